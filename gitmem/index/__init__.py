@@ -1,0 +1,1 @@
+"""What is derived from git, or kept beside it, to answer quickly."""

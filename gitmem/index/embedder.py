@@ -1,0 +1,135 @@
+"""The embedding model. Every caller must be able to do without it."""
+
+import functools
+import io
+import os
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import redirect_stderr, suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gitmem.places import model_folder
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+Vectors = NDArray[np.float32]
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+NO_MODEL = "none"
+BATCH_SIZE = 16
+
+_MAX_THREADS = 4
+# The default model was trained on 256 tokens, so more only costs time.
+_MAX_CHARACTERS = 1200
+_HUB_TIMEOUT_SECONDS = 10
+_DOWNLOAD_RETRY_SECONDS = 600
+_UNRELATED = (
+    "Run the migrations before the tests.",
+    "Where did she spend last summer?",
+    "The invoice is due at the end of the month.",
+    "How long should bread dough rise?",
+    "Buttons use the brand's dark green.",
+    "The goalkeeper was sent off.",
+)
+
+
+class ModelUnavailable(Exception):
+    """Why there are no vectors just now, as a phrase for the user."""
+
+
+@functools.cache
+def _fastembed() -> "type[TextEmbedding]":
+    from fastembed import TextEmbedding  # takes a second or two
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from loguru import logger
+
+    logger.disable("fastembed")
+    with suppress(ValueError):  # the host program has registered it already
+        TextEmbedding.add_custom_model(
+            model=DEFAULT_MODEL,
+            pooling=PoolingType.MEAN,
+            normalization=True,
+            sources=ModelSource(hf=DEFAULT_MODEL),
+            dim=384,
+            model_file="onnx/model.onnx",
+        )
+    return TextEmbedding
+
+
+@functools.cache
+def _open(name: str, folder: str, *, offline: bool) -> "TextEmbedding":
+    threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    return _fastembed()(name, cache_dir=folder, threads=threads, local_files_only=offline)
+
+
+def _hub_name(name: str) -> str | None:
+    for model in _fastembed().list_supported_models():
+        if model["model"].lower() == name.lower():
+            return str(model["sources"]["hf"]) if model["sources"].get("hf") else None
+    raise ModelUnavailable(f"fastembed has no model named {name!r}")
+
+
+class Embedder:
+    """Turns text into unit vectors. The model loads, and downloads once, at first use."""
+
+    def __init__(self, name: str = DEFAULT_MODEL, *, show_download: bool = False) -> None:
+        self.name = name
+        self._show_download = show_download
+        self._model: TextEmbedding | None = None
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text. Raises `ModelUnavailable`."""
+        clipped = [text[:_MAX_CHARACTERS] for text in texts]
+        vectors = np.array(list(self.load().embed(clipped, BATCH_SIZE)), dtype=np.float32)
+        unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+        return unit
+
+    def calibrated(self, cosines: Vectors) -> Vectors:
+        """Cosines on the default model's scale, where unrelated texts score about zero."""
+        return (cosines - self._baseline) / np.float32(1 - self._baseline)
+
+    @functools.cached_property
+    def _baseline(self) -> float:
+        if self.name == DEFAULT_MODEL:
+            return 0.0
+        vectors = self.embed(_UNRELATED)
+        return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
+
+    def load(self, *, insist: bool = False) -> "TextEmbedding":
+        """With `insist`, try the download even if it failed a moment ago."""
+        if self.name == NO_MODEL:
+            raise ModelUnavailable("the embedding model is switched off")
+        if self._model is None:
+            hub_name = _hub_name(self.name)
+            try:
+                self._model = _open(self.name, str(model_folder()), offline=True)
+            except Exception:  # fastembed, the hub client and onnxruntime share no base class
+                self._model = self._download(hub_name, insist=insist)
+        return self._model
+
+    def _download(self, hub_name: str | None, *, insist: bool) -> "TextEmbedding":
+        from huggingface_hub import model_info
+
+        failure = ModelUnavailable(
+            f"the model {self.name} could not be downloaded; `gitmem init` tries again"
+        )
+        # Someone who is offline should not wait for the network at every command.
+        failed_mark = model_folder() / "download-failed"
+        with suppress(OSError):
+            if not insist and time.time() - failed_mark.stat().st_mtime < _DOWNLOAD_RETRY_SECONDS:
+                raise failure
+        try:
+            with redirect_stderr(sys.stderr if self._show_download else io.StringIO()):
+                if hub_name:  # fails at once, where fastembed would retry for 12 seconds
+                    model_info(hub_name, timeout=_HUB_TIMEOUT_SECONDS)
+                return _open(self.name, str(model_folder()), offline=False)
+        except Exception as error:
+            with suppress(OSError):
+                failed_mark.parent.mkdir(parents=True, exist_ok=True)
+                failed_mark.touch()
+            raise failure from error

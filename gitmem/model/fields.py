@@ -1,0 +1,204 @@
+"""Check what people, files and programs give as fields, and build records from it."""
+
+import difflib
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any, get_args
+
+from gitmem.errors import InvalidInput
+from gitmem.model.actor import is_person, parse_actor, person
+from gitmem.model.dates import parse_date, parse_time
+from gitmem.model.front import MAX_DEPTH
+from gitmem.model.record import STARTING_TRUST, Kind, Record, Source, Stance, Status, Tier
+from gitmem.model.text import one_line, tidy
+
+MAX_TEXT = 100_000
+MAX_FIELD = 20_000
+
+# Keys that gitmem's JSON puts beside a record's fields.
+OUTPUT_KEYS = frozenset({"text", "path", "store", "score", "warnings", "explain", "superseded_by"})
+
+_STRATEGIC_KINDS = ("rule", "decision", "regression", "skill")
+_FIRST_STATUS: dict[str, Status] = {"decision": "decided", "friction": "open", "prediction": "open"}
+_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z_.-]{0,63}")
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True}
+_FLAGS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple | Mapping):
+        raise InvalidInput("it must be one piece of text, not a list or a mapping")
+    return tidy(json.dumps(value) if isinstance(value, bool) else str(value))
+
+
+def _id(value: object) -> str:
+    if not _ID.fullmatch(text := _text(value)):
+        raise InvalidInput(f"{one_line(text)!r} is not an id: use letters, digits, '-', '_', '.'")
+    return text
+
+
+def _choice(literal: object) -> Callable[[object], str]:
+    choices = get_args(literal)
+
+    def parse(value: object) -> str:
+        if (text := _text(value).lower()) in choices:
+            return text
+        close = difflib.get_close_matches(text, choices, n=1)
+        fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(choices)}"
+        raise InvalidInput(f"{one_line(text)!r} is not known; {fix}")
+
+    return parse
+
+
+def parse_flag(value: object) -> bool:
+    if (text := _text(value).lower()) not in _FLAGS:
+        raise InvalidInput(f"{one_line(text)!r} is neither true nor false")
+    return _FLAGS[text]
+
+
+def _trust(value: object) -> float:
+    text = _text(value)
+    if not re.fullmatch(r"[01]?[.,]\d+|[01]", text) or float(text.replace(",", ".")) > 1:
+        raise InvalidInput(f"{one_line(text)!r} is not a number from 0 to 1")
+    return round(float(text.replace(",", ".")), 3)
+
+
+def parse_count(value: object) -> int:
+    if not (match := re.fullmatch(r"(\d{1,12})(\.0+)?", text := _text(value))):
+        raise InvalidInput(f"{one_line(text)!r} is not a whole number, zero or more")
+    return int(match[1])
+
+
+def _author(value: object) -> str:
+    text = _text(value)
+    return parse_actor(text) if text.lower().startswith(("human:", "agent:")) else person(text)
+
+
+def _items(value: object) -> tuple[str, ...]:
+    items = map(_text, value if isinstance(value, list | tuple) else [value])
+    return tuple(dict.fromkeys(item for item in items if item))
+
+
+def parse_globs(value: object) -> tuple[str, ...]:
+    """A list, a string or a comma-separated string. A comma inside braces does not separate."""
+    parts = (re.findall(r"(?:\{[^{}]*\}|[^,])+", item) for item in _items(value))
+    return _items([glob for globs in parts for glob in globs])
+
+
+def parse_ids(value: object) -> tuple[str, ...]:
+    return tuple(map(_id, parse_globs(value)))
+
+
+def _json(value: object, depth: int = 0) -> object:
+    if depth >= MAX_DEPTH:
+        raise InvalidInput(f"it nests deeper than {MAX_DEPTH} levels")
+    if isinstance(value, Mapping):
+        return {_key(key): _json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json(item, depth + 1) for item in value]
+    if value is None or isinstance(value, int) or (type(value) is float and math.isfinite(value)):
+        return value
+    return _text(value)
+
+
+def _key(key: object) -> str:
+    if not (text := _text(key)) or len(text) > 100 or not text.isprintable():
+        raise InvalidInput(f"{one_line(text)!r} cannot name a field: use one short line")
+    return text
+
+
+_PARSERS: dict[str, Callable[[object], object]] = {
+    "id": _id,
+    "status": _choice(Status),
+    "kind": _choice(Kind),
+    "tier": _choice(Tier),
+    "source": _choice(Source),
+    "stance": _choice(Stance),
+    "pinned": parse_flag,
+    "author": _author,
+    "trust": _trust,
+    "created": parse_time,
+    "supersedes": parse_ids,
+    "paths": parse_globs,
+    **dict.fromkeys(("topic", "thread", "ref"), _text),
+    **dict.fromkeys(("when", "cites"), _items),
+    **dict.fromkeys(("expires", "refresh", "used"), parse_date),
+    **dict.fromkeys(("hits", "position"), parse_count),
+}
+_REQUIRED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
+
+
+def parse_text(value: object) -> str:
+    if not isinstance(value, str) or not (text := tidy(value)):
+        raise InvalidInput("the text is empty; say what to remember")
+    if len(text) > MAX_TEXT:
+        raise InvalidInput(f"the text is over {MAX_TEXT:,} characters; split it up or import it")
+    return text
+
+
+def parse_field(name: str, value: object, *, today: date | None = None) -> Any:
+    """One field's value in its proper type, or None where it is blank."""
+    if value is None or (name in _PARSERS and isinstance(value, str) and not value.strip()):
+        return None
+    try:
+        if name in ("expires", "refresh"):
+            return parse_date(value, today=today)
+        parsed = _PARSERS.get(name, _json)(value)
+        if len(str(parsed)) > MAX_FIELD:
+            raise InvalidInput(f"it is over {MAX_FIELD:,} characters")
+        return parsed
+    except InvalidInput as error:
+        raise InvalidInput(f"{name}: {error}") from None
+
+
+def parse_fields(raw: Mapping[str, object], *, today: date | None = None) -> dict[str, Any]:
+    """Every field in its proper type. Blank ones are left out, and unknown ones kept."""
+    values = {_key(name): parse_field(name, value, today=today) for name, value in raw.items()}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def build_record(
+    text: object, raw: Mapping[str, object], *, id: str, author: str, created: datetime
+) -> Record:
+    """A record from `raw`. The keywords, and the defaults for its kind, fill in what it lacks."""
+    values: dict[str, Any] = {"id": id, "author": author, "created": created, "kind": "fact"}
+    values |= parse_fields(raw)
+    kind = values["kind"]
+    values.setdefault("status", _FIRST_STATUS.get(kind, "active"))
+    values.setdefault("tier", "strategic" if kind in _STRATEGIC_KINDS else "operational")
+    values.setdefault("source", "direct" if is_person(values["author"]) else "inferred")
+    values.setdefault("trust", STARTING_TRUST[values["source"]])
+    extra = {name: values.pop(name) for name in list(values) if name not in _PARSERS}
+    return Record(text=parse_text(text), extra=extra, **values)
+
+
+def with_fields(record: Record, changes: Mapping[str, object]) -> Record:
+    """The record with some fields set, or removed where the value is None."""
+    merged = record.fields() | dict(changes)
+    if missing := [name for name in _REQUIRED if parse_field(name, merged[name]) is None]:
+        raise InvalidInput(f"{missing[0]}: every memory has one, so it cannot be removed")
+    return build_record(
+        record.text, merged, id=record.id, author=record.author, created=record.created
+    )
+
+
+def with_text(record: Record, text: str) -> Record:
+    return replace(record, text=parse_text(text))
+
+
+def record_from_json(values: Mapping[str, Any]) -> Record:
+    """Undo `Record.to_json`, without the cost of checking again."""
+    named = {name: value for name, value in values.items() if name in _PARSERS}
+    for name, value in named.items():
+        if name == "created":
+            named[name] = datetime.fromisoformat(value)
+        elif name in ("expires", "refresh", "used"):
+            named[name] = date.fromisoformat(value)
+        elif isinstance(value, list):
+            named[name] = tuple(value)
+    extra = {name: value for name, value in values.items() if name not in named and name != "text"}
+    return Record(text=values["text"], extra=extra, **named)

@@ -1,0 +1,97 @@
+"""The record of one memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal
+
+from gitmem.model.dates import format_time
+
+Kind = Literal[
+    "rule",
+    "decision",
+    "fact",
+    "measurement",
+    "lesson",
+    "regression",
+    "skill",
+    "hold",
+    "prediction",
+    "friction",
+    "note",
+]
+Status = Literal["open", "active", "decided", "quarantined", "superseded", "retired"]
+Tier = Literal["constitutional", "strategic", "operational"]
+Source = Literal["direct", "observed", "inferred", "external"]
+Stance = Literal["consensus", "observed", "inferred", "speculative", "contrarian"]
+StoreName = Literal["project", "private", "user"]
+
+STANDING: tuple[Status, ...] = ("open", "active", "decided")
+STARTING_TRUST: dict[Source, float] = {
+    "direct": 1.0,
+    "observed": 0.8,
+    "inferred": 0.7,
+    "external": 0.5,
+}
+
+# The order in a file. Lines that change are parted by lines that do not, so that a forge's plain
+# text merge succeeds. A record's other fields go between the two groups.
+LEADING_FIELDS = (
+    *("id", "status", "kind", "tier", "pinned", "topic", "thread", "position", "ref", "stance"),
+    *("paths", "when", "cites", "supersedes", "expires", "refresh"),
+)
+TRAILING_FIELDS = ("source", "author", "trust", "created", "hits", "used")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One memory: its text and its fields. `extra` holds the fields that have no attribute."""
+
+    id: str
+    text: str
+    status: Status
+    kind: Kind
+    tier: Tier
+    source: Source
+    author: str
+    trust: float
+    created: datetime
+    pinned: bool = False
+    topic: str | None = None
+    thread: str | None = None
+    position: int | None = None
+    ref: str | None = None
+    stance: Stance | None = None
+    paths: tuple[str, ...] = ()
+    when: tuple[str, ...] = ()
+    cites: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    expires: date | None = None
+    refresh: date | None = None
+    hits: int = 0
+    used: date | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    def fields(self) -> dict[str, Any]:
+        """The fields that are set, as JSON values, in the order of the file."""
+        return {**self._named(LEADING_FIELDS), **self.extra, **self._named(TRAILING_FIELDS)}
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields and the text: one line of an export."""
+        return {**self.fields(), "text": self.text}
+
+    def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
+        values = ((name, getattr(self, name)) for name in names)
+        return {
+            name: _json_value(value)
+            for name, value in values
+            if value is not None and value is not False and value != ()
+        }
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, datetime):
+        return format_time(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    return list(value) if isinstance(value, tuple) else value

@@ -1,0 +1,75 @@
+"""The one place where bytes become text, and where text is made safe to show."""
+
+import codecs
+import re
+import unicodedata
+
+from gitmem.errors import InvalidInput
+
+# UTF-32 first: its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NEWLINE = re.compile(r"\r*\n|\r")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Control characters and bidirectional overrides can rewrite what a terminal shows.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    head = data[:4096]
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if abs(odd - even) > len(head) / 8:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return "utf-8"
+
+
+def decode(data: bytes) -> str:
+    """Read a file however an editor saved it. Line ends become `\\n`."""
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        # What an old Windows editor saves has lone high bytes. Runs of them, or valid UTF-8
+        # beside them, mean some other encoding, and a guess would garble the text.
+        western = data.decode("utf-8", "ignore").isascii() and not re.search(
+            rb"[\x80-\xff]{4}", data
+        )
+        if encoding != "utf-8" or not western:
+            raise InvalidInput(
+                f"byte {error.start} is not valid {encoding.upper()}; save the file as UTF-8"
+            ) from None
+        text = data.decode("cp1252", "replace")
+    text = text.rstrip("\x00\x1a")
+    if "\x00" in text:
+        raise InvalidInput("this is a binary file, not text")
+    return _NEWLINE.sub("\n", text.lstrip("\ufeff"))
+
+
+def tidy(text: str) -> str:
+    """Text as it is stored: composed Unicode, `\\n` line ends, no blank space around it."""
+    if "\x00" in text or _SURROGATE.search(text):
+        raise InvalidInput("the text holds bytes that are not text (a NUL, or invalid UTF-8)")
+    lines = _NEWLINE.sub("\n", text).replace("\ufeff", "")
+    return unicodedata.normalize("NFC", lines).strip()
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, limit: int = 72) -> str:
+    """Fold text to a single printable line, cut at a word if it is longer than `limit`."""
+    line = printable(" ".join(text[: limit * 20].split()))
+    if len(line) <= limit:
+        return line
+    cut = line[: limit - 1]
+    words = cut.rpartition(" ")[0]
+    return (words if len(words) > limit / 2 else cut).rstrip(" ,;:") + "…"
