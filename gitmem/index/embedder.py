@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from gitmem.model.policy import DEFAULT_MODEL
 from gitmem.places import model_folder
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 Vectors = NDArray[np.float32]
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
 NO_MODEL = "none"
 BATCH_SIZE = 16
 

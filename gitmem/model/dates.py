@@ -1,5 +1,6 @@
 """Dates and times as people type them. Stored times are UTC, to the second."""
 
+import calendar
 import re
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -78,3 +79,9 @@ def parse_time(value: object, *, end_of_day: bool = False) -> datetime:
 
 def format_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def add_months(day: date, months: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    year = min(year, date.max.year)
+    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))

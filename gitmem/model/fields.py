@@ -22,6 +22,8 @@ MAX_FIELD = 20_000
 # Keys that gitmem's JSON puts beside a record's fields.
 OUTPUT_KEYS = frozenset({"text", "path", "store", "score", "warnings", "explain", "superseded_by"})
 
+DATE_FIELDS = frozenset({"created", "expires", "refresh", "used"})
+
 _STRATEGIC_KINDS = ("rule", "decision", "regression", "skill")
 _FIRST_STATUS: dict[str, Status] = {"decision": "decided", "friction": "open", "prediction": "open"}
 _ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z_.-]{0,63}")
@@ -119,7 +121,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "source": _choice(Source),
     "stance": _choice(Stance),
     "pinned": parse_flag,
-    "author": _author,
+    **dict.fromkeys(("author", "decided_by"), _author),
     "trust": _trust,
     "created": parse_time,
     "supersedes": parse_ids,
@@ -132,11 +134,19 @@ _PARSERS: dict[str, Callable[[object], object]] = {
 _REQUIRED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
 
 
+def _has_conflict_markers(text: str) -> bool:
+    """Inside a code fence they are an example, not an accident."""
+    prose = "".join(re.split(r"(?m)^ *(?:```|~~~)", text)[::2])
+    return all(re.search(rf"(?m)^{mark}{{7}}( |$)", prose) for mark in "<>")
+
+
 def parse_text(value: object) -> str:
     if not isinstance(value, str) or not (text := tidy(value)):
         raise InvalidInput("the text is empty; say what to remember")
     if len(text) > MAX_TEXT:
         raise InvalidInput(f"the text is over {MAX_TEXT:,} characters; split it up or import it")
+    if _has_conflict_markers(text):
+        raise InvalidInput("the text holds merge conflict markers; keep one side and remove them")
     return text
 
 
@@ -194,10 +204,8 @@ def record_from_json(values: Mapping[str, Any]) -> Record:
     """Undo `Record.to_json`, without the cost of checking again."""
     named = {name: value for name, value in values.items() if name in _PARSERS}
     for name, value in named.items():
-        if name == "created":
-            named[name] = datetime.fromisoformat(value)
-        elif name in ("expires", "refresh", "used"):
-            named[name] = date.fromisoformat(value)
+        if name in DATE_FIELDS:
+            named[name] = (datetime if "T" in value else date).fromisoformat(value)
         elif isinstance(value, list):
             named[name] = tuple(value)
     extra = {name: value for name, value in values.items() if name not in named and name != "text"}

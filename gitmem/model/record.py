@@ -37,8 +37,8 @@ STARTING_TRUST: dict[Source, float] = {
 # The order in a file. Lines that change are parted by lines that do not, so that a forge's plain
 # text merge succeeds. A record's other fields go between the two groups.
 LEADING_FIELDS = (
-    *("id", "status", "kind", "tier", "pinned", "topic", "thread", "position", "ref", "stance"),
-    *("paths", "when", "cites", "supersedes", "expires", "refresh"),
+    *("id", "status", "kind", "tier", "pinned", "decided_by", "topic", "thread", "position"),
+    *("ref", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
 )
 TRAILING_FIELDS = ("source", "author", "trust", "created", "hits", "used")
 
@@ -50,13 +50,14 @@ class Record:
     id: str
     text: str
     status: Status
-    kind: Kind
+    kind: Kind | Literal["reference"]
     tier: Tier
     source: Source
     author: str
     trust: float
     created: datetime
     pinned: bool = False
+    decided_by: str | None = None
     topic: str | None = None
     thread: str | None = None
     position: int | None = None
@@ -79,6 +80,9 @@ class Record:
     def to_json(self) -> dict[str, Any]:
         """The fields and the text: one line of an export."""
         return {**self.fields(), "text": self.text}
+
+    def is_expired(self, today: date) -> bool:
+        return self.expires is not None and self.expires < today
 
     def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
         values = ((name, getattr(self, name)) for name in names)

@@ -1,0 +1,66 @@
+"""An act as a commit message, and back. Plain `git log` must read as a story."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gitmem.model.record import Record
+from gitmem.model.text import one_line, printable
+
+_SUBJECT_LENGTH = 72
+# An import can touch thousands. Its diff names them all.
+_MAX_ID_TRAILERS = 20
+# Lines of a reason that git or a script could take for a trailer, a patch or a comment.
+_STRUCTURAL = r"(?= *(?:gitmem-|---|#|diff -|index: ))"
+_TRAILER = re.compile(r"Gitmem-([A-Za-z-]+): (.*)")
+
+
+@dataclass(frozen=True)
+class Act:
+    """One change, which becomes one commit. The first record is the one that it is about."""
+
+    op: str
+    records: tuple[Record, ...] = ()
+    reason: str = ""
+    title: str | None = None
+    rule: str | None = None
+    trailers: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Message:
+    """A commit message in parts. One made by hand has no trailers."""
+
+    subject: str
+    reason: str
+    trailers: Mapping[str, str]
+
+
+def format_message(act: Act, *, actor: str, code: str | None) -> str:
+    title = act.title or act.records[0].text
+    trailers = [
+        ("Op", act.op),
+        *(("Id", record.id) for record in act.records[:_MAX_ID_TRAILERS]),
+        ("Actor", actor),
+        ("Rule", act.rule),
+        *act.trailers.items(),
+        ("Code", code),
+    ]
+    paragraphs = [
+        f"{act.op}: {one_line(title, _SUBJECT_LENGTH - len(act.op) - 2)}",
+        re.sub(f"(?im)^{_STRUCTURAL}", " ", printable(act.reason)),
+        "\n".join(f"Gitmem-{key}: {one_line(value, 400)}" for key, value in trailers if value),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def parse_message(message: str) -> Message:
+    subject, _, body = message.strip().partition("\n")
+    reason, _, last = f"\n{body}".rpartition("\n\n")
+    found = [match for line in last.split("\n") if (match := _TRAILER.fullmatch(line))]
+    trailers = {match[1]: match[2] for match in reversed(found)}
+    # A forge's squash strings several messages together. None of them speaks for the whole.
+    if "Op" not in trailers or re.search("(?m)^Gitmem-Op: ", reason):
+        return Message(subject, re.sub(r"(?m)^ *Gitmem-[\w-]+: .*\n?", "", body).strip(), {})
+    return Message(subject, re.sub(f"(?im)^ {_STRUCTURAL}", "", reason.strip("\n")), trailers)

@@ -1,0 +1,86 @@
+"""How a memory changes state: pure functions from a record to the next one.
+
+A function returns the record unchanged where there is nothing to do, and raises `Refused` where
+the change makes no sense.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gitmem.errors import InvalidInput, Refused
+from gitmem.model.actor import is_person
+from gitmem.model.fields import OUTPUT_KEYS
+from gitmem.model.record import STANDING, Record
+
+# Fields that an act of their own sets, so that the audit log names what happened.
+_SET_BY = {
+    "status": "use decide, reopen or retire",
+    "pinned": "use pin or unpin",
+    "decided_by": "use decide",
+    "supersedes": "use remember --supersedes",
+    "id": "it never changes",
+    "author": "it is whoever wrote the memory",
+    "created": "it is when the memory was written",
+    "trust": "it follows from the source and from outcomes",
+}
+
+
+def check_settable(fields: Mapping[str, Any], *, is_new: bool) -> None:
+    for name in fields:
+        if name in OUTPUT_KEYS:
+            raise InvalidInput(f"{name!r} is reserved and cannot name a field; choose another name")
+        if name in _SET_BY and not is_new:
+            raise InvalidInput(f"{name} cannot be edited: {_SET_BY[name]}")
+
+
+def check_consistent(record: Record) -> None:
+    if record.tier == "constitutional" and record.expires:
+        raise InvalidInput("a constitutional memory never expires; drop the date or the tier")
+    if record.id in record.supersedes:
+        raise InvalidInput(f"{record.id} cannot supersede itself")
+
+
+def _require_standing(record: Record, verb: str) -> None:
+    if record.status not in STANDING:
+        fix = "reopen it first" if record.status == "retired" else f"see `gitmem why {record.id}`"
+        raise Refused(f"cannot {verb} {record.id}: it is {record.status}; {fix}")
+
+
+def decide(record: Record, actor: str) -> Record:
+    _require_standing(record, "decide")
+    decided = replace(
+        record,
+        status="decided",
+        tier="strategic" if record.tier == "operational" else record.tier,
+    )
+    own_decision = record.kind == "decision" and record.author == actor
+    return replace(decided, decided_by=actor) if is_person(actor) and not own_decision else decided
+
+
+def reopen(record: Record) -> Record:
+    """Put a decision back in question, or bring a retired memory back."""
+    if record.status == "retired":
+        in_question = record.kind in ("decision", "friction", "prediction")
+        return replace(record, status="open" if in_question else "active")
+    _require_standing(record, "reopen")
+    return replace(record, status="open")
+
+
+def retire(record: Record) -> Record:
+    if record.status == "superseded":
+        raise Refused(f"{record.id} is superseded, so it is not served; retire its successor")
+    return replace(record, status="retired")
+
+
+def pin(record: Record) -> Record:
+    _require_standing(record, "pin")
+    return replace(record, pinned=True)
+
+
+def unpin(record: Record) -> Record:
+    return replace(record, pinned=False)
+
+
+def supersede(record: Record) -> Record:
+    return replace(record, status="superseded")

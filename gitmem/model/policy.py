@@ -1,0 +1,103 @@
+"""The policy file, `gitmem.toml`: the format version and the settings that a team shares."""
+
+import difflib
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+
+from gitmem.errors import InvalidInput, StoreError
+from gitmem.model.fields import parse_count, parse_globs
+from gitmem.model.layout import POLICY_PATH
+from gitmem.model.text import decode
+
+FORMAT_VERSION = 1
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Each attribute is a setting: `recall_model` is `model` in the table `[recall]`."""
+
+    tiers_refresh_months: int = 3
+    recall_model: str = DEFAULT_MODEL
+    reference_folders: tuple[str, ...] = ()
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InvalidInput("it must be a name")
+    return value.strip()
+
+
+def _folders(value: object) -> tuple[str, ...]:
+    for folder in parse_globs(value):
+        # Windows' rules cover both kinds of slash, and drive letters.
+        if PureWindowsPath(folder).anchor or ".." in PureWindowsPath(folder).parts:
+            raise InvalidInput(f"{folder!r} must be a folder inside the project, such as 'docs'")
+    return tuple(PureWindowsPath(folder).as_posix() for folder in parse_globs(value))
+
+
+_SETTINGS: dict[str, Callable[[object], object]] = {
+    "tiers.refresh_months": parse_count,
+    "recall.model": _name,
+    "reference.folders": _folders,
+}
+
+
+def _parse_setting(key: str, value: object) -> Any:
+    if key not in _SETTINGS:
+        close = difflib.get_close_matches(key, _SETTINGS, n=1)
+        fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(_SETTINGS)}"
+        raise InvalidInput(f"{key!r} is not a setting; {fix}")
+    try:
+        return _SETTINGS[key](value)
+    except InvalidInput as error:
+        raise InvalidInput(f"{key}: {error}") from None
+
+
+def _check_version(version: object) -> None:
+    if parse_count(version) > FORMAT_VERSION:
+        raise StoreError(
+            f"this memory is in format version {version}, and this gitmem reads up to version "
+            f"{FORMAT_VERSION}; upgrade gitmem by running your install command again with --upgrade"
+        )
+
+
+def parse_policy(data: bytes) -> Policy:
+    """Unknown settings are ignored: a teammate may run a later gitmem of the same format."""
+    try:
+        tables = tomllib.loads(decode(data))
+        _check_version(tables.get("format_version", FORMAT_VERSION))
+        given = {
+            f"{table}.{name}": value
+            for table, values in tables.items()
+            if isinstance(values, dict)
+            for name, value in values.items()
+        }
+        known = {key: _parse_setting(key, given[key]) for key in given if key in _SETTINGS}
+    except (tomllib.TOMLDecodeError, InvalidInput, RecursionError) as error:
+        raise InvalidInput(f"{POLICY_PATH} cannot be read: {error}") from None
+    return Policy(**{key.replace(".", "_"): value for key, value in known.items()})
+
+
+def settings(policy: Policy) -> dict[str, Any]:
+    """Every setting by its dotted name."""
+    values = {key: getattr(policy, key.replace(".", "_")) for key in _SETTINGS}
+    return {
+        key: list(value) if isinstance(value, tuple) else value for key, value in values.items()
+    }
+
+
+def with_setting(data: bytes, key: str, value: str | int | bool | Sequence[str]) -> bytes:
+    """The policy file with one setting changed, and its comments kept."""
+    import tomlkit  # only this rare path pays for the import
+
+    parsed = _parse_setting(key, value)
+    table, _, name = key.partition(".")
+    document = tomlkit.parse(decode(data))
+    if not isinstance(document.get(table), dict):
+        document[table] = tomlkit.table()
+    document[table][name] = list(parsed) if isinstance(parsed, tuple) else parsed
+    return tomlkit.dumps(document).encode()

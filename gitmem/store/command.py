@@ -1,0 +1,93 @@
+"""Run the `git` command: never with a prompt, always with a time limit."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitmem.errors import StoreError
+from gitmem.model.text import one_line
+
+_TIMEOUT_SECONDS = 300
+# git sets these for its hooks. They would point our commands at the wrong repository.
+_LOCATING = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
+)
+_SETTINGS = (
+    "core.fsync=loose-object,pack,pack-metadata,reference",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=false",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
+    "log.follow=false",
+    "log.showRoot=true",
+)
+
+
+class GitFailed(StoreError):
+    """git exited with an error. `said` is all that it printed about it."""
+
+    def __init__(self, command: str, said: str) -> None:
+        lines = [line for line in said.splitlines() if line.startswith(("fatal:", "error:"))]
+        cause = lines[0].partition(": ")[2] if lines else said
+        super().__init__(f"git {command} failed: {one_line(cause, 300)}")
+        self.said = said
+
+
+@dataclass(frozen=True)
+class Git:
+    """git, run in one folder: a work tree, or with `is_git_dir` a repository's own folder."""
+
+    folder: Path
+    is_git_dir: bool = False
+    inherit_location: bool = False
+
+    def raw(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float = _TIMEOUT_SECONDS,
+    ) -> bytes:
+        inherited = {
+            k: v for k, v in os.environ.items() if self.inherit_location or k not in _LOCATING
+        }
+        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        place = ["--git-dir" if self.is_git_dir else "-C", str(self.folder)]
+        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        try:
+            done = subprocess.run(
+                ["git", *place, *settings, "--literal-pathspecs", *arguments],
+                input=stdin,
+                capture_output=True,
+                env={**inherited, **quiet, **(env or {})},
+                timeout=timeout,
+                check=False,
+            )
+        except FileNotFoundError:
+            raise StoreError("git is not on the PATH; install git 2.31 or later") from None
+        except subprocess.TimeoutExpired:
+            raise StoreError(f"git {arguments[0]} gave no answer in {timeout:g} seconds") from None
+        if done.returncode:
+            raise GitFailed(arguments[0], (done.stderr or done.stdout).decode(errors="replace"))
+        return done.stdout
+
+    def text(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> str:
+        output = self.raw(*arguments, stdin=stdin, env=env)
+        return output.decode(errors="replace").removesuffix("\n")
+
+    def maybe(self, *arguments: str) -> str | None:
+        """The output, or None where git answers no by its exit status."""
+        try:
+            return self.text(*arguments)
+        except GitFailed:
+            return None
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return self.text(*arguments).split("\0")[:-1]

@@ -1,0 +1,88 @@
+"""The same objects and refs through pygit2, which saves a process for each step of a write."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import FileMode, RepositoryOpenFlag
+
+from gitmem.store.objects import Objects, Signature, TreeEntry
+
+# Above this many blobs, one pack is quicker than syncing each to disk.
+_LOOSE_LIMIT = 32
+_FAILURES = (pygit2.GitError, OSError, KeyError, ValueError)
+
+
+class Libgit2Objects(Objects):
+    """Where libgit2 fails, git tries: it can fetch what a partial clone lacks, or name the cause."""
+
+    def __init__(self, git_dir: Path) -> None:
+        super().__init__(git_dir)
+        pygit2.settings.enable_fsync_gitdir(True)
+        self._repo = pygit2.Repository(str(git_dir), RepositoryOpenFlag.NO_SEARCH)
+
+    def tip(self, ref: str) -> str | None:
+        try:
+            return str(self._repo.references[ref].resolve().target)
+        except _FAILURES:  # a ref can also be missed while `git pack-refs` moves it
+            return super().tip(ref)
+
+    def has_commit(self, oid: str) -> bool:
+        return len(oid) == 40 and oid in self._repo
+
+    def tree(self, oid: str) -> dict[str, TreeEntry]:
+        try:
+            tree = self._repo[oid].peel(pygit2.Tree)
+            return {str(entry.name): TreeEntry(entry.filemode, str(entry.id)) for entry in tree}
+        except _FAILURES:
+            return super().tree(oid)
+
+    def read_blobs(self, oids: Sequence[str]) -> list[bytes]:
+        try:
+            return [self._repo[oid].read_raw() for oid in oids]
+        except _FAILURES:
+            return super().read_blobs(oids)
+
+    def write_blobs(self, blobs: Sequence[bytes]) -> list[str]:
+        try:
+            if len(blobs) <= _LOOSE_LIMIT:
+                return [str(self._repo.create_blob(blob)) for blob in blobs]
+        except _FAILURES:
+            pass
+        return super().write_blobs(blobs)
+
+    def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry]) -> str:
+        try:
+            repo = self._repo
+            builder = repo.TreeBuilder(repo[base].peel(pygit2.Tree)) if base else repo.TreeBuilder()
+            for name, (mode, oid) in changes.items():
+                builder.insert(name, oid, FileMode(mode))
+            return str(builder.write())
+        except _FAILURES:
+            return super().write_tree(base, changes)
+
+    def write_commit(self, tree: str, parents: Sequence[str], by: Signature, message: str) -> str:
+        try:
+            who = pygit2.Signature(by.name, by.email, int(by.time.timestamp()), 0)
+            return str(self._repo.create_commit(None, who, who, message, tree, list(parents)))
+        except _FAILURES:
+            return super().write_commit(tree, parents, by, message)
+
+    def swap_if_at(self, ref: str, old: str | None, new: str, note: str) -> bool:
+        try:
+            # set_target compares with the value that this reference object was read at.
+            reference = self._repo.references[ref]
+            if str(reference.target) != old:
+                return False
+            reference.set_target(new, note)
+        except _FAILURES:
+            return self.tip(ref) == new or super().swap_if_at(ref, old, new, note)
+        return True
+
+
+def open_objects(git_dir: Path) -> Objects:
+    """libgit2 refuses reftable, SHA-256, relative worktrees and more. git takes over there."""
+    try:
+        return Libgit2Objects(git_dir)
+    except _FAILURES:
+        return Objects(git_dir)

@@ -1,0 +1,131 @@
+"""The object database and refs through the `git` command, which opens every kind of repository."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.errors import StoreError
+from gitmem.store.command import Git, GitFailed
+
+FILE_MODE = 0o100644
+FOLDER_MODE = 0o040000
+
+
+class TreeEntry(NamedTuple):
+    mode: int
+    oid: str
+
+    @property
+    def is_folder(self) -> bool:
+        return self.mode == FOLDER_MODE
+
+    @property
+    def is_file(self) -> bool:
+        """A regular file: neither a link nor a submodule."""
+        return self.mode >> 12 == FILE_MODE >> 12
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    email: str
+    time: datetime
+
+
+class Objects:
+    """Every write is on disk when its method returns."""
+
+    def __init__(self, git_dir: Path) -> None:
+        self.git = Git(git_dir, is_git_dir=True)
+
+    def tip(self, ref: str) -> str | None:
+        return self.git.maybe("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
+
+    def has_commit(self, oid: str) -> bool:
+        return self.tip(oid) is not None
+
+    def tree(self, oid: str) -> dict[str, TreeEntry]:
+        """The entries of a tree, or of a commit's top folder."""
+        entries = {}
+        for line in self.git.raw("ls-tree", "-z", oid).split(b"\0")[:-1]:
+            described, _, name = line.partition(b"\t")
+            mode, _, entry_oid = described.decode().split()
+            entries[name.decode(errors="surrogateescape")] = TreeEntry(int(mode, 8), entry_oid)
+        return entries
+
+    def read_blobs(self, oids: Sequence[str]) -> list[bytes]:
+        if not oids:
+            return []
+        self._fetch_missing(oids)
+        output = self.git.raw("cat-file", "--batch", stdin="\n".join(oids).encode() + b"\n")
+        blobs, start = [], 0
+        for oid in oids:
+            end = output.index(b"\n", start)
+            size = output[start:end].split()[-1]
+            if not size.isdigit():
+                raise StoreError(f"the object {oid} is missing; run `git fsck`, or fetch it again")
+            start = end + 1 + int(size) + 1
+            blobs.append(output[end + 1 : start - 1])
+        return blobs
+
+    def _fetch_missing(self, oids: Sequence[str]) -> None:
+        """A blobless clone would otherwise fetch them one connection at a time."""
+        if len(oids) < 2:
+            return
+        promisor = self.git.maybe("config", "--get-regexp", r"^remote\..*\.promisor$", "true")
+        if not promisor:
+            return
+        listing = ("rev-list", "--objects", "--missing=print", "--branches=gitmem")
+        missing = {line[1:] for line in self.git.text(*listing).split("\n") if line[:1] == "?"}
+        if missing.intersection(oids):
+            remote = promisor.split()[0].removeprefix("remote.").removesuffix(".promisor")
+            self.git.raw(
+                *("fetch", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"),
+                *("--filter=blob:none", "--stdin", remote),
+                stdin="\n".join(missing).encode() + b"\n",
+                env={"GIT_CONFIG_PARAMETERS": "'fetch.negotiationAlgorithm=noop'"},
+            )
+
+    def write_blobs(self, blobs: Sequence[bytes]) -> list[str]:
+        """Many blobs go into one pack, for one sync to disk in place of one each."""
+        stream = b"".join(
+            b"blob\nmark :%d\ndata %d\n%s\nget-mark :%d\n" % (mark, len(blob), blob, mark)
+            for mark, blob in enumerate(blobs, 1)
+        )
+        return self.git.text("fast-import", "--quiet", stdin=stream).split()
+
+    def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry]) -> str:
+        entries = {**(self.tree(base) if base else {}), **changes}
+        types = {FOLDER_MODE: "tree", 0o160000: "commit"}
+        listing = "".join(
+            f"{mode:06o} {types.get(mode, 'blob')} {oid}\t{name}\0"
+            for name, (mode, oid) in entries.items()
+        )
+        stdin = listing.encode(errors="surrogateescape")
+        return self.git.text("mktree", "-z", "--missing", stdin=stdin)
+
+    def write_commit(self, tree: str, parents: Sequence[str], by: Signature, message: str) -> str:
+        values = {"NAME": by.name, "EMAIL": by.email, "DATE": f"@{int(by.time.timestamp())} +0000"}
+        env = {
+            f"GIT_{role}_{key}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for key, value in values.items()
+        }
+        options = [part for parent in parents for part in ("-p", parent)]
+        return self.git.text("commit-tree", *options, tree, stdin=message.encode(), env=env)
+
+    def swap_if_at(self, ref: str, old: str | None, new: str, note: str) -> bool:
+        """Move the ref only if it is still at `old`. False means that it moved or is locked."""
+        try:
+            self.git.raw("update-ref", "--create-reflog", "-m", note, ref, new, old or "")
+        except GitFailed as error:
+            if (
+                self.tip(ref) != old
+                or "File exists" in error.said
+                or "lock references" in error.said
+            ):
+                return False
+            raise
+        return True
