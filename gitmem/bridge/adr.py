@@ -1,0 +1,130 @@
+"""Architecture decision records, as adr-tools and MADR write them."""
+
+import re
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from gitmem.bridge import wording
+from gitmem.bridge.blocks import Section
+from gitmem.bridge.draft import Draft, Origin
+from gitmem.bridge.header import Page
+from gitmem.bridge.identity import statement_ref
+from gitmem.model.record import Status
+
+_DECISION = re.compile(r"(?i)\W*(the )?decision( outcome)?\W*")
+_NUMBER = re.compile(r"(?i)^(?:adr[-_ ]?#?\d+\s*[-.:–—]?|\d+\s*[.:]|\d+ [-–—])\s+")
+_STATUSES: dict[Status, re.Pattern[str]] = {
+    "superseded": re.compile(r"(?i)super[sc]eded|replaced"),
+    "retired": re.compile(r"(?i)rejected|deprecated|withdrawn|obsolete|abandoned|not accepted"),
+    "open": re.compile(r"(?i)proposed|pending|draft|\bopen\b|review|deferred"),
+    "decided": re.compile(r"(?i)accepted|approved|adopted|decided"),
+}
+_PARTLY = re.compile(r"(?i)\b(partly|partial(ly)?|in part|parts? of|some of|sections? of)\b")
+_LINK = re.compile(
+    r"(?im)(?:^[\W\d]*|(?<=[.;,] )|\bstatus\W+(?:\w+\W+)?)"
+    r"(?:this (?:adr|decision|record) (?:is |was |has been )?)?"
+    r"(?P<verb>super[sc]edes|replaces|(?:super[sc]eded|replaced)[ _-]?by)\b"
+    r"(?P<rest>(?:\[[^\[\]]*\]\([^()]*\)|\.(?!\s)|[^\n.;])*)"
+)
+_TARGET = re.compile(
+    r"\[[^\[\]]*\]\(<?(?P<link>[^()#>]+)[^()]*\)|(?P<file>[\w.-]+\.md)"
+    r"|(?:\badr[-_ ]?#?|^[\W_]*|(?:,|\band) +#?)(?P<number>\d+)\b",
+    re.IGNORECASE,
+)
+
+
+def names_of(thread: str) -> list[str]:
+    """The names by which other records in the same folder can point to this one."""
+    path = PurePosixPath(thread)
+    number = re.match(r"(?i)(?:adr[-_]?)?0*(\d+)", path.name)
+    return [str(path), *([str(path.with_name(number[1]))] if number else [])]
+
+
+def _section(root: Section, name: str) -> Section | None:
+    return next((s for s in root.walk() if s.title.strip("*: ").lower() == name), None)
+
+
+def _labelled(name: str, page: Page, root: Section) -> str:
+    """A value from the frontmatter, from a section of that name, or from a "Name: value" line."""
+    section = _section(root, name)
+    line = re.search(rf"(?im)^[-*+|#_ ]*{name}[*_ ]*[:|][*_ ]*(.+)", page.body)
+    return page.text(name) or (section.body() if section else "") or (line[1] if line else "")
+
+
+def looks_like_adr(page: Page, root: Section) -> bool:
+    decides = sum(bool(_DECISION.fullmatch(section.title)) for section in root.walk()) == 1
+    context = any(section.title.lower().startswith("context") for section in root.walk())
+    return decides and (context or bool(_labelled("status", page, root)))
+
+
+def _status(written: str) -> Status:
+    plain = re.sub(r"~~.*?~~|\[[^\[\]]*\]\([^()]*\)", "", written)
+    # A status section is a history, so its last line that names a status counts.
+    for line in reversed(re.split(r"\n\s*(?:\n|[-*+] )", plain)):
+        line = re.sub(r"(?is)\b(super[sc]edes|replaces|amend(s|ed))\b.*", "", line)
+        for status, words in _STATUSES.items():
+            if words.search(line) and not _PARTLY.search(line):
+                return status
+    return "decided"
+
+
+def _links(text: str, thread: str, *, passive: bool) -> tuple[str, ...]:
+    names = []
+    for link in _LINK.finditer(text):
+        if link["verb"].lower().endswith("by") != passive or _PARTLY.search(link[0]):
+            continue
+        for target in _TARGET.finditer(link["rest"]):
+            number = target["number"] and (target["number"].lstrip("0") or "0")
+            name = number or unquote(target["link"] or target["file"]).rpartition("/")[2]
+            names.append(str(PurePosixPath(thread).parent / name))
+    return tuple(dict.fromkeys(names))
+
+
+def _arranged(root: Section, title: str) -> tuple[str, str]:
+    """The title, and the text with the decision moved up to where a search reads it."""
+    top = root
+    if root.children and root.children[0].level == 1:
+        first, *others = root.children
+        title = first.title
+        top = Section("", 0, 1, root.blocks + first.blocks, first.children + others)
+    title = _NUMBER.sub("", title)
+    decision = next((s for s in top.children if _DECISION.fullmatch(s.title)), None)
+    rest = Section("", 0, 1, top.blocks, [s for s in top.children if s is not decision])
+    parts = (title, decision.body() if decision else "", rest.body())
+    return title, "\n\n".join(part for part in parts if part)
+
+
+def _header_lines(page: Page) -> str:
+    keys = (key for key in page.header if re.match(r"status|super[sc]ede", key))
+    values = ((key, page.header[key]) for key in keys if page.header[key])
+    return "\n".join(
+        f"{key.capitalize()}: {', '.join(map(str, v)) if isinstance(v, list) else v}"
+        for key, v in values
+    )
+
+
+def read_adr(page: Page, root: Section, origin: Origin) -> Draft:
+    title, text = _arranged(root, page.text("title") or PurePosixPath(origin.relative).stem)
+    text = f"{text}\n\n{_header_lines(page)}".strip()
+    written = _labelled("status", page, root)
+    partly = _PARTLY.search(written)
+    replaced_by = () if partly else _links(text, origin.thread, passive=True)
+    fields = {
+        "kind": "decision",
+        "status": "superseded" if replaced_by else _status(written),
+        "tier": "strategic",
+        "topic": wording.topic_of(title),
+        "created": wording.day_of(wording.heading_date(_labelled("date", page, root))),
+        "thread": origin.thread,
+        "position": 0,
+        "ref": statement_ref(text),
+    }
+    return Draft(
+        text=text,
+        fields={name: value for name, value in fields.items() if value is not None},
+        path=origin.path,
+        line=1,
+        form="document",
+        replaces=_links(text, origin.thread, passive=False),
+        replaced_by=replaced_by,
+    )

@@ -1,0 +1,59 @@
+"""What a reader makes of a file: drafts of memories, and problems."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gitmem.model.secrets import find_secret
+
+# A statement is known by its wording, a document by its file, and an entry by its id or ref.
+Form = Literal["statement", "document", "entry"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A memory as a file gives it. Its fields are not checked yet."""
+
+    text: str
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    path: str
+    line: int | None = None
+    form: Form = "entry"
+    # How the text starts: the heading and lead-in that it shares with its neighbours.
+    context: str = ""
+    # Other memories, by whatever name the file has for them.
+    replaces: tuple[str, ...] = ()
+    replaced_by: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file, or a part of one, that was not imported as written."""
+
+    path: str
+    line: int | None
+    message: str
+
+    def __post_init__(self) -> None:
+        if kind := find_secret(self.message):
+            object.__setattr__(self, "message", secret_message(kind))
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{place}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file's three names: for the user, for the store, and within its own project."""
+
+    path: str
+    thread: str
+    relative: str
+
+
+def secret_message(kind: str) -> str:
+    return (
+        f"this holds what looks like {kind}, so it was not imported; "
+        "put a placeholder such as <secret> in its place"
+    )

@@ -1,0 +1,56 @@
+"""Memories out: JSON Lines for programs, Markdown for people."""
+
+import json
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from typing import get_args
+
+from gitmem.model.record import STANDING, Kind, Record
+from gitmem.model.text import one_line
+
+MARKDOWN_MARK = "Exported by gitmem for reading."
+
+# Some readers end a line at these too.
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+_OPENS_WITH_BLOCK = re.compile(r"```|~~~|#|\|")
+
+
+def to_jsonl(records: Iterable[Record]) -> str:
+    """One line for each record, in the order given. Importing them restores every field."""
+    lines = "".join(json.dumps(r.to_json(), ensure_ascii=False) + "\n" for r in records)
+    return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
+
+
+def _item(record: Record) -> str:
+    facts = [f"`{record.id}`", record.created.date().isoformat(), record.author]
+    if record.status != "active":
+        facts.append(record.status if record.status in STANDING else f"**{record.status}**")
+    if record.pinned:
+        facts.append("pinned")
+    for label, values in (("for", record.paths), ("supersedes", record.supersedes)):
+        if values:
+            facts.append(f"{label} " + ", ".join(f"`{value}`" for value in values))
+    if record.expires:
+        facts.append(f"expires {record.expires}")
+    gap = "\n\n" if "\n" in record.text or _OPENS_WITH_BLOCK.match(record.text) else "\n"
+    return "- " + re.sub(r"\n(?=.)", "\n  ", f"{record.text}{gap}({'; '.join(facts)})")
+
+
+def to_markdown(records: Iterable[Record]) -> str:
+    """A page grouped by kind and then topic, with standing memories first in each group."""
+    kinds = get_args(Kind)
+
+    def order(record: Record) -> tuple[int, str, bool]:
+        topic = (record.topic or "").casefold()
+        return kinds.index(record.kind), topic, record.status not in STANDING
+
+    parts = ["# Memories", f"{MARKDOWN_MARK} To move memories, export JSON Lines."]
+    for kind, of_kind in groupby(sorted(records, key=order), lambda record: record.kind):
+        parts.append(f"## {kind.capitalize()}s")
+        for topic, group in groupby(of_kind, lambda record: order(record)[1]):
+            members = list(group)
+            if topic:
+                parts.append(f"### {one_line(members[0].topic or '', 200)}")
+            parts += map(_item, members)
+    return "\n\n".join(parts) + "\n"

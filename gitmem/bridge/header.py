@@ -1,0 +1,71 @@
+"""Frontmatter as editors write it, which is often not valid YAML."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from gitmem.errors import InvalidInput
+from gitmem.model import front
+from gitmem.model.fields import parse_globs
+
+_KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
+_SCOPE_KEYS = ("paths", "globs", "applyto")
+
+
+@dataclass(frozen=True)
+class Page:
+    """A Markdown file. `header` has lower-case keys, and the globs are not in it."""
+
+    header: dict[str, Any]
+    globs: tuple[str, ...]
+    body: str
+    first_line: int
+
+    def text(self, key: str) -> str:
+        value = self.header.get(key)
+        return "" if value is None or isinstance(value, dict | list) else str(value).strip()
+
+
+def _entries(source: str) -> list[tuple[str, str]] | None:
+    """Each key with its raw value, or None where this is prose between two rules."""
+    entries: list[tuple[str, str]] = []
+    for line in source.split("\n"):
+        if key := _KEY.fullmatch(line):
+            entries.append((key[1].lower(), key[2]))
+        elif entries:
+            entries[-1] = entries[-1][0], f"{entries[-1][1]}\n{line}"
+        elif line.strip() and not line.startswith("#"):
+            return None
+    return entries if entries or not source.strip() else None
+
+
+def _globs(raw: str) -> list[str]:
+    globs: list[str] = []
+    value = re.sub(r"(?m)(^|\s)#.*", "", raw).strip()
+    if value.startswith("[") and value.endswith("]"):
+        value = value[1:-1]
+    for line in value.split("\n"):
+        globs += parse_globs(re.sub(r"^\s*(- |[|>][-+]?$)", "", line))
+    bare = (glob.strip("\"'“”‘’ ") for glob in globs)
+    return [glob for glob in bare if glob not in ("", "-", "null", "~")]
+
+
+def _value(raw: str) -> object:
+    try:
+        return front.load(f"value: {raw}\n")["value"]
+    except InvalidInput:
+        return " ".join(raw.split())
+
+
+def read_page(text: str) -> Page:
+    try:
+        source, body = front.split(text)
+    except InvalidInput:
+        source, body = None, text
+    entries = None if source is None else _entries(source)
+    if entries is None:
+        return Page({}, (), text, 1)
+    header = {key: _value(raw) for key, raw in entries if key not in _SCOPE_KEYS}
+    globs = (glob for key, raw in entries if key in _SCOPE_KEYS for glob in _globs(raw))
+    first_line = text.count("\n") - body.count("\n") + 1
+    return Page(header, tuple(dict.fromkeys(globs)), body, first_line)

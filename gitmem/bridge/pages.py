@@ -1,0 +1,153 @@
+"""Decide what kind of Markdown file this is, and read it as that."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from gitmem.bridge import wording
+from gitmem.bridge.adr import looks_like_adr, read_adr
+from gitmem.bridge.blocks import parse_sections, plain_line, rewrite_prose
+from gitmem.bridge.discover import Format, governed_folder
+from gitmem.bridge.draft import Draft, Origin, Problem
+from gitmem.bridge.export import MARKDOWN_MARK
+from gitmem.bridge.header import Page, read_page
+from gitmem.bridge.identity import statement_ref
+from gitmem.bridge.prose import looks_like_log, read_statements
+from gitmem.errors import InvalidInput
+from gitmem.model import front
+
+_INCLUDE = re.compile(r"\s*(?:@([\w.~/-]+)|[-*+] +@([\w.~/-]+\.(?:mdc?|txt)))\s*")
+_OBSERVATION = re.compile(r"^(\s*[-*+] )\[([^\W\d][\w -]{1,40})\] +(?=\S)")
+_RELATION = re.compile(r"^(\s*[-*+] )(\w+) \[\[([^\[\]]+)\]\]")
+_CONFLICT = re.compile(r"(?m)^<{7} .*\n(?:.*\n)*?={7}\n(?:.*\n)*?>{7} ")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_NOTE_KINDS = {"user": "fact", "feedback": "lesson", "project": "fact", "reference": "fact"}
+
+
+@dataclass(frozen=True)
+class Include:
+    """An `@file` line."""
+
+    target: str
+    line: int
+    paths: tuple[str, ...]
+
+
+def _scope(page: Page, format: Format, origin: Origin) -> tuple[str, ...]:
+    folder = governed_folder(origin.relative)
+    # A rule file speaks for its folder only from a tool's own folder there.
+    if format != "instructions" and not (format == "rules" and "/." in origin.relative):
+        folder = ""
+    always = page.text("alwaysapply").lower() in ("true", "yes", "on", "1")
+    globs = () if always else page.globs
+    if not folder:
+        return globs
+    within = (glob if "/" in glob else f"**/{glob}" for glob in globs)
+    rooted = (g if g.startswith((f"{folder}/", "!")) else f"{folder}/{g}" for g in within)
+    return tuple(rooted) or (f"{folder}/**",)
+
+
+def _document(text: str, fields: dict[str, Any], origin: Origin) -> Iterator[Draft]:
+    if text := text.strip():
+        ref = statement_ref(text, fields.get("paths", ()))
+        fields = {**fields, "thread": origin.thread, "position": 0, "ref": ref}
+        yield Draft(text=text, fields=fields, path=origin.path, line=1, form="document")
+
+
+def _skill(page: Page, origin: Origin) -> Iterator[Draft]:
+    name = page.text("name") or PurePosixPath(origin.path).parent.name
+    description = " ".join(page.text("description").split())
+    fields = {"kind": "skill", "tier": "strategic", "topic": name, "paths": page.globs}
+    fields |= {"name": name, "description": description}
+    if description or page.body.strip():
+        opening = f"{name}: {description}" if description else name
+        yield from _document(f"{opening}\n\n{page.body.strip()}", fields, origin)
+
+
+def _note_type(page: Page) -> str | None:
+    """The type of one of Claude's one-fact notes."""
+    metadata = page.header.get("metadata")
+    written = str(metadata.get("type") if isinstance(metadata, dict) else page.text("type"))
+    return written if written in _NOTE_KINDS and page.text("name") else None
+
+
+def _note(page: Page, note_type: str, origin: Origin) -> Iterator[Draft]:
+    summary, body = page.text("description"), page.body.strip()
+    fields = {"kind": _NOTE_KINDS[note_type], "source": "inferred", "topic": page.text("name")}
+    return _document(body if summary in body else f"{summary}\n\n{body}", fields, origin)
+
+
+def _own_file(text: str, origin: Origin) -> Draft:
+    source, body = front.split(text)
+    return Draft(text=body, fields=front.load(source or ""), path=origin.path, line=1)
+
+
+def _is_basic_memory(page: Page) -> bool:
+    marked = "permalink" in page.header and "type" in page.header
+    return marked or bool(re.search(r"(?im)^#+ observations\s+[-*+] \[", page.body))
+
+
+def _as_sentence(line: str) -> str:
+    """basic-memory's `- [category] text` and `- relation [[target]]`."""
+    line = _OBSERVATION.sub(lambda m: f"{m[1]}{m[2].replace('_', ' ')}: ", line)
+    return _RELATION.sub(lambda m: f"{m[1]}{m[2].replace('_', ' ')} {m[3]}", line)
+
+
+def _shared(page: Page, format: Format, paths: tuple[str, ...]) -> dict[str, Any]:
+    by_agent = format in ("log", "memory")
+    shared: dict[str, Any] = {"source": "inferred"} if by_agent else {"tier": "strategic"}
+    shared |= {"paths": paths, "description": page.text("description")}
+    shared["tags"] = page.header.get("tags")
+    shared["created"] = wording.day_of(wording.heading_date(page.text("created")))
+    return {name: value for name, value in shared.items() if value}
+
+
+def _prose(
+    page: Page, format: Format, origin: Origin, inherited: tuple[str, ...]
+) -> Iterator[Draft | Problem | Include]:
+    paths = _scope(page, format, origin) or inherited
+    basic = _is_basic_memory(page)
+    includes = []
+
+    def rewrite(line: str, index: int) -> str:
+        if include := _INCLUDE.fullmatch(line):
+            includes.append(Include(include[1] or include[2], page.first_line + index, paths))
+            return ""
+        return _as_sentence(line) if basic else plain_line(line)
+
+    root = parse_sections(rewrite_prose(page.body, rewrite), page.first_line)
+    if format == "adr" or (format == "general" and looks_like_adr(page, root)):
+        yield from [read_adr(page, root, origin)] if root.body() else []
+        return
+    if format == "general" and (basic or looks_like_log(root)):
+        format = "memory" if basic else "log"
+    elif format == "general" and (page.globs or "alwaysapply" in page.header):
+        format = "rules"
+    shared = _shared(page, format, paths)
+    yield from read_statements(root, format, origin, shared, page.text("title"))
+    yield from includes
+
+
+def read_markdown(
+    text: str, format: Format, origin: Origin, inherited: tuple[str, ...] = ()
+) -> Iterator[Draft | Problem | Include]:
+    """What a Markdown file holds. `inherited` is the scope of the file that included it."""
+    if MARKDOWN_MARK in " ".join(text[:1000].split()):
+        raise InvalidInput(
+            "this is gitmem's own Markdown export, which is for reading; "
+            "to move memories, use JSON Lines: gitmem export --format jsonl"
+        )
+    if _CONFLICT.search(re.sub(r"```[\s\S]*?```", "", text)):
+        raise InvalidInput("it holds merge conflict markers; resolve the conflict first")
+    page = read_page(_COLOUR_CODE.sub("", text))
+    described = page.text("name") and page.text("description")
+    if "id" in page.header and "kind" in page.header:
+        yield _own_file(text, origin)
+    elif format != "skill" and (note_type := _note_type(page)):
+        yield from _note(page, note_type, origin)
+    elif format == "skill" or (format == "general" and described and not page.globs):
+        yield from _skill(page, origin)
+    else:
+        yield from _prose(page, format, origin, inherited)

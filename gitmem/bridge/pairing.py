@@ -1,0 +1,110 @@
+"""Find which new statements of a file are edits of statements that left it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from gitmem.bridge.draft import Draft
+from gitmem.bridge.identity import CJK
+from gitmem.model.record import Record
+
+# A wrong pair hides a standing memory, while a missed one is reported as gone, so these are strict.
+_ALIKE = 0.68
+_ALIKE_UNDER_ANOTHER_HEADING = 0.85
+_CANDIDATES = 8
+_COMMON_WORD = 200
+
+_WORD = re.compile(rf"[{CJK}]|\d+(?:[.:]\d+)*|[^\W\d_{CJK}]+")
+_LABEL = re.compile(r"([^:：=\n]{2,40})[:：=]\**\s*\S")
+_BEFORE_A_VALUE = frozenset({"to", "in", "on", "at", "with", "is", "are", "as", "from", "by"})
+_SMALL_WORDS = _BEFORE_A_VALUE | {
+    *("a", "an", "the", "of", "for", "and", "or", "be", "it", "this", "that"),
+    *("use", "always", "never", "do", "not", "don", "t", "must", "should", "please"),
+}
+
+
+def _words(text: str) -> list[str]:
+    every = _WORD.findall(text[:4000].lower())
+    return [word for word in every if word not in _SMALL_WORDS] or every
+
+
+def _without_heading(text: str, topic: str | None) -> str:
+    heading = re.search(rf"{re.escape(topic)}(`| \(.*?\))?:", text) if topic else None
+    return text[heading.end() if heading else 0 :].strip()
+
+
+def _own_parts(draft: Draft, record: Record) -> tuple[str, str, bool]:
+    """The old and new text without what neighbours share, and whether they are neighbours."""
+    opening = re.match(r"\s*".join(map(re.escape, draft.context.split())), record.text)
+    if opening and (draft.context or not record.topic):
+        return record.text[opening.end() :].strip(), draft.text[len(draft.context) :], True
+    new = _without_heading(draft.text, draft.fields.get("topic"))
+    return _without_heading(record.text, record.topic), new, False
+
+
+def _only_values_differ(old: list[str], new: list[str]) -> bool:
+    shapes = [["0" if word[0].isdigit() else word for word in words] for words in (old, new)]
+    return shapes[0] == shapes[1]
+
+
+def _same_label(old: str, new: str) -> bool:
+    """As in "Database: MySQL" and "Database: Postgres"."""
+    labels = _LABEL.match(old), _LABEL.match(new)
+    short = max(len(old), len(new)) < 50
+    if not (short and labels[0] and labels[1]):
+        return False
+    generic = re.search(r"(?i)\b(note|important|warning|tip|todo|never|always|do)", labels[0][1])
+    return labels[0][1] == labels[1][1] and not generic
+
+
+def _swapped_value(old: str, new: str) -> bool:
+    """One word differs, as in "Indent with tabs" and "Indent with spaces"."""
+    before, after = _WORD.findall(old.lower()), _WORD.findall(new.lower())
+    if len(before) != len(after):
+        return False
+    kept = [word for word, other in zip(before, after, strict=True) if word == other]
+    if len(kept) != len(before) - 1 or _SMALL_WORDS.issuperset(kept):
+        return False
+    return len(kept) > 2 or (kept == before[:-1] and kept[-1] in _BEFORE_A_VALUE)
+
+
+def _likeness(draft: Draft, record: Record) -> float:
+    """From 0, for statements that are not versions of each other, to 1."""
+    old_text, new_text, same_context = _own_parts(draft, record)
+    old, new = _words(old_text), _words(new_text)
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    score = matcher.ratio()
+    if not same_context:
+        return score * 0.99 if score >= _ALIKE_UNDER_ANOTHER_HEADING else 0
+    kept = sum(block.size for block in matcher.get_matching_blocks())
+    extended = kept == min(len(old), len(new)) >= 2 and old[0] == new[0]
+    if score >= _ALIKE:
+        return score
+    edited = extended or _only_values_differ(old, new) or _same_label(old_text, new_text)
+    return max(score, 0.01) if edited or _swapped_value(old_text, new_text) else 0
+
+
+def pair_edits(drafts: Sequence[Draft], records: Sequence[Record]) -> dict[int, Record]:
+    """For the index of each draft that is an edit, the record that it replaces."""
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for index, record in enumerate(records):
+        for word in set(_words(record.text)):
+            holders[word].append(index)
+    scored = []
+    for number, draft in enumerate(drafts):
+        shared: Counter[int] = Counter()
+        for word in dict.fromkeys(_words(draft.text)):
+            if len(holding := holders.get(word, [])) <= _COMMON_WORD:
+                shared.update(holding)
+        for index, _ in shared.most_common(_CANDIDATES):
+            if score := _likeness(draft, records[index]):
+                apart = abs(draft.fields.get("position", 0) - (records[index].position or 0))
+                scored.append((-score, apart, number, index))
+    pairs: dict[int, Record] = {}
+    taken: set[int] = set()
+    for _, _, number, index in sorted(scored):
+        if number not in pairs and index not in taken:
+            pairs[number] = records[index]
+            taken.add(index)
+    return pairs

@@ -1,0 +1,134 @@
+"""Decide an import in full, before anything is written."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from gitmem.bridge.changes import (
+    Change,
+    compare_entries,
+    compare_statements,
+    gone_from,
+    is_whole_export,
+)
+from gitmem.bridge.draft import Draft, Problem, secret_message
+from gitmem.bridge.known import Known
+from gitmem.bridge.links import link
+from gitmem.errors import InvalidInput, Refused
+from gitmem.model.fields import build_record
+from gitmem.model.record import Record
+from gitmem.model.secrets import find_secret
+
+Permit = Callable[[Record, Sequence[Record]], None]
+
+
+@dataclass(frozen=True)
+class ImportPlan:
+    """`records` are new, in file order, and already have their final status.
+
+    `gone` are standing records whose statement has left its file. They are kept.
+    """
+
+    records: list[Record]
+    skipped: int
+    problems: list[Problem]
+    gone: list[Record]
+
+
+def _lines(fields: Mapping[str, object]) -> Iterator[str]:
+    """Every value as "key: value", since a key's name can be what marks a secret."""
+    pending: list[tuple[object, object]] = list(fields.items())
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, Mapping):
+            yield str(key)
+            pending += value.items()
+        elif isinstance(value, list | tuple):
+            yield str(key)
+            pending += [(key, item) for item in value]
+        else:
+            yield f"{key}: {value}"
+
+
+def _build(draft: Draft, actor: str, now: datetime) -> Record:
+    # Secrets first: a complaint about a bad field quotes its value.
+    names = (*draft.replaces, *draft.replaced_by)
+    if kind := find_secret("\n".join([draft.text, *_lines(draft.fields), *names])):
+        raise InvalidInput(secret_message(kind))
+    return build_record(draft.text, draft.fields, id="", author=actor, created=now)
+
+
+def _complete(change: Change, known: Known, new_id: Callable[[], str]) -> None:
+    """Give a new record its id, and a place after the others of its thread."""
+    record = change.record
+    position = record.position
+    if record.thread and position is None and not is_whole_export(change.draft):
+        position = change.older[0].position if change.older else None
+        position = known.next_position[record.thread] if position is None else position
+    if record.thread and position is not None:
+        known.next_position[record.thread] = max(known.next_position[record.thread], position + 1)
+    change.record = replace(record, id=record.id or new_id(), position=position)
+
+
+def _permitted(
+    new: Sequence[Change], links: dict[str, list[str]], known: Known, permit: Permit
+) -> tuple[list[Change], list[Problem]]:
+    by_id = known.by_id | {change.record.id: change.record for change in new}
+    allowed, problems = [], []
+    for change in new:
+        targets = links[change.record.id]
+        try:
+            permit(replace(change.record, supersedes=tuple(targets)), [by_id[t] for t in targets])
+            allowed.append(change)
+        except Refused as error:
+            problems.append(Problem(change.draft.path, change.draft.line, str(error)))
+    return allowed, problems
+
+
+def _final(allowed: Sequence[Change], links: dict[str, list[str]], known: Known) -> list[Record]:
+    ids = {change.record.id for change in allowed}
+    replaced = {target for id in ids for target in links[id]}
+    records = []
+    for change in allowed:
+        record = change.record
+        targets = tuple(t for t in links[record.id] if t in ids or t in known.by_id)
+        if record.id in replaced and not is_whole_export(change.draft):
+            record = replace(record, status="superseded")
+        records.append(replace(record, supersedes=targets))
+    return records
+
+
+def plan_import(
+    drafts: Iterable[Draft],
+    existing: Sequence[Record],
+    *,
+    actor: str,
+    now: datetime,
+    new_id: Callable[[], str],
+    permit: Permit,
+    files: Iterable[str] = (),
+) -> ImportPlan:
+    """What to write. Pass `Reading.files` so that `gone` also covers a file that is now empty."""
+    changes, problems = [], []
+    for draft in drafts:
+        try:
+            changes.append(Change(draft, _build(draft, actor, now)))
+        except InvalidInput as error:
+            problems.append(Problem(draft.path, draft.line, str(error)))
+    known = Known(existing)
+    prose = [change for change in changes if change.draft.form != "entry"]
+    compare_statements(prose, known)
+    chained = compare_entries([c for c in changes if c.draft.form == "entry"], known)
+    new = [change for change in changes if change.is_new]
+    for change in new:
+        _complete(change, known, new_id)
+    for later, earlier in chained:
+        later.older = [earlier.record]
+    links = link(changes, known)
+    allowed, refusals = _permitted(new, links, known, permit)
+    threads = dict.fromkeys([*files, *(change.record.thread or "" for change in prose)])
+    replaced = {target for targets in links.values() for target in targets}
+    gone = [record for record in gone_from(threads, changes, known) if record.id not in replaced]
+    return ImportPlan(
+        _final(allowed, links, known), len(changes) - len(new), problems + refusals, gone
+    )

@@ -1,0 +1,171 @@
+"""Find the files behind the paths that a user names, and read them into drafts."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gitmem.bridge.discover import INSTALLED, TOOL_FOLDERS, format_by_name, recognised
+from gitmem.bridge.draft import Draft, Origin, Problem
+from gitmem.bridge.entries import looks_like_json, read_json
+from gitmem.bridge.identity import digest
+from gitmem.bridge.pages import Include, read_markdown
+from gitmem.errors import InvalidInput
+from gitmem.model.text import decode, printable
+
+MAX_MARKDOWN_BYTES = 5_000_000
+MAX_JSON_BYTES = 200_000_000
+
+_MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
+_JSON_LINES = (".jsonl", ".ndjson")
+_LICENCE = re.compile(r"(?i)(licen[sc]e|copying|notice)(-(mit|apache|bsd)[\w.-]*)?(\.\w+)?")
+_MEMORY_JSON = re.compile(r"(?i).*(memor(y|ies)|mem0).*\.json")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`files` names each file that was read, as its memories' `thread` does."""
+
+    drafts: list[Draft] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    included_by: Include | None = None
+
+
+def _project(path: Path, root: Path) -> Path | None:
+    if path.is_relative_to(root):
+        return root
+    return next((folder for folder in path.parents if os.path.lexists(folder / ".git")), None)
+
+
+def _origin(path: Path, root: Path) -> Origin:
+    project = _project(path, root)
+    if project:
+        relative = printable(path.relative_to(project).as_posix())
+    else:
+        tool = next((n for n, part in enumerate(path.parts) if part in TOOL_FOLDERS), -1)
+        relative = printable("/".join(path.parts[tool:]))
+    if project == root:
+        return Origin(relative, relative, relative)
+    # Even a folder's own name can hold the user's: Claude names one after the project's path.
+    thread = f"external/{digest(str(path.parent))[:8]}/{printable(path.name)}"
+    return Origin(printable(path.as_posix()), thread, relative)
+
+
+def _is_source(path: Path) -> bool:
+    if _LICENCE.fullmatch(path.name):
+        return False
+    by_suffix = path.suffix.lower() in _MARKDOWN + _JSON_LINES or _MEMORY_JSON.fullmatch(path.name)
+    return bool(by_suffix) or format_by_name(path.name) != "general"
+
+
+def _walk(top: Path, root: Path, problems: list[Problem]) -> Iterator[Path]:
+    def report(error: OSError) -> None:
+        name = _origin(Path(error.filename), root).path
+        problems.append(Problem(name, None, f"cannot be read: {error.strerror}"))
+
+    is_project = top == root or os.path.lexists(top / ".git")
+    for name, folders, files in os.walk(top, onerror=report):
+        folder = Path(name)
+        folders[:] = sorted(
+            below
+            for below in folders
+            if below not in INSTALLED
+            and not os.path.lexists(folder / below / "pyvenv.cfg")
+            and not (is_project and os.path.lexists(folder / below / ".git"))
+        )
+        for path in (folder / file for file in sorted(files)):
+            relative = path.relative_to(top).as_posix()
+            wanted = recognised([relative]) if is_project else _is_source(path)
+            if wanted and Path(os.path.realpath(path)).is_relative_to(top):
+                yield path
+
+
+def _named(path: Path, root: Path, problems: list[Problem]) -> list[Path]:
+    if not os.path.lexists(path):
+        raise InvalidInput(f"{printable(str(path))} does not exist; name a file or a folder")
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where permission is denied)
+        return list(_walk(path.resolve(), root, problems))
+    return [path.parent.resolve() / path.name]
+
+
+def _read(file: _File, origin: Origin) -> list[Draft | Problem | Include]:
+    if not file.path.is_file():
+        raise InvalidInput("it is not a regular file")
+    is_json = file.path.suffix.lower() in (".json", *_JSON_LINES)
+    limit = MAX_JSON_BYTES if is_json else MAX_MARKDOWN_BYTES
+    if file.path.stat().st_size > limit:
+        raise InvalidInput(f"it is over {limit // 1_000_000} MB; split it into smaller files")
+    text = decode(file.path.read_bytes())
+    if is_json or looks_like_json(text):
+        return list(read_json(text, origin))
+    format = format_by_name(origin.path)
+    inherited = file.included_by.paths if file.included_by else ()
+    return list(read_markdown(text, format, origin, inherited))
+
+
+def _included(include: Include, source: Path, root: Path) -> Path:
+    target = Path(os.path.realpath(source.parent / include.target))
+    inside = target.is_relative_to(_project(source, root) or source.parent)
+    if include.target.startswith("~") or not inside or ".git" in target.parts:
+        cause = "it is outside the project"
+    elif not os.path.isfile(target):  # noqa: PTH113 (as for is_dir above)
+        cause = "there is no such file"
+    elif target.suffix.lower() not in (*_MARKDOWN, ".txt", "") or target.name.startswith(".env"):
+        cause = "it is not Markdown or text"
+    else:
+        return target
+    raise InvalidInput(f"@{include.target} was not followed: {cause}")
+
+
+def _take(file: _File, root: Path, reading: Reading) -> Iterator[_File]:
+    """Add one file to the reading, and yield the files that it includes."""
+    origin = _origin(file.path, root)
+    try:
+        found = _read(file, origin)
+    except (InvalidInput, OSError) as error:
+        cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        reading.problems.append(Problem(origin.path, None, cause))
+        return
+    reading.files.append(origin.thread)
+    for item in found:
+        if isinstance(item, Draft):
+            reading.drafts.append(item)
+        elif isinstance(item, Problem):
+            reading.problems.append(item)
+        else:
+            try:
+                yield _File(_included(item, file.path, root), item)
+            except InvalidInput as error:
+                reading.problems.append(Problem(origin.path, item.line, str(error)))
+
+
+def read_sources(
+    paths: Sequence[Path], root: Path, on_file: Callable[[int, int], None] | None = None
+) -> Reading:
+    """Read files and folders. `on_file(done, total)` follows each file; includes raise the total.
+
+    Only a missing path raises. Whatever else cannot be read is a problem, and the rest is read.
+    """
+    root, reading = root.resolve(), Reading()
+    named = [file for path in paths for file in _named(path, root, reading.problems)]
+    seen: set[str] = set()
+
+    def is_new(file: _File) -> bool:
+        real = os.path.realpath(file.path)
+        new = real not in seen
+        seen.add(real)
+        return new
+
+    queue = list(filter(is_new, map(_File, named)))
+    for done, file in enumerate(queue, 1):
+        queue.extend(filter(is_new, _take(file, root, reading)))
+        if on_file:
+            on_file(done, len(queue))
+    return reading

@@ -1,0 +1,110 @@
+"""What the words of a heading or a statement tell about it."""
+
+import re
+from datetime import date
+
+from gitmem.bridge.identity import CJK
+from gitmem.errors import InvalidInput
+from gitmem.model.dates import parse_date
+from gitmem.model.record import Kind
+
+_DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d{4}年\d\d?月\d\d?日"
+    r"|\d\d?(?:st|nd|rd|th)?[ -][A-Za-z]{3,9},?[ -]\d{4}|[A-Z][a-z]{2,8}\.? \d\d?\w{0,2},? \d{4}"
+)
+_FILE_NAME = re.compile(
+    r"(?i)^`?(?:[\w.-]+\.mdc?|\.\w+rules)`?(?:\s+(?:version |v)[\d.]+)?(?:\s*[-–—:]\s+|$)"
+)
+_FILLER = re.compile(
+    r"(?i)(?:(?:claude|code|agents?|gemini|copilot|codex|cursor|ai|for|the|and|project|repository"
+    r"|repo|general|instructions?|guide|guidelines|guidance|rules|context|memory|long|term|index"
+    r"|notes|observations|relations|learnings|lessons|learned|log)\b\W*)+"
+)
+_VERBS = (
+    "use|run|keep|prefer|avoid|add|write|make|ensure|follow|check|put|call|read|update|remove"
+    "|include|implement|handle|create|set|fix|ask|treat|define|provide|verify|test|mock|commit"
+    "|document|return|place|pin|name|import|stop|start|consider|be|let|no|only|please|do"
+)
+_ORDER = re.compile(
+    r"\b(?:always|never|must|should|shall|do not|don['’]t|make sure|forbidden|not allowed)\b"
+    rf"|(?:^|[.:;,]\**\s+)[\W\d]*(?:{_VERBS})\s|必须|禁止|不要|不得|始终|务必|应该|避免|ください",
+    re.IGNORECASE,
+)
+_HEADING_KINDS: dict[Kind, re.Pattern[str]] = {
+    "lesson": re.compile(r"(?i)\b(lessons?|learn(ed|ings?)|gotchas|pitfalls)\b|教训|经验"),
+    "decision": re.compile(r"(?i)\bdecisions\b|决策"),
+    "rule": re.compile(
+        r"(?i)\b(rules?|conventions?|guidelines|style|standards|practices|principles|policy"
+        r"|don['’]ts?|never|always|workflow)\b|规范|原则|规则"
+    ),
+}
+_STORY_LABEL = re.compile(
+    r"(?im)^\W{0,6}(?:learning|action|problem|symptoms?|(?:root )?cause|solution|fix|lesson"
+    r"|prevention|问题|根本原因|原因|解决方案|教训)\W{0,2}[:：]"
+)
+
+
+def leading_date(text: str) -> re.Match[str] | None:
+    """What looks like a date at the start of a log entry, valid or not."""
+    return _DATE.match(text, len(text) - len(text.lstrip("[(*_` ")))
+
+
+def heading_date(title: str) -> re.Match[str] | None:
+    return _DATE.search(title)
+
+
+def day_of(found: re.Match[str] | None) -> date | None:
+    """The day, or None where it is impossible or could be read two ways."""
+    try:
+        return parse_date(re.sub("[年月]", "-", found[0]).rstrip("日")) if found else None
+    except InvalidInput:
+        return None
+
+
+def clean_heading(title: str) -> str:
+    """A heading without its number, its emphasis and the name of the file."""
+    title = re.sub(r"^\d{1,2}(?:\.\d{1,2})*[.)]\s+|\s*\{#[\w-]+\}$", "", title)
+    title = re.sub(r"^(\*\*?|__)(.+)\1$", r"\2", title)
+    return re.sub(r"(?i)^(?:claude|agents|gemini|memory)\.md\s*[-–—:]\s+", "", title).rstrip(":： ")
+
+
+def is_filler(title: str) -> bool:
+    """Whether a title, such as "CLAUDE.md" or "Project instructions", could head any file."""
+    rest = _FILE_NAME.sub("", title)
+    return not rest or bool(len(rest) < 80 and _FILLER.fullmatch(rest))
+
+
+def topic_of(title: str) -> str | None:
+    undated = re.sub(r"^\$\(.*?\)|[\[(]\W*[\])]", "", _DATE.sub("", title))
+    return re.sub(r"^[^\w.]+|[`*]", "", undated).strip(" -–—:")[:100].strip() or None
+
+
+def is_order(text: str) -> bool:
+    return bool(_ORDER.search(" ".join(text.partition("```")[0].split())))
+
+
+def binds(title: str) -> bool:
+    """Whether a heading, such as "Never" or "Only on Windows", changes what its items mean."""
+    return bool(
+        re.search(r"(?i)\b(never|not|don['’]ts?|avoid|only|when|if|must)\b|禁止|不要", title)
+    )
+
+
+def is_statement(title: str) -> bool:
+    """Whether a heading with nothing under it says something, unlike an empty "Open Issues"."""
+    words = title.split()
+    if len(re.findall(f"[{CJK}]", title)) > 5 or is_order(title):
+        return True
+    return len(words) > 3 or (len(words) == 3 and not title.istitle())
+
+
+def tells_one_story(text: str) -> bool:
+    """Whether labels such as "Problem:" and "Fix:" make a section a single lesson."""
+    labels = [label.lower() for label in _STORY_LABEL.findall(text)]
+    return len(labels) > 1 and labels.count(labels[0]) == 1
+
+
+def kind_of(text: str, headings: tuple[str, ...], default: Kind) -> Kind:
+    nearest = headings[-1] if headings else ""
+    named = (kind for kind, words in _HEADING_KINDS.items() if words.search(nearest))
+    return next(named, "rule" if is_order(text) else default)
