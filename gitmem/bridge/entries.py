@@ -18,7 +18,7 @@ _COLLECTIONS = ("results", "memories", "items", "data", "entities", "relations")
 _MEM0_KEPT = ("user_id", "agent_id", "app_id", "run_id", "categories", "metadata")
 # Between values: commas, comments, and the code fence of JSON copied from a chat.
 _GAP = re.compile(r"(?:[\s,\x1e\ufeff]+|(?://|#|```).*)*")
-_LOOSE = re.compile(r'("(?:\\.|[^"\\\n])*")|//.*|/\*[\s\S]*?\*/|,(?=\s*[\]}])')
+_LOOSE = re.compile(r'("(?:\\.|[^"\\\n])*")|//.*|/\*[\s\S]*?\*/|,(?=(?:\s|//.*+)*+[\]}])')
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Turn the names that files give to other memories into supersede links."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -35,6 +36,7 @@ class _Directory:
         for change in changes:
             if change.same_as and change.record.id:
                 self.by_id.setdefault(change.record.id, known.by_id[change.same_as])
+        self.ids = sorted(self.by_id)
         outdated = {record.id for change in changes for record in change.older}
         stored = (r for r in known.by_id.values() if not known.is_replaced(r))
         self.by_name: defaultdict[str, list[Record]] = defaultdict(list)
@@ -56,7 +58,8 @@ class _Directory:
         found = self.by_name.get(name, [])
         found = [record for record in found if record.thread == asker.thread] or found
         if not found and len(name) >= _SHORTEST_PREFIX and name.isalnum():
-            found = [record for id, record in self.by_id.items() if id.startswith(name)]
+            start = bisect_left(self.ids, name)
+            found = [self.by_id[id] for id in self.ids[start : start + 2] if id.startswith(name)]
         return found[0] if len(found) == 1 else None
 
 

@@ -21,7 +21,7 @@ from gitmem.model import front
 _INCLUDE = re.compile(r"\s*(?:@([\w.~/-]+)|[-*+] +@([\w.~/-]+\.(?:mdc?|txt)))\s*")
 _OBSERVATION = re.compile(r"^(\s*[-*+] )\[([^\W\d][\w -]{1,40})\] +(?=\S)")
 _RELATION = re.compile(r"^(\s*[-*+] )(\w+) \[\[([^\[\]]+)\]\]")
-_CONFLICT = re.compile(r"(?m)^<{7} .*\n(?:.*\n)*?={7}\n(?:.*\n)*?>{7} ")
+_CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) \w")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _NOTE_KINDS = {"user": "fact", "feedback": "lesson", "project": "fact", "reference": "fact"}
 

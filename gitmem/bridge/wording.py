@@ -93,7 +93,7 @@ def binds(title: str) -> bool:
 def is_statement(title: str) -> bool:
     """Whether a heading with nothing under it says something, unlike an empty "Open Issues"."""
     words = title.split()
-    if len(re.findall(f"[{CJK}]", title)) > 5 or is_order(title):
+    if len(re.findall(f"[{CJK}]", title)) > 5 or is_order(title) or title.endswith((".", "!")):
         return True
     return len(words) > 3 or (len(words) == 3 and not title.istitle())
 

@@ -37,7 +37,7 @@ SHAPES = [
         "| W | W | W |",
         "[W]: W",
     ),
-    *("## A heading\nW", "***", "This W", "W [hits:1]", "- W [hits:2]", "-", "Example:"),
+    *("## A heading\nW", "***", "This W", "W [hits:1]", "- W [hits:2]", "\n-", "Example:"),
 ]
 KEYS = [
     *("text", "id", "ref", "thread", "created", "supersedes", "memory", "results", "name"),
