@@ -7,7 +7,8 @@ import platformdirs
 
 
 def user_store_folder() -> Path:
-    return platformdirs.user_data_path("gitmem", appauthor=False) / "user.git"
+    default = platformdirs.user_data_path("gitmem", appauthor=False) / "user.git"
+    return Path(os.environ.get("GITMEM_USER_STORE") or default).absolute()
 
 
 def cache_folder() -> Path:
@@ -16,7 +17,7 @@ def cache_folder() -> Path:
 
 def model_folder() -> Path:
     # Not fastembed's default, the temp folder, which is emptied at a reboot.
-    return Path(os.environ.get("GITMEM_MODEL_DIR") or cache_folder() / "models")
+    return Path(os.environ.get("GITMEM_MODEL_DIR") or cache_folder() / "models").absolute()
 
 
 def shipped(name: str) -> Path:

@@ -1,6 +1,6 @@
 """Decide an import in full, before anything is written."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -17,7 +17,7 @@ from gitmem.bridge.links import link
 from gitmem.errors import InvalidInput, Refused
 from gitmem.model.fields import build_record
 from gitmem.model.record import Record
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import field_lines, find_secret
 
 Permit = Callable[[Record, Sequence[Record]], None]
 
@@ -35,25 +35,10 @@ class ImportPlan:
     gone: list[Record]
 
 
-def _lines(fields: Mapping[str, object]) -> Iterator[str]:
-    """Every value as "key: value", since a key's name can be what marks a secret."""
-    pending: list[tuple[object, object]] = list(fields.items())
-    while pending:
-        key, value = pending.pop()
-        if isinstance(value, Mapping):
-            yield str(key)
-            pending += value.items()
-        elif isinstance(value, list | tuple):
-            yield str(key)
-            pending += [(key, item) for item in value]
-        else:
-            yield f"{key}: {value}"
-
-
 def _build(draft: Draft, actor: str, now: datetime) -> Record:
     # Secrets first: a complaint about a bad field quotes its value.
     names = (*draft.replaces, *draft.replaced_by)
-    if kind := find_secret("\n".join([draft.text, *_lines(draft.fields), *names])):
+    if kind := find_secret("\n".join([draft.text, *field_lines(draft.fields), *names])):
         raise InvalidInput(secret_message(kind))
     return build_record(draft.text, draft.fields, id="", author=actor, created=now)
 

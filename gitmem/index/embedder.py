@@ -90,6 +90,12 @@ class Embedder:
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
         return unit
 
+    def understands(self, text: str) -> bool:
+        """The default model knows English. To it, any two texts in another script look alike."""
+        letters = [character for character in text[:_MAX_CHARACTERS] if character.isalpha()]
+        latin = sum(character < "\u0250" for character in letters)
+        return self.name != DEFAULT_MODEL or latin * 2 > len(letters)
+
     def calibrated(self, cosines: Vectors) -> Vectors:
         """Cosines on the default model's scale, where unrelated texts score about zero."""
         return (cosines - self._baseline) / np.float32(1 - self._baseline)
@@ -101,7 +107,7 @@ class Embedder:
         vectors = self.embed(_UNRELATED)
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
 
-    def load(self, *, insist: bool = False) -> "TextEmbedding":
+    def load(self, *, download: bool = True, insist: bool = False) -> "TextEmbedding":
         """With `insist`, try the download even if it failed a moment ago."""
         if self.name == NO_MODEL:
             raise ModelUnavailable("the embedding model is switched off")
@@ -110,6 +116,10 @@ class Embedder:
             try:
                 self._model = _open(self.name, str(model_folder()), offline=True)
             except Exception:  # fastembed, the hub client and onnxruntime share no base class
+                if not download:
+                    raise ModelUnavailable(
+                        f"the model {self.name} is not downloaded; `gitmem init` fetches it"
+                    ) from None
                 self._model = self._download(hub_name, insist=insist)
         return self._model
 

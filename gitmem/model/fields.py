@@ -7,13 +7,22 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from gitmem.errors import InvalidInput
 from gitmem.model.actor import is_person, parse_actor, person
 from gitmem.model.dates import parse_date, parse_time
 from gitmem.model.front import MAX_DEPTH
-from gitmem.model.record import STARTING_TRUST, Kind, Record, Source, Stance, Status, Tier
+from gitmem.model.record import (
+    STARTING_TRUST,
+    Kind,
+    Record,
+    Source,
+    Stance,
+    Status,
+    StoreName,
+    Tier,
+)
 from gitmem.model.text import one_line, tidy
 
 MAX_TEXT = 100_000
@@ -54,6 +63,10 @@ def _choice(literal: object) -> Callable[[object], str]:
         raise InvalidInput(f"{one_line(text)!r} is not known; {fix}")
 
     return parse
+
+
+def parse_store(value: object) -> StoreName:
+    return cast(StoreName, _choice(StoreName)(value))
 
 
 def parse_flag(value: object) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 
 from gitmem.errors import InvalidInput, Refused
 from gitmem.model.actor import is_person
-from gitmem.model.fields import OUTPUT_KEYS
+from gitmem.model.codec import field_changes
+from gitmem.model.fields import OUTPUT_KEYS, with_fields, with_text
 from gitmem.model.record import STANDING, Record
 
 # Fields that an act of their own sets, so that the audit log names what happened.
@@ -24,14 +25,15 @@ _SET_BY = {
     "created": "it is when the memory was written",
     "trust": "it follows from the source and from outcomes",
 }
+_SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
 
 
 def check_settable(fields: Mapping[str, Any], *, is_new: bool) -> None:
     for name in fields:
         if name in OUTPUT_KEYS:
             raise InvalidInput(f"{name!r} is reserved and cannot name a field; choose another name")
-        if name in _SET_BY and not is_new:
-            raise InvalidInput(f"{name} cannot be edited: {_SET_BY[name]}")
+        if name in _SET_BY and not (is_new and name in _SETTABLE_AT_FIRST):
+            raise InvalidInput(f"the field {name} cannot be set directly: {_SET_BY[name]}")
 
 
 def check_consistent(record: Record) -> None:
@@ -84,3 +86,18 @@ def unpin(record: Record) -> Record:
 
 def supersede(record: Record) -> Record:
     return replace(record, status="superseded")
+
+
+def revert(current: Record, before: Record | None, after: Record) -> Record:
+    """Take back the change from `before` to `after`, and keep what has happened since."""
+    if before is None:
+        if current.status == "superseded" and after.status != "superseded":
+            raise Refused(f"{current.id} has been superseded since; undo that first")
+        return replace(current, status="retired", supersedes=())
+    now = current.to_json()
+    restored: dict[str, Any] = {}
+    for name, (old, new) in field_changes(before, after).items():
+        if now.get(name) not in (old, new):
+            raise Refused(f"the {name} of {current.id} has changed again since; undo that first")
+        restored[name] = old
+    return with_fields(with_text(current, restored.pop("text", current.text)), restored)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from gitmem.errors import Refused
 
@@ -93,6 +93,21 @@ def _findings(text: str) -> Iterator[str]:
 def find_secret(text: str) -> str | None:
     """The kind of the first secret in `text`, such as "a GitHub token"."""
     return next(_findings(text), None)
+
+
+def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
+    """Every value as "key: value", since a key's name can be what marks a secret."""
+    pending: list[tuple[object, object]] = list(fields.items())
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, Mapping):
+            yield str(key)
+            pending += value.items()
+        elif isinstance(value, list | tuple):
+            yield str(key)
+            pending += [(key, item) for item in value]
+        else:
+            yield f"{key}: {value}"
 
 
 def refuse_secret(text: str, where: str = "the text") -> None:

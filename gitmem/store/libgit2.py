@@ -14,7 +14,7 @@ _FAILURES = (pygit2.GitError, OSError, KeyError, ValueError)
 
 
 class Libgit2Objects(Objects):
-    """Where libgit2 fails, git tries: it can fetch what a partial clone lacks, or name the cause."""
+    """Where libgit2 fails, git tries: it can fetch a missing object, or name the cause."""
 
     def __init__(self, git_dir: Path) -> None:
         super().__init__(git_dir)
@@ -63,8 +63,10 @@ class Libgit2Objects(Objects):
 
     def write_commit(self, tree: str, parents: Sequence[str], by: Signature, message: str) -> str:
         try:
-            who = pygit2.Signature(by.name, by.email, int(by.time.timestamp()), 0)
-            return str(self._repo.create_commit(None, who, who, message, tree, list(parents)))
+            author = pygit2.Signature(*by.author, int(by.time.timestamp()), 0)
+            committer = pygit2.Signature(*by.committer, int(by.time.timestamp()), 0)
+            oid = self._repo.create_commit(None, author, committer, message, tree, list(parents))
+            return str(oid)
         except _FAILURES:
             return super().write_commit(tree, parents, by, message)
 

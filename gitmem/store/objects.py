@@ -29,8 +29,10 @@ class TreeEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
-    name: str
-    email: str
+    """Names and emails: the author acted, on the committer's machine."""
+
+    author: tuple[str, str]
+    committer: tuple[str, str]
     time: datetime
 
 
@@ -107,11 +109,11 @@ class Objects:
         return self.git.text("mktree", "-z", "--missing", stdin=stdin)
 
     def write_commit(self, tree: str, parents: Sequence[str], by: Signature, message: str) -> str:
-        values = {"NAME": by.name, "EMAIL": by.email, "DATE": f"@{int(by.time.timestamp())} +0000"}
+        when = f"@{int(by.time.timestamp())} +0000"
         env = {
             f"GIT_{role}_{key}": value
-            for role in ("AUTHOR", "COMMITTER")
-            for key, value in values.items()
+            for role, who in (("AUTHOR", by.author), ("COMMITTER", by.committer))
+            for key, value in zip(("NAME", "EMAIL", "DATE"), (*who, when), strict=True)
         }
         options = [part for parent in parents for part in ("-p", parent)]
         return self.git.text("commit-tree", *options, tree, stdin=message.encode(), env=env)

@@ -55,6 +55,16 @@ class Store:
         first = next(added, None) or next(history.commits(self.git, "-1", commit))
         return first.actor, first.time
 
+    def adopt_fetched_branch(self) -> bool:
+        """Start the local branch from a remote's, as a fresh clone needs."""
+        pattern = f"refs/remotes/*/{BRANCH}"
+        listed = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", pattern)
+        fetched = dict(line.split() for line in listed.splitlines())
+        if fetched:
+            commit = fetched.get(f"refs/remotes/origin/{BRANCH}") or next(iter(fetched.values()))
+            self.advance(lambda tip: None if tip else commit, "start from the remote's branch")
+        return bool(fetched)
+
     def create_repository(self) -> None:
         """Make the bare repository, whole or not at all. Only its owner can read it."""
         if self.git_dir.is_dir():

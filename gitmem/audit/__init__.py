@@ -1,0 +1,1 @@
+"""The audit log, read back: what happened to a memory, and why."""

@@ -1,0 +1,146 @@
+"""A commit as an event: who did what to which memories, and why."""
+
+import functools
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from gitmem.errors import InvalidInput
+from gitmem.index.timeline import id_in
+from gitmem.model import codec
+from gitmem.model.dates import format_time
+from gitmem.model.layout import POLICY_PATH, is_memory_path
+from gitmem.model.record import Record, StoreName
+from gitmem.store.history import Commit
+from gitmem.store.store import Store
+
+_OP_OF_STATUS = {
+    "superseded": "supersede",
+    "quarantined": "quarantine",
+    "retired": "retire",
+    "decided": "decide",
+    "open": "reopen",
+    "active": "reopen",
+}
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One memory before and after a commit. None means absent, or with `broken`, unreadable."""
+
+    id: str
+    path: str
+    before: Record | None
+    after: Record | None
+    broken: bool = False
+
+
+@dataclass(frozen=True)
+class FieldChange:
+    """A memory that is written, or deleted by hand, shows as its text from or to None."""
+
+    id: str
+    field: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Event:
+    """`code` is the code commit that was checked out. `by_hand` marks a plain git commit."""
+
+    commit: str
+    time: datetime
+    actor: str
+    op: str
+    summary: str
+    reason: str
+    rule: str | None
+    code: str | None
+    store: StoreName
+    by_hand: bool
+    changes: tuple[FieldChange, ...]
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(change.id for change in self.changes))
+
+    def to_json(self) -> dict[str, Any]:
+        changes = [vars(change) for change in self.changes]
+        return vars(self) | {
+            "time": format_time(self.time),
+            "ids": list(self.ids),
+            "changes": changes,
+        }
+
+
+def revisions(store: Store, commit: Commit, only: Collection[str] | None = None) -> list[Revision]:
+    """The memories that a commit changed. A file that was moved is still one memory."""
+    versions = [
+        (side, path, entry.oid)
+        for path, *entries in commit.changes
+        for side, entry in zip(("before", "after"), entries, strict=True)
+        if entry and entry.is_file and is_memory_path(path)
+    ]
+    blobs = store.objects.read_blobs([oid for _, _, oid in versions])
+    found: dict[str, dict[str, Any]] = {}
+    for (side, path, _), data in zip(versions, blobs, strict=True):
+        id = id_in(data, path)
+        if only is None or id in only:
+            revision = found.setdefault(id, {"id": id, "before": None, "after": None})
+            revision["path"] = path
+            try:
+                birth = functools.partial(store.birth, commit.oid, path)
+                revision[side] = codec.parse(data, path, birth)
+            except InvalidInput:
+                revision["broken"] = True
+    return [Revision(**revision) for revision in found.values()]
+
+
+def _changes(revision: Revision) -> Iterator[FieldChange]:
+    id, before, after = revision.id, revision.before, revision.after
+    if before and after:
+        for name, (old, new) in codec.field_changes(before, after).items():
+            yield FieldChange(id, name, old, new)
+    elif revision.broken:
+        yield FieldChange(id, "readable", before is not None, after is not None)
+    else:
+        yield FieldChange(id, "text", before and before.text, after and after.text)
+        if after and after.supersedes:
+            yield FieldChange(id, "supersedes", None, list(after.supersedes))
+
+
+def _op_of(commit: Commit, changes: Sequence[FieldChange]) -> str:
+    """Name a commit that was made by hand after the weightiest thing in its diff."""
+    last = {change.field: change for change in changes}
+    if "supersedes" in last and last["supersedes"].after:
+        return "supersede"
+    if "status" in last:
+        return _OP_OF_STATUS[last["status"].after]
+    if "pinned" in last:
+        return "pin" if last["pinned"].after else "unpin"
+    if "text" in last and None in (last["text"].before, last["text"].after):
+        return "remember" if last["text"].after else "delete"
+    if len(commit.parents) > 1:
+        return "merge"
+    return "policy" if any(change.path == POLICY_PATH for change in commit.changes) else "edit"
+
+
+def event_of(store: Store, commit: Commit, only: Collection[str] | None = None) -> Event:
+    changes = tuple(c for revision in revisions(store, commit, only) for c in _changes(revision))
+    message, trailers = commit.message, commit.message.trailers
+    by_hand = "Op" not in trailers
+    return Event(
+        commit=commit.oid,
+        time=commit.time,
+        actor=commit.actor,
+        op=_op_of(commit, changes) if by_hand else trailers["Op"],
+        summary=message.subject.removeprefix(f"{trailers.get('Op')}: "),
+        reason=f"{message.subject}\n\n{message.reason}".strip() if by_hand else message.reason,
+        rule=trailers.get("Rule"),
+        code=trailers.get("Code"),
+        store=store.name,
+        by_hand=by_hand,
+        changes=changes,
+    )

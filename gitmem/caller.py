@@ -1,0 +1,67 @@
+"""Who is calling, and when. Doors work this out once, and it is passed down from there."""
+
+import os
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from gitmem.errors import InvalidInput
+from gitmem.model.actor import is_person, parse_actor, person
+from gitmem.model.dates import parse_time
+from gitmem.store.code import Checkout
+
+# What each agent sets in the shell that it runs commands in.
+_AGENT_MARKS = {
+    "CLAUDECODE": "claude-code",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SESSION_ID": "codex",
+    "GEMINI_CLI": "gemini",
+    "CURSOR_AGENT": "cursor",
+}
+_SESSION_MARKS = (
+    "GITMEM_SESSION",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "GEMINI_SESSION_ID",
+)
+
+
+@dataclass(frozen=True)
+class Caller:
+    actor: str
+    now: datetime
+    session: str | None = None
+
+    @property
+    def is_person(self) -> bool:
+        return is_person(self.actor)
+
+
+def current_actor(checkout: Checkout) -> str:
+    if given := os.environ.get("GITMEM_ACTOR"):
+        try:
+            return parse_actor(given)
+        except InvalidInput as error:
+            raise InvalidInput(f"GITMEM_ACTOR: {error}") from None
+    for mark, agent in _AGENT_MARKS.items():
+        if os.environ.get(mark):
+            return f"agent:{agent}"
+    if agent_name := re.match(r"[A-Za-z-]+", os.environ.get("AI_AGENT", "")):
+        return f"agent:{agent_name[0].rstrip('-')}"
+    return person(checkout.user[0])
+
+
+def current_time() -> datetime:
+    if not (given := os.environ.get("GITMEM_NOW")):
+        return datetime.now(UTC).replace(microsecond=0)
+    try:
+        moment = parse_time(given)
+    except InvalidInput as error:
+        raise InvalidInput(f"GITMEM_NOW: {error}") from None
+    if not 1971 <= moment.year < 2100:
+        raise InvalidInput("GITMEM_NOW: git can only date commits from 1971 to 2099")
+    return moment
+
+
+def current_session() -> str | None:
+    return next((os.environ[mark] for mark in _SESSION_MARKS if os.environ.get(mark)), None)

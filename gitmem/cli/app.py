@@ -1,0 +1,101 @@
+"""The commands in the order that help lists them, and the one handler for their errors."""
+
+import io
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from gitmem import __version__
+from gitmem.cli import changing, demo, files, history, project, reading, remember, terminal
+from gitmem.errors import GitmemError
+from gitmem.places import cache_folder
+
+app = typer.Typer(
+    name="gitmem",
+    help="Memory for coding agents that learns, kept as Markdown on a branch of your repository.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_GROUPS: dict[str, dict[str, Callable[..., None]]] = {
+    "Everyday": {
+        "remember": remember.remember,
+        "recall": reading.recall,
+        "why": history.why,
+        "status": project.status,
+    },
+    "Look": {"show": reading.show, "list": reading.list_memories, "log": history.log},
+    "Change": {
+        "edit": changing.edit,
+        "decide": changing.decide,
+        "reopen": changing.reopen,
+        "retire": changing.retire,
+        "pin": changing.pin,
+        "unpin": changing.unpin,
+        "undo": changing.undo,
+    },
+    "Set up": {
+        "init": project.init,
+        "import": files.import_files,
+        "export": files.export,
+        "policy": project.policy,
+        "demo": demo.demo,
+    },
+}
+for group, commands in _GROUPS.items():
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=group)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gitmem {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def _report_bug(error: Exception) -> None:
+    log = cache_folder() / "error.log"
+    where = ""
+    with suppress(OSError):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text(traceback.format_exc(), encoding="utf-8")
+        where = f"; the details are in {log}"
+    terminal.error(f"unexpected {type(error).__name__}, which is a bug in gitmem{where}")
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would default to a code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["--json"] and len(arguments) > 1:
+        arguments[:2] = arguments[1], "--json"
+    try:
+        app(arguments, prog_name="gitmem", windows_expand_args=False)
+    except GitmemError as error:
+        terminal.error(str(error))
+        sys.exit(1)
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        _report_bug(error)
+        sys.exit(1)

@@ -1,0 +1,99 @@
+"""Commands that move memories in from files, and out to them."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gitmem.cli import options, terminal
+from gitmem.cli.terminal import count, say
+from gitmem.errors import InvalidInput
+from gitmem.model.text import one_line, printable
+
+if TYPE_CHECKING:
+    from gitmem.acts.importing import Imported
+
+
+def _print_import(done: "Imported", *, dry_run: bool) -> None:
+    if dry_run and done.records:
+        rows = [[r.kind, one_line(r.text, 240)] for r in done.records]
+        terminal.table(["kind", "memory"], rows)
+    replaced = sum(len(record.supersedes) for record in done.records)
+    parts = [
+        f"{'Would import' if dry_run else 'Imported'} {count(done.created, 'memory', 'memories')}",
+        f"superseding {replaced:,}" if replaced else "",
+        f"{done.skipped:,} already known" if done.skipped else "",
+        count(len(done.problems), "problem") if done.problems else "",
+    ]
+    if done.created or done.skipped or not done.problems:
+        say(", ".join(filter(None, parts)), terminal.commit_note(done.commit))
+    for record in done.gone:
+        say("No longer in its file, but kept: ", (record.id, "cyan"), f" {one_line(record.text)}")
+    if done.gone:
+        say("To stop serving one, run `gitmem retire ID --why ...`.")
+    terminal.notices(done.notices)
+
+
+def import_files(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files or folders.", readable=False)
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, but write nothing.")] = False,
+    why: options.MaybeWhy = None,
+    private: options.Private = False,
+    user: options.User = False,
+    as_json: options.Json = False,
+) -> None:
+    """Turn instruction files, rules, decision records and other tools' memory into memories.
+
+    Example: `gitmem import .` takes every such file in the project.
+    """
+    store = options.store_of(private, user) or "project"
+    with terminal.opened() as memory:
+        done = memory.import_files(paths, store=store, dry_run=dry_run, why=why)
+    if as_json:
+        terminal.as_json(done.to_json())
+    else:
+        _print_import(done, dry_run=dry_run)
+    failed = done.problems and not (done.created or done.skipped)
+    for problem in done.problems if failed or not as_json else ():
+        terminal.error(str(problem))
+    if failed:
+        raise typer.Exit(1)
+
+
+def export(
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="FORMAT", help="jsonl, or markdown (the default for a .md file)."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to the screen."),
+    ] = None,
+    private: options.Private = False,
+    user: options.User = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write the project store, or another, as JSON Lines or as readable Markdown."""
+    chosen: Any = format or ("markdown" if output and output.suffix == ".md" else "jsonl")
+    store = options.store_of(private, user) or "project"
+    with terminal.opened() as memory:
+        text = memory.export(format=chosen, store=store)
+        records = [entry.record.to_json() for entry in memory.list(store=store)]
+        terminal.notices(memory.notices())
+    summary = {"created": len(records), "skipped": 0, "problems": []}
+    if output:
+        try:
+            output.write_bytes(text.encode())
+        except OSError as error:
+            raise InvalidInput(f"cannot write {output}: {error.strerror}") from None
+    if as_json:
+        terminal.as_json(summary | ({"path": str(output)} if output else {"results": records}))
+    elif output:
+        say(f"Wrote {count(len(records), 'memory', 'memories')} to {output}")
+    else:
+        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

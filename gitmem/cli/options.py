@@ -1,0 +1,95 @@
+"""Arguments and options that several commands share."""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Annotated, Any, get_args
+
+import typer
+
+from gitmem.errors import GitmemError, InvalidInput
+from gitmem.model.record import Kind, Source, Status, StoreName, Tier
+from gitmem.model.text import decode, one_line
+
+
+def _complete_id(incomplete: str) -> list[tuple[str, str]]:
+    from gitmem.memory import Memory
+
+    with suppress(GitmemError), Memory() as memory:
+        return [(e.id, one_line(e.text, 50)) for e in memory.list() if e.id.startswith(incomplete)]
+    return []
+
+
+def _choice(literal: object, name: str, about: str) -> Any:
+    """The API checks the value, so that every door gives the same message."""
+    choices = get_args(literal)
+    complete: Callable[[], list[str]] = lambda: list(choices)  # noqa: E731
+    described = f"{about}: {', '.join(choices)}."
+    return typer.Option(f"--{name}", metavar=name.upper(), help=described, autocompletion=complete)
+
+
+def id_option(name: str, about: str) -> Any:
+    return typer.Option(name, metavar="ID", help=about, autocompletion=_complete_id)
+
+
+Id = Annotated[
+    str,
+    typer.Argument(metavar="ID", help="An id, or the start of one.", autocompletion=_complete_id),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Why = Annotated[str, typer.Option("--why", metavar="TEXT", help="The reason, for the audit log.")]
+MaybeWhy = Annotated[
+    str | None, typer.Option("--why", metavar="TEXT", help="The reason, for the audit log.")
+]
+KindOption = Annotated[str | None, _choice(Kind, "kind", "The sort of memory")]
+TierOption = Annotated[str | None, _choice(Tier, "tier", "How long it lasts")]
+SourceOption = Annotated[str | None, _choice(Source, "source", "How it is known")]
+StatusOption = Annotated[str | None, _choice(Status, "status", "Only this status")]
+Topic = Annotated[str | None, typer.Option("--topic", metavar="TEXT", help="Its subject.")]
+Paths = Annotated[
+    list[str] | None,
+    typer.Option("--path", metavar="GLOB", help="Files that it applies to. Repeatable."),
+]
+When = Annotated[
+    list[str] | None,
+    typer.Option("--when", metavar="MOMENT", help="A moment that it applies at. Repeatable."),
+]
+Cites = Annotated[
+    list[str] | None,
+    typer.Option("--cites", metavar="PATH[:LINES]", help="Code that it rests on. Repeatable."),
+]
+Expires = Annotated[
+    str | None,
+    typer.Option(
+        "--expires", metavar="DATE", help="The last day it is served: 2027-01-15, or 14d."
+    ),
+]
+Fields = Annotated[
+    list[str] | None,
+    typer.Option("--field", metavar="KEY=VALUE", help="Any other field. Repeatable."),
+]
+Private = Annotated[bool, typer.Option("--private", help="The store that stays in this clone.")]
+User = Annotated[bool, typer.Option("--user", help="Your own store, seen from all your projects.")]
+
+
+def store_of(private: bool, user: bool) -> StoreName | None:
+    if private and user:
+        raise typer.BadParameter("--private and --user name two stores; choose one")
+    return "private" if private else "user" if user else None
+
+
+def text_of(argument: str) -> str:
+    return decode(sys.stdin.buffer.read()) if argument == "-" else argument
+
+
+def fields_of(pairs: Sequence[str] | None) -> dict[str, object]:
+    """`KEY=` stands for no value. A number is read as one only if it would be written the same."""
+    from gitmem.model.front import scalar
+
+    fields = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip():
+            raise InvalidInput(f"--field takes KEY=VALUE, not {one_line(pair)!r}")
+        fields[key.strip()] = scalar(value.strip())
+    return fields

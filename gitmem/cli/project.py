@@ -1,0 +1,102 @@
+"""Commands about the memory as a whole."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitmem.cli import options, terminal
+from gitmem.cli.terminal import count, say
+from gitmem.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from gitmem.status import Overview
+
+_FILES_SHOWN = 12
+
+
+def _offer_files(overview: "Overview") -> None:
+    files = overview.importable
+    if not files:
+        return
+    say(f"\nFound {count(len(files), 'file')} that gitmem can import:")
+    for name in files[:_FILES_SHOWN]:
+        say(f"  {name}")
+    if len(files) > _FILES_SHOWN:
+        say(f"  and {len(files) - _FILES_SHOWN} more")
+    say("From the project's top folder, `gitmem import . --dry-run` shows what they would become.")
+
+
+def init(as_json: options.Json = False) -> None:
+    """Start a memory in this repository, and fetch the embedding model."""
+    with terminal.opened() as memory:
+        created = memory.init()
+        overview = memory.status(download=True)
+    if as_json:
+        terminal.as_json({"created": created, **overview.to_json()})
+        return
+    if created:
+        say(
+            "Created the branch ", (overview.branch, "cyan"), ". Your files and HEAD are untouched."
+        )
+        say("It shows in `git log --all`, and if you push it, it can start CI or a deploy preview.")
+        say("To opt out: `git log --exclude='*gitmem/*' --all`, and have CI ignore gitmem/**.")
+    else:
+        held = count(overview.memories, "memory", "memories")
+        say("The branch ", (overview.branch, "cyan"), f" is already here, and gitmem sees {held}.")
+    _offer_files(overview)
+    if created and not overview.importable:
+        say('\nNext: gitmem remember "something that your agents should know"')
+    if overview.model_problem:
+        terminal.notices([f"recall will use keywords only: {overview.model_problem}"])
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "none"
+
+
+def status(as_json: options.Json = False) -> None:
+    """Say what is stored, and what is amiss."""
+    with terminal.opened() as memory:
+        overview = memory.status()
+    if as_json:
+        terminal.as_json(overview.to_json())
+        return
+    problem = overview.model_problem
+    lines = {
+        "branch": f"{overview.branch} at {(overview.commit or '')[:10]}",
+        "memories": _tally(overview.by_store),
+        "kinds": _tally(overview.by_kind),
+        "statuses": _tally(overview.by_status),
+        "reference": count(overview.reference_sections, "section"),
+        "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
+    }
+    for name, line in lines.items():
+        say((f"{name:<10}", "dim"), line)
+    for skipped in overview.problems:
+        say((f"{'skipped':<10}", "yellow"), str(skipped))
+    _offer_files(overview)
+
+
+def policy(
+    key: Annotated[str | None, typer.Argument(help="A setting, such as reference.folders.")] = None,
+    value: Annotated[str | None, typer.Argument(help="Its new value. Commas part a list.")] = None,
+    why: options.MaybeWhy = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the settings that the team shares, or change one.
+
+    Example: `gitmem policy reference.folders docs,handbook`
+    """
+    with terminal.opened() as memory:
+        change = memory.set_policy(key, value, why=why) if key and value is not None else None
+        settings = memory.policy()
+    commit = change.commit if change else None
+    if key and key not in settings:
+        raise InvalidInput(f"{key!r} is not a setting; `gitmem policy` lists them")
+    shown = {key: settings[key]} if key else settings
+    if as_json:
+        terminal.as_json({"settings": shown, "commit": commit})
+        return
+    for name, setting in shown.items():
+        say(f"{name} = {terminal.value(setting)}", terminal.commit_note(commit))

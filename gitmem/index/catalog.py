@@ -1,0 +1,265 @@
+"""The search index. It records the commit that it reflects, and catches up by tree diff."""
+
+import functools
+import json
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from gitmem.errors import InvalidInput, NotFound
+from gitmem.index import database
+from gitmem.index.terms import label_terms, terms
+from gitmem.index.vectors import digest
+from gitmem.model import codec
+from gitmem.model.entry import Entry
+from gitmem.model.fields import record_from_json
+from gitmem.model.layout import is_memory_path
+from gitmem.model.record import Record
+from gitmem.model.text import one_line, printable
+from gitmem.store import trees
+from gitmem.store.store import Store
+
+# Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+FILE_NAME = "index-1.sqlite"
+
+# `files` has every file. `documents` has the one that stands for each id. Its rows are never
+# updated, only replaced, so a process can follow it by `n` and by `removed`.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS files (
+    store TEXT, path TEXT, id TEXT, record TEXT, problem TEXT, PRIMARY KEY (store, path));
+CREATE INDEX IF NOT EXISTS files_by_id ON files (id);
+CREATE INDEX IF NOT EXISTS files_with_problems ON files (store) WHERE problem IS NOT NULL;
+CREATE TABLE IF NOT EXISTS documents (
+    n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, store TEXT, path TEXT, kind TEXT,
+    status TEXT, thread TEXT, position INTEGER, created INTEGER, firm INTEGER, length INTEGER,
+    asks INTEGER, dated INTEGER, digest BLOB, terms TEXT, record TEXT);
+CREATE INDEX IF NOT EXISTS documents_by_thread ON documents (thread, position);
+CREATE INDEX IF NOT EXISTS documents_by_digest ON documents (digest);
+CREATE TABLE IF NOT EXISTS removed (n INTEGER);
+CREATE TABLE IF NOT EXISTS postings (
+    term TEXT, n INTEGER, count INTEGER, PRIMARY KEY (term, n)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS links (
+    target TEXT, relation TEXT, origin TEXT, PRIMARY KEY (target, relation, origin)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS links_by_origin ON links (origin);
+"""
+_LINK_FIELDS = ("supersedes",)
+_STORE_ORDER = ("project", "private", "user", "reference")
+_SHORTEST_PREFIX = 2
+_MENTIONS_TIME = re.compile(
+    r"\b(yesterday|today|tonight|tomorrow|ago|recently|since|20\d\d"
+    r"|(last|next|this|past) (\w+day|night|week(end)?|month|year|spring|summer|autumn|winter))\b",
+    re.IGNORECASE,
+)
+
+
+def _entry(row: Sequence[str]) -> Entry:
+    return Entry(record_from_json(json.loads(row[0])), row[1], row[2])  # type: ignore[arg-type]
+
+
+def is_firm(record: Record) -> bool:
+    """A standing decision, or a memory that a person has set above the rest."""
+    return record.status == "decided" or record.pinned or record.tier == "constitutional"
+
+
+class Catalog:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    @classmethod
+    def open(cls, folder: Path) -> "Catalog":
+        return cls(database.open_database(folder / FILE_NAME, _SCHEMA))
+
+    def scratch_copy(self) -> "Catalog":
+        return Catalog(database.in_memory(_SCHEMA, self.db))
+
+    def steady(self) -> AbstractContextManager[None]:
+        """One unchanging view for several queries, whatever other processes write."""
+        return database.transaction(self.db, write=False)
+
+    def marks(self, prefix: str) -> dict[str, str]:
+        """What each source looked like when it was last read."""
+        query = "SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?"
+        return dict(self.db.execute(query, (len(prefix), prefix)))
+
+    def set_mark(self, name: str, value: str | None) -> None:
+        self.db.execute("DELETE FROM marks WHERE name = ?", (name,))
+        if value is not None:
+            self.db.execute("INSERT INTO marks VALUES (?, ?)", (name, value))
+
+    def commit_of(self, store: str) -> str | None:
+        row = self.db.execute("SELECT value FROM marks WHERE name = ?", (store,)).fetchone()
+        return row[0] if row else None
+
+    def catch_up(self, store: Store, tip: Callable[[], str | None], progress: Progress) -> None:
+        if self.commit_of(store.name) == tip():
+            return
+        with database.transaction(self.db):
+            # Asked again under the lock, so that a slow process never moves the index back.
+            old, new = self.commit_of(store.name), tip()
+            if old and not (new and store.objects.has_commit(old)):
+                self.remove_files(store.name)
+                old = None
+            if new:
+                self._apply_diff(store, old, new, progress)
+            self.set_mark(store.name, new)
+
+    def _apply_diff(self, store: Store, old: str | None, new: str, progress: Progress) -> None:
+        changed = trees.changed_files(store.objects, old, new)
+        changes = [change for change in changed if is_memory_path(change.path)]
+        oids = [entry.oid for _, _, entry in changes if entry and entry.is_file]
+        blobs = dict(zip(oids, store.objects.read_blobs(oids), strict=True))
+        for done, (path, _, entry) in enumerate(changes, 1):
+            content: Record | str | None = None
+            try:
+                if entry and not (entry.is_file and printable(path) == path):
+                    raise InvalidInput("it is a link, or its name is not plain text")
+                if entry:
+                    birth = functools.cache(functools.partial(store.birth, new, path))
+                    content = codec.parse(blobs[entry.oid], path, birth)
+            except InvalidInput as error:
+                content = str(error)
+            self.put_file(store.name, printable(path), content)
+            progress("Indexing", done, len(changes))
+
+    def remove_files(self, store: str, prefix: str = "") -> None:
+        query = "SELECT path FROM files WHERE store = ? AND substr(path, 1, ?) = ?"
+        for (path,) in self.db.execute(query, (store, len(prefix), prefix)).fetchall():
+            self.put_file(store, path, None)
+
+    def put_file(self, store: str, path: str, content: Record | str | None) -> None:
+        """Note what a file now holds: a record, a problem, or nothing because it is gone."""
+        key = (store, path)
+        old = self.db.execute("SELECT id FROM files WHERE store = ? AND path = ?", key).fetchone()
+        self.db.execute("DELETE FROM files WHERE store = ? AND path = ?", key)
+        ids = {old[0]} if old and old[0] else set()
+        if isinstance(content, Record):
+            values = (*key, content.id, json.dumps(content.to_json()))
+            self.db.execute("INSERT INTO files VALUES (?, ?, ?, ?, NULL)", values)
+            ids.add(content.id)
+        elif content:
+            self.db.execute("INSERT INTO files VALUES (?, ?, NULL, NULL, ?)", (*key, content))
+        for id in ids:
+            self._elect(id)
+
+    def _elect(self, id: str) -> None:
+        """Of the files that claim an id, gitmem's own stands, whatever order they came in."""
+        self._drop_document(id)
+        rows = self.db.execute("SELECT record, store, path FROM files WHERE id = ?", (id,))
+        claims = sorted(
+            map(_entry, rows.fetchall()),
+            key=lambda e: (_STORE_ORDER.index(e.store), not e.path.endswith(f"{id}.md"), e.path),
+        )
+        for claim in claims if len(claims) > 1 else ():
+            is_copy = claim is not claims[0] and claim.store == claims[0].store
+            problem = (
+                f"its id is taken by {claims[0].path}; remove its id line" if is_copy else None
+            )
+            query = "UPDATE files SET problem = ? WHERE store = ? AND path = ?"
+            self.db.execute(query, (problem, claim.store, claim.path))
+        if len(claims) == 1:
+            self.db.execute("UPDATE files SET problem = NULL WHERE id = ?", (id,))
+        if claims:
+            self._add_document(claims[0])
+
+    def _drop_document(self, id: str) -> None:
+        if row := self.db.execute("SELECT n, terms FROM documents WHERE id = ?", (id,)).fetchone():
+            postings = [(term, row[0]) for term in json.loads(row[1])]
+            self.db.executemany("DELETE FROM postings WHERE term = ? AND n = ?", postings)
+            self.db.execute("DELETE FROM documents WHERE n = ?", row[:1])
+            self.db.execute("DELETE FROM links WHERE origin = ?", (id,))
+            self.db.execute("INSERT INTO removed VALUES (?)", row[:1])
+
+    def _add_document(self, entry: Entry) -> None:
+        record = entry.record
+        words = terms(f"{record.text}\n{record.topic or ''}")
+        counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
+        values = (
+            *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
+            *(record.position, int(record.created.timestamp()), is_firm(record), len(words)),
+            *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
+            *(json.dumps(list(counts)), json.dumps(record.to_json())),
+        )
+        n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 15})", values).lastrowid
+        postings = [(term, n, count) for term, count in counts.items()]
+        self.db.executemany("INSERT INTO postings VALUES (?, ?, ?)", postings)
+        links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]
+        self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
+
+    def _select(self, condition: str, *values: object) -> Iterator[Entry]:
+        query = f"SELECT record, store, path FROM documents WHERE {condition}"
+        return map(_entry, self.db.execute(query, values).fetchall())
+
+    def get(self, id: str) -> Entry | None:
+        return next(self._select("id = ?", id), None)
+
+    def in_store(self, store: str, id: str) -> Entry | None:
+        """Unlike `get`, this also sees a memory whose id a wider store has too."""
+        query = (
+            "SELECT record, store, path FROM files WHERE id = ? AND store = ? AND problem IS NULL"
+        )
+        row = self.db.execute(query, (id, store)).fetchone()
+        return _entry(row) if row else None
+
+    def by_number(self, n: int) -> Entry:
+        return next(self._select("n = ?", n))
+
+    def find(self, prefix: str) -> Entry:
+        """The memory with this id, or the only one whose id starts so."""
+        prefix = printable(prefix.strip())
+        if exact := self.get(prefix):
+            return exact
+        starts = "id >= ? AND id < ? AND store != 'reference' ORDER BY id LIMIT 6"
+        for start in (prefix, prefix.lower()) if len(prefix) >= _SHORTEST_PREFIX else ():
+            found = list(self._select(starts, start, start + "\x7f"))
+            if len(found) == 1:
+                return found[0]
+            if found:
+                ids = ", ".join(entry.id for entry in found[:5])
+                raise NotFound(f"{prefix!r} fits several memories ({ids}); type more of the id")
+        for store, path, problem in self.problems():
+            if prefix and prefix in path.rpartition("-")[2]:
+                raise InvalidInput(f"{path} in the {store} store cannot be read: {problem}")
+        raise NotFound(f"no memory has the id {one_line(prefix)!r}; `gitmem list` shows the ids")
+
+    def entries(
+        self, *, store: str | None = None, kind: str | None = None, status: str | None = None
+    ) -> list[Entry]:
+        """Memories, oldest first."""
+        wanted = {"store": store, "kind": kind, "status": status}
+        given = {name: value for name, value in wanted.items() if value}
+        condition = "".join(f" AND {name} = ?" for name in given)
+        order = "ORDER BY created, thread, position, id"
+        return list(self._select(f"store != 'reference'{condition} {order}", *given.values()))
+
+    def linking_to(self, id: str, relation: str) -> list[Entry]:
+        """The memories whose field `relation` names this id, oldest first."""
+        origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
+        return list(self._select(f"id IN ({origins}) ORDER BY created, id", id, relation))
+
+    def with_text(self, text: str) -> list[Entry]:
+        return list(self._select("digest = ? AND store != 'reference'", digest(text)))
+
+    def has_thread(self, thread: str) -> bool:
+        return bool(
+            self.db.execute("SELECT 1 FROM documents WHERE thread = ?", (thread,)).fetchone()
+        )
+
+    def next_position(self, thread: str) -> int:
+        query = "SELECT max(position) FROM documents WHERE thread = ?"
+        return int(self.db.execute(query, (thread,)).fetchone()[0] or 0) + 1
+
+    def counts(self) -> list[tuple[str, str, str, int]]:
+        """How many documents there are by store, kind and status."""
+        query = "SELECT store, kind, status, count(*) FROM documents GROUP BY 1, 2, 3"
+        return self.db.execute(query).fetchall()
+
+    def problems(self) -> list[tuple[str, str, str]]:
+        """The store, path and fault of each file that is skipped."""
+        query = "SELECT store, path, problem FROM files WHERE problem IS NOT NULL ORDER BY 1, 2"
+        return self.db.execute(query).fetchall()

@@ -1,0 +1,78 @@
+"""SQLite files that are only caches: one that cannot be read is made anew."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+_BUSY_SECONDS = 120
+
+
+def _connect(target: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )
+
+
+def is_damaged(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such table" in str(error)
+
+
+def discard(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(OSError):
+            Path(f"{path}{suffix}").unlink()
+
+
+def _open_file(path: Path, schema: str) -> sqlite3.Connection:
+    db = _connect(path.as_uri())
+    try:
+        db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {schema}")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def in_memory(schema: str, source: sqlite3.Connection | None = None) -> sqlite3.Connection:
+    db = _connect(":memory:")
+    if source:
+        source.backup(db)
+    db.executescript(schema)
+    return db
+
+
+def open_database(path: Path, schema: str) -> sqlite3.Connection:
+    """Where the folder is read-only, as in an agent's sandbox, this is a copy in memory.
+
+    A change of schema takes a new file name, so that two versions of gitmem can run side by side.
+    """
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # SQLite does not wait for its turn to switch a new file to WAL.
+        with FileLock(path.parent / "opening", timeout=_BUSY_SECONDS):
+            try:
+                return _open_file(path, schema)
+            except sqlite3.Error as error:
+                if not is_damaged(error):
+                    raise
+                discard(path)
+                return _open_file(path, schema)
+    except (OSError, sqlite3.Error):
+        with suppress(sqlite3.Error), closing(_connect(f"{path.as_uri()}?mode=ro")) as saved:
+            return in_memory(schema, saved)
+        return in_memory(schema)
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
+    """With `write` false, a steady view for several queries."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    with db:
+        yield

@@ -1,0 +1,91 @@
+"""Turn text into search terms. Memories and queries go through the same function."""
+
+import functools
+import re
+import unicodedata
+
+from py_rust_stemmers import SnowballStemmer
+
+# Scripts without spaces: Thai, Lao, kana, Han and Hangul.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+# Indic vowel signs are not `\w`, yet belong to their word.
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])"
+_TOKEN = re.compile(
+    rf"(?P<run>[{_UNSPACED}]+)|(?:--)?{_LETTER}+(?:[-_./:@]+{_LETTER}+)*(?:\+\+|#)?"
+)
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CLITIC = re.compile(r"(?i)(?<=\w)(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b")
+_LABEL = re.compile(r"([^:\n]{1,40}): ")
+_LONGEST_TERM = 100
+
+_STOP_WORDS = frozenset(
+    """a about above after again all also am an and any are as at be because been before being both
+    but by ca can could did do does doing during each few for from further had has have having he
+    her here hers herself him himself his how i if in into is it its itself just many may me might
+    more most much must my myself no nor not now of on once only or other our ours ourselves over
+    own same shall she should so some such than that the their theirs them themselves then there
+    these they this those through to too until us very was we were what when where which while who
+    whom whose why will with wo would you your yours yourself""".split()  # noqa: SIM905
+)
+# The stemmer only strips endings.
+_IRREGULAR = dict(
+    pair.split(">")
+    for pair in """began>begin begun>begin bought>buy broke>break broken>break brought>bring
+    built>build came>come caught>catch children>child chose>choose chosen>choose drawn>draw
+    drew>draw driven>drive drove>drive ate>eat fell>fall felt>feel flew>fly forgot>forget
+    found>find froze>freeze frozen>freeze gave>give given>give gone>go got>get gotten>get grew>grow
+    grown>grow heard>hear held>hold hid>hide hidden>hide hung>hang indices>index kept>keep
+    knew>know known>know led>lead lost>lose made>make meant>mean met>meet paid>pay people>person
+    ran>run said>say saw>see seen>see sent>send shown>show sold>sell spent>spend spoke>speak
+    taken>take taught>teach thought>think threw>throw thrown>throw told>tell took>take went>go
+    won>win written>write wrote>write""".split()  # noqa: SIM905
+)
+_STEMMER = SnowballStemmer("english")
+
+
+def _stems(words: list[str]) -> list[str]:
+    kept = (word for word in map(str.casefold, words) if word not in _STOP_WORDS)
+    return [_STEMMER.stem_word(_IRREGULAR.get(word, word)) for word in kept]
+
+
+@functools.lru_cache(maxsize=50_000)
+def _token_terms(token: str) -> tuple[str, ...]:
+    """An identifier gives itself and its parts: `db/userId.py` is found by `userid` and `user`."""
+    if not token.isascii():
+        token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", token)))
+    pieces = re.findall(r"[^-_./:@+#]+", token)
+    terms = _stems(pieces)
+    if pieces != [token]:
+        wholes = [token, *re.findall(r"[^/:@]+", token), *re.findall(r"[^/:@.]+", token)]
+        terms += [whole.casefold() for whole in dict.fromkeys(wholes) if whole not in pieces]
+    for piece in pieces:
+        # The scraps of a hash or a random name would match anything.
+        if piece.isascii() and 1 < len(parts := _PART.findall(piece)) <= 6:
+            terms += _stems([part for part in parts if len(part) > 1])
+    return tuple(term[:_LONGEST_TERM] for term in terms)
+
+
+def terms(text: str, *, is_query: bool = False) -> list[str]:
+    """Stems without stop words. No character is an operator.
+
+    Unspaced text gives pairs of characters. A memory gives the single ones too, for a query of one.
+    """
+    found: list[str] = []
+    for match in _TOKEN.finditer(_CLITIC.sub("", unicodedata.normalize("NFKC", text))):
+        if run := match["run"]:
+            found += [run[at : at + 2] for at in range(len(run) - 1)]
+            found += [] if is_query and len(run) > 1 else run
+        else:
+            found += _token_terms(match[0])
+    return found
+
+
+def as_label(term: str) -> str:
+    return f"^{term}"
+
+
+def label_terms(text: str) -> list[str]:
+    """Terms for the speaker or component that opens a line, as in "deploy: started"."""
+    match = _LABEL.match(text)
+    return [as_label(term) for term in terms(match[1])] if match else []

@@ -1,0 +1,59 @@
+"""Vectors, kept by the hash of their text so that no text is embedded twice."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gitmem.index import database
+from gitmem.index.embedder import BATCH_SIZE, Embedder, Vectors
+
+FILE_NAME = "vectors-1.sqlite"
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS vectors (
+    model TEXT, digest BLOB, vector BLOB, PRIMARY KEY (model, digest));
+"""
+_SAVE_EVERY = BATCH_SIZE * 8
+
+
+def digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+class VectorCache:
+    def __init__(self, folder: Path, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self.db = database.open_database(folder / FILE_NAME, _SCHEMA)
+
+    def _saved(self, key: bytes) -> bytes | None:
+        query = "SELECT vector FROM vectors WHERE model = ? AND digest = ?"
+        row = self.db.execute(query, (self.embedder.name, key)).fetchone()
+        return row[0] if row else None
+
+    def of(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text. Raises `ModelUnavailable`."""
+        return self.by_digest([*map(digest, texts)], texts.__getitem__, lambda *_: None)
+
+    def by_digest(
+        self,
+        digests: Sequence[bytes],
+        text_at: Callable[[int], str],
+        progress: Callable[[str, int, int], None],
+    ) -> Vectors:
+        """One row for each digest. Texts are asked for only where no vector is saved."""
+        found = {key: self._saved(key) for key in digests}
+        texts = {key: text_at(at) for at, key in enumerate(digests) if found[key] is None}
+        # A batch is padded to its longest text, so like lengths go together.
+        missing = sorted(texts, key=lambda key: len(texts[key]))
+        for start in range(0, len(missing), _SAVE_EVERY):
+            keys = missing[start : start + _SAVE_EVERY]
+            vectors = self.embedder.embed([texts[key] for key in keys])
+            found.update(zip(keys, (vector.tobytes() for vector in vectors), strict=True))
+            rows = [(self.embedder.name, key, found[key]) for key in keys]
+            with database.transaction(self.db):
+                self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            progress("Embedding", start + len(keys), len(missing))
+        joined = b"".join(found[key] or b"" for key in digests)
+        return np.frombuffer(joined, dtype=np.float32).reshape(len(digests), -1)

@@ -1,0 +1,310 @@
+"""The one public API. Every door calls it, and holds no logic of its own."""
+
+import functools
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+
+from gitmem.acts import change, importing, remember, setup, undo
+from gitmem.acts.change import Change
+from gitmem.acts.importing import Imported
+from gitmem.acts.remember import Remembered
+from gitmem.audit import story
+from gitmem.audit.events import Event
+from gitmem.audit.story import Story
+from gitmem.bridge.export import to_jsonl, to_markdown
+from gitmem.caller import Caller, current_actor, current_session, current_time
+from gitmem.errors import InvalidInput, StoreError
+from gitmem.index.catalog import Progress
+from gitmem.index.database import is_damaged
+from gitmem.model import lifecycle
+from gitmem.model.actor import parse_actor
+from gitmem.model.dates import parse_time
+from gitmem.model.entry import Entry
+from gitmem.model.fields import parse_field, parse_store
+from gitmem.model.policy import settings
+from gitmem.model.record import Kind, Record, Source, Status, StoreName, Tier
+from gitmem.recall import search
+from gitmem.recall.search import Recall
+from gitmem.status import Overview, overview
+from gitmem.store.code import discover
+from gitmem.workspace import Workspace
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_Path = str | os.PathLike[str]
+# Inside the class, `list` is a method.
+_Entries = list[Entry]
+_Events = list[Event]
+
+
+def _up_to_date(
+    method: Callable[Concatenate["Memory", _P], _R],
+) -> Callable[Concatenate["Memory", _P], _R]:
+    """Run on an index that is level with the branches. A damaged one is rebuilt from git."""
+
+    @functools.wraps(method)
+    def wrapper(self: "Memory", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        def attempt() -> _R:
+            self._workspace.catch_up()
+            return method(self, *args, **kwargs)
+
+        with self._lock:
+            try:
+                try:
+                    return attempt()
+                except sqlite3.Error as error:
+                    if not is_damaged(error):
+                        raise
+                    self._workspace.discard_index()
+                    return attempt()
+            except sqlite3.Error as error:
+                raise StoreError(f"the index in {self._workspace.folder} failed: {error}") from None
+            except OSError as error:
+                raise StoreError(
+                    f"{error.filename or 'a file'}: {error.strerror or error}"
+                ) from None
+
+    return wrapper
+
+
+def _several(value: _Path | Sequence[_Path]) -> Sequence[str]:
+    return [os.fspath(one) for one in ([value] if isinstance(value, str | os.PathLike) else value)]
+
+
+class Memory:
+    """The memory that one repository sees: its project, private and user stores.
+
+    An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.
+    Keep one object for many calls: it holds the model and the index.
+    """
+
+    def __init__(
+        self,
+        path: _Path | None = None,
+        *,
+        actor: str | None = None,
+        session: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Open the repository around `path`, or around the current folder.
+
+        `actor` is `human:NAME` or `agent:NAME`, and `session` names the conversation. They and
+        `clock` default to what the environment says. `progress(task, done, total)` follows
+        long work.
+        """
+        self._workspace = Workspace(discover(None if path is None else Path(path)), progress)
+        self._actor = parse_actor(actor) if actor else None
+        self._session = session
+        self._clock = clock or current_time
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the index files."""
+        with self._lock:
+            self._workspace.close()
+
+    def _caller(self) -> Caller:
+        actor = self._actor or current_actor(self._workspace.checkout)
+        return Caller(actor, parse_time(self._clock()), self._session or current_session())
+
+    def init(self) -> bool:
+        """Create the memory branch. Returns False where there already is one."""
+        with self._lock:
+            return setup.init(self._workspace, self._caller()) is not None
+
+    @_up_to_date
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: Kind | None = None,
+        tier: Tier | None = None,
+        source: Source | None = None,
+        topic: str | None = None,
+        paths: str | Sequence[str] = (),
+        when: str | Sequence[str] = (),
+        cites: str | Sequence[str] = (),
+        expires: date | str | None = None,
+        supersedes: str | Sequence[str] = (),
+        fields: Mapping[str, object] | None = None,
+        store: StoreName | None = None,
+        why: str | None = None,
+    ) -> Remembered:
+        """Store a memory, in the project store unless `store` or `supersedes` says otherwise."""
+        named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
+        given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
+        return remember.remember(
+            self._workspace,
+            self._caller(),
+            text,
+            {**(fields or {}), **{name: value for name, value in given.items() if value}},
+            supersedes=_several(supersedes),
+            store=store and parse_store(store),
+            why=why,
+        )
+
+    @_up_to_date
+    def recall(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        kind: Kind | Literal["reference"] | None = None,
+        as_of: datetime | date | str | None = None,
+    ) -> Recall:
+        """The `k` best answers, or none. With `as_of`, from what was known at that time."""
+        workspace, caller = self._workspace, self._caller()
+        query = search.parse_query(query)
+        if k < 1:
+            raise InvalidInput("k must be 1 or more")
+        if as_of is None:
+            workspace.catch_up_reference()
+        moment = caller.now if as_of is None else parse_time(as_of, end_of_day=True)
+        corpus = workspace.corpus if as_of is None else workspace.corpus_at(moment)
+        wanted = kind if kind == "reference" else parse_field("kind", kind)
+        found = search.recall(workspace, corpus, query, k=k, kind=wanted, today=moment.date())
+        shown = [match.id for match in found.results]
+        receipt = workspace.ledger.note_read(
+            query, shown, actor=caller.actor, session=caller.session, now=caller.now
+        )
+        return replace(found, receipt=receipt)
+
+    @_up_to_date
+    def show(self, id: str) -> Entry:
+        """One memory, whatever its status."""
+        if "#" in id:
+            self._workspace.catch_up_reference()
+        return self._workspace.catalog.find(id)
+
+    @_up_to_date
+    def list(
+        self,
+        *,
+        kind: Kind | None = None,
+        status: Status | None = None,
+        store: StoreName | None = None,
+    ) -> _Entries:
+        """Memories of every status, oldest first."""
+        return self._workspace.catalog.entries(
+            store=store and parse_store(store),
+            kind=parse_field("kind", kind),
+            status=parse_field("status", status),
+        )
+
+    @_up_to_date
+    def edit(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        fields: Mapping[str, object] | None = None,
+        why: str | None = None,
+    ) -> Change:
+        """Mend a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
+        return change.edit(self._workspace, self._caller(), id, text, fields or {}, why)
+
+    @_up_to_date
+    def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
+        return change.change(self._workspace, self._caller(), op, id, step, why)
+
+    def decide(self, id: str, *, why: str) -> Change:
+        """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
+        actor = self._caller().actor
+        return self._change("decide", id, lambda record: lifecycle.decide(record, actor), why)
+
+    def reopen(self, id: str, *, why: str) -> Change:
+        """Put a decision back in question, or bring a retired memory back."""
+        return self._change("reopen", id, lifecycle.reopen, why)
+
+    def retire(self, id: str, *, why: str) -> Change:
+        """Stop serving a memory. Its file and history stay."""
+        return self._change("retire", id, lifecycle.retire, why)
+
+    def pin(self, id: str, *, why: str) -> Change:
+        """Put a memory beyond every automatic change, and every agent's."""
+        return self._change("pin", id, lifecycle.pin, why)
+
+    def unpin(self, id: str, *, why: str) -> Change:
+        return self._change("unpin", id, lifecycle.unpin, why)
+
+    @_up_to_date
+    def undo(self, commit: str, *, why: str | None = None) -> Change:
+        """Take back one commit by a new one. A memory that it created is retired."""
+        return undo.undo(self._workspace, self._caller(), commit, why)
+
+    @_up_to_date
+    def why(self, id_or_question: str) -> Story:
+        """A memory's life, with all that it replaced or was replaced by."""
+        asked = search.parse_query(id_or_question)
+        return story.why(self._workspace, asked, self._caller().now.date())
+
+    @_up_to_date
+    def log(self, *, limit: int | None = None) -> _Events:
+        """The events of all three stores, oldest first; with `limit`, only the newest."""
+        if limit is not None and limit < 1:
+            raise InvalidInput("the limit must be 1 or more")
+        return story.log(self._workspace, limit)
+
+    @_up_to_date
+    def status(self, *, download: bool = False) -> Overview:
+        """What is stored, and what is amiss. With `download`, fetch the model if it is missing."""
+        return overview(self._workspace, download=download)
+
+    @_up_to_date
+    def notices(self) -> Sequence[str]:
+        """What is missing from every answer just now, such as a file that cannot be read."""
+        return self._workspace.notices()
+
+    @_up_to_date
+    def import_files(
+        self,
+        paths: _Path | Sequence[_Path],
+        *,
+        store: StoreName = "project",
+        dry_run: bool = False,
+        why: str | None = None,
+    ) -> Imported:
+        """Turn files and folders into memories, in one commit. A second import adds nothing."""
+        return importing.import_files(
+            self._workspace,
+            self._caller(),
+            [Path(path) for path in _several(paths)],
+            store=parse_store(store),
+            dry_run=dry_run,
+            why=why,
+        )
+
+    def export(
+        self, *, format: Literal["jsonl", "markdown"] = "jsonl", store: StoreName = "project"
+    ) -> str:
+        """One store as text. JSON Lines imports again with nothing lost."""
+        writers = {"jsonl": to_jsonl, "markdown": to_markdown}
+        if format not in writers:
+            raise InvalidInput(f"{format!r} is not an export format; use jsonl or markdown")
+        return writers[format](entry.record for entry in self.list(store=store))
+
+    @_up_to_date
+    def policy(self) -> dict[str, Any]:
+        """Every setting by its dotted name, such as `reference.folders`."""
+        return settings(self._workspace.policy)
+
+    @_up_to_date
+    def set_policy(
+        self, key: str, value: str | int | bool | Sequence[str], *, why: str | None = None
+    ) -> Change:
+        """Change one setting by a commit. The result's `id` is the key."""
+        commit = setup.set_policy(self._workspace, self._caller(), key, value, why)
+        return Change(key, "set" if commit else "unchanged", commit)

@@ -1,0 +1,1 @@
+"""The read path: candidates, the gate, rank, pack."""

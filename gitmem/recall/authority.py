@@ -1,0 +1,91 @@
+"""Among what is relevant, whose word counts for more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gitmem.index.catalog import is_firm
+from gitmem.index.embedder import Vectors
+from gitmem.model.entry import Entry
+from gitmem.model.record import Record
+
+_TRUST = 0.15
+_DECIDED = 0.04
+_GUARDED = 0.04
+# A firm memory is lifted only if it is about as relevant as the best memory that is not chatter.
+_NEAR_THE_BEST = 0.75
+# Cosines between a firm memory and another: one text on its very point, or a crowd on its subject.
+_SAME_POINT = 0.65
+_SAME_SUBJECT = 0.4
+_CROWD = 8
+_LEAD = 0.01
+
+
+@dataclass
+class Candidate:
+    """`parts` are the named terms of the score."""
+
+    entry: Entry
+    parts: dict[str, float]
+    vector: Vectors | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def score(self) -> float:
+        return sum(self.parts.values())
+
+    @property
+    def relevance(self) -> float:
+        return self.score - self.parts.get("authority", 0) - self.parts.get("standing", 0)
+
+
+def authority(record: Record) -> float:
+    guarded = record.pinned or record.tier == "constitutional"
+    return _TRUST * record.trust + _DECIDED * (record.status == "decided") + _GUARDED * guarded
+
+
+def in_order(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Best first. Recency only breaks ties."""
+    return sorted(
+        candidates,
+        key=lambda c: (-round(c.score, 4), -c.entry.record.created.timestamp(), c.entry.id),
+    )
+
+
+def _is_chatter(record: Record) -> bool:
+    passing = record.tier == "operational" and record.kind in ("fact", "lesson")
+    undecided = record.kind == "decision" and record.status == "open"
+    return not is_firm(record) and (record.kind == "note" or passing or undecided)
+
+
+def _likeness(one: Candidate, other: Candidate) -> float:
+    if one.vector is None or other.vector is None:
+        return _SAME_SUBJECT  # they matched the same keywords, which is all that is known
+    return float(one.vector @ other.vector)
+
+
+def _chatter_over(firm: Candidate, chatter: Sequence[Candidate]) -> list[Candidate]:
+    """What must not outrank it. A lone fact that answers a different question still may."""
+    above = [(other, _likeness(firm, other)) for other in chatter if other.score >= firm.score]
+    if sum(likeness >= _SAME_SUBJECT for _, likeness in above) >= _CROWD:
+        return [other for other, _ in above]
+    return [
+        other
+        for other, likeness in above
+        if other.entry.record.kind == "note"
+        or (likeness >= _SAME_POINT and other.entry.record.trust < firm.entry.record.trust)
+    ]
+
+
+def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Add authority to each score, and put a standing decision ahead of chatter on its subject."""
+    for candidate in candidates:
+        candidate.parts["authority"] = authority(candidate.entry.record)
+    chatter = [c for c in candidates if _is_chatter(c.entry.record)]
+    best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
+    for firm in candidates:
+        eligible = is_firm(firm.entry.record) and firm.relevance >= _NEAR_THE_BEST * best
+        if eligible and (outranking := _chatter_over(firm, chatter)):
+            # The lead grows with its own score, so that lifted memories keep their order.
+            top = max(other.score for other in outranking)
+            firm.parts["standing"] = top - firm.score + _LEAD * (1 + firm.score)
+    return in_order(candidates)

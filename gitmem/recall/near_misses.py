@@ -1,0 +1,40 @@
+"""A second look at memories that fall just short: a reason or an aside dilutes a vector."""
+
+import re
+
+import numpy as np
+
+from gitmem.index.corpus import Corpus, Scores
+from gitmem.index.embedder import Vectors
+from gitmem.index.vectors import VectorCache
+from gitmem.recall.relevance import meaning_floor
+
+_REACH = 0.12
+_MOST_MEMORIES = 3
+_MOST_CLAUSES = 5
+# Short texts are alike by chance more often, so a clause must clear a higher bar.
+_CLAUSE_MARGIN = 0.04
+_CLAUSE_END = re.compile(r"[:;,.!?]\s+|\n| (?:because|so|since|but) ")
+
+
+def _clauses(text: str) -> list[str]:
+    parts = _CLAUSE_END.split(text[:1000])
+    return [part for part in parts if len(parts) > 1 and len(part.split()) > 2][:_MOST_CLAUSES]
+
+
+def admit_near_misses(
+    corpus: Corpus, cache: VectorCache, query: Vectors, cosines: Scores
+) -> Scores:
+    """Raise to the floor, and no higher, a memory with one clause that answers the query."""
+    floor = meaning_floor(corpus.rows["present"].sum())
+    near = corpus.rows["present"] & ~corpus.of_kind("note")
+    rows = np.flatnonzero(near & (cosines < floor) & (cosines >= floor - _REACH))
+    # A firm memory goes first: chatter that echoes the question must not hide it.
+    for row in rows[np.lexsort((-cosines[rows], ~corpus.rows["firm"][rows]))][:_MOST_MEMORIES]:
+        clauses = _clauses(corpus.entry(row).text)
+        if (
+            clauses
+            and cache.embedder.calibrated(cache.of(clauses) @ query).max() >= floor + _CLAUSE_MARGIN
+        ):
+            cosines[row] = floor + 1e-4
+    return cosines

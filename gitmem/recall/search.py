@@ -1,0 +1,184 @@
+"""One read: find the candidates, pass them through the gate, rank them and pack the best."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from gitmem.errors import InvalidInput
+from gitmem.index.corpus import Corpus, Mask, Scores
+from gitmem.index.embedder import ModelUnavailable, Vectors
+from gitmem.model.entry import Entry
+from gitmem.model.text import tidy
+from gitmem.recall import gate
+from gitmem.recall.authority import Candidate, in_order, rank
+from gitmem.recall.near_misses import admit_near_misses
+from gitmem.recall.relevance import Relevance, score_relevance
+from gitmem.workspace import Workspace
+
+MAX_QUERY = 100_000
+# Authority can reorder this many beyond the places asked for.
+_SPARE_CANDIDATES = 30
+_FIRM_CANDIDATES = 10
+
+
+@dataclass(frozen=True)
+class Match(Entry):
+    """A memory that answers a query. The values of `explain` add up to `score`."""
+
+    score: float
+    explain: Mapping[str, float]
+    warnings: tuple[str, ...] = ()
+
+    def to_json(self, *, explain: bool = False) -> dict[str, Any]:
+        extras = {"score": self.score, "warnings": list(self.warnings)}
+        return super().to_json() | extras | ({"explain": dict(self.explain)} if explain else {})
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """A memory that matched but is not served. Its text is left out on purpose."""
+
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Recall:
+    """`omitted` counts the relevant memories that did not fit. `notices` say what is amiss."""
+
+    results: tuple[Match, ...]
+    withheld: tuple[Withheld, ...]
+    omitted: int
+    notices: tuple[str, ...]
+    receipt: str = ""
+
+    def to_json(self, *, explain: bool = False) -> dict[str, Any]:
+        return {
+            "receipt": self.receipt,
+            "results": [match.to_json(explain=explain) for match in self.results],
+            "withheld": [{"id": held.id, "reason": held.reason} for held in self.withheld],
+            "omitted": self.omitted,
+            "notices": list(self.notices),
+        }
+
+
+def parse_query(query: str) -> str:
+    if len(query) > MAX_QUERY:
+        raise InvalidInput(f"the query is over {MAX_QUERY:,} characters; ask a shorter question")
+    if not (query := tidy(query)):
+        raise InvalidInput("the query is empty; say what you are looking for")
+    return query
+
+
+class Search:
+    """The scores of one query. Make and use it inside one read transaction."""
+
+    def __init__(self, workspace: Workspace, corpus: Corpus, query: str, today: date) -> None:
+        corpus.refresh()
+        self.corpus = corpus
+        self.notices: list[str] = []
+        self._vectors: Vectors | None = None
+        self.cosines = self._cosines(workspace, query)
+        self.relevance: Relevance = score_relevance(corpus, query, self.cosines, today)
+
+    def _cosines(self, workspace: Workspace, query: str) -> Scores | None:
+        embedder = workspace.vectors.embedder
+        if not self.corpus.rows["present"].any() or not embedder.understands(query):
+            return None
+        try:
+            query_vector = embedder.embed([query])[0]
+            self._vectors = self.corpus.vectors(workspace.vectors, workspace.progress)
+        except ModelUnavailable as cause:
+            self.notices.append(f"searched by keywords only: {cause}")
+            return None
+        cosines = embedder.calibrated(self._vectors @ query_vector)
+        return admit_near_misses(self.corpus, workspace.vectors, query_vector, cosines)
+
+    def candidates(self, among: Mask) -> Iterator[Candidate]:
+        """Those in the running, most relevant first, and the newest first among equals."""
+        rows = np.flatnonzero(self.relevance.in_running & among)
+        keys = (-self.corpus.rows["created"][rows], -self.relevance.total[rows].round(4))
+        for row in rows[np.lexsort(keys)]:
+            parts = {name: float(scores[row]) for name, scores in self.relevance.parts.items()}
+            vector = None if self._vectors is None else self._vectors[row]
+            yield Candidate(self.corpus.entry(row), parts, vector)
+
+
+class _Sieve:
+    """Sorts candidates into served and withheld. A successor stands in for what it replaced."""
+
+    def __init__(self, corpus: Corpus, today: date, kind: str | None) -> None:
+        self._catalog, self._today, self._kind = corpus.catalog, today, kind
+        self.served: dict[str, Candidate] = {}
+        self.withheld: dict[str, tuple[Candidate, str]] = {}
+
+    def take(self, candidates: Iterator[Candidate], wanted: int) -> None:
+        goal = len(self.served) + wanted
+        while len(self.served) < goal and (candidate := next(candidates, None)):
+            self._sort(candidate)
+
+    def _sort(self, candidate: Candidate) -> None:
+        id = candidate.entry.id
+        reason = gate.reason_to_withhold(self._catalog, candidate.entry.record, self._today)
+        if reason is None:
+            earlier = self.served.setdefault(id, candidate)
+            if earlier is not candidate and "replaces" in earlier.parts:
+                inherited = max(earlier.score - candidate.score, 0)
+                earlier.parts = candidate.parts | {"replaces": inherited}
+        elif id not in self.withheld:
+            self.withheld[id] = candidate, reason
+            for entry in gate.successors(self._catalog, id):
+                if entry.id not in self.served and self._kind in (None, entry.record.kind):
+                    self._sort(Candidate(entry, {"replaces": candidate.score}, candidate.vector))
+
+
+def _match(candidate: Candidate) -> Match:
+    entry = candidate.entry
+    always = ("keywords", "meaning")
+    parts = dict.fromkeys(always, 0.0) | candidate.parts
+    explain = {name: round(part, 4) for name, part in parts.items() if part or name in always}
+    path = entry.path.partition("#")[0] if entry.store == "reference" else entry.path
+    score = round(candidate.score, 4)
+    return Match(entry.record, entry.store, path, score, explain, tuple(candidate.warnings))
+
+
+def recall(
+    workspace: Workspace, corpus: Corpus, query: str, *, k: int, kind: str | None, today: date
+) -> Recall:
+    with corpus.catalog.steady():
+        search = Search(workspace, corpus, query, today)
+        wanted = corpus.of_kind(kind) if kind else corpus.rows["present"]
+        sieve = _Sieve(corpus, today, kind)
+        sieve.take(search.candidates(wanted), k + _SPARE_CANDIDATES)
+        # However much chatter matches better, the memories get their hearing.
+        sieve.take(search.candidates(wanted & ~corpus.of_kind("note")), k)
+        sieve.take(search.candidates(wanted & corpus.rows["firm"]), _FIRM_CANDIDATES)
+        shown = rank(list(sieve.served.values()))[:k]
+        bar = min(c.relevance for c in shown) if len(shown) == k else -np.inf
+        held = in_order([c for c, _ in sieve.withheld.values() if c.score >= bar])[:k]
+        in_running = int((search.relevance.in_running & wanted).sum())
+        return Recall(
+            results=tuple(map(_match, shown)),
+            withheld=tuple(Withheld(c.entry.id, sieve.withheld[c.entry.id][1]) for c in held),
+            omitted=max(in_running - len(sieve.withheld) - len(shown), 0),
+            notices=(*search.notices, *workspace.notices()),
+        )
+
+
+def best_match(workspace: Workspace, query: str, today: date) -> Entry | None:
+    """The memory that a question is most about, served or not."""
+    corpus = workspace.corpus
+    with corpus.catalog.steady():
+        search = Search(workspace, corpus, query, today)
+        memories = corpus.rows["present"] & ~corpus.of_kind("reference")
+        groups = (memories, memories & corpus.rows["firm"])
+        found = {
+            candidate.entry.id: candidate
+            for among in groups
+            for candidate in islice(search.candidates(among), _SPARE_CANDIDATES)
+        }
+        return next((candidate.entry for candidate in rank(list(found.values()))), None)

@@ -1,0 +1,94 @@
+"""How the memory stands: what is stored, and what is amiss."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from gitmem.bridge.discover import recognised
+from gitmem.bridge.draft import Problem
+from gitmem.index.embedder import ModelUnavailable
+from gitmem.model.layout import POLICY_PATH
+from gitmem.model.policy import FORMAT_VERSION
+from gitmem.store.store import BRANCH
+from gitmem.workspace import Workspace
+
+# People keep these out of git, so git does not list them.
+_OFTEN_IGNORED = (
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "AGENTS.md",
+    "GEMINI.md",
+    "MEMORY.md",
+    ".cursorrules",
+)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`importable` are the project's instruction files that no memory came from."""
+
+    branch: str
+    commit: str | None
+    format_version: int
+    memories: int
+    by_store: Mapping[str, int]
+    by_kind: Mapping[str, int]
+    by_status: Mapping[str, int]
+    reference_sections: int
+    model: str
+    model_problem: str | None
+    importable: tuple[str, ...]
+    problems: tuple[Problem, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _importable(workspace: Workspace) -> tuple[str, ...]:
+    root = workspace.checkout.work_tree
+    if root is None:
+        return ()
+    names = recognised(dict.fromkeys([*workspace.checkout.files(), *_OFTEN_IGNORED]))
+    present = (name for name in names if (root / name).is_file())
+    return tuple(name for name in present if not workspace.catalog.has_thread(name))
+
+
+def _model_problem(workspace: Workspace, *, download: bool) -> str | None:
+    try:
+        workspace.vectors.embedder.load(download=download, insist=download)
+    except ModelUnavailable as cause:
+        return str(cause)
+    return None
+
+
+def overview(workspace: Workspace, *, download: bool = False) -> Overview:
+    workspace.catch_up_reference()
+    tallies: list[Counter[str]] = [Counter(), Counter(), Counter()]
+    sections = 0
+    for *keys, count in workspace.catalog.counts():
+        if keys[0] == "reference":
+            sections += count
+            continue
+        for tally, key in zip(tallies, keys, strict=True):
+            tally[key] += count
+    problems = (
+        [Problem(POLICY_PATH, None, workspace.policy_problem)] if workspace.policy_problem else []
+    )
+    for store, path, message in workspace.catalog.problems():
+        place = path.removesuffix("#") if store in ("project", "reference") else f"{store}:{path}"
+        problems.append(Problem(place, None, message))
+    return Overview(
+        branch=BRANCH,
+        commit=workspace.stores["project"].tip(),
+        format_version=FORMAT_VERSION,
+        memories=tallies[0].total(),
+        by_store=dict(tallies[0].most_common()),
+        by_kind=dict(tallies[1].most_common()),
+        by_status=dict(tallies[2].most_common()),
+        reference_sections=sections,
+        model=workspace.vectors.embedder.name,
+        model_problem=_model_problem(workspace, download=download),
+        importable=_importable(workspace),
+        problems=tuple(problems),
+    )

@@ -1,0 +1,126 @@
+"""The three stores that one checkout sees, with their index and policy."""
+
+import functools
+import os
+from datetime import datetime
+
+from gitmem.errors import InvalidInput, StoreError
+from gitmem.index import catalog, database, reference, timeline, vectors
+from gitmem.index.catalog import Catalog, Progress
+from gitmem.index.corpus import Corpus
+from gitmem.index.embedder import Embedder
+from gitmem.index.ledger import Ledger
+from gitmem.index.timeline import Timeline
+from gitmem.index.vectors import VectorCache
+from gitmem.model.layout import POLICY_PATH
+from gitmem.model.policy import Policy, parse_policy
+from gitmem.model.record import StoreName
+from gitmem.places import user_store_folder
+from gitmem.store import history
+from gitmem.store.code import Checkout
+from gitmem.store.store import Store
+
+
+class Workspace:
+    def __init__(self, checkout: Checkout, progress: Progress | None) -> None:
+        self.checkout = checkout
+        self.folder = checkout.common_dir / "gitmem"
+        self.progress: Progress = progress or (lambda task, done, total: None)
+        self.stores: dict[StoreName, Store] = {
+            "project": Store("project", checkout.common_dir),
+            "private": Store("private", self.folder / "private.git"),
+            "user": Store("user", user_store_folder()),
+        }
+        self.policy = Policy()
+        self.policy_problem: str | None = None
+        self._policy_commits: dict[str, str | None] = {}
+        self._shows_progress = progress is not None
+        self._vectors: VectorCache | None = None
+
+    @functools.cached_property
+    def catalog(self) -> Catalog:
+        return Catalog.open(self.folder)
+
+    @functools.cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.catalog)
+
+    @functools.cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.folder)
+
+    @functools.cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.folder)
+
+    @property
+    def vectors(self) -> VectorCache:
+        if self._vectors is None:
+            embedder = Embedder(self._model_name(), show_download=self._shows_progress)
+            self._vectors = VectorCache(self.folder, embedder)
+        return self._vectors
+
+    def _model_name(self) -> str:
+        return os.environ.get("GITMEM_MODEL") or self.policy.recall_model
+
+    def catch_up(self) -> None:
+        """Bring the policy and the index level with the branches, whoever moved them."""
+        project = self.stores["project"]
+        if project.tip() is None and not project.adopt_fetched_branch():
+            raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
+        for store in self.stores.values():
+            self._read_policy(store)
+        for store in self.stores.values():
+            self.catalog.catch_up(store, store.tip, self.progress)
+
+    def catch_up_reference(self) -> None:
+        folders = self.policy.reference_folders
+        reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
+
+    def _read_policy(self, store: Store) -> None:
+        """Every store has its format checked. The settings are the project's."""
+        tip = store.tip()
+        if self._policy_commits.get(store.name) == tip:
+            return
+        try:
+            policy, problem = parse_policy((tip and store.read(tip, POLICY_PATH)) or b""), None
+        except InvalidInput as error:
+            policy, problem = Policy(), f"{error}; mend it by a commit on gitmem/main"
+        self._policy_commits[store.name] = tip
+        if store.name == "project":
+            self.policy, self.policy_problem = policy, problem
+            if self._vectors and self._vectors.embedder.name != self._model_name():
+                self.close()
+
+    def corpus_at(self, moment: datetime) -> Corpus:
+        """The memories as they stood then, in a scratch index."""
+        past = self.catalog.scratch_copy()
+        past.remove_files("reference")
+        for store in self.stores.values():
+            tip = store.tip()
+            then = functools.cache(functools.partial(history.tip_at, store.git, tip or "", moment))
+            if tip:
+                past.catch_up(store, then, self.progress)
+        return Corpus(past)
+
+    def notices(self) -> list[str]:
+        """What a reader should know is missing from every answer."""
+        notices = [self.policy_problem] if self.policy_problem else []
+        if problems := self.catalog.problems():
+            more = f" (and {len(problems) - 1} more: see `gitmem status`)" * (len(problems) > 1)
+            notices.append(f"skipped {problems[0][1].removesuffix('#')}: {problems[0][2]}{more}")
+        return notices
+
+    def close(self) -> None:
+        """Let go of the index files. They open again at the next use."""
+        self.__dict__.pop("corpus", None)
+        opened = [self.__dict__.pop(name, None) for name in ("catalog", "timeline", "ledger")]
+        for part in (*opened, self._vectors):
+            if part:
+                part.db.close()
+        self._vectors = None
+
+    def discard_index(self) -> None:
+        self.close()
+        for name in (catalog.FILE_NAME, timeline.FILE_NAME, vectors.FILE_NAME):
+            database.discard(self.folder / name)

@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from gitmem.index.embedder import Embedder
+from gitmem.places import model_folder
+from tests.repos import Repo
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+MODELS = model_folder()
+AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT")
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The real model, downloaded once into the user's own cache."""
+    Embedder().load(insist=True)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch, model):
+    """A throwaway home with a git identity, and a set clock."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "GITMEM_", "XDG_", "EDITOR", "VISUAL", *AGENT_VARIABLES)):
+            monkeypatch.delenv(name)
+    variables = {
+        "HOME": home,
+        "GIT_CONFIG_GLOBAL": home / ".gitconfig",
+        "GIT_CONFIG_NOSYSTEM": 1,
+        "GITMEM_MODEL_DIR": MODELS,
+        "GITMEM_USER_STORE": home / "user.git",
+        "GITMEM_NOW": "2026-03-03T10:00:00Z",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    Path(home, ".gitconfig").write_text(
+        "[user]\nname = alice\nemail = alice@example.com\n[init]\ndefaultBranch = main\n"
+    )
+    return home
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """A repository with one code commit, and no memory yet."""
+    return Repo.create(tmp_path / "project")
+
+
+@pytest.fixture
+def repo(fresh):
+    fresh.run("init")
+    return fresh
