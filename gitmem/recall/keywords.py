@@ -13,6 +13,8 @@ _B = 0.4
 _MAX_TERMS = 64
 # Nothing holds every word of a long prompt, so its rarest few count as the whole.
 _WHOLE_QUERY_TERMS = 8
+# A word that everything holds cannot rank, but it still shows that a memory is on the subject.
+_FOR_ANY_WORD = 1.0
 # A turn of a conversation leans on those around it: turns back, and the share it takes.
 _NEARBY_TURNS = {1: 0.8, 2: 0.6, -1: 0.5, -2: 0.4}
 _IDENTIFIER = re.compile(r"_|^--|\w/\w+\W|[a-z]\d\d|\w\w\.[a-z]{2}")
@@ -53,7 +55,7 @@ def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
         scores = np.zeros(len(corpus), np.float32)
         scores[rows] = weight * counts * (_K1 + 1) / (counts + damping)
         own += scores
-        coverage[rows] += weight
+        coverage[rows] += weight + _FOR_ANY_WORD
         has_identifier[rows] |= bool(_IDENTIFIER.search(term))
         if notes[rows].any():
             shares = (share * corpus.shifted(scores, back) for back, share in _NEARBY_TURNS.items())
@@ -61,4 +63,5 @@ def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
             has_label[corpus.postings(as_label(term))[0]] = True
         nearby += scores
     whole = np.sort(weights, axis=0)[-_WHOLE_QUERY_TERMS:].sum(axis=0).astype(np.float32)[pool]
-    return KeywordScores(own / whole, nearby / whole, coverage / whole, has_identifier, has_label)
+    coverage /= whole + _FOR_ANY_WORD * min(len(weights) - 1, _WHOLE_QUERY_TERMS)
+    return KeywordScores(own / whole, nearby / whole, coverage, has_identifier, has_label)

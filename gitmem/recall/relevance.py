@@ -13,7 +13,7 @@ from gitmem.recall.period import asks_when, period_in
 # Weights as (for a memory, for a note). A memory is a statement, and is asked for in other words.
 # A note is a turn of a conversation, and is found by its words and by what surrounds it.
 _MEANING = (1.0, 0.5)
-_KEYWORDS = (0.4, 0.55)
+_KEYWORDS = (0.3, 0.55)
 _DATE = (0.15, 0.47)
 _THREAD = 0.5
 _REPLY = 0.22
