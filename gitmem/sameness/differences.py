@@ -1,0 +1,32 @@
+"""What tells two statements apart, and what each kind of difference rules out."""
+
+from dataclasses import dataclass
+
+from gitmem.sameness.alignment import Link
+from gitmem.sameness.statement import Term
+
+# The statements are about different things: neither a rewording nor a conflict.
+PARTINGS = ("label", "scope", "subject", "member")
+# They give different answers: no rewording, and a conflict if the question is the same.
+CLASHES = ("number", "tally", "identifier", "choice", "name", "swap", "negation", "reach")
+# One word stands in another's place: no rewording, and by itself no sign of a conflict.
+EDIT = "edit"
+# Signs that rewordings show too, so the scores weigh them.
+HINTS = ("opposite", "voice", "denial", "word")
+
+_SHOWN_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: str
+    reason: str
+    terms: tuple[Term, ...] = ()  # one from each statement, when two terms are the difference
+
+
+def shown(term: Term) -> str:
+    return term.token.shown[:_SHOWN_CHARACTERS]
+
+
+def against(kind: str, link: Link) -> Difference:
+    return Difference(kind, " against ".join(map(shown, link)), link)

@@ -1,0 +1,118 @@
+"""Gathers all that can be said of a text and each candidate, short of a verdict."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gitmem.sameness.alignment import Alignment, align
+from gitmem.sameness.differences import EDIT, Difference, against
+from gitmem.sameness.features import Features, Meaning, measure, phrases_to_embed
+from gitmem.sameness.identity import same_letters, surely_same
+from gitmem.sameness.polarity import polarity_differences
+from gitmem.sameness.quantities import fold_quantities
+from gitmem.sameness.roles import lone_edit, substitutions, swaps
+from gitmem.sameness.statement import read
+from gitmem.sameness.tokens import Token, tokenise
+from gitmem.sameness.values import value_differences
+
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+
+# Pairing terms is quadratic, and the model reads no further than this.
+_MOST_CHARACTERS = 1200
+_MOST_TOKENS = 200
+# Below this cosine no rewording or conflict has been seen, so the words are not embedded.
+_LEAST_COSINE = 0.3
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n")
+_CODE = re.compile(r"```|~~~|^(?: {2,}|\t)\S|[{};]$|\w\(", re.MULTILINE)
+
+
+@dataclass
+class Evidence:
+    similarity: float
+    is_same: bool = False
+    differences: Sequence[Difference] = ()
+    # Empty when the pair is too far apart, too long or not in English.
+    features: Features = field(default_factory=dict)
+
+
+def _overlap(one: str, other: str) -> float:
+    """The share of words in common. CJK has no spaces, so there a character is a word."""
+    ones, others = (
+        set(re.findall(r"[\u2e80-\ud7ff]|\w+", text[: 4 * _MOST_CHARACTERS].lower()))
+        for text in (one, other)
+    )
+    return 2 * len(ones & others) / max(1, len(ones) + len(others))
+
+
+def _english_tokens(text: str) -> list[Token] | None:
+    if len(text) > _MOST_CHARACTERS:
+        return None
+    letters = [character for character in text if character.isalpha()]
+    if sum(not letter.isascii() for letter in letters) > len(letters) / 10:
+        return None
+    tokens = fold_quantities(tokenise(text))
+    foreign = sum(token.is_a("foreign") and token.shown.islower() for token in tokens)
+    english = sum(token.is_a("auxiliary", "function", "filler", "preposition") for token in tokens)
+    return None if len(tokens) > _MOST_TOKENS or foreign > english / 2 else tokens
+
+
+def _unshared(one: str, other: str) -> tuple[str, str]:
+    """Two texts without the sentences that they share, which would drown a difference."""
+    ones, others = (list(filter(None, _SENTENCE_BREAK.split(text))) for text in (one, other))
+    shared = set(ones) & set(others)
+    rest = ["\n".join(s for s in side if s not in shared) for side in (ones, others)]
+    return (rest[0], rest[1]) if shared and all(rest) else (one, other)
+
+
+def _is_same(one: str, other: str, tokens: dict[str, list[Token] | None]) -> bool:
+    if same_letters(one, other):
+        return True
+    ones, others = tokens[one], tokens[other]
+    if ones is None or others is None:
+        return False
+    has_code = any(_CODE.search(re.sub(r"`[^`\n]+`", "x", text)) for text in (one, other))
+    return not has_code and surely_same(ones, others)
+
+
+def _differences(pair: Alignment) -> list[Difference]:
+    found = [*value_differences(pair), *swaps(pair), *polarity_differences(pair)]
+    explained = {term for difference in found for term in difference.terms}
+    explained |= {term for link in pair.opposed for term in link}
+    if (edit := lone_edit(pair)) and explained.isdisjoint(edit):
+        found.append(against(EDIT, edit))
+    return found + [
+        against("word", link) for link in substitutions(pair) if explained.isdisjoint(link)
+    ]
+
+
+def _vectors(texts: Sequence[str], embed: Embed | None) -> dict[str, NDArray[np.float32]]:
+    distinct = list(dict.fromkeys(texts))
+    return dict(zip(distinct, embed(distinct), strict=True)) if embed and distinct else {}
+
+
+def gather(text: str, others: Sequence[str], embed: Embed | None) -> list[Evidence]:
+    """Calls `embed` at most twice: for the texts, then for the words that they do not share."""
+    cores = [_unshared(text, other) for other in others]
+    texts = list(dict.fromkeys([text, *others, *(part for core in cores for part in core)]))
+    tokens = {each: _english_tokens(each) for each in texts}
+    vectors = _vectors(texts, embed)
+    found: list[Evidence] = []
+    pending: list[tuple[Evidence, Alignment, tuple[str, str]]] = []
+    for other, core in zip(others, cores, strict=True):
+        similarity = float(vectors[text] @ vectors[other]) if embed else _overlap(text, other)
+        evidence = Evidence(min(1.0, similarity), _is_same(text, other, tokens))
+        found.append(evidence)
+        first, second = tokens[core[0]], tokens[core[1]]
+        if first and second and not evidence.is_same and (not embed or similarity >= _LEAST_COSINE):
+            pair = align(read(first), read(second))
+            evidence.differences = _differences(pair)
+            pending.append((evidence, pair, core))
+    wanted = {p for e, pair, _ in pending for p in phrases_to_embed(pair, e.differences)}
+    phrases = _vectors(sorted(wanted, key=lambda phrase: (len(phrase), phrase)), embed)
+    for evidence, pair, core in pending:
+        meaning = Meaning((vectors[core[0]], vectors[core[1]]), phrases) if embed else None
+        evidence.features = measure(pair, evidence.differences, meaning)
+    return found

@@ -1,0 +1,110 @@
+"""Differences of negation, opposites and reach ("only admins" against "any user")."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gitmem.sameness.alignment import Alignment, Link
+from gitmem.sameness.differences import Difference, against, shown
+from gitmem.sameness.statement import Statement, Term
+
+# The share of a denied claim that the other statement must affirm for a plain contradiction.
+_PLAIN = 0.6
+
+
+@dataclass(frozen=True)
+class Denial:
+    """A clause that one statement denies and the other affirms, at least in part."""
+
+    focus: Sequence[Term]
+    affirmed: float  # the share of the focus that the other statement affirms
+    exhausted: float  # the share of the affirming clause that is found in the denying statement
+    head_affirmed: bool
+
+    @property
+    def is_plain(self) -> bool:
+        return self.affirmed >= _PLAIN and self.exhausted >= _PLAIN and self.head_affirmed
+
+
+def _focus(clause: Sequence[Term], statement: Statement) -> Sequence[Term]:
+    """What is denied: the words after the "not", or the subject when none follow."""
+    places = range(clause[0].place, clause[-1].place + 1)
+    mark = next((n for n in places if statement.tokens[n].is_a("negator", "denial")), -1)
+    heavy = [term for term in clause if term.weight == 1]
+    head = next((term for term in clause if term.place >= mark), clause[0])
+    # "Deploys are banned on Fridays" denies the deploys, not just the Fridays.
+    if head.weight < 1 and (head.token.word.endswith(("ed", "en")) or not head.token.is_a("verb")):
+        return heavy
+    return [term for term in heavy if term.place > mark] or heavy or clause
+
+
+def _denials(denier: Statement, affirmer: Statement, links: Sequence[Link]) -> Iterator[Denial]:
+    linked = {term for _, term in links}
+    for number in sorted({term.clause for term in denier.terms if term.negated}):
+        clause = [term for term in denier.terms if term.clause == number]
+        focus = _focus(clause, denier)
+        partners = [[b for a, b in links if a is term] for term in focus]
+        conditional = clause[0].in_condition
+        found = [
+            [b for b in each if b.negated is False and b.in_condition <= conditional]
+            for each in partners
+        ]
+        denied_too = [any(b.negated for b in each) for each in partners]
+        if not any(found) or denied_too[0] or sum(denied_too) >= sum(map(bool, found)):
+            continue
+        affirming = next(each for each in found if each)[0].clause
+        rest = [term for term in affirmer.terms if term.clause == affirming]
+        exhausted = sum(t.weight for t in rest if t in linked) / sum(t.weight for t in rest)
+        yield Denial(focus, sum(map(bool, found)) / len(focus), exhausted, bool(found[0]))
+
+
+def strongest_denial(pair: Alignment) -> Denial | None:
+    # "Never delete logs" and "keep logs" agree, and so do "deny X" and "block X".
+    excused = {(a.clause, b.clause) for a, b in pair.opposed if bool(a.negated) != bool(b.negated)}
+    excused |= {
+        (a.clause, b.clause)
+        for a, b in pair.synonymous
+        if a.token.is_a("denial") != b.token.is_a("denial")
+    }
+    links = [(a, b) for a, b in pair.links if (a.clause, b.clause) not in excused]
+    denials = [
+        *_denials(pair.one, pair.other, links),
+        *_denials(pair.other, pair.one, [(b, a) for a, b in links]),
+    ]
+    return max(denials, key=lambda d: (d.is_plain, d.affirmed + d.exhausted), default=None)
+
+
+def _reach(pair: Alignment) -> Iterator[Difference]:
+    if any(term.negated for side in (pair.one, pair.other) for term in side.terms):
+        return
+    for narrow, wide in (("only", "anyone"), ("rare", "always"), ("permission", "obligation")):
+        for one, other in ((pair.one, pair.other), (pair.other, pair.one)):
+            if one.has(narrow) and other.has(wide) and not one.has(wide) and not other.has(narrow):
+                words = [
+                    next(token.shown for token in side.tokens if token.is_a(narrow, wide))
+                    for side in (pair.one, pair.other)
+                ]
+                yield Difference("reach", " against ".join(words).lower())
+
+
+def _only_negated(pair: Alignment) -> bool:
+    """Whether the terms are the same and in the same order, with one "not" more or less."""
+    sides = (pair.one, pair.other)
+    keys = [[t.key for t in side.terms if t.weight == 1] for side in sides]
+    marks = [
+        sum(t.is_a("negator", "denial", "contrast", "exception") for t in side.tokens)
+        for side in sides
+    ]
+    return keys[0] == keys[1] and abs(marks[0] - marks[1]) == 1 and not pair.opposed
+
+
+def polarity_differences(pair: Alignment) -> Iterator[Difference]:
+    if _only_negated(pair):
+        yield Difference("negation", "one is negated")
+    elif denial := strongest_denial(pair):
+        is_choice = len(denial.focus) == 1 and denial.focus[0].is_name
+        reason = f"one rules out {shown(denial.focus[0])}" if is_choice else "one is negated"
+        yield Difference("negation" if denial.is_plain else "denial", reason)
+    for one, other in pair.opposed:
+        if bool(one.negated) == bool(other.negated):
+            yield against("opposite", (one, other))
+    yield from _reach(pair)

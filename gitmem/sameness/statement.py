@@ -1,0 +1,266 @@
+"""Reads tokens as a statement: its terms, and the part that each plays."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gitmem.sameness import lexicon
+from gitmem.sameness.tokens import Kind, Token
+
+# Grammar words that still have an opposite or a synonym worth finding.
+_MEANINGFUL = frozenset({"own", "above", "below", "inside", "outside", "more", "up", "down"})
+_QUESTION_WORDS = frozenset({"why", "what", "how"})
+_SENTENCE_ENDS = frozenset(".;!\n")
+_LIGHT_WEIGHT = 0.3
+
+
+@dataclass(eq=False, slots=True)
+class Term:
+    """A token that carries meaning."""
+
+    token: Token
+    place: int
+    clause: int
+    negated: bool | None  # None where the clause holds both ways, as in "never X without Y"
+    in_subject: bool
+    in_aside: bool  # in a reason or a condition, not in the claim
+    in_condition: bool
+    preposition: str
+    is_verb: bool
+    is_name: bool
+    # For each two-sided relation, such as "order", the side that the term is on.
+    sides: dict[str, int]
+
+    @property
+    def key(self) -> str:
+        return self.token.key
+
+    @property
+    def weight(self) -> float:
+        is_light = self.token.is_a("light", "denial", "only", *lexicon.GRAMMAR)
+        return _LIGHT_WEIGHT if is_light and not self.token.quoted else 1.0
+
+
+@dataclass(frozen=True)
+class Statement:
+    tokens: Sequence[Token]
+    terms: Sequence[Term]
+    is_past: bool
+
+    def has(self, *classes: str) -> bool:
+        return any(token.is_a(*classes) for token in self.tokens)
+
+    def beside(self, term: Term, step: int) -> Token | None:
+        place = term.place + step
+        return self.tokens[place] if 0 <= place < len(self.tokens) else None
+
+
+@dataclass
+class _Clause:
+    start: int
+    sentence: int
+    tokens: list[Token] = field(default_factory=list)
+    follows_words: bool = False  # and not a mark
+    negated: bool | None = False
+    sides: dict[str, int] = field(default_factory=dict)
+
+    def opens_with(self, *classes: str) -> bool:
+        return self.tokens[0].is_a(*classes)
+
+    @property
+    def is_main(self) -> bool:
+        return not self.opens_with("contrast", "exception", "cause", "condition", "before", "after")
+
+
+def _starts_clause(token: Token, clause: Sequence[Token], rest: Sequence[Token]) -> bool:
+    if token.quoted:
+        return False
+    if token.is_a(*lexicon.JOINTS):
+        return True
+    if token.word in ("over", "than"):
+        return any(earlier.is_a("sole") or earlier.word == "rather" for earlier in clause)
+    if rest and rest[0].word == "free" and rest[0].shown == token.shown:  # "lock-free"
+        return True
+    if token.word in ("and", "which"):
+        return any(later.is_a("negator", "auxiliary", "denial") for later in rest[:3])
+    if len(clause) > 1 and clause[0].word in ("without", "no", "missing"):
+        return token.is_a("past") or (token.is_a("verb") and token.word.endswith("ed"))
+    # In "retries with no key", only the key is denied.
+    return bool(clause) and (
+        token.word == "missing" or (token.word, clause[-1].word) == ("no", "with")
+    )
+
+
+def _split(tokens: Sequence[Token]) -> list[_Clause]:
+    clauses = [_Clause(0, 0)]
+    for place, token in enumerate(tokens):
+        last = clauses[-1]
+        if token.kind is Kind.MARK and not token.quoted:
+            clauses.append(_Clause(place + 1, last.sentence + (token.word in _SENTENCE_ENDS)))
+        elif _starts_clause(token, last.tokens, tokens[place + 1 : place + 4]):
+            clauses.append(_Clause(place, last.sentence, [token], bool(last.tokens)))
+        else:
+            last.tokens.append(token)
+    return [clause for clause in clauses if clause.tokens]
+
+
+def _is_denied(clause: _Clause) -> bool:
+    tokens = [token for token in clause.tokens if not token.quoted]
+    if not tokens:
+        return False
+    words = [token.word for token in tokens]
+    negators = any(token.is_a("negator") for token in tokens)
+    denials = any(token.is_a("denial") for token in tokens)
+    switched = any(token.is_a("auxiliary") or token.key in ("turn", "switch") for token in tokens)
+    denials |= (
+        any(t.shown == "off" for t in (tokens[1:4] if switched else [])) or words[-1] == "off"
+    )
+    denials |= " is off " in f" {' '.join(words)} " or tokens[0].shown.endswith("-free")
+    denials |= not {"out", "out_of"}.isdisjoint(words) and any(
+        token.key in ("keep", "stay", "leav") for token in tokens
+    )
+    if negators and any(token.key == "forget" for token in tokens):
+        return False
+    compared = words[0] in ("over", "than") and clause.follows_words
+    rejected = compared or words[0] in ("without", "except") or clause.opens_with("contrast")
+    return negators ^ denials ^ rejected
+
+
+def _relate(clause: _Clause, main: _Clause) -> None:
+    """Sets the sides and polarity that a clause's first word gives it and its main clause."""
+
+    def oppose(relation: str, side: int) -> None:
+        clause.sides[relation], main.sides[relation] = side, -side
+
+    opener = clause.tokens[0].word
+    if clause.opens_with("exception") and main.negated and opener != "except":
+        main.negated, clause.negated = None, False
+        oppose("order", -1)
+    elif clause.opens_with("before", "after", "then"):
+        side = -1 if clause.opens_with("after") else 1
+        if main.negated and clause.opens_with("before"):
+            main.negated, side = None, -side
+        oppose("order", side)
+    elif clause.opens_with("cause") and main.tokens[-1].is_a("negator"):  # "was not caused by"
+        main.negated, clause.negated = False, True
+    elif clause.opens_with("cause", "effect"):
+        oppose("cause", -1 if clause.opens_with("cause") else 1)
+    elif opener in ("in_favour_of", "in_favor_of"):
+        main.negated, clause.negated = True, False
+
+
+def _clauses(tokens: Sequence[Token]) -> list[_Clause]:
+    clauses = _split(tokens)
+    for clause in clauses:
+        clause.negated = _is_denied(clause)
+    for number, clause in enumerate(clauses):
+        earlier = [c for c in clauses[:number] if c.sentence == clause.sentence]
+        later = [c for c in clauses[number + 1 :] if c.sentence == clause.sentence]
+        if clause.opens_with("then"):
+            earlier = clauses[:number]
+        if main := next(iter(earlier[::-1] + later), None):
+            _relate(clause, main)
+    return clauses
+
+
+def _is_finite(tokens: Sequence[Token], place: int) -> bool:
+    token = tokens[place]
+    if token.kind is not Kind.WORD or token.quoted or "-" in token.shown:
+        return False
+    if token.is_a("auxiliary", "past") or token.word in ("has_to", "have_to", "needs_to"):
+        return True
+    if place == 0 or tokens[place - 1].is_a("filler", "preposition"):
+        return False
+    if not token.is_a("verb") or token.word.endswith("ing"):
+        return False
+    following = tokens[place + 1] if place + 1 < len(tokens) else None
+    if following and following.is_a("auxiliary"):
+        return False
+    inflected = token.word.partition("_")[0].endswith(("s", "ed"))
+    return inflected or tokens[place - 1].word.endswith("s") or tokens[place - 1].is_a("function")
+
+
+def _verb_place(tokens: Sequence[Token]) -> int:
+    """Where the subject ends: 0 in an order, or when no verb is found."""
+    first = next((t for t in tokens if not t.is_a("filler", *lexicon.JOINTS)), tokens[0])
+    if first.word in ("always", "never", "do"):
+        return 0
+    finite = [place for place in range(len(tokens)) if _is_finite(tokens, place)]
+    # In "the build logs are kept", the auxiliary shows that "logs" was a noun.
+    sure = [place for place in finite if tokens[place].is_a("auxiliary") and place < finite[0] + 4]
+    bare = first is tokens[0] and first.is_a("verb") and not first.word.endswith(("s", "ing"))
+    if bare and len(tokens) > 1 and tokens[1].is_a("filler", "function", "preposition"):
+        return 0
+    return next(iter(sure or finite), 0)
+
+
+def _is_name(token: Token, opens_sentence: bool) -> bool:
+    if token.kind is not Kind.WORD or (token.is_a(*lexicon.GRAMMAR) and not token.quoted):
+        return False
+    if token.quoted or token.is_a("person"):
+        return True
+    if token.key in lexicon.CHOICES:
+        return not lexicon.is_listed(token.key)
+    return token.shown[0].isupper() and not opens_sentence and not lexicon.is_listed(token.key)
+
+
+def _sides(clause: _Clause, offset: int, verb: int, preposition: str) -> dict[str, int]:
+    sides = dict(clause.sides)
+    words = [token.word for token in clause.tokens]
+    if preposition in ("from", "out_of", "to", "into"):
+        sides["flow"] = -1 if preposition in ("from", "out_of") else 1
+    if "than" in words:
+        sides["rank"] = -1 if offset < words.index("than") else 1
+    if verb and offset != verb and not clause.tokens[offset].is_a("verb"):
+        passive = "by" in words[verb:]
+        if passive or not clause.tokens[verb].is_a("auxiliary"):
+            sides["voice"] = -1 if (offset < verb) != passive else 1
+    return sides
+
+
+def _terms(clause: _Clause, number: int, tokens: Sequence[Token]) -> list[Term]:
+    terms: list[Term] = []
+    preposition = ""
+    verb = _verb_place(clause.tokens)
+    for offset, token in enumerate(clause.tokens):
+        if token.is_a("preposition"):
+            preposition = token.word
+        elif verb and offset == verb:
+            preposition = ""
+        is_grammar = (
+            token.is_a(*lexicon.GRAMMAR) and not token.quoted and token.word not in _MEANINGFUL
+        )
+        is_grammar &= not (token.word in _QUESTION_WORDS and offset == len(clause.tokens) - 1)
+        if token.kind in (Kind.MARK, Kind.SYMBOL) or is_grammar:
+            continue
+        place = clause.start + offset
+        opens_sentence = place == 0 or tokens[place - 1].word in (*_SENTENCE_ENDS, ":")
+        term = Term(
+            token,
+            place,
+            number,
+            clause.negated,
+            in_subject=offset < verb and clause.is_main,
+            in_aside=clause.opens_with("cause", "condition", "effect"),
+            in_condition=clause.opens_with("condition", "before", "after"),
+            preposition=preposition,
+            is_verb=not any(term.is_verb for term in terms) and offset >= verb,
+            is_name=_is_name(token, opens_sentence),
+            sides=_sides(clause, offset, verb, preposition),
+        )
+        terms.append(term)
+    return terms
+
+
+def _tells_of_the_past(clause: _Clause) -> bool:
+    verb = clause.tokens[_verb_place(clause.tokens)]
+    if verb.is_a("sole", "post"):  # what was decided still stands
+        return False
+    return bool(re.search(r"[^e]ed$", verb.word)) or any(t.is_a("past") for t in clause.tokens)
+
+
+def read(tokens: Sequence[Token]) -> Statement:
+    clauses = _clauses(tokens)
+    terms = [term for n, clause in enumerate(clauses) for term in _terms(clause, n, tokens)]
+    main = next((clause for clause in clauses if clause.is_main), None)
+    return Statement(tokens, terms, is_past=main is not None and _tells_of_the_past(main))
