@@ -39,8 +39,9 @@ def parts_of(term: Term) -> list[str]:
 
 
 def _are_synonyms(one: Term, other: Term) -> bool:
-    if one.token.kind is other.token.kind is Kind.IDENTIFIER:  # a file, with and without its folder
-        return one.key.endswith(f"/{other.key}") or other.key.endswith(f"/{one.key}")
+    if one.token.kind is other.token.kind is Kind.IDENTIFIER:  # a name, bare and qualified
+        short, long = sorted((one.key, other.key), key=len)
+        return long.endswith((f"/{short}", f".{short}"))
     if one.token.kind is not Kind.WORD or other.token.kind is not Kind.WORD:
         return False
     if share_list(one, other, lexicon.CHOICES) or share_list(one, other, lexicon.SCOPES):

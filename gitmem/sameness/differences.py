@@ -8,7 +8,8 @@ from gitmem.sameness.statement import Term
 # The statements are about different things: neither a rewording nor a conflict.
 PARTINGS = ("label", "scope", "subject", "member")
 # They give different answers: no rewording, and a conflict if the question is the same.
-CLASHES = ("number", "tally", "identifier", "choice", "name", "swap", "negation", "reach")
+VALUES = ("number", "tally", "identifier", "choice", "name", "means")
+CLASHES = (*VALUES, "swap", "negation", "reach")
 # One word stands in another's place: no rewording, and by itself no sign of a conflict.
 EDIT = "edit"
 # Signs that rewordings show too, so the scores weigh them.

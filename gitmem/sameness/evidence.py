@@ -1,6 +1,7 @@
 """Gathers all that can be said of a text and each candidate, short of a verdict."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -13,9 +14,16 @@ from gitmem.sameness.features import Features, Meaning, measure, phrases_to_embe
 from gitmem.sameness.identity import same_letters, surely_same
 from gitmem.sameness.polarity import polarity_differences
 from gitmem.sameness.quantities import fold_quantities
-from gitmem.sameness.roles import lone_edit, substitutions, swaps
-from gitmem.sameness.statement import read
-from gitmem.sameness.tokens import Token, tokenise
+from gitmem.sameness.roles import (
+    are_verbs,
+    is_means,
+    lone_edit,
+    substitutions,
+    swaps,
+    symbol_differences,
+)
+from gitmem.sameness.statement import Statement, read
+from gitmem.sameness.tokens import Kind, Token, tokenise
 from gitmem.sameness.values import value_differences
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
@@ -23,6 +31,10 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 # Pairing terms is quadratic, and the model reads no further than this.
 _MOST_CHARACTERS = 1200
 _MOST_TOKENS = 200
+_MOST_SPLIT_CHARACTERS = 20_000
+# Past these counts a text is a table or a log, and no statement.
+_MOST_VALUES = 16
+_MOST_REPEATS = 10
 # Below this cosine no rewording or conflict has been seen, so the words are not embedded.
 _LEAST_COSINE = 0.3
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n")
@@ -36,6 +48,9 @@ class Evidence:
     differences: Sequence[Difference] = ()
     # Empty when the pair is too far apart, too long or not in English.
     features: Features = field(default_factory=dict)
+
+    def has(self, *kinds: str) -> bool:
+        return any(difference.kind in kinds for difference in self.differences)
 
 
 def _overlap(one: str, other: str) -> float:
@@ -59,8 +74,18 @@ def _english_tokens(text: str) -> list[Token] | None:
     return None if len(tokens) > _MOST_TOKENS or foreign > english / 2 else tokens
 
 
+def _statement(tokens: Sequence[Token] | None) -> Statement | None:
+    statement = read(tokens or [])
+    keys = Counter(term.key for term in statement.terms)
+    values = sum(term.is_name or term.token.kind is not Kind.WORD for term in statement.terms)
+    is_prose = keys and values <= _MOST_VALUES and max(keys.values()) <= _MOST_REPEATS
+    return statement if is_prose else None
+
+
 def _unshared(one: str, other: str) -> tuple[str, str]:
     """Two texts without the sentences that they share, which would drown a difference."""
+    if max(len(one), len(other)) > _MOST_SPLIT_CHARACTERS:
+        return one, other
     ones, others = (list(filter(None, _SENTENCE_BREAK.split(text))) for text in (one, other))
     shared = set(ones) & set(others)
     rest = ["\n".join(s for s in side if s not in shared) for side in (ones, others)]
@@ -79,13 +104,15 @@ def _is_same(one: str, other: str, tokens: dict[str, list[Token] | None]) -> boo
 
 def _differences(pair: Alignment) -> list[Difference]:
     found = [*value_differences(pair), *swaps(pair), *polarity_differences(pair)]
+    found += symbol_differences(pair)
     explained = {term for difference in found for term in difference.terms}
     explained |= {term for link in pair.opposed for term in link}
     if (edit := lone_edit(pair)) and explained.isdisjoint(edit):
-        found.append(against(EDIT, edit))
-    return found + [
-        against("word", link) for link in substitutions(pair) if explained.isdisjoint(link)
-    ]
+        means = all(map(is_means, edit))
+        found.append(against("means" if means else EDIT, edit))
+        explained.update(edit)
+    changed = (link for link in substitutions(pair) if not are_verbs(link, pair))
+    return found + [against("word", link) for link in changed if explained.isdisjoint(link)]
 
 
 def _vectors(texts: Sequence[str], embed: Embed | None) -> dict[str, NDArray[np.float32]]:
@@ -105,9 +132,10 @@ def gather(text: str, others: Sequence[str], embed: Embed | None) -> list[Eviden
         similarity = float(vectors[text] @ vectors[other]) if embed else _overlap(text, other)
         evidence = Evidence(min(1.0, similarity), _is_same(text, other, tokens))
         found.append(evidence)
-        first, second = tokens[core[0]], tokens[core[1]]
-        if first and second and not evidence.is_same and (not embed or similarity >= _LEAST_COSINE):
-            pair = align(read(first), read(second))
+        if evidence.is_same or (embed and similarity < _LEAST_COSINE):
+            continue
+        if (first := _statement(tokens[core[0]])) and (second := _statement(tokens[core[1]])):
+            pair = align(first, second)
             evidence.differences = _differences(pair)
             pending.append((evidence, pair, core))
     wanted = {p for e, pair, _ in pending for p in phrases_to_embed(pair, e.differences)}

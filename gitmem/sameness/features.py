@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from gitmem.sameness import lexicon
 from gitmem.sameness.alignment import Alignment
 from gitmem.sameness.differences import CLASHES, EDIT, HINTS, Difference
 from gitmem.sameness.polarity import strongest_denial
-from gitmem.sameness.roles import modifiers, neighbour, shares_neighbour, substitutions
+from gitmem.sameness.roles import are_verbs, is_means, modifiers, shared_neighbours, substitutions
 from gitmem.sameness.statement import Statement, Term
 from gitmem.sameness.tokens import Kind
 
@@ -20,8 +21,6 @@ Features = dict[str, float]
 _MOST_WORDS = 12
 # Unrelated single words score about 0.3 with the default model, and near synonyms 0.7.
 _FAR, _NEAR = 0.35, 0.7
-_MEANS = frozenset({"use", "by", "with", "via", "in", "as", "over", "is", "are", "be", "through"})
-_VALUE_CLASHES = ("number", "identifier", "choice", "name")
 
 
 @dataclass(frozen=True)
@@ -41,22 +40,10 @@ def _leftover_words(terms: Sequence[Term]) -> list[Term]:
     return [t for t in terms if t.weight == 1 and t.token.kind is not Kind.NUMBER][:_MOST_WORDS]
 
 
-def _remainder(terms: Sequence[Term]) -> str:
-    return " ".join(map(_spelling, terms))
-
-
-def _frames(pair: Alignment, differences: Sequence[Difference]) -> list[str]:
-    """Each statement without the terms in dispute: the question that it answers."""
-    disputed = _disputed(pair, differences)
-    return [
-        " ".join(
-            token.shown
-            for place, token in enumerate(side.tokens)
-            if not any(term.place == place for term in side.terms if term in disputed)
-        )
-        for side in (pair.one, pair.other)
-        if disputed
-    ]
+def _remainders(pair: Alignment, disputed: set[Term]) -> list[str]:
+    """What each statement says in words of its own, if both do."""
+    phrases = [" ".join(_spelling(t) for t in side if t not in disputed) for side in pair.own]
+    return phrases if all(phrases) else []
 
 
 def _disputed(pair: Alignment, differences: Sequence[Difference]) -> set[Term]:
@@ -66,8 +53,7 @@ def _disputed(pair: Alignment, differences: Sequence[Difference]) -> set[Term]:
 
 def phrases_to_embed(pair: Alignment, differences: Sequence[Difference]) -> set[str]:
     words = {_spelling(term) for side in pair.left for term in _leftover_words(side)}
-    words.update(_frames(pair, differences))
-    return words | (set(map(_remainder, pair.own)) if all(pair.own) else set())
+    return words | set(_remainders(pair, _disputed(pair, differences)))
 
 
 def _closeness(pair: Alignment, meaning: Meaning | None) -> dict[Term, float]:
@@ -88,8 +74,9 @@ def _covered(terms: Sequence[Term], closeness: Mapping[Term, float]) -> float:
     return sum(t.weight * closeness.get(t, 1.0) for t in terms) / total if total else 1.0
 
 
-def _is_near(term: Term, disputed: Term, statement: Statement) -> bool:
-    return abs(term.place - disputed.place) <= 2 and disputed in statement.terms
+def _near(terms: Sequence[Term], disputed: Sequence[Term]) -> list[Term]:
+    places = {term.place + step for term in disputed for step in (-2, -1, 1, 2)}
+    return [term for term in terms if term.place in places]
 
 
 def _coverage(pair: Alignment, disputed: set[Term], closeness: Mapping[Term, float]) -> Features:
@@ -101,11 +88,11 @@ def _coverage(pair: Alignment, disputed: set[Term], closeness: Mapping[Term, flo
     verbs = [_covered([t for t in side if t.is_verb and not t.clause], closeness) for side in sides]
     conditions = [_covered([t for t in side if t.in_condition], closeness) for side in sides]
     near = [
-        _covered([t for t in side if any(_is_near(t, d, whole) for d in disputed)], closeness)
+        _covered(_near(side, [t for t in whole.terms if t in disputed]), closeness)
         for side, whole in zip(sides, (pair.one, pair.other), strict=True)
     ]
     missed = [sum(t.weight * (1 - closeness.get(t, 1.0)) for t in side) for side in sides]
-    shared = sum(dict((t.key, t.weight) for t, _ in pair.links).values())
+    shared = sum({term.key: term.weight for term, _ in pair.links}.values())
     sizes = [1 + sum(term.weight for term in side.terms) for side in (pair.one, pair.other)]
     return {
         "cover_least": min(cover),
@@ -126,27 +113,28 @@ def _coverage(pair: Alignment, disputed: set[Term], closeness: Mapping[Term, flo
 
 def _neighbouring_keys(statement: Statement) -> set[tuple[str, str]]:
     keys = ["", *(t.key for t in statement.tokens if t.kind is not Kind.MARK), ""]
-    return set(zip(keys, keys[1:], strict=False))
+    return set(pairwise(keys))
 
 
 def _wording(pair: Alignment, closeness: Mapping[Term, float]) -> Features:
     ones, others = _neighbouring_keys(pair.one), _neighbouring_keys(pair.other)
     template = len(ones & others) / min(len(ones), len(others))
     both_add = all(any(term.weight == 1 for term in side) for side in pair.left)
-    changed = substitutions(pair)
+    replaced = substitutions(pair)
+    verbs = [link for link in replaced if are_verbs(link, pair)]
+    changed = [link for link in replaced if link not in verbs]
     qualified = modifiers(pair)
     return {
         "template": template,
         # A copied sentence with new words in it says something new; a rewording is not a copy.
         "template_filled_anew": template * both_add,
+        "template_extended": template * any(t.weight == 1 for side in pair.left for t in side),
         "changed_subject": any(a.in_subject and b.in_subject for a, b in changed),
         "changed_end": any(a is pair.one.terms[-1] and not a.in_subject for a, _ in changed),
-        "changed_means": any(
-            neighbour(a, pair.one, -1) in _MEANS and not a.negated and not a.in_subject
-            for a, _ in changed
-        ),
+        "changed_means": any(is_means(a) for a, _ in changed),
         "changed_far": max((1 - closeness[a] for a, _ in changed), default=0.0),
         "other_modifier": max((1 - closeness[a] / 2 for a, _ in qualified), default=0.0),
+        "changed_verb": max((1 - closeness[a] for a, _ in verbs), default=0.0),
         "nothing_new": not any(term.weight == 1 for side in pair.left for term in side),
         "synonyms": min(2, len({term for term, _ in pair.synonymous})),
     }
@@ -191,27 +179,25 @@ def _manner(pair: Alignment) -> Features:
 
 def _disputes(pair: Alignment, differences: Sequence[Difference]) -> Features:
     kinds = {difference.kind for difference in differences}
-    named = bool(kinds & {"identifier", "choice", "name", "word", "opposite"})
-    values = [d for d in differences if d.kind in (*_VALUE_CLASHES, "word", "opposite")]
-    places = [len({d.terms[side].place // 2 for d in values if d.terms}) for side in (0, 1)]
+    named = bool(kinds & {"identifier", "choice", "name", "means", EDIT, "word", "opposite"})
+    values = [d for d in differences if d.terms]
+    places = [{d.terms[side].place for d in values} for side in (0, 1)]
+    runs = [sum(place - 1 not in side for place in side) for side in places]
     terms = [term for difference in values for term in difference.terms]
     features: Features = {kind: kind in kinds for kind in (*CLASHES, EDIT, *HINTS)}
     return features | {
         "any_clash": bool(kinds & set(CLASHES)),
         "any_difference": bool(kinds - {"word", EDIT}),
         "disputed_in_place": max(
-            (
-                sum(shares_neighbour((d.terms[0], d.terms[1]), pair, step) for step in (-1, 1)) / 2
-                for d in values
-                if d.kind != "word"
-            ),
+            (shared_neighbours(*d.terms) / 2 for d in values if d.kind not in ("word", EDIT)),
             default=0.0,
         ),
         # When the subject differs as well as the value, nothing is contradicted.
-        "two_disputes": min(places) > 1 or (bool(terms) and bool(kinds & {"negation", "swap"})),
-        "disputed_subject": any(all(t.in_subject for t in d.terms) for d in values if d.terms),
+        "two_disputes": min(runs) > 1 or (bool(terms) and bool(kinds & {"negation", "swap"})),
+        "disputed_subject": any(all(t.in_subject for t in d.terms) for d in values),
         "disputed_denials": bool(terms) and all(term.negated for term in terms),
         "open_list": named and pair.one.has("open") and pair.other.has("open"),
+        "disputed_means": any(any(map(is_means, d.terms)) for d in values if d.kind != "number"),
         "sole_choice": named and pair.one.has("sole") and pair.other.has("sole"),
         "rival_holders": pair.one.has("post")
         and pair.other.has("post")
@@ -235,13 +221,10 @@ def _semantics(pair: Alignment, disputed: set[Term], meaning: Meaning) -> Featur
         or [0.0]
         for side, direction in zip(pair.left, (one - other, other - one), strict=True)
     ]
-    remainders = 0.5
-    if all(pair.own):
-        first, second = (meaning.phrases[_remainder(side)] for side in pair.own)
-        remainders = float(first @ second)
+    remainders = [meaning.phrases[phrase] for phrase in _remainders(pair, disputed)]
     return {
         "cosine": float(one @ other),
-        "remainders": remainders,
+        "remainders": float(remainders[0] @ remainders[1]) if remainders else _NEAR,
         "gap_least": min(map(max, gaps)),
         "gap_most": max(map(max, gaps)),
         "gap_mean": float(np.mean(gaps[0]) + np.mean(gaps[1])),
@@ -260,8 +243,4 @@ def measure(
         | _manner(pair)
         | _disputes(pair, differences)
     )
-    if meaning:
-        features |= _semantics(pair, disputed, meaning)
-        frames = [meaning.phrases[frame] for frame in _frames(pair, differences)] or meaning.texts
-        features["frames"] = float(frames[0] @ frames[1])
-    return features
+    return features | _semantics(pair, disputed, meaning) if meaning else features

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gitmem.sameness import lexicon
 from gitmem.sameness.tokens import Kind, Token
@@ -10,6 +11,7 @@ _OPENERS = frozenset({"note", "reminder", "remember", "important", "nb", "ok", "
 _ADJUNCTS = ("preposition", "condition", "before", "after", "cause", "exception")
 # Words whose final s changes the meaning.
 _NOT_PLURAL = frozenset({"https", "windows", "news", "rails", "means", "canvas", "always", "does"})
+_NAMED_BEFORE = frozenset(map(lexicon.key_of, ("branch", "folder", "namespace", "flag")))
 _PAUSE = ","
 
 
@@ -45,8 +47,28 @@ def _form(token: Token) -> str:
     return word
 
 
+def _may_be_literal(tokens: Sequence[Token], place: int) -> bool:
+    """In "the branch is dev" or "the flag DEBUG", the very spelling may matter."""
+    token = tokens[place]
+    if token.kind is not Kind.WORD or token.quoted or token.is_a("naming"):
+        return False
+    before = [t for t in tokens[max(0, place - 2) : place] if not t.is_a("auxiliary")][-1:]
+    after = [t for t in tokens[place + 1 : place + 2] if t.key in _NAMED_BEFORE]
+    return any(t.is_a("naming") and not t.shown.isupper() for t in (*before, *after))
+
+
+def _literal(token: Token) -> str:
+    return token.shown if token.shown.isupper() and len(token.shown) > 3 else token.word
+
+
 def _kept(tokens: Sequence[Token]) -> list[Token]:
-    kept = [token for place, token in enumerate(tokens) if not _is_filler(tokens, place)]
+    kept = [
+        replace(token, quoted=True, shown=_literal(token))
+        if _may_be_literal(tokens, place)
+        else token
+        for place, token in enumerate(tokens)
+        if not _is_filler(tokens, place)
+    ]
     while kept and _form(kept[-1]) == _PAUSE:
         kept.pop()
     while kept and _form(kept[0]) == _PAUSE:
@@ -108,9 +130,9 @@ def same_letters(one: str, other: str) -> bool:
     """For code, long texts and other languages. Indentation counts; a final full stop does not."""
 
     def lines(text: str) -> list[str]:
-        return [line.rstrip() for line in text.strip().splitlines() if line.strip()]
+        text = text.strip()
+        if text.endswith((".", "。")) and text[-2:-1].isalnum():
+            text = text[:-1]
+        return list(filter(None, map(str.rstrip, text.split("\n"))))
 
-    def unstopped(text: str) -> str:
-        return re.sub(r"(?<=\w)[.。]$", "", text.strip())
-
-    return lines(unstopped(one)) == lines(unstopped(other))
+    return lines(one) == lines(other)

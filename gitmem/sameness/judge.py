@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal
 
-from gitmem.sameness.differences import CLASHES, EDIT, HINTS, PARTINGS
+from gitmem.sameness.differences import CLASHES, EDIT, HINTS, PARTINGS, VALUES
 from gitmem.sameness.evidence import Embed, Evidence, gather
 
 Relation = Literal["same", "similar", "conflict", "related", "unrelated"]
 Weights = Mapping[str, Mapping[str, float]]
 
-# The least probability for each verdict, with the model and without.
-THRESHOLDS = {
-    "model": {"similar": 0.5, "conflict": 0.5},
-    "lexical": {"similar": 0.8, "conflict": 0.7},
-}
 _RELATED = 0.4
+_CLOSE = 0.5
+# How much more a rewording's log odds must be for each e-fold of close candidates.
+_CROWD_MARGIN = 1.0
+# Above this share of word pairs in common, one text is an edit of the other.
+_COPIED = 0.6
 _MOST_TELLING_FIRST = (*PARTINGS, *CLASHES, EDIT, *HINTS)
 
 
@@ -30,56 +30,77 @@ class Verdict:
     reason: str
 
 
+@dataclass(frozen=True)
+class Limits:
+    conflict: float  # the least chance of one question with two answers
+    similar: float  # the least chance of one question, for a rewording
+    doubt: float  # the greatest chance of two answers, for a rewording
+
+
+LIMITS = {"model": Limits(0.55, 0.5, 0.3), "lexical": Limits(0.7, 0.8, 0.15)}
+
+
 @functools.cache
 def _fitted() -> dict[str, Weights]:
-    weights: dict[str, Weights] = json.loads(
-        (files("gitmem.sameness") / "weights.json").read_text()
-    )
-    return weights
+    return dict(json.loads((files("gitmem.sameness") / "weights.json").read_bytes()))
 
 
-def may_be(relation: str, evidence: Evidence) -> bool:
-    """The vetoes, which no score can overrule."""
-    kinds = {difference.kind for difference in evidence.differences}
-    if not evidence.features:
-        return False
-    if relation == "similar":
-        return kinds.isdisjoint((*PARTINGS, *CLASHES, EDIT))
-    return kinds.isdisjoint(PARTINGS)
+def _probability(weights: Mapping[str, float], evidence: Evidence, margin: float = 0.0) -> float:
+    features = {"bias": 1.0, **evidence.features}
+    score = sum(weight * features[name] for name, weight in weights.items())
+    return (1 + math.tanh((score - margin) / 2)) / 2
 
 
-def _probability(weights: Mapping[str, float], evidence: Evidence) -> float:
-    score = weights["bias"] + sum(weights[name] * x for name, x in evidence.features.items())
-    return (1 + math.tanh(score / 2)) / 2
+def _may_conflict(evidence: Evidence) -> bool:
+    """A changed word alone is no conflict, unless it names who holds a post."""
+    stated = evidence.has(*CLASHES, "opposite", "voice", "denial")
+    return stated or bool(evidence.features["rival_holders"])
 
 
-def chances(evidence: Evidence, weights: Weights) -> dict[str, float]:
-    """Do both answer one question, and if so, do the answers differ?"""
-    question = _probability(weights["question"], evidence)
-    disagreement = _probability(weights["disagreement"], evidence)
-    return {"similar": question * (1 - disagreement), "conflict": question * disagreement}
-
-
-def decide(evidence: Evidence, weights: Weights, thresholds: Mapping[str, float]) -> Verdict:
-    def passes(relation: str) -> bool:
-        return (
-            may_be(relation, evidence)
-            and chances(evidence, weights)[relation] >= thresholds[relation]
-        )
-
-    differences = sorted(
-        evidence.differences, key=lambda found: _MOST_TELLING_FIRST.index(found.kind)
-    )
-    difference = differences[0].reason if differences else ""
+def _relation(evidence: Evidence, weights: Weights, limits: Limits, margin: float) -> Relation:
     if evidence.is_same:
-        return Verdict("same", evidence.similarity, "only the wording differs")
-    if passes("conflict"):
-        return Verdict("conflict", evidence.similarity, difference or "they seem to disagree")
-    if passes("similar"):
-        return Verdict("similar", evidence.similarity, "probably a rewording")
-    if evidence.similarity >= _RELATED:
-        return Verdict("related", evidence.similarity, difference or "on the same subject")
-    return Verdict("unrelated", evidence.similarity, "on another subject")
+        return "same"
+    if evidence.features and not evidence.has(*PARTINGS):
+        disagreement = _probability(weights["disagreement"], evidence)
+        conflict = _probability(weights["question"], evidence) * disagreement
+        if _may_conflict(evidence) and conflict >= limits.conflict:
+            return "conflict"
+        agree = not evidence.has(*CLASHES, EDIT) and disagreement <= limits.doubt
+        if agree and _probability(weights["question"], evidence, margin) >= limits.similar:
+            return "similar"
+    return "related" if evidence.similarity >= _RELATED else "unrelated"
+
+
+def _reason(relation: Relation, evidence: Evidence) -> str:
+    if relation in ("conflict", "related") and evidence.differences:
+        return min(evidence.differences, key=lambda d: _MOST_TELLING_FIRST.index(d.kind)).reason
+    return {
+        "same": "only the wording differs",
+        "similar": "probably a rewording",
+        "unrelated": "on another subject",
+    }.get(relation, "on the same subject")
+
+
+def decide(found: Sequence[Evidence], weights: Weights, limits: Limits) -> list[Verdict]:
+    """Each close candidate is one more chance to err, so a crowd raises the bar.
+
+    One false link would draw a different finding into a whole group, while a true rewording has
+    many members to match.
+    """
+    close = sum(e.similarity >= _CLOSE and not e.has(*PARTINGS, *VALUES) for e in found)
+    margin = _CROWD_MARGIN * math.log(max(1, close))
+    relations = [_relation(evidence, weights, limits, margin) for evidence in found]
+    alone = [_relation(evidence, weights, limits, 0.0) for evidence in found]
+    if alone.count("similar") > alone.count("conflict"):
+        # A text that rewords most of a group has probably been misread against the rest.
+        for place, evidence in enumerate(found):
+            if relations[place] == "conflict" and not _is_plain_conflict(evidence):
+                relations[place] = "related"
+    return [Verdict(r, e.similarity, _reason(r, e)) for r, e in zip(relations, found, strict=True)]
+
+
+def _is_plain_conflict(evidence: Evidence) -> bool:
+    return evidence.has(*VALUES) or evidence.features["template"] >= _COPIED
 
 
 def compare(text: str, others: Sequence[str], embed: Embed | None) -> list[Verdict]:
@@ -87,4 +108,4 @@ def compare(text: str, others: Sequence[str], embed: Embed | None) -> list[Verdi
     if not others:
         return []
     mode = "model" if embed else "lexical"
-    return [decide(e, _fitted()[mode], THRESHOLDS[mode]) for e in gather(text, others, embed)]
+    return decide(gather(text, others, embed), _fitted()[mode], LIMITS[mode])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gitmem.sameness.alignment import Alignment, Link
 from gitmem.sameness.differences import Difference, against, shown
+from gitmem.sameness.roles import is_converse
 from gitmem.sameness.statement import Statement, Term
 
 # The share of a denied claim that the other statement must affirm for a plain contradiction.
@@ -86,6 +87,14 @@ def _reach(pair: Alignment) -> Iterator[Difference]:
                 yield Difference("reach", " against ".join(words).lower())
 
 
+def _some_against_all(pair: Alignment) -> bool:
+    def counted(side: Statement, quantifier: str) -> set[str]:
+        return {t.key for t in side.terms if t.place and side.tokens[t.place - 1].is_a(quantifier)}
+
+    ways = ((pair.one, pair.other), (pair.other, pair.one))
+    return any(counted(one, "some") & counted(other, "all") for one, other in ways)
+
+
 def _only_negated(pair: Alignment) -> bool:
     """Whether the terms are the same and in the same order, with one "not" more or less."""
     sides = (pair.one, pair.other)
@@ -105,6 +114,8 @@ def polarity_differences(pair: Alignment) -> Iterator[Difference]:
         reason = f"one rules out {shown(denial.focus[0])}" if is_choice else "one is negated"
         yield Difference("negation" if denial.is_plain else "denial", reason)
     for one, other in pair.opposed:
-        if bool(one.negated) == bool(other.negated):
+        if bool(one.negated) == bool(other.negated) and not is_converse(pair):
             yield against("opposite", (one, other))
+    if _some_against_all(pair):
+        yield Difference("reach", "some against all")
     yield from _reach(pair)

@@ -59,6 +59,8 @@ _FIXED = {
     "midnight": ("0:00", "clock"),
     "twice": ("2", ""),
 }
+_WHICH_PERIOD = {"last": "last", "past": "last", "previous": "last", "this": "this", "next": "next"}
+_PERIODS = frozenset({"week", "sprint", "month", "quarter", "year"})
 _MONTH_SECONDS = 30 * 86400
 _PERIODIC = frozenset({"periodic"})
 
@@ -84,9 +86,11 @@ def _amount(tokens: Sequence[Token], start: int) -> tuple[Decimal, int] | None:
         if value >= 20 and 0 < _NUMBER_WORDS.get(following, 0) < 10:
             return Decimal(value + _NUMBER_WORDS[following]), start + 2
         return Decimal(value), start + 1
+    if word == "half" and following in _UNITS:
+        return Decimal("0.5"), start + 1
     if word == "half" and following in ("a", "an") and _word(tokens, start + 2) in _UNITS:
         return Decimal("0.5"), start + 2
-    if word in ("a", "an", "every", "each", "per") and following not in ("time", "x"):
+    if word in ("a", "an", "every", "each", "per", "by") and following not in ("time", "x"):
         is_measure = following in _UNITS or following in _MULTIPLIERS
         return (Decimal(1), start + 1) if is_measure else None
     return None
@@ -101,9 +105,9 @@ def _measure(tokens: Sequence[Token], start: int) -> Found | None:
         return _clock(f"{value}{tokens[end].word}"), "clock", end + 1
     while _word(tokens, end) in _MULTIPLIERS:
         value, end = value * _MULTIPLIERS[tokens[end].word], end + 1
-    # "Mb" is megabits.
-    if _word(tokens, end) in _UNITS and not re.fullmatch("[KMGT]b", tokens[end].shown):
+    if _word(tokens, end) in _UNITS:
         unit, factor = _UNITS[tokens[end].word]
+        unit = "bits" if re.fullmatch("[KMGT]b", tokens[end].shown) else unit
         return f"{(value * factor).normalize():f}", unit, end + 1
     if end == start + 1 and tokens[start].kind is Kind.NUMBER:
         return tokens[start].word, "", end  # as written: 3.10 is not 3.1, nor 0644 644
@@ -116,8 +120,14 @@ def _quantity(tokens: Sequence[Token], start: int) -> Found | None:
         return _clock(token.word) if token.unit == "clock" else token.word, token.unit, start + 1
     if token.word in _FIXED:
         return *_FIXED[token.word], start + 1
+    if token.word in _WHICH_PERIOD and _word(tokens, start + 1) in _PERIODS:
+        return f"{_WHICH_PERIOD[token.word]} {tokens[start + 1].word}", "period", start + 2
     if token.word in ("every", "each") and _word(tokens, start + 1) == "night":
         return *_FIXED["nightly"], start + 2
+    if token.word == "every" and start + 1 < len(tokens) and not tokens[start + 1].unit:
+        period = _measure(tokens, start + 1)
+        if period and period[1] in ("time", "months"):
+            return period
     if token.word == "once" and _word(tokens, start + 1) in ("", ".", ",", ";"):
         return "1", "", start + 1
     return _measure(tokens, start)
@@ -129,11 +139,15 @@ def _fold(run: Sequence[Token], value: str, unit: str) -> Token:
         unit = "year"
     elif not unit and "." in value:
         unit = "version"
-    periodic = first in ("every", "each", "per") or first.endswith("ly")
+    periodic = first in ("every", "each", "per", "by") or first.endswith("ly")
     # Durations of one length are not always one thing: "nightly" says more than "daily".
     exact = (
         "nightly" if run[-1].word.startswith("night") else f"{'every ' * periodic}{value} {unit}"
     )
+    if unit == "period" or first == "by":
+        exact += first
+    if run[-1].word in ("x", "time", "times", "twice", "once"):
+        exact += "times"
     if unit == "months":
         months = Decimal(value)
         seconds = months // 12 * 365 * 86400 + months % 12 * _MONTH_SECONDS

@@ -1,10 +1,11 @@
 """Differences of position: terms that swap roles, and a word put in another's place."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
 from gitmem.sameness.alignment import Alignment, Link
-from gitmem.sameness.differences import Difference, shown
+from gitmem.sameness.differences import EDIT, Difference, shown
 from gitmem.sameness.statement import Statement, Term
 from gitmem.sameness.tokens import Kind
 
@@ -13,9 +14,18 @@ _SWAPS = {
     "order": ("swap", "the order is reversed"),
     "flow": ("swap", "the direction is reversed"),
     "rank": ("swap", "the comparison is reversed"),
+    "choice": ("swap", "the choice is reversed"),
     "voice": ("voice", "the roles are swapped"),
     "cause": ("voice", "cause and effect are swapped"),
 }
+_OPPOSED_SMALL_WORDS = [
+    set(words.split("/"))
+    for words in (
+        *("from/to", "from/into", "to/by", "and/or", "in/out", "over/under", "for/against"),
+        *("if/unless", "</>", "+/-", "all/some", "≤/≥"),
+    )
+]
+_MEANS = frozenset({"use", "by", "with", "via", "in", "as", "over", "through"})
 _WIDEST_LEAD_IN = 3
 
 
@@ -25,9 +35,14 @@ def _crossed(links: Sequence[Link], relation: str) -> bool:
     ]
     forth, back = sides.count((-1, 1)), sides.count((1, -1))
     straight = sides.count((1, 1)) + sides.count((-1, -1))
-    if relation == "flow" and not straight:
-        return forth + back > 0
+    if relation == "order" and not straight:
+        return forth + back > 1
     return min(forth, back) > 0 and forth + back >= straight
+
+
+def is_converse(pair: Alignment) -> bool:
+    """Whether one says "A is faster than B" and the other "B is slower than A"."""
+    return bool(pair.opposed) and _crossed(pair.links, "rank")
 
 
 def _lead_in(term: Term, statement: Statement) -> list[str]:
@@ -43,8 +58,8 @@ def _lead_in(term: Term, statement: Statement) -> list[str]:
 
 def _exchanged(pair: Alignment) -> Link | None:
     """Two terms that each stand where the other one stood."""
-    keys = [one.key for one, _ in pair.equal]
-    unique = [link for link in pair.equal if keys.count(link[0].key) == 1]
+    keys = Counter(one.key for one, _ in pair.equal)
+    unique = [link for link in pair.equal if keys[link[0].key] == 1]
     leads = {a: _lead_in(a, pair.one) for a, _ in unique}
     leads |= {b: _lead_in(b, pair.other) for _, b in unique}
     for (x, moved_x), (y, moved_y) in combinations(unique, 2):
@@ -61,23 +76,39 @@ def _exchanged(pair: Alignment) -> Link | None:
     return None
 
 
+def _turned_around(pair: Alignment) -> Iterator[Difference]:
+    """Catches "copy from S3" against "copy to S3", where only a small word differs."""
+    ones, others = (
+        [t.key for t in s.tokens if not t.is_a("filler")] for s in (pair.one, pair.other)
+    )
+    changed = [(a, b) for a, b in zip(ones, others, strict=False) if a != b]
+    if len(changed) == 1 and set(changed[0]) in _OPPOSED_SMALL_WORDS:
+        yield Difference("swap", " against ".join(changed[0]))
+
+
+def symbol_differences(pair: Alignment) -> Iterator[Difference]:
+    ones, others = (
+        {t.key for t in s.tokens if t.kind is Kind.SYMBOL} for s in (pair.one, pair.other)
+    )
+    if ones - others and others - ones:
+        yield Difference(EDIT, f"{min(ones - others)} against {min(others - ones)}")
+    elif (pair.one.tokens[-1].key == "?") != (pair.other.tokens[-1].key == "?"):
+        yield Difference(EDIT, "one is a question")
+
+
 def swaps(pair: Alignment) -> Iterator[Difference]:
-    # "A is faster than B" says what "B is slower than A" says.
-    if pair.opposed and _crossed(pair.links, "rank"):
+    yield from _turned_around(pair)
+    if is_converse(pair):
         return
     same_verb = any(a.is_verb and b.is_verb and a.weight == 1 for a, b in pair.equal)
     for relation, (kind, reason) in _SWAPS.items():
         if _crossed(pair.links, relation):
             yield Difference("swap" if relation == "voice" and same_verb else kind, reason)
+    flows = {a.sides.get("flow", 0) * b.sides.get("flow", 0) for a, b in pair.equal}
+    if -1 in flows and 1 not in flows:
+        yield Difference("voice", "the direction is reversed")
     if exchanged := _exchanged(pair):
         yield Difference("swap", " and ".join(map(shown, exchanged)) + " change places")
-
-
-def neighbour(term: Term, statement: Statement, step: int) -> str:
-    distance = step
-    while (token := statement.beside(term, distance)) and token.is_a("filler"):
-        distance += step
-    return "" if token is None or token.kind is Kind.MARK else token.key
 
 
 def _unrelated_words(pair: Alignment) -> Iterator[Link]:
@@ -88,17 +119,31 @@ def _unrelated_words(pair: Alignment) -> Iterator[Link]:
     return product(ones, others)
 
 
-def shares_neighbour(link: Link, pair: Alignment, step: int) -> bool:
-    return neighbour(link[0], pair.one, step) == neighbour(link[1], pair.other, step)
+def shared_neighbours(one: Term, other: Term) -> int:
+    return sum(a == b for a, b in zip(one.neighbours, other.neighbours, strict=True))
+
+
+def are_verbs(link: Link, pair: Alignment) -> bool:
+    def is_verb(term: Term, statement: Statement) -> bool:
+        before, after = statement.beside(term, -1), statement.beside(term, 1)
+        after_noun = before is not None and not before.is_a("filler", "preposition", "verb")
+        has_object = (
+            after is not None and after.kind is not Kind.MARK and not after.is_a("auxiliary")
+        )
+        inflected = term.token.word.partition("_")[0].endswith(("s", "ed"))
+        return term.is_verb or (after_noun and has_object and inflected and not term.is_name)
+
+    return is_verb(link[0], pair.one) and is_verb(link[1], pair.other)
+
+
+def is_means(term: Term) -> bool:
+    """Whether a term says how a thing is done, as "zod" does in "validated with zod"."""
+    return term.neighbours[0] in _MEANS and not term.negated and not term.in_subject
 
 
 def substitutions(pair: Alignment) -> list[Link]:
     """Unrelated words that stand between the same neighbours."""
-    return [
-        link
-        for link in _unrelated_words(pair)
-        if shares_neighbour(link, pair, -1) and shares_neighbour(link, pair, 1)
-    ]
+    return [(a, b) for a, b in _unrelated_words(pair) if a.neighbours == b.neighbours]
 
 
 def lone_edit(pair: Alignment) -> Link | None:
@@ -109,15 +154,16 @@ def lone_edit(pair: Alignment) -> Link | None:
     ]
     if kept[0] != kept[1] or max(map(len, pair.own)) > 2:
         return None
-    in_place = (link for link in _unrelated_words(pair) if shares_neighbour(link, pair, -1))
-    return next(in_place, None)
+    # Verbs have too many synonyms to list, so a changed verb is left to the scores.
+    others = (link for link in _unrelated_words(pair) if not are_verbs(link, pair))
+    return next(((a, b) for a, b in others if a.neighbours[0] == b.neighbours[0]), None)
 
 
 def modifiers(pair: Alignment) -> list[Link]:
     """Unrelated words that qualify one noun: "the billing service" and "the search service"."""
     nouns = {one.key for one, _ in pair.equal if one.token.kind is Kind.WORD}
     return [
-        link
-        for link in _unrelated_words(pair)
-        if neighbour(link[0], pair.one, 1) in nouns and shares_neighbour(link, pair, 1)
+        (a, b)
+        for a, b in _unrelated_words(pair)
+        if a.neighbours[1] == b.neighbours[1] and a.neighbours[1] in nouns
     ]

@@ -11,6 +11,12 @@ from gitmem.sameness.tokens import Kind, Token
 _MEANINGFUL = frozenset({"own", "above", "below", "inside", "outside", "more", "up", "down"})
 _QUESTION_WORDS = frozenset({"why", "what", "how"})
 _SENTENCE_ENDS = frozenset(".;!\n")
+_DENYING_PHRASE = re.compile(
+    r"\b(?:is|are|stays?) off\b(?! by)|(?<!time) off$|\b(?:turn|switch)\w*(?: \w+){1,2} off\b"
+    r"|\b(?:keep|kept|stay|leave|left)\w*(?: \w+){0,4} out(?:_of)?\b|\btoo \w+ to\b"
+)
+# "No larger than 5" sets a bound, and denies nothing.
+_BOUND = re.compile(r"\b(?:exceed|\w+er than|(?:more|less)[ _]than|above|below) \d")
 _LIGHT_WEIGHT = 0.3
 
 
@@ -28,6 +34,7 @@ class Term:
     preposition: str
     is_verb: bool
     is_name: bool
+    neighbours: tuple[str, str]  # the keys on each side, past any filler; empty at a mark
     # For each two-sided relation, such as "order", the side that the term is on.
     sides: dict[str, int]
 
@@ -79,12 +86,17 @@ def _starts_clause(token: Token, clause: Sequence[Token], rest: Sequence[Token])
         return True
     if token.word in ("over", "than"):
         return any(earlier.is_a("sole") or earlier.word == "rather" for earlier in clause)
+    if token.word == "to" and any(earlier.key == "prefer" for earlier in clause[:-1]):
+        return not any(later.is_a("verb") for later in rest[:1])
     if rest and rest[0].word == "free" and rest[0].shown == token.shown:  # "lock-free"
+        return True
+    if token.word == "and" and clause and clause[-1].word == "first":
         return True
     if token.word in ("and", "which"):
         return any(later.is_a("negator", "auxiliary", "denial") for later in rest[:3])
     if len(clause) > 1 and clause[0].word in ("without", "no", "missing"):
-        return token.is_a("past") or (token.is_a("verb") and token.word.endswith("ed"))
+        is_past = token.is_a("past") or (token.is_a("verb") and token.word.endswith("ed"))
+        return is_past and not any(t.is_a("auxiliary") for t in (token, *clause))
     # In "retries with no key", only the key is denied.
     return bool(clause) and (
         token.word == "missing" or (token.word, clause[-1].word) == ("no", "with")
@@ -104,38 +116,38 @@ def _split(tokens: Sequence[Token]) -> list[_Clause]:
     return [clause for clause in clauses if clause.tokens]
 
 
+def _has_denial(tokens: Sequence[Token]) -> bool:
+    """Whether a clause denies without a "not": "banned", "turn it off", "too slow to run"."""
+    if any(token.is_a("denial") for token in tokens) or tokens[0].shown.endswith("-free"):
+        return True
+    return bool(_DENYING_PHRASE.search(" ".join(token.word for token in tokens)))
+
+
 def _is_denied(clause: _Clause) -> bool:
     tokens = [token for token in clause.tokens if not token.quoted]
     if not tokens:
         return False
-    words = [token.word for token in tokens]
-    negators = any(token.is_a("negator") for token in tokens)
-    denials = any(token.is_a("denial") for token in tokens)
-    switched = any(token.is_a("auxiliary") or token.key in ("turn", "switch") for token in tokens)
-    denials |= (
-        any(t.shown == "off" for t in (tokens[1:4] if switched else [])) or words[-1] == "off"
-    )
-    denials |= " is off " in f" {' '.join(words)} " or tokens[0].shown.endswith("-free")
-    denials |= not {"out", "out_of"}.isdisjoint(words) and any(
-        token.key in ("keep", "stay", "leav") for token in tokens
-    )
-    if negators and any(token.key == "forget" for token in tokens):
+    negated = any(token.is_a("negator") for token in tokens)
+    if negated and _BOUND.search(" ".join(token.word for token in tokens)):
         return False
-    compared = words[0] in ("over", "than") and clause.follows_words
-    rejected = compared or words[0] in ("without", "except") or clause.opens_with("contrast")
-    return negators ^ denials ^ rejected
+    compared = tokens[0].word in ("over", "than", "to") and clause.follows_words
+    rejected = compared or tokens[0].word in ("without", "except") or clause.opens_with("contrast")
+    return negated ^ _has_denial(tokens) ^ rejected
 
 
 def _relate(clause: _Clause, main: _Clause) -> None:
     """Sets the sides and polarity that a clause's first word gives it and its main clause."""
 
     def oppose(relation: str, side: int) -> None:
-        clause.sides[relation], main.sides[relation] = side, -side
+        clause.sides[relation] = side
+        main.sides.setdefault(relation, -side)
 
     opener = clause.tokens[0].word
     if clause.opens_with("exception") and main.negated and opener != "except":
         main.negated, clause.negated = None, False
         oppose("order", -1)
+    elif opener == "afterwards" and len(clause.tokens) == 1:
+        main.sides["order"] = 1
     elif clause.opens_with("before", "after", "then"):
         side = -1 if clause.opens_with("after") else 1
         if main.negated and clause.opens_with("before"):
@@ -147,12 +159,16 @@ def _relate(clause: _Clause, main: _Clause) -> None:
         oppose("cause", -1 if clause.opens_with("cause") else 1)
     elif opener in ("in_favour_of", "in_favor_of"):
         main.negated, clause.negated = True, False
+    elif clause.opens_with("contrast") or (opener in ("not", "never", "over") and not main.negated):
+        oppose("choice", -1)
 
 
 def _clauses(tokens: Sequence[Token]) -> list[_Clause]:
     clauses = _split(tokens)
     for clause in clauses:
         clause.negated = _is_denied(clause)
+        if clause.tokens[-1].word == "first":
+            clause.sides["order"] = -1
     for number, clause in enumerate(clauses):
         earlier = [c for c in clauses[:number] if c.sentence == clause.sentence]
         later = [c for c in clauses[number + 1 :] if c.sentence == clause.sentence]
@@ -213,9 +229,15 @@ def _sides(clause: _Clause, offset: int, verb: int, preposition: str) -> dict[st
         sides["rank"] = -1 if offset < words.index("than") else 1
     if verb and offset != verb and not clause.tokens[offset].is_a("verb"):
         passive = "by" in words[verb:]
-        if passive or not clause.tokens[verb].is_a("auxiliary"):
+        is_party = offset < verb or preposition in ("", "by")
+        if is_party and (passive or not clause.tokens[verb].is_a("auxiliary")):
             sides["voice"] = -1 if (offset < verb) != passive else 1
     return sides
+
+
+def _next_key(tokens: Sequence[Token]) -> str:
+    token = next((token for token in tokens if not token.is_a("filler")), None)
+    return "" if token is None or token.kind is Kind.MARK else token.key
 
 
 def _terms(clause: _Clause, number: int, tokens: Sequence[Token]) -> list[Term]:
@@ -225,7 +247,9 @@ def _terms(clause: _Clause, number: int, tokens: Sequence[Token]) -> list[Term]:
     for offset, token in enumerate(clause.tokens):
         if token.is_a("preposition"):
             preposition = token.word
-        elif verb and offset == verb:
+        elif (verb and offset == verb) or (
+            token.is_a("all") and offset and not clause.tokens[offset - 1].is_a("preposition")
+        ):
             preposition = ""
         is_grammar = (
             token.is_a(*lexicon.GRAMMAR) and not token.quoted and token.word not in _MEANINGFUL
@@ -246,6 +270,7 @@ def _terms(clause: _Clause, number: int, tokens: Sequence[Token]) -> list[Term]:
             preposition=preposition,
             is_verb=not any(term.is_verb for term in terms) and offset >= verb,
             is_name=_is_name(token, opens_sentence),
+            neighbours=(_next_key(tokens[:place][::-1]), _next_key(tokens[place + 1 :])),
             sides=_sides(clause, offset, verb, preposition),
         )
         terms.append(term)

@@ -87,6 +87,8 @@ def _is_plain_word(piece: str) -> bool:
 def _classify(piece: str) -> Iterator[Token]:
     if piece in ",.;:!()\n":
         yield Token(Kind.MARK, piece, piece, piece)
+    elif piece == "May":  # the month; a rule seldom opens with the verb
+        yield Token(Kind.WORD, piece, "may", "may")
     elif piece == "US":
         yield word_token(piece, "usa")
     elif _is_plain_word(piece):
@@ -95,7 +97,7 @@ def _classify(piece: str) -> Iterator[Token]:
         yield Token(Kind.SYMBOL, piece, piece, piece)
     elif _MOMENT.fullmatch(piece):
         yield Token(Kind.NUMBER, piece, piece, piece, unit="clock" if ":" in piece else "date")
-    elif len(piece) < _LONGEST_WORD and (number := _NUMBER.fullmatch(piece)):
+    elif len(piece) < _LONGEST_WORD and (number := _NUMBER.fullmatch(piece)) and number[3] != "xx":
         yield Token(Kind.NUMBER, number[2], number[2], number[2])
         yield from (word_token(part, part.lower()) for part in (number[3], number[1]) if part)
     elif version := _VERSION.fullmatch(piece):

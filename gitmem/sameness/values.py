@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, takewhile
 
 from gitmem.sameness import lexicon
 from gitmem.sameness.alignment import Alignment, parts_of, share_list
 from gitmem.sameness.differences import Difference, against
 from gitmem.sameness.statement import Statement, Term
-from gitmem.sameness.tokens import Kind
+from gitmem.sameness.tokens import Kind, Token
 
 _BARE_UNITS = frozenset({"", "version", "year"})
 _SCOPE_PREPOSITIONS = frozenset({"in", "on", "for", "during", "of", "under", "within", "across"})
@@ -19,6 +19,8 @@ _SHAPES = tuple(map(re.compile, (r"^--?\w", r"^[A-Z\d_]+$", r"[/.]\D")))
 
 def _is_period(term: Term, statement: Statement) -> bool:
     before = statement.beside(term, -1)
+    if term.token.unit == "period":
+        return True
     if term.token.unit in ("date", "year"):
         if before and before.is_a("setting"):
             return False
@@ -38,19 +40,36 @@ def _is_label(term: Term, statement: Statement) -> bool:
         return bool(named or term.token.unit)
     if before is None or before.kind is not Kind.WORD or before.key in lexicon.CHOICES:
         return False
-    if before.is_a("numbered") and not before.word.endswith(("s", "ed")):
-        return not (after and after.word.endswith("s") and not after.classes)
-    if term.token.unit or before.classes or before.word.endswith(("s", "ed")):
+    counts = (
+        after is not None
+        and _is_noun(after)
+        and after.word.endswith("s")
+        and not after.is_a("verb")
+    )
+    if counts or before.word.endswith(("s", "ed")):
         return False
-    is_product = before.shown[0].isupper() and term.place > 1
-    return not is_product and (statement.is_past or not lexicon.is_listed(before.key))
+    if before.is_a("numbered"):
+        return True
+    is_product = before.shown.isupper() or (before.shown[0].isupper() and term.place > 1)
+    return not (term.token.unit or is_product or before.is_a("setting", *lexicon.GRAMMAR))
+
+
+def _is_noun(token: Token) -> bool:
+    return token.kind is Kind.WORD and (token.key == "thing" or not token.is_a(*lexicon.GRAMMAR))
 
 
 def _counted(term: Term, statement: Statement) -> str:
     """The noun after a number, as in "3 projects"."""
-    after = statement.beside(term, 1)
-    is_noun = after and after.kind is Kind.WORD and not after.is_a("preposition", *lexicon.JOINTS)
-    return after.key if after and is_noun and not after.is_a("auxiliary") else ""
+    run = list(takewhile(_is_noun, statement.tokens[term.place + 1 : term.place + 3]))
+    return next((token.key for token in run if token.word.endswith("s")), run[0].key if run else "")
+
+
+def _is_rate(term: Term, statement: Statement) -> bool:
+    before = statement.beside(term, -1)
+    if term.token.unit != "time":
+        return False
+    follows_every = before is not None and (before.is_a("all") or before.kind is Kind.NUMBER)
+    return follows_every or term.token.is_a("periodic")
 
 
 def _number_kind(one: Term, other: Term, pair: Alignment) -> str:
@@ -60,16 +79,21 @@ def _number_kind(one: Term, other: Term, pair: Alignment) -> str:
     if _is_label(one, pair.one) and _is_label(other, pair.other):
         return "label"
     nouns = _counted(one, pair.one), _counted(other, pair.other)
-    if not one.token.unit and all(nouns) and {t.key for t, _ in pair.links}.isdisjoint(nouns):
+    versions = [term.neighbours[0] in lexicon.CHOICES for term in (one, other)]
+    apart = all(noun or is_version for noun, is_version in zip(nouns, versions, strict=True))
+    if not one.token.unit and apart and nouns[0] != nouns[1] and not lexicon.are_synonyms(*nouns):
         return "tally"
-    return "number"
+    # How often is not how long.
+    return "tally" if _is_rate(one, pair.one) != _is_rate(other, pair.other) else "number"
 
 
 def _numbers(pair: Alignment) -> Iterator[Difference]:
     ones, others = ([t for t in side if t.token.kind is Kind.NUMBER] for side in pair.own)
     for one, other in product(ones, others):
         units = {one.token.unit, other.token.unit}
-        if len(units) == 1 or units <= _BARE_UNITS:
+        if _is_period(one, pair.one) and _is_period(other, pair.other):
+            yield against("label", (one, other))
+        elif len(units) == 1 or units <= _BARE_UNITS:
             yield against(_number_kind(one, other, pair), (one, other))
         # "30 seconds" and "30 MB" differ, while "nightly" and "at 02:00" may well agree.
         elif "clock" not in units and one.token.shown.split()[0] != other.token.shown.split()[0]:
@@ -84,18 +108,22 @@ def _repeated_values(pair: Alignment) -> Iterator[Difference]:
         ones, others = (
             [t for t in s.terms if t.token.kind is kind] for s in (pair.one, pair.other)
         )
-        if len(ones) != len(others) or sorted(t.key for t in ones) == sorted(t.key for t in others):
+        if len(ones) != len(others):
             continue
+        is_reordering = sorted(t.key for t in ones) == sorted(t.key for t in others)
         for one, other in zip(ones, others, strict=True):
             both_new = one in pair.own[0] and other in pair.own[1]
             if one.key != other.key and one.token.unit == other.token.unit and not both_new:
-                name = _number_kind(one, other, pair) if kind is Kind.NUMBER else "identifier"
-                yield against(name, (one, other))
+                name = (_number_kind if kind is Kind.NUMBER else _identifier_kind)(one, other, pair)
+                if not is_reordering or (
+                    name == "label" and one.neighbours[0] == other.neighbours[0]
+                ):
+                    yield against(name, (one, other))
 
 
 def _is_scope(term: Term, statement: Statement) -> bool:
     after = statement.beside(term, 1)
-    modifies = after is not None and (after.word == ":" or after.kind is Kind.WORD)
+    modifies = after is not None and (after.word == ":" or _is_noun(after))
     return term.in_subject or modifies or term.preposition in _SCOPE_PREPOSITIONS
 
 
@@ -124,8 +152,16 @@ def _identifier_kind(one: Term, other: Term, pair: Alignment) -> str:
     letters = [[part for part in parts_of(term) if part.isalpha()] for term in (one, other)]
     if all(_TICKET.fullmatch(term.token.word) for term in (one, other)):
         return "label"
-    if letters[0] == letters[1] and pair.one.is_past and pair.other.is_past:
+    before = pair.one.beside(one, -1)
+    follows_noun = before is not None and _is_noun(before) and not before.is_a("verb", "setting")
+    if letters[0] == letters[1] and (follows_noun or (pair.one.is_past and pair.other.is_past)):
         return "label"
+    # "Has a created_at column" leaves room for others.
+    if all(
+        (t := s.beside(x, -1)) and t.word in ("a", "an")
+        for s, x in ((pair.one, one), (pair.other, other))
+    ):
+        return "member"
     return "identifier" if _shape(one) == _shape(other) else "name"
 
 
@@ -140,10 +176,10 @@ def _rival_kind(one: Term, other: Term, pair: Alignment) -> str | None:
         return "scope" if scoped or scopes & _ALWAYS_SCOPES else "choice"
     if share_list(one, other, lexicon.CHOICES):
         return "choice"
-    if _are_siblings(one, other):
-        return "identifier"
     if one.token.kind is other.token.kind is Kind.IDENTIFIER:
         return None if (one, other) in pair.synonymous else _identifier_kind(one, other, pair)
+    if _are_siblings(one, other):
+        return "identifier"
     if unexplained and all(t.is_name or t.token.kind is Kind.IDENTIFIER for t in (one, other)):
         return "name"
     return None
@@ -154,15 +190,36 @@ def _is_open_list(pair: Alignment) -> bool:
     return all(s.has("listing") and not s.has("only", "sole", "contrast", "negator") for s in sides)
 
 
+def _may_have_rivals(term: Term) -> bool:
+    if term.token.kind is not Kind.WORD:
+        return term.token.kind is Kind.IDENTIFIER
+    listed = term.key in lexicon.CHOICES or term.key in lexicon.SCOPES
+    return listed or term.is_name or "-" in term.token.shown
+
+
+def _respellings(pair: Alignment) -> Iterator[Difference]:
+    """In code, `user` is not `users`, though they share a stem."""
+    spellings = [{t.token.shown for t in side.terms} for side in (pair.one, pair.other)]
+    for one, other in pair.equal:
+        is_code = one.token.quoted and other.token.quoted and one.token.kind is Kind.WORD
+        if (
+            is_code
+            and one.token.shown not in spellings[1]
+            and other.token.shown not in spellings[0]
+        ):
+            yield against("identifier", (one, other))
+
+
 def _rivals(pair: Alignment) -> Iterator[Difference]:
-    ones, others = ([t for t in side if t.token.kind is not Kind.NUMBER] for side in pair.own)
+    ones, others = ([term for term in side if _may_have_rivals(term)] for side in pair.own)
+    figures_differ = any(_numbers(pair))
     for one, other in product(ones, others):
         kind = _rival_kind(one, other, pair)
         if kind is None:
             continue
         subjects = _is_subject(one, pair.one) and _is_subject(other, pair.other)
         # Two tools as subjects may still claim one job, unless each has a figure of its own.
-        if subjects and (kind != "choice" or not one.in_subject or any(_numbers(pair))):
+        if subjects and (kind != "choice" or not one.in_subject or figures_differ):
             kind = "subject"
         elif _is_open_list(pair) or (one.negated and other.negated):
             kind = "member"
@@ -172,4 +229,4 @@ def _rivals(pair: Alignment) -> Iterator[Difference]:
 
 
 def value_differences(pair: Alignment) -> list[Difference]:
-    return [*_numbers(pair), *_repeated_values(pair), *_rivals(pair)]
+    return [*_numbers(pair), *_repeated_values(pair), *_rivals(pair), *_respellings(pair)]
