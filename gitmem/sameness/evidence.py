@@ -109,8 +109,10 @@ def _differences(pair: Alignment) -> list[Difference]:
     explained |= {term for link in pair.opposed for term in link}
     if (edit := lone_edit(pair)) and explained.isdisjoint(edit):
         means = all(map(is_means, edit))
-        found.append(against("means" if means else EDIT, edit))
-        explained.update(edit)
+        # Synonyms elsewhere show that the sentence was reworded, not copied.
+        if means or not pair.synonymous:
+            found.append(against("means" if means else EDIT, edit))
+            explained.update(edit)
     changed = (link for link in substitutions(pair) if not are_verbs(link, pair))
     return found + [against("word", link) for link in changed if explained.isdisjoint(link)]
 

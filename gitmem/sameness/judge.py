@@ -37,7 +37,7 @@ class Limits:
     doubt: float  # the greatest chance of two answers, for a rewording
 
 
-LIMITS = {"model": Limits(0.55, 0.5, 0.3), "lexical": Limits(0.7, 0.8, 0.15)}
+LIMITS = {"model": Limits(0.55, 0.45, 0.35), "lexical": Limits(0.7, 0.8, 0.15)}
 
 
 @functools.cache

@@ -23,6 +23,8 @@ class Denial:
 
     @property
     def is_plain(self) -> bool:
+        if self.focus[0].in_aside:
+            return False
         return self.affirmed >= _PLAIN and self.exhausted >= _PLAIN and self.head_affirmed
 
 
@@ -99,11 +101,9 @@ def _only_negated(pair: Alignment) -> bool:
     """Whether the terms are the same and in the same order, with one "not" more or less."""
     sides = (pair.one, pair.other)
     keys = [[t.key for t in side.terms if t.weight == 1] for side in sides]
-    marks = [
-        sum(t.is_a("negator", "denial", "contrast", "exception") for t in side.tokens)
-        for side in sides
-    ]
-    return keys[0] == keys[1] and abs(marks[0] - marks[1]) == 1 and not pair.opposed
+    marks = [sum(t.is_a("negator", "denial") for t in side.tokens) for side in sides]
+    rejects = any(side.has("contrast", "exception") for side in sides)
+    return keys[0] == keys[1] and abs(marks[0] - marks[1]) == 1 and not (pair.opposed or rejects)
 
 
 def polarity_differences(pair: Alignment) -> Iterator[Difference]:

@@ -22,7 +22,7 @@ _OPPOSED_SMALL_WORDS = [
     set(words.split("/"))
     for words in (
         *("from/to", "from/into", "to/by", "and/or", "in/out", "over/under", "for/against"),
-        *("if/unless", "</>", "+/-", "all/some", "≤/≥"),
+        *("if/unless", "before/after", "</>", "+/-", "all/some", "≤/≥"),
     )
 ]
 _MEANS = frozenset({"use", "by", "with", "via", "in", "as", "over", "through"})
@@ -79,7 +79,8 @@ def _exchanged(pair: Alignment) -> Link | None:
 def _turned_around(pair: Alignment) -> Iterator[Difference]:
     """Catches "copy from S3" against "copy to S3", where only a small word differs."""
     ones, others = (
-        [t.key for t in s.tokens if not t.is_a("filler")] for s in (pair.one, pair.other)
+        [t.word for t in s.tokens if t.kind is not Kind.MARK and not t.is_a("filler")]
+        for s in (pair.one, pair.other)
     )
     changed = [(a, b) for a, b in zip(ones, others, strict=False) if a != b]
     if len(changed) == 1 and set(changed[0]) in _OPPOSED_SMALL_WORDS:
@@ -97,7 +98,6 @@ def symbol_differences(pair: Alignment) -> Iterator[Difference]:
 
 
 def swaps(pair: Alignment) -> Iterator[Difference]:
-    yield from _turned_around(pair)
     if is_converse(pair):
         return
     same_verb = any(a.is_verb and b.is_verb and a.weight == 1 for a, b in pair.equal)
@@ -109,6 +109,7 @@ def swaps(pair: Alignment) -> Iterator[Difference]:
         yield Difference("voice", "the direction is reversed")
     if exchanged := _exchanged(pair):
         yield Difference("swap", " and ".join(map(shown, exchanged)) + " change places")
+    yield from _turned_around(pair)
 
 
 def _unrelated_words(pair: Alignment) -> Iterator[Link]:
@@ -146,11 +147,19 @@ def substitutions(pair: Alignment) -> list[Link]:
     return [(a, b) for a, b in _unrelated_words(pair) if a.neighbours == b.neighbours]
 
 
+def _keys_without(terms: Sequence[Term], statement: Statement) -> list[str]:
+    places = {term.place for term in terms}
+    return [
+        token.key
+        for place, token in enumerate(statement.tokens)
+        if place not in places and token.kind is not Kind.MARK and not token.is_a("filler")
+    ]
+
+
 def lone_edit(pair: Alignment) -> Link | None:
     """The one or two unrelated words on which otherwise equal sentences differ."""
     kept = [
-        [term.key for term in side.terms if term not in own]
-        for side, own in zip((pair.one, pair.other), pair.own, strict=True)
+        _keys_without(own, side) for side, own in zip((pair.one, pair.other), pair.own, strict=True)
     ]
     if kept[0] != kept[1] or max(map(len, pair.own)) > 2:
         return None

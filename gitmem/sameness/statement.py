@@ -14,9 +14,10 @@ _SENTENCE_ENDS = frozenset(".;!\n")
 _DENYING_PHRASE = re.compile(
     r"\b(?:is|are|stays?) off\b(?! by)|(?<!time) off$|\b(?:turn|switch)\w*(?: \w+){1,2} off\b"
     r"|\b(?:keep|kept|stay|leave|left)\w*(?: \w+){0,4} out(?:_of)?\b|\btoo \w+ to\b"
+    r"|\b(?:stop|quit|cease)\w* \w+ing\b"
 )
 # "No larger than 5" sets a bound, and denies nothing.
-_BOUND = re.compile(r"\b(?:exceed|\w+er than|(?:more|less)[ _]than|above|below) \d")
+_BOUND = re.compile(r"\b(?:exceed|\w+er than|(?:more|less)[ _]than) \d")
 _LIGHT_WEIGHT = 0.3
 
 
@@ -240,22 +241,26 @@ def _next_key(tokens: Sequence[Token]) -> str:
     return "" if token is None or token.kind is Kind.MARK else token.key
 
 
+def _carries_meaning(token: Token, *, ends_clause: bool) -> bool:
+    if token.kind in (Kind.MARK, Kind.SYMBOL):
+        return False
+    if token.quoted or token.word in _MEANINGFUL:
+        return True
+    # "Explain why, not what" turns on its question words.
+    return not token.is_a(*lexicon.GRAMMAR) or (ends_clause and token.word in _QUESTION_WORDS)
+
+
 def _terms(clause: _Clause, number: int, tokens: Sequence[Token]) -> list[Term]:
     terms: list[Term] = []
     preposition = ""
     verb = _verb_place(clause.tokens)
     for offset, token in enumerate(clause.tokens):
+        opens_phrase = token.is_a("all") and not clause.tokens[offset - 1].is_a("preposition")
         if token.is_a("preposition"):
             preposition = token.word
-        elif (verb and offset == verb) or (
-            token.is_a("all") and offset and not clause.tokens[offset - 1].is_a("preposition")
-        ):
+        elif offset == verb or opens_phrase:
             preposition = ""
-        is_grammar = (
-            token.is_a(*lexicon.GRAMMAR) and not token.quoted and token.word not in _MEANINGFUL
-        )
-        is_grammar &= not (token.word in _QUESTION_WORDS and offset == len(clause.tokens) - 1)
-        if token.kind in (Kind.MARK, Kind.SYMBOL) or is_grammar:
+        if not _carries_meaning(token, ends_clause=offset == len(clause.tokens) - 1):
             continue
         place = clause.start + offset
         opens_sentence = place == 0 or tokens[place - 1].word in (*_SENTENCE_ENDS, ":")

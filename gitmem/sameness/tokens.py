@@ -46,6 +46,7 @@ _EXPANSIONS = tuple(
         (r"(?<=\w)'d\b", " would"),
         (r"\bI'm\b", "I am"),
         (r"(?<=\w)'s\b", ""),
+        (r"(?<![\w/])I/O\b", "IO"),
         (r"\bw/o\b", "without"),
         (r"\bw/ ", "with "),
         (r"(?<=\d) ?([ap])\.?m\b", r"\1m"),
@@ -76,7 +77,7 @@ def word_token(shown: str, word: str) -> Token:
 
 def _is_plain_word(piece: str) -> bool:
     lower = piece.lower()
-    if len(piece) > _LONGEST_WORD:
+    if len(piece) > _LONGEST_WORD or not piece.isprintable():  # the stemmer refuses surrogates
         return False
     key = lexicon.key_of(lower)
     if key in lexicon.CHOICES or key in lexicon.SCOPES or lower in lexicon.SAFE_SPELLINGS:

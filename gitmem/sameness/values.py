@@ -61,7 +61,8 @@ def _is_noun(token: Token) -> bool:
 def _counted(term: Term, statement: Statement) -> str:
     """The noun after a number, as in "3 projects"."""
     run = list(takewhile(_is_noun, statement.tokens[term.place + 1 : term.place + 3]))
-    return next((token.key for token in run if token.word.endswith("s")), run[0].key if run else "")
+    plurals = [t for t in run if t.word.endswith("s") and t.key not in lexicon.CHOICES]
+    return (plurals or run)[0].key if run else ""
 
 
 def _is_rate(term: Term, statement: Statement) -> bool:
@@ -157,10 +158,7 @@ def _identifier_kind(one: Term, other: Term, pair: Alignment) -> str:
     if letters[0] == letters[1] and (follows_noun or (pair.one.is_past and pair.other.is_past)):
         return "label"
     # "Has a created_at column" leaves room for others.
-    if all(
-        (t := s.beside(x, -1)) and t.word in ("a", "an")
-        for s, x in ((pair.one, one), (pair.other, other))
-    ):
+    if all(token and token.word in ("a", "an") for token in (before, pair.other.beside(other, -1))):
         return "member"
     return "identifier" if _shape(one) == _shape(other) else "name"
 
@@ -180,6 +178,8 @@ def _rival_kind(one: Term, other: Term, pair: Alignment) -> str | None:
         return None if (one, other) in pair.synonymous else _identifier_kind(one, other, pair)
     if _are_siblings(one, other):
         return "identifier"
+    if one.key in lexicon.CHOICES and other.key in lexicon.CHOICES:
+        return None  # tools for different jobs
     if unexplained and all(t.is_name or t.token.kind is Kind.IDENTIFIER for t in (one, other)):
         return "name"
     return None
@@ -228,5 +228,19 @@ def _rivals(pair: Alignment) -> Iterator[Difference]:
         yield against(kind, (one, other))
 
 
+def _opposed_scopes(pair: Alignment) -> Iterator[Difference]:
+    """A minimum and a maximum, or upload links and download links, each have their own figure."""
+    for link in pair.opposed:
+        is_scope = all(t.token.is_a("bound") for t in link) or any(t.in_subject for t in link)
+        if is_scope and any(_numbers(pair)):
+            yield against("scope", link)
+
+
 def value_differences(pair: Alignment) -> list[Difference]:
-    return [*_numbers(pair), *_repeated_values(pair), *_rivals(pair), *_respellings(pair)]
+    return [
+        *_numbers(pair),
+        *_repeated_values(pair),
+        *_rivals(pair),
+        *_respellings(pair),
+        *_opposed_scopes(pair),
+    ]

@@ -143,7 +143,9 @@ def test_a_change_deep_in_a_long_text_is_found(embed):
     assert compare(one, [other], embed)[0].reason == "30 seconds against 60 seconds"
 
 
-@pytest.mark.parametrize("unit", ["a", "5 ", "x.y ", "Redis not ", "\n", "`", "-", "缓存", "9"])
+@pytest.mark.parametrize(
+    "unit", ["a", "5 ", "x.y ", "Redis not ", "\n", "`", "-", "缓存", "9", "\ud800"]
+)
 @pytest.mark.parametrize("length", [1, 300, 1100, 100_000])
 def test_odd_texts_take_bounded_time(unit, length):
     text = (unit * length)[:length]
