@@ -2,7 +2,7 @@
 
 
 class GitmemError(Exception):
-    """Base of every failure that gitmem expects. Nothing was written when one is raised."""
+    """Base of every failure that gitmem expects. Nothing was written, but for `CheckFailed`."""
 
 
 class InvalidInput(GitmemError):
@@ -19,3 +19,7 @@ class Refused(GitmemError):
 
 class StoreError(GitmemError):
     """The repository or a store cannot be opened or written."""
+
+
+class CheckFailed(GitmemError):
+    """A memory's check ran and failed. The attempt has been committed."""

@@ -13,15 +13,19 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 from gitmem.acts import change, importing, remember, setup, undo
 from gitmem.acts.change import Change
 from gitmem.acts.importing import Imported
+from gitmem.acts.outcome import Outcome, Reported, report
 from gitmem.acts.remember import Remembered
+from gitmem.acts.revalidate import revalidate
 from gitmem.audit import story
 from gitmem.audit.events import Event
 from gitmem.audit.story import Story
 from gitmem.bridge.export import to_jsonl, to_markdown
 from gitmem.caller import Caller, current_actor, current_session, current_time
 from gitmem.errors import InvalidInput, StoreError
-from gitmem.index.catalog import Progress
 from gitmem.index.database import is_damaged
+from gitmem.index.ledger import Receipt
+from gitmem.index.progress import Progress
+from gitmem.learn.neighbours import Neighbour
 from gitmem.model import lifecycle
 from gitmem.model.actor import parse_actor
 from gitmem.model.dates import parse_time
@@ -31,6 +35,7 @@ from gitmem.model.policy import settings
 from gitmem.model.record import Kind, Record, Source, Status, StoreName, Tier
 from gitmem.recall import search
 from gitmem.recall.search import Recall
+from gitmem.recall.show import Shown, leave_receipt, shown
 from gitmem.status import Overview, overview
 from gitmem.store.code import discover
 from gitmem.workspace import Workspace
@@ -139,11 +144,17 @@ class Memory:
         cites: str | Sequence[str] = (),
         expires: date | str | None = None,
         supersedes: str | Sequence[str] = (),
+        same_as: str | None = None,
+        distinct: bool = False,
         fields: Mapping[str, object] | None = None,
         store: StoreName | None = None,
         why: str | None = None,
     ) -> Remembered:
-        """Store a memory, in the project store unless `store` or `supersedes` says otherwise."""
+        """Store a memory, in the project store unless `store` or `supersedes` says otherwise.
+
+        It is compared with what is known first. To answer the neighbours that come back, give the
+        same text again with `same_as`, `supersedes` or `distinct`.
+        """
         named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
         given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
         return remember.remember(
@@ -152,9 +163,53 @@ class Memory:
             text,
             {**(fields or {}), **{name: value for name, value in given.items() if value}},
             supersedes=_several(supersedes),
+            same_as=same_as,
+            distinct=distinct,
             store=store and parse_store(store),
             why=why,
         )
+
+    @_up_to_date
+    def known(
+        self, text: str, *, fields: Mapping[str, object] | None = None
+    ) -> Sequence[Neighbour]:
+        """The neighbours that `remember` would find. Writes nothing."""
+        return remember.known(self._workspace, self._caller(), text, fields or {})
+
+    @_up_to_date
+    def outcome(
+        self,
+        outcome: Outcome,
+        ids: str | Sequence[str] = (),
+        *,
+        receipt: str | None = None,
+        why: str | None = None,
+        instead: str | None = None,
+    ) -> Reported:
+        """Report what came of a memory. `bad` quarantines it; `instead` supersedes it too."""
+        workspace, caller = self._workspace, self._caller()
+        return report(
+            workspace, caller, outcome, _several(ids), receipt=receipt, why=why, instead=instead
+        )
+
+    @_up_to_date
+    def revalidate(
+        self,
+        id: str,
+        *,
+        why: str | None = None,
+        approve: str | None = None,
+        cites: str | Sequence[str] = (),
+    ) -> Change:
+        """Confirm a memory on the evidence in `why`, or by its check, which `approve` must quote
+        the first time. This ends a quarantine, and fingerprints changed code again."""
+        workspace, caller = self._workspace, self._caller()
+        return revalidate(workspace, caller, id, why=why, approve=approve, cites=_several(cites))
+
+    @_up_to_date
+    def receipt(self, id: str) -> Receipt:
+        """What one read showed, for what, and to whom."""
+        return self._workspace.ledger.receipt(id)
 
     @_up_to_date
     def recall(
@@ -176,18 +231,15 @@ class Memory:
         corpus = workspace.corpus if as_of is None else workspace.corpus_at(moment)
         wanted = kind if kind == "reference" else parse_field("kind", kind)
         found = search.recall(workspace, corpus, query, k=k, kind=wanted, today=moment.date())
-        shown = [match.id for match in found.results]
-        receipt = workspace.ledger.note_read(
-            query, shown, actor=caller.actor, session=caller.session, now=caller.now
-        )
-        return replace(found, receipt=receipt)
+        ids = [match.id for match in found.results]
+        return replace(found, receipt=leave_receipt(workspace, caller, query, ids))
 
     @_up_to_date
-    def show(self, id: str) -> Entry:
-        """One memory, whatever its status."""
+    def show(self, id: str) -> Shown:
+        """One memory, whatever its status, with what a reader should be warned of."""
         if "#" in id:
             self._workspace.catch_up_reference()
-        return self._workspace.catalog.find(id)
+        return shown(self._workspace, self._caller(), id)
 
     @_up_to_date
     def list(

@@ -6,10 +6,11 @@ from datetime import datetime
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.index import catalog, database, reference, timeline, vectors
-from gitmem.index.catalog import Catalog, Progress
+from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
 from gitmem.index.embedder import Embedder
 from gitmem.index.ledger import Ledger
+from gitmem.index.progress import Progress, no_progress
 from gitmem.index.timeline import Timeline
 from gitmem.index.vectors import VectorCache
 from gitmem.model.layout import POLICY_PATH
@@ -25,7 +26,7 @@ class Workspace:
     def __init__(self, checkout: Checkout, progress: Progress | None) -> None:
         self.checkout = checkout
         self.folder = checkout.common_dir / "gitmem"
-        self.progress: Progress = progress or (lambda task, done, total: None)
+        self.progress: Progress = progress or no_progress
         self.stores: dict[StoreName, Store] = {
             "project": Store("project", checkout.common_dir),
             "private": Store("private", self.folder / "private.git"),
@@ -76,6 +77,12 @@ class Workspace:
     def catch_up_reference(self) -> None:
         folders = self.policy.reference_folders
         reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
+
+    def embed_everything(self) -> None:
+        """Raises `ModelUnavailable`."""
+        with self.catalog.steady():
+            self.corpus.refresh()
+            self.corpus.vectors(self.vectors, self.progress)
 
     def _read_policy(self, store: Store) -> None:
         """Every store has its format checked. The settings are the project's."""

@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gitmem.acts.drafting import checked_fields
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput
+from gitmem.learn import linking, neighbours
+from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
-from gitmem.model.fields import parse_field, with_fields, with_text
-from gitmem.model.record import STARTING_TRUST, Record
-from gitmem.model.secrets import field_lines, refuse_secret
+from gitmem.model.fields import parse_text, with_fields, with_text
+from gitmem.model.record import STANDING, Record
 from gitmem.workspace import Workspace
-from gitmem.write.commit import commit_act, parse_reason, store_of
+from gitmem.write.commit import parse_reason, store_of
 
 _DONE = {
     "decide": "decided",
@@ -36,6 +38,22 @@ class Change:
         return {"id": self.id, "action": self.action, "commit": self.commit}
 
 
+def _relinked(workspace: Workspace, caller: Caller, before: Record, after: Record) -> list[Record]:
+    """A memory that says something else, or comes back, has other neighbours."""
+    says = [
+        (r.text, r.kind, r.paths, r.when, r.extra, r.status in STANDING) for r in (before, after)
+    ]
+    if says[0] == says[1] or after.status not in STANDING or after.kind == "friction":
+        return [after]
+    judged = neighbours.find(workspace, after)
+    still = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
+    rivals = {j.entry.id for j in judged if j.is_conflict}
+    incoming = {entry.id for entry in workspace.catalog.linking_to(after.id, "similar")}
+    gone = (linking.attached_to(workspace, after) - still) | (incoming & rivals)
+    after, *others = linking.unlinked(workspace, after, gone)
+    return [*linking.linked(workspace, caller, after, judged), *others]
+
+
 def change(
     workspace: Workspace,
     caller: Caller,
@@ -51,19 +69,12 @@ def change(
     def plan() -> Act | None:
         before = workspace.catalog.find(entry.id).record
         after = step(before)
-        return None if after == before else Act(op, (after,), reason)
+        if after == before:
+            return None
+        return Act(op, tuple(_relinked(workspace, caller, before, after)), reason)
 
-    commit = commit_act(workspace, caller, store_of(entry), plan).commit
+    commit = commit_settling(workspace, caller, store_of(entry), plan).commit
     return Change(entry.id, _DONE[op] if commit else "unchanged", commit)
-
-
-def checked_fields(caller: Caller, fields: Mapping[str, object], *, is_new: bool) -> dict[str, Any]:
-    """Fields that a caller gave, in their proper types. A blank one becomes None."""
-    # Secrets first: a complaint about a bad field quotes its value.
-    refuse_secret("\n".join(field_lines(fields)), "a field")
-    lifecycle.check_settable(fields, is_new=is_new)
-    today = caller.now.date()
-    return {name: parse_field(name, value, today=today) for name, value in fields.items()}
 
 
 def edit(
@@ -76,12 +87,12 @@ def edit(
 ) -> Change:
     if text is None and not fields:
         raise InvalidInput("there is nothing to change; give a new text or a field")
-    changes = checked_fields(caller, fields, is_new=False)
+    changes = checked_fields(workspace, caller, fields, is_new=False)
+    if text is not None:
+        neighbours.warm_up(workspace, parse_text(text))
 
     def step(before: Record) -> Record:
         after = with_fields(before if text is None else with_text(before, text), changes)
-        # Trust starts from the source, and keeps what outcomes have added or taken.
-        shift = STARTING_TRUST[after.source] - STARTING_TRUST[before.source]
-        return replace(after, trust=round(min(max(before.trust + shift, 0.0), 1.0), 3))
+        return lifecycle.with_source(replace(after, source=before.source), after.source)
 
     return change(workspace, caller, "edit", id, step, why)

@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.audit.story import events_of
+from gitmem.bridge.changes import is_whole_export
 from gitmem.bridge.draft import Draft, Problem
 from gitmem.bridge.plan import ImportPlan, plan_import
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.index.embedder import ModelUnavailable
+from gitmem.learn.batch import link_batch
+from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
 from gitmem.model.layout import new_id
 from gitmem.model.record import Record, StoreName
 from gitmem.model.text import one_line
 from gitmem.workspace import Workspace
-from gitmem.write.commit import check_rights, commit_act, parse_reason
+from gitmem.write.commit import Written, check_rights, lookup_after, parse_reason
 
 _FILES_NAMED = 20
 
@@ -94,9 +97,7 @@ def _embed(workspace: Workspace) -> tuple[str, ...]:
     """Pay for the vectors now, under a progress bar, and not at the first recall."""
     workspace.catch_up()
     try:
-        with workspace.catalog.steady():
-            workspace.corpus.refresh()
-            workspace.corpus.vectors(workspace.vectors, workspace.progress)
+        workspace.embed_everything()
     except ModelUnavailable as cause:
         return (f"these can be found by keywords only: {cause}",)
     return ()
@@ -119,6 +120,7 @@ def import_files(
         paths, root, lambda done, total: workspace.progress("Reading", done, total)
     )
     drafts = _without_former_wordings(workspace, reading.drafts)
+    restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
     plan = ImportPlan([], 0, [], [])
 
     def permit(record: Record, replaced: Sequence[Record]) -> None:
@@ -126,9 +128,10 @@ def import_files(
             lifecycle.check_consistent(record)
         except InvalidInput as error:
             raise Refused(str(error)) from None
-        check_rights(caller, None, record)
+        lookup = lookup_after(workspace, replaced)
+        check_rights(caller, None, record, lookup)
         for old in replaced:
-            check_rights(caller, old, lifecycle.supersede(old))
+            check_rights(caller, old, lifecycle.supersede(old), lookup)
 
     def decide() -> Act | None:
         nonlocal plan
@@ -142,16 +145,32 @@ def import_files(
             permit=permit,
             files=reading.files,
         )
-        return _act(plan, existing, reading.files, reason) if plan.records else None
+        if not plan.records:
+            return None
+        act = _act(plan, existing, reading.files, reason)
+        return (
+            act
+            if dry_run
+            else act.including(*link_batch(workspace, caller, plan.records, restored))
+        )
 
     if dry_run:
         decide()
-    commit = None if dry_run else commit_act(workspace, caller, store, decide).commit
+    written = Written(None, None) if dry_run else commit_settling(workspace, caller, store, decide)
+    new_ids = {record.id for record in plan.records}
+    opened = (
+        [r for r in written.act.records if r.about and r.status == "open" and r.id not in new_ids]
+        if written.act
+        else []
+    )
     return Imported(
         records=tuple(plan.records),
         skipped=plan.skipped + len(reading.drafts) - len(drafts),
         problems=(*reading.problems, *plan.problems),
         gone=tuple(plan.gone),
-        commit=commit,
-        notices=_embed(workspace) if commit else (),
+        commit=written.commit,
+        notices=(
+            *(_embed(workspace) if written.commit else ()),
+            *(f"{f.about[1]} conflicts with {f.about[0]}; see the friction {f.id}" for f in opened),
+        ),
     )

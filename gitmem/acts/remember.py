@@ -1,26 +1,22 @@
-"""Write a new memory."""
+"""Write a memory: a new one, a repeat of one that is known, or a replacement."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gitmem.acts.change import Change, checked_fields
+from gitmem.acts import drafting, repeating, replacing
+from gitmem.acts.change import Change
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
+from gitmem.learn import frictions, linking, neighbours
+from gitmem.learn.neighbours import Judged, Neighbour
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
-from gitmem.model.dates import add_months
 from gitmem.model.entry import Entry
-from gitmem.model.fields import build_record
-from gitmem.model.layout import new_id
-from gitmem.model.record import STANDING, STARTING_TRUST, Record, StoreName
-from gitmem.model.secrets import refuse_secret
-from gitmem.recall.gate import successors
+from gitmem.model.fields import with_fields
+from gitmem.model.record import STANDING, Record, StoreName
 from gitmem.workspace import Workspace
-from gitmem.write.commit import commit_act, parse_reason, store_of
-
-# A replacement is the same sort of memory, for the same places, unless the caller says otherwise.
-_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when")
+from gitmem.write.commit import parse_reason
 
 
 @dataclass(frozen=True)
@@ -28,58 +24,115 @@ class Remembered(Change):
     """`action` is "created", or "reinforced" where the memory `id` already said this."""
 
     store: StoreName
+    neighbours: tuple[Neighbour, ...]
+    superseded: tuple[str, ...]
+    warnings: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"store": self.store, "neighbours": []}
+        return super().to_json() | {
+            "store": self.store,
+            "neighbours": [neighbour.to_json() for neighbour in self.neighbours],
+            "superseded": list(self.superseded),
+            "warnings": list(self.warnings),
+        }
 
 
-def _choose_store(asked: StoreName | None, replaced: Sequence[Entry]) -> StoreName:
-    """A supersede is one commit, so both sides must be in one store."""
-    name = asked or (store_of(replaced[0]) if replaced else "project")
-    for entry in replaced:
-        if store_of(entry) != name:
-            raise Refused(
-                f"{entry.id} is in the {entry.store} store, so its replacement cannot go in the "
-                f"{name} store; write it there, or retire {entry.id} on its own"
-            )
-    return name
+class _Writing:
+    """One call of `remember`. Its plans run under the writers' lock, and may run again.
 
+    A writer who was shown neighbours answers by giving the same text again with a flag. The memory
+    that the first call stored is then changed, not doubled.
+    """
 
-def new_record(
-    workspace: Workspace,
-    caller: Caller,
-    text: str,
-    fields: Mapping[str, Any],
-    replaced: Sequence[Record] = (),
-) -> Record:
-    inherited = {name: getattr(replaced[0], name) for name in _INHERITED} if replaced else {}
-    if fields.get("kind", inherited.get("kind")) != inherited.get("kind"):
-        inherited.pop("tier", None)
-    given = {name: value for name, value in fields.items() if value is not None}
-    values = inherited | given | {"supersedes": [record.id for record in replaced]}
-    record = build_record(text, values, id=new_id(), author=caller.actor, created=caller.now)
-    refuse_secret(record.text)
-    if record.status not in STANDING:
-        raise InvalidInput(f"a new memory cannot start as {record.status}")
-    if record.trust > STARTING_TRUST[record.source]:
-        raise InvalidInput(
-            f"trust for an {record.source} memory starts at {STARTING_TRUST[record.source]} at most"
+    def __init__(
+        self,
+        workspace: Workspace,
+        caller: Caller,
+        draft: Record,
+        given: Mapping[str, Any],
+        store: StoreName,
+        reason: str,
+    ) -> None:
+        self._workspace, self._caller, self._store = workspace, caller, store
+        self._draft, self._given, self._reason = draft, given, reason
+        self.judged: list[Judged] = []
+
+    def _act(self, op: str, records: Sequence[Record], fallback: str = "") -> Act:
+        trailer = repeating.conversation_trailer(self._caller, self._draft.thread)
+        return Act(op, tuple(records), self._reason or fallback, trailers=trailer)
+
+    def _reinforce(self, stored: Record) -> Act:
+        return repeating.reinforcing(
+            self._workspace, self._caller, self._draft, stored, self._reason
         )
-    if record.tier == "strategic" and not record.refresh:
-        due = add_months(record.created.date(), workspace.policy.tiers_refresh_months)
-        record = replace(record, refresh=due)
-    if record.thread and record.position is None:
-        record = replace(record, position=workspace.catalog.next_position(record.thread))
-    return record
+
+    def _first_attempt(self, attached: str | None = None) -> Record | None:
+        """The standing memory with this very text, if it is linked to or disputes another."""
+        for entry in self._workspace.catalog.with_text(self._draft.text):
+            others = linking.attached_to(self._workspace, entry.record)
+            is_here = entry.store == self._store and entry.record.status in STANDING
+            if is_here and (attached in others if attached else others):
+                return entry.record
+        return None
+
+    def _can_absorb(self, judged: Judged) -> bool:
+        stored = judged.entry.record
+        if judged.verdict.relation != "same" or judged.entry.store != self._store:
+            return False
+        in_force = not stored.is_expired(self._caller.now.date())
+        return stored.has_failed or (
+            in_force and repeating.adds_nothing(self._given, self._draft, stored)
+        )
+
+    def plainly(self) -> Act:
+        self.judged = neighbours.find(self._workspace, self._draft)
+        if same := next(filter(self._can_absorb, self.judged), None):
+            return self._reinforce(same.entry.record)
+        records = linking.linked(self._workspace, self._caller, self._draft, self.judged)
+        conflicts = " ".join(f"Conflicts with {friction.about[0]}." for friction in records[1:])
+        return self._act("remember", records, conflicts)
+
+    def same_as(self, id: str) -> Act:
+        stored = self._workspace.catalog.find(id).record
+        if stored.status not in STANDING and not stored.has_failed:
+            raise Refused(f"{id} is {stored.status}, so a repeat of it would not be served")
+        act = self._reinforce(stored)
+        first = self._first_attempt(id)
+        return act.including(lifecycle.retire(first)) if first else act
+
+    def distinct(self) -> Act:
+        first = self._first_attempt()
+        record = first or self._draft
+        judged = neighbours.find(self._workspace, record)
+        binding = [j for j in judged if not self._caller.is_person or j.verdict.relation == "same"]
+        if failed := linking.failure_repeated(self._workspace, binding):
+            raise Refused(
+                f"{linking.failure_warning(failed)}; revalidate it, or correct it with --supersedes"
+            )
+        apart = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
+        apart |= linking.attached_to(self._workspace, record)
+        self.judged = [j for j in judged if j.entry.id not in apart]
+        record = replace(record, distinct=tuple(sorted({*record.distinct, *apart})))
+        reason = f"Is another thing than {', '.join(sorted(apart))}." if apart else ""
+        op = "distinguish" if first else "remember"
+        return self._act(op, linking.unlinked(self._workspace, record, apart), reason)
+
+    def superseding(self, ids: Sequence[str]) -> Act:
+        targets = [self._workspace.catalog.find(id) for id in ids]
+        record = self._draft
+        if (first := self._first_attempt(ids[0])) and first.id not in ids:
+            kept = {name: getattr(record, name) for name in ("kind", "tier", "status", "pinned")}
+            scope = {
+                name: getattr(first, name) or getattr(record, name)
+                for name in ("topic", "paths", "when")
+            }
+            record = with_fields(first, {**kept, **scope, **self._given})
+        records, self.judged = replacing.superseding(self._workspace, self._caller, record, targets)
+        return self._act("supersede", records, f"Replaces {', '.join(ids)}.")
 
 
-def still_replaceable(workspace: Workspace, id: str) -> Record:
-    record = workspace.catalog.find(id).record
-    if record.status == "superseded":
-        newest = next(successors(workspace.catalog, id), None)
-        fix = f" by {newest.id}; supersede that one instead" if newest else ""
-        raise Refused(f"{id} is already superseded{fix}")
-    return record
+def _named(workspace: Workspace, ids: Sequence[str]) -> list[Entry]:
+    return list({entry.id: entry for entry in map(workspace.catalog.find, ids)}.values())
 
 
 def remember(
@@ -89,22 +142,55 @@ def remember(
     fields: Mapping[str, object],
     *,
     supersedes: Sequence[str],
+    same_as: str | None,
+    distinct: bool,
     store: StoreName | None,
     why: str | None,
 ) -> Remembered:
+    if bool(supersedes) + (same_as is not None) + distinct > 1:
+        raise InvalidInput("give only one of supersedes, same-as and distinct")
     reason = parse_reason(why)
-    values = checked_fields(caller, fields, is_new=True)
-    targets = list({entry.id: entry for entry in map(workspace.catalog.find, supersedes)}.values())
-    name = _choose_store(store, targets)
+    given = drafting.checked_fields(workspace, caller, fields, is_new=True)
+    named = _named(workspace, supersedes if same_as is None else [same_as])
+    name = replacing.common_store(store, named)
+    like = named[0].record if supersedes else None
+    draft = drafting.placed(
+        workspace, drafting.new_record(workspace, caller, text, given, like=like), name
+    )
+    if draft.kind != "note" and same_as is None:
+        neighbours.warm_up(workspace, draft.text)
+    writing = _Writing(workspace, caller, draft, given, name, reason)
 
     def plan() -> Act:
-        replaced = [still_replaceable(workspace, entry.id) for entry in targets]
-        record = new_record(workspace, caller, text, values, replaced)
-        if not replaced:
-            return Act("remember", (record,), reason)
-        fallback = "Replaces " + ", ".join(old.id for old in replaced) + "."
-        return Act("supersede", (record, *map(lifecycle.supersede, replaced)), reason or fallback)
+        if named:
+            ids = [entry.id for entry in named]
+            return writing.superseding(ids) if supersedes else writing.same_as(ids[0])
+        return writing.distinct() if distinct else writing.plainly()
 
-    written = commit_act(workspace, caller, name, plan)
+    written = frictions.commit_settling(workspace, caller, name, plan)
     assert written.act
-    return Remembered(written.act.records[0].id, "created", written.commit, name)
+    record = written.act.records[0]
+    failed = (
+        record
+        if record.has_failed
+        else None
+        if supersedes
+        else linking.failure_repeated(workspace, writing.judged)
+    )
+    return Remembered(
+        id=record.id,
+        action="reinforced" if written.act.op == "reinforce" else "created",
+        commit=written.commit,
+        store=name,
+        neighbours=neighbours.for_writer(writing.judged),
+        superseded=record.supersedes if supersedes else (),
+        warnings=(f"not served: {linking.failure_warning(failed)}",) if failed else (),
+    )
+
+
+def known(
+    workspace: Workspace, caller: Caller, text: str, fields: Mapping[str, object]
+) -> tuple[Neighbour, ...]:
+    given = drafting.checked_fields(workspace, caller, fields, is_new=True)
+    draft = drafting.new_record(workspace, caller, text, given)
+    return neighbours.for_writer(neighbours.find(workspace, draft))

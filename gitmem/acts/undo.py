@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from gitmem.acts.change import Change
 from gitmem.audit.events import Revision, revisions
+from gitmem.audit.story import events_of
 from gitmem.caller import Caller
 from gitmem.errors import NotFound, Refused
+from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
 from gitmem.model.layout import POLICY_PATH
@@ -16,7 +18,7 @@ from gitmem.store import history
 from gitmem.store.history import Commit
 from gitmem.store.store import BRANCH, Store
 from gitmem.workspace import Workspace
-from gitmem.write.commit import commit_act, parse_reason
+from gitmem.write.commit import parse_reason
 
 
 def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
@@ -54,6 +56,15 @@ def _settled(workspace: Workspace, records: list[Record]) -> list[Record]:
     return settled
 
 
+def _is_taken_back(workspace: Workspace, commit: Commit, ids: set[str]) -> bool:
+    """Counts cannot show this by themselves, and must not be taken off twice."""
+    undone: set[str] = set()
+    for event in reversed(events_of(workspace, ids)):
+        if event.undoes and event.commit not in undone:
+            undone.add(event.undoes)
+    return commit.oid in undone
+
+
 def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Change:
     reason = parse_reason(why)
     store, commit = _find_commit(workspace, name.strip())
@@ -66,6 +77,8 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
     touched.sort(key=lambda revision: revision.id != commit.message.trailers.get("Id"))
 
     def plan() -> Act | None:
+        if _is_taken_back(workspace, commit, {revision.id for revision in touched[:1]}):
+            return None
         records = [r for revision in touched if (r := _reverted(workspace, store, revision))]
         if not records:
             return None
@@ -77,5 +90,5 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
             trailers={"Undoes": commit.oid},
         )
 
-    oid = commit_act(workspace, caller, store.name, plan).commit
+    oid = commit_settling(workspace, caller, store.name, plan).commit
     return Change(touched[0].id, "undone" if oid else "unchanged", oid)

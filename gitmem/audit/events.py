@@ -58,6 +58,9 @@ class Event:
     reason: str
     rule: str | None
     code: str | None
+    outcome: str | None
+    conversation: str | None
+    undoes: str | None
     store: StoreName
     by_hand: bool
     changes: tuple[FieldChange, ...]
@@ -140,6 +143,9 @@ def event_of(store: Store, commit: Commit, only: Collection[str] | None = None) 
         reason=f"{message.subject}\n\n{message.reason}".strip() if by_hand else message.reason,
         rule=trailers.get("Rule"),
         code=trailers.get("Code"),
+        outcome=trailers.get("Outcome"),
+        conversation=trailers.get("Conversation"),
+        undoes=trailers.get("Undoes"),
         store=store.name,
         by_hand=by_hand,
         changes=changes,

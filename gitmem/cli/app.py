@@ -11,7 +11,17 @@ from typing import Annotated
 import typer
 
 from gitmem import __version__
-from gitmem.cli import changing, demo, files, history, project, reading, remember, terminal
+from gitmem.cli import (
+    changing,
+    demo,
+    files,
+    history,
+    learning,
+    project,
+    reading,
+    remember,
+    terminal,
+)
 from gitmem.errors import GitmemError
 from gitmem.places import cache_folder
 
@@ -28,10 +38,17 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Everyday": {
         "remember": remember.remember,
         "recall": reading.recall,
+        "outcome": learning.outcome,
         "why": history.why,
         "status": project.status,
     },
-    "Look": {"show": reading.show, "list": reading.list_memories, "log": history.log},
+    "Look": {
+        "known": remember.known,
+        "receipt": learning.receipt,
+        "show": reading.show,
+        "list": reading.list_memories,
+        "log": history.log,
+    },
     "Change": {
         "edit": changing.edit,
         "decide": changing.decide,
@@ -39,6 +56,7 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "retire": changing.retire,
         "pin": changing.pin,
         "unpin": changing.unpin,
+        "revalidate": learning.revalidate,
         "undo": changing.undo,
     },
     "Set up": {

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _SHOWN_LENGTH = 300
 _LOG_LENGTH = 50
+# The event's own line and reason already say these.
+_SAID_BY_THE_EVENT = ("failure", "failed", "was", "quarantines", "good", "unhelpful", "bad", "used")
 
 
 def _describe(change: "FieldChange") -> str:
@@ -38,13 +40,15 @@ def _print_event(event: "Event") -> None:
     code = f", code at {event.code[:10]}" if event.code else ""
     say(
         (f"\n{event.time:%Y-%m-%d %H:%M}  ", "dim"),
-        (event.op, "bold"),
+        (f"{event.op} {event.outcome}" if event.outcome else event.op, "bold"),
         f" by {event.actor}{how}",
         (f"  (commit {event.commit[:10]}{code})", "dim"),
     )
     if event.reason:
         say(textwrap.indent(event.reason, "    "))
     for change in event.changes:
+        if change.field in _SAID_BY_THE_EVENT and not event.by_hand:
+            continue
         say("    ", (change.id, "cyan"), (f" {_describe(change)}", "dim"))
 
 

@@ -36,6 +36,7 @@ Id = Annotated[
     str,
     typer.Argument(metavar="ID", help="An id, or the start of one.", autocompletion=_complete_id),
 ]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", autocompletion=_complete_id)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Why = Annotated[str, typer.Option("--why", metavar="TEXT", help="The reason, for the audit log.")]
 MaybeWhy = Annotated[

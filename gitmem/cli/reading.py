@@ -7,6 +7,7 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
+from gitmem.model import measurement
 from gitmem.model.entry import Entry
 from gitmem.model.text import one_line
 
@@ -30,6 +31,10 @@ def _marks(entry: Entry) -> str:
 
 def _row(match: "Match", *, explain: bool) -> list[str]:
     lines = [match.text, *(f"! {warning}" for warning in match.warnings)]
+    if match.record.kind == "measurement":
+        lines.append(f"({measurement.describe(match.record)})")
+    if match.rewordings:
+        lines.append(f"(known in {len(match.rewordings) + 1} wordings)")
     if match.record.paths:
         lines.append(f"(for {', '.join(match.record.paths)})")
     if explain:
@@ -73,21 +78,27 @@ def recall(
         say(("Withheld ", "yellow"), (held.id, "cyan"), f": {held.reason}")
     if found.omitted:
         say((f"{found.omitted:,} more matched; raise -k to see them.", "dim"), to=sys.stderr)
+    if found.results:
+        say(
+            (f"Receipt {found.receipt}; say how it went with `gitmem outcome`.", "dim"),
+            to=sys.stderr,
+        )
     terminal.notices(found.notices)
 
 
 def show(id: options.Id, as_json: options.Json = False) -> None:
     """Print one memory with all its fields."""
     with terminal.opened() as memory:
-        entry = memory.show(id)
-    values = entry.to_json()
+        shown = memory.show(id)
+    values = shown.to_json()
     if as_json:
         terminal.as_json(values)
         return
-    say(values.pop("text"), "\n")
-    width = max(map(len, values))
-    for name, value in values.items():
-        say((f"{name:<{width}}  ", "dim"), terminal.value(value))
+    say(values.pop("text"))
+    for warning in values.pop("warnings"):
+        say((f"! {warning}", "yellow"))
+    say()
+    terminal.pairs(values)
 
 
 def list_memories(

@@ -1,11 +1,31 @@
-"""The command that writes a memory."""
+"""Commands that write a memory, or try one out."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
+from gitmem.model.record import STANDING
+from gitmem.model.text import one_line
+
+if TYPE_CHECKING:
+    from gitmem.learn.neighbours import Neighbour
+
+
+def _print_neighbours(neighbours: "Sequence[Neighbour]") -> None:
+    for neighbour in neighbours:
+        status = neighbour.record.status
+        marks = [status] * (status not in STANDING) + [neighbour.reason] * (
+            neighbour.relation == "conflict"
+        )
+        say(
+            (f"  {neighbour.relation:<10}", "dim" if neighbour.relation == "related" else "yellow"),
+            (neighbour.id, "cyan"),
+            f"  {one_line(neighbour.text, 100)}",
+            (f"  ({'; '.join(marks)})" if marks else "", "dim"),
+        )
 
 
 def remember(
@@ -22,6 +42,12 @@ def remember(
         list[str] | None,
         options.id_option("--supersedes", "A memory that this replaces. Repeatable."),
     ] = None,
+    same_as: Annotated[
+        str | None, options.id_option("--same-as", "Count this as a repeat of that memory.")
+    ] = None,
+    distinct: Annotated[
+        bool, typer.Option("--distinct", help="It neither repeats nor contradicts its neighbours.")
+    ] = False,
     fields: options.Fields = None,
     why: options.MaybeWhy = None,
     private: options.Private = False,
@@ -43,14 +69,47 @@ def remember(
             cites=cites or (),
             expires=expires,
             supersedes=supersedes or (),
+            same_as=same_as,
+            distinct=distinct,
             fields=options.fields_of(fields),
             store=options.store_of(private, user),
             why=why,
         )
-        replaced = memory.show(done.id).record.supersedes if supersedes else ()
     if as_json:
         terminal.as_json(done.to_json())
         return
     where = "" if done.store == "project" else f" in the {done.store} store"
-    instead = f", superseding {', '.join(replaced)}" if replaced else ""
-    say("Remembered ", (done.id, "cyan"), where, instead, terminal.commit_note(done.commit))
+    instead = f", superseding {', '.join(done.superseded)}" if done.superseded else ""
+    verb = (
+        "Already known, so counted as a repeat of "
+        if done.action == "reinforced"
+        else "Remembered "
+    )
+    say(verb, (done.id, "cyan"), where, instead, terminal.commit_note(done.commit))
+    for warning in done.warnings:
+        say((f"! {warning}", "yellow"))
+    if done.action == "created" and not done.warnings:
+        _print_neighbours(done.neighbours)
+        if any(neighbour.relation != "related" for neighbour in done.neighbours):
+            say(
+                "To settle it, give the same text with --same-as ID, --supersedes ID or --distinct."
+            )
+
+
+def known(
+    text: Annotated[str, typer.Argument(help="A statement, or - to read standard input.")],
+    kind: options.KindOption = None,
+    fields: options.Fields = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show what a text repeats or contradicts, as `remember` would find it. Writes nothing."""
+    with terminal.opened() as memory:
+        found = memory.known(
+            options.text_of(text), fields={"kind": kind, **options.fields_of(fields)}
+        )
+    if as_json:
+        terminal.as_json({"neighbours": [neighbour.to_json() for neighbour in found]})
+    elif found:
+        _print_neighbours(found)
+    else:
+        say("Nothing like it is known.")

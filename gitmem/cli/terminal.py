@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
@@ -126,3 +126,9 @@ def value(shown: object) -> str:
     if shown is None:
         return "none"
     return shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
+
+
+def pairs(values: Mapping[str, object]) -> None:
+    width = max(map(len, values))
+    for name, shown in values.items():
+        say((f"{name:<{width}}  ", "dim"), value(shown))

@@ -11,19 +11,18 @@ from pathlib import Path
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.index import database
+from gitmem.index.progress import Progress
 from gitmem.index.terms import label_terms, terms
 from gitmem.index.vectors import digest
-from gitmem.model import codec
+from gitmem.model import codec, measurement
 from gitmem.model.entry import Entry
 from gitmem.model.fields import record_from_json
 from gitmem.model.layout import is_memory_path
 from gitmem.model.record import Record
+from gitmem.model.rights import is_guarded
 from gitmem.model.text import one_line, printable
 from gitmem.store import trees
 from gitmem.store.store import Store
-
-# Called with what is being done, how much of it is done, and how much there is.
-Progress = Callable[[str, int, int], None]
 
 FILE_NAME = "index-1.sqlite"
 
@@ -37,8 +36,8 @@ CREATE INDEX IF NOT EXISTS files_by_id ON files (id);
 CREATE INDEX IF NOT EXISTS files_with_problems ON files (store) WHERE problem IS NOT NULL;
 CREATE TABLE IF NOT EXISTS documents (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, store TEXT, path TEXT, kind TEXT,
-    status TEXT, thread TEXT, position INTEGER, created INTEGER, firm INTEGER, length INTEGER,
-    asks INTEGER, dated INTEGER, digest BLOB, terms TEXT, record TEXT);
+    status TEXT, thread TEXT, position INTEGER, created INTEGER, firm INTEGER, failed INTEGER,
+    length INTEGER, asks INTEGER, dated INTEGER, digest BLOB, terms TEXT, record TEXT);
 CREATE INDEX IF NOT EXISTS documents_by_thread ON documents (thread, position);
 CREATE INDEX IF NOT EXISTS documents_by_digest ON documents (digest);
 CREATE TABLE IF NOT EXISTS removed (n INTEGER);
@@ -48,7 +47,7 @@ CREATE TABLE IF NOT EXISTS links (
     target TEXT, relation TEXT, origin TEXT, PRIMARY KEY (target, relation, origin)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS links_by_origin ON links (origin);
 """
-_LINK_FIELDS = ("supersedes",)
+_LINK_FIELDS = ("supersedes", "similar", "about")
 _STORE_ORDER = ("project", "private", "user", "reference")
 _SHORTEST_PREFIX = 2
 _MENTIONS_TIME = re.compile(
@@ -64,7 +63,7 @@ def _entry(row: Sequence[str]) -> Entry:
 
 def is_firm(record: Record) -> bool:
     """A standing decision, or a memory that a person has set above the rest."""
-    return record.status == "decided" or record.pinned or record.tier == "constitutional"
+    return record.status == "decided" or is_guarded(record)
 
 
 class Catalog:
@@ -177,18 +176,21 @@ class Catalog:
 
     def _add_document(self, entry: Entry) -> None:
         record = entry.record
-        words = terms(f"{record.text}\n{record.topic or ''}")
+        words = terms("\n".join([record.text, record.topic or "", *measurement.labels(record)]))
         counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
         values = (
             *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
-            *(record.position, int(record.created.timestamp()), is_firm(record), len(words)),
+            *(record.position, int(record.created.timestamp()), is_firm(record)),
+            *(record.has_failed, len(words)),
             *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
             *(json.dumps(list(counts)), json.dumps(record.to_json())),
         )
-        n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 15})", values).lastrowid
+        n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 16})", values).lastrowid
         postings = [(term, n, count) for term, count in counts.items()]
         self.db.executemany("INSERT INTO postings VALUES (?, ?, ?)", postings)
         links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]
+        if subject := measurement.subject_of(record):
+            links.append((subject, "measures", record.id))
         self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
 
     def _select(self, condition: str, *values: object) -> Iterator[Entry]:
@@ -243,7 +245,13 @@ class Catalog:
         return list(self._select(f"id IN ({origins}) ORDER BY created, id", id, relation))
 
     def with_text(self, text: str) -> list[Entry]:
-        return list(self._select("digest = ? AND store != 'reference'", digest(text)))
+        """The statements that have exactly this text. Notes are raw records, and not among them."""
+        return list(
+            self._select(
+                "digest = ? AND kind NOT IN ('reference', 'note', 'friction') ORDER BY created",
+                digest(text),
+            )
+        )
 
     def has_thread(self, thread: str) -> bool:
         return bool(

@@ -5,8 +5,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from gitmem.index.catalog import Catalog, Progress
+from gitmem.index.catalog import Catalog
 from gitmem.index.embedder import Vectors
+from gitmem.index.progress import Progress
 from gitmem.index.vectors import VectorCache
 from gitmem.model.entry import Entry
 from gitmem.model.record import Kind
@@ -19,7 +20,14 @@ _KINDS = (*get_args(Kind), "reference")
 _COLUMNS = np.dtype(
     [
         *(("n", "i8"), ("kind", "i1"), ("thread", "i4"), ("position", "i8"), ("created", "i8")),
-        *(("firm", "?"), ("length", "f4"), ("asks", "?"), ("dated", "?"), ("present", "?")),
+        *(
+            ("firm", "?"),
+            ("failed", "?"),
+            ("length", "f4"),
+            ("asks", "?"),
+            ("dated", "?"),
+            ("present", "?"),
+        ),
     ]
 )
 
@@ -44,7 +52,7 @@ class Corpus:
         """Take in what changed. Call it, and then read, inside one transaction."""
         db = self.catalog.db
         added = db.execute(
-            "SELECT n, kind, thread, position, created, firm, length, asks, dated, digest"
+            "SELECT n, kind, thread, position, created, firm, failed, length, asks, dated, digest"
             " FROM documents WHERE n > ? ORDER BY n",
             (int(self.rows["n"][-1]) if len(self) else 0,),
         ).fetchall()
@@ -67,6 +75,11 @@ class Corpus:
     def of_kind(self, *kinds: str) -> Mask:
         wanted = np.array([kind in kinds for kind in _KINDS])
         mask: Mask = wanted[self.rows["kind"]] & self.rows["present"]
+        return mask
+
+    def statements(self) -> Mask:
+        """What asserts something, and so can repeat or contradict another."""
+        mask: Mask = self.rows["present"] & ~self.of_kind("note", "friction", "reference")
         return mask
 
     def entry(self, row: int) -> Entry:

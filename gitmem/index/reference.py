@@ -10,7 +10,8 @@ from pathlib import Path
 
 from gitmem.errors import InvalidInput
 from gitmem.index import database
-from gitmem.index.catalog import Catalog, Progress
+from gitmem.index.catalog import Catalog
+from gitmem.index.progress import Progress
 from gitmem.model import front
 from gitmem.model.record import STARTING_TRUST, Record
 from gitmem.model.text import decode, printable, tidy

@@ -8,6 +8,7 @@ import numpy as np
 
 from gitmem.index import database
 from gitmem.index.embedder import BATCH_SIZE, Embedder, Vectors
+from gitmem.index.progress import Progress, no_progress
 
 FILE_NAME = "vectors-1.sqlite"
 
@@ -32,15 +33,15 @@ class VectorCache:
         row = self.db.execute(query, (self.embedder.name, key)).fetchone()
         return row[0] if row else None
 
-    def of(self, texts: Sequence[str]) -> Vectors:
+    def of(self, texts: Sequence[str], progress: Progress = no_progress) -> Vectors:
         """One row for each text. Raises `ModelUnavailable`."""
-        return self.by_digest([*map(digest, texts)], texts.__getitem__, lambda *_: None)
+        return self.by_digest([*map(digest, texts)], texts.__getitem__, progress)
 
     def by_digest(
         self,
         digests: Sequence[bytes],
         text_at: Callable[[int], str],
-        progress: Callable[[str, int, int], None],
+        progress: Progress,
     ) -> Vectors:
         """One row for each digest. Texts are asked for only where no vector is saved."""
         found = {key: self._saved(key) for key in digests}

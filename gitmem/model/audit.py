@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gitmem.model.record import Record
 from gitmem.model.secrets import find_secret
@@ -27,6 +27,10 @@ class Act:
     rule: str | None = None
     trailers: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
+
+    def including(self, *records: Record) -> "Act":
+        """The act with these records added, or put in place of their earlier states."""
+        return replace(self, records=tuple({r.id: r for r in (*self.records, *records)}.values()))
 
 
 @dataclass(frozen=True)

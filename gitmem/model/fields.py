@@ -14,6 +14,7 @@ from gitmem.model.actor import is_person, parse_actor, person
 from gitmem.model.dates import parse_date, parse_time
 from gitmem.model.front import MAX_DEPTH
 from gitmem.model.record import (
+    COUNTS,
     STARTING_TRUST,
     Kind,
     Record,
@@ -29,9 +30,11 @@ MAX_TEXT = 100_000
 MAX_FIELD = 20_000
 
 # Keys that gitmem's JSON puts beside a record's fields.
-OUTPUT_KEYS = frozenset({"text", "path", "store", "score", "warnings", "explain", "superseded_by"})
+OUTPUT_KEYS = frozenset(
+    {"text", "path", "store", "score", "warnings", "explain", "rewordings", "group_size"}
+)
 
-DATE_FIELDS = frozenset({"created", "expires", "refresh", "used"})
+DATE_FIELDS = frozenset({"created", "failed", "expires", "refresh", "used"})
 
 _STRATEGIC_KINDS = ("rule", "decision", "regression", "skill")
 _FIRST_STATUS: dict[str, Status] = {"decision": "decided", "friction": "open", "prediction": "open"}
@@ -128,7 +131,7 @@ def _key(key: object) -> str:
 
 _PARSERS: dict[str, Callable[[object], object]] = {
     "id": _id,
-    "status": _choice(Status),
+    **dict.fromkeys(("status", "was"), _choice(Status)),
     "kind": _choice(Kind),
     "tier": _choice(Tier),
     "source": _choice(Source),
@@ -136,13 +139,13 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "pinned": parse_flag,
     **dict.fromkeys(("author", "decided_by"), _author),
     "trust": _trust,
-    "created": parse_time,
-    "supersedes": parse_ids,
+    **dict.fromkeys(("created", "failed"), parse_time),
+    **dict.fromkeys(("supersedes", "similar", "distinct", "about"), parse_ids),
     "paths": parse_globs,
-    **dict.fromkeys(("topic", "thread", "ref"), _text),
-    **dict.fromkeys(("when", "cites"), _items),
+    **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure"), _text),
+    **dict.fromkeys(("when", "cites", "work"), _items),
     **dict.fromkeys(("expires", "refresh", "used"), parse_date),
-    **dict.fromkeys(("hits", "position"), parse_count),
+    **dict.fromkeys((*COUNTS, "position", "quarantines", "failed_checks"), parse_count),
 }
 _REQUIRED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
 

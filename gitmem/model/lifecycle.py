@@ -12,7 +12,7 @@ from gitmem.errors import InvalidInput, Refused
 from gitmem.model.actor import is_person
 from gitmem.model.codec import field_changes
 from gitmem.model.fields import OUTPUT_KEYS, with_fields, with_text
-from gitmem.model.record import STANDING, Record
+from gitmem.model.record import COUNTS, STANDING, STARTING_TRUST, Record, Source
 
 # Fields that an act of their own sets, so that the audit log names what happened.
 _SET_BY = {
@@ -24,6 +24,12 @@ _SET_BY = {
     "author": "it is whoever wrote the memory",
     "created": "it is when the memory was written",
     "trust": "it follows from the source and from outcomes",
+    **dict.fromkeys(("similar", "distinct"), "use remember --same-as or --distinct"),
+    **dict.fromkeys(("repeats", "conversations"), "it counts how often the memory was said"),
+    **dict.fromkeys(("branch", "work"), "it follows from your checkout; revalidate renews it"),
+    **dict.fromkeys(("good", "unhelpful", "bad", "failure", "failed", "was"), "use outcome"),
+    **dict.fromkeys(("quarantines", "failed_checks"), "use revalidate"),
+    "about": "a friction is about what opened it",
 }
 _SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
 
@@ -45,7 +51,8 @@ def check_consistent(record: Record) -> None:
 
 def _require_standing(record: Record, verb: str) -> None:
     if record.status not in STANDING:
-        fix = "reopen it first" if record.status == "retired" else f"see `gitmem why {record.id}`"
+        fixes = {"retired": "reopen it first", "quarantined": "revalidate or supersede it"}
+        fix = fixes.get(record.status, f"see `gitmem why {record.id}`")
         raise Refused(f"cannot {verb} {record.id}: it is {record.status}; {fix}")
 
 
@@ -62,6 +69,8 @@ def decide(record: Record, actor: str) -> Record:
 
 def reopen(record: Record) -> Record:
     """Put a decision back in question, or bring a retired memory back."""
+    if record.status == "retired" and record.failure:
+        return replace(record, status="quarantined")
     if record.status == "retired":
         in_question = record.kind in ("decision", "friction", "prediction")
         return replace(record, status="open" if in_question else "active")
@@ -97,7 +106,34 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
     now = current.to_json()
     restored: dict[str, Any] = {}
     for name, (old, new) in field_changes(before, after).items():
-        if now.get(name) not in (old, new):
+        if name in (*COUNTS, "trust"):  # these accumulate, so only this step is taken off
+            value = getattr(current, name) - getattr(after, name) + getattr(before, name)
+            restored[name] = _within_trust(value) if name == "trust" else max(value, 0)
+        elif now.get(name) in (old, new):
+            restored[name] = old
+        elif name != "used":
             raise Refused(f"the {name} of {current.id} has changed again since; undo that first")
-        restored[name] = old
-    return with_fields(with_text(current, restored.pop("text", current.text)), restored)
+    reverted = with_fields(with_text(current, restored.pop("text", current.text)), restored)
+    return _still_quarantined(current, reverted)
+
+
+def _still_quarantined(current: Record, reverted: Record) -> Record:
+    """An undo may take back a correction, but not the failure that called for it."""
+    if not current.has_failed or reverted.status not in STANDING:
+        return reverted
+    if current.status == "quarantined":
+        raise Refused(
+            f"{current.id} is quarantined, and only `gitmem revalidate` or a supersede ends that"
+        )
+    kept = {name: getattr(current, name) for name in ("failure", "failed", "quarantines", "bad")}
+    return replace(reverted, status="quarantined", was=reverted.status, **kept)
+
+
+def _within_trust(value: float) -> float:
+    return round(min(max(value, 0.0), 1.0), 3)
+
+
+def with_source(record: Record, source: Source) -> Record:
+    """Trust starts from the source, and keeps what outcomes have added or taken."""
+    shift = STARTING_TRUST[source] - STARTING_TRUST[record.source]
+    return replace(record, source=source, trust=_within_trust(record.trust + shift))

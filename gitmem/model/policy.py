@@ -21,6 +21,7 @@ class Policy:
     """Each attribute is a setting: `recall_model` is `model` in the table `[recall]`."""
 
     tiers_refresh_months: int = 3
+    checks_timeout_seconds: int = 60
     recall_model: str = DEFAULT_MODEL
     reference_folders: tuple[str, ...] = ()
 
@@ -41,6 +42,7 @@ def _folders(value: object) -> tuple[str, ...]:
 
 _SETTINGS: dict[str, Callable[[object], object]] = {
     "tiers.refresh_months": parse_count,
+    "checks.timeout_seconds": parse_count,
     "recall.model": _name,
     "reference.folders": _folders,
 }

@@ -1,7 +1,7 @@
 """The record of one memory."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -39,8 +39,15 @@ STARTING_TRUST: dict[Source, float] = {
 LEADING_FIELDS = (
     *("id", "status", "kind", "tier", "pinned", "decided_by", "topic", "thread", "position"),
     *("ref", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
+    *("similar", "distinct", "about", "branch", "work", "check"),
+    *("failure", "failed", "was", "quarantines", "failed_checks"),
 )
-TRAILING_FIELDS = ("source", "author", "trust", "created", "hits", "used")
+TRAILING_FIELDS = (
+    *("source", "author", "trust", "created", "hits", "used"),
+    *("good", "unhelpful", "bad", "repeats", "conversations"),
+)
+# Tallies of use. They say nothing about content, and add up when two histories meet.
+COUNTS = ("hits", "good", "unhelpful", "bad", "repeats", "conversations")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +78,22 @@ class Record:
     refresh: date | None = None
     hits: int = 0
     used: date | None = None
+    similar: tuple[str, ...] = ()
+    distinct: tuple[str, ...] = ()
+    about: tuple[str, ...] = ()
+    branch: str | None = None
+    work: tuple[str, ...] = ()
+    check: str | None = None
+    failure: str | None = None
+    failed: datetime | None = None
+    was: Status | None = None
+    quarantines: int = 0
+    failed_checks: int = 0
+    good: int = 0
+    unhelpful: int = 0
+    bad: int = 0
+    repeats: int = 0
+    conversations: int = 1
     extra: Mapping[str, Any] = field(default_factory=dict)
 
     def fields(self) -> dict[str, Any]:
@@ -84,13 +107,24 @@ class Record:
     def is_expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today
 
+    @property
+    def has_failed(self) -> bool:
+        """A bad outcome took it out of service, and no revalidation has cleared it."""
+        return self.status == "quarantined" or (bool(self.failure) and self.status not in STANDING)
+
     def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
         values = ((name, getattr(self, name)) for name in names)
         return {
             name: _json_value(value)
             for name, value in values
-            if value is not None and value is not False and value != ()
+            if name not in _DEFAULTS or value != _DEFAULTS[name]
         }
+
+
+# A field at its default is left out of the file, except `hits`, which every record shows.
+_DEFAULTS = {
+    f.name: f.default for f in fields(Record) if f.default is not MISSING and f.name != "hits"
+}
 
 
 def _json_value(value: object) -> object:

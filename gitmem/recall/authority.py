@@ -1,16 +1,23 @@
 """Among what is relevant, whose word counts for more."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gitmem.index.catalog import is_firm
 from gitmem.index.embedder import Vectors
 from gitmem.model.entry import Entry
+from gitmem.model.measurement import is_final
 from gitmem.model.record import Record
+from gitmem.model.rights import is_guarded, is_persons_decision
 
 _TRUST = 0.15
 _DECIDED = 0.04
 _GUARDED = 0.04
+_GOOD = 0.01
+_UNHELPFUL = 0.1
+_MOST_DOUBLINGS = 3
+_NOT_RELEVANCE = ("authority", "outcomes", "standing", "beside")
 # A firm memory is lifted only if it is about as relevant as the best memory that is not chatter.
 _NEAR_THE_BEST = 0.75
 # Cosines between a firm memory and another: one text on its very point, or a crowd on its subject.
@@ -28,6 +35,7 @@ class Candidate:
     parts: dict[str, float]
     vector: Vectors | None = None
     warnings: list[str] = field(default_factory=list)
+    rewordings: tuple[str, ...] = ()
 
     @property
     def score(self) -> float:
@@ -35,12 +43,34 @@ class Candidate:
 
     @property
     def relevance(self) -> float:
-        return self.score - self.parts.get("authority", 0) - self.parts.get("standing", 0)
+        return sum(part for name, part in self.parts.items() if name not in _NOT_RELEVANCE)
 
 
 def authority(record: Record) -> float:
-    guarded = record.pinned or record.tier == "constitutional"
-    return _TRUST * record.trust + _DECIDED * (record.status == "decided") + _GUARDED * guarded
+    decided = record.status == "decided"
+    return _TRUST * record.trust + _DECIDED * decided + _GUARDED * is_guarded(record)
+
+
+def _outcomes(record: Record) -> float:
+    """The first reports count most, and good ones make up for unhelpful ones."""
+    net = record.good - record.unhelpful
+    return (_GOOD if net > 0 else -_UNHELPFUL) * min(math.log2(1 + abs(net)), _MOST_DOUBLINGS)
+
+
+def precedence(record: Record) -> tuple[object, ...]:
+    """Of two memories on one point, the greater stands. Between equals the earlier one does."""
+    return (
+        is_guarded(record),
+        is_persons_decision(record),
+        record.source != "external",
+        record.trust,
+        record.status == "decided",
+        record.good - record.unhelpful,
+        is_final(record),
+        -record.created.timestamp(),
+        -len(record.similar),
+        record.id,
+    )
 
 
 def in_order(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -80,6 +110,7 @@ def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Add authority to each score, and put a standing decision ahead of chatter on its subject."""
     for candidate in candidates:
         candidate.parts["authority"] = authority(candidate.entry.record)
+        candidate.parts["outcomes"] = _outcomes(candidate.entry.record)
     chatter = [c for c in candidates if _is_chatter(c.entry.record)]
     best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
     for firm in candidates:

@@ -1,11 +1,13 @@
 """The gate is yes or no: what fails it is not served, however well it matches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
+from gitmem.model.outcomes import failure_note
 from gitmem.model.record import STANDING, Record
+from gitmem.model.rights import is_protected
 
 
 def successors(catalog: Catalog, id: str) -> Iterator[Entry]:
@@ -21,13 +23,23 @@ def successors(catalog: Catalog, id: str) -> Iterator[Entry]:
                     yield entry
 
 
-def reason_to_withhold(catalog: Catalog, record: Record, today: date) -> str | None:
-    """One line that opens with the cause, or None where the memory may be served."""
+def failed_member(group: Sequence[Entry]) -> Record | None:
+    """One wording's failure is the whole group's, or the next wording would be served instead."""
+    return next((member.record for member in group if member.record.has_failed), None)
+
+
+def reason_to_withhold(
+    catalog: Catalog, record: Record, today: date, failed: Record | None = None
+) -> str | None:
+    """One line that opens with the cause, or None. `failed` is the group's failed member."""
+    how = f"; it {failure_note(record)}" if record.has_failed else ""
     if record.status == "superseded" or catalog.linking_to(record.id, "supersedes"):
         newest = ", ".join(entry.id for entry in successors(catalog, record.id))
-        return f"superseded by {newest}" if newest else "superseded"
+        return (f"superseded by {newest}" if newest else "superseded") + how
     if record.status not in STANDING:
-        return record.status
+        return record.status + how
     if record.is_expired(today):
         return f"expired after {record.expires}"
+    if failed and not is_protected(record):
+        return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
     return None

@@ -27,7 +27,7 @@ def admit_near_misses(
 ) -> Scores:
     """Raise to the floor, and no higher, a memory with one clause that answers the query."""
     floor = meaning_floor(corpus.rows["present"].sum())
-    near = corpus.rows["present"] & ~corpus.of_kind("note")
+    near = corpus.statements() | corpus.of_kind("reference")
     rows = np.flatnonzero(near & (cosines < floor) & (cosines >= floor - _REACH))
     # A firm memory goes first: chatter that echoes the question must not hide it.
     for row in rows[np.lexsort((-cosines[rows], ~corpus.rows["firm"][rows]))][:_MOST_MEMORIES]:

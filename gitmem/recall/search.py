@@ -13,28 +13,40 @@ from gitmem.index.corpus import Corpus, Mask, Scores
 from gitmem.index.embedder import ModelUnavailable, Vectors
 from gitmem.model.entry import Entry
 from gitmem.model.text import tidy
-from gitmem.recall import gate
-from gitmem.recall.authority import Candidate, in_order, rank
+from gitmem.recall.authority import Candidate, rank
 from gitmem.recall.near_misses import admit_near_misses
+from gitmem.recall.pack import Packer
 from gitmem.recall.relevance import Relevance, score_relevance
+from gitmem.recall.sieve import Sieve
+from gitmem.recall.warnings import Warnings
 from gitmem.workspace import Workspace
 
 MAX_QUERY = 100_000
 # Authority can reorder this many beyond the places asked for.
 _SPARE_CANDIDATES = 30
 _FIRM_CANDIDATES = 10
+_FEWEST_WITHHELD = 5
 
 
 @dataclass(frozen=True)
 class Match(Entry):
-    """A memory that answers a query. The values of `explain` add up to `score`."""
+    """A memory that answers a query. The values of `explain` add up to `score`.
+
+    `rewordings` are the ids of the other memories that it stands for.
+    """
 
     score: float
     explain: Mapping[str, float]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...]
+    rewordings: tuple[str, ...]
 
     def to_json(self, *, explain: bool = False) -> dict[str, Any]:
-        extras = {"score": self.score, "warnings": list(self.warnings)}
+        extras = {
+            "score": self.score,
+            "warnings": list(self.warnings),
+            "rewordings": list(self.rewordings),
+            "group_size": len(self.rewordings) + 1,
+        }
         return super().to_json() | extras | ({"explain": dict(self.explain)} if explain else {})
 
 
@@ -108,42 +120,17 @@ class Search:
             yield Candidate(self.corpus.entry(row), parts, vector)
 
 
-class _Sieve:
-    """Sorts candidates into served and withheld. A successor stands in for what it replaced."""
-
-    def __init__(self, corpus: Corpus, today: date, kind: str | None) -> None:
-        self._catalog, self._today, self._kind = corpus.catalog, today, kind
-        self.served: dict[str, Candidate] = {}
-        self.withheld: dict[str, tuple[Candidate, str]] = {}
-
-    def take(self, candidates: Iterator[Candidate], wanted: int) -> None:
-        goal = len(self.served) + wanted
-        while len(self.served) < goal and (candidate := next(candidates, None)):
-            self._sort(candidate)
-
-    def _sort(self, candidate: Candidate) -> None:
-        id = candidate.entry.id
-        reason = gate.reason_to_withhold(self._catalog, candidate.entry.record, self._today)
-        if reason is None:
-            earlier = self.served.setdefault(id, candidate)
-            if earlier is not candidate and "replaces" in earlier.parts:
-                inherited = max(earlier.score - candidate.score, 0)
-                earlier.parts = candidate.parts | {"replaces": inherited}
-        elif id not in self.withheld:
-            self.withheld[id] = candidate, reason
-            for entry in gate.successors(self._catalog, id):
-                if entry.id not in self.served and self._kind in (None, entry.record.kind):
-                    self._sort(Candidate(entry, {"replaces": candidate.score}, candidate.vector))
-
-
-def _match(candidate: Candidate) -> Match:
+def _match(candidate: Candidate, warnings: Warnings) -> Match:
     entry = candidate.entry
     always = ("keywords", "meaning")
     parts = dict.fromkeys(always, 0.0) | candidate.parts
     explain = {name: round(part, 4) for name, part in parts.items() if part or name in always}
     path = entry.path.partition("#")[0] if entry.store == "reference" else entry.path
     score = round(candidate.score, 4)
-    return Match(entry.record, entry.store, path, score, explain, tuple(candidate.warnings))
+    all_warnings = (*warnings.about(entry.record), *candidate.warnings)
+    return Match(
+        entry.record, entry.store, path, score, explain, all_warnings, candidate.rewordings
+    )
 
 
 def recall(
@@ -151,22 +138,29 @@ def recall(
 ) -> Recall:
     with corpus.catalog.steady():
         search = Search(workspace, corpus, query, today)
-        wanted = corpus.of_kind(kind) if kind else corpus.rows["present"]
-        sieve = _Sieve(corpus, today, kind)
+        # A friction quotes both sides, and shows as a warning on each, so it is no answer itself.
+        wanted = (
+            corpus.of_kind(kind) if kind else corpus.rows["present"] & ~corpus.of_kind("friction")
+        )
+        sieve = Sieve(corpus.catalog, today, kind)
         sieve.take(search.candidates(wanted), k + _SPARE_CANDIDATES)
         # However much chatter matches better, the memories get their hearing.
         sieve.take(search.candidates(wanted & ~corpus.of_kind("note")), k)
         sieve.take(search.candidates(wanted & corpus.rows["firm"]), _FIRM_CANDIDATES)
-        shown = rank(list(sieve.served.values()))[:k]
-        bar = min(c.relevance for c in shown) if len(shown) == k else -np.inf
-        held = in_order([c for c, _ in sieve.withheld.values() if c.score >= bar])[:k]
-        in_running = int((search.relevance.in_running & wanted).sum())
-        return Recall(
-            results=tuple(map(_match, shown)),
-            withheld=tuple(Withheld(c.entry.id, sieve.withheld[c.entry.id][1]) for c in held),
-            omitted=max(in_running - len(sieve.withheld) - len(shown), 0),
-            notices=(*search.notices, *workspace.notices()),
-        )
+        ranked = rank(sieve.served)
+        bar = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
+        held = [
+            Withheld(c.entry.id, why) for c, why in sieve.withheld if c.score >= bar and c.parts
+        ]
+        shown = Packer(corpus.catalog, sieve).pack(ranked, k)
+        unseen = int((search.relevance.in_running & wanted).sum()) - len(sieve.matches_seen)
+    warnings = Warnings(workspace.checkout if corpus is workspace.corpus else None)
+    return Recall(
+        results=tuple(_match(candidate, warnings) for candidate in shown),
+        withheld=tuple(held[: max(k, _FEWEST_WITHHELD)]),
+        omitted=len(sieve.served) - len(shown) + unseen,
+        notices=(*search.notices, *workspace.notices()),
+    )
 
 
 def best_match(workspace: Workspace, query: str, today: date) -> Entry | None:
@@ -174,7 +168,7 @@ def best_match(workspace: Workspace, query: str, today: date) -> Entry | None:
     corpus = workspace.corpus
     with corpus.catalog.steady():
         search = Search(workspace, corpus, query, today)
-        memories = corpus.rows["present"] & ~corpus.of_kind("reference")
+        memories = corpus.rows["present"] & ~corpus.of_kind("reference", "friction")
         groups = (memories, memories & corpus.rows["firm"])
         found = {
             candidate.entry.id: candidate

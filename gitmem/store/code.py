@@ -12,8 +12,10 @@ from gitmem.store.command import Git, GitFailed
 
 @dataclass(frozen=True)
 class Checkout:
-    """`common_dir` is shared by every linked worktree. A bare repository has no `work_tree`."""
+    """`start` is where gitmem was run, and `common_dir` is shared by every linked worktree.
+    A bare repository has no `work_tree`."""
 
+    start: Path
     git_dir: Path
     common_dir: Path
     work_tree: Path | None
@@ -81,4 +83,4 @@ def discover(path: Path | None) -> Checkout:
         work_tree = Path(os.fsdecode(git.raw("rev-parse", "--show-toplevel")).removesuffix("\n"))
     except GitFailed:
         work_tree = None
-    return Checkout(Path(git_dir), Path(common_dir), work_tree)
+    return Checkout(folder, Path(git_dir), Path(common_dir), work_tree)

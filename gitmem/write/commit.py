@@ -1,7 +1,7 @@
 """Turn an act into one commit: check it, write it, and only then say that it is done."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gitmem.caller import Caller
@@ -11,6 +11,7 @@ from gitmem.model.actor import actor_name
 from gitmem.model.audit import Act, format_message
 from gitmem.model.entry import Entry
 from gitmem.model.record import Record, StoreName
+from gitmem.model.rights import Lookup
 from gitmem.model.secrets import field_lines, refuse_secret
 from gitmem.model.text import tidy
 from gitmem.places import shipped
@@ -46,12 +47,23 @@ def store_of(entry: Entry) -> StoreName:
     return entry.store
 
 
-def check_rights(caller: Caller, before: Record | None, after: Record) -> None:
-    if not caller.is_person and (what := rights.needs_person(before, after)):
+def lookup_after(workspace: Workspace, records: Sequence[Record]) -> Lookup:
+    """Finds memories as they will be once these records are written."""
+    changed = {record.id: record for record in records}
+
+    def lookup(id: str) -> Record | None:
+        stored = None if id in changed else workspace.catalog.get(id)
+        return stored.record if stored else changed.get(id)
+
+    return lookup
+
+
+def check_rights(caller: Caller, before: Record | None, after: Record, lookup: Lookup) -> None:
+    if not caller.is_person and (what := rights.needs_person(before, after, lookup)):
         raise Refused(f"an agent may not {what}; ask a person to run this command")
 
 
-def _check(caller: Caller, before: Record | None, after: Record) -> None:
+def _check(caller: Caller, before: Record | None, after: Record, lookup: Lookup) -> None:
     values = after.to_json()
     if before:  # only what is new, or a secret committed by hand could never be retired
         values = {name: new for name, (_, new) in codec.field_changes(before, after).items()}
@@ -59,7 +71,7 @@ def _check(caller: Caller, before: Record | None, after: Record) -> None:
     refuse_secret("\n".join(field_lines(values)), "a field")
     if before is None or values.keys() & {"tier", "expires", "supersedes"}:
         lifecycle.check_consistent(after)
-    check_rights(caller, before, after)
+    check_rights(caller, before, after, lookup)
 
 
 def signature(workspace: Workspace, caller: Caller) -> Signature:
@@ -78,9 +90,10 @@ def _files(
 ) -> dict[str, bytes]:
     files = {} if tip else starting_files()
     names_in = functools.cache(functools.partial(store.names_in, tip))
+    lookup = lookup_after(workspace, act.records)
     for record in act.records:
         old = workspace.catalog.in_store(store.name, record.id)
-        _check(caller, old.record if old else None, record)
+        _check(caller, old.record if old else None, record, lookup)
         if old and tip:
             birth = functools.cache(functools.partial(store.birth, tip, old.path))
             files[old.path] = codec.rewrite(

@@ -1,0 +1,95 @@
+"""Build the record that a caller's words and fields describe."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gitmem.caller import Caller
+from gitmem.errors import InvalidInput
+from gitmem.grounding.branches import Branches
+from gitmem.grounding.cites import fingerprinted
+from gitmem.model import lifecycle
+from gitmem.model.dates import add_months
+from gitmem.model.fields import build_record, parse_field, parse_flag
+from gitmem.model.layout import new_id
+from gitmem.model.record import STANDING, STARTING_TRUST, Record
+from gitmem.model.secrets import field_lines, refuse_secret
+from gitmem.workspace import Workspace
+
+# A replacement is the same sort of memory, for the same places, unless the caller says otherwise.
+_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when")
+_INHERITED_BY_FIGURES = ("subject", "unit", "scope", "window")
+# These describe the code. A rule or a decision holds on every branch.
+_BOUND_TO_A_BRANCH = ("fact", "measurement")
+
+
+def checked_fields(
+    workspace: Workspace, caller: Caller, fields: Mapping[str, object], *, is_new: bool
+) -> dict[str, Any]:
+    """Fields that a caller gave, in their proper types. A blank one becomes None."""
+    # Secrets first: a complaint about a bad field quotes its value.
+    refuse_secret("\n".join(field_lines(fields)), "a field")
+    lifecycle.check_settable(fields, is_new=is_new)
+    today = caller.now.date()
+    values = {name: parse_field(name, value, today=today) for name, value in fields.items()}
+    if values.get("cites"):
+        values["cites"] = tuple(fingerprinted(workspace.checkout, cite) for cite in values["cites"])
+    if values.get("final") is not None:
+        try:
+            values["final"] = parse_flag(values["final"])
+        except InvalidInput as error:
+            raise InvalidInput(f"final: {error}") from None
+    return values
+
+
+def _inherited(old: Record, given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: getattr(old, name) for name in _INHERITED}
+    if given.get("kind", old.kind) != old.kind:
+        del values["tier"]
+    elif old.kind == "measurement":
+        values |= {name: old.extra.get(name) for name in _INHERITED_BY_FIGURES}
+    return values
+
+
+def with_refresh(workspace: Workspace, caller: Caller, record: Record) -> Record:
+    due = add_months(caller.now.date(), workspace.policy.tiers_refresh_months)
+    return replace(record, refresh=due) if record.tier == "strategic" else record
+
+
+def on_this_branch(workspace: Workspace, record: Record) -> Record:
+    """Note the unmerged work that the memory was learned on, if there is any."""
+    if record.kind not in _BOUND_TO_A_BRANCH and not record.cites:
+        return record
+    branch, work = Branches(workspace.checkout).work_in_hand()
+    return replace(record, branch=branch, work=work)
+
+
+def new_record(
+    workspace: Workspace,
+    caller: Caller,
+    text: str,
+    fields: Mapping[str, Any],
+    *,
+    like: Record | None = None,
+) -> Record:
+    """`like` is the memory that this one replaces or corrects."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    values = (_inherited(like, given) if like else {}) | given
+    record = build_record(text, values, id=new_id(), author=caller.actor, created=caller.now)
+    refuse_secret(record.text)
+    if record.status not in STANDING:
+        raise InvalidInput(f"a new memory cannot start as {record.status}")
+    if record.trust > (most := STARTING_TRUST[record.source]):
+        raise InvalidInput(f"trust: the source {record.source} allows {most} at most")
+    if record.thread and record.position is None:
+        record = replace(record, position=workspace.catalog.next_position(record.thread))
+    return record if record.refresh else with_refresh(workspace, caller, record)
+
+
+def placed(workspace: Workspace, record: Record, store: str) -> Record:
+    """The user store serves every project, so nothing in it can rest on this one's code."""
+    if store != "user":
+        return on_this_branch(workspace, record)
+    if record.cites:
+        raise InvalidInput("cites: a memory for all your projects cannot cite one project's code")
+    return record

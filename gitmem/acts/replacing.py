@@ -1,0 +1,74 @@
+"""Supersede memories, with their rewordings, by a new one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gitmem.caller import Caller
+from gitmem.errors import Refused
+from gitmem.learn import linking, neighbours
+from gitmem.learn.neighbours import Judged
+from gitmem.model import lifecycle
+from gitmem.model.entry import Entry
+from gitmem.model.record import Record, StoreName
+from gitmem.model.rights import is_protected
+from gitmem.recall.gate import successors
+from gitmem.recall.groups import group_of
+from gitmem.workspace import Workspace
+from gitmem.write.commit import store_of
+
+
+def common_store(asked: StoreName | None, entries: Sequence[Entry]) -> StoreName:
+    """An act is one commit, so all that it names must be in one store."""
+    name = asked or (store_of(entries[0]) if entries else "project")
+    for entry in entries:
+        if store_of(entry) != name:
+            raise Refused(
+                f"{entry.id} is in the {entry.store} store, and one act cannot also change the "
+                f"{name} store; deal with {entry.id} there, on its own"
+            )
+    return name
+
+
+def _refuse_if_unfit(workspace: Workspace, record: Record, target: Entry) -> None:
+    if target.record.status == "superseded":
+        newest = next(successors(workspace.catalog, target.id), None)
+        fix = f" by {newest.id}; supersede that one instead" if newest else ""
+        raise Refused(f"{target.id} is already superseded{fix}")
+    if target.record.has_failed:
+        judged = neighbours.judge(workspace, replace(record, supersedes=(), distinct=()), [target])
+        if any(j.verdict.relation == "same" for j in judged):
+            raise Refused(
+                f"this says the same as {target.id}, which failed; give a correction, or if it was "
+                f"right after all, run `gitmem revalidate {target.id}`"
+            )
+
+
+def superseding(
+    workspace: Workspace, caller: Caller, record: Record, targets: Sequence[Entry]
+) -> tuple[list[Record], list[Judged]]:
+    """The successor, what it replaces and any new frictions; and its remaining neighbours.
+
+    Rewordings go with their target, or the next one would be served in its place.
+    """
+    replaced = {target.id: target.record for target in targets}
+    behind: set[str] = set()
+    for target in targets:
+        _refuse_if_unfit(workspace, record, target)
+        for member in group_of(workspace.catalog, target):
+            behind.add(member.id)
+            is_live = member.record.status not in ("superseded", "retired")
+            may = caller.is_person or not is_protected(member.record)
+            if is_live and may and member.store == target.store and member.id != record.id:
+                replaced.setdefault(member.id, member.record)
+    successor = replace(record, supersedes=(*record.supersedes, *replaced))
+    judged = [j for j in neighbours.find(workspace, successor) if j.entry.id not in behind]
+    # A deliberate correction is not held back for resembling an earlier failure.
+    usable = [j for j in judged if j.verdict.relation == "same" or not j.entry.record.has_failed]
+    successor, *opened = linking.linked(workspace, caller, successor, usable)
+    ended = [
+        replace(
+            lifecycle.supersede(old), similar=tuple(id for id in old.similar if id != record.id)
+        )
+        for old in replaced.values()
+    ]
+    return [successor, *ended, *opened], judged

@@ -1,0 +1,150 @@
+"""Whether the work that a fact was learned on has reached the reader.
+
+A squash keeps no commit, and the branch is then deleted, so commit ids cannot tell. A memory keeps
+a sample of the work instead: `PATH#+HASH` for an added line, and `PATH#-HASH` for a removed one.
+"""
+
+import functools
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
+
+from gitmem.model.record import Record
+from gitmem.model.text import one_line
+from gitmem.store import history
+from gitmem.store.code import Checkout
+from gitmem.store.command import Git, GitFailed
+
+_SAMPLE = 6
+_FILES = 6
+# Review changes some lines before a branch lands.
+_ENOUGH = 0.6
+_VERSIONS = 50
+_USUAL_TRUNKS = ("main", "master", "trunk", "develop")
+
+
+def _lines(data: bytes) -> dict[str, int]:
+    """Each line's hash, and its length."""
+    stripped = (line.strip() for line in data.splitlines())
+    return {hashlib.sha256(line).hexdigest()[:8]: len(line) for line in stripped if line}
+
+
+class Branches:
+    """The code branches as one checkout has them now. Make a new one for each read or write."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._git: Git = checkout.git
+        self._is_unmerged = functools.cache(self._judge)
+
+    @functools.cached_property
+    def _head(self) -> tuple[str | None, str | None]:
+        return self._checkout.head()
+
+    @functools.cached_property
+    def _refs(self) -> dict[str, tuple[str, str]]:
+        """Each branch's commit, and what it points to if it is symbolic."""
+        shape = "--format=%(refname) %(objectname) %(symref)"
+        listed = self._git.text("for-each-ref", shape, "refs/heads", "refs/remotes")
+        rows = (line.split(" ") for line in listed.splitlines())
+        return {name: (oid, target) for name, oid, target in rows}
+
+    def _tips(self, branch: str) -> list[str]:
+        names = (name for name in self._refs if name.startswith("refs/remotes/"))
+        remote = [name for name in names if name.split("/", 3)[-1] == branch]
+        found = (
+            self._refs[name][0] for name in (f"refs/heads/{branch}", *remote) if name in self._refs
+        )
+        return list(dict.fromkeys(found))
+
+    @functools.cached_property
+    def _trunk(self) -> str | None:
+        default = self._refs.get("refs/remotes/origin/HEAD", ("", ""))[1].split("/", 3)[-1]
+        return next((name for name in (default, *_USUAL_TRUNKS) if name and self._tips(name)), None)
+
+    def _lines_at(self, commit: str | None, path: str) -> dict[str, int]:
+        """With no commit, the file in the work tree."""
+        with suppress(GitFailed, OSError):
+            if commit:
+                return _lines(self._git.raw("cat-file", "blob", f"{commit}:{path}"))
+            if self._checkout.work_tree:
+                return _lines((self._checkout.work_tree / path).read_bytes())
+        return {}
+
+    def _sample(self, tip: str, *, uncommitted: bool = False) -> tuple[str, ...]:
+        """The longest lines that the branch adds, spread over its files; else those it removes."""
+        base = self._git.maybe("merge-base", tip, *self._tips(self._trunk or ""))
+        if not base:
+            return ()
+        compared = ("diff-index", base) if uncommitted else ("diff-tree", "-r", base, tip)
+        paths = self._git.fields(
+            compared[0], "-z", "--name-only", "--no-renames", *compared[1:], "--"
+        )
+        added, removed = [], []
+        for path in paths[:_FILES]:
+            old, new = (
+                self._lines_at(base, path),
+                self._lines_at(None if uncommitted else tip, path),
+            )
+            added.append(
+                [f"{path}#+{h}" for h in sorted(new, key=new.__getitem__)[::-1] if h not in old]
+            )
+            removed.append(
+                [f"{path}#-{h}" for h in sorted(old, key=old.__getitem__)[::-1] if h not in new]
+            )
+        spread = chain.from_iterable(zip_longest(*(added if any(added) else removed)))
+        return tuple(islice(filter(None, spread), _SAMPLE))
+
+    def work_in_hand(self) -> tuple[str | None, tuple[str, ...]]:
+        """The branch that is checked out and a sample of its work; nothing on the trunk."""
+        commit, branch = self._head
+        if not (commit and branch and self._checkout.work_tree) or self._trunk in (None, branch):
+            return None, ()
+        return branch, self._sample(commit) or self._sample(commit, uncommitted=True)
+
+    def _has_held(self, targets: Sequence[str], path: str) -> set[str]:
+        """Every line of the file's recent versions: landed work may have been changed again."""
+        recent = history.commits(self._git, f"--max-count={_VERSIONS}", *targets, "--", path)
+        blobs = [
+            entry.oid
+            for commit in recent
+            for _, _, entry in commit.changes
+            if entry and entry.is_file
+        ]
+        versions = self._git.raw("cat-file", "--batch", stdin="\n".join([*blobs, ""]).encode())
+        return {*_lines(versions), *(h for target in targets for h in self._lines_at(target, path))}
+
+    def _has_landed(self, sample: Sequence[str], targets: Sequence[str]) -> bool:
+        held = functools.cache(functools.partial(self._has_held, targets))
+        found = 0
+        for path, _, mark in (item.rpartition("#") for item in sample):
+            with suppress(GitFailed):  # the path came from the branch, and may be nonsense
+                if mark.startswith("+"):
+                    found += mark[1:] in held(path)
+                else:
+                    found += any(mark[1:] not in self._lines_at(target, path) for target in targets)
+        return found >= max(len(sample) * _ENOUGH, 1)
+
+    def _judge(self, branch: str, sample: tuple[str, ...]) -> bool:
+        commit, current = self._head
+        if not commit or current == branch:
+            return False
+        targets = list(dict.fromkeys([commit, *self._tips(self._trunk or "")]))
+        if self._has_landed(sample[:_SAMPLE], targets):
+            return False
+        # The sample may have been rewritten since. While the branch is there, ask it.
+        tips = self._tips(branch)
+        ahead = [
+            tip for tip in tips if not any(history.is_ancestor(self._git, tip, t) for t in targets)
+        ]
+        if ahead:
+            return not self._has_landed(self._sample(ahead[0]), targets)
+        return bool(sample)
+
+    def warning(self, record: Record) -> str | None:
+        if record.branch and self._is_unmerged(record.branch, record.work):
+            return (
+                f"unmerged: learned on the branch {one_line(record.branch)}, which has not landed"
+            )
+        return None

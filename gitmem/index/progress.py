@@ -1,0 +1,10 @@
+"""How long work tells a door that it is getting on."""
+
+from collections.abc import Callable
+
+# Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(task: str, done: int, total: int) -> None:
+    pass

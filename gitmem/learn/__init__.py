@@ -1,0 +1,1 @@
+"""How the memory learns: what is the same, what conflicts, and what has failed."""

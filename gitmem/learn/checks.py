@@ -1,0 +1,70 @@
+"""Run a memory's check. Anyone who can push can write one, so a person here must approve it."""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitmem.model.text import one_line
+
+_OUTPUT_TAIL = 2000
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """`summary` goes in the audit log. `output` may hold anything, so it stays on this machine."""
+
+    passed: bool
+    summary: str
+    output: str
+
+
+def _approval(folder: Path, command: str) -> Path:
+    return folder / "approved-checks" / hashlib.sha256(command.encode()).hexdigest()
+
+
+def is_approved(folder: Path, command: str) -> bool:
+    return _approval(folder, command).is_file()
+
+
+def approve(folder: Path, command: str) -> None:
+    _approval(folder, command).parent.mkdir(parents=True, exist_ok=True)
+    _approval(folder, command).write_text(command, encoding="utf-8")
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """Stop the shell and all that it started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def run(command: str, folder: Path, timeout: int) -> CheckResult:
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            command,
+            shell=True,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            status = process.wait(timeout)
+            summary = f"the check exited with {status}" if status else "the check passed"
+        except subprocess.TimeoutExpired:
+            status, summary = None, f"the check timed out after {timeout} seconds"
+        finally:
+            _stop(process)
+        output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL, 0))
+        lines = output.read().decode(errors="replace").strip().splitlines()
+    return CheckResult(status == 0, summary, one_line(lines[-1], 200) if lines else "")

@@ -1,0 +1,45 @@
+"""Read one memory by its id."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gitmem.caller import Caller
+from gitmem.model.entry import Entry
+from gitmem.recall import gate
+from gitmem.recall.groups import group_of
+from gitmem.recall.warnings import Warnings
+from gitmem.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Shown(Entry):
+    """`warnings` open with "not served" where a recall would withhold it."""
+
+    warnings: tuple[str, ...]
+    receipt: str = field(compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"warnings": list(self.warnings)}
+
+
+def leave_receipt(workspace: Workspace, caller: Caller, asked: str, ids: Sequence[str]) -> str:
+    return workspace.ledger.note_read(
+        asked, ids, actor=caller.actor, session=caller.session, now=caller.now
+    )
+
+
+def shown(workspace: Workspace, caller: Caller, id: str) -> Shown:
+    catalog = workspace.catalog
+    entry = catalog.find(id)
+    failed = gate.failed_member(group_of(catalog, entry))
+    withheld = gate.reason_to_withhold(catalog, entry.record, caller.now.date(), failed)
+    warnings = (
+        [f"not served: {withheld}"]
+        if withheld
+        else Warnings(workspace.checkout).about(entry.record)
+    )
+    frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
+    warnings += [f"the friction {friction.id} about it is open" for friction in frictions]
+    receipt = leave_receipt(workspace, caller, f"show {entry.id}", [entry.id])
+    return Shown(entry.record, entry.store, entry.path, tuple(warnings), receipt)

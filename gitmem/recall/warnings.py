@@ -1,0 +1,29 @@
+"""What a reader should know about a memory that is served."""
+
+from gitmem.grounding.branches import Branches
+from gitmem.grounding.cites import CitedCode
+from gitmem.model.outcomes import failure_note
+from gitmem.model.record import STANDING, Record
+from gitmem.store.code import Checkout
+
+
+class Warnings:
+    """Judged against the reader's checkout as it is now. Make a new one for each read."""
+
+    def __init__(self, checkout: Checkout | None) -> None:
+        """With no checkout, as for a read of the past, the code is not looked at."""
+        self._branches = Branches(checkout) if checkout else None
+        self._code = (
+            CitedCode(checkout, checkout.work_tree) if checkout and checkout.work_tree else None
+        )
+
+    def about(self, record: Record) -> list[str]:
+        found = []
+        if record.failure and record.status in STANDING:
+            found.append(f"reported bad, and waiting for a person: it {failure_note(record)}")
+        unmerged = self._branches.warning(record) if self._branches else None
+        if unmerged:  # its code is not here yet, which is not the same as stale
+            return [*found, unmerged]
+        if self._code:
+            found += filter(None, map(self._code.warning, record.cites))
+        return found
