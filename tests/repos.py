@@ -147,3 +147,10 @@ class Repo:
         file = self.path.parent / "records.jsonl"
         file.write_text("".join(json.dumps(record) + "\n" for record in records))
         return self.json("import", file, *arguments, **options)
+
+    def frictions(self):
+        return self.json("list", "--kind", "friction", "--status", "open")["results"]
+
+    def warnings(self, query, **options):
+        """Those of the best result."""
+        return self.json("recall", query, **options)["results"][0]["warnings"]

@@ -196,7 +196,10 @@ class TestByHand:
             "2026-03-03T10:00:00Z",
         ]
         repo.run("retire", entry["id"], "--why", "No.", actor="human:bob", now="2026-04-01")
-        assert repo.show(entry["id"]) == entry | {"status": "retired"}
+        assert repo.show(entry["id"]) == entry | {
+            "status": "retired",
+            "warnings": ["not served: retired"],
+        }
 
     @pytest.mark.parametrize(
         ("content", "cause"),

@@ -156,7 +156,8 @@ def test_without_the_model_keywords_work_and_the_output_says_so(repo, decision, 
     offline = {"GITMEM_MODEL_DIR": tmp_path / "no-models", "HF_HUB_OFFLINE": "1"}
     out, err = repo.start("recall", "sessions failover", **offline).communicate()
     assert out.startswith(decision)
-    assert err.startswith("note: searched by keywords only: the model") and err.count("\n") == 1
+    assert err.splitlines()[1].startswith("note: searched by keywords only: the model")
+    assert len(err.splitlines()) == 2
 
 
 def test_an_unknown_model_is_named(repo, decision):

@@ -27,6 +27,7 @@ def test_the_commit_says_who_why_and_at_which_code(repo):
         "claude-code|alice|2026-03-03T10:00:00+00:00\n"
         "remember: Use pnpm.\n\nThe lock file is pnpm's.\n\n"
         f"Gitmem-Op: remember\nGitmem-Id: {id}\nGitmem-Actor: {AGENT}\n"
+        "Gitmem-Conversation: a19c03b31267\n"
         f"Gitmem-Code: {repo.git('rev-parse', 'HEAD')}"
     )
 

@@ -23,9 +23,7 @@ def _print_outcome(done: "Reported") -> None:
         way_out = "" if done.correction else " Only `gitmem revalidate` or a supersede ends that."
         say(f"Withheld from every read: {', '.join(done.quarantined)}.{way_out}")
     if done.outcome == "bad" and (served := [id for id in done.ids if id not in done.quarantined]):
-        say(
-            f"Served with a warning, since only a person can silence it: {', '.join(served)}."
-        )
+        say(f"Served with a warning, since only a person can silence it: {', '.join(served)}.")
     if done.correction:
         say("The correction is ", (done.correction, "cyan"), ".")
     for friction in done.frictions:

@@ -64,7 +64,9 @@ class _Pool:
             e.id: e for e in (*near[:_CANDIDATES], *(e for e in near if e.record.has_failed))
         }
         # An edited line that only rewords a failed one is still that failure.
-        return neighbours.judge(self._workspace, replace(record, supersedes=()), list(nearest.values()))
+        return neighbours.judge(
+            self._workspace, replace(record, supersedes=()), list(nearest.values())
+        )
 
 
 def link_batch(

@@ -68,8 +68,6 @@ def precedence(record: Record) -> tuple[object, ...]:
         record.good - record.unhelpful,
         is_final(record),
         -record.created.timestamp(),
-        -len(record.similar),
-        record.id,
     )
 
 

@@ -1,6 +1,7 @@
 """Keep together what must be read together: the sides of a dispute, and figures on one subject."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from gitmem.index.catalog import Catalog
 from gitmem.model import measurement
@@ -12,6 +13,18 @@ from gitmem.recall.sieve import Sieve
 _STEP = 0.0002
 
 
+class _Dispute(NamedTuple):
+    friction: str
+    rival: Candidate
+    rival_stands: bool
+
+    def warning(self) -> str:
+        id = self.rival.entry.id
+        if self.rival_stands:
+            return f"disputed: it conflicts with {id}, which stands (friction {self.friction})"
+        return f"disputed by {id}, but this one stands (friction {self.friction})"
+
+
 class Packer:
     def __init__(self, catalog: Catalog, sieve: Sieve) -> None:
         self._catalog, self._sieve = catalog, sieve
@@ -19,59 +32,53 @@ class Packer:
     def _place(self, entry: Entry | None) -> Candidate | None:
         return self._sieve.admit(Candidate(entry, {})) if entry else None
 
-    def _rivals(self, candidate: Candidate) -> Iterator[tuple[str, Candidate]]:
-        """Each open friction with another side that is served, and that side."""
+    def _disputes(self, candidate: Candidate) -> Iterator[_Dispute]:
+        """Each open friction whose other side is served. It names the earlier side first."""
+        own = precedence(candidate.entry.record)
         for id in (candidate.entry.id, *candidate.rewordings):
             for friction in self._catalog.linking_to(id, "about"):
-                for other in friction.record.about if friction.record.status == "open" else ():
+                sides = friction.record.about if friction.record.status == "open" else ()
+                for other in sides:
                     rival = self._place(self._catalog.get(other))
                     if rival and rival is not candidate:
-                        yield friction.id, rival
+                        theirs = precedence(rival.entry.record)
+                        stands = (theirs, other == sides[0]) > (own, id == sides[0])
+                        yield _Dispute(friction.id, rival, stands)
 
-    def _siblings(self, candidate: Candidate) -> Iterator[Candidate]:
-        if subject := measurement.subject_of(candidate.entry.record):
-            yield from filter(None, map(self._place, self._catalog.linking_to(subject, "measures")))
-
-    def _block(self, first: Candidate) -> list[Candidate]:
-        """The final figure leads. No side of a dispute comes before the side that stands."""
-        members = {c.entry.id: c for c in (first, *self._siblings(first))}
-        for member in list(members.values()):
-            members |= {rival.entry.id: rival for _, rival in self._rivals(member)}
-        wanted = sorted(
-            members.values(), key=lambda c: (not measurement.is_final(c.entry.record), -c.score)
+    def _siblings(self, candidate: Candidate) -> list[Candidate]:
+        """The figures on its subject, the final one first."""
+        subject = measurement.subject_of(candidate.entry.record)
+        others = map(self._place, self._catalog.linking_to(subject, "measures")) if subject else ()
+        return sorted(
+            [candidate, *filter(None, others)],
+            key=lambda c: (not measurement.is_final(c.entry.record), -c.score),
         )
-        block: dict[str, Candidate] = {}
-        for member in wanted:
-            sides = {rival.entry.id: rival for _, rival in self._rivals(member)} | {
-                member.entry.id: member
-            }
-            for side in sorted(
-                sides.values(), key=lambda c: precedence(c.entry.record), reverse=True
-            ):
-                block.setdefault(side.entry.id, side)
-        return list(block.values())
 
-    def _mark_disputes(self, candidate: Candidate) -> None:
-        rivals = {rival.entry.id: (friction, rival) for friction, rival in self._rivals(candidate)}
-        for id, (friction, rival) in rivals.items():
-            if precedence(candidate.entry.record) > precedence(rival.entry.record):
-                stance = f"disputed by {id}, but this one stands"
-            else:
-                stance = f"disputed: it conflicts with {id}, which stands"
-            candidate.warnings.append(f"{stance} until the friction {friction} is settled")
+    def _with_rivals(self, candidate: Candidate, seen: set[str]) -> list[Candidate]:
+        """No side of a dispute comes before the side that stands."""
+        if candidate.entry.id in seen:
+            return []
+        seen.add(candidate.entry.id)
+        disputes = list(self._disputes(candidate))
+        above = [c for d in disputes if d.rival_stands for c in self._with_rivals(d.rival, seen)]
+        below = [d.rival for d in disputes if d.rival.entry.id not in seen]
+        return [*above, candidate, *(c for rival in below for c in self._with_rivals(rival, seen))]
 
     def pack(self, ranked: Sequence[Candidate], places: int) -> list[Candidate]:
         """A block takes the rank of its best member."""
-        shown: dict[str, Candidate] = {}
+        shown: list[Candidate] = []
+        seen: set[str] = set()
         for first in ranked:
             if len(shown) >= places:
                 break
-            block = [] if first.entry.id in shown else self._block(first)
             score = first.score
-            for step, member in enumerate(m for m in block if m.entry.id not in shown):
-                if len(block) > 1:
-                    member.parts["beside"] = score - member.score - step * _STEP
-                shown[member.entry.id] = member
-        for candidate in list(shown.values())[:places]:
-            self._mark_disputes(candidate)
-        return list(shown.values())[:places]
+            block = [
+                c for sibling in self._siblings(first) for c in self._with_rivals(sibling, seen)
+            ]
+            for step, member in enumerate(block if len(block) > 1 else ()):
+                member.parts["beside"] = score - member.score - step * _STEP
+            shown += block
+        for candidate in shown[:places]:
+            disputes = {dispute.rival.entry.id: dispute for dispute in self._disputes(candidate)}
+            candidate.warnings += [dispute.warning() for dispute in disputes.values()]
+        return shown[:places]

@@ -52,7 +52,9 @@ class Sieve:
         passed = [member for member in group if reasons[member.id] is None]
         place = None
         if passed:
-            leader = max(passed, key=lambda m: (self._is_wanted(m), precedence(m.record)))
+            # The first wording links to no other, which tells it from those of the same second.
+            oldest_first = sorted(passed, key=lambda m: (len(m.record.similar), m.id))
+            leader = max(oldest_first, key=lambda m: (self._is_wanted(m), precedence(m.record)))
             others = tuple(member.id for member in passed if member is not leader)
             place = replace(candidate, entry=leader, parts=dict(candidate.parts), rewordings=others)
             if failed:
