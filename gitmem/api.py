@@ -16,15 +16,23 @@ from gitmem.model.record import Record
 from gitmem.recall.search import Match, Recall, Withheld
 from gitmem.recall.show import Shown
 from gitmem.status import Overview
+from gitmem.team.checking import Checked
+from gitmem.team.forge import PullRequest
+from gitmem.team.hooks import Installed
+from gitmem.team.judging import Violation
+from gitmem.team.review import Proposal
+from gitmem.team.sync import Synced
 
 __all__ = [
     "Change",
     "CheckFailed",
+    "Checked",
     "Entry",
     "Event",
     "FieldChange",
     "GitmemError",
     "Imported",
+    "Installed",
     "InvalidInput",
     "Match",
     "Memory",
@@ -32,6 +40,8 @@ __all__ = [
     "NotFound",
     "Overview",
     "Problem",
+    "Proposal",
+    "PullRequest",
     "Recall",
     "Receipt",
     "Record",
@@ -41,5 +51,7 @@ __all__ = [
     "Shown",
     "StoreError",
     "Story",
+    "Synced",
+    "Violation",
     "Withheld",
 ]

@@ -1,14 +1,11 @@
 """The one public API. Every door calls it, and holds no logic of its own."""
 
-import functools
 import os
-import sqlite3
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+from typing import Any, Literal
 
 from gitmem.acts import change, importing, remember, setup, undo
 from gitmem.acts.change import Change
@@ -20,117 +17,43 @@ from gitmem.audit import story
 from gitmem.audit.events import Event
 from gitmem.audit.story import Story
 from gitmem.bridge.export import to_jsonl, to_markdown
-from gitmem.caller import Caller, current_actor, current_session, current_time
-from gitmem.errors import InvalidInput, StoreError
-from gitmem.index.database import is_damaged
+from gitmem.errors import InvalidInput
+from gitmem.handle import AnyPath, up_to_date
 from gitmem.index.ledger import Receipt
-from gitmem.index.progress import Progress
 from gitmem.learn.neighbours import Neighbour
 from gitmem.model import lifecycle
-from gitmem.model.actor import parse_actor
 from gitmem.model.dates import parse_time
-from gitmem.model.entry import Entry
 from gitmem.model.fields import parse_field, parse_store
 from gitmem.model.policy import settings
 from gitmem.model.record import Kind, Record, Source, Status, StoreName, Tier
 from gitmem.recall import search
 from gitmem.recall.search import Recall
-from gitmem.recall.show import Shown, leave_receipt, shown
+from gitmem.recall.show import Shown, leave_receipt, listed, shown
 from gitmem.status import Overview, overview
-from gitmem.store.code import discover
-from gitmem.workspace import Workspace
+from gitmem.teamwork import Teamwork
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-_Path = str | os.PathLike[str]
 # Inside the class, `list` is a method.
-_Entries = list[Entry]
+_Listed = list[Shown]
 _Events = list[Event]
 
 
-def _up_to_date(
-    method: Callable[Concatenate["Memory", _P], _R],
-) -> Callable[Concatenate["Memory", _P], _R]:
-    """Run on an index that is level with the branches. A damaged one is rebuilt from git."""
-
-    @functools.wraps(method)
-    def wrapper(self: "Memory", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        def attempt() -> _R:
-            self._workspace.catch_up()
-            return method(self, *args, **kwargs)
-
-        with self._lock:
-            try:
-                try:
-                    return attempt()
-                except sqlite3.Error as error:
-                    if not is_damaged(error):
-                        raise
-                    self._workspace.discard_index()
-                    return attempt()
-            except sqlite3.Error as error:
-                raise StoreError(f"the index in {self._workspace.folder} failed: {error}") from None
-            except OSError as error:
-                raise StoreError(
-                    f"{error.filename or 'a file'}: {error.strerror or error}"
-                ) from None
-
-    return wrapper
-
-
-def _several(value: _Path | Sequence[_Path]) -> Sequence[str]:
+def _several(value: AnyPath | Sequence[AnyPath]) -> Sequence[str]:
     return [os.fspath(one) for one in ([value] if isinstance(value, str | os.PathLike) else value)]
 
 
-class Memory:
+class Memory(Teamwork):
     """The memory that one repository sees: its project, private and user stores.
 
     An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.
     Keep one object for many calls: it holds the model and the index.
     """
 
-    def __init__(
-        self,
-        path: _Path | None = None,
-        *,
-        actor: str | None = None,
-        session: str | None = None,
-        clock: Callable[[], datetime] | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        """Open the repository around `path`, or around the current folder.
-
-        `actor` is `human:NAME` or `agent:NAME`, and `session` names the conversation. They and
-        `clock` default to what the environment says. `progress(task, done, total)` follows
-        long work.
-        """
-        self._workspace = Workspace(discover(None if path is None else Path(path)), progress)
-        self._actor = parse_actor(actor) if actor else None
-        self._session = session
-        self._clock = clock or current_time
-        self._lock = threading.RLock()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Let go of the index files."""
-        with self._lock:
-            self._workspace.close()
-
-    def _caller(self) -> Caller:
-        actor = self._actor or current_actor(self._workspace.checkout)
-        return Caller(actor, parse_time(self._clock()), self._session or current_session())
-
     def init(self) -> bool:
         """Create the memory branch. Returns False where there already is one."""
         with self._lock:
             return setup.init(self._workspace, self._caller()) is not None
 
-    @_up_to_date
+    @up_to_date
     def remember(
         self,
         text: str,
@@ -169,14 +92,14 @@ class Memory:
             why=why,
         )
 
-    @_up_to_date
+    @up_to_date
     def known(
         self, text: str, *, fields: Mapping[str, object] | None = None
     ) -> Sequence[Neighbour]:
         """The neighbours that `remember` would find. Writes nothing."""
         return remember.known(self._workspace, self._caller(), text, fields or {})
 
-    @_up_to_date
+    @up_to_date
     def outcome(
         self,
         outcome: Outcome,
@@ -192,7 +115,7 @@ class Memory:
             workspace, caller, outcome, _several(ids), receipt=receipt, why=why, instead=instead
         )
 
-    @_up_to_date
+    @up_to_date
     def revalidate(
         self,
         id: str,
@@ -206,12 +129,12 @@ class Memory:
         workspace, caller = self._workspace, self._caller()
         return revalidate(workspace, caller, id, why=why, approve=approve, cites=_several(cites))
 
-    @_up_to_date
+    @up_to_date
     def receipt(self, id: str) -> Receipt:
         """What one read showed, for what, and to whom."""
         return self._workspace.ledger.receipt(id)
 
-    @_up_to_date
+    @up_to_date
     def recall(
         self,
         query: str,
@@ -234,29 +157,30 @@ class Memory:
         ids = [match.id for match in found.results]
         return replace(found, receipt=leave_receipt(workspace, caller, query, ids))
 
-    @_up_to_date
+    @up_to_date
     def show(self, id: str) -> Shown:
         """One memory, whatever its status, with what a reader should be warned of."""
         if "#" in id:
             self._workspace.catch_up_reference()
         return shown(self._workspace, self._caller(), id)
 
-    @_up_to_date
+    @up_to_date
     def list(
         self,
         *,
         kind: Kind | None = None,
         status: Status | None = None,
         store: StoreName | None = None,
-    ) -> _Entries:
+    ) -> _Listed:
         """Memories of every status, oldest first."""
-        return self._workspace.catalog.entries(
+        entries = self._workspace.catalog.entries(
             store=store and parse_store(store),
             kind=parse_field("kind", kind),
             status=parse_field("status", status),
         )
+        return listed(self._workspace.catalog, entries, self._caller().now.date())
 
-    @_up_to_date
+    @up_to_date
     def edit(
         self,
         id: str,
@@ -268,7 +192,7 @@ class Memory:
         """Mend a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
         return change.edit(self._workspace, self._caller(), id, text, fields or {}, why)
 
-    @_up_to_date
+    @up_to_date
     def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
         return change.change(self._workspace, self._caller(), op, id, step, why)
 
@@ -292,38 +216,38 @@ class Memory:
     def unpin(self, id: str, *, why: str) -> Change:
         return self._change("unpin", id, lifecycle.unpin, why)
 
-    @_up_to_date
+    @up_to_date
     def undo(self, commit: str, *, why: str | None = None) -> Change:
         """Take back one commit by a new one. A memory that it created is retired."""
         return undo.undo(self._workspace, self._caller(), commit, why)
 
-    @_up_to_date
+    @up_to_date
     def why(self, id_or_question: str) -> Story:
         """A memory's life, with all that it replaced or was replaced by."""
         asked = search.parse_query(id_or_question)
         return story.why(self._workspace, asked, self._caller().now.date())
 
-    @_up_to_date
+    @up_to_date
     def log(self, *, limit: int | None = None) -> _Events:
         """The events of all three stores, oldest first; with `limit`, only the newest."""
         if limit is not None and limit < 1:
             raise InvalidInput("the limit must be 1 or more")
         return story.log(self._workspace, limit)
 
-    @_up_to_date
+    @up_to_date
     def status(self, *, download: bool = False) -> Overview:
         """What is stored, and what is amiss. With `download`, fetch the model if it is missing."""
         return overview(self._workspace, download=download)
 
-    @_up_to_date
+    @up_to_date
     def notices(self) -> Sequence[str]:
         """What is missing from every answer just now, such as a file that cannot be read."""
         return self._workspace.notices()
 
-    @_up_to_date
+    @up_to_date
     def import_files(
         self,
-        paths: _Path | Sequence[_Path],
+        paths: AnyPath | Sequence[AnyPath],
         *,
         store: StoreName = "project",
         dry_run: bool = False,
@@ -348,15 +272,16 @@ class Memory:
             raise InvalidInput(f"{format!r} is not an export format; use jsonl or markdown")
         return writers[format](entry.record for entry in self.list(store=store))
 
-    @_up_to_date
+    @up_to_date
     def policy(self) -> dict[str, Any]:
         """Every setting by its dotted name, such as `reference.folders`."""
         return settings(self._workspace.policy)
 
-    @_up_to_date
+    @up_to_date
     def set_policy(
         self, key: str, value: str | int | bool | Sequence[str], *, why: str | None = None
     ) -> Change:
         """Change one setting by a commit. The result's `id` is the key."""
-        commit = setup.set_policy(self._workspace, self._caller(), key, value, why)
-        return Change(key, "set" if commit else "unchanged", commit)
+        return Change.of(
+            key, "set", setup.set_policy(self._workspace, self._caller(), key, value, why)
+        )

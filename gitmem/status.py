@@ -11,6 +11,8 @@ from gitmem.index.embedder import ModelUnavailable
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import FORMAT_VERSION
 from gitmem.store.store import BRANCH
+from gitmem.team.review import waiting
+from gitmem.team.sync import unshared_count
 from gitmem.workspace import Workspace
 
 # People keep these out of git, so git does not list them.
@@ -26,7 +28,11 @@ _OFTEN_IGNORED = (
 
 @dataclass(frozen=True)
 class Overview:
-    """`importable` are the project's instruction files that no memory came from."""
+    """`importable` are the project's instruction files that no memory came from.
+
+    `unshared` counts the commits that `remote` lacked when it was last seen. `proposals` and
+    `frictions` count what waits for a person.
+    """
 
     branch: str
     commit: str | None
@@ -38,6 +44,10 @@ class Overview:
     reference_sections: int
     model: str
     model_problem: str | None
+    remote: str | None
+    unshared: int
+    proposals: int
+    frictions: int
     importable: tuple[str, ...]
     problems: tuple[Problem, ...]
 
@@ -78,7 +88,12 @@ def overview(workspace: Workspace, *, download: bool = False) -> Overview:
     for store, path, message in workspace.catalog.problems():
         place = path.removesuffix("#") if store in ("project", "reference") else f"{store}:{path}"
         problems.append(Problem(place, None, message))
+    remote, unshared = unshared_count(workspace)
     return Overview(
+        remote=remote,
+        unshared=unshared,
+        proposals=len(list(waiting(workspace))),
+        frictions=len(workspace.catalog.entries(kind="friction", status="open")),
         branch=BRANCH,
         commit=workspace.stores["project"].tip(),
         format_version=FORMAT_VERSION,

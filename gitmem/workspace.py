@@ -2,19 +2,21 @@
 
 import functools
 import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.index import catalog, database, reference, timeline, vectors
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
-from gitmem.index.embedder import Embedder
+from gitmem.index.embedder import Embedder, ModelUnavailable, Vectors
 from gitmem.index.ledger import Ledger
 from gitmem.index.progress import Progress, no_progress
 from gitmem.index.timeline import Timeline
 from gitmem.index.vectors import VectorCache
 from gitmem.model.layout import POLICY_PATH
-from gitmem.model.policy import Policy, parse_policy
+from gitmem.model.policy import DEFAULT_MODEL, Policy, parse_policy
 from gitmem.model.record import StoreName
 from gitmem.places import user_store_folder
 from gitmem.store import history
@@ -66,8 +68,7 @@ class Workspace:
 
     def catch_up(self) -> None:
         """Bring the policy and the index level with the branches, whoever moved them."""
-        project = self.stores["project"]
-        if project.tip() is None and not project.adopt_fetched_branch():
+        if self.stores["project"].tip() is None:
             raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
         for store in self.stores.values():
             self._read_policy(store)
@@ -77,6 +78,18 @@ class Workspace:
     def catch_up_reference(self) -> None:
         folders = self.policy.reference_folders
         reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
+
+    def embedding_for(self, text: str) -> Callable[[Sequence[str]], Vectors] | None:
+        """None where there is no model, or it cannot read this text."""
+        with suppress(ModelUnavailable):
+            if self.vectors.embedder.understands(text):
+                self.vectors.embedder.load()
+                return self.vectors.of
+        return None
+
+    def judging_embed(self, text: str) -> Callable[[Sequence[str]], Vectors] | None:
+        """The sameness judge is fitted to the default model. With another it goes by words."""
+        return self.embedding_for(text) if self.vectors.embedder.name == DEFAULT_MODEL else None
 
     def embed_everything(self) -> None:
         """Raises `ModelUnavailable`."""
@@ -113,6 +126,10 @@ class Workspace:
     def notices(self) -> list[str]:
         """What a reader should know is missing from every answer."""
         notices = [self.policy_problem] if self.policy_problem else []
+        if self.stores["project"].is_waiting():
+            notices.append(
+                "new commits wait for the edits in a checkout of gitmem/main to be committed"
+            )
         if problems := self.catalog.problems():
             more = f" (and {len(problems) - 1} more: see `gitmem status`)" * (len(problems) > 1)
             notices.append(f"skipped {problems[0][1].removesuffix('#')}: {problems[0][2]}{more}")

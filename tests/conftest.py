@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from gitmem.index.embedder import Embedder
 from gitmem.places import model_folder
-from tests.repos import Repo
+from tests.repos import Repo, Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -54,3 +54,10 @@ def fresh(tmp_path):
 def repo(fresh):
     fresh.run("init")
     return fresh
+
+
+@pytest.fixture
+def team(repo, monkeypatch):
+    """`repo` with a remote. Sharing needs no embeddings, so these tests save their cost."""
+    monkeypatch.setenv("GITMEM_MODEL", "none")
+    return Team.around(repo)

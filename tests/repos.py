@@ -154,3 +154,62 @@ class Repo:
     def warnings(self, query, **options):
         """Those of the best result."""
         return self.json("recall", query, **options)["results"][0]["warnings"]
+
+    def proposes(self, *arguments, **options):
+        """The name of the proposal that an agent's command becomes. The branch must not move."""
+        tip = self.tip
+        done = self.json(*arguments, actor=AGENT, **options)
+        assert (done["action"], self.tip) == ("proposed", tip)
+        return done["proposal"]
+
+    def waiting(self):
+        return [proposal["name"] for proposal in self.json("review", "list")["proposals"]]
+
+    def file_of(self, id):
+        path = self.show(id)["path"]
+        return path, self.git("show", f"gitmem/main:{path}") + "\n"
+
+
+@dataclass
+class Team:
+    """A bare remote, and clones of it."""
+
+    remote: Repo
+
+    @classmethod
+    def around(cls, repo):
+        path = repo.path.parent / "remote.git"
+        repo.git("init", "--quiet", "--bare", path)
+        repo.git("remote", "add", "origin", path.as_uri())
+        repo.git("push", "--quiet", "origin", "main")
+        return cls(Repo(path))
+
+    def clone(self, name, *options):
+        path = self.remote.path.parent / name
+        self.remote.git(
+            "clone",
+            "--quiet",
+            "--config",
+            f"user.name={name}",
+            *options,
+            self.remote.path.as_uri(),
+            path,
+        )
+        return Repo(path)
+
+    def hook(self, name, script):
+        self.remote.write(f"hooks/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+    def land(self, branch, how, message=None):
+        """Merge a branch into gitmem/main with plain git, as a forge does."""
+        forge = self.clone(
+            f"forge-{len(list(self.remote.path.parent.iterdir()))}", "--branch", "gitmem/main"
+        )
+        if how == "rebase":
+            forge.git("checkout", "--quiet", "--detach", f"origin/{branch}")
+            forge.git("rebase", "--quiet", "gitmem/main")
+        else:
+            forge.git("merge", *how.split()[1:], f"origin/{branch}")
+        if "--squash" in how:
+            forge.git("commit", "--quiet", *(["-m", message] if message else ["--no-edit"]))
+        self.remote.git("fetch", "--quiet", forge.path, "HEAD:refs/heads/gitmem/main")

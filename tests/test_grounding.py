@@ -53,6 +53,11 @@ class TestCites:
         other.commit({"src/net.py": SOURCE.replace("30", "60")})
         assert (len(other.warnings(QUESTION)), repo.warnings(QUESTION)) == (1, [])
 
+    def test_a_backup_copy_does_not_hide_a_change(self, repo, cited):
+        repo.write("src/net.py.bak", SOURCE)
+        repo.write("src/net.py", SOURCE.replace("30", "60"))
+        assert repo.warnings(QUESTION)[0].startswith("stale")
+
     def test_a_twin_line_does_not_hide_a_change(self, repo):
         repo.commit({"a.ini": "[web]\ntimeout = 30\n[jobs]\ntimeout = 30\n"})
         repo.remember(FACT, "--cites", "a.ini:2")

@@ -33,6 +33,30 @@ def test_an_edited_source_supersedes_what_changed(repo):
     assert "9090" in served and "8080" not in served
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Deploy with Heroku", "Deploy with Fly.io"),
+        ("Use pnpm [trust:0.9|hits:1]", "Use pnpm [trust:0.3|hits:1]"),
+    ],
+)
+def test_a_changed_name_or_tag_is_an_edit(repo, old, new):
+    [first] = repo.json("import", repo.write("CLAUDE.md", f"- {old}\n"))["results"]
+    [second] = repo.json("import", repo.write("CLAUDE.md", f"- {new}\n"))["results"]
+    assert second["supersedes"] == [first["id"]]
+
+
+def test_an_undone_import_can_be_made_again(repo):
+    repo.write("CLAUDE.md", RULES)
+    repo.run("undo", repo.json("import", ".")["commit"])
+    assert repo.json("import", ".")["created"] == 2
+
+
+def test_instructions_are_peoples_words_whoever_imports_them(repo):
+    repo.write("CLAUDE.md", RULES)
+    assert {r["source"] for r in repo.json("import", ".", actor=AGENT)["results"]} == {"direct"}
+
+
 def test_an_export_round_trips(repo, tmp_path):
     old = repo.remember("Use npm.\n\n```sh\nnpm ci\n```", "--kind", "decision", "--field", "n=3")
     repo.remember("Use pnpm.", "--supersedes", old, "--path", "web/**", now="2026-04-01")

@@ -181,7 +181,7 @@ class TestConflict:
             repo.run("outcome", "good", external)
         assert repo.recall(RIVAL) == [inferred, external]
         attempt = ("remember", "Logs are gone.", "--source", "external", "--supersedes", inferred)
-        assert "external source" in repo.refuses(*attempt, actor=AGENT)
+        repo.proposes(*attempt)
 
     def test_saying_it_again_opens_no_second_friction(self, repo, logs, rival):
         repo.remember("We keep logs for 30 days.", actor=AGENT, now="2026-03-05")
@@ -205,7 +205,7 @@ class TestConflict:
     def test_an_agent_cannot_wave_away_a_dispute_with_a_persons_decision(self, repo):
         repo.remember(LOGS, "--kind", "decision")
         rival = repo.remember(RIVAL, actor=AGENT)
-        assert "for a person" in repo.refuses("remember", RIVAL, "--distinct", actor=AGENT)
+        repo.proposes("remember", RIVAL, "--distinct")
         repo.run("retire", rival, "--why", "My mistake.", actor=AGENT)
         assert repo.frictions() == []
 
@@ -270,7 +270,7 @@ class TestMeasurements:
 
     def test_another_value_for_one_scope_is_a_conflict_in_any_words(self, repo):
         first = self.measure(repo, 12, "pilot")["id"]
-        assert relations(self.measure(repo, 15, "The Pilot", text="Recounted.")) == [
+        assert relations(self.measure(repo, 15, "The Pilot's", text="Recounted.")) == [
             (first, "conflict")
         ]
         assert len(repo.frictions()) == 1

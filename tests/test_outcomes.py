@@ -165,6 +165,8 @@ class TestQuarantine:
         for command in ("reopen", "decide", "pin"):
             assert "revalidate" in repo.refuses(command, quarantined, "--why", "Please.")
         repo.refuses("edit", quarantined, "--field", "failure=")
+        repo.refuses("edit", quarantined, "--text", "Something else.")
+        repo.remember(STALE, "--kind", "note")
         repo.refuses("remember", STALE, "--distinct")
         repo.refuses("remember", REWORDED, "--distinct", actor=AGENT)
         repo.refuses("remember", STALE, "--supersedes", quarantined)
@@ -177,6 +179,23 @@ class TestQuarantine:
         repo.run("undo", repo.tip)
         assert repo.show(stale)["status"] == "quarantined"
         self.assert_withheld(repo)
+
+    @pytest.mark.parametrize(
+        "lesson",
+        [
+            "Migrating staging at db-old:5432 hit the wrong database.",
+            "Using the staging database at db-old:5432 caused an outage.",
+        ],
+    )
+    def test_does_not_swallow_the_lesson_from_it(self, repo, quarantined, lesson):
+        id = repo.remember(lesson, "--kind", "lesson", actor=AGENT)
+        assert repo.recall(QUESTION) == [id]
+
+    def test_only_a_person_can_say_later_that_it_is_true_again(self, repo, quarantined):
+        new = repo.remember(CORRECTION, "--supersedes", quarantined)
+        assert FAILURE in repo.refuses("remember", STALE, "--supersedes", new, actor=AGENT)
+        again = repo.remember(STALE, "--supersedes", new, "--why", "We moved back.")
+        assert repo.recall(QUESTION) == [again]
 
     def test_ends_by_a_supersede(self, repo, quarantined):
         new = repo.remember(CORRECTION, "--supersedes", quarantined, actor=AGENT)
@@ -199,7 +218,7 @@ class TestQuarantine:
         assert "only a person" in repo.refuses(
             "revalidate", quarantined, "--why", "Now.", actor=AGENT
         )
-        repo.refuses("retire", friction["id"], "--why", "No.", actor=AGENT)
+        repo.proposes("retire", friction["id"], "--why", "No.")
         repo.run("revalidate", quarantined, "--why", "I looked.")
         assert (repo.recall(QUESTION), repo.frictions()) == ([quarantined], [])
 
@@ -218,16 +237,16 @@ class TestAnAgentCannotSilenceAProtectedMemory:
         [friction] = repo.frictions()
         assert friction["about"] == [protected] and repo.recall(QUESTION) == [protected]
         assert FAILURE in repo.warnings(QUESTION)[0]
-        repo.refuses("revalidate", protected, "--why", "Fine.", actor=AGENT)
+        repo.proposes("revalidate", protected, "--why", "Fine.")
         repo.run("retire", friction["id"], "--why", "It was the VPN.")
         assert repo.warnings(QUESTION) == []
 
-    def test_its_correction_waits_beside_it(self, repo, protected):
+    def test_its_correction_waits_as_a_proposal(self, repo, protected):
         report = ("bad", protected, "--why", FAILURE, "--instead", CORRECTION)
-        correction = repo.json("outcome", *report, actor=AGENT)["correction"]
-        assert repo.recall(QUESTION) == [protected, correction] and len(repo.frictions()) == 1
-        assert repo.remember(CORRECTION, "--supersedes", protected) == correction
-        assert (repo.recall(QUESTION), repo.frictions()) == ([correction], [])
+        done = repo.json("outcome", *report, actor=AGENT)
+        assert repo.recall(QUESTION) == [protected] and len(repo.frictions()) == 1
+        repo.run("review", "approve", done["proposal"])
+        assert (repo.recall(QUESTION), repo.frictions()) == ([done["correction"]], [])
 
     def test_nor_through_a_rewording(self, repo, protected):
         copy = repo.remember(REWORDED, actor=AGENT)
@@ -253,7 +272,7 @@ class TestChecks:
         assert "has not been approved" in repo.refuses("revalidate", id, "--why", "x", actor=AGENT)
         assert "only a person" in repo.refuses("revalidate", id, "--approve", command, actor=AGENT)
         assert "not the check" in repo.refuses("revalidate", id, "--approve", "true")
-        repo.refuses("edit", id, "--field", "check=", actor=AGENT)
+        repo.proposes("edit", id, "--field", "check=")
         assert not (repo.path / "ran").exists()
         repo.run("revalidate", id, "--approve", command)
         repo.run("outcome", "bad", id, "--why", FAILURE)

@@ -63,6 +63,15 @@ def test_a_decision_comes_before_500_newer_remarks_on_its_subject(repo, decision
     assert repo.recall("where do we store user sessions?", GITMEM_MODEL="none")[0] == decision
 
 
+@pytest.mark.parametrize("kind", ["note", "fact"])
+def test_chatter_that_echoes_a_question_does_not_hide_a_distantly_worded_decision(repo, kind):
+    text = "We use pnpm as the package manager; npm and yarn are not allowed."
+    id, question = repo.remember(text, "--kind", "decision"), "how do I install dependencies?"
+    echoes = (f"{question} Bob asked, standup {n}" for n in range(500))
+    repo.load({"text": echo, "kind": kind, "thread": "standups"} for echo in echoes)
+    assert repo.recall(question)[0] == id
+
+
 def test_a_decision_does_not_displace_the_fact_that_was_asked_for(repo, decision):
     fact = repo.remember("A session expires after 30 idle minutes.", actor=AGENT)
     assert repo.recall("after how many minutes does a session expire?")[0] == fact

@@ -4,6 +4,7 @@ from gitmem.model.secrets import find_secret
 
 # Put together here, so that scanners do not take this file for a leak.
 RANDOM = "q7Zp2Lm9Xc4Vb8Nw1Rt6Yk3Hd5Fg0JsUeAiO"
+HEX = "9fceb02d0ae598e95dc9" + "70b74767f19372d61af8"
 GITHUB = "ghp" + "_" + RANDOM
 
 
@@ -22,6 +23,18 @@ GITHUB = "ghp" + "_" + RANDOM
         ("redis://:s3cr3t@cache:6379", "a password in a URL"),
         (f"Authorization: Bearer {RANDOM}", "an authorization token"),
         (f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}", "a JSON Web Token"),
+        ("postgres://app:$uperS3cret@db/x", "a password in a URL"),
+        ("postgres://app:pa/ss9X@db/x", "a password in a URL"),
+        (f"GITHUB_TOKEN={HEX}", "a secret key or token"),
+        (f"the API key for Datadog is {HEX[:32]}", "a secret key or token"),
+        (f"SECRET_KEY_BASE={HEX}{HEX}", "a secret key or token"),
+        ("HEROKU_API_KEY=550e8400-e29b-41d4-a716-446655440000", "a secret key or token"),
+        (f"Authorization: token {HEX}", "an authorization token"),
+        (f"DB_PASS={RANDOM[:12]}", "a password"),
+        (f"Server=db;Pwd={RANDOM[:12]};", "a password"),
+        ("password: Summer_2026", "a password"),
+        (f"mysql --password {RANDOM[:12]}", "a password"),
+        (f"curl -u admin:{RANDOM[:12]} host", "a password"),
         ("The admin password is Tr0ub4dor&3", "a password"),
         (f'{{"api_key": "{RANDOM}"}}', "a secret key or token"),
     ],
@@ -42,6 +55,9 @@ def test_a_secret_is_named_by_kind(text, kind):
         "api_key = os.environ['OPENAI_API_KEY2']",
         "OPENAI_API_KEY=sk-your-key-here-xxxxxxxxxxxxxxxxxxxxxxxx",
         "The password is rotated every 90 days; the token is short-lived.",
+        "The password is argon2id hashed, and the token is base64url-encoded.",
+        "https://app:$DB_PASSWORD@db and http://localhost:4873/@scope/pkg",
+        "docker run -u 1000:10001000",
         "A PEM key starts with -----BEGIN PRIVATE KEY----- and so on.",
         "image sha256:" + "9fceb02d" * 8,
         "Use sk-learn-compatible-estimators-only in task-1234567890abcdefghijkl.",

@@ -6,7 +6,7 @@ from typing import Any
 
 from gitmem.acts.drafting import checked_fields
 from gitmem.caller import Caller
-from gitmem.errors import InvalidInput
+from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import linking, neighbours
 from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle
@@ -14,7 +14,7 @@ from gitmem.model.audit import Act
 from gitmem.model.fields import parse_text, with_fields, with_text
 from gitmem.model.record import STANDING, Record
 from gitmem.workspace import Workspace
-from gitmem.write.commit import parse_reason, store_of
+from gitmem.write.commit import Written, parse_reason, store_of
 
 _DONE = {
     "decide": "decided",
@@ -24,18 +24,32 @@ _DONE = {
     "retire": "retired",
     "unpin": "unpinned",
 }
+_VOUCHING = ("decide", "edit", "pin")
 
 
 @dataclass(frozen=True)
 class Change:
-    """What an act did. `action` is "unchanged", and `commit` None, if there was nothing to do."""
+    """What an act did. `action` is "unchanged", and `commit` None, if there was nothing to do.
+
+    It is "proposed" if the change waits for a person, as the `proposal` of that name.
+    """
 
     id: str
     action: str
     commit: str | None
+    proposal: str | None
+
+    @staticmethod
+    def of(id: str, done: str, written: Written) -> "Change":
+        return Change(id, written.action(done), written.commit, written.proposal)
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, "action": self.action, "commit": self.commit}
+        return {
+            "id": self.id,
+            "action": self.action,
+            "commit": self.commit,
+            "proposal": self.proposal,
+        }
 
 
 def _relinked(workspace: Workspace, caller: Caller, before: Record, after: Record) -> list[Record]:
@@ -71,10 +85,11 @@ def change(
         after = step(before)
         if after == before:
             return None
+        if op in _VOUCHING:
+            after = lifecycle.seen_by(after, caller.actor)
         return Act(op, tuple(_relinked(workspace, caller, before, after)), reason)
 
-    commit = commit_settling(workspace, caller, store_of(entry), plan).commit
-    return Change(entry.id, _DONE[op] if commit else "unchanged", commit)
+    return Change.of(entry.id, _DONE[op], commit_settling(workspace, caller, store_of(entry), plan))
 
 
 def edit(
@@ -92,7 +107,13 @@ def edit(
         neighbours.warm_up(workspace, parse_text(text))
 
     def step(before: Record) -> Record:
+        if before.has_failed and text is not None and parse_text(text) != before.text:
+            raise Refused(
+                f"{before.id} has failed, and its text is the record of what did; supersede it"
+            )
         after = with_fields(before if text is None else with_text(before, text), changes)
+        if after.text != before.text:  # nobody has reviewed these words
+            after = replace(after, reviewed=None)
         return lifecycle.with_source(replace(after, source=before.source), after.source)
 
     return change(workspace, caller, "edit", id, step, why)

@@ -1,7 +1,8 @@
 """Bring other tools' files in, as one commit."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +17,29 @@ from gitmem.learn.batch import link_batch
 from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
+from gitmem.model.fields import build_record
+from gitmem.model.lawful import Author
 from gitmem.model.layout import new_id
 from gitmem.model.record import Record, StoreName
 from gitmem.model.text import one_line
 from gitmem.workspace import Workspace
-from gitmem.write.commit import Written, check_rights, lookup_after, parse_reason
+from gitmem.write.commit import Written, faults_of, parse_reason
 
 _FILES_NAMED = 20
+_FOR_REVIEW = "waits for a person"
 
 
 @dataclass(frozen=True)
 class Imported:
-    """`gone` are memories whose statement has left its file. They are kept."""
+    """`gone` are memories whose statement has left its file. They are kept. `proposals` hold what
+    an agent may not import alone."""
 
-    records: tuple[Record, ...]
-    skipped: int
-    problems: tuple[Problem, ...]
-    gone: tuple[Record, ...]
-    commit: str | None
+    records: tuple[Record, ...] = ()
+    skipped: int = 0
+    problems: tuple[Problem, ...] = ()
+    gone: tuple[Record, ...] = ()
+    commit: str | None = None
+    proposals: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
 
     @property
@@ -48,49 +54,159 @@ class Imported:
             "results": [record.to_json() for record in self.records],
             "gone": [record.id for record in self.gone],
             "commit": self.commit,
+            "proposals": list(self.proposals),
             "notices": list(self.notices),
         }
 
 
-def _act(plan: ImportPlan, existing: Sequence[Record], files: Sequence[str], reason: str) -> Act:
-    targets = {id for record in plan.records for id in record.supersedes}
+def _together(one: Imported, other: Imported) -> Imported:
+    sums = {
+        name: value + getattr(other, name) for name, value in vars(one).items() if name != "commit"
+    }
+    return Imported(**sums, commit=one.commit or other.commit)
+
+
+def _act(
+    records: Sequence[Record], existing: Sequence[Record], files: Sequence[str], reason: str
+) -> Act:
+    targets = {id for record in records for id in record.supersedes}
     replaced = [old for old in existing if old.id in targets and old.status != "superseded"]
-    count = len(plan.records)
+    names = [one_line(name, 200) for name in files[:_FILES_NAMED]]
+    names += [f"and {len(files) - _FILES_NAMED} more"] * (len(files) > _FILES_NAMED)
+    paragraphs = [
+        reason,
+        "\n- ".join(["Imported from:", *names]) if len(names) > 1 else f"Imported from {names[0]}.",
+        f"The source has changed, so this supersedes {len(replaced)} of its memories."
+        * bool(replaced),
+    ]
     origin = files[0] if len(files) == 1 else f"{len(files)} files"
-    lines = [f"- {one_line(name, 200)}" for name in files[:_FILES_NAMED]]
-    lines += [f"- and {len(files) - _FILES_NAMED} more"] * (len(files) > _FILES_NAMED)
-    summary = (
-        "\n".join(["Imported from:", *lines])
-        if len(files) > 1
-        else f"Imported from {lines[0][2:]}."
-    )
-    if replaced:
-        summary += (
-            f"\n\nThe source has changed, so this supersedes {len(replaced)} of its memories."
+    title = f"{len(records)} {'memory' if len(records) == 1 else 'memories'} from {origin}"
+    changed = (*records, *map(lifecycle.supersede, replaced))
+    return Act("import", changed, "\n\n".join(filter(None, paragraphs)), title)
+
+
+class _Importing:
+    """The drafts that go to one store."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        caller: Caller,
+        store: StoreName,
+        drafts: Sequence[Draft],
+        files: Sequence[str],
+        reason: str,
+    ) -> None:
+        self._workspace, self._caller, self._store = workspace, caller, store
+        self._drafts, self._files, self._reason = drafts, files, reason
+        self._plan = ImportPlan([], 0, [], [])
+        self._proposing = False
+
+    def _permit(self, record: Record, replaced: Sequence[Record]) -> None:
+        act = Act("import", (record, *map(lifecycle.supersede, replaced)))
+        author = Author(self._caller.is_person, op="import")
+        found = list(faults_of(self._workspace, self._store, act, author))
+        if fault := next((fault for fault in found if not fault.needs_person), None):
+            raise Refused(str(fault))
+        if found and not self._proposing:
+            raise Refused(_FOR_REVIEW)
+
+    def _decide(self) -> Act | None:
+        stored = (entry.record for entry in self._workspace.catalog.entries(store=self._store))
+        # An import that was undone may be made again.
+        existing = [
+            r for r in stored if r.has_failed or r.status != "retired" or not r.extra.get("undone")
+        ]
+        self._plan = plan_import(
+            self._drafts,
+            existing,
+            actor=self._caller.actor,
+            now=self._caller.now,
+            new_id=new_id,
+            permit=self._permit,
+            files=self._files,
         )
-    return Act(
-        "import",
-        (*plan.records, *map(lifecycle.supersede, replaced)),
-        f"{reason}\n\n{summary}".strip(),
-        title=f"{count} {'memory' if count == 1 else 'memories'} from {origin}",
-    )
+        records = self._plan.records
+        # Only the files that gave something are named, since the others' memories may be private.
+        threads = {record.thread for record in records}
+        named = [name for name in self._files if name in threads] or self._files
+        return _act(records, existing, named, self._reason) if records else None
+
+    def _linked(self) -> Act | None:
+        act = self._decide()
+        restored = {str(draft.fields["id"]) for draft in self._drafts if is_whole_export(draft)}
+        return act and act.including(
+            *link_batch(self._workspace, self._caller, self._plan.records, restored)
+        )
+
+    def _commit(self) -> Written:
+        return commit_settling(self._workspace, self._caller, self._store, self._linked)
+
+    def run(self, *, dry_run: bool) -> Imported:
+        if dry_run:
+            self._decide()
+        written = Written() if dry_run else self._commit()
+        plan, new_ids = self._plan, {record.id for record in self._plan.records}
+        opened = [
+            r
+            for r in (written.act.records if written.act else ())
+            if r.about and r.status == "open" and r.id not in new_ids
+        ]
+        notices = [
+            f"{f.about[1]} conflicts with {f.about[0]}; see the friction {f.id}" for f in opened
+        ]
+        problems = [problem for problem in plan.problems if problem.message != _FOR_REVIEW]
+        proposals = []
+        if waiting := len(plan.problems) - len(problems):
+            notices.append(f"{waiting} of these need a person's approval")
+        if waiting and not dry_run:
+            self._proposing = True
+            try:
+                proposals = list(filter(None, [self._commit().proposal]))
+            except Refused as declined:
+                problems.append(Problem(self._files[0], None, str(declined)))
+        return Imported(
+            tuple(plan.records),
+            plan.skipped,
+            tuple(problems),
+            tuple(plan.gone),
+            written.commit,
+            tuple(proposals),
+            tuple(notices),
+        )
 
 
 def _without_former_wordings(workspace: Workspace, drafts: Sequence[Draft]) -> list[Draft]:
     """An export from before an `edit` is out of date, and must not supersede that edit."""
-    stored = {
-        id: workspace.catalog.get(id) for d in drafts if (id := str(d.fields.get("id") or ""))
+    ids = [str(draft.fields.get("id") or "") for draft in drafts]
+    stored = (workspace.catalog.get(one_line(id)) if id else None for id in ids)
+    differing = {
+        e.id for e, draft in zip(stored, drafts, strict=True) if e and e.text != draft.text
     }
-    ids = {
-        entry.id
-        for draft in drafts
-        if (entry := stored.get(str(draft.fields.get("id")))) and entry.text != draft.text
-    }
-    changes = (
-        (change for event in events_of(workspace, ids) for change in event.changes) if ids else ()
-    )
-    former = {(change.id, change.before) for change in changes if change.field == "text"}
-    return [draft for draft in drafts if (str(draft.fields.get("id")), draft.text) not in former]
+    events = events_of(workspace, differing) if differing else []
+    former = {(c.id, c.before) for event in events for c in event.changes if c.field == "text"}
+    return [draft for id, draft in zip(ids, drafts, strict=True) if (id, draft.text) not in former]
+
+
+def _by_store(
+    workspace: Workspace, caller: Caller, drafts: Sequence[Draft], asked: StoreName
+) -> dict[StoreName, list[Draft]]:
+    """What the policy keeps private goes to the private store, in a commit of its own."""
+    sorted_out: dict[StoreName, list[Draft]] = {asked: []}
+    for draft in drafts:
+        store = asked
+        with suppress(InvalidInput):  # the plan reports it
+            labels = {
+                name: draft.fields.get(name) for name in ("kind", "topic", "source", "author")
+            }
+            sketch = build_record("-", labels, id="", author=caller.actor, created=caller.now)
+            store = (
+                "private"
+                if asked == "project" and workspace.policy.keeps_private(sketch)
+                else asked
+            )
+        sorted_out.setdefault(store, []).append(draft)
+    return sorted_out
 
 
 def _embed(workspace: Workspace) -> tuple[str, ...]:
@@ -120,57 +236,14 @@ def import_files(
         paths, root, lambda done, total: workspace.progress("Reading", done, total)
     )
     drafts = _without_former_wordings(workspace, reading.drafts)
-    restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
-    plan = ImportPlan([], 0, [], [])
-
-    def permit(record: Record, replaced: Sequence[Record]) -> None:
-        try:
-            lifecycle.check_consistent(record)
-        except InvalidInput as error:
-            raise Refused(str(error)) from None
-        lookup = lookup_after(workspace, replaced)
-        check_rights(caller, None, record, lookup)
-        for old in replaced:
-            check_rights(caller, old, lifecycle.supersede(old), lookup)
-
-    def decide() -> Act | None:
-        nonlocal plan
-        existing = [entry.record for entry in workspace.catalog.entries(store=store)]
-        plan = plan_import(
-            drafts,
-            existing,
-            actor=caller.actor,
-            now=caller.now,
-            new_id=new_id,
-            permit=permit,
-            files=reading.files,
+    done = Imported(skipped=len(reading.drafts) - len(drafts), problems=tuple(reading.problems))
+    for name, share in _by_store(workspace, caller, drafts, store).items():
+        part = _Importing(workspace, caller, name, share, reading.files, reason).run(
+            dry_run=dry_run
         )
-        if not plan.records:
-            return None
-        act = _act(plan, existing, reading.files, reason)
-        return (
-            act
-            if dry_run
-            else act.including(*link_batch(workspace, caller, plan.records, restored))
+        kept = f"the policy keeps {part.created} of these in the private store"
+        done = _together(
+            done,
+            replace(part, notices=part.notices + (kept,) * (name != store and part.created > 0)),
         )
-
-    if dry_run:
-        decide()
-    written = Written(None, None) if dry_run else commit_settling(workspace, caller, store, decide)
-    new_ids = {record.id for record in plan.records}
-    opened = (
-        [r for r in written.act.records if r.about and r.status == "open" and r.id not in new_ids]
-        if written.act
-        else []
-    )
-    return Imported(
-        records=tuple(plan.records),
-        skipped=plan.skipped + len(reading.drafts) - len(drafts),
-        problems=(*reading.problems, *plan.problems),
-        gone=tuple(plan.gone),
-        commit=written.commit,
-        notices=(
-            *(_embed(workspace) if written.commit else ()),
-            *(f"{f.about[1]} conflicts with {f.about[0]}; see the friction {f.id}" for f in opened),
-        ),
-    )
+    return replace(done, notices=done.notices + _embed(workspace)) if done.commit else done

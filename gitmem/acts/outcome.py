@@ -2,29 +2,33 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from gitmem.acts import drafting, repeating, replacing
+from gitmem.acts.remember import remember
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import frictions, neighbours
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
-from gitmem.model.record import STANDING, Record, StoreName
+from gitmem.model.lawful import Author
+from gitmem.model.record import STANDING, Record
 from gitmem.model.rights import is_protected
 from gitmem.model.text import one_line
 from gitmem.recall.groups import group_of
 from gitmem.workspace import Workspace
-from gitmem.write.commit import parse_reason, store_of
+from gitmem.write.commit import faults_of, parse_reason, store_of
 
 Outcome = Literal["good", "unhelpful", "bad"]
 
 
 @dataclass(frozen=True)
 class Reported:
-    """`quarantined` are withheld from now on. `frictions` wait for a person."""
+    """`quarantined` are withheld from now on. `frictions` wait for a person, and so does the
+    `correction` if there is a `proposal`."""
 
     outcome: Outcome
     ids: tuple[str, ...]
@@ -32,6 +36,7 @@ class Reported:
     quarantined: tuple[str, ...]
     correction: str | None
     frictions: tuple[str, ...]
+    proposal: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -50,7 +55,7 @@ def _targets(
         raise InvalidInput(f"the receipt {read.id} did not show {stray[0]}")
     shown = [e for e in map(workspace.catalog.get, read.shown) if e and e.store != "reference"]
     if not named and not shown:
-        raise InvalidInput(f"the receipt {read.id} showed no memory")
+        raise InvalidInput(f"the receipt {read.id} showed no memory; mend a doc in its file")
     if outcome == "bad" and not named and len(read.shown) > 1:
         choices = "; ".join(f"{entry.id} ({one_line(entry.text, 40)})" for entry in shown)
         raise Refused(
@@ -88,22 +93,18 @@ def failing(workspace: Workspace, caller: Caller, entry: Entry, reason: str) -> 
 def _corrected(
     workspace: Workspace, caller: Caller, act: Act, targets: Sequence[Entry], draft: Record
 ) -> Act:
-    after = {record.id: record for record in act.records}
+    """The act with its correction, if that needs nobody's approval."""
+    store, after = store_of(targets[0]), {record.id: record for record in act.records}
     failed = [replace(entry, record=after[entry.id]) for entry in targets]
-    if standing := [entry.record for entry in failed if entry.record.status in STANDING]:
-        # The correction cannot displace them, so it stands beside them until a person chooses.
-        tier = "strategic" if draft.tier == "constitutional" else draft.tier
-        rival = replace(draft, pinned=False, tier=tier)
-        disputes = [
-            frictions.for_conflict(caller, old, rival, f"the first {outcomes.failure_note(old)}")
-            for old in standing
-        ]
-        rest = [r for r in act.records if r.about not in [(old.id,) for old in standing]]
-        return replace(act, records=(*rest, rival, *disputes))
     records, _ = replacing.superseding(workspace, caller, draft, failed)
     # The correction settles the matter, so nothing is left to hand to a person.
     kept = [r for r in act.records if not set(r.about) & set(records[0].supersedes)]
-    return replace(act, records=tuple(kept)).including(*records)
+    corrected = replace(act, records=tuple(kept)).including(*records)
+    must_wait = any(
+        f.needs_person for f in faults_of(workspace, store, corrected, Author(caller.is_person))
+    )
+    is_private = store == "project" and workspace.policy.keeps_private(draft)
+    return act if must_wait or is_private else corrected
 
 
 def _plan(
@@ -120,12 +121,34 @@ def _plan(
     elif outcome == "unhelpful":
         records = [outcomes.unhelpful(entry.record) for entry in targets]
     else:
-        records = [
-            record for entry in targets for record in failing(workspace, caller, entry, reason)
-        ]
+        records = [r for entry in targets for r in failing(workspace, caller, entry, reason)]
     trailers = {"Outcome": outcome, **repeating.conversation_trailer(caller, None)}
-    act = Act("outcome", tuple(records), reason, f"{outcome}: {targets[0].text}", trailers=trailers)
+    act = Act(
+        "outcome", tuple(records), reason, f"[{outcome}] {targets[0].text}", trailers=trailers
+    )
     return _corrected(workspace, caller, act, targets, draft) if draft else act
+
+
+def _correct_apart(
+    workspace: Workspace, caller: Caller, done: Reported, draft: Record, reason: str
+) -> Reported:
+    """The failure could not wait, but its correction must, or must stay private."""
+    is_private = workspace.policy.keeps_private(draft)
+    fields = {name: getattr(draft, name) for name in ("kind", "topic")} if is_private else {}
+    with suppress(Refused):  # a person has declined this very correction
+        apart = remember(
+            workspace,
+            caller,
+            draft.text,
+            fields,
+            supersedes=() if is_private else done.ids,
+            same_as=None,
+            distinct=False,
+            store=None,
+            why=reason,
+        )
+        return replace(done, correction=apart.id, proposal=apart.proposal)
+    return replace(done, correction=None)
 
 
 def report(
@@ -144,26 +167,27 @@ def report(
         raise InvalidInput("only a bad outcome takes a correction")
     reason = parse_reason(why, required=outcome == "bad")
     targets = _targets(workspace, outcome, ids, receipt)
-    by_store: dict[StoreName, list[str]] = {}
-    for entry in targets:
-        by_store.setdefault(store_of(entry), []).append(entry.id)
     draft = None
     if instead is not None:
         draft = drafting.new_record(workspace, caller, instead, {}, like=targets[0].record)
         draft = drafting.placed(workspace, draft, replacing.common_store(None, targets))
         neighbours.warm_up(workspace, draft.text)
-    records: list[Record] = []
     commits = []
-    for store, in_store in by_store.items():
+    for store in dict.fromkeys(map(store_of, targets)):
+        in_store = [entry.id for entry in targets if entry.store == store]
         plan = functools.partial(_plan, workspace, caller, outcome, in_store, reason, draft)
-        written = frictions.commit_settling(workspace, caller, store, plan)
-        records += written.act.records if written.act else ()
-        commits.append(written.commit)
-    return Reported(
+        commits.append(frictions.commit_settling(workspace, caller, store, plan))
+    records = {r.id: r for written in commits if written.act for r in written.act.records}
+    done = Reported(
         outcome=outcome,
         ids=tuple(entry.id for entry in targets),
-        commit=commits[0],
-        quarantined=tuple(record.id for record in records if record.has_failed),
+        commit=commits[0].commit,
+        quarantined=tuple(id for id, record in records.items() if record.has_failed),
         correction=draft.id if draft else None,
-        frictions=tuple(r.id for r in records if r.kind == "friction" and r.status == "open"),
+        frictions=tuple(id for id, r in records.items() if r.about and r.status == "open"),
+    )
+    return (
+        _correct_apart(workspace, caller, done, draft, reason)
+        if draft and draft.id not in records
+        else done
     )

@@ -21,7 +21,7 @@ from gitmem.write.commit import parse_reason
 
 @dataclass(frozen=True)
 class Remembered(Change):
-    """`action` is "created", or "reinforced" where the memory `id` already said this."""
+    """`action` is "created", "proposed", or "reinforced" where the memory `id` had said this."""
 
     store: StoreName
     neighbours: tuple[Neighbour, ...]
@@ -135,6 +135,20 @@ def _named(workspace: Workspace, ids: Sequence[str]) -> list[Entry]:
     return list({entry.id: entry for entry in map(workspace.catalog.find, ids)}.values())
 
 
+def _home(
+    workspace: Workspace, draft: Record, asked: StoreName | None, named: Sequence[Entry]
+) -> StoreName:
+    name = replacing.common_store(asked, named)
+    if name != "project" or not workspace.policy.keeps_private(draft):
+        return name
+    if named:
+        raise Refused(
+            f"the policy keeps such a memory private, so it cannot change {named[0].id}; "
+            "remember it on its own, and a person can publish it"
+        )
+    return "private"
+
+
 def remember(
     workspace: Workspace,
     caller: Caller,
@@ -152,11 +166,11 @@ def remember(
     reason = parse_reason(why)
     given = drafting.checked_fields(workspace, caller, fields, is_new=True)
     named = _named(workspace, supersedes if same_as is None else [same_as])
-    name = replacing.common_store(store, named)
-    like = named[0].record if supersedes else None
-    draft = drafting.placed(
-        workspace, drafting.new_record(workspace, caller, text, given, like=like), name
+    draft = drafting.new_record(
+        workspace, caller, text, given, like=named[0].record if supersedes else None
     )
+    name = _home(workspace, draft, store, named)
+    draft = drafting.placed(workspace, draft, name)
     if draft.kind != "note" and same_as is None:
         neighbours.warm_up(workspace, draft.text)
     writing = _Writing(workspace, caller, draft, given, name, reason)
@@ -170,21 +184,23 @@ def remember(
     written = frictions.commit_settling(workspace, caller, name, plan)
     assert written.act
     record = written.act.records[0]
-    failed = (
-        record
-        if record.has_failed
-        else None
-        if supersedes
-        else linking.failure_repeated(workspace, writing.judged)
-    )
+    failed = record if record.has_failed else None
+    if record.similar and not written.proposal:
+        failed = failed or linking.failure_repeated(workspace, writing.judged)
+    warnings = [
+        f"not served: {linking.failure_warning(failed)}" if failed else "",
+        f"not served: it expired after {record.expires}" * record.is_expired(caller.now.date()),
+        "the policy keeps this in the private store" * (name == "private" and not (store or named)),
+    ]
     return Remembered(
         id=record.id,
-        action="reinforced" if written.act.op == "reinforce" else "created",
+        action=written.action("reinforced" if written.act.op == "reinforce" else "created"),
+        proposal=written.proposal,
         commit=written.commit,
         store=name,
         neighbours=neighbours.for_writer(writing.judged),
-        superseded=record.supersedes if supersedes else (),
-        warnings=(f"not served: {linking.failure_warning(failed)}",) if failed else (),
+        superseded=record.supersedes if supersedes and not written.proposal else (),
+        warnings=tuple(filter(None, warnings)),
     )
 
 

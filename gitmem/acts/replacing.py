@@ -9,6 +9,7 @@ from gitmem.learn import linking, neighbours
 from gitmem.learn.neighbours import Judged
 from gitmem.model import lifecycle
 from gitmem.model.entry import Entry
+from gitmem.model.outcomes import is_exhausted
 from gitmem.model.record import Record, StoreName
 from gitmem.model.rights import is_protected
 from gitmem.recall.gate import successors
@@ -29,14 +30,16 @@ def common_store(asked: StoreName | None, entries: Sequence[Entry]) -> StoreName
     return name
 
 
-def _refuse_if_unfit(workspace: Workspace, record: Record, target: Entry) -> None:
+def _refuse_if_unfit(workspace: Workspace, caller: Caller, record: Record, target: Entry) -> None:
     if target.record.status == "superseded":
         newest = next(successors(workspace.catalog, target.id), None)
         fix = f" by {newest.id}; supersede that one instead" if newest else ""
         raise Refused(f"{target.id} is already superseded{fix}")
     if target.record.has_failed:
         judged = neighbours.judge(workspace, replace(record, supersedes=(), distinct=()), [target])
-        if any(j.verdict.relation == "same" for j in judged):
+        # Once it has gone to a person, an agent cannot get round that by rewording it either.
+        is_barred = is_exhausted(target.record) and not caller.is_person
+        if any(j.verdict.relation == "same" or (is_barred and j.is_duplicate) for j in judged):
             raise Refused(
                 f"this says the same as {target.id}, which failed; give a correction, or if it was "
                 f"right after all, run `gitmem revalidate {target.id}`"
@@ -53,7 +56,7 @@ def superseding(
     replaced = {target.id: target.record for target in targets}
     behind: set[str] = set()
     for target in targets:
-        _refuse_if_unfit(workspace, record, target)
+        _refuse_if_unfit(workspace, caller, record, target)
         for member in group_of(workspace.catalog, target):
             behind.add(member.id)
             is_live = member.record.status not in ("superseded", "retired")
@@ -62,8 +65,15 @@ def superseding(
                 replaced.setdefault(member.id, member.record)
     successor = replace(record, supersedes=(*record.supersedes, *replaced))
     judged = [j for j in neighbours.find(workspace, successor) if j.entry.id not in behind]
-    # A deliberate correction is not held back for resembling an earlier failure.
-    usable = [j for j in judged if j.verdict.relation == "same" or not j.entry.record.has_failed]
+    # A second correction may well resemble the first failure. Only its very words bring it back.
+    revived = [
+        j.entry.record for j in judged if j.verdict.relation == "same" and j.entry.record.has_failed
+    ]
+    if revived and not caller.is_person:
+        raise Refused(f"{linking.failure_warning(revived[0])}; only a person can bring that back")
+    # A person may say that what once failed is true again.
+    successor = replace(successor, distinct=(*successor.distinct, *(old.id for old in revived)))
+    usable = [j for j in judged if not j.entry.record.has_failed]
     successor, *opened = linking.linked(workspace, caller, successor, usable)
     ended = [
         replace(

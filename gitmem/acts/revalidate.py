@@ -15,6 +15,7 @@ from gitmem.learn.checks import CheckResult
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
+from gitmem.model.lifecycle import seen_by
 from gitmem.model.record import Record
 from gitmem.model.rights import is_protected
 from gitmem.recall.gate import failed_member
@@ -86,7 +87,7 @@ def _confirming(
         for e in frictions.open_about(workspace, record.id)
         if e.record.about == (record.id,)
     ]
-    record = drafting.with_refresh(workspace, caller, record)
+    record = seen_by(drafting.with_refresh(workspace, caller, record), caller.actor)
     return Act(
         "revalidate",
         (replace(record, used=caller.now.date()), *map(frictions.closed, settled)),
@@ -139,10 +140,10 @@ def revalidate(
         act = _confirming(workspace, caller, current, cites, reason)
         return None if act.records == (current.record,) else act
 
-    commit = frictions.commit_settling(workspace, caller, store, plan).commit
+    written = frictions.commit_settling(workspace, caller, store, plan)
     if result and not result.passed:
         said = f" ({result.output})" if result.output else ""
         raise CheckFailed(
             f"{result.summary}{said}, so {entry.id} is not revalidated; this is on record"
         )
-    return Change(entry.id, "revalidated" if commit else "unchanged", commit)
+    return Change.of(entry.id, "revalidated", written)

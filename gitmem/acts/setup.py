@@ -1,34 +1,32 @@
 """Start a project's memory, and change its policy."""
 
+import json
 from collections.abc import Sequence
 
 from gitmem.caller import Caller
-from gitmem.errors import Refused, StoreError
-from gitmem.model.audit import Act, format_message
+from gitmem.errors import StoreError
+from gitmem.model.audit import Act
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import parse_policy, settings, with_setting
 from gitmem.model.secrets import refuse_secret
 from gitmem.store.store import BRANCH
+from gitmem.team.sync import find_teams_memory
 from gitmem.workspace import Workspace
-from gitmem.write.commit import commit_act, parse_reason, signature, starting_files
+from gitmem.write.building import starting_files
+from gitmem.write.commit import Written, commit_act, parse_reason, start
 
 
 def init(workspace: Workspace, caller: Caller) -> str | None:
-    """Create the branch, unless it is here or has been fetched. Returns the new commit."""
+    """Create the branch, unless it is here or the team has one. Returns the new commit."""
     store = workspace.stores["project"]
-    if store.tip() or store.adopt_fetched_branch():
+    if store.tip() or find_teams_memory(workspace):
         return None
     if store.objects.tip("refs/heads/gitmem"):
         raise StoreError(
             f"a branch named 'gitmem' keeps git from creating {BRANCH}; "
             "rename it with `git branch -m gitmem <new name>`"
         )
-    act = Act("init", title="Start this project's memory")
-    message = format_message(act, actor=caller.actor, code=workspace.checkout.head()[0])
-    by = signature(workspace, caller)
-    return store.advance(
-        lambda tip: None if tip else store.write_commit([], starting_files(), by, message), "init"
-    )
+    return start(workspace, caller, store)
 
 
 def set_policy(
@@ -37,7 +35,7 @@ def set_policy(
     key: str,
     value: str | int | bool | Sequence[str],
     why: str | None,
-) -> str | None:
+) -> Written:
     store = workspace.stores["project"]
     reason = parse_reason(why)
     refuse_secret(str(value), "the value")
@@ -47,9 +45,7 @@ def set_policy(
         new = with_setting(old, key, value)
         if parse_policy(new) == parse_policy(old):
             return None
-        if not caller.is_person:
-            raise Refused("an agent may not change the policy; ask a person to run this command")
-        title = f"Set {key} to {settings(parse_policy(new))[key]}"
+        title = f"Set {key} to {json.dumps(settings(parse_policy(new))[key], ensure_ascii=False)}"
         return Act("policy", reason=reason, title=title, files={POLICY_PATH: new})
 
-    return commit_act(workspace, caller, "project", plan).commit
+    return commit_act(workspace, caller, "project", plan)

@@ -1,6 +1,7 @@
 """Take one commit back, by a new commit. History is never rewritten and no file is deleted."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gitmem.acts.change import Change
@@ -9,14 +10,16 @@ from gitmem.audit.story import events_of
 from gitmem.caller import Caller
 from gitmem.errors import NotFound, Refused
 from gitmem.learn.frictions import commit_settling
-from gitmem.model import lifecycle
+from gitmem.model import lifecycle, ticket
 from gitmem.model.audit import Act
-from gitmem.model.layout import POLICY_PATH
+from gitmem.model.layout import is_memory_path
 from gitmem.model.record import Record
 from gitmem.model.text import one_line
 from gitmem.store import history
 from gitmem.store.history import Commit
+from gitmem.store.merging import CARRIED
 from gitmem.store.store import BRANCH, Store
+from gitmem.team import review
 from gitmem.workspace import Workspace
 from gitmem.write.commit import parse_reason
 
@@ -32,16 +35,18 @@ def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
     raise NotFound(f"{one_line(name)!r} is not a commit of this memory; `gitmem log` lists them")
 
 
-def _reverted(workspace: Workspace, store: Store, revision: Revision) -> Record | None:
+def _reverted(
+    workspace: Workspace, store: Store, commit: Commit, revision: Revision
+) -> Record | None:
     """The memory's next state, or None where it has nothing to take back."""
-    if revision.broken:
-        raise Refused(f"{revision.path} could not be read on one side; mend it with plain git")
     entry = workspace.catalog.in_store(store.name, revision.id)
     if entry is None:
         return revision.before if revision.after is None else None
     if revision.after is None:
         return None
     record = lifecycle.revert(entry.record, revision.before, revision.after)
+    if revision.before is None and commit.message.trailers.get("Op") == "import":
+        record = replace(record, extra={**record.extra, "undone": True})
     return None if record == entry.record else record
 
 
@@ -65,22 +70,45 @@ def _is_taken_back(workspace: Workspace, commit: Commit, ids: set[str]) -> bool:
     return commit.oid in undone
 
 
+def _reverted_files(
+    store: Store, commit: Commit, touched: Sequence[Revision]
+) -> dict[str, bytes | None]:
+    """What is no record goes back whole: the policy, a verdict, a file that was broken by hand."""
+    files: dict[str, bytes | None] = {}
+    broken = {revision.path for revision in touched if revision.broken}
+    for path, _, _ in commit.changes if commit.parents else ():
+        if (is_memory_path(path) and path not in broken) or path.startswith(CARRIED):
+            continue
+        before, after, now = (
+            store.read(oid, path) for oid in (commit.parents[0], commit.oid, store.tip() or "")
+        )
+        if before is None and after and ticket.is_ticket_path(path):
+            before = ticket.render(replace(ticket.parse(after, path), state="waiting", verdict=""))
+        if now not in (before, after):
+            raise Refused(f"{path} has changed again since; undo that first")
+        files |= {path: before} if now != before else {}
+    return files
+
+
 def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Change:
     reason = parse_reason(why)
     store, commit = _find_commit(workspace, name.strip())
+    if not commit.parents or not commit.changes:
+        raise Refused(f"{commit.oid[:10]} starts or merges a history, so there is nothing to undo")
+    if any(not is_memory_path(change.path) for change in commit.changes):
+        review.require_person(caller, "undo a verdict, or a change of the policy")
     touched = revisions(store, commit)
-    if not touched:
-        is_policy = commit.parents and any(c.path == POLICY_PATH for c in commit.changes)
-        fix = "; set the old value with `gitmem policy`" if is_policy else ""
-        raise Refused(f"{commit.oid[:10]} changed no memory, so there is nothing to undo{fix}")
-    # The memory that the commit was about leads.
-    touched.sort(key=lambda revision: revision.id != commit.message.trailers.get("Id"))
+    about = commit.message.trailers.get("Id") or next(
+        (r.id for r in touched), commit.changes[0].path
+    )
 
     def plan() -> Act | None:
-        if _is_taken_back(workspace, commit, {revision.id for revision in touched[:1]}):
+        if _is_taken_back(workspace, commit, {about}):
             return None
-        records = [r for revision in touched if (r := _reverted(workspace, store, revision))]
-        if not records:
+        reverted = (_reverted(workspace, store, commit, r) for r in touched if not r.broken)
+        records = sorted(filter(None, reverted), key=lambda record: record.id != about)
+        files = _reverted_files(store, commit, touched)
+        if not records and not files:
             return None
         return Act(
             "undo",
@@ -88,7 +116,9 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
             reason or f"Takes back {commit.oid[:10]}.",
             title=commit.message.subject,
             trailers={"Undoes": commit.oid},
+            files=files,
         )
 
-    oid = commit_settling(workspace, caller, store.name, plan).commit
-    return Change(touched[0].id, "undone" if oid else "unchanged", oid)
+    written = commit_settling(workspace, caller, store.name, plan)
+    review.shelve_settled(store)
+    return Change.of(about, "undone", written)

@@ -1,17 +1,16 @@
 """A commit as an event: who did what to which memories, and why."""
 
-import functools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from gitmem.errors import InvalidInput
-from gitmem.index.timeline import id_in
-from gitmem.model import codec
+from gitmem.model import codec, ticket
 from gitmem.model.dates import format_time
 from gitmem.model.layout import POLICY_PATH, is_memory_path
 from gitmem.model.record import Record, StoreName
+from gitmem.model.ticket import Ticket
 from gitmem.store.history import Commit
 from gitmem.store.store import Store
 
@@ -89,13 +88,12 @@ def revisions(store: Store, commit: Commit, only: Collection[str] | None = None)
     blobs = store.objects.read_blobs([oid for _, _, oid in versions])
     found: dict[str, dict[str, Any]] = {}
     for (side, path, _), data in zip(versions, blobs, strict=True):
-        id = id_in(data, path)
+        id = codec.id_in(data, path)
         if only is None or id in only:
             revision = found.setdefault(id, {"id": id, "before": None, "after": None})
             revision["path"] = path
             try:
-                birth = functools.partial(store.birth, commit.oid, path)
-                revision[side] = codec.parse(data, path, birth)
+                revision[side] = store.parse(data, commit.oid, path)
             except InvalidInput:
                 revision["broken"] = True
     return [Revision(**revision) for revision in found.values()]
@@ -130,17 +128,30 @@ def _op_of(commit: Commit, changes: Sequence[FieldChange]) -> str:
     return "policy" if any(change.path == POLICY_PATH for change in commit.changes) else "edit"
 
 
+def _landed(store: Store, commit: Commit) -> Ticket | None:
+    """The proposal that a forge's squash brought in. The message may no longer say who or why."""
+    added = [path for path, old, _ in commit.changes if ticket.is_ticket_path(path) and not old]
+    found = (
+        ticket.parse(store.read(commit.oid, added[0]) or b"", added[0]) if len(added) == 1 else None
+    )
+    return found if found and found.state == "proposed" else None
+
+
 def event_of(store: Store, commit: Commit, only: Collection[str] | None = None) -> Event:
     changes = tuple(c for revision in revisions(store, commit, only) for c in _changes(revision))
     message, trailers = commit.message, commit.message.trailers
     by_hand = "Op" not in trailers
+    reason = f"{message.subject}\n\n{message.reason}".strip() if by_hand else message.reason
+    landed = _landed(store, commit) if by_hand else None
     return Event(
         commit=commit.oid,
         time=commit.time,
         actor=commit.actor,
-        op=_op_of(commit, changes) if by_hand else trailers["Op"],
+        op="approve" if landed else _op_of(commit, changes) if by_hand else trailers["Op"],
         summary=message.subject.removeprefix(f"{trailers.get('Op')}: "),
-        reason=f"{message.subject}\n\n{message.reason}".strip() if by_hand else message.reason,
+        reason=f"{message.subject}\n\nProposed by {landed.by}: {landed.reason or landed.op}"
+        if landed
+        else reason,
         rule=trailers.get("Rule"),
         code=trailers.get("Code"),
         outcome=trailers.get("Outcome"),

@@ -23,6 +23,8 @@ _OBSERVATION = re.compile(r"^(\s*[-*+] )\[([^\W\d][\w -]{1,40})\] +(?=\S)")
 _RELATION = re.compile(r"^(\s*[-*+] )(\w+) \[\[([^\[\]]+)\]\]")
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) \w")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+# Instructions are people's words, whoever runs the import.
+_BY_PEOPLE = {"tier": "strategic", "source": "direct"}
 _NOTE_KINDS = {"user": "fact", "feedback": "lesson", "project": "fact", "reference": "fact"}
 
 
@@ -97,7 +99,7 @@ def _as_sentence(line: str) -> str:
 
 def _shared(page: Page, format: Format, paths: tuple[str, ...]) -> dict[str, Any]:
     by_agent = format in ("log", "memory")
-    shared: dict[str, Any] = {"source": "inferred"} if by_agent else {"tier": "strategic"}
+    shared: dict[str, Any] = {"source": "inferred"} if by_agent else _BY_PEOPLE.copy()
     shared |= {"paths": paths, "description": page.text("description")}
     shared["tags"] = page.header.get("tags")
     shared["created"] = wording.day_of(wording.heading_date(page.text("created")))

@@ -16,6 +16,7 @@ _CANDIDATES = 8
 _COMMON_WORD = 200
 
 _WORD = re.compile(rf"[{CJK}]|\d+(?:[.:]\d+)*|[^\W\d_{CJK}]+")
+_SPACED = re.compile(rf"[{CJK}]|[^\W{CJK}]+(?:[-./:][^\W{CJK}]+)*")
 _LABEL = re.compile(r"([^:：=\n]{2,40})[:：=]\**\s*\S")
 _BEFORE_A_VALUE = frozenset({"to", "in", "on", "at", "with", "is", "are", "as", "from", "by"})
 _SMALL_WORDS = _BEFORE_A_VALUE | {
@@ -60,7 +61,7 @@ def _same_label(old: str, new: str) -> bool:
 
 def _swapped_value(old: str, new: str) -> bool:
     """One word differs, as in "Indent with tabs" and "Indent with spaces"."""
-    before, after = _WORD.findall(old.lower()), _WORD.findall(new.lower())
+    before, after = _SPACED.findall(old.lower()), _SPACED.findall(new.lower())
     if len(before) != len(after):
         return False
     kept = [word for word, other in zip(before, after, strict=True) if word == other]

@@ -130,6 +130,15 @@ def _fields(format: Format, place: _Place, statement: Statement) -> dict[str, An
     return {name: value for name, value in fields.items() if value}
 
 
+def _claims(tags: Mapping[str, Any]) -> list[str]:
+    """The tags whose change is an edit. Counts and due dates move by themselves."""
+    return [
+        f"{name}:{tags[name]}"
+        for name in ("trust", "source", "expires", "status", "tier")
+        if name in tags
+    ]
+
+
 def read_statements(
     root: Section, format: Format, origin: Origin, shared: Mapping[str, Any], title: str = ""
 ) -> Iterator[Draft | Problem]:
@@ -148,7 +157,7 @@ def read_statements(
         text = (context + body.text).strip()
         tags = {**dict(place.tags), **lead.fields, **body.fields}
         replaces = tags.pop("supersedes", ())
-        ref = statement_ref(text, shared.get("paths", ()))
+        ref = statement_ref(text, [*shared.get("paths", ()), *_claims(tags)])
         placed = {"thread": origin.thread, "position": position, "ref": ref}
         yield Draft(
             text=text,

@@ -13,6 +13,7 @@ import typer
 from gitmem import __version__
 from gitmem.cli import (
     changing,
+    checking,
     demo,
     files,
     history,
@@ -20,6 +21,8 @@ from gitmem.cli import (
     project,
     reading,
     remember,
+    review,
+    team,
     terminal,
 )
 from gitmem.errors import GitmemError
@@ -59,6 +62,7 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "revalidate": learning.revalidate,
         "undo": changing.undo,
     },
+    "Team": {"sync": team.sync, "publish": team.publish, "check": checking.check},
     "Set up": {
         "init": project.init,
         "import": files.import_files,
@@ -70,6 +74,8 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
 for group, commands in _GROUPS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=group)(command)
+app.add_typer(review.app, name="review", rich_help_panel="Team")
+app.add_typer(checking.hooks, name="hooks", rich_help_panel="Team")
 
 
 def _print_version(asked: bool) -> None:
@@ -106,7 +112,8 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = sys.argv[1:]
     if arguments[:1] == ["--json"] and len(arguments) > 1:
-        arguments[:2] = arguments[1], "--json"
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        arguments = [*arguments[1:end], "--json", *arguments[end:]]
     try:
         app(arguments, prog_name="gitmem", windows_expand_args=False)
     except GitmemError as error:

@@ -12,9 +12,20 @@ if TYPE_CHECKING:
     from gitmem.acts.change import Change
 
 
+def say_proposed(name: str) -> None:
+    say(
+        "This needs a person's approval, so it is proposed as ",
+        (name, "cyan"),
+        " and not yet in force.",
+    )
+    say("Ask them to run `gitmem review list`.")
+
+
 def report(change: "Change", as_json: bool) -> None:
     if as_json:
         terminal.as_json(change.to_json())
+    elif change.proposal:
+        say_proposed(change.proposal)
     elif change.action == "unchanged":
         say("Nothing to do: ", (change.id, "cyan"), " is already that way.")
     else:
@@ -97,8 +108,8 @@ def undo(
     """Take back one commit, by a new one. A memory that it created is retired."""
     with terminal.opened() as memory:
         change = memory.undo(commit, why=why)
-    if as_json:
-        terminal.as_json(change.to_json())
+    if as_json or change.proposal:
+        report(change, as_json)
     elif change.action == "unchanged":
         say(f"Nothing to do: {commit[:10]} has been taken back already.")
     else:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gitmem.cli import options, terminal
+from gitmem.cli.changing import say_proposed
 from gitmem.cli.terminal import count, say
 from gitmem.errors import InvalidInput
 from gitmem.model.text import one_line, printable
@@ -33,13 +34,15 @@ def _print_import(done: "Imported", *, dry_run: bool) -> None:
     if done.gone:
         say("To stop serving one, run `gitmem retire ID --why ...`.")
     terminal.notices(done.notices)
+    for name in done.proposals:
+        say_proposed(name)
 
 
 def import_files(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Files or folders.", readable=False)
     ],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, but write nothing.")] = False,
+    dry_run: Annotated[bool, options.flag("--dry-run", "Show it, but write nothing.")] = False,
     why: options.MaybeWhy = None,
     private: options.Private = False,
     user: options.User = False,
@@ -56,7 +59,7 @@ def import_files(
         terminal.as_json(done.to_json())
     else:
         _print_import(done, dry_run=dry_run)
-    failed = done.problems and not (done.created or done.skipped)
+    failed = done.problems and not (done.created or done.skipped or done.proposals)
     for problem in done.problems if failed or not as_json else ():
         terminal.error(str(problem))
     if failed:

@@ -18,7 +18,7 @@ _LOG_LENGTH = 50
 _SAID_BY_THE_EVENT = ("failure", "failed", "was", "quarantines", "good", "unhelpful", "bad", "used")
 
 
-def _describe(change: "FieldChange") -> str:
+def describe(change: "FieldChange") -> str:
     before, after = (
         one_line(terminal.value(v), _SHOWN_LENGTH) for v in (change.before, change.after)
     )
@@ -49,7 +49,7 @@ def _print_event(event: "Event") -> None:
     for change in event.changes:
         if change.field in _SAID_BY_THE_EVENT and not event.by_hand:
             continue
-        say("    ", (change.id, "cyan"), (f" {_describe(change)}", "dim"))
+        say("    ", (change.id, "cyan"), (f" {describe(change)}", "dim"))
 
 
 def why(

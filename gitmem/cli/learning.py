@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gitmem.cli import options, terminal
-from gitmem.cli.changing import report
+from gitmem.cli.changing import report, say_proposed
 from gitmem.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ def _print_outcome(done: "Reported") -> None:
         say(f"Served with a warning, since only a person can silence it: {', '.join(served)}.")
     if done.correction:
         say("The correction is ", (done.correction, "cyan"), ".")
+    if done.proposal:
+        say_proposed(done.proposal)
     for friction in done.frictions:
         say("The friction ", (friction, "cyan"), " is open for a person.")
 

@@ -28,6 +28,11 @@ def _choice(literal: object, name: str, about: str) -> Any:
     return typer.Option(f"--{name}", metavar=name.upper(), help=described, autocompletion=complete)
 
 
+def flag(name: str, about: str) -> Any:
+    """Without the empty metavar, help would show `<bool>`, as if it took a value."""
+    return typer.Option(name, metavar="", help=about)
+
+
 def id_option(name: str, about: str) -> Any:
     return typer.Option(name, metavar="ID", help=about, autocompletion=_complete_id)
 
@@ -37,7 +42,7 @@ Id = Annotated[
     typer.Argument(metavar="ID", help="An id, or the start of one.", autocompletion=_complete_id),
 ]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", autocompletion=_complete_id)]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Json = Annotated[bool, flag("--json", "Print JSON.")]
 Why = Annotated[str, typer.Option("--why", metavar="TEXT", help="The reason, for the audit log.")]
 MaybeWhy = Annotated[
     str | None, typer.Option("--why", metavar="TEXT", help="The reason, for the audit log.")
@@ -69,8 +74,8 @@ Fields = Annotated[
     list[str] | None,
     typer.Option("--field", metavar="KEY=VALUE", help="Any other field. Repeatable."),
 ]
-Private = Annotated[bool, typer.Option("--private", help="The store that stays in this clone.")]
-User = Annotated[bool, typer.Option("--user", help="Your own store, seen from all your projects.")]
+Private = Annotated[bool, flag("--private", "The store that stays in this clone.")]
+User = Annotated[bool, flag("--user", "Your own store, seen from all your projects.")]
 
 
 def store_of(private: bool, user: bool) -> StoreName | None:

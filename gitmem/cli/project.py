@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitmem.cli import options, terminal
+from gitmem.cli.changing import report
 from gitmem.cli.terminal import count, say
 from gitmem.errors import InvalidInput
 
@@ -63,12 +64,17 @@ def status(as_json: options.Json = False) -> None:
         terminal.as_json(overview.to_json())
         return
     problem = overview.model_problem
+    frictions = count(overview.frictions, "friction")
     lines = {
         "branch": f"{overview.branch} at {(overview.commit or '')[:10]}",
         "memories": _tally(overview.by_store),
         "kinds": _tally(overview.by_kind),
         "statuses": _tally(overview.by_status),
         "reference": count(overview.reference_sections, "section"),
+        "unshared": f"{count(overview.unshared, 'commit')} not yet on {overview.remote}"
+        if overview.remote
+        else "everything, since there is no remote",
+        "waiting": f"{count(overview.proposals, 'proposal')}, {frictions}",
         "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
     }
     for name, line in lines.items():
@@ -96,7 +102,12 @@ def policy(
         raise InvalidInput(f"{key!r} is not a setting; `gitmem policy` lists them")
     shown = {key: settings[key]} if key else settings
     if as_json:
-        terminal.as_json({"settings": shown, "commit": commit})
+        terminal.as_json(
+            {"settings": shown, "commit": None, **(change.to_json() if change else {})}
+        )
+        return
+    if change and change.proposal:
+        report(change, as_json=False)
         return
     for name, setting in shown.items():
         say(f"{name} = {terminal.value(setting)}", terminal.commit_note(commit))

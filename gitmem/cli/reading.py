@@ -9,6 +9,7 @@ from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
+from gitmem.model.record import STANDING
 from gitmem.model.text import one_line
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def recall(
     as_of: Annotated[
         str | None, typer.Option("--as-of", metavar="TIME", help="Answer from what was known then.")
     ] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show each part of a score.")] = False,
+    explain: Annotated[bool, options.flag("--explain", "Show each part of a score.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Find memories by keywords and meaning.
@@ -117,7 +118,14 @@ def list_memories(
         terminal.as_json({"results": [entry.to_json() for entry in entries], "notices": notices})
         return
     if entries:
-        rows = [[e.id, _marks(e), one_line(e.text, _LISTED_LENGTH)] for e in entries]
+        rows = [
+            [
+                e.id,
+                _marks(e) + ", withheld" * bool(e.warnings and e.record.status in STANDING),
+                one_line(e.text, _LISTED_LENGTH),
+            ]
+            for e in entries
+        ]
         terminal.table(["id", "kind", "memory"], rows)
     elif kind or status or private or user:
         say("No memory matches.", to=sys.stderr)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gitmem.cli import options, terminal
+from gitmem.cli.changing import say_proposed
 from gitmem.cli.terminal import say
 from gitmem.model.record import STANDING
 from gitmem.model.text import one_line
@@ -46,7 +47,7 @@ def remember(
         str | None, options.id_option("--same-as", "Count this as a repeat of that memory.")
     ] = None,
     distinct: Annotated[
-        bool, typer.Option("--distinct", help="It neither repeats nor contradicts its neighbours.")
+        bool, options.flag("--distinct", "It neither repeats nor contradicts its neighbours.")
     ] = False,
     fields: options.Fields = None,
     why: options.MaybeWhy = None,
@@ -77,6 +78,9 @@ def remember(
         )
     if as_json:
         terminal.as_json(done.to_json())
+        return
+    if done.proposal:
+        say_proposed(done.proposal)
         return
     where = "" if done.store == "project" else f" in the {done.store} store"
     instead = f", superseding {', '.join(done.superseded)}" if done.superseded else ""

@@ -145,6 +145,13 @@ class CitedCode:
         """Whether another file has gained the block. One that always held a copy does not count."""
         for other, old in self._new_homes(fingerprint, path, commit):
             copies = fingerprint.copies_in(self._lines(other) or [])
+            if (
+                copies
+                and old
+                and self._lines(path)
+                and self._lines(other) == self._lines_at(old, path)
+            ):
+                continue  # a backup of the file that changed
             if copies and (not old or copies > fingerprint.copies_in(self._lines_at(old, other))):
                 return True
         return False

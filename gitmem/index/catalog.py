@@ -1,6 +1,5 @@
 """The search index. It records the commit that it reflects, and catches up by tree diff."""
 
-import functools
 import json
 import re
 import sqlite3
@@ -14,7 +13,7 @@ from gitmem.index import database
 from gitmem.index.progress import Progress
 from gitmem.index.terms import label_terms, terms
 from gitmem.index.vectors import digest
-from gitmem.model import codec, measurement
+from gitmem.model import measurement
 from gitmem.model.entry import Entry
 from gitmem.model.fields import record_from_json
 from gitmem.model.layout import is_memory_path
@@ -119,8 +118,7 @@ class Catalog:
                 if entry and not (entry.is_file and printable(path) == path):
                     raise InvalidInput("it is a link, or its name is not plain text")
                 if entry:
-                    birth = functools.cache(functools.partial(store.birth, new, path))
-                    content = codec.parse(blobs[entry.oid], path, birth)
+                    content = store.parse(blobs[entry.oid], new, path)
             except InvalidInput as error:
                 content = str(error)
             self.put_file(store.name, printable(path), content)
@@ -243,6 +241,12 @@ class Catalog:
         """The memories whose field `relation` names this id, oldest first."""
         origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
         return list(self._select(f"id IN ({origins}) ORDER BY created, id", id, relation))
+
+    def failed(self) -> list[Entry]:
+        return list(self._select("failed"))
+
+    def firm(self) -> list[Entry]:
+        return list(self._select("firm"))
 
     def with_text(self, text: str) -> list[Entry]:
         """The statements that have exactly this text. Notes are raw records, and not among them."""

@@ -1,13 +1,10 @@
 """Which commits touched which memory, worked out from diffs since a squash loses trailers."""
 
-import re
-from contextlib import suppress
 from pathlib import Path
 
-from gitmem.errors import InvalidInput
 from gitmem.index import database
-from gitmem.model import codec
-from gitmem.model.layout import id_of_path, is_memory_path
+from gitmem.model.codec import id_in
+from gitmem.model.layout import is_memory_path
 from gitmem.store import history
 from gitmem.store.store import Store
 
@@ -18,17 +15,6 @@ CREATE TABLE IF NOT EXISTS tips (store TEXT PRIMARY KEY, oid TEXT);
 CREATE TABLE IF NOT EXISTS touches (id TEXT, store TEXT, oid TEXT);
 CREATE INDEX IF NOT EXISTS touches_by_id ON touches (id);
 """
-
-
-def id_in(data: bytes, path: str) -> str:
-    """The id that a file claims, even if the rest of it is broken."""
-    # gitmem's own files open with the id, and this saves parsing a whole history.
-    if match := re.match(rb"---\nid: ([0-9a-f]{10})\n", data):
-        return match[1].decode()
-    with suppress(InvalidInput):
-        return codec.parse(data, path).id
-    match = re.search(rb"(?m)^id: *[\"']?([\w.-]+)", data)
-    return match[1].decode() if match else id_of_path(path)
 
 
 class Timeline:
@@ -49,18 +35,23 @@ class Timeline:
             self.db.execute("INSERT OR REPLACE INTO tips VALUES (?, ?)", (store.name, new))
 
     def _add(self, store: Store, span: str) -> None:
+        commits = list(history.commits(store.git, span))
         versions = [
             (commit.oid, path, entry.oid)
-            for commit in history.commits(store.git, span)
+            for commit in commits
             for path, *entries in commit.changes
             for entry in entries
             if entry and entry.is_file and is_memory_path(path)
         ]
         blobs = store.objects.read_blobs([blob for _, _, blob in versions])
-        touches = dict.fromkeys(
-            (id_in(data, path), store.name, oid)
-            for (oid, path, _), data in zip(versions, blobs, strict=True)
-        )
+        ids: dict[str, set[str]] = {
+            # A declined proposal changes no memory, yet is part of the story of those it names.
+            commit.oid: set(commit.message.trailers.get("About", "").split())
+            for commit in commits
+        }
+        for (oid, path, _), data in zip(versions, blobs, strict=True):
+            ids[oid].add(id_in(data, path))
+        touches = [(id, store.name, oid) for oid, touched in ids.items() for id in touched]
         self.db.executemany("INSERT INTO touches VALUES (?, ?, ?)", touches)
 
     def commits_of(self, ids: set[str], store: str) -> list[str]:

@@ -48,7 +48,7 @@ class _Pool:
         """How the new record at `at` stands to those before it."""
         row = self._stored + at
         record = self.entries[row].record
-        embed = neighbours.embedding_for(self._workspace, record.text)
+        embed = self._workspace.embedding_for(record.text)
         rows = np.flatnonzero(self._failed[:row]) if failed_only or not embed else np.arange(row)
         if embed and self._vectors is not None:
             cosines = self._workspace.vectors.embedder.calibrated(

@@ -2,14 +2,12 @@
 
 import hashlib
 import os
-import signal
 import subprocess
-import sys
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gitmem import processes
 from gitmem.model.text import one_line
 
 _OUTPUT_TAIL = 2000
@@ -37,34 +35,15 @@ def approve(folder: Path, command: str) -> None:
     _approval(folder, command).write_text(command, encoding="utf-8")
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """Stop the shell and all that it started."""
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
 def run(command: str, folder: Path, timeout: int) -> CheckResult:
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
         try:
-            status = process.wait(timeout)
+            status = processes.run(
+                command, timeout=timeout, folder=folder, output=output
+            ).returncode
             summary = f"the check exited with {status}" if status else "the check passed"
         except subprocess.TimeoutExpired:
-            status, summary = None, f"the check timed out after {timeout} seconds"
-        finally:
-            _stop(process)
+            status, summary = 1, f"the check timed out after {timeout} seconds"
         output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL, 0))
         lines = output.read().decode(errors="replace").strip().splitlines()
     return CheckResult(status == 0, summary, one_line(lines[-1], 200) if lines else "")

@@ -7,56 +7,37 @@ from gitmem.caller import Caller
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
-from gitmem.model.fields import build_record
+from gitmem.model.friction import CHOOSE, friction
 from gitmem.model.layout import new_id
 from gitmem.model.record import STANDING, Record, StoreName
 from gitmem.model.rights import is_moot
-from gitmem.model.secrets import find_secret
-from gitmem.model.text import one_line
 from gitmem.workspace import Workspace
-from gitmem.write.commit import Written, commit_act, lookup_after
-
-_QUOTE_LENGTH = 300
-
-
-def quote(record: Record) -> str:
-    text = (
-        "(it holds a secret)" if find_secret(record.text) else one_line(record.text, _QUOTE_LENGTH)
-    )
-    return f"- {record.id}, by {record.author}: {text}"
+from gitmem.write.commit import Written, commit_act
+from gitmem.write.world import World
 
 
 def new_friction(caller: Caller, summary: str, sides: Sequence[Record], advice: str) -> Record:
-    text = "\n\n".join([summary, "\n".join(map(quote, sides)), advice])
-    fields = {
-        "kind": "friction",
-        "tier": "strategic",
-        "source": "observed",
-        "about": [s.id for s in sides],
-    }
-    return build_record(text, fields, id=new_id(), author=caller.actor, created=caller.now)
+    return friction(summary, sides, advice, id=new_id(), author=caller.actor, created=caller.now)
 
 
 def for_conflict(caller: Caller, earlier: Record, later: Record, reason: str) -> Record:
-    advice = "Supersede or retire one of them. If both hold, retire this friction."
-    return new_friction(caller, f"Two memories conflict: {reason}.", (earlier, later), advice)
+    return new_friction(caller, f"Two memories conflict: {reason}.", (earlier, later), CHOOSE)
 
 
 def open_about(workspace: Workspace, id: str) -> list[Entry]:
     return [e for e in workspace.catalog.linking_to(id, "about") if e.record.status == "open"]
 
 
-def closed(friction: Record) -> Record:
-    return replace(friction, status="retired")
+def closed(record: Record) -> Record:
+    return replace(record, status="retired")
 
 
 def _consequences(workspace: Workspace, caller: Caller, act: Act) -> Iterator[Record]:
-    lookup = lookup_after(workspace, act.records)
+    lookup = World(workspace, act.records).get
     for record in act.records:
         if record.status in ("superseded", "retired"):
-            for friction in open_about(workspace, record.id):
-                if is_moot(friction.record, lookup):
-                    yield closed(friction.record)
+            about = (entry.record for entry in open_about(workspace, record.id))
+            yield from (closed(matter) for matter in about if is_moot(matter, lookup))
         if record.kind == "friction" and record.status == "retired" and caller.is_person:
             # Dismissing a report says that the memory is sound, so its warning goes too.
             for side in filter(None, map(lookup, record.about)):
@@ -90,7 +71,11 @@ def commit_settling(
         return replace(act, records=tuple(elsewhere.pop(store, ())))
 
     written = commit_act(workspace, caller, store, whole_plan)
-    for name in workspace.stores.keys() & elsewhere.keys():
+    for name in (
+        workspace.stores.keys() & elsewhere.keys()
+        if written.commit and not written.proposal
+        else ()
+    ):
         reason = f"Follows from {(written.commit or '')[:10]} in the {store} store."
         follow_up = Act("friction", tuple(elsewhere[name]), reason, title="Settle across stores")
         commit_act(workspace, caller, name, lambda act=follow_up: act)  # type: ignore[misc]

@@ -1,7 +1,7 @@
 """Compare a text with what is stored. Cosine finds the candidates, and never decides."""
 
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,10 +9,8 @@ import numpy as np
 
 from gitmem import sameness
 from gitmem.index.corpus import Scores
-from gitmem.index.embedder import ModelUnavailable
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
-from gitmem.model.policy import DEFAULT_MODEL
 from gitmem.model.record import Record
 from gitmem.recall.groups import are_apart, scopes_differ
 from gitmem.recall.keywords import score_keywords
@@ -26,6 +24,10 @@ _LEAST_COSINE = 0.35
 _LEAST_COVERAGE = 0.3
 _ORDER = ("same", "conflict", "similar", "related", "unrelated")
 _RELATED_SHOWN = 3
+_TROUBLE = re.compile(
+    r"\b(wrong|fail|corrupt|outage|incident|broke|break|crash|damag|destroy|wipe|lost|loses|stale"
+    r"|outdated|obsolete|mistake|unsafe|danger|avoid|no longer|caused|error|bug|hang|hung)"
+)
 
 
 @dataclass(frozen=True)
@@ -61,19 +63,9 @@ class Judged:
         return self.verdict.relation == "conflict"
 
 
-def embedding_for(workspace: Workspace, text: str) -> Embed | None:
-    """None where there is no model, or it cannot read this text."""
-    cache = workspace.vectors
-    with suppress(ModelUnavailable):
-        if cache.embedder.understands(text):
-            cache.embedder.load()
-            return cache.of
-    return None
-
-
 def warm_up(workspace: Workspace, text: str) -> None:
     """Do the slow part before the writers' lock is taken."""
-    if embed := embedding_for(workspace, text):
+    if embed := workspace.embedding_for(text):
         embed([text])
         workspace.embed_everything()
 
@@ -106,10 +98,18 @@ def _candidates(workspace: Workspace, record: Record, embed: Embed | None) -> li
     return list({entry.id: entry for entry in found}.values())
 
 
+def _warns_against(record: Record, failed: Record) -> bool:
+    """The lesson from a failure has most of its words, and must not be withheld with it."""
+    trouble = [set(_TROUBLE.findall(text.lower())) for text in (record.text, failed.text)]
+    return bool(trouble[0]) and not trouble[1]
+
+
 def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
     """Fields can overrule the texts."""
     if scopes_differ(record, other) and verdict.relation != "unrelated":
         return Verdict("related", verdict.similarity, "for other files or moments")
+    if verdict.relation == "similar" and other.has_failed and _warns_against(record, other):
+        return Verdict("related", verdict.similarity, "it reports the failure")
     if by_fields := measurement.relation(record, other):
         # An equal figure in other words may still add something, so it is kept.
         relation = "similar" if by_fields[0] == "same" != verdict.relation else by_fields[0]
@@ -126,9 +126,7 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
         and not are_apart(record, entry.record)
         and (entry.record.has_failed or entry.record.status not in ("superseded", "retired"))
     ]
-    # The judge's weights were fitted to the default model. With any other it goes by the words.
-    is_fitted = workspace.vectors.embedder.name == DEFAULT_MODEL
-    embed = embedding_for(workspace, record.text) if live and is_fitted else None
+    embed = workspace.judging_embed(record.text) if live else None
     verdicts = sameness.compare(record.text, [entry.text for entry in live], embed)
     judged = [
         Judged(e, _in_context(record, e.record, v)) for e, v in zip(live, verdicts, strict=True)
@@ -139,7 +137,7 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
 def find(workspace: Workspace, record: Record) -> list[Judged]:
     if record.kind in ("note", "friction"):
         return []
-    embed = embedding_for(workspace, record.text)
+    embed = workspace.embedding_for(record.text)
     return judge(workspace, record, _candidates(workspace, record, embed))
 
 

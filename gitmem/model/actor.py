@@ -4,6 +4,10 @@ import re
 
 from gitmem.errors import InvalidInput
 
+# gitmem itself, where a rule and nobody's wish causes a change.
+GITMEM = "agent:gitmem"
+AGENT_EMAIL = "agent@gitmem.invalid"
+
 _ACTOR = re.compile(r"(human|agent):\s*([^\x00-\x1f\x7f-\x9f<>\u2028\u2029]{1,200})", re.IGNORECASE)
 
 

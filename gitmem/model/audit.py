@@ -26,7 +26,7 @@ class Act:
     title: str | None = None
     rule: str | None = None
     trailers: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, bytes | None] = field(default_factory=dict)
 
     def including(self, *records: Record) -> "Act":
         """The act with these records added, or put in place of their earlier states."""
@@ -35,7 +35,7 @@ class Act:
 
 @dataclass(frozen=True)
 class Message:
-    """A commit message in parts. One made by hand has no trailers."""
+    """A commit message in parts. One made by hand has no `Op` trailer."""
 
     subject: str
     reason: str
@@ -68,6 +68,6 @@ def parse_message(message: str) -> Message:
     found = [match for line in last.split("\n") if (match := _TRAILER.fullmatch(line))]
     trailers = {match[1]: match[2] for match in reversed(found)}
     # A forge's squash strings several messages together. None of them speaks for the whole.
-    if "Op" not in trailers or re.search("(?m)^Gitmem-Op: ", reason):
+    if not trailers or re.search("(?m)^Gitmem-Op: ", reason):
         return Message(subject, re.sub(r"(?m)^ *Gitmem-[\w-]+: .*\n?", "", body).strip(), {})
     return Message(subject, re.sub(f"(?im)^ {_STRUCTURAL}", "", reason.strip("\n")), trailers)

@@ -1,6 +1,8 @@
 """A record as a Markdown file, and back."""
 
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from gitmem.errors import InvalidInput
@@ -29,6 +31,17 @@ def parse(data: bytes, path: str, birth: Birth = _unknown_birth) -> Record:
     says_its_birth = "author" in fields and "created" in fields
     author, created = _unknown_birth() if says_its_birth else birth()
     return build_record(body, fields, id=id_of_path(path), author=author, created=created)
+
+
+def id_in(data: bytes, path: str) -> str:
+    """The id that a file claims, even if the rest of it is broken."""
+    # gitmem's own files open with the id, and this saves parsing a whole history.
+    if match := re.match(rb"---\nid: ([0-9a-f]{10})\n", data):
+        return match[1].decode()
+    with suppress(InvalidInput):
+        return parse(data, path).id
+    match = re.search(rb"(?m)^id: *[\"']?([\w.-]+)", data)
+    return match[1].decode() if match else id_of_path(path)
 
 
 def _for_yaml(fields: Mapping[str, object]) -> dict[str, object]:

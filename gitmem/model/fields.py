@@ -142,7 +142,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(("created", "failed"), parse_time),
     **dict.fromkeys(("supersedes", "similar", "distinct", "about"), parse_ids),
     "paths": parse_globs,
-    **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure"), _text),
+    **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure", "reviewed"), _text),
     **dict.fromkeys(("when", "cites", "work"), _items),
     **dict.fromkeys(("expires", "refresh", "used"), parse_date),
     **dict.fromkeys((*COUNTS, "position", "quarantines", "failed_checks"), parse_count),

@@ -29,6 +29,7 @@ _SET_BY = {
     **dict.fromkeys(("branch", "work"), "it follows from your checkout; revalidate renews it"),
     **dict.fromkeys(("good", "unhelpful", "bad", "failure", "failed", "was"), "use outcome"),
     **dict.fromkeys(("quarantines", "failed_checks"), "use revalidate"),
+    "reviewed": "a person's approval or revalidation sets it",
     "about": "a friction is about what opened it",
 }
 _SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
@@ -40,13 +41,6 @@ def check_settable(fields: Mapping[str, Any], *, is_new: bool) -> None:
             raise InvalidInput(f"{name!r} is reserved and cannot name a field; choose another name")
         if name in _SET_BY and not (is_new and name in _SETTABLE_AT_FIRST):
             raise InvalidInput(f"the field {name} cannot be set directly: {_SET_BY[name]}")
-
-
-def check_consistent(record: Record) -> None:
-    if record.tier == "constitutional" and record.expires:
-        raise InvalidInput("a constitutional memory never expires; drop the date or the tier")
-    if record.id in record.supersedes:
-        raise InvalidInput(f"{record.id} cannot supersede itself")
 
 
 def _require_standing(record: Record, verb: str) -> None:
@@ -114,7 +108,8 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
         elif name != "used":
             raise Refused(f"the {name} of {current.id} has changed again since; undo that first")
     reverted = with_fields(with_text(current, restored.pop("text", current.text)), restored)
-    return _still_quarantined(current, reverted)
+    most = max(reverted.trust_ceiling, current.trust if "source" not in restored else 0)
+    return _still_quarantined(current, replace(reverted, trust=min(reverted.trust, most)))
 
 
 def _still_quarantined(current: Record, reverted: Record) -> Record:
@@ -136,4 +131,14 @@ def _within_trust(value: float) -> float:
 def with_source(record: Record, source: Source) -> Record:
     """Trust starts from the source, and keeps what outcomes have added or taken."""
     shift = STARTING_TRUST[source] - STARTING_TRUST[record.source]
-    return replace(record, source=source, trust=_within_trust(record.trust + shift))
+    moved = replace(record, source=source, trust=_within_trust(record.trust + shift))
+    return replace(moved, trust=min(moved.trust, moved.trust_ceiling)) if shift else moved
+
+
+def seen_by(record: Record, actor: str) -> Record:
+    """An inference that a person has looked over ranks above one that nobody has."""
+    return (
+        replace(record, reviewed=actor)
+        if record.source == "inferred" and is_person(actor)
+        else record
+    )

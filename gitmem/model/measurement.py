@@ -34,7 +34,8 @@ def _field(record: Record, name: str) -> str:
 
 def _folded(record: Record, name: str) -> str:
     """`Error_rate` and "the error rate" are one name. `p95 < 1` and `p95 > 1` are two."""
-    words = re.findall(r"[^\W_]+|[<>=!+#≤≥]", _field(record, name).casefold())
+    plain = re.sub(r"['’]s\b", "", _field(record, name).casefold())
+    words = re.findall(r"[^\W_]+|[<>=!+#≤≥]", plain)
     return " ".join(word for at, word in enumerate(words) if (at, word) != (0, "the"))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from gitmem.model.record import STANDING, Record
+from gitmem.model.record import STANDING, TRUST_GAIN, Record
 from gitmem.model.rights import is_guarded
 from gitmem.model.text import one_line
 
@@ -11,20 +11,15 @@ from gitmem.model.text import one_line
 MOST_FAILURES = 3
 FAILURE_LENGTH = 240
 
-_GAIN = 0.2
 _LOSS = 0.2
-
-
-def trust_after(trust: float, good: int) -> float:
-    """Each good outcome closes a fifth of the gap to full trust."""
-    return round(1 - (1 - trust) * (1 - _GAIN) ** good, 3)
 
 
 def good(record: Record, now: datetime) -> Record:
     counted = replace(record, good=record.good + 1, hits=record.hits + 1, used=now.date())
     if record.status not in STANDING or is_guarded(record):
         return counted
-    return replace(counted, trust=trust_after(record.trust, 1))
+    raised = round(record.trust + (1 - record.trust) * TRUST_GAIN, 3)
+    return replace(counted, trust=min(raised, max(counted.trust_ceiling, record.trust)))
 
 
 def unhelpful(record: Record) -> Record:

@@ -8,8 +8,9 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from gitmem.errors import InvalidInput, StoreError
-from gitmem.model.fields import parse_count, parse_globs
+from gitmem.model.fields import parse_count, parse_field, parse_flag, parse_globs
 from gitmem.model.layout import POLICY_PATH
+from gitmem.model.record import Record
 from gitmem.model.text import decode
 
 FORMAT_VERSION = 1
@@ -24,6 +25,34 @@ class Policy:
     checks_timeout_seconds: int = 60
     recall_model: str = DEFAULT_MODEL
     reference_folders: tuple[str, ...] = ()
+    budgets_core_tokens: int = 6000
+    private_kinds: tuple[str, ...] = ()
+    private_topics: tuple[str, ...] = ()
+    private_sources: tuple[str, ...] = ()
+    review_everything: bool = False
+    review_kinds: tuple[str, ...] = ()
+    review_topics: tuple[str, ...] = ()
+    review_sources: tuple[str, ...] = ()
+    people_signers: tuple[str, ...] = ()
+    sync_timeout_seconds: int = 30
+
+    def keeps_private(self, record: Record) -> bool:
+        return _selects(record, self.private_kinds, self.private_topics, self.private_sources)
+
+    def wants_review(self, record: Record) -> bool:
+        chosen = _selects(record, self.review_kinds, self.review_topics, self.review_sources)
+        return chosen or self.review_everything
+
+
+def _selects(
+    record: Record, kinds: Sequence[str], topics: Sequence[str], sources: Sequence[str]
+) -> bool:
+    on_topic = (record.topic or "").casefold() in map(str.casefold, topics)
+    return on_topic or record.kind in kinds or record.source in sources
+
+
+def _each(field: str) -> Callable[[object], tuple[str, ...]]:
+    return lambda value: tuple(parse_field(field, item) for item in parse_globs(value))
 
 
 def _name(value: object) -> str:
@@ -45,6 +74,12 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "checks.timeout_seconds": parse_count,
     "recall.model": _name,
     "reference.folders": _folders,
+    "budgets.core_tokens": parse_count,
+    **{f"private.{field}s": _each(field) for field in ("kind", "topic", "source")},
+    "review.everything": parse_flag,
+    **{f"review.{field}s": _each(field) for field in ("kind", "topic", "source")},
+    "people.signers": parse_globs,
+    "sync.timeout_seconds": parse_count,
 }
 
 
@@ -103,3 +138,16 @@ def with_setting(data: bytes, key: str, value: str | int | bool | Sequence[str])
         document[table] = tomlkit.table()
     document[table][name] = list(parsed) if isinstance(parsed, tuple) else parsed
     return tomlkit.dumps(document).encode()
+
+
+def merge_policies(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
+    """Their file with our changed settings, and the settings of ours that gave way."""
+    try:
+        old, mine, other = (settings(parse_policy(data)) for data in (base, ours, theirs))
+    except InvalidInput:
+        return theirs, ["an unreadable file"]
+    changed = [key for key in mine if mine[key] not in (old[key], other[key])]
+    for key in changed:
+        if other[key] == old[key]:
+            theirs = with_setting(theirs, key, mine[key])
+    return theirs, [key for key in changed if other[key] != old[key]]

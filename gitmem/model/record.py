@@ -33,11 +33,24 @@ STARTING_TRUST: dict[Source, float] = {
     "inferred": 0.7,
     "external": 0.5,
 }
+# Each good outcome closes this share of the gap to full trust.
+TRUST_GAIN = 0.2
 
 # The order in a file. Lines that change are parted by lines that do not, so that a forge's plain
 # text merge succeeds. A record's other fields go between the two groups.
 LEADING_FIELDS = (
-    *("id", "status", "kind", "tier", "pinned", "decided_by", "topic", "thread", "position"),
+    *(
+        "id",
+        "status",
+        "kind",
+        "tier",
+        "pinned",
+        "decided_by",
+        "reviewed",
+        "topic",
+        "thread",
+        "position",
+    ),
     *("ref", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
     *("similar", "distinct", "about", "branch", "work", "check"),
     *("failure", "failed", "was", "quarantines", "failed_checks"),
@@ -65,6 +78,7 @@ class Record:
     created: datetime
     pinned: bool = False
     decided_by: str | None = None
+    reviewed: str | None = None
     topic: str | None = None
     thread: str | None = None
     position: int | None = None
@@ -106,6 +120,11 @@ class Record:
 
     def is_expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today
+
+    @property
+    def trust_ceiling(self) -> float:
+        """The most trust that its source and its good outcomes allow."""
+        return round(1 - (1 - STARTING_TRUST[self.source]) * (1 - TRUST_GAIN) ** self.good, 3)
 
     @property
     def has_failed(self) -> bool:

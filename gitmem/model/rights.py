@@ -53,35 +53,56 @@ def _about_a_friction(before: Record, changed: set[str], lookup: Lookup) -> str 
     return None
 
 
-def _about_a_new_memory(record: Record, lookup: Lookup) -> str | None:
-    if is_person(record.author) or record.decided_by:
-        return "write a memory in a person's name"
-    if is_guarded(record):
-        return f"write a {_guard_name(record)} memory"
-    replaced = [old for id in record.supersedes if (old := lookup(id)) and not old.has_failed]
-    if record.source == "external" and any(old.source != "external" for old in replaced):
-        return "let an external source displace a more trusted one"
+def content_changes(before: Record, after: Record) -> set[str]:
+    """The changed fields that are more than a tally of use, or a report of trouble."""
+    changed = field_changes(before, after).keys() - _BOOKKEEPING
+    changed -= _REPORT if after.failure else set()
+    return (
+        changed - {"trust"} if after.trust > before.trust and after.good > before.good else changed
+    )
+
+
+def _about_what_it_supersedes(before: Record | None, after: Record, lookup: Lookup) -> str | None:
+    added = set(after.supersedes) - set(before.supersedes if before else ())
+    for old in filter(None, map(lookup, sorted(added))):
+        if old.status in STANDING and is_protected(old):  # the link alone would close the gate
+            return f"supersede {old.id}, which only a person may"
+        if after.source == "external" and old.source != "external" and not old.has_failed:
+            return "let an external source displace a more trusted one"
     return None
 
 
-def needs_person(before: Record | None, after: Record, lookup: Lookup) -> str | None:
-    """What a person would have to agree to, as a phrase; None where an agent may go ahead."""
-    if before is None:
-        return _about_a_new_memory(after, lookup)
-    changed = (
-        field_changes(before, after).keys() - _BOOKKEEPING - (_REPORT if after.failure else set())
-    )
-    if not changed:
-        return None
+def _about_a_change(before: Record, after: Record, changed: set[str]) -> str | None:
     if is_guarded(before):
         return f"change the {_guard_name(before)} memory {before.id}"
     if is_guarded(after):
         return f"make {before.id} {_guard_name(after)}"
-    if changed & {"author", "decided_by"}:
-        return f"change whose word {before.id} is"
     lowered = after.status not in STANDING or after.trust < before.trust
     if is_protected(before) and (lowered or changed & {*_SILENCING, "failure"}):
         return f"overrule {before.id}, which is a person's decision"
+    if is_protected(after) and not is_protected(before) and before.status != "quarantined":
+        return f"put {before.id} in force as a person's decision"
     if before.failure and "check" in changed:
         return f"change the check of {before.id} while it is failing"
-    return _about_a_friction(before, changed, lookup)
+    return None
+
+
+def _speaks_for_a_person(before: Record | None, after: Record) -> bool:
+    if before is None:
+        return is_person(after.author) or bool(after.decided_by or after.reviewed)
+    vouches = after.reviewed and (after.reviewed, after.text) != (before.reviewed, before.text)
+    return bool(vouches) or (after.author, after.decided_by) != (before.author, before.decided_by)
+
+
+def needs_person(
+    before: Record | None, after: Record, lookup: Lookup, *, claims_person: bool = False
+) -> str | None:
+    """What a person would have to agree to, as a phrase; None where an agent may go ahead."""
+    what = None
+    if before is None:
+        what = f"write a {_guard_name(after)} memory" if is_guarded(after) else None
+    elif changed := content_changes(before, after):
+        what = _about_a_change(before, after, changed) or _about_a_friction(before, changed, lookup)
+    if not what and not claims_person and _speaks_for_a_person(before, after):
+        what = "write in a person's name"
+    return what or _about_what_it_supersedes(before, after, lookup)

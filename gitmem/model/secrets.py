@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 
 from gitmem.errors import Refused
 
+SECRET_FIX = "say where the secret is kept, or put a placeholder such as <secret> in its place"
+
 _EDGE = r"(?<![A-Za-z0-9_-])"
 _KNOWN_SHAPES = {
     kind: re.compile(_EDGE + f"(?P<value>{shape})")
@@ -39,26 +41,34 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:\s|\\n)+[A-Za-z0-9+/=]{12,}|[\s\S]{0,200}?[A-Za-z0-9+/]{40}|[^.]{4,400}?-----END)"
 )
-_URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}:(?P<value>[^\s/@]{1,200})@[\w\[$<{]")
-_AUTH_HEADER = re.compile(r"\b(?:Bearer|Basic) +(?P<value>[\w.~+/-]{20,}=*)")
+_URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}:(?!\d{1,5}/)(?P<value>[^\s@]{1,200})@[\w\[$<{]")
+_AUTH_HEADER = re.compile(
+    r"\b(?:Bearer|Basic|Authorization: *[Tt]oken) +(?P<value>[\w.~+/-]{20,}=*)"
+)
+_COMMAND_PASSWORD = re.compile(
+    r"(?:--password +|(?:\s-u|--user) +[\w.@-]{1,80}:)[\"']?(?P<value>[^\s\"']{8,})"
+)
 _ASSIGNMENT = re.compile(
-    r"(?P<name>pass(?:word|wd|phrase)|secret(?:[ _-]?(?:access[ _-]?)?key)?|token"
+    r"(?P<name>pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd)(?==)|token"
+    r"|secret(?:[ _-]?(?:access[ _-]?)?key(?:[_-]base)?)?"
     r"|(?:api|access|account|private|auth|signing|encryption)[ _-]?key)"
-    r"""[\\"'`*]{0,3}(?: {0,3}(?::=|=>|[:=])| is(?: now)?:?)[ *]{0,4}\\?["'`]?"""
-    r"""(?P<value>[^\s"'`,;\\]{8,})""",
+    r"""[\\"'`*]{0,3}(?P<sign> {0,3}(?::=|=>|[:=])|(?: for [\w-]{1,30})? is(?: now)?:?)"""
+    r"""[ *]{0,4}\\?["'`]?(?P<value>[^\s"'`,;\\]{8,})""",
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
-    r"^[$%<{\[(*]|\.\.\.|…|x{5}|\*{3}|your|changeme|placeholder|redacted|^(?:my|db)?[_-]?"
+    r"^[%<{\[(*]|^\$(?:[{(]|(?-i:[A-Z0-9_]+|[a-z_]+)$)|\.\.\.|…|x{5}|\*{3}|your|changeme|placeholder|redacted|^(?:my|db)?[_-]?"
     r"(?:pass(?:word|wd)?|pwd?|secret|token|key)$",
     re.IGNORECASE,
 )
-# A path, an address, a call, a dotted or snake_case name, a UUID or a commit id.
+# A path, an address, a call, or a dotted or snake_case name.
 _ORDINARY = re.compile(
     r"(?:~|\.{0,2})(?:/[\w.-]{1,24})+/?|[\w.-]+(?:/[a-z0-9_.-]+)+|\w+://\S*|arn:\S*|[\w.]+[(\[].*"
-    r"|[A-Za-z]+\d{0,4}(?:[_.:-]+(?:[A-Za-z]+\d{0,4}|\d{1,4}))+"
-    r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{40}"
+    r"|(?![A-Z][a-z]+[_.-]\d+$)[A-Za-z]+\d{0,4}[a-z]*(?:[_.:-]+(?:[A-Za-z]+\d{0,4}|\d{1,4}))+"
+    r"|(?i:argon2|pbkdf2|sha|base|aes|hmac)\d*[a-z]{0,3}"
 )
+# These are secrets only where something plainly names them as one.
+_UUID_OR_COMMIT = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{40}")
 
 
 def _bits_per_character(value: str) -> float:
@@ -84,8 +94,13 @@ def _findings(text: str) -> Iterator[str]:
         yield "a password in a URL"
     if any(_looks_issued(match["value"], shortest=20) for match in _AUTH_HEADER.finditer(text)):
         yield "an authorization token"
+    if any(_looks_issued(m["value"], shortest=8) for m in _COMMAND_PASSWORD.finditer(text)):
+        yield "a password"
     for match in _ASSIGNMENT.finditer(text):
-        is_password = match["name"].lower().startswith("pass")
+        is_password = match["name"].lower().startswith("p") and "key" not in match["name"].lower()
+        is_vague = match["name"] in ("token", "Token") and "=" not in match["sign"]
+        if is_vague and _UUID_OR_COMMIT.fullmatch(match["value"].rstrip(".)")):
+            continue
         if _looks_issued(match["value"], shortest=8 if is_password else 16):
             yield "a password" if is_password else "a secret key or token"
 
@@ -112,7 +127,4 @@ def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
 
 def refuse_secret(text: str, where: str = "the text") -> None:
     if kind := find_secret(text):
-        raise Refused(
-            f"{where} holds what looks like {kind}, so it was not stored. "
-            "Say where the secret is kept, or put a placeholder such as <secret> in its place"
-        )
+        raise Refused(f"{where} holds what looks like {kind}; {SECRET_FIX}")

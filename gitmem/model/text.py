@@ -73,3 +73,9 @@ def one_line(text: str, limit: int = 72) -> str:
     cut = line[: limit - 1]
     words = cut.rpartition(" ")[0]
     return (words if len(words) > limit / 2 else cut).rstrip(" ,;:") + "…"
+
+
+def fenced(text: str) -> str:
+    """Markdown in which a forge shows text as text: no mention, link or image takes effect."""
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}text\n{printable(text)}\n{fence}"

@@ -4,8 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from gitmem.index.catalog import is_firm
 from gitmem.index.embedder import Vectors
+from gitmem.model.actor import is_person
 from gitmem.model.entry import Entry
 from gitmem.model.measurement import is_final
 from gitmem.model.record import Record
@@ -14,6 +17,7 @@ from gitmem.model.rights import is_guarded, is_persons_decision
 _TRUST = 0.15
 _DECIDED = 0.04
 _GUARDED = 0.04
+_REVIEWED = 0.04
 _GOOD = 0.01
 _UNHELPFUL = 0.1
 _MOST_DOUBLINGS = 3
@@ -24,6 +28,7 @@ _NEAR_THE_BEST = 0.75
 _SAME_POINT = 0.65
 _SAME_SUBJECT = 0.4
 _CROWD = 8
+_ECHO = 0.55
 _LEAD = 0.01
 
 
@@ -46,9 +51,14 @@ class Candidate:
         return sum(part for name, part in self.parts.items() if name not in _NOT_RELEVANCE)
 
 
+def _is_reviewed(record: Record) -> bool:
+    return record.source == "inferred" and record.reviewed is not None
+
+
 def authority(record: Record) -> float:
     decided = record.status == "decided"
-    return _TRUST * record.trust + _DECIDED * decided + _GUARDED * is_guarded(record)
+    marks = _DECIDED * decided + _GUARDED * is_guarded(record) + _REVIEWED * _is_reviewed(record)
+    return _TRUST * record.trust + marks
 
 
 def _outcomes(record: Record) -> float:
@@ -64,6 +74,8 @@ def precedence(record: Record) -> tuple[object, ...]:
         is_persons_decision(record),
         record.source != "external",
         record.trust,
+        is_person(record.author),
+        _is_reviewed(record),
         record.status == "decided",
         record.good - record.unhelpful,
         is_final(record),
@@ -91,10 +103,19 @@ def _likeness(one: Candidate, other: Candidate) -> float:
     return float(one.vector @ other.vector)
 
 
+def _is_echo(crowd: Sequence[Candidate]) -> bool:
+    """Many remarks that say much the same as each other."""
+    vectors = np.array([c.vector for c in crowd if c.vector is not None])
+    if len(vectors) < _CROWD:
+        return False
+    return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean()) >= _ECHO
+
+
 def _chatter_over(firm: Candidate, chatter: Sequence[Candidate]) -> list[Candidate]:
     """What must not outrank it. A lone fact that answers a different question still may."""
     above = [(other, _likeness(firm, other)) for other in chatter if other.score >= firm.score]
-    if sum(likeness >= _SAME_SUBJECT for _, likeness in above) >= _CROWD:
+    on_subject = sum(likeness >= _SAME_SUBJECT for _, likeness in above)
+    if on_subject >= _CROWD or _is_echo([other for other, _ in above]):
         return [other for other, _ in above]
     return [
         other

@@ -40,7 +40,9 @@ def _linked(catalog: Catalog, record: Record) -> Iterator[Entry]:
 
 def group_of(catalog: Catalog, entry: Entry) -> list[Entry]:
     """The memory first, then all that are linked to it, in any status."""
-    if entry.record.kind in ("note", "friction", "reference"):
+    if entry.record.kind == "note":  # a raw record joins no group, but cannot smuggle a failure in
+        return [entry, *(twin for twin in catalog.with_text(entry.text) if twin.record.has_failed)]
+    if entry.record.kind in ("friction", "reference"):
         return [entry]
     members, seen = [entry], {entry.id}
     for member in members:

@@ -26,7 +26,7 @@ def admit_near_misses(
     corpus: Corpus, cache: VectorCache, query: Vectors, cosines: Scores
 ) -> Scores:
     """Raise to the floor, and no higher, a memory with one clause that answers the query."""
-    floor = meaning_floor(corpus.rows["present"].sum())
+    floor = meaning_floor(corpus)
     near = corpus.statements() | corpus.of_kind("reference")
     rows = np.flatnonzero(near & (cosines < floor) & (cosines >= floor - _REACH))
     # A firm memory goes first: chatter that echoes the question must not hide it.
@@ -34,7 +34,8 @@ def admit_near_misses(
         clauses = _clauses(corpus.entry(row).text)
         if (
             clauses
-            and cache.embedder.calibrated(cache.of(clauses) @ query).max() >= floor + _CLAUSE_MARGIN
+            and cache.embedder.calibrated(cache.of(clauses) @ query).max()
+            >= floor[row] + _CLAUSE_MARGIN
         ):
-            cosines[row] = floor + 1e-4
+            cosines[row] = floor[row] + 1e-4
     return cosines

@@ -1,6 +1,5 @@
 """How well each document answers a query, and which answer it at all."""
 
-import math
 from dataclasses import dataclass
 from datetime import date
 
@@ -41,9 +40,13 @@ class Relevance:
     in_running: Mask
 
 
-def meaning_floor(documents: int) -> float:
-    """The best chance likeness grows with the store, so the bar does too."""
-    return min(0.25 + 0.04 * math.log10(max(documents / 6, 1)), 0.36)
+def meaning_floor(corpus: Corpus) -> Scores:
+    """The best chance likeness grows with the number of rivals, so the bar does too. Notes, firm
+    memories and the rest are counted apart: chatter must not raise the bar for a decision."""
+    classes = np.where(corpus.of_kind("note"), 0, 1 + corpus.rows["firm"])
+    sizes = np.bincount(classes[corpus.rows["present"]], minlength=3)
+    floors: Scores = (0.25 + 0.04 * np.log10((sizes / 6).clip(1))).clip(max=0.36).astype(np.float32)
+    return floors[classes]
 
 
 def _closeness_in_time(corpus: Corpus, query: str, today: date) -> Scores:
@@ -64,7 +67,7 @@ def _in_running(
         answers = words.coverage >= _ENOUGH_WITHOUT_MEANING
     else:
         evidence = cosines + _CORROBORATION * (words.coverage + dated)
-        answers = evidence >= meaning_floor(present.sum())
+        answers = evidence >= meaning_floor(corpus)
         answers |= words.coverage >= _MOST_OF_THE_QUERY
     found = ((answers | words.has_identifier) & present).astype(np.float32)
     # "Yes, on Tuesday" matches nothing by itself, yet answers the turn before it.

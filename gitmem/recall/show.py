@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from gitmem.caller import Caller
+from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
 from gitmem.recall import gate
 from gitmem.recall.groups import group_of
@@ -17,7 +19,7 @@ class Shown(Entry):
     """`warnings` open with "not served" where a recall would withhold it."""
 
     warnings: tuple[str, ...]
-    receipt: str = field(compare=False)
+    receipt: str = field(default="", compare=False)
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"warnings": list(self.warnings)}
@@ -27,6 +29,16 @@ def leave_receipt(workspace: Workspace, caller: Caller, asked: str, ids: Sequenc
     return workspace.ledger.note_read(
         asked, ids, actor=caller.actor, session=caller.session, now=caller.now
     )
+
+
+def listed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Shown]:
+    """With a warning on each that a recall would withhold. The code is not looked at."""
+    failed = {m.id: entry.record for entry in catalog.failed() for m in group_of(catalog, entry)}
+    reasons = (gate.reason_to_withhold(catalog, e.record, today, failed.get(e.id)) for e in entries)
+    return [
+        Shown(entry.record, entry.store, entry.path, (f"not served: {reason}",) if reason else ())
+        for entry, reason in zip(entries, reasons, strict=True)
+    ]
 
 
 def shown(workspace: Workspace, caller: Caller, id: str) -> Shown:

@@ -6,15 +6,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from gitmem import processes
 from gitmem.errors import StoreError
 from gitmem.model.text import one_line
 
 _TIMEOUT_SECONDS = 300
 # git sets these for its hooks. They would point our commands at the wrong repository.
-_LOCATING = (
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"),
-    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
+_LOCATING: tuple[str, ...] = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
 )
+_QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH")
+_QUIET = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "LC_ALL": "C",
+}
 _SETTINGS = (
     "core.fsync=loose-object,pack,pack-metadata,reference",
     f"core.hooksPath={os.devnull}",
@@ -32,6 +44,10 @@ class GitFailed(StoreError):
 
     def __init__(self, command: str, said: str) -> None:
         lines = [line for line in said.splitlines() if line.startswith(("fatal:", "error:"))]
+        # ssh says why it failed on a line of its own, before git's vaguer one.
+        lines = [
+            f": {line}" for line in said.splitlines() if line.startswith("ssh:") or "denied" in line
+        ] + lines
         cause = lines[0].partition(": ")[2] if lines else said
         super().__init__(f"git {command} failed: {one_line(cause, 300)}")
         self.said = said
@@ -52,28 +68,28 @@ class Git:
         env: Mapping[str, str] | None = None,
         timeout: float = _TIMEOUT_SECONDS,
     ) -> bytes:
-        inherited = {
-            k: v for k, v in os.environ.items() if self.inherit_location or k not in _LOCATING
-        }
-        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
         place = ["--git-dir" if self.is_git_dir else "-C", str(self.folder)]
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        command = ["git", *place, *settings, "--literal-pathspecs", *arguments]
+        verb = arguments[2 if arguments[0] == "-c" else 0]
         try:
-            done = subprocess.run(
-                ["git", *place, *settings, "--literal-pathspecs", *arguments],
-                input=stdin,
-                capture_output=True,
-                env={**inherited, **quiet, **(env or {})},
-                timeout=timeout,
-                check=False,
-            )
+            variables = {**self._inherited(), **_QUIET, **(env or {})}
+            done = processes.run(command, stdin=stdin, env=variables, timeout=timeout)
         except FileNotFoundError:
             raise StoreError("git is not on the PATH; install git 2.31 or later") from None
         except subprocess.TimeoutExpired:
-            raise StoreError(f"git {arguments[0]} gave no answer in {timeout:g} seconds") from None
+            raise StoreError(f"git {verb} timed out after {timeout:g} seconds") from None
         if done.returncode:
-            raise GitFailed(arguments[0], (done.stderr or done.stdout).decode(errors="replace"))
+            raise GitFailed(verb, (done.stderr + done.stdout).decode(errors="replace"))
         return done.stdout
+
+    def _inherited(self) -> dict[str, str]:
+        dropped = () if self.inherit_location else (*_LOCATING, *_QUARANTINE)
+        # Until pre-receive accepts a push, only these variables lead to its objects.
+        incoming = os.environ.get("GIT_QUARANTINE_PATH")
+        if dropped and incoming and Path(incoming).resolve().is_relative_to(self.folder.resolve()):
+            dropped = _LOCATING
+        return {name: value for name, value in os.environ.items() if name not in dropped}
 
     def text(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gitmem.errors import InvalidInput
-from gitmem.model.actor import parse_actor, person
+from gitmem.model.actor import AGENT_EMAIL, parse_actor, person
 from gitmem.model.audit import Message, parse_message
 from gitmem.store.command import Git
 from gitmem.store.objects import TreeEntry
 from gitmem.store.trees import FileChange
 
-_FORMAT = "--format=%H%x00%P%x00%an%x00%at%x00%B"
+_FORMAT = "--format=%H%x00%P%x00%an%x00%ae%x00%at%x00%B"
 _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -20,6 +20,7 @@ class Commit:
     oid: str
     parents: tuple[str, ...]
     author: str
+    email: str
     time: datetime
     message: Message
     changes: tuple[FileChange, ...]
@@ -30,7 +31,8 @@ class Commit:
         try:
             return parse_actor(self.message.trailers.get("Actor", self.author))
         except InvalidInput:
-            return person(self.author)
+            is_agent = self.email == AGENT_EMAIL or self.author.endswith("[bot]")
+            return person(self.author).replace("human:", "agent:" if is_agent else "human:", 1)
 
 
 def _entry(mode: str, oid: str) -> TreeEntry | None:
@@ -51,8 +53,8 @@ def commits(git: Git, *selection: str) -> Iterator[Commit]:
     fields = git.fields("log", *options, "--date-order", "--reverse", _FORMAT, *selection)
     at = 0
     while at < len(fields):
-        oid, parents, author, stamp, message = fields[at : at + 5]
-        at += 5
+        oid, parents, author, email, stamp, message = fields[at : at + 6]
+        at += 6
         changes = []
         while at < len(fields) and fields[at].lstrip("\n").startswith(":"):
             old_mode, new_mode, old, new, _ = fields[at].lstrip("\n:").split()
@@ -63,6 +65,7 @@ def commits(git: Git, *selection: str) -> Iterator[Commit]:
             oid.strip(),
             tuple(parents.split()),
             author,
+            email,
             time,
             parse_message(message),
             tuple(changes),

@@ -1,5 +1,6 @@
 """The same objects and refs through pygit2, which saves a process for each step of a write."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -27,8 +28,11 @@ class Libgit2Objects(Objects):
         except _FAILURES:  # a ref can also be missed while `git pack-refs` moves it
             return super().tip(ref)
 
+    def tip_if_any(self, ref: str) -> str | None:
+        return self.tip(ref) if ref in self._repo.references else None
+
     def has_commit(self, oid: str) -> bool:
-        return len(oid) == 40 and oid in self._repo
+        return bool(re.fullmatch("[0-9a-f]{40}", oid)) and oid in self._repo
 
     def tree(self, oid: str) -> dict[str, TreeEntry]:
         try:
@@ -51,17 +55,22 @@ class Libgit2Objects(Objects):
             pass
         return super().write_blobs(blobs)
 
-    def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry]) -> str:
+    def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry | None]) -> str:
         try:
             repo = self._repo
             builder = repo.TreeBuilder(repo[base].peel(pygit2.Tree)) if base else repo.TreeBuilder()
-            for name, (mode, oid) in changes.items():
-                builder.insert(name, oid, FileMode(mode))
+            for name, entry in changes.items():
+                if entry:
+                    builder.insert(name, entry.oid, FileMode(entry.mode))
+                elif builder.get(name) is not None:
+                    builder.remove(name)
             return str(builder.write())
         except _FAILURES:
             return super().write_tree(base, changes)
 
     def write_commit(self, tree: str, parents: Sequence[str], by: Signature, message: str) -> str:
+        if by.sign and self._can_sign:  # libgit2 cannot
+            return super().write_commit(tree, parents, by, message)
         try:
             author = pygit2.Signature(*by.author, int(by.time.timestamp()), 0)
             committer = pygit2.Signature(*by.committer, int(by.time.timestamp()), 0)

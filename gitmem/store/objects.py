@@ -1,12 +1,15 @@
 """The object database and refs through the `git` command, which opens every kind of repository."""
 
+import functools
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.errors import StoreError
+from gitmem.store import signing
 from gitmem.store.command import Git, GitFailed
 
 FILE_MODE = 0o100644
@@ -34,6 +37,7 @@ class Signature:
     author: tuple[str, str]
     committer: tuple[str, str]
     time: datetime
+    sign: bool = False
 
 
 class Objects:
@@ -41,6 +45,14 @@ class Objects:
 
     def __init__(self, git_dir: Path) -> None:
         self.git = Git(git_dir, is_git_dir=True)
+
+    @functools.cached_property
+    def _can_sign(self) -> bool:
+        return signing.can_sign(self.git)
+
+    def tip_if_any(self, ref: str) -> str | None:
+        """Like `tip`, for a ref that is usually absent."""
+        return self.tip(ref)
 
     def tip(self, ref: str) -> str | None:
         return self.git.maybe("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
@@ -98,12 +110,14 @@ class Objects:
         )
         return self.git.text("fast-import", "--quiet", stdin=stream).split()
 
-    def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry]) -> str:
+    def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry | None]) -> str:
+        """None removes an entry."""
         entries = {**(self.tree(base) if base else {}), **changes}
         types = {FOLDER_MODE: "tree", 0o160000: "commit"}
         listing = "".join(
-            f"{mode:06o} {types.get(mode, 'blob')} {oid}\t{name}\0"
-            for name, (mode, oid) in entries.items()
+            f"{entry.mode:06o} {types.get(entry.mode, 'blob')} {entry.oid}\t{name}\0"
+            for name, entry in entries.items()
+            if entry
         )
         stdin = listing.encode(errors="surrogateescape")
         return self.git.text("mktree", "-z", "--missing", stdin=stdin)
@@ -116,6 +130,18 @@ class Objects:
             for key, value in zip(("NAME", "EMAIL", "DATE"), (*who, when), strict=True)
         }
         options = [part for parent in parents for part in ("-p", parent)]
+        if by.sign and self._can_sign:
+            with suppress(StoreError):  # an unsigned commit is better than a lost one
+                signed = self.git.raw(
+                    "commit-tree",
+                    "-S",
+                    *options,
+                    tree,
+                    stdin=message.encode(),
+                    env=env,
+                    timeout=signing.TIMEOUT_SECONDS,
+                )
+                return signed.decode().strip()
         return self.git.text("commit-tree", *options, tree, stdin=message.encode(), env=env)
 
     def swap_if_at(self, ref: str, old: str | None, new: str, note: str) -> bool:

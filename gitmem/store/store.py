@@ -12,15 +12,18 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gitmem.errors import Refused, StoreError
-from gitmem.model.record import StoreName
-from gitmem.store import history, trees
-from gitmem.store.command import Git, GitFailed
+from gitmem.errors import StoreError
+from gitmem.model import codec
+from gitmem.model.record import Record, StoreName
+from gitmem.store import checked_out, history, trees
+from gitmem.store.command import Git
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
 
 BRANCH = "gitmem/main"
 REF = f"refs/heads/{BRANCH}"
+# Writes wait here while the branch is checked out with overlapping edits. Reads see them.
+_PENDING = "refs/gitmem/pending"
 
 _WAIT_FOR_WRITERS_SECONDS = 120
 _RETRY_SECONDS = 20
@@ -33,13 +36,17 @@ class Store:
         self.name = name
         self.git_dir = git_dir
         self.git = Git(git_dir, is_git_dir=True)
+        self._lock = FileLock(git_dir / "gitmem" / "writer", timeout=_WAIT_FOR_WRITERS_SECONDS)
 
     @functools.cached_property
     def objects(self) -> Objects:
         return open_objects(self.git_dir)
 
     def tip(self) -> str | None:
-        return self.objects.tip(REF) if self.git_dir.is_dir() else None
+        """The newest state: the branch, or the writes that wait to get onto it."""
+        if not self.git_dir.is_dir():
+            return None
+        return self.objects.tip_if_any(_PENDING) or self.objects.tip(REF)
 
     def read(self, commit: str, path: str) -> bytes | None:
         entry = trees.entry_at(self.objects, commit, path)
@@ -55,15 +62,12 @@ class Store:
         first = next(added, None) or next(history.commits(self.git, "-1", commit))
         return first.actor, first.time
 
-    def adopt_fetched_branch(self) -> bool:
-        """Start the local branch from a remote's, as a fresh clone needs."""
-        pattern = f"refs/remotes/*/{BRANCH}"
-        listed = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", pattern)
-        fetched = dict(line.split() for line in listed.splitlines())
-        if fetched:
-            commit = fetched.get(f"refs/remotes/origin/{BRANCH}") or next(iter(fetched.values()))
-            self.advance(lambda tip: None if tip else commit, "start from the remote's branch")
-        return bool(fetched)
+    def parse(self, data: bytes, commit: str, path: str) -> Record:
+        return codec.parse(data, path, functools.partial(self.birth, commit, path))
+
+    def refs(self, *patterns: str) -> dict[str, str]:
+        listed = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", *patterns)
+        return dict(line.split() for line in listed.splitlines())
 
     def create_repository(self) -> None:
         """Make the bare repository, whole or not at all. Only its owner can read it."""
@@ -82,11 +86,15 @@ class Store:
             shutil.rmtree(draft, ignore_errors=True)
 
     def write_commit(
-        self, parents: Sequence[str], files: Mapping[str, bytes], by: Signature, message: str
+        self, parents: Sequence[str], files: Mapping[str, bytes | None], by: Signature, message: str
     ) -> str:
         """Put files on the first parent's tree. The commit is on disk, but on no branch yet."""
-        oids = self.objects.write_blobs(list(files.values()))
-        entries = {path: TreeEntry(FILE_MODE, oid) for path, oid in zip(files, oids, strict=True)}
+        written = {path: data for path, data in files.items() if data is not None}
+        oids = self.objects.write_blobs(list(written.values()))
+        entries: dict[str, TreeEntry | None] = dict.fromkeys(files)
+        entries |= {
+            path: TreeEntry(FILE_MODE, oid) for path, oid in zip(written, oids, strict=True)
+        }
         tree = trees.with_files(self.objects, parents[0] if parents else None, entries)
         return self.objects.write_commit(tree, parents, by, message)
 
@@ -113,50 +121,49 @@ class Store:
         """Queue gitmem's own writers, so that few races are lost. A kernel lock dies with us."""
         try:
             (self.git_dir / "gitmem").mkdir(exist_ok=True)
-            with FileLock(self.git_dir / "gitmem" / "writer", timeout=_WAIT_FOR_WRITERS_SECONDS):
+            with self._lock:
                 yield
         except Timeout:
             raise StoreError("another gitmem has been writing for minutes; try again") from None
         except OSError as error:
             raise StoreError(f"cannot write to {self.git_dir}: {error.strerror or error}") from None
 
-    def _publish(self, old: str | None, new: str, note: str) -> bool:
-        checkout = self.checkout() if old else None
-        if checkout is None:
+    def _move_branch(self, old: str | None, new: str, note: str) -> bool | None:
+        """None where someone's unfinished work in a checkout of the branch is in the way."""
+        if checked_out.is_being_rebased(self.git_dir, REF):
+            return None
+        work_tree = checked_out.work_tree_on(self.git_dir, REF) if old else None
+        if work_tree is None:
             return self.objects.swap_if_at(REF, old, new, f"gitmem: {note}")
-        # Moving the ref under a checkout would make its next commit revert this one.
-        try:
-            options = ("--ff-only", "--quiet", "--no-autostash", "--no-verify-signatures")
-            Git(checkout).raw("merge", *options, new)
-        except GitFailed as error:
-            if self.tip() != old or "File exists" in error.said:
-                return False
-            raise Refused(
-                f"{BRANCH} is checked out at {checkout}, where unfinished changes are in the way; "
-                "commit or discard them, then try again"
-            ) from None
-        return True
+        if checked_out.fast_forward(work_tree, new):
+            return True
+        return None if self.objects.tip(REF) == old else False
 
-    def checkout(self) -> Path | None:
-        """The work tree in which someone has the memory branch checked out."""
-        heads = [self.git_dir / "HEAD", *self.git_dir.glob("worktrees/*/HEAD")]
-        with suppress(
-            OSError
-        ):  # a glance at the files saves a process; reftable keeps no names there
-            if not any(
-                name in head.read_bytes() for head in heads for name in (b"gitmem", b".invalid")
-            ):
-                return None
-        for block in self.git.text("worktree", "list", "--porcelain").split("\n\n"):
-            first, *lines = block.split("\n")
-            folder = Path(first.removeprefix("worktree "))
-            if f"branch {REF}" in lines and folder.is_dir():
-                # For a submodule git names the repository's folder, which knows its work tree.
-                return Path(Git(folder).maybe("rev-parse", "--show-toplevel") or folder)
-        return None
+    def _publish(self, old: str | None, new: str, note: str) -> bool:
+        if self.is_waiting():
+            return self.objects.swap_if_at(_PENDING, old, new, note)
+        moved = self._move_branch(old, new, note)
+        return self.objects.swap_if_at(_PENDING, None, new, note) if moved is None else moved
+
+    def is_waiting(self) -> bool:
+        return self.git_dir.is_dir() and self.objects.tip_if_any(_PENDING) is not None
+
+    def land_waiting(self, merge: Callable[[str, str], str]) -> None:
+        """Bring waiting writes onto the branch. `merge` joins them with hand-made commits."""
+        with self._writing():
+            pending, branch = self.objects.tip_if_any(_PENDING), self.objects.tip(REF)
+            if pending and branch and not history.is_ancestor(self.git, branch, pending):
+                joined = merge(branch, pending)
+                pending = (
+                    joined if self.objects.swap_if_at(_PENDING, pending, joined, "merge") else None
+                )
+            if pending and self._move_branch(branch, pending, "writes that waited"):
+                self.git.raw("update-ref", "-d", _PENDING, pending)
 
     def _clear_stale_locks(self) -> None:
-        for lock in (self.git_dir / f"{REF}.lock", self.git_dir / "reftable" / "tables.list.lock"):
+        for lock in (
+            self.git_dir / f"{name}.lock" for name in (REF, _PENDING, "reftable/tables.list")
+        ):
             with suppress(OSError):
                 if abs(time.time() - lock.stat().st_mtime) > _STALE_LOCK_SECONDS:
                     lock.unlink()

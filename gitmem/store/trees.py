@@ -41,10 +41,10 @@ def entry_at(objects: Objects, commit: str, path: str) -> TreeEntry | None:
     return entry
 
 
-def with_files(objects: Objects, base: str | None, files: Mapping[str, TreeEntry]) -> str:
-    """Write the tree that is `base` with these files put in."""
-    changes: dict[str, TreeEntry] = {}
-    below: dict[str, dict[str, TreeEntry]] = defaultdict(dict)
+def with_files(objects: Objects, base: str | None, files: Mapping[str, TreeEntry | None]) -> str:
+    """Write the tree that is `base` with these files put in, or taken out for None."""
+    changes: dict[str, TreeEntry | None] = {}
+    below: dict[str, dict[str, TreeEntry | None]] = defaultdict(dict)
     for path, entry in files.items():
         name, _, rest = path.partition("/")
         if rest:
@@ -54,5 +54,7 @@ def with_files(objects: Objects, base: str | None, files: Mapping[str, TreeEntry
     existing = objects.tree(base) if base and below else {}
     for name, inside in below.items():
         folder, _ = _parts(existing.get(name))
-        changes[name] = TreeEntry(FOLDER_MODE, with_files(objects, folder, inside))
+        tree = with_files(objects, folder, inside)
+        is_empty = not any(inside.values()) and not objects.tree(tree)
+        changes[name] = None if is_empty else TreeEntry(FOLDER_MODE, tree)
     return objects.write_tree(base, changes)

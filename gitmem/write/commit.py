@@ -1,34 +1,39 @@
 """Turn an act into one commit: check it, write it, and only then say that it is done."""
 
-import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
+from gitmem.audit.events import revisions
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused, StoreError
-from gitmem.model import codec, layout, lifecycle, rights
-from gitmem.model.actor import actor_name
-from gitmem.model.audit import Act, format_message
+from gitmem.model import lawful
+from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
-from gitmem.model.record import Record, StoreName
-from gitmem.model.rights import Lookup
-from gitmem.model.secrets import field_lines, refuse_secret
+from gitmem.model.lawful import Author, Fault
+from gitmem.model.layout import POLICY_PATH
+from gitmem.model.record import StoreName
+from gitmem.model.secrets import refuse_secret
 from gitmem.model.text import tidy
-from gitmem.places import shipped
-from gitmem.store.objects import Signature
+from gitmem.store import history, signing
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
+from gitmem.write.building import build_commit
+from gitmem.write.proposing import propose
+from gitmem.write.world import World
 
 MAX_REASON = 10_000
-_AGENT_EMAIL = "agent@gitmem.invalid"
 
 
 @dataclass(frozen=True)
 class Written:
-    """`commit` is None where there was nothing to do."""
+    """`commit` is None where there was nothing to do. With `proposal`, it is on that branch."""
 
-    act: Act | None
-    commit: str | None
+    act: Act | None = None
+    commit: str | None = None
+    proposal: str | None = None
+
+    def action(self, done: str) -> str:
+        return "proposed" if self.proposal else done if self.commit else "unchanged"
 
 
 def parse_reason(reason: str | None, *, required: bool = False) -> str:
@@ -47,61 +52,49 @@ def store_of(entry: Entry) -> StoreName:
     return entry.store
 
 
-def lookup_after(workspace: Workspace, records: Sequence[Record]) -> Lookup:
-    """Finds memories as they will be once these records are written."""
-    changed = {record.id: record for record in records}
-
-    def lookup(id: str) -> Record | None:
-        stored = None if id in changed else workspace.catalog.get(id)
-        return stored.record if stored else changed.get(id)
-
-    return lookup
-
-
-def check_rights(caller: Caller, before: Record | None, after: Record, lookup: Lookup) -> None:
-    if not caller.is_person and (what := rights.needs_person(before, after, lookup)):
-        raise Refused(f"an agent may not {what}; ask a person to run this command")
-
-
-def _check(caller: Caller, before: Record | None, after: Record, lookup: Lookup) -> None:
-    values = after.to_json()
-    if before:  # only what is new, or a secret committed by hand could never be retired
-        values = {name: new for name, (_, new) in codec.field_changes(before, after).items()}
-    refuse_secret(values.pop("text", ""))
-    refuse_secret("\n".join(field_lines(values)), "a field")
-    if before is None or values.keys() & {"tier", "expires", "supersedes"}:
-        lifecycle.check_consistent(after)
-    check_rights(caller, before, after, lookup)
-
-
-def signature(workspace: Workspace, caller: Caller) -> Signature:
-    user = workspace.checkout.user
-    email = user[1] if caller.is_person else _AGENT_EMAIL
-    return Signature((actor_name(caller.actor), email), user, caller.now)
-
-
-def starting_files() -> dict[str, bytes]:
-    names = {layout.README_PATH: "branch-README.md", layout.POLICY_PATH: "gitmem.toml"}
-    return {path: (shipped("templates") / name).read_bytes() for path, name in names.items()}
-
-
-def _files(
-    workspace: Workspace, caller: Caller, store: Store, tip: str | None, act: Act
-) -> dict[str, bytes]:
-    files = {} if tip else starting_files()
-    names_in = functools.cache(functools.partial(store.names_in, tip))
-    lookup = lookup_after(workspace, act.records)
+def faults_of(workspace: Workspace, store: StoreName, act: Act, author: Author) -> Iterator[Fault]:
+    world = World(workspace, act.records, store)
     for record in act.records:
-        old = workspace.catalog.in_store(store.name, record.id)
-        _check(caller, old.record if old else None, record, lookup)
-        if old and tip:
-            birth = functools.cache(functools.partial(store.birth, tip, old.path))
-            files[old.path] = codec.rewrite(
-                store.read(tip, old.path) or b"", old.path, record, birth
-            )
-        else:
-            files[layout.place(record, names_in)] = codec.render(record)
-    return files | dict(act.files)
+        old = workspace.catalog.in_store(store, record.id)
+        yield from lawful.faults(
+            old.record if old else None, record, author, workspace.policy, world
+        )
+    if POLICY_PATH in act.files and not author.is_person:
+        yield lawful.needing_person("", "change the policy", author)
+
+
+def _needs_review(workspace: Workspace, caller: Caller, store: StoreName, act: Act) -> Fault | None:
+    """Raises for a fault that no approval could mend."""
+    found = list(faults_of(workspace, store, act, Author(caller.is_person, op=act.op)))
+    if fault := next((fault for fault in found if not fault.needs_person), None):
+        raise Refused(str(fault))
+    return found[0] if found else None
+
+
+def _require_signature(workspace: Workspace, store: Store, act: Act, commit: str) -> None:
+    """Say so now, or every other clone would refuse the commit later."""
+    signers = workspace.policy.people_signers
+    if signers and store.name == "project":
+        unproven = Author(is_person=False, claims_person=True, op=act.op)
+        fault = next(
+            (f for f in faults_of(workspace, store.name, act, unproven) if f.needs_person), None
+        )
+        if fault and not signing.is_signed_by(store.git, commit, signers):
+            raise Refused(f"{fault.problem}; set git to sign commits with a key in people.signers")
+
+
+def _proposing(
+    workspace: Workspace, caller: Caller, store: Store, tip: str, act: Act, needs: Fault
+) -> Written:
+    what = needs.problem.removeprefix("an agent may not ")
+    name, commit, is_new = propose(workspace, caller, store, tip, act, what)
+    if not is_new:  # the caller should learn the ids that are waiting, not ones that never will
+        waiting = next(history.commits(store.git, "--no-walk", commit))
+        changed = sorted(
+            revisions(store, waiting), key=lambda r: r.id != waiting.message.trailers.get("Id")
+        )
+        act = replace(act, records=tuple(revision.after for revision in changed if revision.after))
+    return Written(act, commit, name)
 
 
 def commit_act(
@@ -110,22 +103,35 @@ def commit_act(
     """`plan` sees an index that is level with the branch, and runs again if the branch moves."""
     store = workspace.stores[name]
     store.create_repository()
-    # The user store serves every project, so one project's commit would mean nothing there.
-    code = workspace.checkout.head()[0] if name != "user" else None
-    act: Act | None = None
+    if store.tip() is None:
+        start(workspace, caller, store)
+    written = Written()
 
     def build(tip: str | None) -> str | None:
-        nonlocal act
+        nonlocal written
         workspace.catch_up()
         if workspace.policy_problem:
             raise StoreError(workspace.policy_problem)
-        if (act := plan()) is None:
+        written = Written()
+        if tip is None or (act := plan()) is None:
             return None
-        files = _files(workspace, caller, store, tip, act)
-        message = format_message(act, actor=caller.actor, code=code)
-        return store.write_commit(
-            [tip] if tip else [], files, signature(workspace, caller), message
-        )
+        if needs := _needs_review(workspace, caller, name, act):
+            written = _proposing(workspace, caller, store, tip, act, needs)
+            return None
+        commit = build_commit(workspace, caller, store, [tip], act)
+        if caller.is_person:
+            _require_signature(workspace, store, act, commit)
+        written = Written(act, commit)
+        return commit
 
-    commit = store.advance(build, "write")
-    return Written(act, commit)
+    store.advance(build, "write")
+    return written
+
+
+def start(workspace: Workspace, caller: Caller, store: Store) -> str | None:
+    """Make a store's first commit, unless another process has."""
+    whose = "this project's memory" if store.name == "project" else f"the {store.name} store"
+    act = Act("init", title=f"Start {whose}")
+    return store.advance(
+        lambda tip: None if tip else build_commit(workspace, caller, store, [], act), "init"
+    )

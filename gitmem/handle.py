@@ -1,0 +1,102 @@
+"""What every method of the API stands on: the open repository, the caller, and one lock."""
+
+import functools
+import os
+import sqlite3
+import threading
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+from gitmem.caller import Caller, current_actor, current_session, current_time
+from gitmem.errors import StoreError
+from gitmem.index.database import is_damaged
+from gitmem.index.progress import Progress
+from gitmem.model.actor import parse_actor
+from gitmem.model.dates import parse_time
+from gitmem.store.code import discover
+from gitmem.team import sync
+from gitmem.workspace import Workspace
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_H = TypeVar("_H", bound="Handle")
+
+AnyPath = str | os.PathLike[str]
+
+
+class Handle:
+    def __init__(
+        self,
+        path: AnyPath | None = None,
+        *,
+        actor: str | None = None,
+        session: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Open the repository around `path`, or around the current folder.
+
+        `actor` is `human:NAME` or `agent:NAME`, and `session` names the conversation. They and
+        `clock` default to what the environment says. `progress(task, done, total)` follows
+        long work.
+        """
+        self._workspace = Workspace(discover(None if path is None else Path(path)), progress)
+        self._actor = parse_actor(actor) if actor else None
+        self._session = session
+        self._clock = clock or current_time
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the index files."""
+        with self._lock:
+            self._workspace.close()
+
+    def _caller(self) -> Caller:
+        actor = self._actor or current_actor(self._workspace.checkout)
+        return Caller(actor, parse_time(self._clock()), self._session or current_session())
+
+    def _catch_up(self) -> None:
+        project = self._workspace.stores["project"]
+        if project.tip() is None:
+            sync.find_teams_memory(self._workspace)
+        if project.is_waiting():
+            sync.land_waiting_writes(self._workspace, self._caller())
+        self._workspace.catch_up()
+
+
+def up_to_date(
+    method: Callable[Concatenate[_H, _P], _R],
+) -> Callable[Concatenate[_H, _P], _R]:
+    """Run on an index that is level with the branches. A damaged one is rebuilt from git."""
+
+    @functools.wraps(method)
+    def wrapper(self: _H, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        def attempt() -> _R:
+            self._catch_up()
+            return method(self, *args, **kwargs)
+
+        with self._lock:
+            try:
+                try:
+                    return attempt()
+                except sqlite3.Error as error:
+                    if not is_damaged(error):
+                        raise
+                    self._workspace.discard_index()
+                    return attempt()
+            except sqlite3.Error as error:
+                raise StoreError(f"the index in {self._workspace.folder} failed: {error}") from None
+            except OSError as error:
+                raise StoreError(
+                    f"{error.filename or 'a file'}: {error.strerror or error}"
+                ) from None
+
+    return wrapper

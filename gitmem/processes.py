@@ -1,0 +1,47 @@
+"""Run another program so that it can neither prompt nor outlive its time limit."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """Its children too: one that is left would hold the pipes open."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def run(
+    command: Sequence[str] | str,
+    *,
+    timeout: float,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+    output: IO[bytes] | None = None,
+) -> "subprocess.CompletedProcess[bytes]":
+    """A string goes to the shell. Raises `subprocess.TimeoutExpired`."""
+    with subprocess.Popen(
+        command,
+        shell=isinstance(command, str),
+        cwd=folder,
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=output or subprocess.PIPE,
+        stderr=output or subprocess.PIPE,
+        start_new_session=True,  # with no terminal, ssh and gpg cannot ask for anything
+    ) as process:
+        try:
+            out, err = process.communicate(stdin, timeout)
+        except BaseException:
+            _stop(process)
+            raise
+    return subprocess.CompletedProcess(command, process.returncode, out, err)

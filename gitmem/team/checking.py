@@ -1,0 +1,186 @@
+"""What `gitmem check` looks at: a range, what is staged, or what a git hook is handed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gitmem.audit.events import Event, event_of
+from gitmem.caller import Caller
+from gitmem.errors import InvalidInput, StoreError
+from gitmem.model.text import one_line
+from gitmem.store import history
+from gitmem.store.command import Git
+from gitmem.store.store import BRANCH, REF, Store
+from gitmem.team.check import Checker
+from gitmem.team.judging import Version, Violation, secret_in, violation
+from gitmem.workspace import Workspace
+from gitmem.write.building import signature
+from gitmem.write.proposing import PREFIX, ROLLING
+
+_EVENTS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Checked:
+    """`events` are the newest of the commits that were checked."""
+
+    violations: tuple[Violation, ...] = ()
+    events: tuple[Event, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": not self.violations,
+            "problems": [asdict(found) for found in self.violations],
+            "events": [event.to_json() for event in self.events],
+        }
+
+
+def _is_proposal_branch(ref: str) -> bool:
+    return PREFIX in ref and not ref.partition(PREFIX)[2].startswith(ROLLING)
+
+
+def _resolve(git: Git, name: str) -> str:
+    oid = (
+        None
+        if name.startswith("-")
+        else git.maybe("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+    )
+    if oid is None:
+        raise InvalidInput(
+            f"{one_line(name)!r} is not a commit; give a range such as origin/{BRANCH}..{BRANCH}"
+        )
+    return oid
+
+
+def _run(
+    store: Store, caller: Caller, tip: str, known: Sequence[str], *, as_proposal: bool
+) -> tuple[Violation, ...]:
+    checker = Checker(store, by_agent=not caller.is_person, as_proposal=as_proposal)
+    return tuple(checker.check(tip, known).violations())
+
+
+def _current_ref(workspace: Workspace) -> str:
+    return workspace.checkout.git.maybe("symbolic-ref", "--quiet", "HEAD") or ""
+
+
+def staged(workspace: Workspace, caller: Caller) -> Checked:
+    """Judge the commit that the index would make, on a memory branch."""
+    ref, store = _current_ref(workspace), workspace.stores["project"]
+    if not ref.startswith("refs/heads/gitmem/") or workspace.checkout.work_tree is None:
+        return Checked()
+    # During `git commit -a` the index is a temporary file that only the environment names.
+    git = replace(workspace.checkout.git, inherit_location=True)
+    parents = [
+        oid
+        for name in ("HEAD", "MERGE_HEAD")
+        if (oid := git.maybe("rev-parse", "--quiet", "--verify", name))
+    ]
+    by = replace(signature(workspace, caller), sign=False)
+    message = f"What is staged\n\nGitmem-Actor: {caller.actor}\n"
+    commit = store.objects.write_commit(git.text("write-tree"), parents, by, message)
+    # It is not signed yet, so a person's word stands until the push.
+    found = _run(
+        store, caller, commit, parents[:1], as_proposal=_is_proposal_branch(ref) or caller.is_person
+    )
+    return Checked(tuple(replace(v, commit=None) if v.commit == commit else v for v in found))
+
+
+def commits(
+    workspace: Workspace, caller: Caller, span: str | None, *, as_proposal: bool
+) -> Checked:
+    """`A..B`, or a tip. A tip alone means what no remote has, or for a proposal, what is new."""
+    store, git = workspace.stores["project"], workspace.checkout.git
+    if span is None and (found := staged(workspace, caller)).violations:
+        return found
+    if span is None and store.tip() is None:
+        raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
+    old, dots, new = (span or "").replace("...", "..").partition("..")
+    here = _current_ref(workspace)
+    name = (new or "HEAD") if dots else old or (here if PREFIX in here else store.tip() or "")
+    tip = _resolve(git, name)
+    as_proposal = as_proposal or _is_proposal_branch(name)
+    if dots:
+        known = [_resolve(git, old or "HEAD")]
+    else:
+        known = (
+            [store.tip() or tip]
+            if as_proposal
+            else list(store.refs(f"refs/remotes/*/{BRANCH}").values())
+        )
+    newest = history.commits(
+        store.git, f"--max-count={_EVENTS_SHOWN}", "--no-merges", tip, *(f"^{oid}" for oid in known)
+    )
+    events = tuple(event_of(store, commit) for commit in newest)
+    return Checked(_run(store, caller, tip, known, as_proposal=as_proposal), events)
+
+
+def _update(
+    store: Store, caller: Caller, ref: str, old: str, new: str, target: Sequence[str]
+) -> tuple[Violation, ...]:
+    """One ref of a push. git writes an absent commit as zeros."""
+    has_old = bool(old.strip("0")) and store.git.maybe("cat-file", "-e", old) is not None
+    if not ref.startswith("refs/heads/gitmem/"):
+        return ()
+    if ref != REF:
+        return (
+            _run(store, caller, new, target, as_proposal=_is_proposal_branch(ref))
+            if new.strip("0")
+            else ()
+        )
+    if old.strip("0") and not (
+        has_old and new.strip("0") and history.is_ancestor(store.git, old, new)
+    ):
+        problem = "this push would drop commits from the memory's history"
+        return (Violation(None, BRANCH, 1, problem, "run `gitmem sync`, which merges"),)
+    return _run(store, caller, new, [old] if has_old else [], as_proposal=False)
+
+
+def _pushed(store: Store, caller: Caller, hook: str, lines: str) -> Checked:
+    rows = [line.split() for line in lines.splitlines()]
+    if hook == "pre-receive":
+        updates = [(row[2], row[0], row[1]) for row in rows if len(row) == 3]
+        target = list(store.refs(REF).values())
+    else:
+        updates = [(row[2], row[3], row[1]) for row in rows if len(row) == 4]
+        target = list(store.refs(f"refs/remotes/*/{BRANCH}").values())
+        if ref := os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):  # that framework keeps the input
+            new = store.objects.tip(
+                os.environ.get("PRE_COMMIT_LOCAL_BRANCH", "")
+            ) or os.environ.get("PRE_COMMIT_TO_REF", "")
+            updates.append((ref, target[0] if target else "", new))
+    return Checked(tuple(v for update in updates for v in _update(store, caller, *update, target)))
+
+
+def _stamp(workspace: Workspace, caller: Caller, file: Path) -> Checked:
+    """Name the actor in a hand-made commit, since git names the person even for an agent."""
+    ref = _current_ref(workspace)
+    if not ref.startswith("refs/heads/gitmem/"):
+        return Checked()
+    trailers = [f"Gitmem-Actor: {caller.actor}"] * (not caller.is_person)
+    trailers += [f"Gitmem-Proposal: {ref.partition(PREFIX)[2]}"] * _is_proposal_branch(ref)
+    if trailers:
+        options = [f"--trailer={trailer}" for trailer in trailers]
+        workspace.checkout.git.raw(
+            "interpret-trailers",
+            "--in-place",
+            "--if-exists=replace",
+            *options,
+            str(file.absolute()),
+        )
+    # `git commit --verbose` puts the diff below a line of scissors.
+    message = Version("", "(commit message)", file.read_bytes().partition(b"- >8 -")[0])
+    return Checked(tuple(violation("", message, fault) for fault in secret_in(message.data)))
+
+
+def for_hook(
+    workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
+) -> Checked:
+    if hook == "pre-commit":
+        return staged(workspace, caller)
+    if hook in ("prepare-commit-msg", "commit-msg") and argument:
+        return _stamp(workspace, caller, Path(argument))
+    if hook in ("pre-push", "pre-receive"):
+        return _pushed(workspace.stores["project"], caller, hook, stdin)
+    raise InvalidInput(f"{one_line(hook)!r} is not a hook of gitmem's, or lacks its message file")

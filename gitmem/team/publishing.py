@@ -1,0 +1,111 @@
+"""Show the team something on purpose: a proposal, or a private memory."""
+
+from dataclasses import replace
+
+from gitmem.caller import Caller
+from gitmem.errors import Refused, StoreError
+from gitmem.model import lifecycle
+from gitmem.model.audit import Act
+from gitmem.model.record import STANDING
+from gitmem.model.text import fenced
+from gitmem.store import history
+from gitmem.store.store import BRANCH
+from gitmem.team import review, rolling, sync
+from gitmem.team.check import Checker
+from gitmem.team.forge import open_pull_request
+from gitmem.team.review import Proposal
+from gitmem.workspace import Workspace
+from gitmem.write.commit import Written, commit_act, parse_reason, store_of
+from gitmem.write.proposing import PREFIX
+
+_BODY_LENGTH = 20_000
+
+
+def _description(proposal: Proposal) -> str:
+    said = f"{proposal.summary}\n\nProposed by {proposal.actor}.\n{proposal.reason}"
+    return f"Merging this approves a change to the memory.\n\n{fenced(said.strip()[:_BODY_LENGTH])}"
+
+
+def _on_the_teams_branch(workspace: Workspace, proposal: Proposal, theirs: str) -> str:
+    """A pull request must hold the proposal alone, even while our own commits have not landed."""
+    store = workspace.stores["project"]
+    own = list(
+        history.commits(store.git, "--no-merges", proposal.commit, f"^{store.tip()}", f"^{theirs}")
+    )
+    if len(own) == len(
+        store.git.text("rev-list", "--no-merges", f"{theirs}..{proposal.commit}").split()
+    ):
+        return proposal.commit
+    tip = theirs
+    for commit in own:
+        changed = [change.path for change in commit.changes if change.old]
+        tip, merged = rolling.copy_onto(workspace, store, commit, tip, {})
+        if merged.clashes or any(store.read(theirs, path) is None for path in changed):
+            raise Refused(
+                f"{proposal.name} rests on changes that the team's {BRANCH} lacks; land those first"
+            )
+    store.objects.swap_if_at(
+        f"refs/heads/{PREFIX}{proposal.name}", proposal.commit, tip, "gitmem: rebase"
+    )
+    return tip
+
+
+def push_proposals(
+    workspace: Workspace,
+    caller: Caller,
+    name: str | None,
+    remote_name: str | None,
+    confirm: sync.Confirm | None,
+) -> sync.Synced:
+    """One proposal, or all that wait in the project store. It syncs first."""
+    store = workspace.stores["project"]
+    if name and (kept := review.find(workspace, name).store) != "project":
+        raise Refused(f"that proposal is in the {kept} store, and is reviewed there")
+    remote = sync.remote_of(workspace, store, remote_name)
+    if remote and not remote.is_turned_on:
+        review.require_person(caller, "push to a remote for the first time")
+    synced = sync.sync(workspace, caller, remote_name, store="project", push=True, confirm=confirm)
+    if remote and not remote.is_turned_on:
+        return synced
+    assert remote
+    theirs = store.objects.tip(remote.tracking(BRANCH)) or ""
+    requests = []
+    for proposal in [review.find(workspace, name)] if name else review.proposals(workspace):
+        if proposal.store != "project":
+            continue
+        branch, commit = PREFIX + proposal.name, _on_the_teams_branch(workspace, proposal, theirs)
+        if faults := Checker(store, as_proposal=True).check(commit, [theirs]).violations():
+            raise Refused(f"{proposal.name} was not pushed: {faults[0]}")
+        published = store.objects.tip(remote.tracking(branch))
+        is_there = published and history.is_ancestor(store.git, commit, published)
+        if not is_there and (pushed := remote.push(commit, branch)).result != "accepted":
+            raise StoreError(
+                f"{remote.label} refused {branch}: {pushed.said or 'it has other commits there'}"
+            )
+        requests.append(open_pull_request(remote, branch, proposal.summary, _description(proposal)))
+    return replace(synced, pull_requests=(*synced.pull_requests, *requests))
+
+
+def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> tuple[str, Written]:
+    """Copy a memory to the project store under its id. Its private history stays behind."""
+    review.require_person(caller, "publish a private memory")
+    reason, entry = parse_reason(why), workspace.catalog.find(id)
+    if (source := store_of(entry)) == "project":
+        return entry.id, Written()
+    if entry.record.status not in STANDING or entry.record.about:
+        raise Refused(
+            f"{entry.id} cannot be published: only a standing memory can, and no friction"
+        )
+
+    def shared(ids: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(other for other in ids if workspace.catalog.in_store("project", other))
+
+    record = entry.record
+    public = replace(
+        record, supersedes=(), similar=shared(record.similar), distinct=shared(record.distinct)
+    )
+    written = commit_act(workspace, caller, "project", lambda: Act("publish", (public,), reason))
+    if source == "private":  # the user store's copy still serves other projects
+        moved = Act("publish", (lifecycle.retire(record),), "Moved to the project store.")
+        commit_act(workspace, caller, source, lambda: moved)
+    return entry.id, written

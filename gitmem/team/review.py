@@ -1,0 +1,237 @@
+"""Proposals, as a person sees and settles them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from gitmem.audit.events import Revision, revisions
+from gitmem.caller import Caller
+from gitmem.errors import NotFound, Refused
+from gitmem.learn.frictions import commit_settling
+from gitmem.model import ticket
+from gitmem.model.audit import Act
+from gitmem.model.dates import format_time
+from gitmem.model.layout import is_memory_path
+from gitmem.model.merge import merge_records
+from gitmem.model.record import Record, StoreName
+from gitmem.model.text import one_line
+from gitmem.model.ticket import Ticket
+from gitmem.store import checked_out, history, merging, trees
+from gitmem.store.store import Store
+from gitmem.team.check import Checker
+from gitmem.workspace import Workspace
+from gitmem.write.commit import Written, commit_act, parse_reason
+from gitmem.write.proposing import PREFIX, branches, ticket_at
+
+# A settled proposal's commit is kept here, so that an undo can put it up again.
+_SHELF = "refs/gitmem/settled/"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A change that waits for a person. `needs` says why it could not simply be made."""
+
+    name: str
+    store: StoreName
+    commit: str
+    ids: tuple[str, ...]
+    summary: str
+    actor: str
+    time: datetime
+    reason: str
+    needs: str
+    diff: str
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"time": format_time(self.time), "branch": PREFIX + self.name}
+
+
+def require_person(caller: Caller, verb: str) -> None:
+    if not caller.is_person:
+        raise Refused(f"only a person can {verb}; ask one to run this command")
+
+
+def _is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
+    settled = ticket_at(store, tip, name)
+    return not settled.is_settled if settled else not history.is_ancestor(store.git, commit, tip)
+
+
+def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
+    for store in workspace.stores.values():
+        for name, commit in branches(store).items():
+            if _is_waiting(store, store.tip() or "", name, commit):
+                yield store, name, commit
+
+
+def _as_one_commit(store: Store, commit: str) -> history.Commit:
+    """All that the branch changes, under its first message. People may have added commits to it."""
+    own = list(history.commits(store.git, "--no-merges", commit, f"^{store.tip()}"))
+    first = own[0] if own else next(history.commits(store.git, "--no-walk", commit))
+    base = store.git.maybe("merge-base", commit, store.tip() or "") if own else first.parents[0]
+    changes = tuple(trees.changed_files(store.objects, base, commit))
+    return replace(first, oid=commit, parents=(base,) if base else (), changes=changes)
+
+
+def _describe(store: Store, name: str, commit: str) -> Proposal:
+    whole = _as_one_commit(store, commit)
+    described = ticket_at(store, commit, name) or Ticket(name)
+    ids = sorted(
+        (r.id for r in revisions(store, whole)),
+        key=lambda id: id != whole.message.trailers.get("Id"),
+    )
+    compared = [*whole.parents, commit] if whole.parents else ["--root", commit]
+    paths = [change.path for change in whole.changes if change.path != ticket.path_of(name)]
+    shown = ("diff-tree", "-p", "--no-color", "--no-ext-diff", "--no-textconv", "--unified=20")
+    diff = "".join(
+        store.git.text(*shown, *compared, "--", *paths[at : at + 200]) + "\n"
+        for at in range(0, len(paths), 200)
+    )
+    return Proposal(
+        name=name,
+        store=store.name,
+        commit=commit,
+        ids=tuple(ids),
+        summary=whole.message.subject,
+        actor=whole.actor,
+        time=whole.time,
+        reason=whole.message.reason,
+        needs=described.needs,
+        diff=diff,
+    )
+
+
+def proposals(workspace: Workspace) -> list[Proposal]:
+    return sorted((_describe(*found) for found in waiting(workspace)), key=lambda p: p.time)
+
+
+def find(workspace: Workspace, asked: str) -> Proposal:
+    """By its name, its branch, or the start of its name."""
+    name = asked.strip().removeprefix(PREFIX)
+    fitting = [found for found in waiting(workspace) if name and found[1].startswith(name)]
+    fitting = [found for found in fitting if found[1] == name] or fitting
+    if len(fitting) > 1:
+        raise NotFound(f"{one_line(name)!r} fits {len(fitting)} proposals; type more of the name")
+    if not fitting:
+        raise NotFound(f"no proposal named {one_line(name)!r} is waiting; see `gitmem review list`")
+    return _describe(*fitting[0])
+
+
+def shelve_settled(store: Store) -> None:
+    """Tidy settled proposals out of the branch list, and bring back any that an undo reopened."""
+    tip = store.tip() or ""
+    for ref, commit in store.refs(f"refs/heads/{PREFIX}", _SHELF).items():
+        name = ref.removeprefix(f"refs/heads/{PREFIX}").removeprefix(_SHELF)
+        settled = ticket_at(store, tip, name)
+        place = _SHELF + name if settled and settled.is_settled else f"refs/heads/{PREFIX}{name}"
+        if settled and place != ref and not checked_out.work_tree_on(store.git_dir, ref):
+            store.git.raw(
+                "update-ref",
+                "--stdin",
+                stdin=f"update {place} {commit}\ndelete {ref} {commit}\n".encode(),
+            )
+
+
+def _verdict(store: Store, proposal: Proposal, state: str, reason: str) -> dict[str, bytes]:
+    if not _is_waiting(store, store.tip() or "", proposal.name, proposal.commit):
+        raise Refused(f"{proposal.name} has just been settled by someone else")
+    described = ticket_at(store, proposal.commit, proposal.name) or Ticket(
+        proposal.name, by=proposal.actor
+    )
+    return {
+        ticket.path_of(proposal.name): ticket.render(
+            replace(described, state=state, verdict=reason)
+        )
+    }
+
+
+def _out_of_date(proposal: Proposal, what: str) -> Refused:
+    return Refused(
+        f"{proposal.name} is out of date: {what}; decline it, and have it proposed again"
+    )
+
+
+def _applied(workspace: Workspace, proposal: Proposal, revision: Revision) -> Record:
+    entry = workspace.catalog.in_store(proposal.store, revision.id)
+    if revision.after is None:
+        raise _out_of_date(proposal, f"it deletes or breaks {revision.id}")
+    if entry is None or revision.before is None:
+        return revision.after
+    if entry.record.status == "superseded" != revision.before.status:
+        raise _out_of_date(proposal, f"{revision.id} has been superseded since")
+    merged = merge_records(revision.before, entry.record, revision.after)
+    if merged.overruled:
+        raise _out_of_date(
+            proposal, f"the {min(merged.overruled)} of {revision.id} has changed since"
+        )
+    return merged.record
+
+
+def _other_files(
+    store: Store, proposal: Proposal, whole: history.Commit
+) -> dict[str, bytes | None]:
+    paths = [
+        c.path
+        for c in whole.changes
+        if not is_memory_path(c.path) and not ticket.is_ticket_path(c.path)
+    ]
+    if not paths:
+        return {}
+    merged = merging.three_way(
+        store, next(iter(whole.parents), None), store.tip() or "", proposal.commit
+    )
+    if merged.clashes:
+        raise _out_of_date(proposal, merged.clashes[0])
+    return {path: merged.files[path] for path in paths if path in merged.files}
+
+
+def approve(
+    workspace: Workspace, caller: Caller, asked: str, why: str | None
+) -> tuple[Proposal, Written]:
+    """One commit of the person's, on the memory as it is now."""
+    require_person(caller, "approve a proposal")
+    reason, proposal = parse_reason(why), find(workspace, asked)
+    store = workspace.stores[proposal.store]
+    if (
+        faults := Checker(store, as_proposal=True)
+        .check(proposal.commit, [store.tip() or ""])
+        .violations()
+    ):
+        raise Refused(f"{proposal.name} cannot be approved: {faults[0]}")
+
+    def plan() -> Act:
+        whole = _as_one_commit(store, proposal.commit)
+        changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
+        proposed = f"Proposed by {proposal.actor}" + (
+            f": {proposal.reason}" if proposal.reason else "."
+        )
+        return Act(
+            "approve",
+            tuple(_applied(workspace, proposal, revision) for revision in changed),
+            f"{reason}\n\n{proposed}".strip(),
+            title=proposal.summary,
+            trailers={"Settles": proposal.name},
+            files=_other_files(store, proposal, whole)
+            | _verdict(store, proposal, "approved", reason),
+        )
+
+    written = commit_settling(workspace, caller, proposal.store, plan)
+    shelve_settled(store)
+    return proposal, written
+
+
+def decline(
+    workspace: Workspace, caller: Caller, asked: str, why: str | None
+) -> tuple[Proposal, Written]:
+    require_person(caller, "decline a proposal")
+    reason, proposal = parse_reason(why, required=True), find(workspace, asked)
+    store = workspace.stores[proposal.store]
+
+    def plan() -> Act:
+        trailers = {"Settles": proposal.name, "About": " ".join(proposal.ids[:20])}
+        files = _verdict(store, proposal, "declined", reason)
+        return Act("decline", reason=reason, title=proposal.summary, trailers=trailers, files=files)
+
+    written = commit_act(workspace, caller, proposal.store, plan)
+    shelve_settled(store)
+    return proposal, written

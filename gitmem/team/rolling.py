@@ -1,0 +1,109 @@
+"""Where the memory branch is protected, a person's commits travel in one rolling pull request.
+
+They are copied onto the team's branch, not pushed as they are, so a squash or a rebase there
+does no harm. Each copy names its original in a file, which tells this clone what has landed.
+"""
+
+import secrets
+from dataclasses import replace
+
+from gitmem.audit.events import revisions
+from gitmem.caller import Caller
+from gitmem.errors import StoreError
+from gitmem.model.layout import is_memory_path, slug
+from gitmem.model.rights import content_changes
+from gitmem.store import history, merging
+from gitmem.store.history import Commit
+from gitmem.store.remote import Remote
+from gitmem.store.store import BRANCH, Store
+from gitmem.team.forge import PullRequest, compare_link, open_pull_request
+from gitmem.workspace import Workspace
+from gitmem.write.building import join, signature
+from gitmem.write.proposing import PREFIX, ROLLING
+
+_DESCRIPTION = (
+    f"{BRANCH} is protected, so `gitmem sync` brings this person's memory changes here. "
+    "Each has passed the policy check. Later ones are added until this is merged."
+)
+
+
+def unshared(store: Store, ours: str, theirs: str | None) -> list[Commit]:
+    """Our commits that a tip has neither as they are nor as copies."""
+    known = [theirs, *merging.carried(store, theirs)] if theirs else []
+    return list(history.commits(store.git, "--no-merges", ours, *(f"^{oid}" for oid in known)))
+
+
+def is_more_than_counts(store: Store, commit: Commit) -> bool:
+    return any(not is_memory_path(change.path) for change in commit.changes) or any(
+        not (r.before and r.after)
+        or content_changes(r.before, r.after)
+        or r.before.failed != r.after.failed
+        for r in revisions(store, commit)
+    )
+
+
+def copy_onto(
+    workspace: Workspace, store: Store, commit: Commit, onto: str, extra: dict[str, bytes]
+) -> tuple[str, merging.Merge]:
+    """The commit's changes, author and message, on another parent."""
+    merged = merging.three_way(store, next(iter(commit.parents), None), onto, commit.oid)
+    as_its_actor = signature(workspace, Caller(commit.actor, commit.time))
+    by = replace(as_its_actor, author=(commit.author, commit.email))
+    message = store.git.text("log", "-1", "--format=%B", commit.oid).rstrip() + "\n"
+    return store.write_commit([onto], merged.files | extra, by, message), merged
+
+
+def _marker(store: Store) -> str:
+    if not (clone := store.git.maybe("config", "gitmem.clone")):
+        store.git.raw("config", "--local", "gitmem.clone", clone := secrets.token_hex(4))
+    return f"{merging.CARRIED}/{slug(clone)}"
+
+
+def _has_landed(store: Store, rolling: str, theirs: str) -> bool:
+    """Whether the team's branch has taken any of it, by whatever kind of merge."""
+    base = store.git.maybe("merge-base", rolling, theirs)
+    if base in (None, rolling):
+        return True
+    own = history.commits(store.git, "--no-merges", f"{theirs}..{rolling}")
+    markers = {
+        path for commit in own for path, _, _ in commit.changes if path.startswith(merging.CARRIED)
+    }
+    return any(store.read(theirs, path) != store.read(base, path) for path in markers)
+
+
+def branch_of(workspace: Workspace) -> str:
+    name, email = workspace.checkout.user
+    return f"{PREFIX}{ROLLING}{slug(name) or slug(email) or 'someone'}"
+
+
+def carry(
+    workspace: Workspace, caller: Caller, store: Store, remote: Remote, ours: str, theirs: str
+) -> PullRequest | None:
+    """Open or extend the pull request. Returns None where there are only counts to carry."""
+    branch = branch_of(workspace)
+    published = store.objects.tip(remote.tracking(branch))
+    current = None if published is None or _has_landed(store, published, theirs) else published
+    if not current and not any(
+        is_more_than_counts(store, c) for c in unshared(store, ours, theirs)
+    ):
+        return None
+    tip = (
+        join(workspace, caller, store, current, theirs, f"Catch up with {BRANCH}")[0]
+        if current
+        else theirs
+    )
+    marker = _marker(store)
+    for commit in unshared(store, ours, tip):
+        tip, _ = copy_onto(workspace, store, commit, tip, {marker: f"{commit.oid}\n".encode()})
+    if published and not current:
+        remote.push(None, branch)  # it has been merged, and starting afresh must not take force
+    if tip != current and (pushed := remote.push(tip, branch)).result != "accepted":
+        raise StoreError(
+            f"{remote.label} refused both {BRANCH} and {branch}: {pushed.said or 'it has moved'}. "
+            "Your memory is safe here, and still served"
+        )
+    if current:
+        return PullRequest(branch, compare_link(remote.url, branch), opened=False)
+    return open_pull_request(
+        remote, branch, f"Memory from {workspace.checkout.user[0]}", _DESCRIPTION
+    )

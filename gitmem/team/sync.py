@@ -1,0 +1,237 @@
+"""Fetch, check, merge and push. Nothing is forced, and nothing leaves before a person says so."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from gitmem.caller import Caller
+from gitmem.errors import GitmemError, InvalidInput, Refused, StoreError
+from gitmem.model.layout import is_memory_path, kind_of_path
+from gitmem.model.record import StoreName
+from gitmem.store import history, trees
+from gitmem.store.remote import Remote
+from gitmem.store.store import BRANCH, Store
+from gitmem.team import review, rolling, vetting
+from gitmem.team.check import Checker
+from gitmem.team.forge import PullRequest
+from gitmem.team.judging import Violation
+from gitmem.workspace import Workspace
+from gitmem.write.building import join
+
+_ATTEMPTS = 8
+
+Confirm = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Synced:
+    """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back."""
+
+    remote: str
+    received: int = 0
+    sent: int = 0
+    unshared: int = 0
+    frictions: tuple[str, ...] = ()
+    refused: tuple[Violation, ...] = ()
+    pull_requests: tuple[PullRequest, ...] = ()
+    notices: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def remote_of(workspace: Workspace, store: Store, name: str | None) -> Remote | None:
+    # A relative address is read from the top of the work tree.
+    git = workspace.checkout.git if store.name == "project" else store.git
+    return Remote.choose(git, name, workspace.policy.sync_timeout_seconds)
+
+
+def _fetch(store: Store, remote: Remote) -> str | None:
+    remote.fetch()
+    tip = store.objects.tip(remote.tracking(BRANCH))
+    with suppress(OSError):  # only a shallow clone has this file
+        cut = set((store.git_dir / "shallow").read_text(encoding="ascii").split())
+        tips = filter(None, (tip, store.tip()))
+        if tip and cut & set(store.git.text("rev-list", "--max-parents=0", *tips).split()):
+            remote.fetch(deepen=True)
+    return tip
+
+
+def find_teams_memory(workspace: Workspace) -> bool:
+    """Start the local branch from a remote's, as a fresh clone needs. Failing that is no error."""
+    store = workspace.stores["project"]
+    fetched = store.refs(f"refs/remotes/*/{BRANCH}")
+    tip = fetched.get(f"refs/remotes/origin/{BRANCH}") or next(iter(fetched.values()), None)
+    if tip is None or (store.git_dir / "shallow").exists():
+        with suppress(GitmemError):
+            remote = remote_of(workspace, store, None)
+            tip = (remote and _fetch(store, remote)) or tip
+    if tip:
+        vetted = vetting.vet(store, tip).commit
+        store.advance(lambda ours: None if ours else vetted, "start from the team's memory")
+    return tip is not None
+
+
+def land_waiting_writes(workspace: Workspace, caller: Caller) -> None:
+    store = workspace.stores["project"]
+    title = "Merge the writes that waited for a checkout"
+    with suppress(StoreError):  # a read-only repository can still be read
+        store.land_waiting(
+            lambda ours, waiting: join(workspace, caller, store, ours, waiting, title)[0]
+        )
+
+
+def _take_in(
+    workspace: Workspace, caller: Caller, store: Store, theirs: str, done: Synced
+) -> Synced:
+    vetted = vetting.vet(store, theirs)
+    result = done
+
+    def build(ours: str | None) -> str | None:
+        nonlocal result
+        if ours and history.is_ancestor(store.git, vetted.commit, ours):
+            return None
+        count = int(
+            store.git.text("rev-list", "--count", "--no-merges", theirs, *[f"^{ours}"] * bool(ours))
+        )
+        result = replace(done, received=done.received + count, refused=vetted.refused)
+        if ours is None:
+            return vetted.commit
+        commit, merged = join(
+            workspace, caller, store, ours, vetted.commit, "Merge the team's memory"
+        )
+        frictions = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
+        result = replace(result, frictions=frictions, notices=(*done.notices, *merged.clashes))
+        return commit
+
+    store.advance(build, "sync")
+    return result
+
+
+def _what_leaves(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
+    changed = trees.changed_files(store.objects, theirs, ours)
+    kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
+    held = (
+        ", ".join(f"{n:,} {kind}{'s' * (n != 1)}" for kind, n in kinds.most_common())
+        or "no memories yet"
+    )
+    return (
+        f"the first sync sends {BRANCH} to {remote.url}: {held}, with their history, reasons and "
+        "authors' names. Private memories and receipts never leave this machine"
+    )
+
+
+def _refuse_if_unlawful(store: Store, ours: str, theirs: str | None) -> None:
+    found = Checker(store).check(ours, [theirs] if theirs else [])
+    if violations := found.leaks or found.violations():
+        way = (
+            "take it out of this branch's history"
+            if found.leaks
+            else "mend it, or `gitmem undo` that commit"
+        )
+        raise Refused(
+            f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault; {way}"
+        )
+
+
+def _send(
+    workspace: Workspace,
+    caller: Caller,
+    store: Store,
+    remote: Remote,
+    theirs: str | None,
+    done: Synced,
+) -> Synced | None:
+    """None where someone else pushed first."""
+    ours = store.tip() or ""
+    _refuse_if_unlawful(store, ours, theirs)
+    pushed = remote.push(ours, BRANCH)
+    if pushed.result == "accepted":
+        vetting.note_clean(store, ours)
+        return replace(done, sent=done.unshared, unshared=0)
+    if pushed.result == "behind":
+        return None
+    if theirs is None or "gitmem:" in pushed.said:
+        raise StoreError(
+            f"{remote.label} refused the push: {pushed.said}. Your memory is safe here"
+        )
+    request = rolling.carry(workspace, caller, store, remote, ours, theirs)
+    waiting = "your changes wait in a pull request, and are served here meanwhile"
+    outcome = (
+        waiting
+        if request
+        else "counts alone open no pull request, so they go with your next change"
+    )
+    return replace(
+        done,
+        pull_requests=(request,) if request else (),
+        notices=(*done.notices, f"{remote.label} refused {BRANCH} ({pushed.said}); {outcome}"),
+    )
+
+
+def _receive(
+    workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
+) -> tuple[str | None, Synced]:
+    if theirs := _fetch(store, remote):
+        done = _take_in(workspace, caller, store, theirs, done)
+    workspace.catch_up()
+    review.shelve_settled(store)
+    ours = store.tip()
+    return theirs, replace(done, unshared=len(rolling.unshared(store, ours, theirs)) if ours else 0)
+
+
+def _turn_on(
+    caller: Caller, remote: Remote, leaving: str, confirm: Confirm | None
+) -> tuple[str, ...]:
+    """Ask for a person's agreement. Returns what is left to say."""
+    if not caller.is_person:
+        return ("nothing is pushed until a person has run `gitmem sync`",)
+    if confirm is None or confirm(leaving):
+        remote.turn_on()
+    return () if confirm else (leaving,)
+
+
+def sync(
+    workspace: Workspace,
+    caller: Caller,
+    name: str | None,
+    *,
+    store: StoreName,
+    push: bool,
+    confirm: Confirm | None = None,
+) -> Synced:
+    if store == "private":
+        raise Refused(
+            "the private store never leaves this machine; `gitmem publish` moves a memory"
+        )
+    shared = workspace.stores[store]
+    shared.create_repository()
+    if (remote := remote_of(workspace, shared, name)) is None:
+        raise InvalidInput("there is no remote to sync with; name one, or run `git remote add`")
+    theirs, done = _receive(workspace, caller, shared, remote, Synced(remote.label))
+    if not remote.is_turned_on and (ours := shared.tip()):
+        leaving = _what_leaves(shared, remote, ours, theirs)
+        said = _turn_on(caller, remote, leaving, confirm) if push else (leaving,)
+        done = replace(done, notices=(*done.notices, *said))
+    for _ in range(_ATTEMPTS):
+        if not (push and done.unshared and remote.is_turned_on):
+            return done
+        if sent := _send(workspace, caller, shared, remote, theirs, done):
+            return sent
+        time.sleep(random.uniform(0.05, 0.5))
+        theirs, done = _receive(workspace, caller, shared, remote, done)
+    raise StoreError(f"{remote.label} kept moving, so nothing was pushed; try again")
+
+
+def unshared_count(workspace: Workspace) -> tuple[str | None, int]:
+    """The remote, and how many commits it lacked when it was last seen."""
+    store = workspace.stores["project"]
+    remote = None
+    with suppress(InvalidInput):
+        remote = remote_of(workspace, store, None)
+    theirs = store.objects.tip(remote.tracking(BRANCH)) if remote else None
+    return remote.label if remote else None, len(rolling.unshared(store, store.tip() or "", theirs))

@@ -1,0 +1,111 @@
+"""Check what was fetched. Its unlawful changes are taken back by a commit, before it is merged."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from gitmem.model import codec
+from gitmem.model.actor import AGENT_EMAIL, GITMEM, actor_name
+from gitmem.model.audit import Act, format_message
+from gitmem.model.record import COUNTS
+from gitmem.store import history
+from gitmem.store.objects import Signature
+from gitmem.store.snapshot import Snapshot
+from gitmem.store.store import Store
+from gitmem.team.check import Checker, Subject, Unlawful
+from gitmem.team.judging import Version, Violation
+
+_RULE = "unlawful-change"
+_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Vetted:
+    """`commit` is the fetched tip, or a commit on top of it that takes back what is `refused`."""
+
+    commit: str
+    refused: tuple[Violation, ...] = ()
+
+
+def _repair_memory(
+    store: Store, snapshot: Snapshot, tip: str, id: str, unlawful: Unlawful
+) -> Iterator[tuple[str, bytes | None]]:
+    lawful = unlawful.lawful
+    old = lawful.record(store) if lawful else None
+    paths = sorted(snapshot.paths_of(id), key=lambda path: not lawful or path != lawful.path)
+    yield from ((copy, None) for copy in paths[1:])
+    current = Version(tip, paths[0], snapshot.file(paths[0]) or b"") if paths else None
+    record = current.record(store) if current else None
+    if lawful and old and current and record:
+        # What was counted since stays counted.
+        counts = {name: getattr(record, name) for name in (*COUNTS, "used") if name != "bad"}
+        yield (
+            current.path,
+            codec.rewrite(
+                lawful.data, lawful.path, replace(old, **counts), lambda: (old.author, old.created)
+            ),
+        )
+    elif current and record:
+        inert = replace(record, status="retired", supersedes=(), failure=None)
+        yield (
+            current.path,
+            codec.rewrite(
+                current.data, current.path, inert, lambda: (record.author, record.created)
+            ),
+        )
+    elif lawful and old and (not current or any(fault.needs_person for _, fault in unlawful.found)):
+        # Any other file that does not parse is not served, and is left for its author to mend.
+        yield current.path if current else lawful.path, lawful.data
+
+
+def _repairs(store: Store, tip: str, found: dict[Subject, Unlawful]) -> dict[str, bytes | None]:
+    snapshot = Snapshot(store)
+    snapshot.move_to(tip)
+    files: dict[str, bytes | None] = {}
+    for (kind, name), unlawful in found.items():
+        if kind == "memory":
+            files |= _repair_memory(store, snapshot, tip, name, unlawful)
+        else:
+            files[name] = unlawful.lawful.data if unlawful.lawful else None
+    return {path: data for path, data in files.items() if data != store.read(tip, path)}
+
+
+def _last_clean(store: Store) -> str | None:
+    with suppress(OSError):
+        oid = (store.git_dir / "gitmem" / "vetted").read_text(encoding="ascii", errors="replace")
+        return oid if oid.isalnum() and store.objects.has_commit(oid) else None
+    return None
+
+
+def note_clean(store: Store, commit: str) -> None:
+    with suppress(OSError):
+        (store.git_dir / "gitmem").mkdir(exist_ok=True)
+        (store.git_dir / "gitmem" / "vetted").write_text(commit, encoding="ascii")
+
+
+def vet(store: Store, tip: str) -> Vetted:
+    """The refusal depends on the tip alone, so clones that meet the same fault agree."""
+    clean = _last_clean(store)
+    found = Checker(store).check(tip, [clean] if clean else []).open
+    files = _repairs(store, tip, found) if found else {}
+    if not files:
+        note_clean(store, tip)
+        return Vetted(tip)
+    refused = tuple(v for unlawful in found.values() for v in unlawful.violations())
+    lines = [f"- {v.path}: {v.problem} (commit {(v.commit or '')[:10]})" for v in refused[:_LISTED]]
+    first = store.git.maybe(
+        "merge-base", "--octopus", tip, *sorted({u.origin for u in found.values()})
+    )
+    since = first and store.git.maybe("rev-parse", "--verify", "--quiet", f"{first}^")
+    act = Act(
+        "refuse",
+        reason="\n".join(lines),
+        title="Take back unlawful changes",
+        rule=_RULE,
+        trailers={"Since": since or "start"},
+    )
+    gitmem = (actor_name(GITMEM), AGENT_EMAIL)
+    by = Signature(gitmem, gitmem, next(history.commits(store.git, "--no-walk", tip)).time)
+    return Vetted(
+        store.write_commit([tip], files, by, format_message(act, actor=GITMEM, code=None)), refused
+    )

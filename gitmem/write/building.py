@@ -1,0 +1,67 @@
+"""Build an act's commit in the object database. Nothing here moves a branch."""
+
+import functools
+from collections.abc import Sequence
+
+from gitmem.caller import Caller
+from gitmem.model import codec, layout
+from gitmem.model.actor import AGENT_EMAIL, actor_name
+from gitmem.model.audit import Act, format_message
+from gitmem.places import shipped
+from gitmem.store import history, merging
+from gitmem.store.objects import Signature
+from gitmem.store.store import Store
+from gitmem.workspace import Workspace
+
+
+def starting_files() -> dict[str, bytes]:
+    names = {layout.README_PATH: "branch-README.md", layout.POLICY_PATH: "gitmem.toml"}
+    return {path: (shipped("templates") / name).read_bytes() for path, name in names.items()}
+
+
+def signature(workspace: Workspace, caller: Caller) -> Signature:
+    user = workspace.checkout.user
+    email = user[1] if caller.is_person else AGENT_EMAIL
+    # Where a signature proves a person, an agent's commit must not bear one.
+    sign = caller.is_person or not workspace.policy.people_signers
+    return Signature((actor_name(caller.actor), email), user, caller.now, sign)
+
+
+def _files(
+    workspace: Workspace, store: Store, tip: str | None, act: Act
+) -> dict[str, bytes | None]:
+    files: dict[str, bytes | None] = {} if tip else {**starting_files()}
+    names_in = functools.cache(functools.partial(store.names_in, tip))
+    for record in act.records:
+        old = workspace.catalog.in_store(store.name, record.id)
+        if old and tip:
+            birth = functools.cache(functools.partial(store.birth, tip, old.path))
+            files[old.path] = codec.rewrite(
+                store.read(tip, old.path) or b"", old.path, record, birth
+            )
+        else:
+            files[layout.place(record, names_in)] = codec.render(record)
+    return files | dict(act.files)
+
+
+def build_commit(
+    workspace: Workspace, caller: Caller, store: Store, parents: Sequence[str], act: Act
+) -> str:
+    # The user store serves every project, so one project's commit would mean nothing there.
+    code = workspace.checkout.head()[0] if store.name != "user" else None
+    files = _files(workspace, store, parents[0] if parents else None, act)
+    message = format_message(act, actor=caller.actor, code=code)
+    return store.write_commit(parents, files, signature(workspace, caller), message)
+
+
+def join(
+    workspace: Workspace, caller: Caller, store: Store, ours: str, theirs: str, title: str
+) -> tuple[str, merging.Merge]:
+    """A commit that holds both: one of them if it already does, else a merge."""
+    for older, newer in ((theirs, ours), (ours, theirs)):
+        if history.is_ancestor(store.git, older, newer):
+            return newer, merging.Merge()
+    merged = merging.merge(store, ours, theirs)
+    return build_commit(
+        workspace, caller, store, [ours, theirs], merging.as_act(merged, title)
+    ), merged
