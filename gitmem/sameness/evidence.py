@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gitmem.sameness.alignment import Alignment, align
-from gitmem.sameness.differences import EDIT, Difference, against
+from gitmem.sameness.differences import CLASHES, EDIT, PARTINGS, Difference, against
 from gitmem.sameness.features import Features, Meaning, measure, phrases_to_embed
 from gitmem.sameness.identity import same_letters, surely_same
+from gitmem.sameness.musing import is_musing
 from gitmem.sameness.polarity import polarity_differences
 from gitmem.sameness.quantities import fold_quantities
 from gitmem.sameness.roles import (
@@ -51,6 +52,18 @@ class Evidence:
 
     def has(self, *kinds: str) -> bool:
         return any(difference.kind in kinds for difference in self.differences)
+
+    @property
+    def may_agree(self) -> bool:
+        return bool(self.features) and not self.has(*PARTINGS, *CLASHES, EDIT)
+
+    @property
+    def may_conflict(self) -> bool:
+        """A changed word alone is no conflict, unless it names who holds a post."""
+        if not self.features or self.has(*PARTINGS):
+            return False
+        stated = self.has(*CLASHES, "opposite", "voice", "denial")
+        return stated or bool(self.features["rival_holders"])
 
 
 def _overlap(one: str, other: str) -> float:
@@ -105,6 +118,10 @@ def _is_same(one: str, other: str, tokens: dict[str, list[Token] | None]) -> boo
 def _differences(pair: Alignment) -> list[Difference]:
     found = [*value_differences(pair), *swaps(pair), *polarity_differences(pair)]
     found += symbol_differences(pair)
+    musings = is_musing(pair.one) + is_musing(pair.other)
+    # Two musings may repeat each other, but cannot contradict.
+    if musings == 1 or (musings and found):
+        return [Difference("musing", "a question or a thought, not a claim")]
     explained = {term for difference in found for term in difference.terms}
     explained |= {term for link in pair.opposed for term in link}
     if (edit := lone_edit(pair)) and explained.isdisjoint(edit):

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gitmem.sameness import lexicon
 from gitmem.sameness.alignment import Alignment
-from gitmem.sameness.differences import CLASHES, EDIT, HINTS, Difference
+from gitmem.sameness.differences import CLASHES, EDIT, Difference
 from gitmem.sameness.polarity import strongest_denial
-from gitmem.sameness.roles import are_verbs, is_means, modifiers, shared_neighbours, substitutions
+from gitmem.sameness.roles import are_verbs, substitutions
 from gitmem.sameness.statement import Statement, Term
 from gitmem.sameness.tokens import Kind
 
 Vector = NDArray[np.float32]
-Features = dict[str, float]
+Features = dict[str, float]  # a feature that is absent counts as zero
 
 _MOST_WORDS = 12
 # Unrelated single words score about 0.3 with the default model, and near synonyms 0.7.
@@ -74,40 +74,23 @@ def _covered(terms: Sequence[Term], closeness: Mapping[Term, float]) -> float:
     return sum(t.weight * closeness.get(t, 1.0) for t in terms) / total if total else 1.0
 
 
-def _near(terms: Sequence[Term], disputed: Sequence[Term]) -> list[Term]:
-    places = {term.place + step for term in disputed for step in (-2, -1, 1, 2)}
-    return [term for term in terms if term.place in places]
-
-
 def _coverage(pair: Alignment, disputed: set[Term], closeness: Mapping[Term, float]) -> Features:
     sides = [[t for t in side.terms if t not in disputed] for side in (pair.one, pair.other)]
-    cover = [_covered(side, closeness) for side in sides]
-    subjects = [_covered([t for t in side if t.in_subject], closeness) for side in sides]
-    asides = [_covered([t for t in side if t.in_aside], closeness) for side in sides]
-    claims = [_covered([t for t in side if not t.in_aside], closeness) for side in sides]
-    verbs = [_covered([t for t in side if t.is_verb and not t.clause], closeness) for side in sides]
-    conditions = [_covered([t for t in side if t.in_condition], closeness) for side in sides]
-    near = [
-        _covered(_near(side, [t for t in whole.terms if t in disputed]), closeness)
-        for side, whole in zip(sides, (pair.one, pair.other), strict=True)
-    ]
+    claims = [[term for term in side if not term.in_aside] for side in sides]
+    reasons = [[term for term in side if term.in_aside] for side in sides]
+    predicates = [[term for term in claim if not term.in_subject] for claim in claims]
     missed = [sum(t.weight * (1 - closeness.get(t, 1.0)) for t in side) for side in sides]
     shared = sum({term.key: term.weight for term, _ in pair.links}.values())
-    sizes = [1 + sum(term.weight for term in side.terms) for side in (pair.one, pair.other)]
     return {
-        "cover_least": min(cover),
-        "cover_most": max(cover),
-        "subject_cover_least": min(subjects),
-        "subject_cover_most": max(subjects),
-        "aside_cover": max(asides),
-        "verb_cover": max(verbs),
-        "condition_cover": max(conditions),
-        "cover_near_dispute": max(near),
-        "claim_cover": min(claims),
+        "cover_most": max(_covered(side, closeness) for side in sides),
+        "claim_cover": min(_covered(claim, closeness) for claim in claims),
+        "reason_cover": min(_covered(reason, closeness) for reason in reasons)
+        if all(reasons)
+        else 1.0,
+        "predicate_cover": min(_covered(predicate, closeness) for predicate in predicates),
+        "last_term_cover": min(_covered(side[-1:], closeness) for side in sides),
         "missed_least": float(np.log1p(min(missed))),
-        "missed_most": float(np.log1p(max(missed))),
         "shared": float(np.log1p(shared)),
-        "size_ratio": min(sizes) / max(sizes),
     }
 
 
@@ -119,24 +102,16 @@ def _neighbouring_keys(statement: Statement) -> set[tuple[str, str]]:
 def _wording(pair: Alignment, closeness: Mapping[Term, float]) -> Features:
     ones, others = _neighbouring_keys(pair.one), _neighbouring_keys(pair.other)
     template = len(ones & others) / min(len(ones), len(others))
-    both_add = all(any(term.weight == 1 for term in side) for side in pair.left)
-    replaced = substitutions(pair)
-    verbs = [link for link in replaced if are_verbs(link, pair)]
-    changed = [link for link in replaced if link not in verbs]
-    qualified = modifiers(pair)
+    new = [[term for term in side if term.weight == 1] for side in pair.left]
+    changed = [link for link in substitutions(pair) if not are_verbs(link, pair)]
     return {
         "template": template,
         # A copied sentence with new words in it says something new; a rewording is not a copy.
-        "template_filled_anew": template * both_add,
-        "template_extended": template * any(t.weight == 1 for side in pair.left for t in side),
-        "changed_subject": any(a.in_subject and b.in_subject for a, b in changed),
-        "changed_end": any(a is pair.one.terms[-1] and not a.in_subject for a, _ in changed),
-        "changed_means": any(is_means(a) for a, _ in changed),
-        "changed_far": max((1 - closeness[a] for a, _ in changed), default=0.0),
-        "other_modifier": max((1 - closeness[a] / 2 for a, _ in qualified), default=0.0),
-        "changed_verb": max((1 - closeness[a] for a, _ in verbs), default=0.0),
-        "nothing_new": not any(term.weight == 1 for side in pair.left for term in side),
-        "synonyms": min(2, len({term for term, _ in pair.synonymous})),
+        "template_extended": template * any(new),
+        "changed_word": max((1 - closeness[term] for term, _ in changed), default=0.0),
+        "changed_phrase": any(a.preposition == b.preposition != "" for a, b in product(*new)),
+        "new_verbs": sum(any(t.is_verb and t.token.is_a("verb") for t in side) for side in new),
+        "causes_given": sum(side.has("cause", "effect") for side in (pair.one, pair.other)),
     }
 
 
@@ -158,54 +133,47 @@ def _details(pair: Alignment, disputed: set[Term]) -> Features:
     }
 
 
-def _manner(pair: Alignment) -> Features:
-    one, other = pair.one, pair.other
-    denial = strongest_denial(pair)
-    denies = [any(term.negated for term in side.terms) for side in (one, other)]
-    return {
-        "denial_affirmed": denial.affirmed if denial else 0.0,
-        "denial_exhausted": denial.exhausted if denial else 0.0,
-        "denial_head": denial.head_affirmed if denial else 0.0,
+def _polarity(pair: Alignment) -> Features:
+    """A denial that the other side matches with an adverse word is often only a rewording."""
+    denies = [any(term.negated for term in side.terms) for side in (pair.one, pair.other)]
+    adverse = [any(term.token.is_a("adverse") for term in side) for side in pair.own]
+    features: Features = {
         "one_denies": denies[0] != denies[1],
-        "both_deny": all(denies),
         "opposites_cancel": any(bool(a.negated) != bool(b.negated) for a, b in pair.opposed),
-        "one_past": one.is_past != other.is_past,
-        "both_past": one.is_past and other.is_past,
-        "one_only": one.has("only") != other.has("only"),
-        "one_condition": one.has("condition", "exception") != other.has("condition", "exception"),
-        "one_cause": one.has("cause", "effect") != other.has("cause", "effect"),
+        "one_negative": (denies[0] or adverse[0]) != (denies[1] or adverse[1]),
     }
+    if denial := strongest_denial(pair):
+        words = [token.word for token in denial.denier.tokens]
+        features |= {
+            "denial_exhausted": denial.exhausted,
+            "denial_head": denial.head_affirmed,
+            "denial_answered": adverse[denial.denier is pair.one],
+            "denial_in_aside": denial.focus[0].in_aside,
+            "denial_implied": not denial.denier.has("negator"),
+            "denial_of_ability": ("can", "not") in pairwise(words),
+        }
+    return features
 
 
 def _disputes(pair: Alignment, differences: Sequence[Difference]) -> Features:
     kinds = {difference.kind for difference in differences}
-    named = bool(kinds & {"identifier", "choice", "name", "means", EDIT, "word", "opposite"})
-    values = [d for d in differences if d.terms]
+    values = [difference for difference in differences if difference.terms]
     places = [{d.terms[side].place for d in values} for side in (0, 1)]
     runs = [sum(place - 1 not in side for place in side) for side in places]
-    terms = [term for difference in values for term in difference.terms]
-    features: Features = {kind: kind in kinds for kind in (*CLASHES, EDIT, *HINTS)}
+    sides = (pair.one, pair.other)
+    # "A may call B" leaves room for "B must not call A".
+    denies_the_reverse = "swap" in kinds and pair.one.has("negator") != pair.other.has("negator")
+    features: Features = dict.fromkeys(kinds, 1.0)
     return features | {
         "any_clash": bool(kinds & set(CLASHES)),
         "any_difference": bool(kinds - {"word", EDIT}),
-        "disputed_in_place": max(
-            (shared_neighbours(*d.terms) / 2 for d in values if d.kind not in ("word", EDIT)),
-            default=0.0,
-        ),
         # When the subject differs as well as the value, nothing is contradicted.
-        "two_disputes": min(runs) > 1 or (bool(terms) and bool(kinds & {"negation", "swap"})),
-        "disputed_subject": any(all(t.in_subject for t in d.terms) for d in values),
-        "disputed_denials": bool(terms) and all(term.negated for term in terms),
-        "open_list": named and pair.one.has("open") and pair.other.has("open"),
-        "disputed_means": any(any(map(is_means, d.terms)) for d in values if d.kind != "number"),
-        "sole_choice": named and pair.one.has("sole") and pair.other.has("sole"),
-        "rival_holders": pair.one.has("post")
-        and pair.other.has("post")
-        and any(term.in_subject or term.is_name for term in terms),
-        "disputed_object": any(
-            d.kind != "number" and all(t.place == 1 for t in d.terms) and not pair.one.has("light")
-            for d in values
-        ),
+        "two_disputes": min(runs) > 1
+        or (bool(values) and bool(kinds & {"negation", "denial", "swap"}))
+        or ("negation" in kinds and denies_the_reverse),
+        "open_list": bool(values) and "number" not in kinds and all(s.has("open") for s in sides),
+        "rival_holders": all(side.has("post") for side in sides)
+        and any(term.in_subject or term.is_name for d in values for term in d.terms),
     }
 
 
@@ -226,7 +194,6 @@ def _semantics(pair: Alignment, disputed: set[Term], meaning: Meaning) -> Featur
         "cosine": float(one @ other),
         "remainders": float(remainders[0] @ remainders[1]) if remainders else _NEAR,
         "gap_least": min(map(max, gaps)),
-        "gap_most": max(map(max, gaps)),
         "gap_mean": float(np.mean(gaps[0]) + np.mean(gaps[1])),
     }
 
@@ -240,7 +207,7 @@ def measure(
         _coverage(pair, disputed, closeness)
         | _wording(pair, closeness)
         | _details(pair, disputed)
-        | _manner(pair)
+        | _polarity(pair)
         | _disputes(pair, differences)
     )
     return features | _semantics(pair, disputed, meaning) if meaning else features

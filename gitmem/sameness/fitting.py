@@ -1,43 +1,37 @@
-"""Fits the two scores to labelled pairs. Only the benchmark's `--refit` calls this."""
+"""Fits the two scores to labelled pairs. Only the benchmark calls this."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gitmem.sameness.differences import PARTINGS
 from gitmem.sameness.evidence import Evidence
-from gitmem.sameness.features import Features
 
 Array = NDArray[np.float64]
+Example = tuple[Evidence, str]
 
-_ONE_QUESTION = ("same", "conflict")
-_PENALTY = 3.0
+_PENALTY = 8.0
 _NEWTON_STEPS = 15
 # A floor on the spread keeps a rare feature from escaping the penalty.
 _LEAST_SPREAD = 0.15
+# Grouping a contradiction hides it, the worst that a score can do, so such pairs count more.
+_HIDDEN_CONFLICT_COST = 4
 # The features of each score, and which way each may push it. Left free, the fit learns the
-# habits of the tuning pairs, such as that a shared subject speaks for a conflict.
-_QUESTION = """
-    +cover_least +cover_most +subject_cover_least +subject_cover_most +aside_cover +verb_cover
-    +condition_cover +cover_near_dispute +claim_cover -missed_least -missed_most +shared
-    +size_ratio template -template_filled_anew -changed_subject changed_end +changed_means
-    -changed_far -changed_verb -other_modifier +nothing_new +synonyms -extra_number
-    -extra_identifier -extra_name -extra_scope +shared_number +shared_name denial_affirmed
-    +denial_exhausted denial_head one_denies both_deny opposites_cancel -one_past -both_past number
-    tally identifier choice name means swap negation reach edit opposite voice denial word
-    any_clash any_difference +disputed_in_place -two_disputes -disputed_subject -disputed_denials
-    -open_list +disputed_means +sole_choice +rival_holders -disputed_object +cosine +remainders
-    -gap_least -gap_most -gap_mean
+# habits of the tuning pairs, such as that a shared subject speaks against a conflict.
+_REWORDING = """
+    +cover_most +reason_cover +predicate_cover +last_term_cover missed_least +shared template -template_extended
+    -changed_word -changed_phrase -new_verbs +causes_given -extra_number -extra_identifier
+    -extra_name -extra_scope +shared_number +shared_name -one_denies -one_negative
+    +opposites_cancel
+    -denial_exhausted -denial_head +denial_answered +denial_in_aside +denial_of_ability -opposite
+    -voice -any_difference +cosine +remainders -gap_least -gap_mean
 """
-_DISAGREEMENT = """
-    +template_extended +template_filled_anew +changed_subject +changed_end +changed_means
-    +changed_far +changed_verb +other_modifier -nothing_new -synonyms +extra_number
-    +extra_identifier +extra_name +extra_scope -shared_number +denial_affirmed +denial_exhausted
-    +denial_head +one_denies -both_deny -opposites_cancel +one_only +number tally +identifier
-    +choice +name +means +swap +negation +reach +edit +opposite +voice +denial +word +any_clash
-    +any_difference +disputed_in_place +rival_holders -remainders +gap_least +gap_most
-    -missed_least
+_CONFLICT = """
+    +cover_most +claim_cover +last_term_cover -changed_phrase -new_verbs -causes_given
+    -extra_number -extra_identifier -extra_scope +one_negative +denial_exhausted +denial_head
+    -denial_answered -denial_in_aside -denial_implied -denial_of_ability -opposites_cancel +number -tally +choice
+    -name +disowning +opposite +reach +any_clash -two_disputes -open_list +rival_holders +cosine
+    -gap_least -gap_mean
 """
 
 
@@ -54,13 +48,14 @@ def _ridge_logistic(columns: Array, truth: Array) -> Array:
     return weights
 
 
-def _regress(cases: Sequence[tuple[Features, bool]], signed_names: str) -> dict[str, float]:
+def _regress(examples: Sequence[Example], wanted: str, signed_names: str) -> dict[str, float]:
     """Refits without the features that push the wrong way, until none does."""
     signs = {name.lstrip("+-"): {"+": 1, "-": -1}.get(name[0], 0) for name in signed_names.split()}
-    names = [name for name in signs if name in cases[0][0]]
-    truth = np.array([wanted for _, wanted in cases], dtype=float)
+    rows = [evidence.features for evidence, _ in examples]
+    names = [name for name in signs if any(name in row for row in rows)]
+    truth = np.array([label == wanted for _, label in examples], dtype=float)
     while True:
-        raw = np.array([[row[name] for name in names] for row, _ in cases], dtype=float)
+        raw = np.array([[row.get(name, 0) for name in names] for row in rows], dtype=float)
         mean, spread = raw.mean(axis=0), raw.std(axis=0).clip(_LEAST_SPREAD)
         weights = _ridge_logistic((raw - mean) / spread, truth)
         unscaled = dict(zip(names, weights[:-1] / spread, strict=True))
@@ -70,12 +65,12 @@ def _regress(cases: Sequence[tuple[Features, bool]], signed_names: str) -> dict[
             return {name: round(float(w), 3) for name, w in {"bias": bias, **unscaled}.items()}
 
 
-def fit(examples: Sequence[tuple[Evidence, str]]) -> dict[str, dict[str, float]]:
-    """The scores learn only from the labelled pairs that the vetoes leave to them."""
-    cases = [(e.features, label) for e, label in examples if e.features and not e.has(*PARTINGS)]
-    questions = [(row, label in _ONE_QUESTION) for row, label in cases]
-    answers = [(row, label == "conflict") for row, label in cases if label in _ONE_QUESTION]
+def fit(examples: Sequence[Example]) -> dict[str, dict[str, float]]:
+    """Each score learns only from the labelled pairs that the vetoes leave to it."""
+    agreeing = [(evidence, label) for evidence, label in examples if evidence.may_agree]
+    hidden = [(evidence, label) for evidence, label in agreeing if label == "conflict"]
+    disputed = [(evidence, label) for evidence, label in examples if evidence.may_conflict]
     return {
-        "question": _regress(questions, _QUESTION),
-        "disagreement": _regress(answers, _DISAGREEMENT),
+        "rewording": _regress(agreeing + hidden * (_HIDDEN_CONFLICT_COST - 1), "same", _REWORDING),
+        "conflict": _regress(disputed, "conflict", _CONFLICT),
     }

@@ -32,12 +32,13 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Limits:
-    conflict: float  # the least chance of one question with two answers
-    similar: float  # the least chance of one question, for a rewording
-    doubt: float  # the greatest chance of two answers, for a rewording
+    """The least score for each relation, chosen on cross-validated predictions."""
+
+    conflict: float
+    similar: float
 
 
-LIMITS = {"model": Limits(0.55, 0.45, 0.35), "lexical": Limits(0.7, 0.8, 0.15)}
+LIMITS = {"model": Limits(0.65, 0.5), "lexical": Limits(0.8, 0.8)}
 
 
 @functools.cache
@@ -47,27 +48,19 @@ def _fitted() -> dict[str, Weights]:
 
 def _probability(weights: Mapping[str, float], evidence: Evidence, margin: float = 0.0) -> float:
     features = {"bias": 1.0, **evidence.features}
-    score = sum(weight * features[name] for name, weight in weights.items())
+    score = sum(weight * features.get(name, 0) for name, weight in weights.items())
     return (1 + math.tanh((score - margin) / 2)) / 2
-
-
-def _may_conflict(evidence: Evidence) -> bool:
-    """A changed word alone is no conflict, unless it names who holds a post."""
-    stated = evidence.has(*CLASHES, "opposite", "voice", "denial")
-    return stated or bool(evidence.features["rival_holders"])
 
 
 def _relation(evidence: Evidence, weights: Weights, limits: Limits, margin: float) -> Relation:
     if evidence.is_same:
         return "same"
-    if evidence.features and not evidence.has(*PARTINGS):
-        disagreement = _probability(weights["disagreement"], evidence)
-        conflict = _probability(weights["question"], evidence) * disagreement
-        if _may_conflict(evidence) and conflict >= limits.conflict:
-            return "conflict"
-        agree = not evidence.has(*CLASHES, EDIT) and disagreement <= limits.doubt
-        if agree and _probability(weights["question"], evidence, margin) >= limits.similar:
-            return "similar"
+    conflict = _probability(weights["conflict"], evidence) if evidence.may_conflict else 0.0
+    rewording = _probability(weights["rewording"], evidence) if evidence.may_agree else 0.0
+    if conflict >= max(limits.conflict, rewording):
+        return "conflict"
+    if rewording and _probability(weights["rewording"], evidence, margin) >= limits.similar:
+        return "similar"
     return "related" if evidence.similarity >= _RELATED else "unrelated"
 
 
@@ -100,7 +93,7 @@ def decide(found: Sequence[Evidence], weights: Weights, limits: Limits) -> list[
 
 
 def _is_plain_conflict(evidence: Evidence) -> bool:
-    return evidence.has(*VALUES) or evidence.features["template"] >= _COPIED
+    return evidence.has(*VALUES, "disowning") or evidence.features["template"] >= _COPIED
 
 
 def compare(text: str, others: Sequence[str], embed: Embed | None) -> list[Verdict]:

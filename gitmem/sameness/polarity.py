@@ -1,5 +1,6 @@
 """Differences of negation, opposites and reach ("only admins" against "any user")."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,10 @@ from gitmem.sameness.statement import Statement, Term
 
 # The share of a denied claim that the other statement must affirm for a plain contradiction.
 _PLAIN = 0.6
+_BOUNDS = frozenset({"above", "below", "exceed", "exceeds"})
+_DISOWNING = re.compile(
+    r"\b(?:(?:is|was) not (?:why|what)|not (?:from|come_from|comes_from|caused_by|because|due_to|down_to|related)|nothing to do|unrelated)"
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class Denial:
     affirmed: float  # the share of the focus that the other statement affirms
     exhausted: float  # the share of the affirming clause that is found in the denying statement
     head_affirmed: bool
+    denier: Statement
 
     @property
     def is_plain(self) -> bool:
@@ -36,7 +42,7 @@ def _focus(clause: Sequence[Term], statement: Statement) -> Sequence[Term]:
     head = next((term for term in clause if term.place >= mark), clause[0])
     # "Deploys are banned on Fridays" denies the deploys, not just the Fridays.
     if head.weight < 1 and (head.token.word.endswith(("ed", "en")) or not head.token.is_a("verb")):
-        return heavy
+        return heavy or clause
     return [term for term in heavy if term.place > mark] or heavy or clause
 
 
@@ -57,7 +63,8 @@ def _denials(denier: Statement, affirmer: Statement, links: Sequence[Link]) -> I
         affirming = next(each for each in found if each)[0].clause
         rest = [term for term in affirmer.terms if term.clause == affirming]
         exhausted = sum(t.weight for t in rest if t in linked) / sum(t.weight for t in rest)
-        yield Denial(focus, sum(map(bool, found)) / len(focus), exhausted, bool(found[0]))
+        affirmed = sum(map(bool, found)) / len(focus)
+        yield Denial(focus, affirmed, exhausted, bool(found[0]), denier)
 
 
 def strongest_denial(pair: Alignment) -> Denial | None:
@@ -103,18 +110,40 @@ def _only_negated(pair: Alignment) -> bool:
     keys = [[t.key for t in side.terms if t.weight == 1] for side in sides]
     marks = [sum(t.is_a("negator", "denial") for t in side.tokens) for side in sides]
     rejects = any(side.has("contrast", "exception") for side in sides)
+    rejects |= all(any(term.negated for term in side.terms) for side in sides)
     return keys[0] == keys[1] and abs(marks[0] - marks[1]) == 1 and not (pair.opposed or rejects)
+
+
+def _both_deny(pair: Alignment) -> bool:
+    return all(side.has("negator") for side in (pair.one, pair.other))
+
+
+def _disowns(statement: Statement) -> bool:
+    """Whether it says that a thing is not the cause, or did not help."""
+    words = [token.word for token in statement.tokens if not token.is_a("filler")]
+    return bool(_DISOWNING.search(" ".join(words))) or any(
+        term.negated
+        and term.token.is_a("efficacy")
+        and not term.in_aside
+        and any(t.is_a("negator") for t in statement.tokens[max(0, term.place - 3) : term.place])
+        for term in statement.terms
+    )
 
 
 def polarity_differences(pair: Alignment) -> Iterator[Difference]:
     if _only_negated(pair):
         yield Difference("negation", "one is negated")
+    elif _disowns(pair.one) != _disowns(pair.other) and not _both_deny(pair):
+        yield Difference("disowning", "one denies the cause or the remedy")
     elif denial := strongest_denial(pair):
         is_choice = len(denial.focus) == 1 and denial.focus[0].is_name
         reason = f"one rules out {shown(denial.focus[0])}" if is_choice else "one is negated"
         yield Difference("negation" if denial.is_plain else "denial", reason)
+    one_denies = pair.one.has("negator") != pair.other.has("negator")
     for one, other in pair.opposed:
-        if bool(one.negated) == bool(other.negated) and not is_converse(pair):
+        # "Never below 5" is a bound, whose terms are not marked as denied.
+        is_bound = _BOUNDS >= {one.token.word, other.token.word} and one_denies
+        if bool(one.negated) == bool(other.negated) and not (is_bound or is_converse(pair)):
             yield against("opposite", (one, other))
     if _some_against_all(pair):
         yield Difference("reach", "some against all")

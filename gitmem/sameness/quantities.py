@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from gitmem.sameness.lexicon import GRAMMAR
 from gitmem.sameness.tokens import Kind, Token
 
 _SMALL = (
@@ -92,6 +93,9 @@ def _amount(tokens: Sequence[Token], start: int) -> tuple[Decimal, int] | None:
         return Decimal("0.5"), start + 2
     if word in ("a", "an", "every", "each", "per", "by") and following not in ("time", "x"):
         is_measure = following in _UNITS or following in _MULTIPLIERS
+        if following == "second" and word == "a" and start + 2 < len(tokens):  # "a second copy"
+            after = tokens[start + 2]
+            is_measure = after.kind is not Kind.WORD or after.is_a(*GRAMMAR)
         return (Decimal(1), start + 1) if is_measure else None
     return None
 

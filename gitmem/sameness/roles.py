@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import Match, SequenceMatcher
 from itertools import combinations, product
 
 from gitmem.sameness.alignment import Alignment, Link
 from gitmem.sameness.differences import EDIT, Difference, shown
+from gitmem.sameness.lexicon import GRAMMAR
 from gitmem.sameness.statement import Statement, Term
 from gitmem.sameness.tokens import Kind
 
@@ -25,8 +27,11 @@ _OPPOSED_SMALL_WORDS = [
         *("if/unless", "before/after", "</>", "+/-", "all/some", "≤/≥"),
     )
 ]
-_MEANS = frozenset({"use", "by", "with", "via", "in", "as", "over", "through"})
+_MEANS = frozenset({"use", "by", "with", "via", "in", "as", "over", "through", "=", "follow"})
+_SYMMETRIC = frozenset({"and", "or", "is", "are", "was", "were", "be", "="})
 _WIDEST_LEAD_IN = 3
+# With more stretches than this, one text is no rearranged copy of the other.
+_MOST_RUNS = 12
 
 
 def _crossed(links: Sequence[Link], relation: str) -> bool:
@@ -76,6 +81,50 @@ def _exchanged(pair: Alignment) -> Link | None:
     return None
 
 
+def _runs(ones: Sequence[str], others: Sequence[str]) -> list[Match]:
+    """Stretches that both hold, wherever they lie. The longest are taken first."""
+    first: list[object] = list(ones)
+    second: list[object] = list(others)
+    runs: list[Match] = []
+    while len(runs) <= _MOST_RUNS:
+        run = SequenceMatcher(None, first, second, autojunk=False).find_longest_match()
+        if not run.size:
+            return sorted(runs)
+        runs.append(run)
+        # Blanked with values that match nothing.
+        first[run.a : run.a + run.size] = [1] * run.size
+        second[run.b : run.b + run.size] = [2] * run.size
+    return []
+
+
+def _mirrored(pair: Alignment) -> Iterator[Difference]:
+    """Catches "X, some words, Y" against "Y, the same words, X", however long the parts are.
+
+    Moving one phrase, as rewordings do, never puts three stretches in reverse order.
+    """
+    ones, others = (
+        [t for t in side.tokens if t.kind is not Kind.MARK and not t.is_a("filler")]
+        for side in (pair.one, pair.other)
+    )
+    runs = _runs([t.key for t in ones], [t.key for t in others])
+    is_shuffle = sorted(t.word for t in ones) == sorted(t.word for t in others)
+    for x, middle, y in combinations(runs, 3):
+        if not y.b < middle.b < x.b:
+            continue
+        first, between, last = (ones[run.a : run.a + run.size] for run in (x, middle, y))
+        # A phrase that brings its own preposition along keeps its role.
+        if all(t.word in _SYMMETRIC for t in between) or (
+            first[0].is_a(*GRAMMAR) or last[0].is_a(*GRAMMAR)
+        ):
+            continue
+        reason = f"{first[0].shown} and {last[0].shown} change places"
+        ends = (x.a + x.size, middle.a + middle.size, y.b + y.size, middle.b + middle.size)
+        if ends == (middle.a, y.a, middle.b, x.b):
+            yield Difference("swap", reason)
+        elif is_shuffle:
+            yield Difference(EDIT, reason)
+
+
 def _turned_around(pair: Alignment) -> Iterator[Difference]:
     """Catches "copy from S3" against "copy to S3", where only a small word differs."""
     ones, others = (
@@ -93,8 +142,6 @@ def symbol_differences(pair: Alignment) -> Iterator[Difference]:
     )
     if ones - others and others - ones:
         yield Difference(EDIT, f"{min(ones - others)} against {min(others - ones)}")
-    elif (pair.one.tokens[-1].key == "?") != (pair.other.tokens[-1].key == "?"):
-        yield Difference(EDIT, "one is a question")
 
 
 def swaps(pair: Alignment) -> Iterator[Difference]:
@@ -109,6 +156,7 @@ def swaps(pair: Alignment) -> Iterator[Difference]:
         yield Difference("voice", "the direction is reversed")
     if exchanged := _exchanged(pair):
         yield Difference("swap", " and ".join(map(shown, exchanged)) + " change places")
+    yield from _mirrored(pair)
     yield from _turned_around(pair)
 
 
@@ -166,13 +214,3 @@ def lone_edit(pair: Alignment) -> Link | None:
     # Verbs have too many synonyms to list, so a changed verb is left to the scores.
     others = (link for link in _unrelated_words(pair) if not are_verbs(link, pair))
     return next(((a, b) for a, b in others if a.neighbours[0] == b.neighbours[0]), None)
-
-
-def modifiers(pair: Alignment) -> list[Link]:
-    """Unrelated words that qualify one noun: "the billing service" and "the search service"."""
-    nouns = {one.key for one, _ in pair.equal if one.token.kind is Kind.WORD}
-    return [
-        (a, b)
-        for a, b in _unrelated_words(pair)
-        if a.neighbours[1] == b.neighbours[1] and a.neighbours[1] in nouns
-    ]

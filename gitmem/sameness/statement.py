@@ -12,13 +12,14 @@ _MEANINGFUL = frozenset({"own", "above", "below", "inside", "outside", "more", "
 _QUESTION_WORDS = frozenset({"why", "what", "how"})
 _SENTENCE_ENDS = frozenset(".;!\n")
 _DENYING_PHRASE = re.compile(
-    r"\b(?:is|are|stays?) off\b(?! by)|(?<!time) off$|\b(?:turn|switch)\w*(?: \w+){1,2} off\b"
+    r"\b(?:is|are|stays?) off\b(?! by (?!default))|(?<!time) off$|\b(?:turn|switch)\w*(?: \w+){1,2} off\b"
     r"|\b(?:keep|kept|stay|leave|left)\w*(?: \w+){0,4} out(?:_of)?\b|\btoo \w+ to\b"
-    r"|\b(?:stop|quit|cease)\w* \w+ing\b"
+    r"|\bmissing\b|\b(?:stop|quit|cease)\w* (?!working)\w+ing\b"
 )
 # "No larger than 5" sets a bound, and denies nothing.
-_BOUND = re.compile(r"\b(?:exceed|\w+er than|(?:more|less)[ _]than) \d")
+_BOUND = re.compile(r"\b(?:exceed|below|above|beyond|\w+er than|(?:more|less)[ _]than) \d")
 _LIGHT_WEIGHT = 0.3
+_LONGEST_PASSIVE = 5  # "must always be called by"
 
 
 @dataclass(eq=False, slots=True)
@@ -86,7 +87,7 @@ def _starts_clause(token: Token, clause: Sequence[Token], rest: Sequence[Token])
     if token.is_a(*lexicon.JOINTS):
         return True
     if token.word in ("over", "than"):
-        return any(earlier.is_a("sole") or earlier.word == "rather" for earlier in clause)
+        return any((t.is_a("sole") and not t.is_a("only")) or t.word == "rather" for t in clause)
     if token.word == "to" and any(earlier.key == "prefer" for earlier in clause[:-1]):
         return not any(later.is_a("verb") for later in rest[:1])
     if rest and rest[0].word == "free" and rest[0].shown == token.shown:  # "lock-free"
@@ -229,7 +230,7 @@ def _sides(clause: _Clause, offset: int, verb: int, preposition: str) -> dict[st
     if "than" in words:
         sides["rank"] = -1 if offset < words.index("than") else 1
     if verb and offset != verb and not clause.tokens[offset].is_a("verb"):
-        passive = "by" in words[verb:]
+        passive = "by" in words[verb : verb + _LONGEST_PASSIVE]
         is_party = offset < verb or preposition in ("", "by")
         if is_party and (passive or not clause.tokens[verb].is_a("auxiliary")):
             sides["voice"] = -1 if (offset < verb) != passive else 1
@@ -273,7 +274,7 @@ def _terms(clause: _Clause, number: int, tokens: Sequence[Token]) -> list[Term]:
             in_aside=clause.opens_with("cause", "condition", "effect"),
             in_condition=clause.opens_with("condition", "before", "after"),
             preposition=preposition,
-            is_verb=not any(term.is_verb for term in terms) and offset >= verb,
+            is_verb=offset >= verb and not preposition and not any(t.is_verb for t in terms),
             is_name=_is_name(token, opens_sentence),
             neighbours=(_next_key(tokens[:place][::-1]), _next_key(tokens[place + 1 :])),
             sides=_sides(clause, offset, verb, preposition),

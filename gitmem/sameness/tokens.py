@@ -92,6 +92,8 @@ def _classify(piece: str) -> Iterator[Token]:
         yield Token(Kind.WORD, piece, "may", "may")
     elif piece == "US":
         yield word_token(piece, "usa")
+    elif re.fullmatch("[A-Z]{2,5}s", piece) and piece.lower() not in lexicon.SAFE_SPELLINGS:
+        yield replace(word_token(piece, piece[:-1].lower()), word=piece.lower())  # "JWTs"
     elif _is_plain_word(piece):
         yield word_token(piece, piece.lower())
     elif len(piece) == 1 and not piece.isalnum():
@@ -105,7 +107,7 @@ def _classify(piece: str) -> Iterator[Token]:
         digits = version[1] or version[2]
         yield Token(Kind.NUMBER, piece, digits, digits, unit="version")
     elif len(piece) < 300 and (address := _HOST_AND_PORT.fullmatch(piece)):
-        yield from _classify(address[1])
+        yield from (replace(t, classes=t.classes | {"host"}) for t in _classify(address[1]))
         yield word_token("port", "port")
         yield Token(Kind.NUMBER, address[2], address[2], address[2])
     elif _HYPHENATED.fullmatch(piece):

@@ -6,7 +6,8 @@ from itertools import product, takewhile
 
 from gitmem.sameness import lexicon
 from gitmem.sameness.alignment import Alignment, parts_of, share_list
-from gitmem.sameness.differences import Difference, against
+from gitmem.sameness.differences import EDIT, Difference, against, shown
+from gitmem.sameness.roles import shared_neighbours
 from gitmem.sameness.statement import Statement, Term
 from gitmem.sameness.tokens import Kind, Token
 
@@ -27,7 +28,7 @@ def _is_period(term: Term, statement: Statement) -> bool:
         heading = term.place == 0 or term.in_subject
         return statement.is_past or heading or term.preposition in ("in", "for", "of")
     window = before is not None and before.word in ("last", "past", "first", "previous")
-    return window and term.preposition != ""
+    return window and term.preposition != "" and (statement.is_past or term.in_subject)
 
 
 def _is_label(term: Term, statement: Statement) -> bool:
@@ -36,10 +37,14 @@ def _is_label(term: Term, statement: Statement) -> bool:
     if term.token.unit not in ("", "version"):
         return False
     if term.in_subject and not statement.has("obligation", "post"):
-        named = before and before.kind is not Kind.MARK and not before.is_a(*lexicon.GRAMMAR)
+        named = (
+            before and before.kind is not Kind.MARK and not before.is_a(*lexicon.GRAMMAR, "bound")
+        )
         return bool(named or term.token.unit)
     if before is None or before.kind is not Kind.WORD or before.key in lexicon.CHOICES:
         return False
+    if before.is_a("numbered") and term.place == 1:  # "Writer 3 says"
+        return True
     counts = (
         after is not None
         and _is_noun(after)
@@ -144,7 +149,7 @@ def _shape(term: Term) -> int:
 def _are_siblings(one: Term, other: Term) -> bool:
     """Whether both are parts of hyphenated names such as db-old and db-new."""
     ones, others = one.token.shown.lower().split("-"), other.token.shown.lower().split("-")
-    if len(ones) != len(others) or len(ones) == 1 or set(ones).isdisjoint(others):
+    if min(len(ones), len(others)) == 1 or set(ones).isdisjoint(others):
         return False
     return not lexicon.are_synonyms(one.key, other.key)
 
@@ -210,6 +215,30 @@ def _respellings(pair: Alignment) -> Iterator[Difference]:
             yield against("identifier", (one, other))
 
 
+def _commands(pair: Alignment) -> Iterator[Difference]:
+    """`npm ci` is not `npm install`, even if the prose around it speaks of CI and installing."""
+    ones, others = ([t for t in side.terms if t.token.quoted] for side in (pair.one, pair.other))
+    keys = [{term.key for term in side} for side in (ones, others)]
+    for one, other in product(ones, others):
+        follow_one_word = one.neighbours[0] == other.neighbours[0] in keys[0] & keys[1]
+        in_prose = one not in pair.own[0] or other not in pair.own[1]
+        if follow_one_word and in_prose and one.key not in keys[1] and other.key not in keys[0]:
+            yield against("identifier", (one, other))
+
+
+def _hosts(pair: Alignment) -> Iterator[Difference]:
+    """A host is spelt one way only, even when it is made of plain words, as db-old is."""
+    for side, (one, other) in enumerate(((pair.one, pair.other), (pair.other, pair.one))):
+        spellings = {token.shown.lower() for token in other.tokens}
+        for host in one.terms:
+            if not host.token.is_a("host") or host.token.shown.lower() in spellings:
+                continue
+            rivals = [t for t in other.terms if t.token.is_a("host")]
+            if rivals and not side and not host.in_subject:
+                yield against(_identifier_kind(host, rivals[0], pair), (host, rivals[0]))
+            yield Difference(EDIT, f"only one names {shown(host)}")
+
+
 def _rivals(pair: Alignment) -> Iterator[Difference]:
     ones, others = ([term for term in side if _may_have_rivals(term)] for side in pair.own)
     figures_differ = any(_numbers(pair))
@@ -219,7 +248,10 @@ def _rivals(pair: Alignment) -> Iterator[Difference]:
             continue
         subjects = _is_subject(one, pair.one) and _is_subject(other, pair.other)
         # Two tools as subjects may still claim one job, unless each has a figure of its own.
-        if subjects and (kind != "choice" or not one.in_subject or figures_differ):
+        qualifies = one.neighbours[1] == other.neighbours[1] and any(
+            t.in_subject and t.place == one.place + 1 for t in pair.one.terms
+        )
+        if subjects and (kind != "choice" or not one.in_subject or figures_differ or qualifies):
             kind = "subject"
         elif _is_open_list(pair) or (one.negated and other.negated):
             kind = "member"
@@ -229,11 +261,14 @@ def _rivals(pair: Alignment) -> Iterator[Difference]:
 
 
 def _opposed_scopes(pair: Alignment) -> Iterator[Difference]:
-    """A minimum and a maximum, or upload links and download links, each have their own figure."""
+    """A start and an end each have their own figure, and a tool can support import and export."""
     for link in pair.opposed:
+        in_place = all(t.is_verb and not t.clause for t in link) and shared_neighbours(*link)
         is_scope = all(t.token.is_a("bound") for t in link) or any(t.in_subject for t in link)
-        if is_scope and any(_numbers(pair)):
+        if (is_scope or in_place) and any(_numbers(pair)):
             yield against("scope", link)
+        elif _is_open_list(pair):
+            yield against("member", link)
 
 
 def value_differences(pair: Alignment) -> list[Difference]:
@@ -241,6 +276,8 @@ def value_differences(pair: Alignment) -> list[Difference]:
         *_numbers(pair),
         *_repeated_values(pair),
         *_rivals(pair),
+        *_commands(pair),
+        *_hosts(pair),
         *_respellings(pair),
         *_opposed_scopes(pair),
     ]

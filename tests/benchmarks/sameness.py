@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from gitmem.index.embedder import Embedder, Vectors
-from gitmem.sameness import Embed, compare
+from gitmem.sameness import Embed, Verdict, compare
 from gitmem.sameness.evidence import gather
 from gitmem.sameness.fitting import fit
 
@@ -72,16 +72,21 @@ def remembering(embed: Embed) -> Embed:
     return cached
 
 
-def groups(texts: Sequence[str], embed: Embed) -> list[int]:
-    """A group number for each text, when each is compared with its nearest earlier ones."""
+def nearest_verdicts(texts: Sequence[str], embed: Embed) -> Iterator[tuple[int, int, Verdict]]:
+    """Compares each text with its nearest earlier ones, as a run of writes would."""
     vectors = embed(texts)
-    group = list(range(len(texts)))
     for new, text in enumerate(texts):
         nearest = np.argsort(-(vectors[:new] @ vectors[new]))[:CANDIDATES]
         verdicts = compare(text, [texts[old] for old in nearest], embed)
-        for old, verdict in zip(nearest, verdicts, strict=True):
-            if verdict.relation in ("same", "similar"):
-                group = [group[old] if number == group[new] else number for number in group]
+        yield from ((new, old, verdict) for old, verdict in zip(nearest, verdicts, strict=True))
+
+
+def groups(texts: Sequence[str], embed: Embed) -> list[int]:
+    """A group number for each text."""
+    group = list(range(len(texts)))
+    for new, old, verdict in nearest_verdicts(texts, embed):
+        if verdict.relation in ("same", "similar"):
+            group = [group[old] if number == group[new] else number for number in group]
     return group
 
 

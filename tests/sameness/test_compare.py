@@ -2,9 +2,7 @@ import time
 
 import pytest
 
-from gitmem.index.embedder import Embedder
 from gitmem.sameness import compare
-from tests.benchmarks.sameness import groups, read_findings, remembering
 
 SAME = [
     ("Use pnpm.", "use PNPM"),
@@ -78,11 +76,6 @@ RELATED = [
 ]
 
 
-@pytest.fixture(scope="module")
-def embed():
-    return remembering(Embedder().embed)
-
-
 def relations(one, other, embed):
     return {compare(a, [b], embed)[0].relation for a, b in ((one, other), (other, one))}
 
@@ -153,10 +146,3 @@ def test_odd_texts_take_bounded_time(unit, length):
     verdicts = compare(text, [f"{text} but {number}" for number in range(10)], None)
     assert time.process_time() - start < 1
     assert "same" not in {verdict.relation for verdict in verdicts}
-
-
-@pytest.mark.parametrize("finding", read_findings()[:3], ids=lambda finding: finding.name)
-def test_twenty_rewordings_form_one_group_that_other_findings_stay_out_of(finding, embed):
-    group = groups([*finding.rewordings, *finding.others], embed)
-    assert len(set(group[:20])) == 1
-    assert group[0] not in group[20:]

@@ -1,0 +1,111 @@
+"""What the rest of gitmem relies on the judge for."""
+
+from itertools import permutations
+
+import pytest
+
+from gitmem.sameness import compare
+from tests.benchmarks.sameness import nearest_verdicts, read_findings, groups
+
+FAILED_FACT = "The staging database is at db-old:5432"
+REWORDINGS = [
+    "Staging's DB host is {host}, port {port}.",
+    "Connect to {host}:{port} for the staging database.",
+    "staging db: {host}:{port}",
+    "For staging, point your database client at {host}:{port}.",
+    "{host}:{port} is where the staging database lives.",
+    "The staging Postgres runs on {host}, port {port}.",
+    "You can reach the staging DB at {host} on port {port}.",
+    "Use {host}:{port} when you need the staging database.",
+    "Staging uses the database at {host}:{port}.",
+    "The database for the staging environment is hosted on {host}:{port}.",
+    "FYI the staging database can be found at `{host}:{port}`.",
+    "Database (staging): host {host}, port {port}",
+    "In staging, the DB listens on {host}:{port}.",
+    "The address of the staging database is {host}:{port}.",
+    "Staging data is stored in the database on {host}:{port}.",
+]
+CORRECTIONS = [
+    ("db-new", 5432),
+    ("db-old", 5433),
+    ("db-old-2", 5432),
+    ("pg-staging", 5432),
+    ("db2.internal", 5432),
+    ("10.0.3.7", 5432),
+    ("atlas", 5432),
+    ("localhost", 5432),
+    ("db", 5432),
+]
+TEMPLATES = [
+    "worker {} finished batch {}",
+    "memory {} from writer {}",
+    "Shard {} was moved to rack {}.",
+    "note {} of session {}",
+    "Writer {} says fact number {}",
+    "process {} wrote entry {}",
+]
+DECISION = "Keep sessions in Postgres, not Redis: they must survive a failover."
+MUSINGS = [
+    "maybe Redis for sessions?",
+    "Should we keep sessions in Redis?",
+    "should we keep sessions in Redis",
+    "Perhaps we could keep sessions in Redis.",
+    "I wonder if sessions should be stored in Redis.",
+    "What if we kept sessions in Redis instead of Postgres",
+    "Idea: keep sessions in Redis.",
+    "Not sure whether to keep sessions in Redis.",
+    "We might keep sessions in Redis.",
+    "Keep sessions in Redis? Need to think about it.",
+]
+
+
+def relations(one, other, embed):
+    return {compare(a, [b], embed)[0].relation for a, b in ((one, other), (other, one))}
+
+
+@pytest.mark.parametrize("wording", REWORDINGS)
+def test_a_failed_fact_is_known_in_other_words(wording, embed):
+    text = wording.format(host="db-old", port=5432)
+    assert relations(FAILED_FACT, text, embed) <= {"same", "similar"}
+
+
+@pytest.mark.parametrize(("host", "port"), CORRECTIONS)
+def test_a_correction_is_never_taken_for_the_failed_fact(host, port, embed):
+    for wording in REWORDINGS:
+        text = wording.format(host=host, port=port)
+        for mode in (embed, None):
+            assert relations(FAILED_FACT, text, mode).isdisjoint({"same", "similar"}), text
+
+
+@pytest.mark.parametrize("finding", read_findings(), ids=lambda finding: finding.name)
+def test_rewordings_form_one_group_that_other_findings_stay_out_of(finding, embed):
+    texts, count = [*finding.rewordings, *finding.others], len(finding.rewordings)
+    group = groups(texts, embed)
+    assert len(set(group[:count])) == 1
+    assert group[0] not in group[count:]
+    assert "conflict" not in {v.relation for _, _, v in nearest_verdicts(texts, embed)}
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_numbered_subjects_are_told_apart(template, embed):
+    texts = [template.format(*pair) for pair in ((3, 7), (3, 8), (4, 7), (7, 3), (3, 3), (12, 4))]
+    for one, other in permutations(texts, 2):
+        for mode in (embed, None):
+            assert compare(one, [other], mode)[0].relation in ("related", "unrelated"), (one, other)
+
+
+@pytest.mark.parametrize("text", ["Keep sessions in Redis.", "Sessions should be stored in Redis"])
+def test_a_rejected_choice_conflicts_with_the_decision(text, embed):
+    assert relations(DECISION, text, embed) == {"conflict"}
+
+
+def test_another_fact_on_the_subject_leaves_the_decision_alone(embed):
+    assert relations(DECISION, "Sessions expire after 30 minutes.", embed) == {"related"}
+
+
+@pytest.mark.parametrize("musing", MUSINGS)
+@pytest.mark.parametrize(
+    "claim", [DECISION, "Keep sessions in Postgres.", "Keep sessions in Redis."]
+)
+def test_a_musing_neither_disputes_nor_repeats_a_claim(claim, musing, embed):
+    assert relations(claim, musing, embed) <= {"related", "unrelated"}
