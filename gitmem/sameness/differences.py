@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from gitmem.sameness.alignment import Link
 from gitmem.sameness.statement import Term
 
-# The statements are about different things, or one claims nothing: neither a rewording nor a conflict.
+# They are about different things, or one claims nothing: neither a rewording nor a conflict.
 PARTINGS = ("label", "scope", "subject", "member", "musing")
 # They give different answers: no rewording, and a conflict if the question is the same.
 VALUES = ("number", "tally", "identifier", "choice", "name", "means")
 CLASHES = (*VALUES, "swap", "negation", "disowning", "reach")
-# One word stands in another's place: no rewording, and by itself no sign of a conflict.
+# A word is replaced, moved or not repeated: no rewording, and by itself no sign of a conflict.
 EDIT = "edit"
 # Signs that rewordings show too, so the scores weigh them.
 HINTS = ("opposite", "voice", "denial", "word")

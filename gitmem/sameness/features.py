@@ -21,6 +21,8 @@ Features = dict[str, float]  # a feature that is absent counts as zero
 _MOST_WORDS = 12
 # Unrelated single words score about 0.3 with the default model, and near synonyms 0.7.
 _FAR, _NEAR = 0.35, 0.7
+# A reason that is covered less than this is another reason.
+_UNMET = 0.25
 
 
 @dataclass(frozen=True)
@@ -78,15 +80,15 @@ def _coverage(pair: Alignment, disputed: set[Term], closeness: Mapping[Term, flo
     sides = [[t for t in side.terms if t not in disputed] for side in (pair.one, pair.other)]
     claims = [[term for term in side if not term.in_aside] for side in sides]
     reasons = [[term for term in side if term.in_aside] for side in sides]
+    reason_cover = min(_covered(reason, closeness) for reason in reasons) if all(reasons) else 1.0
     predicates = [[term for term in claim if not term.in_subject] for claim in claims]
     missed = [sum(t.weight * (1 - closeness.get(t, 1.0)) for t in side) for side in sides]
     shared = sum({term.key: term.weight for term, _ in pair.links}.values())
     return {
         "cover_most": max(_covered(side, closeness) for side in sides),
         "claim_cover": min(_covered(claim, closeness) for claim in claims),
-        "reason_cover": min(_covered(reason, closeness) for reason in reasons)
-        if all(reasons)
-        else 1.0,
+        "reason_cover": reason_cover,
+        "other_reason": reason_cover < _UNMET,
         "predicate_cover": min(_covered(predicate, closeness) for predicate in predicates),
         "last_term_cover": min(_covered(side[-1:], closeness) for side in sides),
         "missed_least": float(np.log1p(min(missed))),

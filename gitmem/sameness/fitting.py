@@ -19,19 +19,19 @@ _HIDDEN_CONFLICT_COST = 4
 # The features of each score, and which way each may push it. Left free, the fit learns the
 # habits of the tuning pairs, such as that a shared subject speaks against a conflict.
 _REWORDING = """
-    +cover_most +reason_cover +predicate_cover +last_term_cover missed_least +shared template -template_extended
-    -changed_word -changed_phrase -new_verbs +causes_given -extra_number -extra_identifier
-    -extra_name -extra_scope +shared_number +shared_name -one_denies -one_negative
-    +opposites_cancel
-    -denial_exhausted -denial_head +denial_answered +denial_in_aside +denial_of_ability -opposite
-    -voice -any_difference +cosine +remainders -gap_least -gap_mean
+    +cover_most +reason_cover -other_reason +predicate_cover +last_term_cover missed_least +shared
+    template -template_extended -changed_word -changed_phrase -new_verbs +causes_given
+    -extra_number -extra_identifier -extra_name -extra_scope +shared_number +shared_name
+    -one_denies -one_negative +opposites_cancel -denial_exhausted -denial_head +denial_answered
+    +denial_in_aside +denial_of_ability -opposite -voice -any_difference +cosine +remainders
+    -gap_least -gap_mean
 """
 _CONFLICT = """
     +cover_most +claim_cover +last_term_cover -changed_phrase -new_verbs -causes_given
     -extra_number -extra_identifier -extra_scope +one_negative +denial_exhausted +denial_head
-    -denial_answered -denial_in_aside -denial_implied -denial_of_ability -opposites_cancel +number -tally +choice
-    -name +disowning +opposite +reach +any_clash -two_disputes -open_list +rival_holders +cosine
-    -gap_least -gap_mean
+    -denial_answered -denial_in_aside -denial_implied -denial_of_ability -opposites_cancel +number
+    -tally +choice -name +disowning +opposite +reach +any_clash -two_disputes -open_list
+    +rival_holders +cosine -gap_least -gap_mean
 """
 
 

@@ -38,7 +38,7 @@ class Limits:
     similar: float
 
 
-LIMITS = {"model": Limits(0.65, 0.5), "lexical": Limits(0.8, 0.8)}
+LIMITS = {"model": Limits(0.7, 0.55), "lexical": Limits(0.8, 0.8)}
 
 
 @functools.cache

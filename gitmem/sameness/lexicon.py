@@ -26,8 +26,8 @@ GRAMMAR = ("filler", "auxiliary", "function", "preposition", "negator", *JOINTS)
 _STEMMER = SnowballStemmer("english")
 # These classes match by stem. The rest are closed, and "willing" must not pass for "will".
 _INFLECTED = frozenset(
-    {"denial", "listing", "open", "post", "sole", "setting", "numbered", "light", "verb"}
-    | {"adverse", "efficacy"}
+    {"denial", "adverse", "efficacy", "listing", "open", "post", "sole"}
+    | {"setting", "numbered", "light", "verb"}
 )
 _NEGATIVE_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il", "de", "a", "anti")
 

@@ -13,7 +13,8 @@ from gitmem.sameness.statement import Statement, Term
 _PLAIN = 0.6
 _BOUNDS = frozenset({"above", "below", "exceed", "exceeds"})
 _DISOWNING = re.compile(
-    r"\b(?:(?:is|was) not (?:why|what)|not (?:from|come_from|comes_from|caused_by|because|due_to|down_to|related)|nothing to do|unrelated)"
+    r"\b(?:(?:is|was) not (?:why|what|from)|nothing to do|unrelated"
+    r"|not (?:comes?_from|caused_by|because|due_to|down_to|related))"
 )
 
 
@@ -114,26 +115,35 @@ def _only_negated(pair: Alignment) -> bool:
     return keys[0] == keys[1] and abs(marks[0] - marks[1]) == 1 and not (pair.opposed or rejects)
 
 
-def _both_deny(pair: Alignment) -> bool:
-    return all(side.has("negator") for side in (pair.one, pair.other))
-
-
 def _disowns(statement: Statement) -> bool:
     """Whether it says that a thing is not the cause, or did not help."""
-    words = [token.word for token in statement.tokens if not token.is_a("filler")]
-    return bool(_DISOWNING.search(" ".join(words))) or any(
+    tokens = statement.tokens
+    return _disowns_cause(statement) or any(
         term.negated
         and term.token.is_a("efficacy")
         and not term.in_aside
-        and any(t.is_a("negator") for t in statement.tokens[max(0, term.place - 3) : term.place])
+        and any(token.is_a("negator") for token in tokens[max(0, term.place - 3) : term.place])
         for term in statement.terms
     )
+
+
+def _disowns_cause(statement: Statement) -> bool:
+    words = " ".join(token.word for token in statement.tokens if not token.is_a("filler"))
+    return bool(_DISOWNING.search(words))
+
+
+def _one_disowns(pair: Alignment) -> bool:
+    if _disowns(pair.one) == _disowns(pair.other):
+        return False
+    # "Did not help" has more rewordings than any list holds, but each of them has a "not".
+    sides = (pair.one, pair.other)
+    return any(map(_disowns_cause, sides)) or not all(side.has("negator") for side in sides)
 
 
 def polarity_differences(pair: Alignment) -> Iterator[Difference]:
     if _only_negated(pair):
         yield Difference("negation", "one is negated")
-    elif _disowns(pair.one) != _disowns(pair.other) and not _both_deny(pair):
+    elif _one_disowns(pair):
         yield Difference("disowning", "one denies the cause or the remedy")
     elif denial := strongest_denial(pair):
         is_choice = len(denial.focus) == 1 and denial.focus[0].is_name
@@ -142,7 +152,7 @@ def polarity_differences(pair: Alignment) -> Iterator[Difference]:
     one_denies = pair.one.has("negator") != pair.other.has("negator")
     for one, other in pair.opposed:
         # "Never below 5" is a bound, whose terms are not marked as denied.
-        is_bound = _BOUNDS >= {one.token.word, other.token.word} and one_denies
+        is_bound = {one.token.word, other.token.word} <= _BOUNDS and one_denies
         if bool(one.negated) == bool(other.negated) and not (is_bound or is_converse(pair)):
             yield against("opposite", (one, other))
     if _some_against_all(pair):

@@ -32,6 +32,8 @@ _SYMMETRIC = frozenset({"and", "or", "is", "are", "was", "were", "be", "="})
 _WIDEST_LEAD_IN = 3
 # With more stretches than this, one text is no rearranged copy of the other.
 _MOST_RUNS = 12
+# The share of words that a shuffled copy keeps, with room for an "is" or an "of" to change.
+_SHUFFLED = 0.85
 
 
 def _crossed(links: Sequence[Link], relation: str) -> bool:
@@ -107,19 +109,21 @@ def _mirrored(pair: Alignment) -> Iterator[Difference]:
         for side in (pair.one, pair.other)
     )
     runs = _runs([t.key for t in ones], [t.key for t in others])
-    is_shuffle = sorted(t.word for t in ones) == sorted(t.word for t in others)
+    kept = sum(run.size for run in runs) / max(1, len(ones), len(others))
+    passive = [any(token.word == "by" for token in side) for side in (ones, others)]
+    is_shuffle = kept >= _SHUFFLED and passive[0] == passive[1]
     for x, middle, y in combinations(runs, 3):
         if not y.b < middle.b < x.b:
             continue
         first, between, last = (ones[run.a : run.a + run.size] for run in (x, middle, y))
         # A phrase that brings its own preposition along keeps its role.
-        if all(t.word in _SYMMETRIC for t in between) or (
-            first[0].is_a(*GRAMMAR) or last[0].is_a(*GRAMMAR)
-        ):
+        is_phrase = all(part[0].is_a(*GRAMMAR) for part in (first, last))
+        if is_phrase or all(t.word in _SYMMETRIC for t in between):
             continue
         reason = f"{first[0].shown} and {last[0].shown} change places"
         ends = (x.a + x.size, middle.a + middle.size, y.b + y.size, middle.b + middle.size)
-        if ends == (middle.a, y.a, middle.b, x.b):
+        is_bare = not any(part[0].is_a(*GRAMMAR) for part in (first, last))
+        if is_bare and ends == (middle.a, y.a, middle.b, x.b):
             yield Difference("swap", reason)
         elif is_shuffle:
             yield Difference(EDIT, reason)

@@ -12,7 +12,8 @@ _MEANINGFUL = frozenset({"own", "above", "below", "inside", "outside", "more", "
 _QUESTION_WORDS = frozenset({"why", "what", "how"})
 _SENTENCE_ENDS = frozenset(".;!\n")
 _DENYING_PHRASE = re.compile(
-    r"\b(?:is|are|stays?) off\b(?! by (?!default))|(?<!time) off$|\b(?:turn|switch)\w*(?: \w+){1,2} off\b"
+    r"\b(?:is|are|stays?) off\b(?! by (?!default))|(?<!time) off$"
+    r"|\b(?:turn|switch)\w*(?: \w+){1,2} off\b"
     r"|\b(?:keep|kept|stay|leave|left)\w*(?: \w+){0,4} out(?:_of)?\b|\btoo \w+ to\b"
     r"|\bmissing\b|\b(?:stop|quit|cease)\w* (?!working)\w+ing\b"
 )

@@ -256,7 +256,7 @@ def _rivals(pair: Alignment) -> Iterator[Difference]:
         elif _is_open_list(pair) or (one.negated and other.negated):
             kind = "member"
         elif bool(one.negated) != bool(other.negated) and kind not in ("scope", "label"):
-            continue  # "use X" and "never use Y" agree
+            kind = EDIT  # "use X" and "never use Y" can both hold, yet say different things
         yield against(kind, (one, other))
 
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import time
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from gitmem.index.embedder import Embedder, Vectors
 from gitmem.sameness import Embed, Verdict, compare
 from gitmem.sameness.evidence import gather
 from gitmem.sameness.fitting import fit
+from gitmem.sameness.judge import LIMITS, Limits, decide
 
 ROOT = Path(__file__).resolve().parents[2]
 PAIRS = Path(__file__).with_name("pairs")
@@ -25,6 +27,7 @@ LABELS = ("same", "conflict", "compatible", "different")
 RELATIONS = ("same", "similar", "conflict")
 BASELINE_COSINE = 0.9
 CANDIDATES = 10
+FOLDS = 5
 # A finding gives hundreds of pairs, which would outweigh all the other subjects.
 FINDING_STRIDE = 5
 
@@ -170,15 +173,53 @@ def refit(embed: Embed) -> None:
     print(f"Fitted {WEIGHTS.relative_to(ROOT)} to {len(pairs)} pairs.")
 
 
+def folds(pairs: Sequence[Pair]) -> list[int]:
+    """A fold for each pair. Pairs that a chain of shared texts connects fall in the same one."""
+    parents: dict[str, str] = {}
+
+    def root(text: str) -> str:
+        while text in parents:
+            text = parents[text]
+        return text
+
+    for pair in pairs:
+        if root(pair.a) != root(pair.b):
+            parents[root(pair.a)] = root(pair.b)
+    return [zlib.crc32(root(pair.a).encode()) % FOLDS for pair in pairs]
+
+
+def cross_validate(embed: Embed | None, limits: Limits) -> None:
+    """Judges each tuning pair by weights that never saw it, at the limits and on either side."""
+    pairs = list(training_pairs())
+    cases = [
+        (pair, gather(pair.a, [pair.b], embed), fold)
+        for pair, fold in zip(pairs, folds(pairs), strict=True)
+    ]
+    weights = [
+        fit([(found[0], pair.label) for pair, found, fold in cases if fold != left_out])
+        for left_out in range(FOLDS)
+    ]
+    for step in (-0.1, 0.0, 0.1):
+        moved = Limits(round(limits.conflict + step, 2), round(limits.similar + step, 2))
+        verdicts = {p: decide(found, weights[fold], moved)[0].relation for p, found, fold in cases}
+        title = f"Cross-validated, {'with the' if embed else 'no'} model, {moved}"
+        report(title, read_pairs(PAIRS / "tuning.tsv"), verdicts.__getitem__)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path, default=SHARED, help="folder of the public pairs")
     parser.add_argument("--refit", action="store_true", help="fit the weights to the tuning pairs")
+    parser.add_argument("--cross-validate", action="store_true", help="try the limits on folds")
     options = parser.parse_args()
     embedder = Embedder()
     embed = remembering(embedder.embed)
     if options.refit:
         refit(embed)
+        return
+    if options.cross_validate:
+        cross_validate(embed, LIMITS["model"])
+        cross_validate(None, LIMITS["lexical"])
         return
     report_all_judges("Tuning pairs (model-labelled)", read_pairs(PAIRS / "tuning.tsv"), embed)
     if (held_out := PAIRS / "held-out.tsv").exists():

@@ -56,6 +56,22 @@ CONFLICTS = [
     ("Use pnpm to install packages.", "Install packages with yarn.", "pnpm against yarn"),
     ("Alice owns billing.", "Bob owns billing.", "Alice against Bob"),
     ("Only admins can delete projects.", "Anyone can delete projects.", "only against anyone"),
+    ("Dark mode is on by default.", "Dark mode is off by default.", "one is negated"),
+    (
+        "Startup is slow because of the pandas import.",
+        "The pandas import is not why startup is slow.",
+        "one denies the cause or the remedy",
+    ),
+]
+SHUFFLED = [
+    (
+        "The mobile team reviews the changes that the platform team proposes.",
+        "The platform team reviews the changes that the mobile team proposes.",
+    ),
+    (
+        "Logs of the gateway feed the nightly report on errors of the scheduler.",
+        "Errors of the scheduler feed the nightly report on logs of the gateway.",
+    ),
 ]
 RELATED = [
     ("Staging runs in eu-west-1.", "Production runs in us-east-1."),
@@ -106,6 +122,11 @@ def test_conflicts_come_with_a_reason(one, other, reason, embed):
 def test_look_alikes_are_only_related(one, other, embed):
     assert relations(one, other, embed) == {"related"}
     assert relations(one, other, None) <= {"related", "unrelated"}
+
+
+@pytest.mark.parametrize(("one", "other"), SHUFFLED)
+def test_the_same_words_in_other_roles_are_no_rewording(one, other, embed):
+    assert relations(one, other, embed).isdisjoint({"same", "similar"})
 
 
 def test_verdicts_keep_the_order_of_the_candidates(embed):
