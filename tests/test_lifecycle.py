@@ -174,6 +174,7 @@ class TestWhy:
         assert events == [
             ("init", "project"),
             ("remember", "project"),
+            ("init", "private"),
             ("remember", "private"),
             ("pin", "project"),
         ]

@@ -62,12 +62,13 @@ def _left(
 
 def _compare_file(in_file: dict[str | None, Change], left: list[Record], known: Known) -> None:
     unpaired = {record.id: record for record in left}
+    # The same words under another ref mean that a tag was edited.
+    retagged = {content_of(record.text, record.paths) for record in left}
     fresh = []
     for ref, change in in_file.items():
         if (None, ref) not in known.by_key:
-            change.is_new = (
-                content_of(change.record.text, change.record.paths) not in known.contents
-            )
+            content = content_of(change.record.text, change.record.paths)
+            change.is_new = content not in known.contents or content in retagged
             fresh += [change] if change.is_new else []
         elif last := _undone_edit(change, known, in_file):
             change.is_new = True

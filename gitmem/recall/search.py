@@ -150,7 +150,9 @@ def recall(
         ranked = rank(sieve.served)
         bar = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
         held = [
-            Withheld(c.entry.id, why) for c, why in sieve.withheld if c.score >= bar and c.parts
+            Withheld(c.entry.id, why)
+            for c, why in sieve.withheld.values()
+            if c.score >= bar and c.parts
         ]
         shown = Packer(corpus.catalog, sieve).pack(ranked, k)
         unseen = int((search.relevance.in_running & wanted).sum()) - len(sieve.matches_seen)

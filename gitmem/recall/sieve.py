@@ -7,7 +7,6 @@ from datetime import date
 from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
 from gitmem.model.outcomes import failure_note
-from gitmem.model.record import STANDING
 from gitmem.recall import gate
 from gitmem.recall.authority import Candidate, precedence
 from gitmem.recall.groups import group_of
@@ -21,7 +20,7 @@ class Sieve:
         self._catalog, self._today, self._kind = catalog, today, kind
         self._place_of: dict[str, Candidate | None] = {}
         self.served: list[Candidate] = []
-        self.withheld: list[tuple[Candidate, str]] = []
+        self.withheld: dict[str, tuple[Candidate, str]] = {}
         self.matches_seen: set[str] = set()
 
     def take(self, candidates: Iterator[Candidate], wanted: int) -> None:
@@ -64,9 +63,9 @@ class Sieve:
         # One line speaks for the group: its failure, or else the memory that matched.
         named = next((m for m in group if m.record is failed), candidate.entry)
         if reason := reasons[named.id]:
-            self.withheld.append((replace(candidate, entry=named), reason))
+            self.withheld.setdefault(named.id, (replace(candidate, entry=named), reason))
         for member in group:
-            if reasons[member.id] or member.record.status not in STANDING:
+            if reasons[member.id]:
                 self._admit_successors(member, candidate)
 
     def _admit_successors(self, replaced: Entry, candidate: Candidate) -> None:
