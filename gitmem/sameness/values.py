@@ -36,6 +36,8 @@ def _is_label(term: Term, statement: Statement) -> bool:
     before, after = statement.beside(term, -1), statement.beside(term, 1)
     if term.token.unit not in ("", "version"):
         return False
+    if before and before.is_a("numbered") and after and after.word in ("of", "from"):
+        return True  # "note 3 of process 1"
     if term.in_subject and not statement.has("obligation", "post"):
         named = (
             before and before.kind is not Kind.MARK and not before.is_a(*lexicon.GRAMMAR, "bound")
@@ -43,7 +45,7 @@ def _is_label(term: Term, statement: Statement) -> bool:
         return bool(named or term.token.unit)
     if before is None or before.kind is not Kind.WORD or before.key in lexicon.CHOICES:
         return False
-    if before.is_a("numbered") and term.place == 1:  # "Writer 3 says"
+    if before.is_a("numbered") and (term.place == 1 or after is None):  # "Writer 3 says"
         return True
     counts = (
         after is not None
