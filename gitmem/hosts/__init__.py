@@ -1,0 +1,1 @@
+"""What each agent's program sends, expects and keeps on disk."""

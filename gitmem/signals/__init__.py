@@ -1,0 +1,1 @@
+"""What a prompt, a command or an error says. Pure functions of text."""
