@@ -1,0 +1,136 @@
+"""Find the line in which a program says that a given thing is not there."""
+
+import re
+from collections.abc import Sequence
+
+from gitmem.signals.addresses import LOOPBACK, Address
+from gitmem.signals.patterns import wording
+from gitmem.signals.uses import Kind, Use
+
+_MAX_OUTPUT = 20_000
+_MAX_LINE = 500
+
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[A-Za-z]")
+_QUOTES = re.compile("[\"'`‘’“”]")
+_ASIDE = wording(r"\W*(?:\w+:? )?(?:warn(?:ing)?|hint|tip|note|notice|info|debug|help)\b")
+_SUGGESTION = wording(r"did you mean|maybe you meant|perhaps you|\(choose from|most similar")
+_FORGIVEN = wording(r"\b(?:skipping|ignoring|ignored|falling back|using default|retrying)\b")
+_RED_TEST = re.compile(
+    r"^(?:FAILED [\w(]|--- FAIL|FAIL[ :\t]|not ok \d|test result: FAILED|E {3}|\s*● .* ›)"
+    r"|\b[1-9]\d* (?:failed|failing|failures?)\b|\bAssertionError\b|Failures: [1-9]"
+)
+# In these, § stands for the thing, and quotation marks have been taken out.
+_ABSENT = r"""§:? (?:is |was )?(?:not found|does ?n[o]?t exist|could not be found|cannot be found)
+    |(?:no such|unknown|could ?n[o]?t find|cannot find|can ?n?o?t locate|unable to (?:find|locate))
+    (?: [a-z]+){0,3}:? §"""
+_NO_FILE = rf"""{_ABSENT}|§\)?:? (?:\[errno 2\] )?(?:no such file|.{{0,30}}\(os error 2\))
+    |no such file or directory[:,]? (?:\w+ )?§|cant (?:open(?: file)?
+    |cd to) §(?!: .{{0,12}}permission)|(?:file|directory|path) (?:not found|does not exist): §
+    |(?:pathspec )§ did not match|could not (?:read|open) (?:\w+ )?§: no such
+    |could not open input file: §|no file found at §"""
+_COMPLAINTS: dict[Kind, re.Pattern[str]] = {
+    "path": wording(_NO_FILE),
+    "program": wording(
+        r"""§: (?:command )?not found|command not found: §|§:? (?:is not recognized as|no such file)
+        |no module named §(?!\S)|failed to spawn: §|command § not found|§: executable file not found
+        |no such file or directory: §|unknown command:? §"""
+    ),
+    "verb": wording(
+        r"""no rule to make target §(?!, needed)|missing script:? §|§ is not an? [\w -]{0,20}command
+    |(?:unknown|no such|unrecognized|invalid|unsupported) (?:sub)?(?:command|task|target|script
+    |choice|operation|lifecycle phase):? (?:\w+ )?§|(?:command|script|task|target
+    |recipe) § (?:was |is )?not (?:found|defined)|(?:script|command|task) not found:? §
+    |(?:contain recipes?|script named|command named|build task) §|§: (?:unknown
+    |no such) (?:sub)?command|task § does not exist|invalid operation §"""
+    ),
+    "flag": wording(
+        r"""(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no such|bad)
+    (?: command[ -]line| shorthand| global| cli)? (?:option|flag|switch|argument
+    |parameter)s?(?:\(s\))?(?::| --)? (?:-\S+ ){0,5}§|not defined: §|§:? (?:is unknown
+    |unknown option|invalid option)|§ (?:option |flag )?(?:is no longer supported|(?:has been
+    |was) removed|is not (?:a valid|recogni|supported))|found argument § which"""
+    ),
+    "variable": wording(
+        r"§: (?:unbound variable|parameter not set)|(?:unknown|unsupported)[a-z ]{0,25}:? §"
+    ),
+    "name": wording(
+        rf"""{_ABSENT}|(?:distribution found for|satisfies the requirement|version found for
+    |package named|module named|no (?:context|profile|environment) (?:exists )?(?:with the name
+    |named):?) §|§ is not in (?:this|the npm) registry|pathspec § did not match
+    |§ (?:was not found in|does not appear to be a git)|\(§\) could not be found
+    |invalid (?:reference|choice):? §|src refspec § does not match|(?:invalid value
+    |unknown \w+) § for|manifest for § not found|no rule to make target §(?!, needed)"""
+    ),
+}
+_NO_NAME = wording(
+    r"""could not (?:resolve|translate) host|name or service not known|enotfound|eai_again|nxdomain
+    |no such host|failure in name resolution|nodename nor servname|unknown (?:\w+ server )?host
+    |(?:unable|failed) to resolve"""
+)
+_NO_ANSWER = wording(
+    r"""connection refused|econnrefused|was refused|(?:failed to|could ?n[o']?t|can'?t|cannot
+    |unable to) connect|no route to host|connect(?:ion)? timed out|etimedout|ehostunreach"""
+)
+_NOT_THE_HOST = wording(
+    r"proxy|certificate|\bssl\b|\btls\b|authenticat|denied|network is unreachable"
+)
+_NO_PAGE = wording(
+    r"""(?:error|status|http\S{0,4}|response)\W{1,3}(?:404|410)\b|\b404\W{1,3}not found
+    |repository .{0,200}not found"""
+)
+_SOME_ADDRESS = re.compile(r"\w\.[a-z]{2,}\b|\d\.\d+\.\d+\.\d|localhost|port \d|:\d{2,5}\b|\.sock")
+
+
+def error_lines(output: str) -> list[str]:
+    """The lines that may state a cause. A run of tests that went red has none."""
+    if len(output) > _MAX_OUTPUT:
+        output = f"{output[: _MAX_OUTPUT // 2]}\n{output[-_MAX_OUTPUT // 2 :]}"
+    lines = [line[:_MAX_LINE] for line in _COLOUR.sub("", output).splitlines()]
+    if any(map(_RED_TEST.search, lines)):
+        return []
+    kept = (line.strip() for line in lines if not (_ASIDE.match(line) or _FORGIVEN.search(line)))
+    return list(dict.fromkeys(filter(None, kept)))
+
+
+def _spelling(use: Use) -> str:
+    name = re.escape(use.name)
+    if use.kind == "flag":
+        # git and Go leave out dashes.
+        return rf"(?<![\w-])-{{0,2}}{re.escape(use.name.lstrip('-'))}(?:=\S*)?(?![\w-])"
+    if use.kind in ("path", "program"):
+        bare = re.escape(use.name.removeprefix("./").removeprefix("~/"))
+        return rf"(?<![\w./-])(?:\./|~/|/\S{{0,200}}/)?{bare}/?(?![\w/-]|\.\w)"
+    return rf"(?<![\w./-]){name}(?:@\S+)?(?![\w/=-]|[.:]\w)"
+
+
+def _names(line: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-]){re.escape(word)}(?![\w-]|\.\w)", line, re.IGNORECASE))
+
+
+def _is_unreachable(use: Use, address: Address, line: str, *, only: bool) -> bool:
+    if use.kind == "url":
+        return bool(_NO_PAGE.search(line)) and (use.name in line or (only and "://" not in line))
+    if _NOT_THE_HOST.search(line):
+        return False
+    hosts = LOOPBACK if address.is_loopback else (address.host,)
+    names_host = any(_names(line, host) for host in hosts)
+    names_nothing = only and not _SOME_ADDRESS.search(line)
+    if _NO_NAME.search(line):
+        return not address.is_loopback and (names_host or names_nothing)
+    if not _NO_ANSWER.search(line) or address.port == "?":
+        return False
+    return names_nothing or (names_host and (use.kind == "host" or _names(line, address.port)))
+
+
+def complaint(use: Use, lines: Sequence[str], *, only_address: bool) -> str | None:
+    """`only_address`: the command named one address, so an error that names none is about it."""
+    if use.address:
+        found = (x for x in lines if _is_unreachable(use, use.address, x, only=only_address))
+        return next(found, None)
+    core = use.name.lstrip("-.~/")
+    spelling = re.compile(_spelling(use))
+    for line in (line for line in lines if core in line):
+        claim = _QUOTES.sub("", _SUGGESTION.split(line)[0].replace("§", ""))
+        if _COMPLAINTS[use.kind].search(spelling.sub("§", claim)):
+            return line
+    return None

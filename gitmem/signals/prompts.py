@@ -1,0 +1,217 @@
+"""What a prompt does: chat, correct the agent, settle something, or give an order. English only."""
+
+import re
+
+from gitmem.signals.patterns import word_set, wording
+from gitmem.signals.prose import own_words, sentences
+
+__all__ = [
+    "corrections",
+    "instructions",
+    "is_correction",
+    "is_small_talk",
+    "own_words",
+    "sentences",
+    "stated_decisions",
+]
+
+_SMALL_WORDS = word_set(
+    """
+    a absolutely again agree agreed ah ahead all alright amazing and approve approved awesome
+    brilliant bye can carry cheers continue cool correct course do done exactly excellent fine for
+    go going good got great haha hello hey hi hm hmm i indeed is it its job just k keep kk lets lgtm
+    lol looks lot love makes me morning much n nah next nice no nope now np of oh ok okay on one
+    perfect please pls plz problem proceed resume retry right sense sgtm so sounds step sure sweet
+    thank thanks that thats the then this thx to try ty understood very well with wonderful work
+    works worries wow y ya yea yeah yep yes you yup danke gracias merci obrigado oui si sí ja weiter
+    vale да спасибо 好 好的 继续 谢谢 はい 続けて 네
+    """
+)
+_WORD = re.compile(r"[^\W_]+")
+_SLASH_COMMAND = re.compile(r"/[\w:-]+")
+_CODE = re.compile(r"`[^`]{0,200}+`|\"[^\"]{0,200}+\"|“[^”]{0,200}+”")
+_FILLER = wording(
+    r"""(?:(?:ok(?:ay)?|so|and|but|also|then|now|well|yes|yeah|yep|sure|alright|great|good|fine
+    |thanks|cool|hmm+|hey|oh|ugh|btw|fyi|actually|first|next|finally|note|important|please|pls|just
+    |kindly)(?:[,:!]? | ?[-–—]+ ))*+"""
+)
+_VERBS = """add|adopt|allow|apply|ask|avoid|build|bump|call|change|check|clean|commit|configure
+    |connect|convert|copy|create|delete|deploy|disable|document|downgrade|drop|edit|enable|ensure
+    |explain|export|extract|fetch|find|fix|follow|format|generate|give|go with|go back|hard-?code
+    |ignore|implement|import|include|insert|install|keep|leave|lint|load|log|look|make|mention|merge
+    |migrate|mock|modify|move|name|open|pass|pin|point|prefer|prefix|print|publish|pull|push|put
+    |raise|read|rebase|refactor|reformat|release|remove|rename|replace|restart|restore|return|reuse
+    |revert|review|rewrite|run|save|send|set|ship|show|sign|skip|sort|split|squash|start|stick|stop
+    |store|swap|switch|tag|target|tell|test|throw|touch|treat|try|turn|undo|update|upgrade|use
+    |validate|verify|wait|wrap|write|force[ -]push|bypass|assume|rely|guess|amend|cache|catch"""
+
+_NO = wording(
+    r"""(?:no+|nope|nah)(?:[,!.:;]++| ?[-–—]++| no\b[,!.]?
+    |(?= (?:not|don't|do not|use|that|it's|the|we|i|you)\b)) ?(?P<rest>.*)"""
+)
+_DECLINES = wording(
+    r"""(?:thanks?|thank you|that's (?:all|it|fine|ok|okay|good|great|enough|everything|perfect)
+    |it's (?:fine|ok|okay|good)|no need|not (?:yet|now|really|today|right now|for now|needed
+    |that i)|nothing|all good|never ?mind|go ahead|go on|continue|carry on|leave it|skip
+    |looks good|keep going|you're right|you can|you were right|i'm (?:good|fine|done)
+    |we're (?:good|fine|done)|i'll|we'll|i (?:don't|do not) (?:think|know|mind|have)
+    |i (?:haven't|think (?:that|it|we)'\w+ (?:fine|good))|don't (?:worry|bother)|just (?:go
+    |continue|proceed)|that (?:works|will do|should)|proceed)\b"""
+)
+_REPROACH = wording(
+    r"""\b(?:i (?:already |just |explicitly |specifically |clearly |literally )?(?:told you
+    |said(?: to| not| no| don't| use|,|:)|asked (?:you|for))|i(?:'ve| have) (?:already )?(?:told
+    |asked) you|i (?:didn't|did not|never) (?:ask|say|tell|want you)|not what i (?:asked|meant
+    |said|wanted|want|need|had in mind)|how many times|who told you|(?:didn't|haven't) (?:i
+    |we) (?:say|tell|told|ask|agree)|for the (?:second|third|last|\w+th) time,
+    |why (?:on earth |the \w+ )?(?:did|didn't|would|are|have|haven't|aren't|do) you(?! (?:think
+    |say|recommend|suggest|prefer|choose|chose|pick|decide)\b)
+    |(?<!if )(?<!case )(?<!when )(?<!unless )you(?:'ve| have)?(?: just| also| still| completely
+    | totally| accidentally| again)? (?:forgot|forgotten|missed|broke|broken|ignored
+    |misunderstood|misread|overwrote|overwritten|messed|screwed|skipped|assumed|invented
+    |hallucinated|made (?:that|this|it) up|made a mistake|clobbered|wiped|left out|mixed up
+    |got (?:it|that|this)[ ](?:wrong|backwards)|keep \w+ing|(?:didn't|did not|never) (?!have
+    |need|know)\w+)|you (?:shouldn't|should not|should(?:'ve| have)|weren't supposed
+    |were(?: not)? supposed|are not supposed)|you(?:'re| are| were) (?:wrong|mistaken
+    |not listening|not supposed|still \w+ing|overcomplicating)|you\b[^.?!]{0,40}\b(?:the wrong
+    |instead of|without (?:asking|my|being|telling|running|checking))|your (?:\w+ )?(?:change
+    |edit|fix|patch|commit|assumption|answer|refactor)s?[ ](?:broke|(?:is|was|are|were) (?:wrong
+    |incorrect)))"""
+)
+_REQUEST = wording(r"\b(?:can|could|would|will|should|do|if) you\b|\byou (?:can|could|may|to)\b")
+_OBJECTION = wording(
+    r"""(?:(?:wait|stop|hold on|hang on|whoa)[,!.] ?(?:no|that|why|don't|you|not|what are)\b
+    |(?:wrong|incorrect)(?:[,.!:]|$| \w+(?:[,.!:]|$| [-–—]))|(?:that|this)(?:'s| is
+    | was) (?:still |just |all |completely |totally )?(?:(?:the )?wrong|incorrect|backwards
+    |outdated|out of date|the old|not (?:right|correct|true|it\b|how|where|what|the|our))
+    |(?:that|this) (?:isn't|wasn't) (?:right|correct|true|how|where|what|the|our)|(?:those
+    |these) are (?:the wrong|not the|the old)|it's the wrong|not (?:that|this|those|there
+    |like that)\b|(?:undo|revert|roll back) (?:that|this|it|those|what you|your)\b|put (?:it
+    |that|them) back|stop (?!\w*thing)\w+ing\b|(?:don't|do not|never) (?:ever )?do (?:that|this
+    |it)\b|i meant\b|we (?:don't|do not|no longer) use\b.{1,60}(?:here|any ?more|we use)
+    |we use [^,]{1,40},? not\b|(?:it's|it is|it should be|use) [^,]{1,40}, not\b)"""
+)
+
+_MUSING = wording(
+    r"""\b(?:maybe|perhaps|might|probably|possibly|wonder(?:ing)?|not sure|what if|i guess|thinking
+    |consider(?:ing)?|leaning|suppose|haven't|not (?:yet )?decided|undecided|if we|whether|or not
+    |(?:once|until|before|when|after) we(?:'ve| have)? (?:decided|agreed))\b"""
+)
+_ONE_OFF = wording(
+    r"""\b(?:for now|this time|for the moment|just this once|today|tonight|temporarily|right now
+    |(?:for|in) this (?:one|task|run|session|test|pr|commit|change|fix|case|chat
+    |conversation))\b"""
+)
+_SETTLES = wording(
+    r"""\b(?:from now on|going forward|from here on|henceforth|as a rule,|in (?:the )?future,|(?:we
+    |i|the team)(?:'ve| have| has)?(?: all| finally| already)? (?:decided|agreed|settled on
+    |standardi[sz]ed on|chose|chosen|opted)|it(?:'s| is| was| has been) (?:decided|agreed)
+    |(?:the|our|my|final) (?:decision|rule|convention|policy|standard)(?: here)?(?: is (?:to
+    |that)|:))|^(?:decision|rule|convention|policy):|^remember(?: that|:|,)|^(?:let's|lets|we'll
+    |we will|we're|we are|i'm|i'll) (?:just )?(?:go(?:ing)? with|stick(?:ing)? (?:with|to)
+    |standardi[sz](?:e|ing) on|settl(?:e|ing) on|stay(?:ing)? (?:with|on)|adopt(?:ing)?)
+    |^(?:we'll|we will|we're going to|we are going to) (?:use|keep)\b"""
+)
+_STANDING = wording(
+    rf"""(?:(?:in|for|on|when|before|after)\b[^,]{{1,60}}, )?(?:please )?
+    (?:(?:we|you)(?: should| must| will)? |make sure (?:to|you) |remember to )?
+    (?:always|never(?: ever)?|(?:don't|do not) ever) (?:{_VERBS}|do)\b"""
+)
+_VAGUE = wording(
+    r"""\b(?:with|to|on|use|keep|do) (?:it|that|this|those|them|yours?\b.{0,20}|(?:option|plan
+    |approach|number) \w{1,3}|(?:the|that|this) (?:first|second|third|last|former|latter|other
+    |same|plan|approach|one|idea)(?: \w+)?|\w)(?: then| again| please)?[.!]*$"""
+)
+
+_POLITE = wording(
+    r"""(?:(?:can|could|would|will) (?:you|we)|let's|lets|let us|(?:i|we)(?:'d
+    | would) like(?: you)? to|(?:i|we) (?:want|need)(?: you)? to|(?:you|we) (?:should|must
+    |need to|have to)|go ahead and|(?:make|be) sure (?:to|you|that you)|(?:remember
+    |don't forget) to|why (?:don't (?:you|we)|not)|(?:from now on|going forward|no),?|(?:we|i)
+    (?:'ll| will)(?= use))\ """
+)
+_CONDITION = wording(r"(?:in|for|on|when|whenever|before|after|if|once)\b[^,]{1,80}, ")
+_DIRECTIVE = wording(
+    rf"""(?:(?:always|only|instead|never) )?(?:{_VERBS})
+    (?= )(?! (?:is|are|was|were|has|fails|failed|of|doesn't|does|didn't|isn't|still|works|looks)\b)
+    |(?:don't|do not) (?!know|worry|think|understand|see|have|care|mind)\w+ """
+)
+_COURTESY = wording(r"(?:,? (?:please|pls|thanks|thank you|for me))?[.!?]*$")
+
+
+def _said(prompt: str) -> list[str]:
+    return sentences(own_words(prompt).replace("’", "'"))
+
+
+def _plain(sentence: str) -> str:
+    """Without its opening fillers, and with quoted words masked, since they are not being said."""
+    return _CODE.sub("`code`", _unfilled(sentence))
+
+
+def _unfilled(sentence: str) -> str:
+    filler = _FILLER.match(sentence)
+    return sentence[filler.end() :] if filler else sentence
+
+
+def is_small_talk(prompt: str) -> bool:
+    """Whether a prompt has no subject of its own, so that nothing can be relevant to it."""
+    text = own_words(prompt)
+    if len(text) > 100:
+        return False
+    words = _WORD.findall(text.lower().replace("'", "").replace("’", ""))
+    return bool(_SLASH_COMMAND.fullmatch(text)) or all(
+        word in _SMALL_WORDS or (word.isdigit() and len(word) == 1) for word in words
+    )
+
+
+def _reproaches(sentence: str) -> bool:
+    found = _REPROACH.search(sentence)
+    return bool(found and not _REQUEST.search(sentence[: found.start() + 8]))
+
+
+def corrections(prompt: str) -> list[str]:
+    """The sentences which say that the agent did or assumed something wrong."""
+    said, found = _said(prompt), []
+    for at, sentence in enumerate(said):
+        plain = _plain(sentence)
+        refusal = _NO.match(plain) if at == 0 else None
+        rest = refusal and (refusal["rest"] or " ".join(said[1:2]))
+        refuses = rest and not _DECLINES.match(rest) and not is_small_talk(rest)
+        # "That's wrong" further down is about something that the prompt itself brought up.
+        if refuses or _reproaches(plain) or (at < 2 and _OBJECTION.match(plain)):
+            found.append(sentence)
+    return found
+
+
+def is_correction(prompt: str) -> bool:
+    return bool(corrections(prompt))
+
+
+def _decides(sentence: str) -> bool:
+    plain = _plain(sentence)
+    if refusal := _NO.match(plain):
+        plain = refusal["rest"]
+    if "?" in plain or plain.endswith(":") or _MUSING.search(plain) or _ONE_OFF.search(plain):
+        return False
+    return bool(_SETTLES.search(plain) or _STANDING.match(plain)) and not _VAGUE.search(plain)
+
+
+def stated_decisions(prompt: str) -> list[str]:
+    """The sentences that settle something beyond the task at hand, in the user's words."""
+    return list(dict.fromkeys(filter(_decides, _said(prompt))))
+
+
+def _directive(sentence: str) -> str | None:
+    text = _unfilled(sentence)
+    condition = _CONDITION.match(text)
+    text, asked = _unfilled(text[condition.end() :]) if condition else text, False
+    while polite := _POLITE.match(text):
+        text, asked = _unfilled(text[polite.end() :]), True
+    if not _DIRECTIVE.match(text) or (text.endswith("?") and not asked):
+        return None
+    return (condition[0] if condition else "") + _COURTESY.sub("", text, count=1)
+
+
+def instructions(prompt: str) -> list[str]:
+    """What the prompt tells the agent to do or use, each as a bare directive."""
+    return list(dict.fromkeys(filter(None, map(_directive, _said(prompt)))))
