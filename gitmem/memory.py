@@ -247,13 +247,18 @@ class Memory(Teamwork):
     @up_to_date
     def import_files(
         self,
-        paths: AnyPath | Sequence[AnyPath],
+        paths: AnyPath | Sequence[AnyPath] = (),
         *,
         store: StoreName = "project",
         dry_run: bool = False,
         why: str | None = None,
+        transcripts: bool = False,
     ) -> Imported:
-        """Turn files and folders into memories, in one commit. A second import adds nothing."""
+        """Turn files and folders into memories, in one commit. A second import adds nothing.
+
+        No path means the project's top folder. With that folder come the agents' own notes, and
+        with `transcripts` what their conversations teach, both as private candidates.
+        """
         return importing.import_files(
             self._workspace,
             self._caller(),
@@ -261,6 +266,7 @@ class Memory(Teamwork):
             store=parse_store(store),
             dry_run=dry_run,
             why=why,
+            transcripts=transcripts,
         )
 
     def export(

@@ -1,14 +1,17 @@
 """Bring other tools' files in, as one commit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gitmem.acts.sifting import is_unjudged, unknown
 from gitmem.audit.story import events_of
 from gitmem.bridge.changes import is_whole_export
-from gitmem.bridge.draft import Draft, Problem
+from gitmem.bridge.draft import Draft, Problem, as_candidate
 from gitmem.bridge.plan import ImportPlan, plan_import
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
@@ -25,6 +28,9 @@ from gitmem.model.text import one_line
 from gitmem.workspace import Workspace
 from gitmem.write.commit import Written, faults_of, parse_reason
 
+if TYPE_CHECKING:
+    from gitmem.bridge.harvest import Harvest
+
 _FILES_NAMED = 20
 _FOR_REVIEW = "waits for a person"
 
@@ -32,7 +38,7 @@ _FOR_REVIEW = "waits for a person"
 @dataclass(frozen=True)
 class Imported:
     """`gone` are memories whose statement has left its file. They are kept. `proposals` hold what
-    an agent may not import alone."""
+    an agent may not import alone. `origins` has, for each new candidate, where it came from."""
 
     records: tuple[Record, ...] = ()
     skipped: int = 0
@@ -41,10 +47,16 @@ class Imported:
     commit: str | None = None
     proposals: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
 
     @property
     def created(self) -> int:
         return len(self.records)
+
+    @property
+    def candidates(self) -> dict[str, int]:
+        """How many of the new memories are private candidates, by where they came from."""
+        return dict(Counter(self.origins))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -53,6 +65,7 @@ class Imported:
             "problems": [asdict(problem) for problem in self.problems],
             "results": [record.to_json() for record in self.records],
             "gone": [record.id for record in self.gone],
+            "candidates": self.candidates,
             "commit": self.commit,
             "proposals": list(self.proposals),
             "notices": list(self.notices),
@@ -111,12 +124,15 @@ class _Importing:
         if found and not self._proposing:
             raise Refused(_FOR_REVIEW)
 
-    def _decide(self) -> Act | None:
+    def _existing(self) -> list[Record]:
         stored = (entry.record for entry in self._workspace.catalog.entries(store=self._store))
         # An import that was undone may be made again.
-        existing = [
+        return [
             r for r in stored if r.has_failed or r.status != "retired" or not r.extra.get("undone")
         ]
+
+    def _decide(self) -> Act | None:
+        existing = self._existing()
         self._plan = plan_import(
             self._drafts,
             existing,
@@ -176,6 +192,40 @@ class _Importing:
         )
 
 
+class _Candidates(_Importing):
+    """Candidates. An edited note replaces its own candidate, but none that someone has judged."""
+
+    def _existing(self) -> list[Record]:
+        return list(filter(is_unjudged, super()._existing()))
+
+
+def store_candidates(
+    workspace: Workspace,
+    caller: Caller,
+    drafts: Sequence[Draft],
+    *,
+    dry_run: bool = False,
+    why: str | None = None,
+) -> Imported:
+    """Put drafts in the private store as candidates, in one commit, but none that is known."""
+    new = unknown(workspace, caller, list(map(as_candidate, drafts)))
+    done = Imported(skipped=len(drafts) - len(new))
+    if not new:
+        return done
+    threads = list(dict.fromkeys(str(draft.fields.get("thread") or draft.path) for draft in new))
+    storing = _Candidates(workspace, caller, "private", new, threads, parse_reason(why))
+    # An agent tidies its notes as it likes, so a line that left them is no news.
+    return _together(done, replace(storing.run(dry_run=dry_run), gone=()))
+
+
+def _import_candidates(
+    workspace: Workspace, caller: Caller, harvest: "Harvest", *, dry_run: bool, why: str | None
+) -> Imported:
+    done = store_candidates(workspace, caller, harvest.drafts, dry_run=dry_run, why=why)
+    origins = tuple(harvest.origins[record.thread or ""] for record in done.records)
+    return replace(done, origins=origins, problems=(*harvest.problems, *done.problems))
+
+
 def _without_former_wordings(workspace: Workspace, drafts: Sequence[Draft]) -> list[Draft]:
     """An export from before an `edit` is out of date, and must not supersede that edit."""
     ids = [str(draft.fields.get("id") or "") for draft in drafts]
@@ -227,14 +277,17 @@ def import_files(
     store: StoreName,
     dry_run: bool,
     why: str | None,
+    transcripts: bool = False,
 ) -> Imported:
-    from gitmem.bridge.sources import read_sources  # markdown-it is slow to import
+    """No path means the project's top folder, which also brings in the agents' own notes."""
+    # markdown-it is slow to import.
+    from gitmem.bridge.harvest import read_harvest
+    from gitmem.bridge.sources import read_sources
 
     reason = parse_reason(why)
     root = workspace.checkout.work_tree or workspace.checkout.common_dir
-    reading = read_sources(
-        paths, root, lambda done, total: workspace.progress("Reading", done, total)
-    )
+    paths, on_file = paths or [root], partial(workspace.progress, "Reading")
+    reading = read_sources(paths, root, on_file)
     drafts = _without_former_wordings(workspace, reading.drafts)
     done = Imported(skipped=len(reading.drafts) - len(drafts), problems=tuple(reading.problems))
     for name, share in _by_store(workspace, caller, drafts, store).items():
@@ -246,4 +299,11 @@ def import_files(
             done,
             replace(part, notices=part.notices + (kept,) * (name != store and part.created > 0)),
         )
+    is_top = any(path.resolve() == root.resolve() for path in paths)
+    harvest = read_harvest(root, notes=is_top, transcripts=transcripts, on_file=on_file)
+    done = _together(done, _import_candidates(workspace, caller, harvest, dry_run=dry_run, why=why))
+    if transcripts and not any(
+        origin.endswith("transcripts") for origin in harvest.origins.values()
+    ):
+        done = replace(done, notices=(*done.notices, "no agent has a transcript of this project"))
     return replace(done, notices=done.notices + _embed(workspace)) if done.commit else done

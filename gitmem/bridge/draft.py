@@ -1,13 +1,18 @@
 """What a reader makes of a file: drafts of memories, and problems."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from gitmem.bridge.identity import CONTENT, digest
 from gitmem.model.secrets import find_secret
 
 # A statement is known by its wording, a document by its file, and an entry by its id or ref.
 Form = Literal["statement", "document", "entry"]
+
+# An agent's note cannot pin itself, raise its trust or replace another memory.
+_KEPT_FIELDS = ("kind", "topic", "paths", "thread", "position", "ref", "name", "description")
+_MARKS = {"source": "inferred", "status": "open", "tier": "operational", "candidate": True}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +55,13 @@ class Origin:
     path: str
     thread: str
     relative: str
+
+
+def as_candidate(draft: Draft) -> Draft:
+    """The draft as something that nobody has vouched for yet."""
+    fields = {name: draft.fields[name] for name in _KEPT_FIELDS if name in draft.fields}
+    fields.setdefault("ref", CONTENT + digest(draft.text))
+    return replace(draft, fields=fields | _MARKS, replaces=(), replaced_by=())
 
 
 def secret_message(kind: str) -> str:

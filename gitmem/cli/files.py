@@ -16,9 +16,23 @@ if TYPE_CHECKING:
     from gitmem.acts.importing import Imported
 
 
+def _print_candidates(origins: dict[str, int], *, dry_run: bool) -> None:
+    total = sum(origins.values())
+    what = "is a private candidate" if total == 1 else "are private candidates"
+    shares = ", ".join(f"{number:,} from {origin}" for origin, number in origins.items())
+    say(f"Of these, {total:,} {what}: {shares}.")
+    if not dry_run:
+        say("See them with `gitmem list --private --status open`.")
+        say("Keep one with `gitmem decide ID --why ...`, or share it with `gitmem publish ID`.")
+        say("Drop one with `gitmem retire ID --why ...`.")
+
+
 def _print_import(done: "Imported", *, dry_run: bool) -> None:
     if dry_run and done.records:
-        rows = [[r.kind, one_line(r.text, 240)] for r in done.records]
+        rows = [
+            [r.kind + " (candidate)" * ("candidate" in r.extra), one_line(r.text, 240)]
+            for r in done.records
+        ]
         terminal.table(["kind", "memory"], rows)
     replaced = sum(len(record.supersedes) for record in done.records)
     parts = [
@@ -29,6 +43,8 @@ def _print_import(done: "Imported", *, dry_run: bool) -> None:
     ]
     if done.created or done.skipped or not done.problems:
         say(", ".join(filter(None, parts)), terminal.commit_note(done.commit))
+    if done.candidates:
+        _print_candidates(done.candidates, dry_run=dry_run)
     for record in done.gone:
         say("No longer in its file, but kept: ", (record.id, "cyan"), f" {one_line(record.text)}")
     if done.gone:
@@ -40,8 +56,13 @@ def _print_import(done: "Imported", *, dry_run: bool) -> None:
 
 def import_files(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files or folders.", readable=False)
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Files or folders.", readable=False),
+    ] = None,
+    transcripts: Annotated[
+        bool,
+        options.flag("--transcripts", "Also learn from the agents' past conversations here."),
+    ] = False,
     dry_run: Annotated[bool, options.flag("--dry-run", "Show it, but write nothing.")] = False,
     why: options.MaybeWhy = None,
     private: options.Private = False,
@@ -50,11 +71,16 @@ def import_files(
 ) -> None:
     """Turn instruction files, rules, decision records and other tools' memory into memories.
 
-    Example: `gitmem import .` takes every such file in the project.
+    With no path it takes every such file in the project, and the agents' own notes about the
+    project as private candidates.
+
+    Example: `gitmem import --transcripts --dry-run`
     """
     store = options.store_of(private, user) or "project"
     with terminal.opened() as memory:
-        done = memory.import_files(paths, store=store, dry_run=dry_run, why=why)
+        done = memory.import_files(
+            paths or (), store=store, dry_run=dry_run, why=why, transcripts=transcripts
+        )
     if as_json:
         terminal.as_json(done.to_json())
     else:

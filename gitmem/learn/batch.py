@@ -94,9 +94,9 @@ def link_batch(
     changed = []
     for at, record in enumerate(new):
         judged = pool.judged(at, failed_only=is_large or record.id in restored)
-        counted = [
-            j for j in judged if j.is_duplicate or (j.is_conflict and j.entry.id in stored_ids)
-        ]
+        # What nobody has vouched for yet is not worth a person's time as a friction.
+        rivals = () if record.extra.get("candidate") else stored_ids
+        counted = [j for j in judged if j.is_duplicate or (j.is_conflict and j.entry.id in rivals)]
         if counted:
             after, *opened = linking.linked(workspace, caller, record, counted)
             changed += [

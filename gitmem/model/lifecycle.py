@@ -50,10 +50,15 @@ def _require_standing(record: Record, verb: str) -> None:
         raise Refused(f"cannot {verb} {record.id}: it is {record.status}; {fix}")
 
 
+def kept(record: Record) -> Record:
+    """A candidate that someone has chosen to keep is an ordinary memory."""
+    return replace(record, extra={k: v for k, v in record.extra.items() if k != "candidate"})
+
+
 def decide(record: Record, actor: str) -> Record:
     _require_standing(record, "decide")
     decided = replace(
-        record,
+        kept(record),
         status="decided",
         tier="strategic" if record.tier == "operational" else record.tier,
     )
@@ -120,8 +125,8 @@ def _still_quarantined(current: Record, reverted: Record) -> Record:
         raise Refused(
             f"{current.id} is quarantined, and only `gitmem revalidate` or a supersede ends that"
         )
-    kept = {name: getattr(current, name) for name in ("failure", "failed", "quarantines", "bad")}
-    return replace(reverted, status="quarantined", was=reverted.status, **kept)
+    failure = {name: getattr(current, name) for name in ("failure", "failed", "quarantines", "bad")}
+    return replace(reverted, status="quarantined", was=reverted.status, **failure)
 
 
 def _within_trust(value: float) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gitmem.signals.addresses import addresses_in
 from gitmem.signals.advice import Advice, advice_of
 from gitmem.signals.commands import parse
-from gitmem.signals.complaints import complaint, error_lines
+from gitmem.signals.complaints import complaint, error_lines, is_red_test
 from gitmem.signals.programs import calls
 from gitmem.signals.uses import Use, uses_of
 
@@ -93,7 +93,7 @@ def blame(
     Pass the project's `root` and the `cwd` where the line started, if they are known. Without them
     the line is taken to start at the top, and any `cd` that the memory does not name to leave it.
     """
-    lines = error_lines(output)
+    lines = [] if is_red_test(output) else error_lines(output)
     root, cwd = root.replace("\\", "/"), cwd.replace("\\", "/") if root else ""
     only = sum(len(addresses_in(simple.words)) for simple in parse(command)) <= 1
     blamed = []

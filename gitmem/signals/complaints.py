@@ -9,6 +9,7 @@ from gitmem.signals.uses import Kind, Use
 
 _MAX_OUTPUT = 20_000
 _MAX_LINE = 500
+_MAX_LINES = 400
 
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[A-Za-z]")
 _QUOTES = re.compile("[\"'`‘’“”]")
@@ -78,18 +79,38 @@ _NO_PAGE = wording(
     r"""(?:error|status|http\S{0,4}|response)\W{1,3}(?:404|410)\b|\b404\W{1,3}not found
     |repository .{0,200}not found"""
 )
+_TROUBLE = wording(
+    r"""^(?!npm \S+ (?:code|errno|syscall|path) ).*(?:error\W+\w|ERR!|fatal|not found|no such
+    |no rule|cannot|can't|could not|refused|denied|unknown|unrecogni|invalid|missing|failed)"""
+)
 _SOME_ADDRESS = re.compile(r"\w\.[a-z]{2,}\b|\d\.\d+\.\d+\.\d|localhost|port \d|:\d{2,5}\b|\.sock")
 
 
-def error_lines(output: str) -> list[str]:
-    """The lines that may state a cause. A run of tests that went red has none."""
+def _lines(output: str) -> list[str]:
     if len(output) > _MAX_OUTPUT:
         output = f"{output[: _MAX_OUTPUT // 2]}\n{output[-_MAX_OUTPUT // 2 :]}"
-    lines = [line[:_MAX_LINE] for line in _COLOUR.sub("", output).splitlines()]
-    if any(map(_RED_TEST.search, lines)):
-        return []
+    return [
+        line[:_MAX_LINE].rstrip() for line in _COLOUR.sub("", output).splitlines()[-_MAX_LINES:]
+    ]
+
+
+def is_red_test(output: str) -> bool:
+    return any(map(_RED_TEST.search, _lines(output)))
+
+
+def error_lines(output: str) -> list[str]:
+    """The lines that may state a cause."""
+    lines = _lines(output)
     kept = (line.strip() for line in lines if not (_ASIDE.match(line) or _FORGIVEN.search(line)))
     return list(dict.fromkeys(filter(None, kept)))
+
+
+def main_error(output: str) -> str:
+    """The one line that best says what went wrong."""
+    lines = error_lines(output)
+    is_traceback = any(line.startswith("Traceback") for line in lines)
+    stated = filter(_TROUBLE.search, reversed(lines) if is_traceback else lines)
+    return next(stated, lines[-1] if lines else "")
 
 
 def _spelling(use: Use) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from gitmem.signals.commands import parse, program_name
+from gitmem.signals.commands import SHELLS, parse, program_name
 from gitmem.signals.files import files_read
 from gitmem.signals.patterns import word_set
 from gitmem.signals.programs import INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS, Call, calls
@@ -23,7 +23,8 @@ _STARTS = {
         bazel test, rails test, manage.py test, django-admin test, artisan test, playwright test,
         cypress run, hatch test, ng test, dbt test, mvn verify, mvnw verify, make check, rake spec,
         gradle check, gradlew check, stack test, cabal test, meson test, lein test""",
-    "deploy": """kubectl apply, kubectl replace, kubectl set image, kubectl rollout restart,
+    "deploy": """kubectl apply, docker stack deploy,
+        kubectl replace, kubectl set image, kubectl rollout restart,
         kubectl rollout undo, oc apply, helm install, helm upgrade, helm rollback, helmfile apply,
         helmfile sync, terraform apply, terraform destroy, tofu apply, tofu destroy, pulumi up,
         terragrunt apply, terragrunt run-all apply, ansible-playbook, railway up, argocd app sync,
@@ -34,7 +35,7 @@ _MOMENT_OF = {
 }
 _DEPLOYERS = word_set(
     """
-    aws az cap cdk docker eb firebase fly flyctl gcloud kamal netlify sam serverless skaffold sls
+    aws az cap cdk eb firebase fly flyctl gcloud kamal netlify sam serverless skaffold sls
     sst vercel wrangler
     """
 )
@@ -70,7 +71,7 @@ def _moments(call: Call) -> Iterator[str]:
         yield from _named_moments(task)
         if program in PACKAGE_MANAGERS and (task,) in _MOMENT_OF:
             yield _MOMENT_OF[task,]
-    if program in _DEPLOYERS and "deploy" in verbs[:3] and verbs[0] not in ("run", "exec", "logs"):
+    if program in _DEPLOYERS and "deploy" in verbs[:3]:
         yield "deploy"
     if program == "vercel" and not verbs:
         yield "deploy"
@@ -84,7 +85,8 @@ def _moments(call: Call) -> Iterator[str]:
 def _acts(words: Sequence[str]) -> list[Call]:
     found = calls(words)
     harmless = any(word.partition("=")[0] in _HARMLESS for word in words)
-    return [] if harmless or (found and found[-1].is_look_up) else found
+    checks_syntax = bool(found) and found[0].program in SHELLS and "-n" in words[1:2]
+    return [] if harmless or checks_syntax or (found and found[-1].is_look_up) else found
 
 
 def moments_of(command: str) -> set[str]:

@@ -3,12 +3,9 @@
 import re
 
 
-def wording(text: str) -> re.Pattern[str]:
-    """Blind to case. A blank stands for itself, but a line break and its indent are only layout.
-
-    So a blank at the start of a line is written `[ ]`.
-    """
-    return re.compile(re.sub(r"\n *", "", text), re.IGNORECASE)
+def wording(*alternatives: str) -> re.Pattern[str]:
+    """Any of these, blind to case. A line break and its indent are only layout."""
+    return re.compile(re.sub(r"\n *", "", "|".join(alternatives)), re.IGNORECASE)
 
 
 def word_set(text: str) -> frozenset[str]:

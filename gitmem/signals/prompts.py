@@ -50,52 +50,66 @@ _NO = wording(
     |(?= (?:not|don't|do not|use|that|it's|the|we|i|you)\b)) ?(?P<rest>.*)"""
 )
 _DECLINES = wording(
-    r"""(?:thanks?|thank you|that's (?:all|it|fine|ok|okay|good|great|enough|everything|perfect)
-    |it's (?:fine|ok|okay|good)|no need|not (?:yet|now|really|today|right now|for now|needed
-    |that i)|nothing|all good|never ?mind|go ahead|go on|continue|carry on|leave it|skip
-    |looks good|keep going|you're right|you can|you were right|i'm (?:good|fine|done)
-    |we're (?:good|fine|done)|i'll|we'll|i (?:don't|do not) (?:think|know|mind|have)
-    |i (?:haven't|think (?:that|it|we)'\w+ (?:fine|good))|don't (?:worry|bother)|just (?:go
-    |continue|proceed)|that (?:works|will do|should)|proceed)\b"""
+    r"thank|no need|nothing|all good|never ?mind|looks good|don't (?:worry|bother)",
+    r"(?:that|it)'s (?:all|it|fine|ok|okay|good|great|enough|everything|perfect)\b",
+    r"that (?:works|will do|should)|(?:i'm|we're) (?:good|fine|done)",
+    r"not (?:yet|now|really|today|right now|for now|needed|that i)\b",
+    r"(?:just )?(?:go ahead|go on|go with|continue|carry on|keep going|proceed|leave it|skip)\b",
+    r"you(?:'re right| were right| can\b)|i'll|we'll",
+    r"i (?:don't|do not) (?:think|know|mind|have)|i haven't|i think \S+ (?:fine|good)",
 )
 _REPROACH = wording(
-    r"""\b(?:i (?:already |just |explicitly |specifically |clearly |literally )?(?:told you
-    |said(?: to| not| no| don't| use|,|:)|asked (?:you|for))|i(?:'ve| have) (?:already )?(?:told
-    |asked) you|i (?:didn't|did not|never) (?:ask|say|tell|want you)|not what i (?:asked|meant
-    |said|wanted|want|need|had in mind)|how many times|who told you|(?:didn't|haven't) (?:i
-    |we) (?:say|tell|told|ask|agree)|for the (?:second|third|last|\w+th) time,
-    |why (?:on earth |the \w+ )?(?:did|didn't|would|are|have|haven't|aren't|do) you(?! (?:think
-    |say|recommend|suggest|prefer|choose|chose|pick|decide)\b)
-    |(?<!if )(?<!case )(?<!when )(?<!unless )you(?:'ve| have)?(?: just| also| still| completely
-    | totally| accidentally| again)? (?:forgot|forgotten|missed|broke|broken|ignored
-    |misunderstood|misread|overwrote|overwritten|messed|screwed|skipped|assumed|invented
-    |hallucinated|made (?:that|this|it) up|made a mistake|clobbered|wiped|left out|mixed up
-    |got (?:it|that|this)[ ](?:wrong|backwards)|keep \w+ing|(?:didn't|did not|never) (?!have
-    |need|know)\w+)|you (?:shouldn't|should not|should(?:'ve| have)|weren't supposed
-    |were(?: not)? supposed|are not supposed)|you(?:'re| are| were) (?:wrong|mistaken
-    |not listening|not supposed|still \w+ing|overcomplicating)|you\b[^.?!]{0,40}\b(?:the wrong
-    |instead of|without (?:asking|my|being|telling|running|checking))|your (?:\w+ )?(?:change
-    |edit|fix|patch|commit|assumption|answer|refactor)s?[ ](?:broke|(?:is|was|are|were) (?:wrong
-    |incorrect)))"""
+    r"\bi(?:'ve| have)? (?:already |just |\w+ly )?(?:told you|asked you|asked for)\b",
+    r"\bi (?:already |just |\w+ly )?said(?: to| not| no| don't| use|,|:)",
+    r"\bi (?:didn't|did not|never) (?:ask|say|tell|want you)",
+    r"\bnot what i (?:asked|meant|said|want|need|had in mind)",
+    r"\b(?:didn't|haven't) (?:i|we) (?:say|tell|told|ask|agree)",
+    r"\bhow many times (?:do|have|must) i\b|\bfor the (?:second|third|last|\w+th) time,",
+    r"\bwho (?:told|asked) you",
+    r"\bwhy (?:on earth |the \w+ )?(?:did|didn't|would|are|have|haven't|aren't|do) you"
+    r"(?! (?:think|say|recommend|suggest|prefer|choose|chose|pick|decide)\b)",
+    r"\byou(?:'ve| have)?(?: just| also| still| again| \w+ly)? (?:forgot|missed|broke"
+    r"|ignored|misread|misunderstood|overwr[io]t|messed|screwed|skipped|assumed|invented"
+    r"|hallucinated|clobbered|wiped|left out|mixed up|made (?:\w+ up|a mistake)|keep \w+ing"
+    r"|got \w+ (?:wrong|backwards)"
+    r"|(?:didn't|did not) (?!have|need|know)\w|never (?:\w+ed|ran|read|wrote)\b)",
+    r"\byou (?:shouldn't|should not|should(?:'ve| have)|(?:were|weren't|were not|are not) supposed)",
+    r"\byou(?:'re| are| were) (?:wrong|mistaken|not listening|not supposed|still \w+ing|overcomplic)",
+    r"\byou\b[^.?!]{0,40}\b(?:the wrong|instead of|without (?:asking|my|telling|running|checking))",
+    r"\byour (?:\w+ )?(?:change|edit|fix|patch|commit|assumption|answer|refactor)s?"
+    r" (?:broke|(?:is|was|are|were) (?:wrong|incorrect))",
 )
-_REQUEST = wording(r"\b(?:can|could|would|will|should|do|if) you\b|\byou (?:can|could|may|to)\b")
+# Here "you" is being asked for something, or is anyone at all.
+_REQUEST = wording(
+    r"\b(?:can|could|would|will|should|do|if|when|unless|case) you\b",
+    r"\byou (?:can|could|may|to)\b",
+)
 _OBJECTION = wording(
-    r"""(?:(?:wait|stop|hold on|hang on|whoa)[,!.] ?(?:no|that|why|don't|you|not|what are)\b
-    |(?:wrong|incorrect)(?:[,.!:]|$| \w+(?:[,.!:]|$| [-–—]))|(?:that|this)(?:'s| is
-    | was) (?:still |just |all |completely |totally )?(?:(?:the )?wrong|incorrect|backwards
-    |outdated|out of date|the old|not (?:right|correct|true|it\b|how|where|what|the|our))
-    |(?:that|this) (?:isn't|wasn't) (?:right|correct|true|how|where|what|the|our)|(?:those
-    |these) are (?:the wrong|not the|the old)|it's the wrong|not (?:that|this|those|there
-    |like that)\b|(?:undo|revert|roll back) (?:that|this|it|those|what you|your)\b|put (?:it
-    |that|them) back|stop (?!\w*thing)\w+ing\b|(?:don't|do not|never) (?:ever )?do (?:that|this
-    |it)\b|i meant\b|we (?:don't|do not|no longer) use\b.{1,60}(?:here|any ?more|we use)
-    |we use [^,]{1,40},? not\b|(?:it's|it is|it should be|use) [^,]{1,40}, not\b)"""
+    r"(?:wait|stop|hold on|hang on|whoa)[,!.] ?(?:no|that|why|don't|you|not|what are)\b",
+    r"(?:wrong|incorrect)(?: \w+)?(?:[,.!:]|$| [-–—])",
+    r"(?:that|this)(?:'s| is| was) (?:still |just |all |\w+ly )?(?:(?:the )?wrong|incorrect"
+    r"|backwards|outdated|out of date|the old"
+    r"|not (?:right|correct|true|it|how|where|what|the|our)\b)",
+    r"(?:that|this) (?:isn't|wasn't) (?:right|correct|true|how|where|what|the|our)\b",
+    r"(?:those|these) are (?:the wrong|not the|the old)|it's the wrong",
+    r"(?:that|those) (?:\w+ ){0,2}(?:do(?:es)?(?:n't| not) exist|no longer"
+    r"|(?:is|are) (?:gone|deprecated))",
+    r"not (?:that|this|those|there|like that)\b|i meant\b",
+    r"(?:undo|revert|roll back) (?:that|this|it|those|what you|your)\b(?! commit)|put \w+ back",
+    r"stop (?!\w*thing)\w+ing\b",
+    r"(?:don't|do not|never) (?:(?:ever )?do (?:that|this|it)|.{1,80} again)\b",
+    r"we (?:don't|do not|no longer) use\b.{1,60}(?:here|any ?more|we use)",
+    r"we use [^,]{1,40},? not\b|(?:it's|it is|it should be|use) [^,]{1,40}, not [^,]{1,40}$",
+)
+_SETS_RIGHT = wording(
+    r"actually,? (?:it's|it is|we use|that's) (?!fine|ok|good|great|all|enough|working|perfect)"
 )
 
 _MUSING = wording(
     r"""\b(?:maybe|perhaps|might|probably|possibly|wonder(?:ing)?|not sure|what if|i guess|thinking
-    |consider(?:ing)?|leaning|suppose|haven't|not (?:yet )?decided|undecided|if we|whether|or not
-    |(?:once|until|before|when|after) we(?:'ve| have)? (?:decided|agreed))\b"""
+    |consider(?:ing)?|leaning|suppose|haven't|not (?:yet )?decided|undecided|if we|whether
+    |or not|(?:once|until|before|when|after|what|why|how|where|which) we(?:'ve
+    | have)? (?:decided|agreed))\b"""
 )
 _ONE_OFF = wording(
     r"""\b(?:for now|this time|for the moment|just this once|today|tonight|temporarily|right now
@@ -103,14 +117,16 @@ _ONE_OFF = wording(
     |conversation))\b"""
 )
 _SETTLES = wording(
-    r"""\b(?:from now on|going forward|from here on|henceforth|as a rule,|in (?:the )?future,|(?:we
-    |i|the team)(?:'ve| have| has)?(?: all| finally| already)? (?:decided|agreed|settled on
-    |standardi[sz]ed on|chose|chosen|opted)|it(?:'s| is| was| has been) (?:decided|agreed)
-    |(?:the|our|my|final) (?:decision|rule|convention|policy|standard)(?: here)?(?: is (?:to
-    |that)|:))|^(?:decision|rule|convention|policy):|^remember(?: that|:|,)|^(?:let's|lets|we'll
-    |we will|we're|we are|i'm|i'll) (?:just )?(?:go(?:ing)? with|stick(?:ing)? (?:with|to)
-    |standardi[sz](?:e|ing) on|settl(?:e|ing) on|stay(?:ing)? (?:with|on)|adopt(?:ing)?)
-    |^(?:we'll|we will|we're going to|we are going to) (?:use|keep)\b"""
+    r"\b(?:from now on|going forward|from here on|henceforth|as a rule,|in (?:the )?future,)",
+    r"\b(?:we|i|the team)(?:'ve| have| has)?(?: all| finally| already)?"
+    r" (?:decided|agreed(?! to the\b)|settled on|standardi[sz]ed on|chose|opted)",
+    r"\bit(?:'s| is| was| has been) (?:decided|agreed)",
+    r"\b(?:the|our|my|final) (?:decision|rule|convention|policy|standard)(?: here)?"
+    r"(?: is to| is that|:)",
+    r"^(?:decision|rule|convention|policy):|^remember(?: that|:|,)",
+    r"^(?:let's|lets|we'll|we will|we're|we are|i'm|i'll) (?:just )?(?:go(?:ing)? with|adopt"
+    r"|stick(?:ing)? (?:with|to)|(?:standardi[sz]|settl)(?:e|ing) on|stay(?:ing)? (?:with|on))",
+    r"^(?:we'll|we will|we're going to|we are going to) (?:use|keep)\b",
 )
 _STANDING = wording(
     rf"""(?:(?:in|for|on|when|before|after)\b[^,]{{1,60}}, )?(?:please )?
@@ -178,7 +194,8 @@ def corrections(prompt: str) -> list[str]:
         rest = refusal and (refusal["rest"] or " ".join(said[1:2]))
         refuses = rest and not _DECLINES.match(rest) and not is_small_talk(rest)
         # "That's wrong" further down is about something that the prompt itself brought up.
-        if refuses or _reproaches(plain) or (at < 2 and _OBJECTION.match(plain)):
+        sets_right = at == 0 and _SETS_RIGHT.match(sentence)
+        if refuses or sets_right or _reproaches(plain) or (at < 2 and _OBJECTION.match(plain)):
             found.append(sentence)
     return found
 

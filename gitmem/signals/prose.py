@@ -42,9 +42,9 @@ _END = re.compile(r"`[^`]{0,200}+`|(?P<end>[.!?]++[\"”')]?(?=\s)|[。！？])"
 _ABBREVIATION = re.compile(r"(?i)\b(?:e\.g|i\.e|vs|cf|approx|incl)\.$")
 
 
-def own_words(prompt: str) -> str:
-    """A prompt without what hooks and the host put into it."""
-    text = prompt[:_MAX_PROMPT]
+def without_frames(text: str) -> str:
+    """Any text, without what hooks and the host put into it between tags."""
+    text = text[:_MAX_PROMPT]
     tags = list(_TAG.finditer(text))
     last_close = {tag[2]: tag.start() for tag in tags if tag[1]}
     kept, at, inside = [], 0, None
@@ -60,7 +60,12 @@ def own_words(prompt: str) -> str:
             continue
         kept.append(text[at : tag.start()])
         at, inside = tag.end(), name if opens else None
-    return _NOTICE.sub("", "".join(kept) + ("" if inside else text[at:])).strip()
+    return "".join(kept) + ("" if inside else text[at:])
+
+
+def own_words(prompt: str) -> str:
+    """A prompt without what hooks and the host put into it."""
+    return _NOTICE.sub("", without_frames(prompt)).strip()
 
 
 def _is_pasted(line: str) -> bool:
@@ -97,16 +102,17 @@ def _sentences(paragraph: str) -> Iterator[str]:
     yield paragraph[start:]
 
 
+def _ends(text: str) -> str:
+    """People write before and after what they paste, so the middle of a long text is dropped."""
+    if len(text) <= MAX_PROSE:
+        return text
+    half = MAX_PROSE // 2
+    head = text[:half].rpartition("\n")[0] or text[:half]
+    fence = "```\n" * (text.count("```", half, -half) % 2)
+    return "".join([head, "\n\n", fence, text[-half:].partition("\n")[2]])
+
+
 def sentences(text: str) -> list[str]:
     """The sentences of the prose, without code blocks, quotations and pasted logs."""
-    if len(text) > MAX_PROSE:
-        # People write before and after what they paste.
-        head, middle, tail = (
-            text[: MAX_PROSE // 2],
-            text[: -MAX_PROSE // 2],
-            text[-MAX_PROSE // 2 :],
-        )
-        fence = "```\n" * ((middle.count("```") - head.count("```")) % 2)
-        text = "".join([head.rpartition("\n")[0] or head, "\n\n", fence, tail.partition("\n")[2]])
-    found = (" ".join(s.split()) for line in _paragraphs(text) for s in _sentences(line))
+    found = (" ".join(s.split()) for line in _paragraphs(_ends(text)) for s in _sentences(line))
     return [s for s in found if len(s) <= _MAX_SENTENCE and any(map(str.isalpha, s))]

@@ -102,7 +102,10 @@ def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> t
 
     record = entry.record
     public = replace(
-        record, supersedes=(), similar=shared(record.similar), distinct=shared(record.distinct)
+        lifecycle.kept(record),
+        supersedes=(),
+        similar=shared(record.similar),
+        distinct=shared(record.distinct),
     )
     written = commit_act(workspace, caller, "project", lambda: Act("publish", (public,), reason))
     if source == "private":  # the user store's copy still serves other projects

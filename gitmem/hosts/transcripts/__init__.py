@@ -1,11 +1,12 @@
 """What the agents keep on disk of their conversations, and of their own memory."""
 
-from gitmem.hosts.transcripts.folders import memory_folders, memory_notes, transcripts_of
+from gitmem.hosts.transcripts.folders import agent_of, memory_folders, memory_notes, transcripts_of
 from gitmem.hosts.transcripts.reading import codex_exit_code, open_tasks, read_turns
 from gitmem.hosts.transcripts.turn import Turn
 
 __all__ = [
     "Turn",
+    "agent_of",
     "codex_exit_code",
     "memory_folders",
     "memory_notes",

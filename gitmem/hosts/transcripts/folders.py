@@ -16,6 +16,11 @@ _HEAD_LINES = 50
 # Claude Code cuts a longer name, and adds a hash.
 _MAX_SLUG = 200
 _TOP_HEADING = re.compile(r"^(?=# )", re.MULTILINE)
+_BOOKKEEPING = re.compile(
+    r"^(?:scope|applies_to):.*|(?<=^# )Task Group: "
+    r"|^#+ (?:rollout_summary_files|keywords)\b.*(?:\n(?!#).*)*+",
+    re.MULTILINE,
+)
 
 
 def _home(variable: str, default: str) -> Path:
@@ -28,6 +33,16 @@ def _claude() -> Path:
 
 def _codex() -> Path:
     return _home("CODEX_HOME", ".codex")
+
+
+def _gemini() -> Path:
+    return _home("GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def agent_of(path: Path) -> str:
+    """Whose file this is, for one that `transcripts_of` or `memory_notes` gave."""
+    homes = {"Claude Code": _claude(), "Gemini CLI": _gemini(), "Codex": _codex()}
+    return next((agent for agent, home in homes.items() if path.is_relative_to(home)), "Cursor")
 
 
 def _read(path: Path) -> str:
@@ -81,7 +96,7 @@ def _claude_folders(checkouts: list[Path]) -> list[Path]:
 
 
 def _gemini_folders(checkouts: list[Path]) -> list[Path]:
-    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+    home = _gemini()
     projects = mapping(loaded(_read(home / "projects.json")).get("projects"))
     names = [name for folder, name in projects.items() if _is_inside(folder, checkouts)]
     # Older versions named the folder by a hash.
@@ -130,7 +145,8 @@ def _about(text: str, checkouts: list[Path]) -> str:
     """The top sections of Codex's memory that name one of the project's folders."""
     tops = "|".join(re.escape(str(top)) for top in checkouts)
     mention = re.compile(rf"(?<![\w/.-])(?:{tops})(?![\w-]|\.\w)")
-    return "".join(filter(mention.search, _TOP_HEADING.split(text)))
+    sections = filter(mention.search, _TOP_HEADING.split(text))
+    return "".join(_BOOKKEEPING.sub("", section) for section in sections)
 
 
 def memory_notes(folder: Path, root: Path) -> dict[Path, str]:
