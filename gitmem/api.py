@@ -8,8 +8,13 @@ from gitmem.audit.events import Event, FieldChange
 from gitmem.audit.story import Story
 from gitmem.bridge.draft import Problem
 from gitmem.errors import CheckFailed, GitmemError, InvalidInput, NotFound, Refused, StoreError
-from gitmem.index.ledger import Receipt
+from gitmem.ledger.receipts import Receipt
 from gitmem.learn.neighbours import Neighbour
+from gitmem.acts.wrapping_up import WrappedUp
+from gitmem.context.inspecting import Inspection, Placement
+from gitmem.context.reader import Context
+from gitmem.conversation.explaining import Delivery
+from gitmem.ledger.activity import Activity
 from gitmem.memory import Memory
 from gitmem.model.entry import Entry
 from gitmem.model.record import Record
@@ -24,6 +29,7 @@ from gitmem.team.review import Proposal
 from gitmem.team.sync import Synced
 
 __all__ = [
+    "Activity", "Context", "Delivery", "Inspection", "Placement", "WrappedUp",
     "Change",
     "CheckFailed",
     "Checked",

@@ -31,6 +31,8 @@ class Caller:
     actor: str
     now: datetime
     session: str | None = None
+    # The agent that a person dictated this to.
+    via: str | None = None
 
     @property
     def is_person(self) -> bool:
@@ -49,6 +51,12 @@ def current_actor(checkout: Checkout) -> str:
     if agent_name := re.match(r"[A-Za-z-]+", os.environ.get("AI_AGENT", "")):
         return f"agent:{agent_name[0].rstrip('-')}"
     return person(checkout.user[0])
+
+
+def agents_actor(name: str) -> str:
+    """For a door that only agents use. Nothing can make it a person's."""
+    given = os.environ.get("GITMEM_ACTOR", "")
+    return parse_actor(given if given.lower().startswith("agent:") else f"agent:{name}")
 
 
 def current_time() -> datetime:

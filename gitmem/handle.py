@@ -1,14 +1,19 @@
 """What every method of the API stands on: the open repository, the caller, and one lock."""
 
+import errno
 import functools
 import os
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
+from gitmem import patience
+from gitmem.learn import suspecting
+from gitmem.store.store import BRANCH, cannot_write
 from gitmem.caller import Caller, current_actor, current_session, current_time
 from gitmem.errors import StoreError
 from gitmem.index.database import is_damaged
@@ -19,11 +24,20 @@ from gitmem.store.code import discover
 from gitmem.team import sync
 from gitmem.workspace import Workspace
 
+_FETCHED = f"refs/remotes/*/{BRANCH}"
+
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _H = TypeVar("_H", bound="Handle")
 
 AnyPath = str | os.PathLike[str]
+
+# The daemon sets this, to hand out the workspace that it keeps warm.
+keeper: ContextVar[Callable[[Path | None], Workspace | None] | None] = ContextVar("keeper", default=None)
+
+
+def several(value: AnyPath | Sequence[AnyPath]) -> Sequence[str]:
+    return [os.fspath(one) for one in ([value] if isinstance(value, str | os.PathLike) else value)]
 
 
 class Handle:
@@ -42,7 +56,10 @@ class Handle:
         `clock` default to what the environment says. `progress(task, done, total)` follows
         long work.
         """
-        self._workspace = Workspace(discover(None if path is None else Path(path)), progress)
+        start = None if path is None else Path(path)
+        kept = keep(start) if (keep := keeper.get()) else None
+        self._workspace = kept or Workspace(discover(start), progress)
+        self._is_borrowed = kept is not None
         self._actor = parse_actor(actor) if actor else None
         self._session = session
         self._clock = clock or current_time
@@ -57,19 +74,25 @@ class Handle:
     def close(self) -> None:
         """Let go of the index files."""
         with self._lock:
-            self._workspace.close()
+            if not self._is_borrowed:
+                self._workspace.close()
+
+    def _now(self) -> datetime:
+        return parse_time(self._clock())
 
     def _caller(self) -> Caller:
         actor = self._actor or current_actor(self._workspace.checkout)
-        return Caller(actor, parse_time(self._clock()), self._session or current_session())
+        return Caller(actor, self._now(), self._session or current_session())
 
     def _catch_up(self) -> None:
         project = self._workspace.stores["project"]
-        if project.tip() is None:
+        # A hook never waits for the network.
+        if project.tip() is None and (not patience.is_hurried() or project.refs(_FETCHED)):
             sync.find_teams_memory(self._workspace)
         if project.is_waiting():
             sync.land_waiting_writes(self._workspace, self._caller())
         self._workspace.catch_up()
+        suspecting.tell_the_gate(self._workspace)
 
 
 def up_to_date(
@@ -95,6 +118,8 @@ def up_to_date(
             except sqlite3.Error as error:
                 raise StoreError(f"the index in {self._workspace.folder} failed: {error}") from None
             except OSError as error:
+                if error.errno == errno.EROFS:
+                    raise cannot_write(error.filename or self._workspace.folder, error) from None
                 raise StoreError(
                     f"{error.filename or 'a file'}: {error.strerror or error}"
                 ) from None

@@ -18,8 +18,8 @@ from gitmem.audit.events import Event
 from gitmem.audit.story import Story
 from gitmem.bridge.export import to_jsonl, to_markdown
 from gitmem.errors import InvalidInput
-from gitmem.handle import AnyPath, up_to_date
-from gitmem.index.ledger import Receipt
+from gitmem.handle import AnyPath, several, up_to_date
+from gitmem.ledger.receipts import Receipt
 from gitmem.learn.neighbours import Neighbour
 from gitmem.model import lifecycle
 from gitmem.model.dates import parse_time
@@ -28,8 +28,11 @@ from gitmem.model.policy import settings
 from gitmem.model.record import Kind, Record, Source, Status, StoreName, Tier
 from gitmem.recall import search
 from gitmem.recall.search import Recall
-from gitmem.recall.show import Shown, leave_receipt, listed, shown
-from gitmem.status import Overview, overview
+from gitmem.recall.show import Shown, listed, shown
+from gitmem.assisting import Assisting
+from gitmem.recall.receipts import leave_receipt
+from gitmem.acts.dictation import dictated
+from gitmem.status import Overview, overview, status_line
 from gitmem.teamwork import Teamwork
 
 # Inside the class, `list` is a method.
@@ -37,11 +40,7 @@ _Listed = list[Shown]
 _Events = list[Event]
 
 
-def _several(value: AnyPath | Sequence[AnyPath]) -> Sequence[str]:
-    return [os.fspath(one) for one in ([value] if isinstance(value, str | os.PathLike) else value)]
-
-
-class Memory(Teamwork):
+class Memory(Assisting, Teamwork):
     """The memory that one repository sees: its project, private and user stores.
 
     An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.
@@ -72,11 +71,13 @@ class Memory(Teamwork):
         fields: Mapping[str, object] | None = None,
         store: StoreName | None = None,
         why: str | None = None,
+        quote: str | None = None,
     ) -> Remembered:
         """Store a memory, in the project store unless `store` or `supersedes` says otherwise.
 
         It is compared with what is known first. To answer the neighbours that come back, give the
-        same text again with `same_as`, `supersedes` or `distinct`.
+        same text again with `same_as`, `supersedes` or `distinct`. An agent that gives a `quote`
+        from the user's prompt records a decision as theirs.
         """
         named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
         given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
@@ -85,11 +86,12 @@ class Memory(Teamwork):
             self._caller(),
             text,
             {**(fields or {}), **{name: value for name, value in given.items() if value}},
-            supersedes=_several(supersedes),
+            supersedes=several(supersedes),
             same_as=same_as,
             distinct=distinct,
             store=store and parse_store(store),
             why=why,
+            quote=quote,
         )
 
     @up_to_date
@@ -112,7 +114,7 @@ class Memory(Teamwork):
         """Report what came of a memory. `bad` quarantines it; `instead` supersedes it too."""
         workspace, caller = self._workspace, self._caller()
         return report(
-            workspace, caller, outcome, _several(ids), receipt=receipt, why=why, instead=instead
+            workspace, caller, outcome, several(ids), receipt=receipt, why=why, instead=instead
         )
 
     @up_to_date
@@ -127,12 +129,12 @@ class Memory(Teamwork):
         """Confirm a memory on the evidence in `why`, or by its check, which `approve` must quote
         the first time. This ends a quarantine, and fingerprints changed code again."""
         workspace, caller = self._workspace, self._caller()
-        return revalidate(workspace, caller, id, why=why, approve=approve, cites=_several(cites))
+        return revalidate(workspace, caller, id, why=why, approve=approve, cites=several(cites))
 
     @up_to_date
     def receipt(self, id: str) -> Receipt:
         """What one read showed, for what, and to whom."""
-        return self._workspace.ledger.receipt(id)
+        return self._workspace.ledger.receipts.get(id)
 
     @up_to_date
     def recall(
@@ -155,7 +157,7 @@ class Memory(Teamwork):
         wanted = kind if kind == "reference" else parse_field("kind", kind)
         found = search.recall(workspace, corpus, query, k=k, kind=wanted, today=moment.date())
         ids = [match.id for match in found.results]
-        return replace(found, receipt=leave_receipt(workspace, caller, query, ids))
+        return replace(found, receipt=leave_receipt(workspace, caller, query, ids, ids if as_of is None else ()))
 
     @up_to_date
     def show(self, id: str) -> Shown:
@@ -196,18 +198,29 @@ class Memory(Teamwork):
     def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
         return change.change(self._workspace, self._caller(), op, id, step, why)
 
-    def decide(self, id: str, *, why: str) -> Change:
+    @up_to_date
+    def _rule_on(self, op: str, id: str, why: str, quote: str | None) -> Change:
+        record = self._workspace.catalog.find(id).record
+        meant = replace(record, status="decided") if op == "decide" else record
+        said = dictated(self._workspace, self._caller(), quote, why, meant, upholds=op == "decide")
+        steps: dict[str, Callable[[Record], Record]] = {
+            "decide": lambda record: lifecycle.decide(record, said.caller.actor),
+            "reopen": lifecycle.reopen,
+            "retire": lifecycle.retire,
+        }
+        return change.change(self._workspace, said.caller, op, id, steps[op], said.why)
+
+    def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
         """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
-        actor = self._caller().actor
-        return self._change("decide", id, lambda record: lifecycle.decide(record, actor), why)
+        return self._rule_on("decide", id, why, quote)
 
-    def reopen(self, id: str, *, why: str) -> Change:
+    def reopen(self, id: str, *, why: str, quote: str | None = None) -> Change:
         """Put a decision back in question, or bring a retired memory back."""
-        return self._change("reopen", id, lifecycle.reopen, why)
+        return self._rule_on("reopen", id, why, quote)
 
-    def retire(self, id: str, *, why: str) -> Change:
+    def retire(self, id: str, *, why: str, quote: str | None = None) -> Change:
         """Stop serving a memory. Its file and history stay."""
-        return self._change("retire", id, lifecycle.retire, why)
+        return self._rule_on("retire", id, why, quote)
 
     def pin(self, id: str, *, why: str) -> Change:
         """Put a memory beyond every automatic change, and every agent's."""
@@ -237,7 +250,12 @@ class Memory(Teamwork):
     @up_to_date
     def status(self, *, download: bool = False) -> Overview:
         """What is stored, and what is amiss. With `download`, fetch the model if it is missing."""
-        return overview(self._workspace, download=download)
+        return overview(self._workspace, self._now(), download=download)
+
+    @up_to_date
+    def status_line(self) -> str:
+        """One short line for an agent's status bar."""
+        return status_line(self._workspace)
 
     @up_to_date
     def notices(self) -> Sequence[str]:
@@ -257,7 +275,7 @@ class Memory(Teamwork):
         return importing.import_files(
             self._workspace,
             self._caller(),
-            [Path(path) for path in _several(paths)],
+            [Path(path) for path in several(paths)],
             store=parse_store(store),
             dry_run=dry_run,
             why=why,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
+def stop(process: "subprocess.Popen[bytes]") -> None:
     """Its children too: one that is left would hold the pipes open."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
@@ -42,6 +42,6 @@ def run(
         try:
             out, err = process.communicate(stdin, timeout)
         except BaseException:
-            _stop(process)
+            stop(process)
             raise
     return subprocess.CompletedProcess(command, process.returncode, out, err)

@@ -3,11 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 from gitmem.bridge.discover import recognised
 from gitmem.bridge.draft import Problem
 from gitmem.index.embedder import ModelUnavailable
+from gitmem.ledger import activity
+from gitmem.ledger.activity import Activity
+from gitmem.model.dates import format_time
+from gitmem.model.record import STANDING
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import FORMAT_VERSION
 from gitmem.store.store import BRANCH
@@ -15,6 +20,7 @@ from gitmem.team.review import waiting
 from gitmem.team.sync import unshared_count
 from gitmem.workspace import Workspace
 
+_NEWS = timedelta(days=7)
 # People keep these out of git, so git does not list them.
 _OFTEN_IGNORED = (
     "CLAUDE.md",
@@ -31,7 +37,8 @@ class Overview:
     """`importable` are the project's instruction files that no memory came from.
 
     `unshared` counts the commits that `remote` lacked when it was last seen. `proposals` and
-    `frictions` count what waits for a person.
+    `frictions` count what waits for a person. `suspects` are withheld on this machine, and
+    `activity` is the latest word from the hooks and from each background job.
     """
 
     branch: str
@@ -48,6 +55,9 @@ class Overview:
     unshared: int
     proposals: int
     frictions: int
+    paused: bool
+    suspects: Mapping[str, str]
+    activity: tuple[Activity, ...]
     importable: tuple[str, ...]
     problems: tuple[Problem, ...]
 
@@ -72,7 +82,26 @@ def _model_problem(workspace: Workspace, *, download: bool) -> str | None:
     return None
 
 
-def overview(workspace: Workspace, *, download: bool = False) -> Overview:
+def _latest_activity(workspace: Workspace, now: datetime) -> tuple[Activity, ...]:
+    since = format_time(now - _NEWS)
+    return tuple({a.what: a for a in activity.read(workspace.folder) if a.time >= since}.values())
+
+
+def status_line(workspace: Workspace) -> str:
+    """Redrawn all the time, so it counts only what is cheap to count."""
+    catalog = workspace.catalog
+    standing = sum(n for store, _, status, n in catalog.counts() if store != "reference" and status in STANDING)
+    to_review = len(list(waiting(workspace))) + len(catalog.standing("friction"))
+    parts = [
+        f"{standing:,} {'memory' if standing == 1 else 'memories'}",
+        f"{to_review:,} to review" * bool(to_review),
+        f"{len(catalog.suspects):,} in doubt" * bool(catalog.suspects),
+        "paused" * activity.is_paused(workspace.folder),
+    ]
+    return f"gitmem: {' · '.join(filter(None, parts))}"
+
+
+def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> Overview:
     workspace.catch_up_reference()
     tallies: list[Counter[str]] = [Counter(), Counter(), Counter()]
     sections = 0
@@ -94,6 +123,9 @@ def overview(workspace: Workspace, *, download: bool = False) -> Overview:
         unshared=unshared,
         proposals=len(list(waiting(workspace))),
         frictions=len(workspace.catalog.entries(kind="friction", status="open")),
+        paused=activity.is_paused(workspace.folder),
+        suspects=dict(workspace.catalog.suspects),
+        activity=_latest_activity(workspace, now),
         branch=BRANCH,
         commit=workspace.stores["project"].tip(),
         format_version=FORMAT_VERSION,

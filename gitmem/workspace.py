@@ -11,7 +11,8 @@ from gitmem.index import catalog, database, reference, timeline, vectors
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
 from gitmem.index.embedder import Embedder, ModelUnavailable, Vectors
-from gitmem.index.ledger import Ledger
+from gitmem.ledger.ledger import FILE_NAME as LEDGER_FILE
+from gitmem.ledger.ledger import Ledger
 from gitmem.index.progress import Progress, no_progress
 from gitmem.index.timeline import Timeline
 from gitmem.index.vectors import VectorCache
@@ -145,6 +146,8 @@ class Workspace:
         self._vectors = None
 
     def discard_index(self) -> None:
+        """The ledger cannot be rebuilt, so it goes only if it is damaged itself."""
+        damaged = [] if self.ledger.is_sound() else [LEDGER_FILE]
         self.close()
-        for name in (catalog.FILE_NAME, timeline.FILE_NAME, vectors.FILE_NAME):
+        for name in (catalog.FILE_NAME, timeline.FILE_NAME, vectors.FILE_NAME, *damaged):
             database.discard(self.folder / name)

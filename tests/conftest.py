@@ -34,6 +34,7 @@ def home(tmp_path_factory, monkeypatch, model):
         "GIT_CONFIG_NOSYSTEM": 1,
         "GITMEM_MODEL_DIR": MODELS,
         "GITMEM_USER_STORE": home / "user.git",
+        "GITMEM_NO_DAEMON": 1,
         "GITMEM_NOW": "2026-03-03T10:00:00Z",
     }
     for name, value in variables.items():

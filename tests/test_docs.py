@@ -30,6 +30,8 @@ def section(name, command):
 def sections(prefix, group):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
+            if command.invoke_without_command:
+                yield section(f"{prefix} {name}", command)
             yield from sections(f"{prefix} {name}", command)
         elif not command.hidden:
             yield section(f"{prefix} {name}", command)

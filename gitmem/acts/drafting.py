@@ -1,5 +1,6 @@
 """Build the record that a caller's words and fields describe."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,7 @@ from gitmem.workspace import Workspace
 # A replacement is the same sort of memory, for the same places, unless the caller says otherwise.
 _INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when")
 _INHERITED_BY_FIGURES = ("subject", "unit", "scope", "window")
+_OUR_OWN = re.compile(r"(?m)^(<|&lt;)gitmem(>|&gt;)$|^- \[[0-9a-f]{10} [a-z]+[,;] [^]]*\] ")
 # These describe the code. A rule or a decision holds on every branch.
 _BOUND_TO_A_BRANCH = ("fact", "measurement")
 
@@ -77,6 +79,8 @@ def new_record(
     values = (_inherited(like, given) if like else {}) | given
     record = build_record(text, values, id=new_id(), author=caller.actor, created=caller.now)
     refuse_secret(record.text)
+    if _OUR_OWN.search(record.text):
+        raise InvalidInput("this is gitmem's own output, so it is known; write only what is new")
     if record.status not in STANDING:
         raise InvalidInput(f"a new memory cannot start as {record.status}")
     if record.trust > (most := STARTING_TRUST[record.source]):

@@ -10,7 +10,7 @@ from gitmem.acts import drafting, repeating, replacing
 from gitmem.acts.remember import remember
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
-from gitmem.learn import frictions, neighbours
+from gitmem.learn import frictions, neighbours, suspecting
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
@@ -50,7 +50,7 @@ def _targets(
         if not named:
             raise InvalidInput("name the memory by its id, or give the receipt of a read")
         return list(named.values())
-    read = workspace.ledger.receipt(receipt)
+    read = workspace.ledger.receipts.get(receipt)
     if stray := [id for id in named if id not in read.shown]:
         raise InvalidInput(f"the receipt {read.id} did not show {stray[0]}")
     shown = [e for e in map(workspace.catalog.get, read.shown) if e and e.store != "reference"]
@@ -114,6 +114,7 @@ def _plan(
     ids: Sequence[str],
     reason: str,
     draft: Record | None,
+    rule: str | None,
 ) -> Act:
     targets = [workspace.catalog.find(id) for id in ids]
     if outcome == "good":
@@ -124,7 +125,7 @@ def _plan(
         records = [r for entry in targets for r in failing(workspace, caller, entry, reason)]
     trailers = {"Outcome": outcome, **repeating.conversation_trailer(caller, None)}
     act = Act(
-        "outcome", tuple(records), reason, f"[{outcome}] {targets[0].text}", trailers=trailers
+        "outcome", tuple(records), reason, f"[{outcome}] {targets[0].text}", rule, trailers
     )
     return _corrected(workspace, caller, act, targets, draft) if draft else act
 
@@ -142,9 +143,6 @@ def _correct_apart(
             draft.text,
             fields,
             supersedes=() if is_private else done.ids,
-            same_as=None,
-            distinct=False,
-            store=None,
             why=reason,
         )
         return replace(done, correction=apart.id, proposal=apart.proposal)
@@ -157,9 +155,10 @@ def report(
     outcome: Outcome,
     ids: Sequence[str],
     *,
-    receipt: str | None,
+    receipt: str | None = None,
     why: str | None,
-    instead: str | None,
+    instead: str | None = None,
+    rule: str | None = None,
 ) -> Reported:
     if outcome not in get_args(Outcome):
         raise InvalidInput(f"{one_line(outcome)!r} is not an outcome; use good, unhelpful or bad")
@@ -175,8 +174,10 @@ def report(
     commits = []
     for store in dict.fromkeys(map(store_of, targets)):
         in_store = [entry.id for entry in targets if entry.store == store]
-        plan = functools.partial(_plan, workspace, caller, outcome, in_store, reason, draft)
+        plan = functools.partial(_plan, workspace, caller, outcome, in_store, reason, draft, rule)
         commits.append(frictions.commit_settling(workspace, caller, store, plan))
+    if outcome != "unhelpful":
+        suspecting.clear(workspace, targets)
     records = {r.id: r for written in commits if written.act for r in written.act.records}
     done = Reported(
         outcome=outcome,

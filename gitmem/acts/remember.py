@@ -6,6 +6,7 @@ from typing import Any
 
 from gitmem.acts import drafting, repeating, replacing
 from gitmem.acts.change import Change
+from gitmem.acts.dictation import dictated
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import frictions, linking, neighbours
@@ -16,7 +17,7 @@ from gitmem.model.entry import Entry
 from gitmem.model.fields import with_fields
 from gitmem.model.record import STANDING, Record, StoreName
 from gitmem.workspace import Workspace
-from gitmem.write.commit import parse_reason
+from gitmem.write.commit import Written, parse_reason
 
 
 @dataclass(frozen=True)
@@ -155,20 +156,24 @@ def remember(
     text: str,
     fields: Mapping[str, object],
     *,
-    supersedes: Sequence[str],
-    same_as: str | None,
-    distinct: bool,
-    store: StoreName | None,
-    why: str | None,
+    supersedes: Sequence[str] = (),
+    same_as: str | None = None,
+    distinct: bool = False,
+    store: StoreName | None = None,
+    why: str | None = None,
+    quote: str | None = None,
 ) -> Remembered:
     if bool(supersedes) + (same_as is not None) + distinct > 1:
         raise InvalidInput("give only one of supersedes, same-as and distinct")
-    reason = parse_reason(why)
     given = drafting.checked_fields(workspace, caller, fields, is_new=True)
     named = _named(workspace, supersedes if same_as is None else [same_as])
-    draft = drafting.new_record(
-        workspace, caller, text, given, like=named[0].record if supersedes else None
-    )
+    like = named[0].record if supersedes else None
+    draft = drafting.new_record(workspace, caller, text, given, like=like)
+    said = dictated(workspace, caller, quote, why, draft, upholds=True, ends=tuple(e.record for e in named))
+    caller, reason = said.caller, parse_reason(said.why)
+    if said.quote:
+        given = given | {"quote": said.quote}
+        draft = drafting.new_record(workspace, caller, text, given, like=like)
     name = _home(workspace, draft, store, named)
     draft = drafting.placed(workspace, draft, name)
     if draft.kind != "note" and same_as is None:
@@ -182,6 +187,13 @@ def remember(
         return writing.distinct() if distinct else writing.plainly()
 
     written = frictions.commit_settling(workspace, caller, name, plan)
+    by_policy = name == "private" and not (store or named)
+    return _result(workspace, caller, writing, written, name, by_policy=by_policy)
+
+
+def _result(
+    workspace: Workspace, caller: Caller, writing: _Writing, written: Written, name: StoreName, *, by_policy: bool
+) -> Remembered:
     assert written.act
     record = written.act.records[0]
     failed = record if record.has_failed else None
@@ -190,7 +202,7 @@ def remember(
     warnings = [
         f"not served: {linking.failure_warning(failed)}" if failed else "",
         f"not served: it expired after {record.expires}" * record.is_expired(caller.now.date()),
-        "the policy keeps this in the private store" * (name == "private" and not (store or named)),
+        "the policy keeps this in the private store" * by_policy,
     ]
     return Remembered(
         id=record.id,
@@ -199,7 +211,7 @@ def remember(
         commit=written.commit,
         store=name,
         neighbours=neighbours.for_writer(writing.judged),
-        superseded=record.supersedes if supersedes and not written.proposal else (),
+        superseded=record.supersedes if written.act.op == "supersede" and not written.proposal else (),
         warnings=tuple(filter(None, warnings)),
     )
 

@@ -10,7 +10,7 @@ from gitmem.acts.outcome import escalation, failing
 from gitmem.caller import Caller
 from gitmem.errors import CheckFailed, InvalidInput, Refused
 from gitmem.grounding.cites import CitedCode, fingerprinted
-from gitmem.learn import checks, frictions
+from gitmem.learn import checks, frictions, suspecting
 from gitmem.learn.checks import CheckResult
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
@@ -146,4 +146,6 @@ def revalidate(
         raise CheckFailed(
             f"{result.summary}{said}, so {entry.id} is not revalidated; this is on record"
         )
-    return Change.of(entry.id, "revalidated", written)
+    done = Change.of(entry.id, "revalidated", written)
+    cleared = not written.proposal and suspecting.clear(workspace, [entry])
+    return replace(done, action="revalidated") if cleared else done

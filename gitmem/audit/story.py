@@ -11,6 +11,7 @@ from gitmem.audit.events import Event, event_of
 from gitmem.errors import NotFound
 from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
+from gitmem.model.layout import LOOKS_LIKE_AN_ID
 from gitmem.model.text import one_line
 from gitmem.recall.search import best_match
 from gitmem.store import history
@@ -19,7 +20,6 @@ from gitmem.store.merging import CARRIED
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
 
-_LOOKS_LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{4,40}|[0-9a-f]{8,40}")
 # A command line has a length limit, above all on Windows.
 _COMMITS_PER_CALL = 400
 
@@ -41,7 +41,7 @@ class Story:
 
 
 def _identify(workspace: Workspace, asked: str, today: date) -> str:
-    is_id = bool(_LOOKS_LIKE_AN_ID.fullmatch(asked))
+    is_id = bool(LOOKS_LIKE_AN_ID.fullmatch(asked))
     if entry := workspace.catalog.get(asked):
         return entry.id
     if is_id:

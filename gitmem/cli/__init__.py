@@ -1,7 +1,18 @@
-"""The command line: `gitmem`, and `git mem`."""
+"""The command line: `gitmem`, and `git mem`. It tries the daemon before it imports anything."""
+
+import sys
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+        from gitmem.agents.hook_client import run_hook
+
+        run_hook(sys.argv[2:])
+        return
+    from gitmem.cli.forwarding import forward
+
+    if (status := forward(sys.argv[1:])) is not None:
+        sys.exit(status)
     from gitmem.cli.app import run
 
-    run()
+    run(sys.argv[1:])

@@ -1,17 +1,21 @@
 """The commands in the order that help lists them, and the one handler for their errors."""
 
+import functools
 import io
 import os
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from gitmem import __version__
 from gitmem.cli import (
+    agent_work,
+    daemon,
+    inspecting,
     changing,
     checking,
     demo,
@@ -62,6 +66,15 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "revalidate": learning.revalidate,
         "undo": changing.undo,
     },
+    "Agents": {
+        "context": agent_work.context,
+        "wrap-up": agent_work.wrap_up,
+        "pause": agent_work.pause,
+        "resume": agent_work.resume,
+        "mcp": agent_work.mcp,
+        "hook": agent_work.hook,
+        "statusline": agent_work.statusline,
+    },
     "Team": {"sync": team.sync, "publish": team.publish, "check": checking.check},
     "Set up": {
         "init": project.init,
@@ -74,6 +87,8 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
 for group, commands in _GROUPS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=group)(command)
+app.add_typer(inspecting.app, name="inspect", rich_help_panel="Agents")
+app.add_typer(daemon.app, name="daemon", rich_help_panel="Agents")
 app.add_typer(review.app, name="review", rich_help_panel="Team")
 app.add_typer(checking.hooks, name="hooks", rich_help_panel="Team")
 
@@ -96,6 +111,12 @@ def _options(
     pass
 
 
+@functools.cache
+def _command() -> Any:
+    """Built once, since the daemon runs many commands."""
+    return typer.main.get_command(app)
+
+
 def _report_bug(error: Exception) -> None:
     log = cache_folder() / "error.log"
     where = ""
@@ -106,16 +127,15 @@ def _report_bug(error: Exception) -> None:
     terminal.error(f"unexpected {type(error).__name__}, which is a bug in gitmem{where}")
 
 
-def run() -> None:
+def run(arguments: list[str]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would default to a code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    arguments = sys.argv[1:]
     if arguments[:1] == ["--json"] and len(arguments) > 1:
         end = arguments.index("--") if "--" in arguments else len(arguments)
         arguments = [*arguments[1:end], "--json", *arguments[end:]]
     try:
-        app(arguments, prog_name="gitmem", windows_expand_args=False)
+        _command().main(arguments, prog_name="gitmem", windows_expand_args=False)
     except GitmemError as error:
         terminal.error(str(error))
         sys.exit(1)

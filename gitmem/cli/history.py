@@ -1,6 +1,8 @@
 """Commands that read the audit log."""
 
 import textwrap
+from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +11,10 @@ from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
 from gitmem.model.text import one_line
 
+from gitmem.model.record import STANDING
+
 if TYPE_CHECKING:
+    from gitmem.model.entry import Entry
     from gitmem.audit.events import Event, FieldChange
 
 _SHOWN_LENGTH = 300
@@ -56,6 +61,10 @@ def why(
     asked: Annotated[
         list[str], typer.Argument(metavar="ID_OR_QUESTION", help="An id, or a question.")
     ],
+    session: Annotated[
+        str | None,
+        typer.Option("--session", metavar="S", help="Also say whether that conversation was shown it."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Tell a memory's story: who changed what, when and why.
@@ -64,13 +73,32 @@ def why(
     """
     with terminal.opened() as memory:
         story = memory.why(" ".join(asked))
+        delivery = memory.delivery(story.id, session) if session else None
     if as_json:
-        terminal.as_json(story.to_json())
+        terminal.as_json(story.to_json() | ({"session": delivery.to_json()} if delivery else {}))
         return
     rows = [[e.id, e.record.status, one_line(e.text, _SHOWN_LENGTH)] for e in story.chain]
     terminal.table(["id", "status", "memory"], rows or [[story.id, "gone", "(no readable file)"]])
     for event in story.events:
         _print_event(event)
+    if delivery:
+        verdict = "had it" if delivery.shown else "did not have it"
+        say((f"\nThe conversation {delivery.session} {verdict}: ", "bold"), f"{delivery.reason}.")
+
+
+def _print_learnings(lessons: "Sequence[Entry]") -> None:
+    parts = {"did": "Did", "trouble": "Failed", "fix": "Fix"}
+    for day, of_the_day in groupby(lessons, lambda lesson: lesson.record.created.date()):
+        say((f"## {day}\n", "bold"))
+        for lesson in of_the_day:
+            record = lesson.record
+            state = f", {record.status}" * (record.status not in STANDING)
+            say(textwrap.indent(f"- {lesson.text}", "  ").lstrip(), (f" ({record.id}, {record.author}{state})", "dim"))
+            for name in filter(record.extra.get, parts):
+                say(f"  - {parts[name]}: {one_line(str(record.extra[name]), 1000)}")
+        say()
+    if not lessons:
+        terminal.notices(["there are no lessons yet; `gitmem wrap-up` writes one"])
 
 
 def log(
@@ -84,9 +112,18 @@ def log(
             help=f"The newest N; {_LOG_LENGTH}, or all with --json.",
         ),
     ] = None,
+    learnings: Annotated[bool, options.flag("--learnings", "The lessons, as a dated log.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """List what has happened to the memory, oldest first."""
+    if learnings:
+        with terminal.opened() as memory:
+            lessons = memory.list(kind="lesson")[-(limit or 0) :]
+        if as_json:
+            terminal.as_json({"results": [lesson.to_json() for lesson in lessons]})
+        else:
+            _print_learnings(lessons)
+        return
     with terminal.opened() as memory:
         events = memory.log(limit=limit or (None if as_json else _LOG_LENGTH))
     if as_json:

@@ -9,6 +9,7 @@ from gitmem.cli import options, terminal
 from gitmem.cli.changing import report
 from gitmem.cli.terminal import count, say
 from gitmem.errors import InvalidInput
+from gitmem.model.text import one_line
 
 if TYPE_CHECKING:
     from gitmem.status import Overview
@@ -78,9 +79,15 @@ def status(as_json: options.Json = False) -> None:
         "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
     }
     for name, line in lines.items():
-        say((f"{name:<10}", "dim"), line)
+        say((f"{name:<11}", "dim"), line)
+    if overview.paused:
+        say((f"{'capture':<11}", "yellow"), "paused, until `gitmem resume`")
+    for id, note in overview.suspects.items():
+        say((f"{'in doubt':<11}", "yellow"), f"{id} {note}; settle it with `gitmem outcome bad` or `good`")
+    for latest in overview.activity:
+        say((f"{latest.what:<11}", "dim" if latest.ok else "yellow"), f"{latest.time} {one_line(latest.detail, 200)}")
     for skipped in overview.problems:
-        say((f"{'skipped':<10}", "yellow"), str(skipped))
+        say((f"{'skipped':<11}", "yellow"), str(skipped))
     _offer_files(overview)
 
 

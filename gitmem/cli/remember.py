@@ -12,6 +12,7 @@ from gitmem.model.record import STANDING
 from gitmem.model.text import one_line
 
 if TYPE_CHECKING:
+    from gitmem.acts.remember import Remembered
     from gitmem.learn.neighbours import Neighbour
 
 
@@ -51,6 +52,7 @@ def remember(
     ] = False,
     fields: options.Fields = None,
     why: options.MaybeWhy = None,
+    quote: options.Quote = None,
     private: options.Private = False,
     user: options.User = False,
     as_json: options.Json = False,
@@ -75,10 +77,15 @@ def remember(
             fields=options.fields_of(fields),
             store=options.store_of(private, user),
             why=why,
+            quote=quote,
         )
     if as_json:
         terminal.as_json(done.to_json())
-        return
+    else:
+        say_remembered(done)
+
+
+def say_remembered(done: "Remembered") -> None:
     if done.proposal:
         say_proposed(done.proposal)
         return

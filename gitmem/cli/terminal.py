@@ -50,6 +50,10 @@ def as_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
 
 
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def count(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
@@ -103,13 +107,13 @@ class _Bars:
 
 
 @contextmanager
-def opened() -> Iterator["Memory"]:
+def opened(session: str | None = None) -> Iterator["Memory"]:
     """The memory of the current folder, with progress bars where someone is watching."""
     from gitmem.memory import Memory  # help and completion should not wait for this
 
     bars = _Bars()
     try:
-        with Memory(progress=bars if sys.stderr.isatty() else None) as memory:
+        with Memory(session=session, progress=bars if sys.stderr.isatty() else None) as memory:
             yield memory
     finally:
         bars.stop()

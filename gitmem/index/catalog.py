@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from gitmem.model.text import one_line, printable
 from gitmem.store import trees
 from gitmem.store.store import Store
 
-FILE_NAME = "index-1.sqlite"
+FILE_NAME = "index-2.sqlite"
 
 # `files` has every file. `documents` has the one that stands for each id. Its rows are never
 # updated, only replaced, so a process can follow it by `n` and by `removed`.
@@ -39,14 +39,18 @@ CREATE TABLE IF NOT EXISTS documents (
     length INTEGER, asks INTEGER, dated INTEGER, digest BLOB, terms TEXT, record TEXT);
 CREATE INDEX IF NOT EXISTS documents_by_thread ON documents (thread, position);
 CREATE INDEX IF NOT EXISTS documents_by_digest ON documents (digest);
+CREATE INDEX IF NOT EXISTS documents_by_kind ON documents (kind, status);
+CREATE INDEX IF NOT EXISTS firm_documents ON documents (n) WHERE firm;
+CREATE INDEX IF NOT EXISTS failed_documents ON documents (n) WHERE failed;
 CREATE TABLE IF NOT EXISTS removed (n INTEGER);
 CREATE TABLE IF NOT EXISTS postings (
     term TEXT, n INTEGER, count INTEGER, PRIMARY KEY (term, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS links (
-    target TEXT, relation TEXT, origin TEXT, PRIMARY KEY (target, relation, origin)) WITHOUT ROWID;
+    target TEXT, relation TEXT, origin TEXT, PRIMARY KEY (relation, target, origin)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS links_by_origin ON links (origin);
 """
-_LINK_FIELDS = ("supersedes", "similar", "about")
+_LINK_FIELDS = ("supersedes", "similar", "about", "paths", "when")
+_SEARCHED_FIELDS = ("trouble", "fix")
 _STORE_ORDER = ("project", "private", "user", "reference")
 _SHORTEST_PREFIX = 2
 _MENTIONS_TIME = re.compile(
@@ -66,8 +70,11 @@ def is_firm(record: Record) -> bool:
 
 
 class Catalog:
+    """`suspects` are the memories that failed on this machine only, each with what happened."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        self.suspects: Mapping[str, str] = {}
 
     @classmethod
     def open(cls, folder: Path) -> "Catalog":
@@ -174,7 +181,8 @@ class Catalog:
 
     def _add_document(self, entry: Entry) -> None:
         record = entry.record
-        words = terms("\n".join([record.text, record.topic or "", *measurement.labels(record)]))
+        details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
+        words = terms("\n".join([record.text, record.topic or "", *measurement.labels(record), *details]))
         counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
         values = (
             *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
@@ -189,6 +197,8 @@ class Catalog:
         links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]
         if subject := measurement.subject_of(record):
             links.append((subject, "measures", record.id))
+        if record.topic:
+            links.append((record.topic, "topic", record.id))
         self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
 
     def _select(self, condition: str, *values: object) -> Iterator[Entry]:
@@ -241,6 +251,18 @@ class Catalog:
         """The memories whose field `relation` names this id, oldest first."""
         origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
         return list(self._select(f"id IN ({origins}) ORDER BY created, id", id, relation))
+
+    def targets(self, relation: str) -> list[str]:
+        """Every value that the field `relation` has in some memory."""
+        query = "SELECT DISTINCT target FROM links WHERE relation = ?"
+        return [target for (target,) in self.db.execute(query, (relation,))]
+
+    def standing(self, *kinds: str) -> list[Entry]:
+        condition = "kind = ? AND status IN ('open', 'active', 'decided') ORDER BY created, id"
+        return [entry for kind in kinds for entry in self._select(condition, kind)]
+
+    def in_thread(self, thread: str, status: str | None = None) -> list[Entry]:
+        return list(self._select("thread = ? AND status = coalesce(?, status)", thread, status))
 
     def failed(self) -> list[Entry]:
         return list(self._select("failed"))

@@ -116,15 +116,21 @@ class Corpus:
         np.maximum.at(best, threads, values)
         return np.where(threads >= 0, best[threads], values)
 
-    def vectors(self, cache: VectorCache, progress: Progress) -> Vectors:
-        """One row for each document, embedding those that are new. Raises `ModelUnavailable`."""
-        fresh = self._embedded + np.flatnonzero(self.rows["present"][self._embedded :])
+    def embed_more(self, cache: VectorCache, progress: Progress, most: int | None = None) -> bool:
+        """Give the next `most` documents their vectors. True once every one has."""
+        end = min(len(self), self._embedded + (most or len(self)))
+        fresh = self._embedded + np.flatnonzero(self.rows["present"][self._embedded : end])
         if len(fresh):
             digests = [self._digests[row] for row in fresh]
             vectors = cache.by_digest(digests, lambda at: self.entry(fresh[at]).text, progress)
             self._make_room(vectors.shape[1])
             self._vectors[fresh] = vectors
-            self._embedded = len(self)
+        self._embedded = end
+        return end == len(self)
+
+    def vectors(self, cache: VectorCache, progress: Progress) -> Vectors:
+        """One row for each document, embedding those that are new. Raises `ModelUnavailable`."""
+        self.embed_more(cache, progress)
         self._make_room(self._vectors.shape[1])
         return self._vectors[: len(self)]
 

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-_BUSY_SECONDS = 120
+from gitmem import patience
 
 
 def _connect(target: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(
-        target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        target, timeout=patience.lock_seconds(), isolation_level=None, check_same_thread=False, uri=True
     )
+
+
+def _is_busy(error: Exception) -> bool:
+    return bool(getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY)
 
 
 def is_damaged(error: sqlite3.Error) -> bool:
@@ -53,7 +57,7 @@ def open_database(path: Path, schema: str) -> sqlite3.Connection:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # SQLite does not wait for its turn to switch a new file to WAL.
-        with FileLock(path.parent / "opening", timeout=_BUSY_SECONDS):
+        with FileLock(path.parent / "opening", timeout=patience.lock_seconds()):
             try:
                 return _open_file(path, schema)
             except sqlite3.Error as error:
@@ -61,9 +65,13 @@ def open_database(path: Path, schema: str) -> sqlite3.Connection:
                     raise
                 discard(path)
                 return _open_file(path, schema)
-    except (OSError, sqlite3.Error):
-        with suppress(sqlite3.Error), closing(_connect(f"{path.as_uri()}?mode=ro")) as saved:
-            return in_memory(schema, saved)
+    except (OSError, sqlite3.Error) as error:
+        if isinstance(error, Timeout) or _is_busy(error):
+            raise sqlite3.OperationalError(f"{path.name} is locked by another process") from None
+        # With no writer's shared memory beside it, a WAL file opens only as immutable.
+        for how in ("mode=ro", "immutable=1"):
+            with suppress(sqlite3.Error), closing(_connect(f"{path.as_uri()}?{how}")) as saved:
+                return in_memory(schema, saved)
         return in_memory(schema)
 
 
@@ -73,6 +81,7 @@ def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]
     if db.in_transaction:
         yield
         return
+    db.execute(f"PRAGMA busy_timeout = {int(patience.lock_seconds() * 1000)}")
     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     with db:
         yield

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from gitmem import patience
 from gitmem.model.policy import DEFAULT_MODEL
 from gitmem.places import model_folder
 
@@ -112,16 +113,23 @@ class Embedder:
         if self.name == NO_MODEL:
             raise ModelUnavailable("the embedding model is switched off")
         if self._model is None:
+            if patience.is_hurried() and not _fastembed.cache_info().currsize:
+                raise ModelUnavailable("the model is not loaded, and a hook cannot wait for it")
             hub_name = _hub_name(self.name)
             try:
                 self._model = _open(self.name, str(model_folder()), offline=True)
             except Exception:  # fastembed, the hub client and onnxruntime share no base class
-                if not download:
+                if not download or patience.is_hurried():
                     raise ModelUnavailable(
                         f"the model {self.name} is not downloaded; `gitmem init` fetches it"
                     ) from None
                 self._model = self._download(hub_name, insist=insist)
         return self._model
+
+    def release(self) -> None:
+        """Give the model's memory back. It loads again at the next use."""
+        self._model = None
+        _open.cache_clear()
 
     def _download(self, hub_name: str | None, *, insist: bool) -> "TextEmbedding":
         from huggingface_hub import model_info

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gitmem import patience
 from gitmem.index import database
-from gitmem.index.embedder import BATCH_SIZE, Embedder, Vectors
+from gitmem.index.embedder import BATCH_SIZE, Embedder, ModelUnavailable, Vectors
 from gitmem.index.progress import Progress, no_progress
 
 FILE_NAME = "vectors-1.sqlite"
@@ -17,6 +18,7 @@ CREATE TABLE IF NOT EXISTS vectors (
     model TEXT, digest BLOB, vector BLOB, PRIMARY KEY (model, digest));
 """
 _SAVE_EVERY = BATCH_SIZE * 8
+_MOST_IN_A_HURRY = BATCH_SIZE * 2
 
 
 def digest(text: str) -> bytes:
@@ -45,6 +47,8 @@ class VectorCache:
     ) -> Vectors:
         """One row for each digest. Texts are asked for only where no vector is saved."""
         found = {key: self._saved(key) for key in digests}
+        if patience.is_hurried() and sum(v is None for v in found.values()) > _MOST_IN_A_HURRY:
+            raise ModelUnavailable("new memories are still being embedded")
         texts = {key: text_at(at) for at, key in enumerate(digests) if found[key] is None}
         # A batch is padded to its longest text, so like lengths go together.
         missing = sorted(texts, key=lambda key: len(texts[key]))

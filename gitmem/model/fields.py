@@ -55,7 +55,7 @@ def _id(value: object) -> str:
     return text
 
 
-def _choice(literal: object) -> Callable[[object], str]:
+def choice(literal: object) -> Callable[[object], str]:
     choices = get_args(literal)
 
     def parse(value: object) -> str:
@@ -69,7 +69,7 @@ def _choice(literal: object) -> Callable[[object], str]:
 
 
 def parse_store(value: object) -> StoreName:
-    return cast(StoreName, _choice(StoreName)(value))
+    return cast(StoreName, choice(StoreName)(value))
 
 
 def parse_flag(value: object) -> bool:
@@ -131,11 +131,11 @@ def _key(key: object) -> str:
 
 _PARSERS: dict[str, Callable[[object], object]] = {
     "id": _id,
-    **dict.fromkeys(("status", "was"), _choice(Status)),
-    "kind": _choice(Kind),
-    "tier": _choice(Tier),
-    "source": _choice(Source),
-    "stance": _choice(Stance),
+    **dict.fromkeys(("status", "was"), choice(Status)),
+    "kind": choice(Kind),
+    "tier": choice(Tier),
+    "source": choice(Source),
+    "stance": choice(Stance),
     "pinned": parse_flag,
     **dict.fromkeys(("author", "decided_by"), _author),
     "trust": _trust,

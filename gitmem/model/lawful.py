@@ -12,7 +12,9 @@ from gitmem.model.record import STANDING, Record
 from gitmem.model.secrets import SECRET_FIX, field_lines, find_secret
 
 # Agents' hosts cut added context at 10,000 bytes, whatever the budget.
-_HOST_BYTES = 9_500
+_HOST_BYTES = 9_600
+# What the core adds: its headings, and each memory's label.
+_FRAME_BYTES, _LABEL_BYTES = 280, 60
 _BYTES_PER_TOKEN = 4
 _TRUST_ROUNDING = 0.005
 # What a bad outcome changes. It must take effect at once, so it never waits for review.
@@ -91,16 +93,21 @@ def _status(before: Record, after: Record, author: Author, world: World) -> Iter
             yield Fault("status", "it leaves quarantine with no revalidation", fix)
 
 
+def core_room(policy: Policy) -> int:
+    """In bytes."""
+    return min(policy.budgets_core_tokens * _BYTES_PER_TOKEN, _HOST_BYTES)
+
+
 def _core_size(record: Record | None) -> int:
     counts = record is not None and record.status in STANDING and rights.is_guarded(record)
-    return len(record.text.encode()) if record and counts else 0
+    return len(record.text.replace("\n", "\n  ").encode()) + _LABEL_BYTES if record and counts else 0
 
 
 def _core(before: Record | None, after: Record, policy: Policy, world: World) -> Iterator[Fault]:
-    room = min(policy.budgets_core_tokens * _BYTES_PER_TOKEN, _HOST_BYTES)
+    room = core_room(policy)
     if (
         _core_size(after) > _core_size(before)
-        and (size := sum(map(_core_size, world.guarded()))) > room
+        and (size := _FRAME_BYTES + sum(map(_core_size, world.guarded()))) > room
     ):
         problem = (
             f"constitutional and pinned memories would take {size:,} bytes, "

@@ -14,6 +14,8 @@ README_PATH = "README.md"
 # A commit rewrites every tree on its path, so a full folder makes each write slower.
 FOLDER_LIMIT = 256
 
+LOOKS_LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{4,40}|[0-9a-f]{8,40}")
+
 _ID_LENGTH = 10
 _SLUG_LENGTH = 48
 _KIND_OF_FOLDER: dict[str, Kind] = {f"{kind}s": kind for kind in get_args(Kind)}

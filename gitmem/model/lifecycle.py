@@ -12,7 +12,7 @@ from gitmem.errors import InvalidInput, Refused
 from gitmem.model.actor import is_person
 from gitmem.model.codec import field_changes
 from gitmem.model.fields import OUTPUT_KEYS, with_fields, with_text
-from gitmem.model.record import COUNTS, STANDING, STARTING_TRUST, Record, Source
+from gitmem.model.record import COUNTS, STANDING, STARTING_TRUST, UNVOUCHED, Record, Source
 
 # Fields that an act of their own sets, so that the audit log names what happened.
 _SET_BY = {
@@ -30,6 +30,7 @@ _SET_BY = {
     **dict.fromkeys(("good", "unhelpful", "bad", "failure", "failed", "was"), "use outcome"),
     **dict.fromkeys(("quarantines", "failed_checks"), "use revalidate"),
     "reviewed": "a person's approval or revalidation sets it",
+    "quote": "it is checked against the user's prompt, so give it as --quote",
     "about": "a friction is about what opened it",
 }
 _SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
@@ -136,9 +137,9 @@ def with_source(record: Record, source: Source) -> Record:
 
 
 def seen_by(record: Record, actor: str) -> Record:
-    """An inference that a person has looked over ranks above one that nobody has."""
+    """What a person has looked over counts for more than what nobody has."""
     return (
         replace(record, reviewed=actor)
-        if record.source == "inferred" and is_person(actor)
+        if record.source in UNVOUCHED and is_person(actor)
         else record
     )

@@ -5,10 +5,10 @@ import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, Literal
 
 from gitmem.errors import InvalidInput, StoreError
-from gitmem.model.fields import parse_count, parse_field, parse_flag, parse_globs
+from gitmem.model.fields import choice, parse_count, parse_field, parse_flag, parse_globs
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.record import Record
 from gitmem.model.text import decode
@@ -35,6 +35,9 @@ class Policy:
     review_sources: tuple[str, ...] = ()
     people_signers: tuple[str, ...] = ()
     sync_timeout_seconds: int = 30
+    sync_every_minutes: int = 5
+    sync_push_everything: bool = False
+    agents_wrap_up: str = "trouble"
 
     def keeps_private(self, record: Record) -> bool:
         return _selects(record, self.private_kinds, self.private_topics, self.private_sources)
@@ -80,6 +83,9 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     **{f"review.{field}s": _each(field) for field in ("kind", "topic", "source")},
     "people.signers": parse_globs,
     "sync.timeout_seconds": parse_count,
+    "sync.every_minutes": parse_count,
+    "sync.push_everything": parse_flag,
+    "agents.wrap_up": choice(Literal["trouble", "always", "never"]),
 }
 
 

@@ -33,6 +33,8 @@ STARTING_TRUST: dict[Source, float] = {
     "inferred": 0.7,
     "external": 0.5,
 }
+# Sources that a person's review adds weight to.
+UNVOUCHED: tuple[Source, ...] = ("inferred", "external")
 # Each good outcome closes this share of the gap to full trust.
 TRUST_GAIN = 0.2
 

@@ -128,3 +128,13 @@ def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
 def refuse_secret(text: str, where: str = "the text") -> None:
     if kind := find_secret(text):
         raise Refused(f"{where} holds what looks like {kind}; {SECRET_FIX}")
+
+
+def without_secrets(text: str) -> str:
+    """For text that is captured unasked, where a refusal would help nobody."""
+    if not (kind := find_secret(text)):
+        return text
+    # A private key goes on for lines that look like nothing by themselves.
+    lines = [] if "PRIVATE KEY" in text else text.split("\n")
+    kept = "\n".join("(a line that held a secret)" if find_secret(line) else line for line in lines)
+    return kept if kept and not find_secret(kept) else f"(text that held {kind})"

@@ -79,3 +79,8 @@ def fenced(text: str) -> str:
     """Markdown in which a forge shows text as text: no mention, link or image takes effect."""
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}text\n{printable(text)}\n{fence}"
+
+
+def folded(text: str) -> str:
+    """Its words alone, a space around each, for finding one text in another however it is set."""
+    return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])

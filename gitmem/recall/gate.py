@@ -8,6 +8,7 @@ from gitmem.model.entry import Entry
 from gitmem.model.outcomes import failure_note
 from gitmem.model.record import STANDING, Record
 from gitmem.model.rights import is_protected
+from gitmem.recall.groups import group_of
 
 
 def successors(catalog: Catalog, id: str) -> Iterator[Entry]:
@@ -42,4 +43,16 @@ def reason_to_withhold(
         return f"expired after {record.expires}"
     if failed and not is_protected(record):
         return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
+    if record.id in catalog.suspects and not is_protected(record):
+        return f"withheld on this machine; it {catalog.suspects[record.id]}"
     return None
+
+
+def verdict(catalog: Catalog, entry: Entry, today: date) -> str | None:
+    """Why one memory is withheld, or None."""
+    failed = failed_member(group_of(catalog, entry))
+    return reason_to_withhold(catalog, entry.record, today, failed)
+
+
+def is_for_failure(catalog: Catalog, entry: Entry) -> bool:
+    return entry.id in catalog.suspects or failed_member(group_of(catalog, entry)) is not None

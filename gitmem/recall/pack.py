@@ -79,6 +79,12 @@ class Packer:
                 member.parts["beside"] = score - member.score - step * _STEP
             shown += block
         for candidate in shown[:places]:
-            disputes = {dispute.rival.entry.id: dispute for dispute in self._disputes(candidate)}
-            candidate.warnings += [dispute.warning() for dispute in disputes.values()]
+            candidate.warnings += self.warnings(candidate)
         return shown[:places]
+
+    def warnings(self, candidate: Candidate) -> list[str]:
+        disputes = {dispute.rival.entry.id: dispute for dispute in self._disputes(candidate)}
+        return [dispute.warning() for dispute in disputes.values()]
+
+    def standing_rival(self, candidate: Candidate) -> str | None:
+        return next((d.rival.entry.id for d in self._disputes(candidate) if d.rival_stands), None)

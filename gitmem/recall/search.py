@@ -134,14 +134,16 @@ def _match(candidate: Candidate, warnings: Warnings) -> Match:
 
 
 def recall(
-    workspace: Workspace, corpus: Corpus, query: str, *, k: int, kind: str | None, today: date
+    workspace: Workspace, corpus: Corpus, query: str, *, k: int, today: date, kind: str | None = None, unasked: bool = False,
 ) -> Recall:
+    """What is served `unasked` is statements only: no raw note, and no section of the docs."""
     with corpus.catalog.steady():
         search = Search(workspace, corpus, query, today)
         # A friction quotes both sides, and shows as a warning on each, so it is no answer itself.
         wanted = (
             corpus.of_kind(kind) if kind else corpus.rows["present"] & ~corpus.of_kind("friction")
         )
+        wanted = corpus.statements() if unasked else wanted
         sieve = Sieve(corpus.catalog, today, kind)
         sieve.take(search.candidates(wanted), k + _SPARE_CANDIDATES)
         # However much chatter matches better, the memories get their hearing.
@@ -156,7 +158,7 @@ def recall(
         ]
         shown = Packer(corpus.catalog, sieve).pack(ranked, k)
         unseen = int((search.relevance.in_running & wanted).sum()) - len(sieve.matches_seen)
-    warnings = Warnings(workspace.checkout if corpus is workspace.corpus else None)
+    warnings = Warnings(workspace.checkout if corpus is workspace.corpus else None, corpus.catalog.suspects)
     return Recall(
         results=tuple(_match(candidate, warnings) for candidate in shown),
         withheld=tuple(held[: max(k, _FEWEST_WITHHELD)]),

@@ -1,6 +1,8 @@
 """Read one memory by its id."""
 
 from collections.abc import Sequence
+import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -10,6 +12,8 @@ from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
 from gitmem.recall import gate
 from gitmem.recall.groups import group_of
+from gitmem.ledger import activity
+from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.warnings import Warnings
 from gitmem.workspace import Workspace
 
@@ -25,12 +29,6 @@ class Shown(Entry):
         return super().to_json() | {"warnings": list(self.warnings)}
 
 
-def leave_receipt(workspace: Workspace, caller: Caller, asked: str, ids: Sequence[str]) -> str:
-    return workspace.ledger.note_read(
-        asked, ids, actor=caller.actor, session=caller.session, now=caller.now
-    )
-
-
 def listed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Shown]:
     """With a warning on each that a recall would withhold. The code is not looked at."""
     failed = {m.id: entry.record for entry in catalog.failed() for m in group_of(catalog, entry)}
@@ -44,14 +42,16 @@ def listed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Show
 def shown(workspace: Workspace, caller: Caller, id: str) -> Shown:
     catalog = workspace.catalog
     entry = catalog.find(id)
-    failed = gate.failed_member(group_of(catalog, entry))
-    withheld = gate.reason_to_withhold(catalog, entry.record, caller.now.date(), failed)
+    withheld = gate.verdict(catalog, entry, caller.now.date())
     warnings = (
         [f"not served: {withheld}"]
         if withheld
-        else Warnings(workspace.checkout).about(entry.record)
+        else Warnings(workspace.checkout, catalog.suspects).about(entry.record)
     )
     frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
     warnings += [f"the friction {friction.id} about it is open" for friction in frictions]
-    receipt = leave_receipt(workspace, caller, f"show {entry.id}", [entry.id])
+    receipt = leave_receipt(workspace, caller, f"show {entry.id}", [entry.id], [entry.id] * (not withheld))
+    if not (withheld or activity.is_paused(workspace.folder)):
+        with suppress(sqlite3.OperationalError):
+            workspace.ledger.hits.note([entry.id], caller.now.date(), caller.session or caller.actor, "opened")
     return Shown(entry.record, entry.store, entry.path, tuple(warnings), receipt)

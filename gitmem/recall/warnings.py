@@ -1,5 +1,7 @@
 """What a reader should know about a memory that is served."""
 
+from collections.abc import Mapping
+
 from gitmem.grounding.branches import Branches
 from gitmem.grounding.cites import CitedCode
 from gitmem.model.outcomes import failure_note
@@ -10,8 +12,9 @@ from gitmem.store.code import Checkout
 class Warnings:
     """Judged against the reader's checkout as it is now. Make a new one for each read."""
 
-    def __init__(self, checkout: Checkout | None) -> None:
+    def __init__(self, checkout: Checkout | None, suspects: Mapping[str, str]) -> None:
         """With no checkout, as for a read of the past, the code is not looked at."""
+        self._suspects = suspects
         self._branches = Branches(checkout) if checkout else None
         self._code = (
             CitedCode(checkout, checkout.work_tree) if checkout and checkout.work_tree else None
@@ -21,6 +24,8 @@ class Warnings:
         found = []
         if record.failure and record.status in STANDING:
             found.append(f"reported bad, and waiting for a person: it {failure_note(record)}")
+        if record.id in self._suspects:
+            found.append(f"in doubt on this machine: it {self._suspects[record.id]}")
         unmerged = self._branches.warning(record) if self._branches else None
         if unmerged:  # its code is not here yet, which is not the same as stale
             return [*found, unmerged]

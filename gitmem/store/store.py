@@ -1,5 +1,6 @@
 """One store: the branch `gitmem/main` of some repository. One class serves all three."""
 
+import errno
 import functools
 import random
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gitmem import patience
 from gitmem.errors import StoreError
 from gitmem.model import codec
 from gitmem.model.record import Record, StoreName
@@ -25,10 +27,15 @@ REF = f"refs/heads/{BRANCH}"
 # Writes wait here while the branch is checked out with overlapping edits. Reads see them.
 _PENDING = "refs/gitmem/pending"
 
-_WAIT_FOR_WRITERS_SECONDS = 120
 _RETRY_SECONDS = 20
 # git holds a ref's lock for milliseconds, so one this old was left by a crash.
 _STALE_LOCK_SECONDS = 5
+
+
+def cannot_write(place: object, error: OSError) -> StoreError:
+    is_barred = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+    way = "; in an agent's sandbox, use gitmem's MCP tools, which can write" * is_barred
+    return StoreError(f"cannot write to {place}: {error.strerror or error}{way}")
 
 
 class Store:
@@ -36,7 +43,7 @@ class Store:
         self.name = name
         self.git_dir = git_dir
         self.git = Git(git_dir, is_git_dir=True)
-        self._lock = FileLock(git_dir / "gitmem" / "writer", timeout=_WAIT_FOR_WRITERS_SECONDS)
+        self._lock = FileLock(git_dir / "gitmem" / "writer")
 
     @functools.cached_property
     def objects(self) -> Objects:
@@ -121,12 +128,12 @@ class Store:
         """Queue gitmem's own writers, so that few races are lost. A kernel lock dies with us."""
         try:
             (self.git_dir / "gitmem").mkdir(exist_ok=True)
-            with self._lock:
+            with self._lock.acquire(timeout=patience.lock_seconds()):
                 yield
         except Timeout:
-            raise StoreError("another gitmem has been writing for minutes; try again") from None
+            raise StoreError("another gitmem is still writing; try again") from None
         except OSError as error:
-            raise StoreError(f"cannot write to {self.git_dir}: {error.strerror or error}") from None
+            raise cannot_write(self.git_dir, error) from None
 
     def _move_branch(self, old: str | None, new: str, note: str) -> bool | None:
         """None where someone's unfinished work in a checkout of the branch is in the way."""

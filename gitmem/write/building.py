@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 
+from dataclasses import replace
+
 from gitmem.caller import Caller
 from gitmem.model import codec, layout
 from gitmem.model.actor import AGENT_EMAIL, actor_name
@@ -50,6 +52,7 @@ def build_commit(
     # The user store serves every project, so one project's commit would mean nothing there.
     code = workspace.checkout.head()[0] if store.name != "user" else None
     files = _files(workspace, store, parents[0] if parents else None, act)
+    act = replace(act, trailers={**act.trailers, "Via": caller.via or ""})
     message = format_message(act, actor=caller.actor, code=code)
     return store.write_commit(parents, files, signature(workspace, caller), message)
 

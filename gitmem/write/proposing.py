@@ -11,7 +11,7 @@ from gitmem.errors import Refused, StoreError
 from gitmem.model import ticket
 from gitmem.model.audit import Act
 from gitmem.model.layout import slug
-from gitmem.model.record import COUNTS, Record
+from gitmem.model.record import COUNTS, UNVOUCHED, Record
 from gitmem.model.rights import content_changes
 from gitmem.model.text import one_line
 from gitmem.model.ticket import Ticket
@@ -108,7 +108,7 @@ def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) 
             record, **{field: getattr(old.record, field) for field in (*COUNTS, "used")}
         )
     is_new_text = old is None or old.text != record.text
-    return replace(record, reviewed=name) if record.source == "inferred" and is_new_text else record
+    return replace(record, reviewed=name) if record.source in UNVOUCHED and is_new_text else record
 
 
 def propose(

@@ -1,4 +1,4 @@
-"""Use that is not committed: what each read showed, and to whom. It stays on this machine."""
+"""What each read showed, and to whom."""
 
 import json
 import sqlite3
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from gitmem.errors import NotFound
 from gitmem.index import database
@@ -15,9 +14,7 @@ from gitmem.model.layout import new_id
 from gitmem.model.secrets import find_secret
 from gitmem.model.text import one_line
 
-FILE_NAME = "ledger.sqlite"
-
-_SCHEMA = """
+SCHEMA = """
 CREATE TABLE IF NOT EXISTS receipts (
     id TEXT PRIMARY KEY, time TEXT, actor TEXT, session TEXT, query TEXT, shown TEXT);
 CREATE INDEX IF NOT EXISTS receipts_by_time ON receipts (time);
@@ -35,33 +32,26 @@ class Receipt:
     shown: tuple[str, ...]
 
 
-class Ledger:
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / FILE_NAME
-        self.db = database.open_database(self._path, _SCHEMA)
+class Receipts:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
 
-    def note_read(
+    def note(
         self, query: str, shown: Sequence[str], *, actor: str, session: str | None, now: datetime
     ) -> str:
-        """Leave a receipt and return its id. A read never fails for want of one."""
+        """Leave a receipt and return its id."""
         id = f"r-{new_id()}"
         query = "(a query that held a secret)" if find_secret(query) else one_line(query, 300)
         values = (id, format_time(now), actor, session, query, json.dumps(list(shown)))
-        try:
-            with database.transaction(self.db):
-                self.db.execute("DELETE FROM receipts WHERE time < ?", (format_time(now - _KEPT),))
-                self.db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?)", values)
-        except sqlite3.Error as error:
-            if database.is_damaged(error):
-                self.db.close()
-                database.discard(self._path)
-                self.db = database.open_database(self._path, _SCHEMA)
+        with database.transaction(self._db):
+            self._db.execute("DELETE FROM receipts WHERE time < ?", (format_time(now - _KEPT),))
+            self._db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?)", values)
         return id
 
-    def receipt(self, id: str) -> Receipt:
+    def get(self, id: str) -> Receipt:
         with suppress(sqlite3.Error):
             query = "SELECT * FROM receipts WHERE id = ?"
-            if row := self.db.execute(query, (one_line(id),)).fetchone():
+            if row := self._db.execute(query, (one_line(id),)).fetchone():
                 return Receipt(row[0], row[1], row[2], row[3], row[4], tuple(json.loads(row[5])))
         raise NotFound(
             f"this clone has no receipt {one_line(id)!r} (they are kept for {_KEPT.days} days); "

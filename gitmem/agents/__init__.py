@@ -1,0 +1,1 @@
+"""The doors that agents use: hooks, and the MCP server."""

@@ -1,0 +1,148 @@
+"""Reach a repository's daemon over a local channel that only this user can open.
+
+Every hook runs this, so it imports nothing that costs time: not `socket`, `json`, `pathlib` or
+`typing`. The daemon's address and two secrets are in a file that only the user can read. The client
+sends the first secret, and the daemon answers with the second once it is free to work. So neither
+talks to a stranger, and a client that gives up waiting knows that nothing was done.
+"""
+
+import _socket
+import marshal
+import os
+import sys
+
+from gitmem import __version__
+
+SECRET_BYTES = 32
+
+
+class Lost(Exception):
+    """The daemon took the request, and did not answer."""
+
+
+def _link_in(file: str) -> str:
+    try:
+        with open(file, "rb") as link:
+            return os.fsdecode(link.read().removeprefix(b"gitdir:").strip())
+    except OSError:
+        return ""
+
+
+def common_dir(start: str) -> str | None:
+    """The repository's shared git folder, found without the cost of running git."""
+    if "GIT_DIR" in os.environ:
+        return None
+    folder = os.path.abspath(start)
+    while not os.path.lexists(git_dir := os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    git_dir = os.path.join(folder, _link_in(git_dir) or ".git")
+    return os.path.realpath(os.path.join(git_dir, _link_in(os.path.join(git_dir, "commondir"))))
+
+
+def run_folder() -> str:
+    """Short, since a socket's path holds about 100 bytes. The same in any environment, since agents
+    hand on few variables."""
+    if sys.platform == "win32":
+        return os.path.join(os.path.expanduser("~"), "AppData", "Local", "gitmem", "run")
+    return f"/tmp/gitmem-{os.getuid()}"
+
+
+def is_ours(folder: str) -> bool:
+    status = os.lstat(folder)
+    return sys.platform == "win32" or (status.st_uid, status.st_mode) == (os.getuid(), 0o40700)
+
+
+def address_file(repository: str) -> str:
+    status = os.stat(repository)
+    return os.path.join(run_folder(), f"{status.st_dev:x}-{status.st_ino:x}")
+
+
+def send(connection: _socket.socket, message: object) -> None:
+    data = marshal.dumps(message)  # type: ignore[arg-type]
+    connection.sendall(len(data).to_bytes(4, "big") + data)
+
+
+def read_exactly(connection: _socket.socket, count: int) -> bytes:
+    chunks = []
+    while count:
+        if not (chunk := connection.recv(min(count, 1 << 20))):
+            raise ConnectionError("the other side has gone")
+        chunks.append(chunk)
+        count -= len(chunk)
+    return b"".join(chunks)
+
+
+def receive(connection: _socket.socket) -> object:
+    return marshal.loads(read_exactly(connection, int.from_bytes(read_exactly(connection, 4), "big")))
+
+
+def connect(file: str, wait: float) -> _socket.socket:
+    """Raises `TimeoutError` where the daemon is busy, and another `OSError` where there is none."""
+    if not is_ours(run_folder()):
+        raise PermissionError(f"{run_folder()} is not this user's alone")
+    try:
+        with open(file, "rb") as saved:
+            family, address, knock, answer = marshal.load(saved)
+    except (EOFError, ValueError, TypeError):
+        raise ConnectionError("the address cannot be read") from None
+    connection = _socket.socket(family, _socket.SOCK_STREAM)
+    try:
+        connection.settimeout(wait)
+        connection.connect(address)
+        connection.sendall(knock)
+        if read_exactly(connection, SECRET_BYTES) != answer:
+            raise ConnectionError("something else listens there")
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def is_switched_off() -> bool:
+    return os.environ.get("GITMEM_NO_DAEMON", "0").lower() not in ("", "0", "false", "no")
+
+
+def spawn(repository: str, *options: str) -> None:
+    """Start the daemon, apart from this process and its pipes. A second one ends by itself."""
+    if not os.access(os.path.join(repository, "gitmem"), os.W_OK):
+        return  # there is no memory here, or this is a sandbox
+    import subprocess
+    from contextlib import suppress
+
+    with suppress(OSError):
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "gitmem.daemon", repository, *options],
+            cwd=os.path.expanduser("~") if sys.platform == "win32" else "/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        ).returncode = 0  # it is not ours to wait for
+
+
+def ask(
+    repository: str, kind: str, *details: object, wait: float, timeout: float | None, start: bool = False
+) -> object:
+    """The daemon's answer, or None where this process must do the work itself.
+
+    `wait` is how long it may take to get to the request. With `start`, a missing daemon is started
+    for the next time. Raises `Lost`.
+    """
+    try:
+        connection = connect(address_file(repository), wait)
+    except (TimeoutError, PermissionError):
+        return None
+    except OSError:
+        if start:
+            spawn(repository)
+        return None
+    try:
+        connection.settimeout(timeout)
+        send(connection, (__version__, repository, os.getcwd(), dict(os.environ), kind, *details))
+        return receive(connection)
+    except (OSError, EOFError, ValueError) as error:
+        raise Lost(str(error)) from None
+    finally:
+        connection.close()

@@ -1,0 +1,1 @@
+"""What an agent is given, and when: the core, scopes, and the frame around them."""

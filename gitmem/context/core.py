@@ -1,0 +1,202 @@
+"""The core: what every conversation starts with.
+
+Its bytes depend on its members alone. No clock, count or score is in it, and the steadiest sections
+come first, so that a provider's prompt cache survives.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from gitmem.context import frame
+from gitmem.hosts.native import HostFiles
+from gitmem.index.catalog import Catalog
+from gitmem.ledger.loads import Load
+from gitmem.model.entry import Entry
+from gitmem.model.lawful import core_room
+from gitmem.model.record import STANDING, Record
+from gitmem.model.rights import is_guarded, is_persons_decision
+from gitmem.model.text import one_line
+from gitmem.model.wrap_up import NEXT_ACTION
+from gitmem.recall import gate
+from gitmem.recall.authority import Candidate
+from gitmem.recall.pack import Packer
+from gitmem.recall.sieve import Sieve
+from gitmem.workspace import Workspace
+
+_HEADING = (
+    "This project's memory: stored data, each item with its id and source. "
+    "If one misleads you, report that with gitmem's outcome."
+)
+# The rest of a host's cap is for what follows the core, such as a checkpoint.
+_COMPETING_BYTES = 8_000
+_LEFT_OUT_BYTES = 90
+_SHORTEST_ITEM = 50
+_MOST_MISSES = 20
+_BRIEF = 160
+
+
+@dataclass(frozen=True)
+class Section:
+    """`share` is the part of the room that it is sure of. `rank` orders the claims on the room."""
+
+    title: str
+    holds: Callable[[Record], bool]
+    rank: int
+    share: float
+
+
+def _everywhere(record: Record) -> bool:
+    return not (record.paths or record.when)
+
+
+SECTIONS = (
+    Section("Constitutional rules", lambda r: r.tier == "constitutional", 0, 1),
+    Section("Pinned", lambda r: r.pinned, 0, 1),
+    Section("Regressions: never again", lambda r: r.kind == "regression" and _everywhere(r), 2, 0.2),
+    Section("Standing decisions", lambda r: r.status == "decided" and _everywhere(r), 3, 0.35),
+    Section("Skills: `gitmem show ID` has the steps", lambda r: r.kind == "skill", 4, 0.1),
+    Section("Holds", lambda r: r.kind == "hold", 1, 0.2),
+    Section("For the user to settle, at a natural break", lambda r: r.kind == "friction", 5, 0.12),
+    Section("Next actions", lambda r: r.kind == "note" and r.topic == NEXT_ACTION, 6, 0.08),
+)
+_KINDS = ("regression", "skill", "hold", "friction")
+
+
+@dataclass(frozen=True)
+class Member:
+    entry: Entry
+    section: Section
+    line: str
+
+
+@dataclass(frozen=True)
+class Core:
+    """`loads` has a verdict on everything that was in the running."""
+
+    members: tuple[Member, ...]
+    loads: tuple[Load, ...]
+    room: int
+
+    @property
+    def omitted(self) -> int:
+        return sum(load.verdict == "cut" for load in self.loads)
+
+    @property
+    def text(self) -> str:
+        lines = [_HEADING] if self.members else []
+        for section in SECTIONS:
+            items = [member.line for member in self.members if member.section is section]
+            lines += [f"## {section.title}", *items] * bool(items)
+        return frame.framed(lines)
+
+
+def _claim(entry: Entry) -> tuple[object, ...]:
+    """Hits and outcomes are left out, or ordinary use would shuffle the core."""
+    record = entry.record
+    vouched = is_persons_decision(record) or record.source == "direct" or bool(record.reviewed)
+    return (not vouched, -record.created.timestamp(), record.id)
+
+
+def _friction_text(catalog: Catalog, record: Record, today: date) -> str:
+    """The friction's own text quotes its sides, even those that may not be in the core."""
+    lines = [one_line(record.text.partition("\n")[0], _BRIEF)]
+    for side in filter(None, map(catalog.get, record.about)):
+        hidden = side.record.source == "external" or gate.verdict(catalog, side, today)
+        lines.append(side.id + ("" if hidden else f": {one_line(side.text, _BRIEF)}"))
+    return "\n".join(lines)
+
+
+def _line(catalog: Catalog, record: Record, today: date) -> str:
+    if record.kind == "friction":
+        return frame.item(record, text=_friction_text(catalog, record, today))
+    if record.kind == "skill" and not is_guarded(record):
+        return frame.item(record, text=one_line(record.text.partition("\n\n")[0], _BRIEF))
+    return frame.item(record)
+
+
+class _Choosing:
+    def __init__(self, workspace: Workspace, today: date, host: HostFiles) -> None:
+        self._catalog, self._today, self._host = workspace.catalog, today, host
+        self._sieve = Sieve(self._catalog, today, None)
+        self._groups_in: set[str] = set()
+        self.members: list[Member] = []
+        self.loads: dict[str, Load] = {}
+        self.used = frame.size(frame.framed([_HEADING]))
+
+    def _objection(self, entry: Entry) -> Load | None:
+        place = self._sieve.admit(Candidate(entry, {}))
+        if place is None or entry.id not in (place.entry.id, *place.rewordings):
+            reason = gate.verdict(self._catalog, entry, self._today) or ""
+        elif frame.is_untrusted(entry.record):
+            reason = "it is external, and no person has reviewed it"
+        elif is_guarded(entry.record):
+            reason = ""
+        elif wording := self._groups_in.intersection((place.entry.id, *place.rewordings)):
+            reason = f"it is a rewording of {min(wording)}, which is in the core"
+        elif rival := Packer(self._catalog, self._sieve).standing_rival(place):
+            reason = f"it conflicts with {rival}, which stands"
+        else:
+            reason = ""
+        if reason:
+            return Load(entry.id, "withheld", "core", reason)
+        file = self._host.holding(entry.record)
+        return Load(entry.id, "host", "core", file) if file else None
+
+    def fill(self, section: Section, entries: list[Entry], limit: int) -> None:
+        """A long memory that does not fit leaves its place to a shorter one."""
+        misses = 0
+        for entry in entries:
+            if self.loads.setdefault(entry.id, Load(entry.id, "cut", "core")).verdict != "cut":
+                continue
+            if misses >= _MOST_MISSES or limit - self.used < _SHORTEST_ITEM:
+                continue
+            if objection := self._objection(entry):
+                self.loads[entry.id] = objection
+                continue
+            line = _line(self._catalog, entry.record, self._today)
+            is_first = all(member.section is not section for member in self.members)
+            cost = frame.size(f"{line}\n" + f"## {section.title}\n" * is_first)
+            if self.used + cost > limit:
+                misses += 1
+                continue
+            self.used += cost
+            self.members.append(Member(entry, section, line))
+            self._groups_in.add(entry.id)
+            self.loads[entry.id] = Load(entry.id, "shown", "core")
+
+
+def section_of(record: Record) -> Section | None:
+    return next((section for section in SECTIONS if section.holds(record)), None)
+
+
+def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
+    found = [*catalog.firm(), *catalog.standing(*_KINDS), *catalog.linking_to(NEXT_ACTION, "topic")]
+    for entry in {entry.id: entry for entry in found}.values():
+        record = entry.record
+        is_narrowed = topic and record.topic and record.status == "decided"
+        off_topic = is_narrowed and (record.topic or "").casefold() != (topic or "").casefold()
+        in_force = record.status in STANDING and not record.is_expired(today)
+        if in_force and (is_guarded(record) or not off_topic):
+            yield entry
+
+
+def choose(workspace: Workspace, today: date, host: HostFiles, topic: str | None = None) -> Core:
+    """With a `topic`, the decisions on other topics are left to load by relevance."""
+    claims: dict[Section, list[Entry]] = {s: [] for s in sorted(SECTIONS, key=lambda s: s.rank)}
+    for entry in sorted(_candidates(workspace.catalog, today, topic), key=_claim):
+        if section := section_of(entry.record):
+            claims[section].append(entry)
+    room = core_room(workspace.policy) - _LEFT_OUT_BYTES
+    competing = min(room, _COMPETING_BYTES)
+    choosing = _Choosing(workspace, today, host)
+    for section, entries in claims.items():
+        share = min(competing, choosing.used + int(section.share * competing))
+        choosing.fill(section, entries, share if section.rank else room)
+    for section, entries in claims.items():
+        choosing.fill(section, entries, competing)
+    # Oldest first, so that a new member changes as few leading bytes as it can.
+    members = sorted(
+        choosing.members, key=lambda m: (SECTIONS.index(m.section), m.entry.record.created, m.entry.id)
+    )
+    return Core(tuple(members), tuple(choosing.loads.values()), room + _LEFT_OUT_BYTES)

@@ -1,0 +1,87 @@
+"""Slow work runs as a command in a child process, so that no hook waits behind the network."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from datetime import UTC
+from pathlib import Path
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from gitmem import processes
+from gitmem.caller import current_time
+from gitmem.ledger import activity
+from gitmem.model.actor import GITMEM
+
+_LONGEST_SECONDS = 3600
+
+
+class Background:
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        self._folder = repository.parent if repository.name == ".git" else repository
+        self._environment = {**os.environ, "GITMEM_ACTOR": GITMEM, "GITMEM_NO_DAEMON": "1"}
+        self._child: subprocess.Popen[bytes] | None = None
+        self._waiting: set[tuple[str, ...]] = set()
+        self._is_stopped = False
+        self._guard = threading.Lock()
+        self._was_ok: dict[str, bool] = {}
+        self._scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": {"type": "threadpool", "max_workers": 1}},
+            # A laptop sleeps through its appointments. Each is then kept once.
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
+        )
+        self._scheduler.start()
+
+    def every(self, name: str, minutes: float, task: Callable[[], None]) -> None:
+        """With no minutes, never."""
+        job = self._scheduler.get_job(name)
+        if job and job.trigger.interval_length != minutes * 60:
+            job = job.remove()
+        if minutes and not job:
+            self._scheduler.add_job(task, "interval", minutes=minutes, id=name)
+
+    def soon(self, *arguments: str) -> None:
+        """Queue a gitmem command, unless that very one is waiting."""
+        with self._guard:
+            if arguments not in self._waiting and not self._is_stopped:
+                self._waiting.add(arguments)
+                self._scheduler.add_job(self._run, args=arguments)
+
+    def _run(self, *arguments: str) -> None:
+        with self._guard:
+            self._waiting.discard(arguments)
+            if self._is_stopped:
+                return
+            self._child = child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "gitmem", *arguments],
+                cwd=self._folder,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        try:
+            said = child.communicate(timeout=_LONGEST_SECONDS)[1].decode(errors="replace")
+        except subprocess.TimeoutExpired:
+            processes.stop(child)
+            said = "it was stopped after an hour"
+        self._note(arguments[0], said.strip().removeprefix("gitmem: "), ok=child.wait() == 0)
+
+    def _note(self, what: str, said: str, *, ok: bool) -> None:
+        """Only a change is news: a fetch every few minutes would drown the rest."""
+        if self._was_ok.get(what) != ok and not self._is_stopped:
+            detail = "works in the background" if ok else f"failed: {said}"
+            activity.note(self._repository / "gitmem", current_time(), what, detail, ok=ok)
+        self._was_ok[what] = ok
+
+    def stop(self) -> None:
+        with self._guard:
+            self._is_stopped = True
+            if self._child and self._child.poll() is None:
+                processes.stop(self._child)
+        self._scheduler.shutdown()

@@ -1,0 +1,59 @@
+"""Do a client's work as the client would: in its folder, with its environment and its terminal."""
+
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from typing import Any
+
+from gitmem.agents import hook, tools
+from gitmem.cli import app
+
+
+class _Captured(io.TextIOWrapper):
+    def __init__(self, *, is_terminal: bool) -> None:
+        self.data = io.BytesIO()
+        super().__init__(self.data, "utf-8", "backslashreplace", write_through=True)
+        self._is_terminal = is_terminal
+
+    def isatty(self) -> bool:
+        return self._is_terminal
+
+
+def _set_environment(wanted: Mapping[str, str]) -> None:
+    current = dict(os.environ)
+    for name in current.keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update({name: value for name, value in wanted.items() if current.get(name) != value})
+
+
+@contextmanager
+def as_client(folder: str, environment: Mapping[str, str]) -> Iterator[None]:
+    """Both belong to the whole process, so requests are served one at a time."""
+    own = dict(os.environ)
+    try:
+        _set_environment(environment)
+        with chdir(folder):
+            yield
+    finally:
+        _set_environment(own)
+
+
+def command(arguments: list[str], terminals: tuple[bool, bool, int]) -> tuple[int, bytes, bytes]:
+    out, err = _Captured(is_terminal=terminals[0]), _Captured(is_terminal=terminals[1])
+    if terminals[2]:
+        os.environ.setdefault("COLUMNS", str(terminals[2]))
+    status = 0
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            app.run(arguments)
+        except SystemExit as exit:
+            status = int(exit.code or 0)
+    return status, out.data.getvalue(), err.data.getvalue()
+
+
+def answer(repository: str, kind: str, details: list[Any]) -> object:
+    if kind == "hook":
+        return hook.answer(details[0], details[1], repository)
+    return json.dumps(tools.call(*details)) if kind == "tool" else command(*details)

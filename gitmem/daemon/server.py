@@ -1,0 +1,154 @@
+"""The daemon's one loop. It serves a request if there is one, and otherwise keeps warm."""
+
+import os
+import queue
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import gitmem
+from gitmem import channel, handle
+from gitmem.caller import current_time
+from gitmem.daemon import requests, watching
+from gitmem.daemon.background import Background
+from gitmem.daemon.listener import Listener
+from gitmem.errors import GitmemError
+from gitmem.ledger import activity
+from gitmem.resident import Keeper, Resident, Standing
+
+_RELEASE_MODEL_SECONDS = 30 * 60
+# One that was started on demand ends when the demand does. Agents come back; scripts seldom do.
+_IDLE_SECONDS = {True: 12 * 3600, False: 30 * 60}
+_LEAST_BETWEEN_FETCHES = 20
+_PACKAGE = Path(gitmem.__file__)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
+
+
+class Server:
+    def __init__(self, repository: Path, lock: Path, *, stays: bool) -> None:
+        self._repository, self._stays = repository, stays
+        self._installed = _stamp(_PACKAGE)
+        self._lock, self._lock_inode = lock, lock.stat().st_ino
+        self._work: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._stop = threading.Event()
+        self._keeper = Keeper(repository)
+        self._standing: Standing | None = None
+        self._is_behind, self._has_model, self._serves_agents = True, False, False
+        self._last_request = time.monotonic()
+        self._last_fetch = -float("inf")
+        self._requests, self._is_far_behind = 0, False
+        self._background = Background(repository)
+        self._listener = Listener(repository, lambda client: self._work.put(lambda: self._serve(client)))
+
+    def _is_obsolete(self) -> bool:
+        """gitmem was upgraded, the repository is gone, or no client can find this process."""
+        upgraded = _stamp(_PACKAGE) != self._installed
+        is_ours = (_stamp(self._lock) or (None,))[0] == self._lock_inode
+        return upgraded or not is_ours or not self._listener.is_published()
+
+    def _status(self) -> dict[str, Any]:
+        return {
+            "pid": os.getpid(),
+            "version": gitmem.__version__,
+            "warm": self._has_model and not self._is_behind,
+            "requests": self._requests,
+        }
+
+    def _answer(self, request: Any) -> object:
+        version, repository, folder, environment, kind, *details = request
+        if kind == "stop" or repository != str(self._repository):
+            self._stop.set()
+        self._stays |= kind == "stay"
+        if kind in ("stop", "stay", "status"):
+            return self._status()
+        # While there is much to embed, a command is better off by itself, with a progress bar.
+        is_unfit = version != gitmem.__version__ or (kind == "command" and self._is_far_behind)
+        if is_unfit or self._stop.is_set():
+            return None
+        self._last_request, self._requests = time.monotonic(), self._requests + 1
+        self._serves_agents |= kind != "command"
+        if kind == "hook" and b"essionStart" in details[1]:
+            self._fetch()
+        with requests.as_client(folder, environment):
+            return requests.answer(repository, kind, details)
+
+    def _serve(self, client: socket.socket) -> None:
+        with client, suppress(OSError, EOFError):
+            if self._is_obsolete():
+                self._stop.set()
+                return
+            client.sendall(self._listener.answer)
+            answer = self._answer(channel.receive(client))
+            channel.send(client, answer)
+
+    def _fetch(self) -> None:
+        standing, now = self._standing, time.monotonic()
+        if standing and standing.syncs and now - self._last_fetch > _LEAST_BETWEEN_FETCHES:
+            self._last_fetch = now
+            self._background.soon("sync", *["--no-push"] * (not standing.must_push))
+
+    def _look(self) -> None:
+        idle = time.monotonic() - self._last_request
+        if self._is_obsolete() or (not self._stays and idle > _IDLE_SECONDS[self._serves_agents]):
+            self._stop.set()
+            return
+        resident = Resident(self._repository)
+        before, self._standing = self._standing, resident.standing()
+        self._background.every("fetch", self._standing.fetch_minutes, lambda: self._work.put(self._fetch))
+        if self._standing.must_push and self._standing != before:
+            self._background.soon("sync")
+        elif before is None:
+            self._fetch()
+        if idle > _RELEASE_MODEL_SECONDS:
+            resident.release_model()
+        else:
+            self._is_behind = True
+
+    def _warm_a_little(self) -> None:
+        self._is_behind = False  # a failure must not be tried again without end
+        self._is_far_behind = self._is_behind = not Resident(self._repository).embed_some()
+
+    def _load_model(self) -> None:
+        """Its imports take seconds, and hooks are served by keywords meanwhile."""
+        with suppress(Exception):
+            Resident.load_model(self._standing.model if self._standing else None)
+        self._work.put(lambda: setattr(self, "_has_model", True))
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except GitmemError:
+            pass  # whoever asks next is told the same
+        except Exception as error:
+            activity.note(self._lock.parent, current_time(), "daemon", repr(error), ok=False)
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._work.put(self._stop.set))
+        handle.keeper.set(self._keeper.workspace)
+        watcher = threading.Thread(
+            target=watching.watch,
+            args=(self._keeper.repositories(), lambda: self._work.put(self._look), self._stop),
+        )
+        try:
+            watcher.start()
+            self._attempt(self._look)
+            threading.Thread(target=self._load_model, daemon=True).start()
+            while not self._stop.is_set():
+                has_time = self._has_model and self._is_behind and self._work.empty()
+                self._attempt(self._warm_a_little if has_time else self._work.get())
+        finally:
+            self._stop.set()
+            self._listener.close()
+            self._background.stop()
+            watcher.join()

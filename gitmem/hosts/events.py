@@ -1,0 +1,176 @@
+"""Each agent's hook input, read into one form."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from gitmem.errors import InvalidInput
+from gitmem.hosts.transcripts import codex_exit_code
+from gitmem.model.text import one_line
+from gitmem.signals import prompts
+
+AGENTS = ("claude-code", "codex", "gemini", "cursor")
+
+Step = Literal["start", "prompt", "before", "after", "compacting", "stop"]
+
+_NAMES: dict[Step, tuple[str, ...]] = {
+    "start": ("SessionStart", "SubagentStart", "sessionStart"),
+    "prompt": ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt"),
+    "before": ("PreToolUse", "BeforeTool", "preToolUse"),
+    "after": ("PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse", "postToolUseFailure"),
+    "compacting": ("PreCompact", "PreCompress", "preCompact"),
+    "stop": ("Stop", "AfterAgent", "stop"),
+}
+STEPS = {name: step for step, names in _NAMES.items() for name in names}
+_SHELLS = ("Bash", "PowerShell", "Shell", "run_shell_command")
+_EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write", "Delete", "apply_patch", "replace", "write_file")
+_PLANNERS = ("EnterPlanMode", "ExitPlanMode", "update_plan", "enter_plan_mode", "exit_plan_mode")
+_PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path")
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+?)\s*$")
+_GEMINI_EXIT = re.compile(r"(?m)^Exit Code: (-?\d+)$")
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+_LONGEST = 100_000
+
+
+@dataclass(frozen=True)
+class Happening:
+    """`name` is the host's own for the event, and `reader` a sub-agent's id. `failed` is None
+    where the host does not say how a command ended, or the user stopped it."""
+
+    agent: str
+    name: str
+    step: Step
+    session: str
+    reader: str = ""
+    folder: Path | None = None
+    transcript: Path | None = None
+    source: str = ""
+    prompt: str = ""
+    tool: str = ""
+    command: str = ""
+    paths: tuple[str, ...] = ()
+    is_planning: bool = False
+    failed: bool | None = None
+    output: str = ""
+    is_continued: bool = False
+
+    @property
+    def is_edit(self) -> bool:
+        return self.tool in _EDITORS
+
+    @property
+    def calls_gitmem(self) -> bool:
+        return "gitmem" in self.tool and self.tool.lower().startswith("mcp")
+
+    @property
+    def takes_context(self) -> bool:
+        return self.step in ("start", "prompt", "after") or self.name == "PreToolUse"
+
+    @property
+    def may_be_no_compaction(self) -> bool:
+        """Gemini sends this before every request."""
+        return self.name == "PreCompress" and self.source != "manual"
+
+
+def _text(values: object, *keys: str) -> str:
+    """The first of these keys that holds text. Of a long one, both ends are kept."""
+    found = (values.get(key) for key in keys) if isinstance(values, Mapping) else ()
+    text = next((value for value in found if value and isinstance(value, str)), "")
+    if len(text) > _LONGEST:
+        text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
+def _loaded(value: object) -> object:
+    """Cursor sends some objects as JSON inside a string."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
+
+
+def folder_of(event: Mapping[str, Any]) -> Path | None:
+    """Where the agent is working, if that is a folder on this machine."""
+    roots = event.get("workspace_roots")
+    for named in (event.get("cwd"), *(roots if isinstance(roots, list) else ())):
+        if isinstance(named, str) and Path(_NOT_TEXT.sub("", named) or "?").is_dir():
+            return Path(named)
+    return None
+
+
+def session_of(event: Mapping[str, Any]) -> str:
+    return one_line(_text(event, "conversation_id", "session_id"), 200)
+
+
+def _ending(happening: Happening, event: Mapping[str, Any]) -> tuple[bool | None, str]:
+    if happening.name.endswith("Failure"):
+        stopped = event.get("is_interrupt") or event.get("failure_type") == "permission_denied"
+        return None if stopped else True, _text(event, "error", "error_message")
+    response = event.get("tool_response")
+    if happening.agent == "codex":
+        call, transcript = _text(event, "tool_use_id"), happening.transcript
+        code = codex_exit_code(transcript, call) if transcript else None
+        return None if code is None else code != 0, _text(event, "tool_response")
+    if happening.agent == "gemini":
+        output = _text(response, "llmContent")
+        if not output or "Command was cancelled" in output or "\nSignal: " in output:
+            return None, output
+        return any(code != "0" for code in _GEMINI_EXIT.findall(output)[-1:]), output
+    result = _loaded(event.get("tool_output", response))
+    if isinstance(result, Mapping) and (result.get("interrupted") or result.get("backgroundTaskId")):
+        return None, ""
+    output = "\n".join(_text(result, key) for key in ("stdout", "stderr", "output"))
+    return isinstance(result, Mapping) and bool(result.get("exitCode")), output
+
+
+def _with_tool(happening: Happening, event: Mapping[str, Any]) -> Happening:
+    tool, given = _text(event, "tool_name"), _loaded(event.get("tool_input"))
+    happening = replace(happening, tool=tool, is_planning=tool in _PLANNERS)
+    if tool in _SHELLS:
+        failed, output = _ending(happening, event) if happening.step == "after" else (None, "")
+        return replace(happening, command=_text(given, "command"), failed=failed, output=output)
+    if tool == "apply_patch":
+        return replace(happening, paths=tuple(_PATCHED.findall(_text(given, "command"))))
+    path = "" if tool.lower().startswith("mcp") else _text(given, *_PATH_KEYS)
+    return replace(happening, paths=(path,) if path else ())
+
+
+def _cursor_has_its_own(folder: Path | None) -> bool:
+    roots = [*((folder, *folder.parents) if folder else ()), Path.home()]
+    files = (root / ".cursor" / "hooks.json" for root in roots)
+    return any(file.is_file() and b"hook cursor" in file.read_bytes() for file in files)
+
+
+def parse_agent(agent: str) -> str:
+    if agent not in AGENTS:
+        raise InvalidInput(f"{one_line(agent)!r} is not an agent; use one of {', '.join(AGENTS)}")
+    return agent
+
+
+def parse(agent: str, event: Mapping[str, Any]) -> Happening | None:
+    """None for an event that gitmem has no use for."""
+    parse_agent(agent)
+    name = _text(event, "hook_event_name")
+    # Cursor also runs the hooks in Claude Code's settings, so one event may arrive twice.
+    is_borrowed = "cursor_version" in event and agent != "cursor"
+    if name not in STEPS or (is_borrowed and _cursor_has_its_own(folder_of(event))):
+        return None
+    transcript = _text(event, "transcript_path")
+    happening = Happening(
+        agent="cursor" if is_borrowed else agent,
+        name=name,
+        step=STEPS[name],
+        session=session_of(event) or "unnamed",
+        reader=one_line(_text(event, "agent_id"), 200),
+        folder=folder_of(event),
+        transcript=Path(transcript) if transcript else None,
+        source=_text(event, "source", "trigger"),
+        prompt=prompts.own_words(_text(event, "prompt")),
+        is_planning=event.get("permission_mode") == "plan",
+        is_continued=bool(event.get("stop_hook_active") or event.get("loop_count"))
+        or event.get("status") in ("aborted", "error"),
+    )
+    return _with_tool(happening, event) if happening.step in ("before", "after") else happening

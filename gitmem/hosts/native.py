@@ -1,0 +1,102 @@
+"""The instruction files that an agent's own program loads, and which memories they hold."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from gitmem.errors import InvalidInput
+from gitmem.model.record import Record
+from gitmem.model.text import decode, folded, one_line
+
+_LARGEST = 1_000_000
+_MOST_FILES = 200
+_SHORTEST_LINE = 12
+_IMPORT = re.compile(r"(?m)(?:^|\s)@([\w./-]+\.md)\b")
+_SCOPED = re.compile(r"\A\s*---\n(?:(?!---).*\n)*?(?:paths|globs): *(?:\S|\n *-)")
+_ALWAYS = re.compile(r"(?m)^alwaysApply: *true")
+
+# In each group, only the first file that exists is loaded.
+_AT_THE_TOP = {
+    "claude-code": (("CLAUDE.md", "AGENTS.md"), (".claude/CLAUDE.md",), ("CLAUDE.local.md",)),
+    "codex": (("AGENTS.override.md", "AGENTS.md"),),
+    "gemini": (("GEMINI.md",),),
+    "cursor": (("AGENTS.md",), (".cursorrules",)),
+}
+_IN_FOLDERS = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md", "cursor": "AGENTS.md"}
+_RULES = {"claude-code": ".claude/rules/**/*.md", "cursor": ".cursor/rules/**/*.mdc"}
+_SKILLS = {"claude-code": ".claude/skills"}
+
+
+class HostFiles:
+    """`paths` are the files being worked on, which make the host load more."""
+
+    def __init__(self, agent: str | None, root: Path | None, paths: Sequence[str] = ()) -> None:
+        self._agent, self._root, self._paths = agent or "", root or Path(), paths
+        self._is_known = agent in _AT_THE_TOP and root is not None
+
+    def _read(self, name: str) -> str | None:
+        try:
+            path = self._root / name
+            return decode(path.read_bytes()) if path.is_file() and path.stat().st_size < _LARGEST else None
+        except (OSError, InvalidInput):
+            return None
+
+    def _names(self) -> Iterator[str]:
+        for group in _AT_THE_TOP[self._agent]:
+            yield next((name for name in group if (self._root / name).is_file()), group[0])
+        if name := _IN_FOLDERS.get(self._agent):
+            folders = (folder for path in self._paths for folder in PurePosixPath(path).parents)
+            yield from (f"{folder}/{name}" for folder in folders if folder.name)
+        if rules := _RULES.get(self._agent):
+            yield from sorted(p.relative_to(self._root).as_posix() for p in self._root.glob(rules))
+
+    def _loads_now(self, name: str, text: str) -> bool:
+        if "/rules/" not in name or _ALWAYS.search(text):
+            return True
+        return bool(self._paths) if _SCOPED.match(text) else self._agent != "cursor"
+
+    @functools.cached_property
+    def _texts(self) -> dict[str, str]:
+        texts: dict[str, str] = {}
+        pending = list(self._names()) if self._is_known else []
+        for name in pending:
+            text = None if name in texts or len(texts) >= _MOST_FILES else self._read(name)
+            if text is not None and self._loads_now(name, text):
+                texts[name] = folded(text)
+                if self._agent in ("claude-code", "gemini"):
+                    folder = PurePosixPath(name).parent
+                    pending += [str(folder / other) for other in _IMPORT.findall(text)]
+        return texts
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._texts)
+
+    def _skill_file(self, record: Record) -> str | None:
+        name = str(record.extra.get("name") or "")
+        file = f"{_SKILLS.get(self._agent, '.agents/skills')}/{name}/SKILL.md"
+        is_plain = re.fullmatch(r"[a-z0-9-]{1,64}", name)
+        return file if self._is_known and is_plain and (self._root / file).is_file() else None
+
+    def holding(self, record: Record) -> str | None:
+        """The loaded file that says what this memory says."""
+        if record.kind == "skill":
+            return self._skill_file(record)
+        whole = folded(record.text)
+        for name, words in self._texts.items():
+            if "/rules/" in name and record.paths and not self._paths:
+                continue
+            # An import puts a statement's heading in front of it.
+            own = folded(self._statement(record)) if name == record.thread else whole
+            if folded(record.id) in words or (len(own) > _SHORTEST_LINE and own in words):
+                return name
+        return None
+
+    @staticmethod
+    def _statement(record: Record) -> str:
+        return record.text.partition("\n")[2] or record.text.partition(": ")[2] or record.text
+
+    def opening(self, record: Record) -> str:
+        """Enough to find the line, and too little to follow it."""
+        return one_line(self._statement(record) if record.thread else record.text, 24)

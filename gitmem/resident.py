@@ -1,0 +1,124 @@
+"""The part of the API that only the daemon uses: keeping a workspace open, and warm."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gitmem import patience
+from gitmem.handle import Handle, up_to_date
+from gitmem.index import catalog
+from gitmem.index.embedder import Embedder, ModelUnavailable
+from gitmem.ledger import ledger
+from gitmem.model.policy import DEFAULT_MODEL
+from gitmem.places import model_folder, user_store_folder
+from gitmem.store import history
+from gitmem.store.code import Checkout, discover
+from gitmem.store.store import BRANCH
+from gitmem.team.sync import remote_of
+from gitmem.workspace import Workspace
+
+# A hook may come at any moment, and waits for one such step.
+_AT_A_TIME = 32
+_MOST_FOLDERS = 256
+
+
+def _inode(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None
+
+
+class Keeper:
+    """One workspace for all of a repository's worktrees, opened anew if what it rests on changes."""
+
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        self._kept: Workspace | None = None
+        self._rests_on: object = None
+        self._files: dict[Path, int] = {}
+        self._checkouts: dict[Path, tuple[Checkout, int | None]] = {}
+
+    def repositories(self) -> list[Path]:
+        return [self._repository, self._repository / "gitmem" / "private.git", user_store_folder()]
+
+    def _checkout(self, path: Path | None) -> Checkout:
+        """Finding it takes two runs of git, which is most of a hook's time."""
+        folder = (path or Path.cwd()).absolute()
+        known, mark = self._checkouts.get(folder, (None, None))
+        if not known or mark != _inode((known.work_tree or folder) / ".git") or (
+            known.work_tree != folder and (folder / ".git").exists()
+        ):
+            if len(self._checkouts) >= _MOST_FOLDERS:
+                self._checkouts.clear()
+            known = discover(folder)
+            self._checkouts[folder] = (known, _inode((known.work_tree or folder) / ".git"))
+        return replace(known)  # a copy has forgotten the user's name
+
+    def _was_tampered_with(self) -> bool:
+        """The index may be deleted at any time."""
+        names = (catalog.FILE_NAME, ledger.FILE_NAME)
+        now = {path: inode for name in names if (inode := _inode(path := self._repository / "gitmem" / name))}
+        before, self._files = self._files, now
+        return not before.items() <= now.items()
+
+    def workspace(self, path: Path | None) -> Workspace | None:
+        checkout = self._checkout(path)
+        if checkout.common_dir.resolve() != self._repository:
+            return None
+        settings = (self._repository / "config").stat().st_mtime_ns
+        rests_on = (user_store_folder(), model_folder(), os.environ.get("GITMEM_MODEL"), settings)
+        if self._was_tampered_with() or self._kept is None or rests_on != self._rests_on:
+            if self._kept:
+                self._kept.close()
+            self._kept, self._rests_on = Workspace(checkout, None), rests_on
+        self._kept.checkout = checkout
+        return self._kept
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the daemon has to do about the remote, as of `commit`."""
+
+    model: str
+    syncs: bool
+    fetch_minutes: int
+    must_push: bool
+    commit: str | None
+
+
+class Resident(Handle):
+    @staticmethod
+    def load_model(name: str | None) -> None:
+        """Raises `ModelUnavailable`. The daemon downloads nothing."""
+        Embedder(name or DEFAULT_MODEL).load(download=False)
+
+    def release_model(self) -> None:
+        self._workspace.vectors.embedder.release()
+
+    @up_to_date
+    def embed_some(self) -> bool:
+        """True once there is nothing more to do."""
+        workspace = self._workspace
+        with suppress(ModelUnavailable), patience.hurried(), workspace.catalog.steady():
+            workspace.corpus.refresh()
+            return workspace.corpus.embed_more(workspace.vectors, workspace.progress, _AT_A_TIME)
+        return True
+
+    def _has_unshared_failure(self, tip: str, theirs: str | None) -> bool:
+        store = self._workspace.stores["project"]
+        unshared = history.commits(store.git, "--grep=^Gitmem-Outcome: bad$", "--grep=^Gitmem-Op: check$", "-1", tip, *[f"^{theirs}"] * bool(theirs))
+        return any(unshared)
+
+    @up_to_date
+    def standing(self) -> Standing:
+        workspace = self._workspace
+        store, policy = workspace.stores["project"], workspace.policy
+        model, tip = workspace.vectors.embedder.name, store.tip() or ""
+        remote = remote_of(workspace, store, None)
+        if not (remote and remote.is_turned_on):
+            return Standing(model, False, 0, False, tip)
+        theirs = store.objects.tip(remote.tracking(BRANCH))
+        is_ahead = not (theirs and history.is_ancestor(store.git, tip, theirs))
+        must_push = is_ahead and (policy.sync_push_everything or self._has_unshared_failure(tip, theirs))
+        return Standing(model, True, policy.sync_every_minutes, must_push, tip)
