@@ -14,6 +14,7 @@ from gitmem import __version__
 from gitmem.cli import (
     changing,
     checking,
+    connecting,
     demo,
     files,
     history,
@@ -65,6 +66,8 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Team": {"sync": team.sync, "publish": team.publish, "check": checking.check},
     "Set up": {
         "init": project.init,
+        "connect": connecting.connect,
+        "disconnect": connecting.disconnect,
         "import": files.import_files,
         "export": files.export,
         "policy": project.policy,
