@@ -16,6 +16,7 @@ from gitmem.bridge.header import Page, read_page
 from gitmem.bridge.identity import statement_ref
 from gitmem.bridge.prose import looks_like_log, read_statements
 from gitmem.errors import InvalidInput
+from gitmem.hosts.marks import without_own_output
 from gitmem.model import front
 
 _INCLUDE = re.compile(r"\s*(?:@([\w.~/-]+)|[-*+] +@([\w.~/-]+\.(?:mdc?|txt)))\s*")
@@ -136,6 +137,8 @@ def read_markdown(
     text: str, format: Format, origin: Origin, inherited: tuple[str, ...] = ()
 ) -> Iterator[Draft | Problem | Include]:
     """What a Markdown file holds. `inherited` is the scope of the file that included it."""
+    if not (text := without_own_output(text)):
+        return
     if MARKDOWN_MARK in " ".join(text[:1000].split()):
         raise InvalidInput(
             "this is gitmem's own Markdown export, which is for reading; "
