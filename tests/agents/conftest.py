@@ -1,0 +1,19 @@
+import pytest
+
+from tests.agents.programs import ClaudeCode, Codex, Gemini
+
+
+@pytest.fixture
+def repo(fresh, monkeypatch):
+    """On the real clock and with the usual user store, as the agents' hooks will see it."""
+    fresh.commit({"billing/invoice.py": "total = 0\n"})
+    monkeypatch.delenv("GITMEM_NOW")
+    monkeypatch.delenv("GITMEM_USER_STORE")
+    fresh.run("init")
+    yield fresh
+    fresh.attempt("daemon", "stop")
+
+
+@pytest.fixture(params=[ClaudeCode, Codex, Gemini], ids=lambda program: program.name)
+def agent(request, repo, home):
+    return request.param(repo, home)

@@ -1,0 +1,190 @@
+"""The real agents, each run with an empty environment, a scratch home and the mock model."""
+
+import json
+import os
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+from gitmem import processes
+from tests.agents.mock_model import Call, serving
+from tests.repos import Repo
+
+SECONDS = 120
+
+
+def installed(program):
+    return str(Path(os.environ["AGENT_PROGRAMS"], "node_modules", ".bin", program))
+
+
+class Program:
+    def __init__(self, repo, home):
+        self.repo, self.home = repo, Repo(home)
+        (home / "tmp").mkdir(exist_ok=True)
+        # gitmem is not on this PATH: the hooks have to find it.
+        folders = [Path(shutil.which(tool)).parent for tool in ("node", "git", "sh")]
+        self.env = {
+            "PATH": os.pathsep.join(map(str, dict.fromkeys([*folders, "/usr/bin", "/bin"]))),
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/bash",
+            "HOME": str(home),
+            "TMPDIR": str(home / "tmp"),
+            "GITMEM_MODEL_DIR": os.environ["GITMEM_MODEL_DIR"],
+        }
+
+    def run(self, program, *arguments, **variables):
+        command = [installed(program), *map(str, arguments)]
+        ran = processes.run(
+            command, timeout=SECONDS, env=self.env | variables, folder=self.repo.path
+        )
+        assert ran.returncode == 0, (ran.stdout + ran.stderr).decode()
+        return ran.stdout.decode()
+
+    def connect(self, *options):
+        self.repo.run("connect", self.name, *options)
+
+    def talk(self, prompt, *steps, resume=False, options=()):
+        """The text of each request that the model got."""
+        with serving(steps) as model:
+            self.start(model.url, prompt, resume, options)
+        assert model.requests and not model.steps, model.steps
+        return model.requests
+
+
+class ClaudeCode(Program):
+    name = "claude-code"
+
+    def start(self, url, prompt, resume, options):
+        allowed = "Bash,Read,Edit,Agent,mcp__gitmem,mcp__plugin_gitmem_gitmem"
+        self.run(
+            "claude",
+            *("--permission-mode", "acceptEdits", "--allowedTools", allowed, *options),
+            *["-c"] * resume,
+            *("-p", prompt),
+            ANTHROPIC_BASE_URL=url,
+            ANTHROPIC_API_KEY="dummy",
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+        )
+
+    def compact_then(self, prompt):
+        self.talk("/compact", resume=True)
+        return self.talk(prompt, resume=True)[-1]
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+    def touch(self, path):
+        return Call("Read", {"file_path": str(self.repo.path / path)})
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp__gitmem__{name}", arguments)
+
+
+class Codex(Program):
+    name = "codex"
+
+    def __init__(self, repo, home):
+        super().__init__(repo, home)
+        self.env["MOCK_KEY"] = "dummy"
+        self.config = self.home.write(
+            ".codex/config.toml",
+            'model = "gpt-5.5"\nmodel_provider = "mock"\n[analytics]\nenabled = false\n'
+            '[model_providers.mock]\nname = "mock"\nwire_api = "responses"\nenv_key = "MOCK_KEY"\n'
+            f'[projects."{repo.path}"]\ntrust_level = "trusted"\n',
+        )
+
+    def _provider(self, url):
+        return "-c", f'model_providers.mock.base_url="{url}/v1"'
+
+    def ask(self, method, **params):
+        """One call to the server behind Codex's own screens."""
+        hello = {"clientInfo": {"name": "test", "version": "1"}}
+        messages = [
+            {"id": 1, "method": "initialize", "params": hello},
+            {"method": "initialized"},
+            {"id": 2, "method": method, "params": params},
+        ]
+        with (
+            serving([]) as model,
+            subprocess.Popen(
+                [installed("codex"), *self._provider(model.url), "app-server"],
+                cwd=self.repo.path,
+                env=self.env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            ) as server,
+        ):
+            limit = threading.Timer(SECONDS, server.terminate)
+            limit.start()
+            print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+            reply = next(r for r in map(json.loads, server.stdout) if r.get("id") == 2)
+            limit.cancel()
+        assert "result" in reply, reply
+        return reply["result"]
+
+    def hooks(self):
+        return self.ask("hooks/list", cwds=[str(self.repo.path)])["data"][0]["hooks"]
+
+    def trust_hooks(self):
+        """What /hooks does when the user agrees, with Codex's own keys and hashes."""
+        state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in self.hooks()}
+        edit = {"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}
+        self.ask("config/batchWrite", edits=[edit])
+
+    def connect(self, *options):
+        super().connect(*options)
+        self.trust_hooks()
+
+    def start(self, url, prompt, resume, options):
+        flags = (*self._provider(url), "--sandbox", "workspace-write", *options)
+        self.run("codex", "exec", *flags, *["resume", "--last"] * resume, prompt)
+
+    def compact_then(self, prompt):
+        small = ("-c", "model_auto_compact_token_limit=50")
+        return self.talk(prompt, resume=True, options=small)[-1]
+
+    def shell(self, command):
+        return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+
+    def touch(self, path):
+        return Call(
+            "apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n+\n*** End Patch"
+        )
+
+    def tool(self, name, **arguments):
+        return Call(name, arguments, "mcp__gitmem")
+
+
+class Gemini(Program):
+    name = "gemini"
+
+    def __init__(self, repo, home):
+        super().__init__(repo, home)
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+        }
+        self.home.write(".gemini/settings.json", json.dumps(settings))
+        self.home.write(".gemini/trustedFolders.json", json.dumps({str(repo.path): "TRUST_FOLDER"}))
+
+    def start(self, url, prompt, resume, options):
+        self.run(
+            "gemini",
+            *("--approval-mode", "yolo", "-m", "gemini-2.5-flash", *options),
+            *["--resume", "latest"] * resume,
+            *("-p", prompt),
+            GOOGLE_GEMINI_BASE_URL=url,
+            GEMINI_API_KEY="dummy",
+        )
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+    def touch(self, path):
+        return Call("read_file", {"file_path": str(self.repo.path / path)})
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp_gitmem_{name}", arguments)
