@@ -18,6 +18,7 @@ from gitmem.cli import (
     inspecting,
     changing,
     checking,
+    connecting,
     demo,
     files,
     history,
@@ -78,6 +79,8 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Team": {"sync": team.sync, "publish": team.publish, "check": checking.check},
     "Set up": {
         "init": project.init,
+        "connect": connecting.connect,
+        "disconnect": connecting.disconnect,
         "import": files.import_files,
         "export": files.export,
         "policy": project.policy,
