@@ -4,17 +4,19 @@ from gitmem.acts.change import Change
 from gitmem.acts.importing import Imported
 from gitmem.acts.outcome import Reported
 from gitmem.acts.remember import Remembered
+from gitmem.acts.wrapping_up import WrappedUp
 from gitmem.audit.events import Event, FieldChange
 from gitmem.audit.story import Story
 from gitmem.bridge.draft import Problem
-from gitmem.errors import CheckFailed, GitmemError, InvalidInput, NotFound, Refused, StoreError
-from gitmem.ledger.receipts import Receipt
-from gitmem.learn.neighbours import Neighbour
-from gitmem.acts.wrapping_up import WrappedUp
 from gitmem.context.inspecting import Inspection, Placement
 from gitmem.context.reader import Context
 from gitmem.conversation.explaining import Delivery
+from gitmem.errors import CheckFailed, GitmemError, InvalidInput, NotFound, Refused, StoreError
+from gitmem.hosts.diagnosis import Finding
+from gitmem.hosts.exporting import Exported
+from gitmem.learn.neighbours import Neighbour
 from gitmem.ledger.activity import Activity
+from gitmem.ledger.receipts import Receipt
 from gitmem.memory import Memory
 from gitmem.model.entry import Entry
 from gitmem.model.record import Record
@@ -29,15 +31,20 @@ from gitmem.team.review import Proposal
 from gitmem.team.sync import Synced
 
 __all__ = [
-    "Activity", "Context", "Delivery", "Inspection", "Placement", "WrappedUp",
+    "Activity",
     "Change",
     "CheckFailed",
     "Checked",
+    "Context",
+    "Delivery",
     "Entry",
     "Event",
+    "Exported",
     "FieldChange",
+    "Finding",
     "GitmemError",
     "Imported",
+    "Inspection",
     "Installed",
     "InvalidInput",
     "Match",
@@ -45,6 +52,7 @@ __all__ = [
     "Neighbour",
     "NotFound",
     "Overview",
+    "Placement",
     "Problem",
     "Proposal",
     "PullRequest",
@@ -60,4 +68,5 @@ __all__ = [
     "Synced",
     "Violation",
     "Withheld",
+    "WrappedUp",
 ]

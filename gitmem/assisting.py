@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from gitmem import patience
-from gitmem.acts import wrapping_up
+from gitmem.acts import exporting, wrapping_up
 from gitmem.acts.wrapping_up import WrappedUp
 from gitmem.caller import Caller, agents_actor
 from gitmem.context import asking, inspecting
@@ -18,6 +19,8 @@ from gitmem.errors import Refused
 from gitmem.handle import AnyPath, Handle, several, up_to_date
 from gitmem.hosts import events, replies
 from gitmem.hosts.events import Happening
+from gitmem.hosts.exporting import Exported
+from gitmem.hosts.profiles import profile_of
 from gitmem.hosts.replies import Reply
 from gitmem.ledger import activity
 from gitmem.model.fields import parse_store
@@ -61,7 +64,7 @@ class Assisting(Handle):
         With `agent`, what that program loads from its own files is left out.
         """
         occasion = Occasion(several(paths), several(when), prompt, _topic(topic))
-        host = agent and events.parse_agent(agent)
+        host = agent and profile_of(agent).name
         return inspecting.inspect(self._workspace, self._caller(), occasion, host)
 
     @up_to_date
@@ -97,6 +100,13 @@ class Assisting(Handle):
         actions = list(dict.fromkeys(filter(None, map(meant, several(next_actions)))))
         home = store and parse_store(store)
         return wrapping_up.wrap_up(self._workspace, self._caller(), said, actions, home)
+
+    @up_to_date
+    def export_to_agents(self, file: AnyPath = "AGENTS.md", *, dry_run: bool = False) -> Exported:
+        """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
+        return exporting.to_agent_files(
+            self._workspace, Path(file), self._now().date(), dry_run=dry_run
+        )
 
     @up_to_date
     def pause(self) -> bool:

@@ -74,7 +74,9 @@ def read_exactly(connection: _socket.socket, count: int) -> bytes:
 
 
 def receive(connection: _socket.socket) -> object:
-    return marshal.loads(read_exactly(connection, int.from_bytes(read_exactly(connection, 4), "big")))
+    return marshal.loads(
+        read_exactly(connection, int.from_bytes(read_exactly(connection, 4), "big"))
+    )
 
 
 def connect(file: str, wait: float) -> _socket.socket:
@@ -123,7 +125,12 @@ def spawn(repository: str, *options: str) -> None:
 
 
 def ask(
-    repository: str, kind: str, *details: object, wait: float, timeout: float | None, start: bool = False
+    repository: str,
+    kind: str,
+    *details: object,
+    wait: float,
+    timeout: float | None,
+    start: bool = False,
 ) -> object:
     """The daemon's answer, or None where this process must do the work itself.
 

@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from gitmem import patience
-from gitmem.learn import suspecting
-from gitmem.store.store import BRANCH, cannot_write
 from gitmem.caller import Caller, current_actor, current_session, current_time
 from gitmem.errors import StoreError
 from gitmem.index.database import is_damaged
 from gitmem.index.progress import Progress
+from gitmem.learn import suspecting
 from gitmem.model.actor import parse_actor
 from gitmem.model.dates import parse_time
 from gitmem.store.code import discover
+from gitmem.store.store import BRANCH, cannot_write
 from gitmem.team import sync
 from gitmem.workspace import Workspace
 
@@ -33,7 +33,9 @@ _H = TypeVar("_H", bound="Handle")
 AnyPath = str | os.PathLike[str]
 
 # The daemon sets this, to hand out the workspace that it keeps warm.
-keeper: ContextVar[Callable[[Path | None], Workspace | None] | None] = ContextVar("keeper", default=None)
+keeper: ContextVar[Callable[[Path | None], Workspace | None] | None] = ContextVar(
+    "keeper", default=None
+)
 
 
 def several(value: AnyPath | Sequence[AnyPath]) -> Sequence[str]:

@@ -1,37 +1,38 @@
 """The one public API. Every door calls it, and holds no logic of its own."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from gitmem import doctor
 from gitmem.acts import change, importing, remember, setup, undo
 from gitmem.acts.change import Change
+from gitmem.acts.dictation import dictated
 from gitmem.acts.importing import Imported
 from gitmem.acts.outcome import Outcome, Reported, report
 from gitmem.acts.remember import Remembered
 from gitmem.acts.revalidate import revalidate
+from gitmem.assisting import Assisting
 from gitmem.audit import story
 from gitmem.audit.events import Event
 from gitmem.audit.story import Story
 from gitmem.bridge.export import to_jsonl, to_markdown
-from gitmem.errors import InvalidInput
+from gitmem.errors import GitmemError, InvalidInput
 from gitmem.handle import AnyPath, several, up_to_date
-from gitmem.ledger.receipts import Receipt
+from gitmem.hosts.diagnosis import Finding
 from gitmem.learn.neighbours import Neighbour
+from gitmem.ledger.receipts import Receipt
 from gitmem.model import lifecycle
 from gitmem.model.dates import parse_time
 from gitmem.model.fields import parse_field, parse_store
 from gitmem.model.policy import settings
 from gitmem.model.record import Kind, Record, Source, Status, StoreName, Tier
 from gitmem.recall import search
+from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.search import Recall
 from gitmem.recall.show import Shown, listed, shown
-from gitmem.assisting import Assisting
-from gitmem.recall.receipts import leave_receipt
-from gitmem.acts.dictation import dictated
 from gitmem.status import Overview, overview, status_line
 from gitmem.teamwork import Teamwork
 
@@ -157,7 +158,10 @@ class Memory(Assisting, Teamwork):
         wanted = kind if kind == "reference" else parse_field("kind", kind)
         found = search.recall(workspace, corpus, query, k=k, kind=wanted, today=moment.date())
         ids = [match.id for match in found.results]
-        return replace(found, receipt=leave_receipt(workspace, caller, query, ids, ids if as_of is None else ()))
+        return replace(
+            found,
+            receipt=leave_receipt(workspace, caller, query, ids, ids if as_of is None else ()),
+        )
 
     @up_to_date
     def show(self, id: str) -> Shown:
@@ -256,6 +260,25 @@ class Memory(Assisting, Teamwork):
     def status_line(self) -> str:
         """One short line for an agent's status bar."""
         return status_line(self._workspace)
+
+    def doctor(self) -> Sequence[Finding]:
+        """Check each link from the memory to the agents. One that is broken names its fix."""
+        checkout = self._workspace.checkout
+        try:
+            found = self.status()
+        except GitmemError as error:
+            cause, _, fix = str(error).partition("; ")
+            return [
+                Finding("memory", False, cause, fix or None),
+                *doctor.of_agents(checkout.work_tree),
+            ]
+        with self._lock:
+            return [
+                *doctor.of_memory(found),
+                doctor.of_daemon(checkout.common_dir),
+                *doctor.of_agents(checkout.work_tree),
+                *doctor.of_use(self._workspace, found, self._now()),
+            ]
 
     @up_to_date
     def notices(self) -> Sequence[str]:

@@ -30,7 +30,7 @@ def _inode(path: Path) -> int | None:
 
 
 class Keeper:
-    """One workspace for all of a repository's worktrees, opened anew if what it rests on changes."""
+    """One workspace for all the worktrees. It is opened anew if what it rests on changes."""
 
     def __init__(self, repository: Path) -> None:
         self._repository = repository
@@ -46,8 +46,10 @@ class Keeper:
         """Finding it takes two runs of git, which is most of a hook's time."""
         folder = (path or Path.cwd()).absolute()
         known, mark = self._checkouts.get(folder, (None, None))
-        if not known or mark != _inode((known.work_tree or folder) / ".git") or (
-            known.work_tree != folder and (folder / ".git").exists()
+        if (
+            not known
+            or mark != _inode((known.work_tree or folder) / ".git")
+            or (known.work_tree != folder and (folder / ".git").exists())
         ):
             if len(self._checkouts) >= _MOST_FOLDERS:
                 self._checkouts.clear()
@@ -58,7 +60,11 @@ class Keeper:
     def _was_tampered_with(self) -> bool:
         """The index may be deleted at any time."""
         names = (catalog.FILE_NAME, ledger.FILE_NAME)
-        now = {path: inode for name in names if (inode := _inode(path := self._repository / "gitmem" / name))}
+        now = {
+            path: inode
+            for name in names
+            if (inode := _inode(path := self._repository / "gitmem" / name))
+        }
         before, self._files = self._files, now
         return not before.items() <= now.items()
 
@@ -107,7 +113,14 @@ class Resident(Handle):
 
     def _has_unshared_failure(self, tip: str, theirs: str | None) -> bool:
         store = self._workspace.stores["project"]
-        unshared = history.commits(store.git, "--grep=^Gitmem-Outcome: bad$", "--grep=^Gitmem-Op: check$", "-1", tip, *[f"^{theirs}"] * bool(theirs))
+        unshared = history.commits(
+            store.git,
+            "--grep=^Gitmem-Outcome: bad$",
+            "--grep=^Gitmem-Op: check$",
+            "-1",
+            tip,
+            *[f"^{theirs}"] * bool(theirs),
+        )
         return any(unshared)
 
     @up_to_date
@@ -120,5 +133,7 @@ class Resident(Handle):
             return Standing(model, False, 0, False, tip)
         theirs = store.objects.tip(remote.tracking(BRANCH))
         is_ahead = not (theirs and history.is_ancestor(store.git, tip, theirs))
-        must_push = is_ahead and (policy.sync_push_everything or self._has_unshared_failure(tip, theirs))
+        must_push = is_ahead and (
+            policy.sync_push_everything or self._has_unshared_failure(tip, theirs)
+        )
         return Standing(model, True, policy.sync_every_minutes, must_push, tip)

@@ -12,9 +12,9 @@ from gitmem.index.embedder import ModelUnavailable
 from gitmem.ledger import activity
 from gitmem.ledger.activity import Activity
 from gitmem.model.dates import format_time
-from gitmem.model.record import STANDING
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import FORMAT_VERSION
+from gitmem.model.record import STANDING
 from gitmem.store.store import BRANCH
 from gitmem.team.review import waiting
 from gitmem.team.sync import unshared_count
@@ -90,7 +90,9 @@ def _latest_activity(workspace: Workspace, now: datetime) -> tuple[Activity, ...
 def status_line(workspace: Workspace) -> str:
     """Redrawn all the time, so it counts only what is cheap to count."""
     catalog = workspace.catalog
-    standing = sum(n for store, _, status, n in catalog.counts() if store != "reference" and status in STANDING)
+    standing = sum(
+        n for store, _, status, n in catalog.counts() if store != "reference" and status in STANDING
+    )
     to_review = len(list(waiting(workspace))) + len(catalog.standing("friction"))
     parts = [
         f"{standing:,} {'memory' if standing == 1 else 'memories'}",

@@ -11,11 +11,11 @@ from gitmem.index import catalog, database, reference, timeline, vectors
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
 from gitmem.index.embedder import Embedder, ModelUnavailable, Vectors
-from gitmem.ledger.ledger import FILE_NAME as LEDGER_FILE
-from gitmem.ledger.ledger import Ledger
 from gitmem.index.progress import Progress, no_progress
 from gitmem.index.timeline import Timeline
 from gitmem.index.vectors import VectorCache
+from gitmem.ledger.ledger import FILE_NAME as LEDGER_FILE
+from gitmem.ledger.ledger import Ledger
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import DEFAULT_MODEL, Policy, parse_policy
 from gitmem.model.record import StoreName

@@ -36,7 +36,9 @@ def _whole_sentences(quote: str, prompt: str) -> str | None:
     """A quote is widened to its sentences, so that a "not" just outside it is not lost."""
     wanted = folded(quote) if quote.isascii() else folded(quote).strip()
     sentences = _SENTENCE.findall(prompt) if wanted.strip() and wanted in folded(prompt) else []
-    end = next((n for n in range(1, len(sentences) + 1) if wanted in folded(" ".join(sentences[:n]))), 0)
+    end = next(
+        (n for n in range(1, len(sentences) + 1) if wanted in folded(" ".join(sentences[:n]))), 0
+    )
     for start in reversed(range(end)):
         if wanted in folded(passage := " ".join(sentences[start:end])):
             return passage

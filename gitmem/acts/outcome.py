@@ -124,9 +124,7 @@ def _plan(
     else:
         records = [r for entry in targets for r in failing(workspace, caller, entry, reason)]
     trailers = {"Outcome": outcome, **repeating.conversation_trailer(caller, None)}
-    act = Act(
-        "outcome", tuple(records), reason, f"[{outcome}] {targets[0].text}", rule, trailers
-    )
+    act = Act("outcome", tuple(records), reason, f"[{outcome}] {targets[0].text}", rule, trailers)
     return _corrected(workspace, caller, act, targets, draft) if draft else act
 
 

@@ -169,7 +169,9 @@ def remember(
     named = _named(workspace, supersedes if same_as is None else [same_as])
     like = named[0].record if supersedes else None
     draft = drafting.new_record(workspace, caller, text, given, like=like)
-    said = dictated(workspace, caller, quote, why, draft, upholds=True, ends=tuple(e.record for e in named))
+    said = dictated(
+        workspace, caller, quote, why, draft, upholds=True, ends=tuple(e.record for e in named)
+    )
     caller, reason = said.caller, parse_reason(said.why)
     if said.quote:
         given = given | {"quote": said.quote}
@@ -192,7 +194,13 @@ def remember(
 
 
 def _result(
-    workspace: Workspace, caller: Caller, writing: _Writing, written: Written, name: StoreName, *, by_policy: bool
+    workspace: Workspace,
+    caller: Caller,
+    writing: _Writing,
+    written: Written,
+    name: StoreName,
+    *,
+    by_policy: bool,
 ) -> Remembered:
     assert written.act
     record = written.act.records[0]
@@ -211,7 +219,9 @@ def _result(
         commit=written.commit,
         store=name,
         neighbours=neighbours.for_writer(writing.judged),
-        superseded=record.supersedes if written.act.op == "supersede" and not written.proposal else (),
+        superseded=record.supersedes
+        if written.act.op == "supersede" and not written.proposal
+        else (),
         warnings=tuple(filter(None, warnings)),
     )
 

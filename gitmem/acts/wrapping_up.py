@@ -44,7 +44,11 @@ def wrap_up(
 
     lesson = None
     if said.lesson:
-        fields = {"kind": "lesson", "source": None if caller.is_person else "observed", **said.fields}
+        fields = {
+            "kind": "lesson",
+            "source": None if caller.is_person else "observed",
+            **said.fields,
+        }
         lesson = write(said.lesson, fields, f"From a wrap-up. {said.did}")
     today = caller.now.date()
     known = {
@@ -53,7 +57,10 @@ def wrap_up(
         if entry.record.status == "open" and not entry.record.is_expired(today)
     }
     action = {"kind": "note", "status": "open", "topic": NEXT_ACTION, "expires": _NEXT_ACTION_LASTS}
-    ids = [known.get(text) or write(text, action, "Left open by a wrap-up.").id for text in next_actions]
+    ids = [
+        known.get(text) or write(text, action, "Left open by a wrap-up.").id
+        for text in next_actions
+    ]
     if conversation:
         workspace.ledger.conversations.save(replace(conversation, has_wrapped_up=True))
     return WrappedUp(lesson, tuple(ids))

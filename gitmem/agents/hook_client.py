@@ -36,7 +36,13 @@ class _Call:
                 return ""
         elif repository and not channel.is_switched_off():
             reply = channel.ask(
-                repository, "hook", self.agent, self.data, wait=_WAIT_SECONDS, timeout=None, start=True
+                repository,
+                "hook",
+                self.agent,
+                self.data,
+                wait=_WAIT_SECONDS,
+                timeout=None,
+                start=True,
             )
             if isinstance(reply, str):
                 return reply

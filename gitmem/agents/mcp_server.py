@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -13,6 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from gitmem import __version__, channel
 from gitmem.agents.schemas import INSTRUCTIONS, TOOLS
+from gitmem.hosts.profiles import AGENTS
 from gitmem.model.secrets import without_secrets
 from gitmem.model.text import one_line
 
@@ -23,7 +25,7 @@ _SECONDS = 600
 def _agent(context: ServerRequestContext[Any]) -> str:
     client = context.session.client_params
     name = re.sub("[^a-z0-9]+", "-", client.client_info.name.lower()) if client else ""
-    known = (agent for agent in ("claude-code", "codex", "gemini", "cursor") if name.startswith(agent))
+    known = (agent for agent in AGENTS if name.startswith(agent))
     return next(known, name.strip("-")[:40] or "mcp")
 
 
@@ -32,7 +34,9 @@ def _complaint(name: str, arguments: dict[str, Any]) -> str | None:
         return f"there is no tool {one_line(name)!r}; use one of {', '.join(TOOLS)}"
     schema = TOOLS[name]["inputSchema"]
     if strays := sorted(arguments.keys() - schema["properties"].keys()):
-        return f"{name} takes no {one_line(strays[0])!r}; it takes {', '.join(schema['properties'])}"
+        return (
+            f"{name} takes no {one_line(strays[0])!r}; it takes {', '.join(schema['properties'])}"
+        )
     error = next(jsonschema.Draft202012Validator(schema).iter_errors(arguments), None)
     return error and ": ".join([*map(str, error.path), one_line(error.message, 200)])
 
@@ -54,7 +58,9 @@ def _run(name: str, arguments: dict[str, Any], agent: str, session: str | None) 
     if not channel.is_switched_off() and (repository := channel.common_dir(".")):
         request = ("tool", name, arguments, agent, session)
         try:
-            answer = channel.ask(repository, *request, wait=_WAIT_SECONDS, timeout=_SECONDS, start=True)
+            answer = channel.ask(
+                repository, *request, wait=_WAIT_SECONDS, timeout=_SECONDS, start=True
+            )
         except channel.Lost:
             return {"error": "the daemon stopped before it answered; check with recall, then retry"}
         if isinstance(answer, str):
@@ -69,22 +75,28 @@ async def _list_tools(*_: object) -> types.ListToolsResult:
     return types.ListToolsResult(tools=tools)
 
 
-async def _call_tool(context: ServerRequestContext[Any], params: types.CallToolRequestParams) -> types.CallToolResult:
+async def _call_tool(
+    context: ServerRequestContext[Any], params: types.CallToolRequestParams
+) -> types.CallToolResult:
     session = dict(context.meta or {}).get("sessionId")
     arguments = _tidied(params.name, dict(params.arguments or {}))
     result = await anyio.to_thread.run_sync(
         _run, params.name, arguments, _agent(context), session if isinstance(session, str) else None
     )
     if error := result.get("error"):
-        return types.CallToolResult(content=[types.TextContent(text=without_secrets(error))], is_error=True)
+        return types.CallToolResult(
+            content=[types.TextContent(text=without_secrets(error))], is_error=True
+        )
     text = json.dumps(result, ensure_ascii=False)
-    return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
+    return types.CallToolResult(
+        content=[types.TextContent(text=text)], structured_content=json.loads(text)
+    )
 
 
 def serve() -> None:
     # A server that is registered for the user may be started outside the project.
     named = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("WORKSPACE_FOLDER_PATHS")
-    if named and os.path.isdir(named) and not channel.common_dir("."):
+    if named and Path(named).is_dir() and not channel.common_dir("."):
         os.chdir(named)
     server: Server[Any] = Server(
         "gitmem",

@@ -1,4 +1,4 @@
-"""Read a hook's input, and put its failure on record. Light, so that it works when little else does."""
+"""Read a hook's input, and put its failure on record. It works when little else does."""
 
 import json
 from contextlib import suppress

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from gitmem.caller import agents_actor
-from gitmem.model.layout import LOOKS_LIKE_AN_ID
 from gitmem.errors import GitmemError, NotFound
 from gitmem.memory import Memory
 from gitmem.model.entry import Entry
+from gitmem.model.layout import LOOKS_LIKE_AN_ID
 
 Result = dict[str, Any]
 
@@ -32,7 +32,9 @@ def _recall(memory: Memory, query: str, k: int = _RESULTS) -> Result:
     with suppress(NotFound):
         if LOOKS_LIKE_AN_ID.fullmatch(query := query.strip()):
             shown = memory.show(query)
-            held = [w.removeprefix("not served: ") for w in shown.warnings if w.startswith("not served")]
+            held = [
+                w.removeprefix("not served: ") for w in shown.warnings if w.startswith("not served")
+            ]
             results = [] if held else [_brief(shown, shown.warnings)]
             return {"results": results, "withheld": [{"id": shown.id, "reason": r} for r in held]}
     found = memory.recall(query, k=k)
@@ -46,7 +48,9 @@ def _remember(memory: Memory, text: str, private: bool = False, **others: Any) -
 def _why(memory: Memory, query: str) -> Result:
     story = memory.why(query)
     names = ("time", "actor", "op", "outcome", "reason", "rule", "commit")
-    events = [{n: told[n] for n in names if told[n]} for told in (e.to_json() for e in story.events)]
+    events = [
+        {n: told[n] for n in names if told[n]} for told in (e.to_json() for e in story.events)
+    ]
     return {"id": story.id, "chain": [*map(_brief, story.chain)], "events": events[-_EVENTS:]}
 
 

@@ -1,7 +1,6 @@
 """One memory's life with its supersede chain, and the log of all of them."""
 
 import heapq
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date

@@ -54,7 +54,9 @@ def wrap_up(
     """
     if not (did or failed or fix or next_time or next_actions or as_json) and terminal.can_ask():
         questions = ("What did you do?", "What failed?", "What fixed it?", "What next time?")
-        did, failed, fix, next_time = (typer.prompt(q, "", prompt_suffix=" ", show_default=False) for q in questions)
+        did, failed, fix, next_time = (
+            typer.prompt(q, "", prompt_suffix=" ", show_default=False) for q in questions
+        )
     with terminal.opened(session) as memory:
         done = memory.wrap_up(
             did=did,
@@ -75,7 +77,9 @@ def wrap_up(
         say(f"The next conversation starts with {count(len(done.next_actions), 'next action')}.")
 
 
-def hook(agent: Annotated[str, typer.Argument(help="claude-code, codex, gemini or cursor.")]) -> None:
+def hook(
+    agent: Annotated[str, typer.Argument(help="claude-code, codex, gemini or cursor.")],
+) -> None:
     """Answer one hook event, given as JSON on standard input. It always exits with 0."""
     from gitmem.agents.hook_client import run_hook
 

@@ -70,19 +70,25 @@ def edit(
             )
 
 
-def decide(id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False) -> None:
+def decide(
+    id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False
+) -> None:
     """Settle a matter, so that later chatter never outranks it."""
     with terminal.opened() as memory:
         report(memory.decide(id, why=why, quote=quote), as_json)
 
 
-def reopen(id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False) -> None:
+def reopen(
+    id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False
+) -> None:
     """Put a decision back in question, or bring a retired memory back."""
     with terminal.opened() as memory:
         report(memory.reopen(id, why=why, quote=quote), as_json)
 
 
-def retire(id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False) -> None:
+def retire(
+    id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False
+) -> None:
     """Stop serving a memory. Its file and history stay."""
     with terminal.opened() as memory:
         report(memory.retire(id, why=why, quote=quote), as_json)

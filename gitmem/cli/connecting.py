@@ -86,3 +86,22 @@ def disconnect(
     done = connecting.disconnect(agent, root, dry_run=dry_run)
     summary = "is disconnected." if done.written or done.removed else "was not connected."
     _report(done, root, summary, as_json)
+
+
+def doctor(as_json: options.Json = False) -> None:
+    """Check every link from the memory to your agents, and name each fix."""
+    with terminal.opened() as memory:
+        findings = memory.doctor()
+    is_well = all(finding.ok for finding in findings)
+    if as_json:
+        terminal.as_json({"ok": is_well, "findings": [vars(finding) for finding in findings]})
+    for finding in () if as_json else findings:
+        say(
+            ("ok    ", "green") if finding.ok else ("FAIL  ", "bold red"),
+            (finding.link, "bold"),
+            f": {finding.detail}",
+        )
+        if finding.fix:
+            say(f"      Fix: {finding.fix}")
+    if not is_well:
+        raise typer.Exit(1)

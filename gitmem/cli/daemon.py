@@ -43,7 +43,8 @@ def _report(state: dict[str, Any], as_json: bool) -> None:
         terminal.as_json(state)
     elif state["running"]:
         how = "warm" if state["warm"] else "warming up"
-        say(f"The daemon is {how}: process {state['pid']}, {count(state['requests'], 'request')} served.")
+        served = count(state["requests"], "request")
+        say(f"The daemon is {how}: process {state['pid']}, {served} served.")
     else:
         say("The daemon is not running. A hook or a search starts it.")
 
@@ -60,7 +61,9 @@ def start(as_json: options.Json = False) -> None:
         channel.spawn(here, "--stay")
     _wait(lambda: ask(here, "stay").get("warm"))
     if not (state := ask(here, "status"))["running"]:
-        raise StoreError(f"the daemon did not start; it needs to write to {here} and {channel.run_folder()}")
+        raise StoreError(
+            f"the daemon did not start; it needs to write to {here} and {channel.run_folder()}"
+        )
     _report(state, as_json)
 
 

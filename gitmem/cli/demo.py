@@ -59,6 +59,7 @@ def _scratch_project() -> Iterator[None]:
         original = dict(os.environ)
         kept = {name: value for name, value in original.items() if not name.startswith("GIT_")}
         own = {
+            "GITMEM_NO_DAEMON": "1",
             "GITMEM_ACTOR": "human:you",
             "GITMEM_MODEL_DIR": str(model_folder()),
             "GITMEM_USER_STORE": str(Path(folder, ".git", "user.git")),

@@ -1,16 +1,14 @@
-"""Commands that move memories in from files, and out to them."""
+"""The command that turns files into memories."""
 
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.changing import say_proposed
 from gitmem.cli.terminal import count, say
-from gitmem.errors import InvalidInput
-from gitmem.model.text import one_line, printable
+from gitmem.model.text import one_line
 
 if TYPE_CHECKING:
     from gitmem.acts.importing import Imported
@@ -64,39 +62,3 @@ def import_files(
         terminal.error(str(problem))
     if failed:
         raise typer.Exit(1)
-
-
-def export(
-    format: Annotated[
-        str | None,
-        typer.Option(
-            "--format", metavar="FORMAT", help="jsonl, or markdown (the default for a .md file)."
-        ),
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to the screen."),
-    ] = None,
-    private: options.Private = False,
-    user: options.User = False,
-    as_json: options.Json = False,
-) -> None:
-    """Write the project store, or another, as JSON Lines or as readable Markdown."""
-    chosen: Any = format or ("markdown" if output and output.suffix == ".md" else "jsonl")
-    store = options.store_of(private, user) or "project"
-    with terminal.opened() as memory:
-        text = memory.export(format=chosen, store=store)
-        records = [entry.record.to_json() for entry in memory.list(store=store)]
-        terminal.notices(memory.notices())
-    summary = {"created": len(records), "skipped": 0, "problems": []}
-    if output:
-        try:
-            output.write_bytes(text.encode())
-        except OSError as error:
-            raise InvalidInput(f"cannot write {output}: {error.strerror}") from None
-    if as_json:
-        terminal.as_json(summary | ({"path": str(output)} if output else {"results": records}))
-    elif output:
-        say(f"Wrote {count(len(records), 'memory', 'memories')} to {output}")
-    else:
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

@@ -34,12 +34,20 @@ def forward(arguments: list[str]) -> int | None:
     start = command in _NEED_THE_MODEL and not os.environ.get("CI")
     try:
         answer = channel.ask(
-            repository, "command", arguments, terminals, wait=_WAIT_SECONDS, timeout=_SECONDS, start=start
+            repository,
+            "command",
+            arguments,
+            terminals,
+            wait=_WAIT_SECONDS,
+            timeout=_SECONDS,
+            start=start,
         )
     except channel.Lost:
         if command in _READS:
             return None
-        unknown = "the daemon stopped before it answered; `gitmem log` shows whether this was written"
+        unknown = (
+            "the daemon stopped before it answered; `gitmem log` shows whether this was written"
+        )
         answer = (1, b"", f"gitmem: {unknown}\n".encode())
     if not isinstance(answer, tuple):
         return None

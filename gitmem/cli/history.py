@@ -9,13 +9,12 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
+from gitmem.model.record import STANDING
 from gitmem.model.text import one_line
 
-from gitmem.model.record import STANDING
-
 if TYPE_CHECKING:
-    from gitmem.model.entry import Entry
     from gitmem.audit.events import Event, FieldChange
+    from gitmem.model.entry import Entry
 
 _SHOWN_LENGTH = 300
 _LOG_LENGTH = 50
@@ -63,7 +62,9 @@ def why(
     ],
     session: Annotated[
         str | None,
-        typer.Option("--session", metavar="S", help="Also say whether that conversation was shown it."),
+        typer.Option(
+            "--session", metavar="S", help="Also say whether that conversation was shown it."
+        ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -93,7 +94,10 @@ def _print_learnings(lessons: "Sequence[Entry]") -> None:
         for lesson in of_the_day:
             record = lesson.record
             state = f", {record.status}" * (record.status not in STANDING)
-            say(textwrap.indent(f"- {lesson.text}", "  ").lstrip(), (f" ({record.id}, {record.author}{state})", "dim"))
+            say(
+                textwrap.indent(f"- {lesson.text}", "  ").lstrip(),
+                (f" ({record.id}, {record.author}{state})", "dim"),
+            )
             for name in filter(record.extra.get, parts):
                 say(f"  - {parts[name]}: {one_line(str(record.extra[name]), 1000)}")
         say()

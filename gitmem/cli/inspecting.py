@@ -22,7 +22,12 @@ def _print_placements(found: "Inspection") -> None:
     loading = [p for p in found.placements if p.loads]
     others = [p for p in found.placements if not p.loads]
     rows = [
-        [p.id, "loads" if p.loads else "no", f"{p.tokens:,}", f"{one_line(p.text, 90)}\n({p.reason})"]
+        [
+            p.id,
+            "loads" if p.loads else "no",
+            f"{p.tokens:,}",
+            f"{one_line(p.text, 90)}\n({p.reason})",
+        ]
         for p in (*loading, *others[:_ROWS])
     ]
     if rows:
@@ -44,7 +49,9 @@ def _print_map(found: "Inspection") -> None:
             f"{id}  {', '.join(globs)}" for id, globs in found.dead_scopes.items()
         ],
         "In the core, and never used": list(found.idle),
-        "Latest conversations": [f"{c['last']}  {c['agent']}  {c['session']}" for c in found.conversations],
+        "Latest conversations": [
+            f"{c['last']}  {c['agent']}  {c['session']}" for c in found.conversations
+        ],
     }
     for title, lines in sections.items():
         if lines:
@@ -60,7 +67,8 @@ def inspect(
     prompt: options.AtPrompt = None,
     topic: options.OnTopic = None,
     agent: Annotated[
-        str | None, typer.Option("--agent", metavar="AGENT", help="Leave out what this one loads by itself.")
+        str | None,
+        typer.Option("--agent", metavar="AGENT", help="Leave out what this one loads by itself."),
     ] = None,
     session: options.Session = None,
     as_json: options.Json = False,
@@ -72,13 +80,17 @@ def inspect(
     if invoked.invoked_subcommand:
         return
     with terminal.opened(session) as memory:
-        found = memory.inspect(paths=paths or (), when=when or (), prompt=prompt, topic=topic, agent=agent)
+        found = memory.inspect(
+            paths=paths or (), when=when or (), prompt=prompt, topic=topic, agent=agent
+        )
     if as_json:
         terminal.as_json(found.to_json())
         return
     is_whole = not (paths or when or prompt)
     if is_whole:
-        say((f"The core takes {found.core_tokens:,} of {count(found.core_budget, 'token')}", "bold"))
+        say(
+            (f"The core takes {found.core_tokens:,} of {count(found.core_budget, 'token')}", "bold")
+        )
     _print_placements(found)
     if is_whole:
         _print_map(found)

@@ -75,20 +75,32 @@ Fields = Annotated[
     typer.Option("--field", metavar="KEY=VALUE", help="Any other field. Repeatable."),
 ]
 AtPaths = Annotated[
-    list[str] | None, typer.Option("--path", metavar="FILE", help="A file being worked on. Repeatable.")
+    list[str] | None,
+    typer.Option("--path", metavar="FILE", help="A file being worked on. Repeatable."),
 ]
 AtMoments = Annotated[
     list[str] | None,
-    typer.Option("--when", metavar="MOMENT", help="commit, push, test, deploy, plan, or a command. Repeatable."),
+    typer.Option(
+        "--when",
+        metavar="MOMENT",
+        help="commit, push, test, deploy, plan, or a command. Repeatable.",
+    ),
 ]
-AtPrompt = Annotated[str | None, typer.Option("--prompt", metavar="TEXT", help="What the user asked.")]
+AtPrompt = Annotated[
+    str | None, typer.Option("--prompt", metavar="TEXT", help="What the user asked.")
+]
 OnTopic = Annotated[
-    str | None, typer.Option("--topic", metavar="TEXT", help="Keep other topics' decisions out of the core.")
+    str | None,
+    typer.Option("--topic", metavar="TEXT", help="Keep other topics' decisions out of the core."),
 ]
 Session = Annotated[str | None, typer.Option("--session", metavar="S", help="A conversation's id.")]
 Quote = Annotated[
     str | None,
-    typer.Option("--quote", metavar="TEXT", help="For an agent: the user's words, which make it their decision."),
+    typer.Option(
+        "--quote",
+        metavar="TEXT",
+        help="For an agent: the user's words, which make it their decision.",
+    ),
 ]
 Private = Annotated[bool, flag("--private", "The store that stays in this clone.")]
 User = Annotated[bool, flag("--user", "Your own store, seen from all your projects.")]

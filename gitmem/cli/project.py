@@ -83,9 +83,15 @@ def status(as_json: options.Json = False) -> None:
     if overview.paused:
         say((f"{'capture':<11}", "yellow"), "paused, until `gitmem resume`")
     for id, note in overview.suspects.items():
-        say((f"{'in doubt':<11}", "yellow"), f"{id} {note}; settle it with `gitmem outcome bad` or `good`")
+        say(
+            (f"{'in doubt':<11}", "yellow"),
+            f"{id} {note}; settle it with `gitmem outcome bad` or `good`",
+        )
     for latest in overview.activity:
-        say((f"{latest.what:<11}", "dim" if latest.ok else "yellow"), f"{latest.time} {one_line(latest.detail, 200)}")
+        say(
+            (f"{latest.what:<11}", "dim" if latest.ok else "yellow"),
+            f"{latest.time} {one_line(latest.detail, 200)}",
+        )
     for skipped in overview.problems:
         say((f"{'skipped':<11}", "yellow"), str(skipped))
     _offer_files(overview)

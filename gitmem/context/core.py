@@ -15,7 +15,7 @@ from gitmem.ledger.loads import Load
 from gitmem.model.entry import Entry
 from gitmem.model.lawful import core_room
 from gitmem.model.record import STANDING, Record
-from gitmem.model.rights import is_guarded, is_persons_decision
+from gitmem.model.rights import is_guarded, is_persons_decision, is_untrusted
 from gitmem.model.text import one_line
 from gitmem.model.wrap_up import NEXT_ACTION
 from gitmem.recall import gate
@@ -53,7 +53,9 @@ def _everywhere(record: Record) -> bool:
 SECTIONS = (
     Section("Constitutional rules", lambda r: r.tier == "constitutional", 0, 1),
     Section("Pinned", lambda r: r.pinned, 0, 1),
-    Section("Regressions: never again", lambda r: r.kind == "regression" and _everywhere(r), 2, 0.2),
+    Section(
+        "Regressions: never again", lambda r: r.kind == "regression" and _everywhere(r), 2, 0.2
+    ),
     Section("Standing decisions", lambda r: r.status == "decided" and _everywhere(r), 3, 0.35),
     Section("Skills: `gitmem show ID` has the steps", lambda r: r.kind == "skill", 4, 0.1),
     Section("Holds", lambda r: r.kind == "hold", 1, 0.2),
@@ -128,7 +130,7 @@ class _Choosing:
         place = self._sieve.admit(Candidate(entry, {}))
         if place is None or entry.id not in (place.entry.id, *place.rewordings):
             reason = gate.verdict(self._catalog, entry, self._today) or ""
-        elif frame.is_untrusted(entry.record):
+        elif is_untrusted(entry.record):
             reason = "it is external, and no person has reviewed it"
         elif is_guarded(entry.record):
             reason = ""
@@ -197,6 +199,7 @@ def choose(workspace: Workspace, today: date, host: HostFiles, topic: str | None
         choosing.fill(section, entries, competing)
     # Oldest first, so that a new member changes as few leading bytes as it can.
     members = sorted(
-        choosing.members, key=lambda m: (SECTIONS.index(m.section), m.entry.record.created, m.entry.id)
+        choosing.members,
+        key=lambda m: (SECTIONS.index(m.section), m.entry.record.created, m.entry.id),
     )
     return Core(tuple(members), tuple(choosing.loads.values()), room + _LEFT_OUT_BYTES)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from gitmem.model import measurement
 from gitmem.model.actor import actor_name, is_person
 from gitmem.model.record import Record
+from gitmem.model.rights import is_untrusted
 from gitmem.model.text import one_line, printable
 
 BYTES_PER_TOKEN = 4
@@ -34,12 +35,6 @@ def tokens(text: str) -> int:
 def inert(text: str) -> str:
     """No tag of ours or of a host's is left, and later lines cannot pass for a new item."""
     return "\n  ".join(_LINE_END.split(_TAG.sub("‹", printable(text))))
-
-
-def is_untrusted(record: Record) -> bool:
-    """It came from outside, and no person has vouched for it."""
-    vouched = record.reviewed or record.decided_by or record.pinned
-    return record.source == "external" and not (vouched or record.tier == "constitutional")
 
 
 def _label(record: Record) -> str:

@@ -74,7 +74,9 @@ def _reason(load: Load, entry: Entry) -> str:
     }.get(load.verdict, f"withheld: {load.detail}")
 
 
-def _passed_over(workspace: Workspace, occasion: Occasion, today: date) -> Iterator[tuple[Entry, str]]:
+def _passed_over(
+    workspace: Workspace, occasion: Occasion, today: date
+) -> Iterator[tuple[Entry, str]]:
     catalog = workspace.catalog
     for entry in catalog.entries():
         record = entry.record
@@ -98,7 +100,9 @@ def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) ->
             cost = frame.tokens(lines[load.id]) if load.id in lines else _cost(entry)
             loads = load.verdict == "shown"
             placed[load.id] = Placement(entry.id, entry.text, cost, loads, _reason(load, entry))
-    for entry, reason in () if occasion.is_start else _passed_over(workspace, occasion, reader.today):
+    for entry, reason in (
+        () if occasion.is_start else _passed_over(workspace, occasion, reader.today)
+    ):
         placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
     return list(placed.values())
 
@@ -106,7 +110,9 @@ def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) ->
 def _served(workspace: Workspace, scope: str, today: date) -> dict[str, list[Entry]]:
     catalog = workspace.catalog
     found = {
-        target: [e for e in catalog.linking_to(target, scope) if not gate.verdict(catalog, e, today)]
+        target: [
+            e for e in catalog.linking_to(target, scope) if not gate.verdict(catalog, e, today)
+        ]
         for target in catalog.targets(scope)
     }
     return {target: entries for target, entries in found.items() if entries}
@@ -143,14 +149,18 @@ def idle_members(workspace: Workspace, chosen: core.Core) -> list[Entry]:
     ]
 
 
-def inspect(workspace: Workspace, caller: Caller, occasion: Occasion, agent: str | None) -> Inspection:
+def inspect(
+    workspace: Workspace, caller: Caller, occasion: Occasion, agent: str | None
+) -> Inspection:
     today = caller.now.date()
     paths = [asking.in_project(workspace, path) for path in occasion.paths]
     reader = Reader(workspace, caller, HostFiles(agent, workspace.checkout.work_tree, paths))
     chosen = core.choose(workspace, today, reader.host, occasion.topic)
     lines = {member.entry.id: member.line for member in chosen.members}
     folders, dead = _map(workspace, today)
-    moments = {when: sum(map(_cost, found)) for when, found in _served(workspace, "when", today).items()}
+    moments = {
+        when: sum(map(_cost, found)) for when, found in _served(workspace, "when", today).items()
+    }
     recent = workspace.ledger.conversations.since(caller.now - KEPT)[:_LATEST]
     return Inspection(
         core_tokens=frame.tokens(chosen.text),
@@ -161,5 +171,7 @@ def inspect(workspace: Workspace, caller: Caller, occasion: Occasion, agent: str
         crowded=tuple(folder for folder, cost in folders.items() if cost > _CROWDED_TOKENS),
         dead_scopes=dead,
         idle=tuple(entry.id for entry in idle_members(workspace, chosen)),
-        conversations=tuple({"session": c.session, "agent": c.agent, "last": c.last} for c in recent),
+        conversations=tuple(
+            {"session": c.session, "agent": c.agent, "last": c.last} for c in recent
+        ),
     )

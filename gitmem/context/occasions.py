@@ -58,7 +58,9 @@ def relevant(loading: Loading, prompt: str) -> tuple[list[search.Match], list[st
         best = max((match.score for match in found.results), default=0)
         for match in found.results:
             earlier = matches.get(match.id)
-            if match.score >= best * _NEAR_THE_BEST and not (earlier and earlier.score > match.score):
+            if match.score >= best * _NEAR_THE_BEST and not (
+                earlier and earlier.score > match.score
+            ):
                 matches[match.id] = match
         withheld += [held.id for held in found.withheld]
     ranked = sorted(matches.values(), key=lambda match: -match.score)

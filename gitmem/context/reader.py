@@ -1,7 +1,6 @@
 """One context of one conversation: what it holds already, and what is added to it."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from gitmem.caller import Caller
 from gitmem.context import core, frame, occasions
@@ -31,7 +30,9 @@ class Context:
 class Reader:
     """`name` tells a sub-agent from the main one. With no session, nothing is remembered."""
 
-    def __init__(self, workspace: Workspace, caller: Caller, host: HostFiles, name: str = "") -> None:
+    def __init__(
+        self, workspace: Workspace, caller: Caller, host: HostFiles, name: str = ""
+    ) -> None:
         self.workspace, self.caller, self.host, self.name = workspace, caller, host, name
         self.today = caller.now.date()
         self.is_capturing = not activity.is_paused(workspace.folder)
@@ -43,7 +44,9 @@ class Reader:
     def loading(self, room: int = ADDITION_BYTES) -> Loading:
         return Loading(self.workspace, self.today, self.in_context(), self.host, room)
 
-    def with_core(self, topic: str | None = None, cap: int = frame.HOST_BYTES) -> tuple[str, Loading]:
+    def with_core(
+        self, topic: str | None = None, cap: int = frame.HOST_BYTES
+    ) -> tuple[str, Loading]:
         """The core, and the addition that follows it."""
         chosen = core.choose(self.workspace, self.today, self.host, topic)
         loading = self.loading(cap - frame.size(chosen.text) - 1)

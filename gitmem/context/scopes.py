@@ -22,7 +22,9 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     pattern = pattern.replace("\\", "/").rstrip("/")
     anchored = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
     # A framework's `app/[id]/page.tsx` is meant as it is written.
-    shapes = [f"{shape}{under}" for shape in (anchored, glob.escape(anchored)) for under in ("", "/**")]
+    shapes = [
+        f"{shape}{under}" for shape in (anchored, glob.escape(anchored)) for under in ("", "/**")
+    ]
     try:
         return glob.compile(shapes, flags=_FLAGS, limit=_MOST_EXPANSIONS).match
     except Exception:  # wcmatch, bracex and re share no base class

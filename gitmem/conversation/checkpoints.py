@@ -78,23 +78,31 @@ def _content(workspace: Workspace, conversation: Conversation) -> str:
     return "\n".join(lines) + "\n"
 
 
-def save(workspace: Workspace, caller: Caller, conversation: Conversation, *, is_routine: bool) -> None:
+def save(
+    workspace: Workspace, caller: Caller, conversation: Conversation, *, is_routine: bool
+) -> None:
     """A routine one, for a host that gives no real sign of compaction, is skipped in silence."""
     is_paused = activity.is_paused(workspace.folder)
     content = "" if is_paused else _content(workspace, conversation)
     saved = _saved(workspace, workspace.stores["private"])
     path = f"{_folder(workspace)}/{_name(conversation.session)}.md"
     old = saved.pop(path, "").partition("\n")[2]
-    if is_routine and (not content or old.split("Last said: ")[0] == content.split("Last said: ")[0]):
+    if is_routine and (
+        not content or old.split("Last said: ")[0] == content.split("Last said: ")[0]
+    ):
         return
     if content:
         text = f"Saved {format_time(caller.now)} by {conversation.agent}\n{content}"
         files = {path: printable(text).encode(), **dict.fromkeys(list(saved)[: 1 - _KEPT])}
-        act = Act("checkpoint", title=content.partition("\n")[0].removeprefix("Task: "), files=files)
+        act = Act(
+            "checkpoint", title=content.partition("\n")[0].removeprefix("Task: "), files=files
+        )
         commit_act(workspace, caller, "private", lambda: act)
     cause = "capture is paused" if is_paused else "no request of the user's was seen"
     detail = f"saved as {path}" if content else f"skipped: {cause}"
-    activity.note(workspace.folder, caller.now, "checkpoint", detail, ok=bool(content), session=caller.session)
+    activity.note(
+        workspace.folder, caller.now, "checkpoint", detail, ok=bool(content), session=caller.session
+    )
 
 
 def restorable(workspace: Workspace, session: str) -> list[str]:

@@ -38,14 +38,15 @@ def _track_fixes(conversation: Conversation, happening: Happening) -> None:
         return
     if happening.failed and len(conversation.failing) < _MOST_FAILING:
         conversation.failing[purpose] = one_line(without_secrets(happening.command), 200)
-    elif not happening.failed and conversation.failing.pop(purpose, None):
+    elif not happening.failed and purpose in conversation.failing:
+        del conversation.failing[purpose]
         conversation.fixed = [*conversation.fixed[-_MOST_FAILING:], purpose]
 
 
 def _question(entry: Entry, suspicion: Suspicion) -> str:
     state = "is in doubt" if is_protected(entry.record) else "is now withheld on this machine"
     return (
-        f"Do not rely on {entry.id}: it {state}, since it {suspicion.note}. If the memory is wrong, "
+        f"Do not rely on {entry.id}: it {state}, since it {suspicion.note}. If it is wrong, "
         "report outcome bad with the correction. If the cause was passing, a success clears it."
     )
 
@@ -65,7 +66,9 @@ def _blame(reader: Reader, loading: Loading, happening: Happening) -> None:
             why = f"{evidence} (on {before.day}, and again on {today})"
             report(workspace, reader.caller, "bad", [entry.id], why=why, rule=_AGAIN)
             workspace.catch_up()
-            if reason := gate.verdict(workspace.catalog, workspace.catalog.find(entry.id), reader.today):
+            if reason := gate.verdict(
+                workspace.catalog, workspace.catalog.find(entry.id), reader.today
+            ):
                 loading.warn(entry, "command", reason)
         elif not before:
             suspicion = Suspicion(entry.id, entry.text, today, found.used, evidence)
@@ -88,7 +91,9 @@ def _credit(reader: Reader, loading: Loading, command: str) -> None:
             reader.count_hit(entry.id, "command")
 
 
-def learn_from(reader: Reader, loading: Loading, conversation: Conversation, happening: Happening) -> None:
+def learn_from(
+    reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
+) -> None:
     if happening.failed is None or not reader.is_capturing:
         return
     _track_fixes(conversation, happening)

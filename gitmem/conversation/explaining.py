@@ -54,7 +54,9 @@ def _from_loads(loads: list[Load], id: str) -> tuple[str, str] | None:
     return None
 
 
-def _absence(workspace: Workspace, entry: Entry, conversation: Conversation) -> tuple[str, str] | None:
+def _absence(
+    workspace: Workspace, entry: Entry, conversation: Conversation
+) -> tuple[str, str] | None:
     created = format_time(entry.record.created)
     if created > conversation.last:
         return "not-written", f"it was written at {created}, after that conversation's last event"
@@ -81,7 +83,9 @@ def delivery(workspace: Workspace, entry: Entry, session: str) -> Delivery:
     ledger = workspace.ledger
     session = ledger.conversations.complete(session) or session
     conversation, loads = ledger.conversations.get(session), ledger.loads.of(session)
-    failures = [a for a in activity.read(workspace.folder) if a.session == session and a.what == "hook"]
+    failures = [
+        a for a in activity.read(workspace.folder) if a.session == session and a.what == "hook"
+    ]
     if not (conversation or loads or failures):
         raise NotFound(
             f"no hook here has seen the conversation {session!r} in the last {KEPT.days} days; "
@@ -89,9 +93,15 @@ def delivery(workspace: Workspace, entry: Entry, session: str) -> Delivery:
         )
     group = {member.id for member in group_of(workspace.catalog, entry)}
     own = [x for x in loads if x.id == entry.id or (x.id in group and x.verdict == "shown")]
-    found = _from_loads(own, entry.id) or (conversation and _absence(workspace, entry, conversation))
+    found = _from_loads(own, entry.id) or (
+        conversation and _absence(workspace, entry, conversation)
+    )
     if not found and failures:
         found = "hook-failed", f"a hook failed at {failures[0].time}: {failures[0].detail}"
     if not found:
-        found = _otherwise(workspace, entry, conversation) if conversation else ("not-called-for", "nothing asked for it")
+        found = (
+            _otherwise(workspace, entry, conversation)
+            if conversation
+            else ("not-called-for", "nothing asked for it")
+        )
     return Delivery(session, found[0] in ("shown", "host"), *found)

@@ -24,22 +24,26 @@ _HELD = (
     "Heed it, then do the same again: the retry will pass."
 )
 _WRAP_UP = (
-    "Before you stop, call gitmem's wrap_up tool once (or run `gitmem wrap-up`): what you did, what "
-    "failed, the fix, and what to do next time. If nothing was learned, skip it and just finish."
+    "Before you stop, call gitmem's wrap_up tool once (or run `gitmem wrap-up`): what you did, "
+    "what failed, the fix, and what to do next time. If nothing was learned, skip it and just finish."
 )
 
 
 def _files_touched(workspace: Workspace, happening: Happening) -> list[str]:
     """Codex has no tool for reading a file, so the shell counts too."""
     start = happening.folder or workspace.checkout.start
-    by_shell = [path for path in moments.files_read(happening.command) if os.path.isfile(start / path)]
+    by_shell = [
+        path for path in moments.files_read(happening.command) if os.access(start / path, os.F_OK)
+    ]
     named = [*happening.paths, *by_shell][:_MOST_PATHS]
     relative = (scopes.relative(path, Path(start), workspace.checkout.work_tree) for path in named)
     return list(dict.fromkeys(filter(None, relative)))
 
 
 class _Following:
-    def __init__(self, workspace: Workspace, caller: Caller, happening: Happening, topic: str | None) -> None:
+    def __init__(
+        self, workspace: Workspace, caller: Caller, happening: Happening, topic: str | None
+    ) -> None:
         self._workspace, self._caller, self._happening = workspace, caller, happening
         self._topic = topic
         self._paths = _files_touched(workspace, happening) if happening.step == "after" else []
@@ -73,7 +77,9 @@ class _Following:
     def _retract(self, loading: Loading) -> None:
         """Looked into only when something has changed since this context's last hook."""
         catalog, reader = self._workspace.catalog, self._reader
-        state = repr([*map(catalog.commit_of, self._workspace.stores), *catalog.suspects, reader.today])
+        state = repr(
+            [*map(catalog.commit_of, self._workspace.stores), *catalog.suspects, reader.today]
+        )
         if self.conversation.checked.get(reader.name) != state:
             occasions.retract(loading, reader.in_context())
             self.conversation.checked[reader.name] = state
@@ -108,7 +114,9 @@ class _Following:
         reader, prompt = self._reader, self._happening.prompt
         core, loading = self._opening()
         if prompt and reader.is_capturing:
-            self._workspace.ledger.conversations.note_prompt(self._happening.session, prompt, self._caller.now)
+            self._workspace.ledger.conversations.note_prompt(
+                self._happening.session, prompt, self._caller.now
+            )
             if prompts.is_correction(prompt):
                 self.conversation.corrections += 1
                 corrections.ask_what_misled(reader, loading, prompt)
@@ -146,7 +154,9 @@ class _Following:
         commands.learn_from(self._reader, loading, conversation, happening)
         if happening.is_edit and self._reader.is_capturing:
             conversation.edits += 1
-            conversation.files = list(dict.fromkeys([*conversation.files, *self._paths]))[-_MOST_PATHS:]
+            conversation.files = list(dict.fromkeys([*conversation.files, *self._paths]))[
+                -_MOST_PATHS:
+            ]
         occasions.for_paths(loading, self._paths)
         return Reply(self._reader.deliver(loading, core).text)
 
@@ -164,7 +174,9 @@ class _Following:
     def stop(self) -> Reply:
         conversation, setting = self.conversation, self._workspace.policy.agents_wrap_up
         had_trouble = bool(conversation.corrections or conversation.fixed)
-        is_due = {"always": had_trouble or conversation.edits > 0, "trouble": had_trouble}.get(setting)
+        is_due = {"always": had_trouble or conversation.edits > 0, "trouble": had_trouble}.get(
+            setting
+        )
         is_done = conversation.was_asked_to_wrap_up or conversation.has_wrapped_up
         if not is_due or is_done or self._happening.is_continued or not self._reader.is_capturing:
             return Reply()

@@ -49,7 +49,9 @@ class Server:
         self._last_fetch = -float("inf")
         self._requests, self._is_far_behind = 0, False
         self._background = Background(repository)
-        self._listener = Listener(repository, lambda client: self._work.put(lambda: self._serve(client)))
+        self._listener = Listener(
+            repository, lambda client: self._work.put(lambda: self._serve(client))
+        )
 
     def _is_obsolete(self) -> bool:
         """gitmem was upgraded, the repository is gone, or no client can find this process."""
@@ -105,7 +107,9 @@ class Server:
             return
         resident = Resident(self._repository)
         before, self._standing = self._standing, resident.standing()
-        self._background.every("fetch", self._standing.fetch_minutes, lambda: self._work.put(self._fetch))
+        self._background.every(
+            "fetch", self._standing.fetch_minutes, lambda: self._work.put(self._fetch)
+        )
         if self._standing.must_push and self._standing != before:
             self._background.soon("sync")
         elif before is None:

@@ -14,7 +14,12 @@ _STEP_MS = 250
 
 def _folders(repositories: Sequence[Path]) -> list[Path]:
     places = ("refs/heads", "refs/heads/gitmem", "reftable")
-    return [path for repository in repositories for place in places if (path := repository / place).is_dir()]
+    return [
+        path
+        for repository in repositories
+        for place in places
+        if (path := repository / place).is_dir()
+    ]
 
 
 def watch(repositories: Sequence[Path], look: Callable[[], None], stop: threading.Event) -> None:

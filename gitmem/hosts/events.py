@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from gitmem.errors import InvalidInput
+from gitmem.hosts.profiles import profile_of
 from gitmem.hosts.transcripts import codex_exit_code
 from gitmem.model.text import one_line
 from gitmem.signals import prompts
-
-AGENTS = ("claude-code", "codex", "gemini", "cursor")
 
 Step = Literal["start", "prompt", "before", "after", "compacting", "stop"]
 
@@ -20,13 +18,28 @@ _NAMES: dict[Step, tuple[str, ...]] = {
     "start": ("SessionStart", "SubagentStart", "sessionStart"),
     "prompt": ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt"),
     "before": ("PreToolUse", "BeforeTool", "preToolUse"),
-    "after": ("PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse", "postToolUseFailure"),
+    "after": (
+        "PostToolUse",
+        "PostToolUseFailure",
+        "AfterTool",
+        "postToolUse",
+        "postToolUseFailure",
+    ),
     "compacting": ("PreCompact", "PreCompress", "preCompact"),
     "stop": ("Stop", "AfterAgent", "stop"),
 }
 STEPS = {name: step for step, names in _NAMES.items() for name in names}
 _SHELLS = ("Bash", "PowerShell", "Shell", "run_shell_command")
-_EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write", "Delete", "apply_patch", "replace", "write_file")
+_EDITORS = (
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "Write",
+    "Delete",
+    "apply_patch",
+    "replace",
+    "write_file",
+)
 _PLANNERS = ("EnterPlanMode", "ExitPlanMode", "update_plan", "enter_plan_mode", "exit_plan_mode")
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path")
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+?)\s*$")
@@ -120,7 +133,9 @@ def _ending(happening: Happening, event: Mapping[str, Any]) -> tuple[bool | None
             return None, output
         return any(code != "0" for code in _GEMINI_EXIT.findall(output)[-1:]), output
     result = _loaded(event.get("tool_output", response))
-    if isinstance(result, Mapping) and (result.get("interrupted") or result.get("backgroundTaskId")):
+    if isinstance(result, Mapping) and (
+        result.get("interrupted") or result.get("backgroundTaskId")
+    ):
         return None, ""
     output = "\n".join(_text(result, key) for key in ("stdout", "stderr", "output"))
     return isinstance(result, Mapping) and bool(result.get("exitCode")), output
@@ -144,15 +159,9 @@ def _cursor_has_its_own(folder: Path | None) -> bool:
     return any(file.is_file() and b"hook cursor" in file.read_bytes() for file in files)
 
 
-def parse_agent(agent: str) -> str:
-    if agent not in AGENTS:
-        raise InvalidInput(f"{one_line(agent)!r} is not an agent; use one of {', '.join(AGENTS)}")
-    return agent
-
-
 def parse(agent: str, event: Mapping[str, Any]) -> Happening | None:
     """None for an event that gitmem has no use for."""
-    parse_agent(agent)
+    profile_of(agent)
     name = _text(event, "hook_event_name")
     # Cursor also runs the hooks in Claude Code's settings, so one event may arrive twice.
     is_borrowed = "cursor_version" in event and agent != "cursor"

@@ -38,7 +38,11 @@ class HostFiles:
     def _read(self, name: str) -> str | None:
         try:
             path = self._root / name
-            return decode(path.read_bytes()) if path.is_file() and path.stat().st_size < _LARGEST else None
+            return (
+                decode(path.read_bytes())
+                if path.is_file() and path.stat().st_size < _LARGEST
+                else None
+            )
         except (OSError, InvalidInput):
             return None
 

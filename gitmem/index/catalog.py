@@ -182,7 +182,9 @@ class Catalog:
     def _add_document(self, entry: Entry) -> None:
         record = entry.record
         details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
-        words = terms("\n".join([record.text, record.topic or "", *measurement.labels(record), *details]))
+        words = terms(
+            "\n".join([record.text, record.topic or "", *measurement.labels(record), *details])
+        )
         counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
         values = (
             *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),

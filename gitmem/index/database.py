@@ -12,7 +12,11 @@ from gitmem import patience
 
 def _connect(target: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(
-        target, timeout=patience.lock_seconds(), isolation_level=None, check_same_thread=False, uri=True
+        target,
+        timeout=patience.lock_seconds(),
+        isolation_level=None,
+        check_same_thread=False,
+        uri=True,
     )
 
 

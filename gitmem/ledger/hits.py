@@ -36,7 +36,9 @@ class Hits:
         """A memory counts once a day in a conversation, however often it is used there."""
         if rows := [(id, day.isoformat(), session, how, place) for id in ids]:
             with database.transaction(self._db):
-                self._db.executemany("INSERT OR IGNORE INTO hits VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+                self._db.executemany(
+                    "INSERT OR IGNORE INTO hits VALUES (NULL, ?, ?, ?, ?, ?)", rows
+                )
 
     def ids(self) -> set[str]:
         return {id for (id,) in self._db.execute("SELECT DISTINCT id FROM hits")}

@@ -100,7 +100,9 @@ def core_room(policy: Policy) -> int:
 
 def _core_size(record: Record | None) -> int:
     counts = record is not None and record.status in STANDING and rights.is_guarded(record)
-    return len(record.text.replace("\n", "\n  ").encode()) + _LABEL_BYTES if record and counts else 0
+    return (
+        len(record.text.replace("\n", "\n  ").encode()) + _LABEL_BYTES if record and counts else 0
+    )
 
 
 def _core(before: Record | None, after: Record, policy: Policy, world: World) -> Iterator[Fault]:

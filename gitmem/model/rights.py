@@ -31,6 +31,13 @@ def is_protected(record: Record) -> bool:
     return is_guarded(record) or (record.status in STANDING and is_persons_decision(record))
 
 
+def is_untrusted(record: Record) -> bool:
+    """It came from outside, and no person has vouched for it."""
+    return record.source == "external" and not (
+        record.reviewed or record.decided_by or is_guarded(record)
+    )
+
+
 def _guard_name(record: Record) -> str:
     return "constitutional" if record.tier == "constitutional" else "pinned"
 

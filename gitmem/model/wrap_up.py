@@ -9,9 +9,10 @@ from gitmem.model.text import tidy
 NEXT_ACTION = "next action"
 
 _NOTHING = re.compile(
-    r"(n/?a|none|no|nil|null|-+|(nothing|no (new )?lessons?)( (new|much|special|notable|in particular"
-    r"|was|to|learn(ed|t)?|report|add|note|change|record|failed|went wrong|here|this time|today))*)?"
+    r"(n/?a|none|no|nil|null|-+|(nothing|no (new )?lessons?)( (new|much|special|notable|was|to"
+    r"|learn(ed|t)?|report|add|note|change|record|failed|went wrong|here|this time|today))*)?"
 )
+_OPENING = re.compile(r"^next time[,:]?\s+(\S)", re.IGNORECASE)
 
 
 def meant(text: str | None) -> str:
@@ -30,10 +31,13 @@ class WrapUp:
     @property
     def lesson(self) -> str:
         """The advice alone, so that the same advice from another day is known for the same."""
-        advice = re.sub(r"(?i)^next time[,:]?\s+(?=\S)", "", self.next_time)
-        if advice:
-            return advice[0].upper() + advice[1:] if re.match(r"[a-z]+ ", advice) and advice != self.next_time else advice
-        return f"{self.failed.rstrip('.')}. The fix: {self.fix}" if self.failed and self.fix else self.fix
+        if self.next_time:
+            return _OPENING.sub(lambda match: match[1].upper(), self.next_time)
+        return (
+            f"{self.failed.rstrip('.')}. The fix: {self.fix}"
+            if self.failed and self.fix
+            else self.fix
+        )
 
     @property
     def fields(self) -> dict[str, str]:

@@ -34,7 +34,7 @@ def conversation_of(workspace: Workspace, caller: Caller) -> Conversation | None
 def leave_receipt(
     workspace: Workspace, caller: Caller, asked: str, ids: Sequence[str], served: Sequence[str]
 ) -> str:
-    """`served` are those of `ids` that passed the gate. A read never fails for want of a receipt."""
+    """`served` are those of `ids` that passed the gate. No read fails for want of a receipt."""
     ledger = workspace.ledger
     asked = "(capture is paused)" if activity.is_paused(workspace.folder) else asked
     try:

@@ -134,7 +134,14 @@ def _match(candidate: Candidate, warnings: Warnings) -> Match:
 
 
 def recall(
-    workspace: Workspace, corpus: Corpus, query: str, *, k: int, today: date, kind: str | None = None, unasked: bool = False,
+    workspace: Workspace,
+    corpus: Corpus,
+    query: str,
+    *,
+    k: int,
+    today: date,
+    kind: str | None = None,
+    unasked: bool = False,
 ) -> Recall:
     """What is served `unasked` is statements only: no raw note, and no section of the docs."""
     with corpus.catalog.steady():
@@ -158,7 +165,9 @@ def recall(
         ]
         shown = Packer(corpus.catalog, sieve).pack(ranked, k)
         unseen = int((search.relevance.in_running & wanted).sum()) - len(sieve.matches_seen)
-    warnings = Warnings(workspace.checkout if corpus is workspace.corpus else None, corpus.catalog.suspects)
+    warnings = Warnings(
+        workspace.checkout if corpus is workspace.corpus else None, corpus.catalog.suspects
+    )
     return Recall(
         results=tuple(_match(candidate, warnings) for candidate in shown),
         withheld=tuple(held[: max(k, _FEWEST_WITHHELD)]),

@@ -1,7 +1,7 @@
 """Read one memory by its id."""
 
-from collections.abc import Sequence
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,10 +9,10 @@ from typing import Any
 
 from gitmem.caller import Caller
 from gitmem.index.catalog import Catalog
+from gitmem.ledger import activity
 from gitmem.model.entry import Entry
 from gitmem.recall import gate
 from gitmem.recall.groups import group_of
-from gitmem.ledger import activity
 from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.warnings import Warnings
 from gitmem.workspace import Workspace
@@ -50,8 +50,12 @@ def shown(workspace: Workspace, caller: Caller, id: str) -> Shown:
     )
     frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
     warnings += [f"the friction {friction.id} about it is open" for friction in frictions]
-    receipt = leave_receipt(workspace, caller, f"show {entry.id}", [entry.id], [entry.id] * (not withheld))
+    receipt = leave_receipt(
+        workspace, caller, f"show {entry.id}", [entry.id], [entry.id] * (not withheld)
+    )
     if not (withheld or activity.is_paused(workspace.folder)):
         with suppress(sqlite3.OperationalError):
-            workspace.ledger.hits.note([entry.id], caller.now.date(), caller.session or caller.actor, "opened")
+            workspace.ledger.hits.note(
+                [entry.id], caller.now.date(), caller.session or caller.actor, "opened"
+            )
     return Shown(entry.record, entry.store, entry.path, tuple(warnings), receipt)

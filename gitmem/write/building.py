@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-
 from dataclasses import replace
 
 from gitmem.caller import Caller

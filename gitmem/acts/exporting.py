@@ -1,0 +1,59 @@
+"""Choose what goes into the files of agents that have no hooks. The team commits those files."""
+
+from datetime import date
+from pathlib import Path
+
+from gitmem.context import core
+from gitmem.errors import StoreError
+from gitmem.hosts.exporting import Exported, write_for_agents
+from gitmem.hosts.native import HostFiles
+from gitmem.model.entry import Entry
+from gitmem.model.record import Record
+from gitmem.model.rights import is_untrusted
+from gitmem.recall.authority import Candidate
+from gitmem.recall.sieve import Sieve
+from gitmem.workspace import Workspace
+
+# These end by themselves, and a file would go on saying them.
+_PASSING = ("friction", "note", "hold", "prediction")
+
+
+def shareable(workspace: Workspace, entries: list[Entry], today: date) -> list[Record]:
+    """Those that are served, shared and trusted, one for each group of rewordings."""
+    sieve = Sieve(workspace.catalog, today, None)
+    places = ((entry, sieve.admit(Candidate(entry, {}))) for entry in entries)
+    leaders = {entry.id: entry for entry, place in places if place and place.entry.id == entry.id}
+    return [
+        entry.record
+        for entry in leaders.values()
+        if entry.store == "project"
+        and entry.record.kind not in _PASSING
+        and not is_untrusted(entry.record)
+    ]
+
+
+def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: bool) -> Exported:
+    root, catalog = workspace.checkout.work_tree, workspace.catalog
+    if root is None:
+        raise StoreError("there is no work tree here; go to a checkout")
+
+    def wanted(entries: list[Entry]) -> list[Record]:
+        """Not what was imported from a file that is still there to say it."""
+        records = shareable(workspace, entries, today)
+        return [r for r in records if not (r.thread and r.ref and (root / r.thread).is_file())]
+
+    members = [
+        member.entry for member in core.choose(workspace, today, HostFiles(None, None)).members
+    ]
+    standing = catalog.standing("rule", "decision", "regression", "lesson", "fact", "measurement")
+    rules = [
+        e for e in standing if e.record.kind == "rule" and not (e.record.paths or e.record.when)
+    ]
+    return write_for_agents(
+        root,
+        target,
+        [record for record in wanted([*members, *rules]) if record.kind != "skill"],
+        wanted([entry for entry in standing if entry.record.paths or entry.record.when]),
+        shareable(workspace, catalog.standing("skill"), today),
+        dry_run=dry_run,
+    )

@@ -1,0 +1,75 @@
+"""Check every link from the memory to the agent, and name the fix for each that is broken."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from gitmem import channel
+from gitmem.hosts import diagnosis
+from gitmem.hosts.diagnosis import Finding
+from gitmem.ledger.conversations import KEPT
+from gitmem.status import Overview
+from gitmem.workspace import Workspace
+
+_DAEMON_SECONDS = 5
+_FIXES = {
+    "hook": "the agent went on without memory; if it recurs, run `gitmem daemon start`",
+    "checkpoint": "the next compaction tries again",
+    "sync": "run `gitmem sync` to see it for yourself",
+}
+
+
+def of_memory(overview: Overview) -> Iterator[Finding]:
+    yield Finding(
+        "memory", True, f"{overview.branch} opens, with {overview.memories:,} in all stores"
+    )
+    for problem in overview.problems:
+        yield Finding("memory", False, str(problem), "mend that file in a checkout of gitmem/main")
+    if overview.model_problem and overview.model != "none":
+        yield Finding("model", False, overview.model_problem, "run `gitmem init`, with a network")
+    else:
+        yield Finding("model", True, overview.model_problem or f"{overview.model} loads")
+    if overview.paused:
+        yield Finding(
+            "capture", False, "it is paused, so nothing is learned", "run `gitmem resume`"
+        )
+
+
+def of_daemon(repository: Path) -> Finding:
+    if channel.is_switched_off():
+        return Finding("daemon", True, "GITMEM_NO_DAEMON is set, so hooks search by keywords")
+    with suppress(FileNotFoundError):
+        if not channel.is_ours(folder := channel.run_folder()):
+            return Finding("daemon", False, f"{folder} is not yours alone", "remove that folder")
+    with suppress(channel.Lost):
+        here = str(repository.resolve())
+        if channel.ask(here, "status", wait=_DAEMON_SECONDS, timeout=_DAEMON_SECONDS):
+            return Finding("daemon", True, "it is running")
+    return Finding("daemon", True, "it is not running, and the next hook starts it")
+
+
+def of_agents(root: Path | None) -> list[Finding]:
+    unconnected = Finding(
+        "agents",
+        False,
+        "none is connected",
+        "run `gitmem connect claude-code`, or codex, gemini or cursor",
+    )
+    return diagnosis.diagnose(root) or [unconnected]
+
+
+def of_use(workspace: Workspace, overview: Overview, now: datetime) -> Iterator[Finding]:
+    """Only a hook that has run proves the whole chain."""
+    seen = workspace.ledger.conversations.since(now - KEPT)
+    for agent in diagnosis.connected(workspace.checkout.work_tree):
+        last = next((c.last for c in seen if c.agent == agent), None)
+        detail = (
+            f"its last hook ran at {last}" if last else "no hook has run yet; start a conversation"
+        )
+        yield Finding(f"{agent} use", True, detail)
+    for latest in overview.activity:
+        is_outlived = latest.what == "hook" and bool(seen) and seen[0].last > latest.time
+        if not (latest.ok or is_outlived or latest.detail.startswith("skipped")):
+            fix = _FIXES.get(latest.what, "run `gitmem daemon stop`; it starts afresh on demand")
+            yield Finding(latest.what, False, f"at {latest.time}, {latest.detail}", fix)
