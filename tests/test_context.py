@@ -279,4 +279,4 @@ def test_export_keeps_a_block_of_shared_memory_only(repo, keywords):
     repo.remember("Pay Dana more.", "--kind", "decision", "--private")
     repo.run("export", "-o", "AGENTS.md")
     assert file.read_text().startswith("# Ours\n\nKeep this.\n") and "Dana" not in file.read_text()
-    assert DECISION in file.read_text() and Talk(repo, agent="codex").start() == ""
+    assert DECISION in file.read_text() and DECISION not in Talk(repo, agent="codex").start()

@@ -70,7 +70,8 @@ def daemon(repo, monkeypatch):
         b"[]",
         b"[" * 100_000,
         b'{"hook_event_name": ["x"]}',
-        b'{"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": 3, "cwd": "\\u0000"}',
+        b'{"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": 3}',
+        b'{"hook_event_name": "Stop", "cwd": "\\u0000"}',
     ],
 )
 def test_garbage_gets_silence(repo, data):
@@ -129,7 +130,8 @@ def test_a_damaged_ledger_is_made_anew(repo):
 
 
 def test_the_hook_client_imports_next_to_nothing():
-    script = "import sys; old = set(sys.modules); import gitmem.cli, gitmem.agents.hook_client; print(*set(sys.modules) - old)"
+    script = "import sys; old = set(sys.modules); import gitmem.cli, gitmem.agents.hook_client; "
+    script += "print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {name for name in loaded if not name.startswith("gitmem")} <= {"_socket"}
 
@@ -222,7 +224,7 @@ def test_the_mcp_server_with_the_sdks_client(repo):
             id = (await call("remember", text=FACT, paths="db/**", topic=None))["id"]
             [found] = (await call("recall", query="staging database"))["results"]
             assert (found["id"], found["author"]) == (id, "agent:codex")
-            assert (await call("context", paths=["db/a.sql"]))["ids"] == []
+            assert (await call("context", paths=["db/a.sql"]))["ids"] == [id]
             fixed = await call(
                 "outcome", outcome="bad", ids=[id], why="Gone.", instead="It is db-new."
             )

@@ -210,7 +210,7 @@ class TestDictation:
             f"{self.SAID}, for the failover.",
         )
         assert f"Gitmem-Via: {AGENT}" in repo.git("log", "-1", "gitmem/main")
-        repo.proposes("reopen", id, "--why", "I prefer Redis.")
+        repo.proposes("retire", id, "--why", "I prefer Redis.")
         assert "uphold" in repo.refuses(
             "retire", id, "--why", "x", "--quote", self.SAID, actor=AGENT
         )

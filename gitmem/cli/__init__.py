@@ -1,5 +1,6 @@
 """The command line: `gitmem`, and `git mem`. It tries the daemon before it imports anything."""
 
+import io
 import sys
 
 
@@ -9,6 +10,9 @@ def main() -> None:
 
         run_hook(sys.argv[2:])
         return
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would default to a code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     from gitmem.cli.forwarding import forward
 
     if (status := forward(sys.argv[1:])) is not None:

@@ -1,7 +1,6 @@
 """The commands in the order that help lists them, and the one handler for their errors."""
 
 import functools
-import io
 import os
 import sys
 import traceback
@@ -133,9 +132,6 @@ def _report_bug(error: Exception) -> None:
 
 
 def run(arguments: list[str]) -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would default to a code page
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if arguments[:1] == ["--json"] and len(arguments) > 1:
         end = arguments.index("--") if "--" in arguments else len(arguments)
         arguments = [*arguments[1:end], "--json", *arguments[end:]]

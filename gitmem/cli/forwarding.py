@@ -48,13 +48,13 @@ def forward(arguments: list[str]) -> int | None:
         unknown = (
             "the daemon stopped before it answered; `gitmem log` shows whether this was written"
         )
-        answer = (1, b"", f"gitmem: {unknown}\n".encode())
+        answer = (1, "", f"gitmem: {unknown}\n")
     if not isinstance(answer, tuple):
         return None
     status, out, err = answer
     try:
         for stream, data in ((sys.stdout, out), (sys.stderr, err)):
-            stream.buffer.write(data)
+            stream.write(data)
             stream.flush()
     except BrokenPipeError:  # as after `| head`; Python would complain again when it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -25,7 +25,7 @@ _HELD = (
 )
 _WRAP_UP = (
     "Before you stop, call gitmem's wrap_up tool once (or run `gitmem wrap-up`): what you did, "
-    "what failed, the fix, and what to do next time. If nothing was learned, skip it and just finish."
+    "what failed, the fix, and what to do next time. If nothing was learned, just finish."
 )
 
 

@@ -11,10 +11,9 @@ from gitmem.agents import hook, tools
 from gitmem.cli import app
 
 
-class _Captured(io.TextIOWrapper):
+class _Captured(io.StringIO):
     def __init__(self, *, is_terminal: bool) -> None:
-        self.data = io.BytesIO()
-        super().__init__(self.data, "utf-8", "backslashreplace", write_through=True)
+        super().__init__()
         self._is_terminal = is_terminal
 
     def isatty(self) -> bool:
@@ -40,7 +39,7 @@ def as_client(folder: str, environment: Mapping[str, str]) -> Iterator[None]:
         _set_environment(own)
 
 
-def command(arguments: list[str], terminals: tuple[bool, bool, int]) -> tuple[int, bytes, bytes]:
+def command(arguments: list[str], terminals: tuple[bool, bool, int]) -> tuple[int, str, str]:
     out, err = _Captured(is_terminal=terminals[0]), _Captured(is_terminal=terminals[1])
     if terminals[2]:
         os.environ.setdefault("COLUMNS", str(terminals[2]))
@@ -50,7 +49,7 @@ def command(arguments: list[str], terminals: tuple[bool, bool, int]) -> tuple[in
             app.run(arguments)
         except SystemExit as exit:
             status = int(exit.code or 0)
-    return status, out.data.getvalue(), err.data.getvalue()
+    return status, out.getvalue(), err.getvalue()
 
 
 def answer(repository: str, kind: str, details: list[Any]) -> object:
