@@ -17,6 +17,12 @@ from gitmem.signals import prompts
 from gitmem.workspace import Workspace
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s)|[。！？]|$)", re.MULTILINE)
+_ENDING = re.compile(
+    r"\b(re-?open|retire|revisit|reconsider|rethink|reverse|revoke|withdraw|drop|scrap|ditch|forget"
+    r"|cancel|undo|remove|abandon|release|lift|dismiss|stop|obsolete|outdated|wrong|instead|switch"
+    r"|changed? (my|our) mind|no longer|any ?more|is (off|over))",
+    re.IGNORECASE,
+)
 _LEAST_COSINE = 0.45
 _LEAST_SHARED = 0.34
 _LENGTH = 600
@@ -77,7 +83,8 @@ def _objection(workspace: Workspace, passage: str, record: Record, *, upholds: b
     relations = {verdict.relation for verdict in verdicts}
     if upholds and "conflict" in relations and "same" not in relations:
         return "say otherwise"
-    return "uphold it" if not upholds and "same" in relations else None
+    ends_it = "conflict" in relations or (_ENDING.search(passage) and "same" not in relations)
+    return None if upholds or ends_it else "uphold it, or do not end it"
 
 
 def dictated(
