@@ -83,3 +83,9 @@ def test_gemini_must_trust_the_folder(project, home, faults):
         rules[str(folder)] = level
         Repo(home).write(".gemini/trustedFolders.json", json.dumps(rules))
         assert list(faults()) == ["gemini folder trust"] * (not trusted)
+
+
+def test_a_byte_order_mark_that_the_agent_cannot_read_is_named(project, faults):
+    project.write(".codex/hooks.json", "\ufeff{}")
+    assert "BOM" in connect("codex", project.path).notices[0]
+    assert "BOM" in faults()["codex settings"]

@@ -72,6 +72,9 @@ def connect(
     done = connecting.connect(agent, root, dry_run=dry_run)
     if root and not _has_memory(root):
         done = replace(done, notices=("there is no memory yet; run `gitmem init`", *done.notices))
+    if root and root != Path.cwd() and agent in ("claude-code", "gemini"):
+        notice = f"start it in {root}: from a sub-folder it finds only what --user installs"
+        done = replace(done, notices=(*done.notices, notice))
     summary = "is connected, from its next start." if done.written else "is already connected."
     _report(done, root, summary, as_json)
 

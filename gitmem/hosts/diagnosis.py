@@ -66,7 +66,7 @@ def _has_plugin(agent: Profile, root: Path | None) -> bool:
 
 def _sites(agent: Profile, root: Path | None) -> list[Site]:
     """Where the home folder is itself the project, the two are one."""
-    both = (site_of(agent, place) for place in (root, None))
+    both = (trust.as_loaded(site_of(agent, place)) for place in (root, None))
     return list({real(site.hooks): site for site in both if is_connected(site)}.values())
 
 
@@ -102,7 +102,11 @@ def _events(site: Site, hooks: list[Hook]) -> Finding:
     }
     missing = ", ".join(event for event in site.agent.events if event not in heard)
     fault = missing and f"{site.hooks} has no hook, or a narrowed one, for {missing}"
-    return _finding(site, "hooks", fault, f"all {len(site.agent.events)} events are registered")
+    fix = ""
+    if site.root and not site.hooks.is_relative_to(site.root):
+        fix = f"run `{site.command('connect')}` in the main checkout"
+    well = f"all {len(site.agent.events)} events are registered"
+    return _finding(site, "hooks", fault, well, fix)
 
 
 def _switches(site: Site, root: Path | None) -> Finding:
@@ -155,8 +159,11 @@ def _check(site: Site, root: Path | None) -> Iterator[Finding]:
         document = settings.load(site.hooks, site.agent)
         with settings.blaming(site.hooks):
             hooks = entries.hooks_in(document, site.agent)
+        fault = settings.byte_order_fault(site.hooks, site.agent)
     except InvalidInput as error:
-        cause, _, fix = str(error).rpartition("; ")
+        fault = str(error)
+    if fault:
+        cause, _, fix = fault.rpartition("; ")
         yield _finding(site, "settings", cause, "", fix)
         return
     yield _finding(site, "settings", None, f"{site.hooks} can be read")

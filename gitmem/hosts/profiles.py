@@ -25,6 +25,7 @@ class Profile:
     timeout: int = 10
     groups_hooks: bool = True
     allows_comments: bool = False
+    allows_byte_order_mark: bool = True
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ _PROFILES = (
             **dict.fromkeys(("PreToolUse", "PostToolUse"), _CODEX_TOOLS),
             **dict.fromkeys(("PreCompact", "Stop")),
         },
+        allows_byte_order_mark=False,
     ),
     Profile(
         name="gemini",
@@ -88,6 +90,7 @@ _PROFILES = (
             **dict.fromkeys(("PreCompress", "AfterAgent")),
         },
         timeout=10_000,  # milliseconds
+        allows_byte_order_mark=False,
         allows_comments=True,
     ),
     Profile(

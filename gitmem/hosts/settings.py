@@ -41,6 +41,13 @@ def encode(document: Document, like: bytes | None) -> bytes:
     return mark + document.text.encode()
 
 
+def byte_order_fault(path: Path, agent: Profile) -> str | None:
+    """The mark is kept like the rest of the file, so the user has to hear of it."""
+    if agent.allows_byte_order_mark or not (read_file(path) or b"").startswith(codecs.BOM_UTF8):
+        return None
+    return f"{agent.title} cannot read {path}, which starts with a BOM; save it without one"
+
+
 def load(path: Path, agent: Profile) -> Document:
     return parse(path, read_file(path), agent)
 

@@ -23,8 +23,13 @@ def lacking_a_file(root: Path, skills: Sequence[Record]) -> list[Record]:
     """Without those that were imported from a SKILL.md which is still there."""
 
     def has_file(skill: Record) -> bool:
-        source = root / (skill.thread or "")
-        return source.name.lower() == "skill.md" and os.path.lexists(source) and not is_ours(source)
+        thread = skill.thread or ""
+        sources = [root / thread]
+        if thread.startswith("external/"):  # an import keeps no path from outside the project
+            name = str(skill.extra.get("name"))
+            sources += [Path.home() / f / name / "SKILL.md" for f in (CLAUDE_SKILLS, SHARED_SKILLS)]
+        is_imported = thread.rpartition("/")[2].lower() == "skill.md"
+        return is_imported and any(os.path.lexists(s) and not is_ours(s) for s in sources)
 
     return [skill for skill in skills if not has_file(skill)]
 

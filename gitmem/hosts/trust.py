@@ -5,6 +5,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,13 @@ def main_checkout(root: Path) -> Path:
         if common_dir.name == ".git":
             return common_dir.parent
     return root
+
+
+def as_loaded(site: Site) -> Site:
+    """In a linked worktree, Codex reads the hooks of the main checkout in place of its own."""
+    if site.agent.name != "codex" or not site.root or not (site.root / ".git").is_file():
+        return site
+    return replace(site, hooks=site_of(site.agent, main_checkout(site.root)).hooks)
 
 
 def codex_trusts_project(root: Path) -> bool:

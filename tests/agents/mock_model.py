@@ -86,9 +86,9 @@ def _strings(value):
 
 @dataclass
 class Model:
-    """`requests` holds all the text of each request. A step of None, or none left, ends the turn."""
+    """`requests` holds all the text of each request. With no step left, the turn ends."""
 
-    steps: list[Call | None]
+    steps: list[Call]
     url: str = ""
     requests: list[str] = field(default_factory=list)
 

@@ -8,7 +8,7 @@ import pytest
 from gitmem.hosts.diagnosis import diagnose
 from gitmem.hosts.profiles import AGENTS, USAGE_SKILL
 from tests.agents.programs import ClaudeCode, Codex, Gemini
-from tests.repos import ROOT
+from tests.repos import ROOT, Repo
 
 MARKER = """
 import json, pathlib, sys
@@ -55,6 +55,18 @@ def test_the_diagnosis_agrees_with_codex_on_trust(repo, home):
     file.write_text(file.read_text().replace('"timeout": 10', '"timeout": 11', 1))
     assert faults(repo) == ["codex hook trust"]
     assert "modified" in {hook["trustStatus"] for hook in codex.hooks()}
+
+
+def test_the_diagnosis_agrees_with_codex_in_a_linked_worktree(repo, home):
+    codex = Codex(repo, home)
+    codex.connect()
+    repo.git("add", "--all")
+    repo.git("commit", "--message", "Connect Codex")
+    codex.repo = Repo(repo.path.with_name("linked"))
+    repo.git("worktree", "add", codex.repo.path)
+    assert faults(codex.repo) == [] and codex.hooks()
+    repo.run("disconnect", "codex")
+    assert faults(codex.repo) == ["codex hooks"] and not codex.hooks()
 
 
 def test_the_diagnosis_agrees_with_gemini_on_trust(repo, home):
