@@ -41,7 +41,13 @@ def test_a_change_of_state_needs_its_reason(repo, decision):
 
 def test_doing_what_is_already_done_commits_nothing(repo, decision):
     change = repo.json("decide", decision, "--why", "Again.")
-    assert change == {"id": decision, "action": "unchanged", "commit": None, "proposal": None}
+    assert change == {
+        "id": decision,
+        "action": "unchanged",
+        "commit": None,
+        "proposal": None,
+        "warnings": [],
+    }
 
 
 def test_an_ambiguous_prefix_lists_the_ids(repo):

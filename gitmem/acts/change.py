@@ -1,7 +1,7 @@
 """Change one memory: its state, its text or its fields."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gitmem.acts.drafting import checked_fields
@@ -38,10 +38,13 @@ class Change:
     action: str
     commit: str | None
     proposal: str | None
+    warnings: tuple[str, ...] = field(default=(), kw_only=True)
 
     @staticmethod
     def of(id: str, done: str, written: Written) -> "Change":
-        return Change(id, written.action(done), written.commit, written.proposal)
+        return Change(
+            id, written.action(done), written.commit, written.proposal, warnings=written.warnings
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -49,6 +52,7 @@ class Change:
             "action": self.action,
             "commit": self.commit,
             "proposal": self.proposal,
+            "warnings": list(self.warnings),
         }
 
 
@@ -92,6 +96,17 @@ def change(
     return Change.of(entry.id, _DONE[op], commit_settling(workspace, caller, store_of(entry), plan))
 
 
+def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> None:
+    """One that is shared though the policy would keep it private may change, but not its text."""
+    is_private = workspace.policy.keeps_private
+    brings_more = after.text != before.text or not is_private(before)
+    if is_private(after) and brings_more and workspace.catalog.find(before.id).store == "project":
+        raise Refused(
+            f"the policy keeps such a memory private, and {before.id} is shared; "
+            "remember it on its own, and a person can publish it"
+        )
+
+
 def edit(
     workspace: Workspace,
     caller: Caller,
@@ -114,6 +129,7 @@ def edit(
         after = with_fields(before if text is None else with_text(before, text), changes)
         if after.text != before.text:  # nobody has reviewed these words
             after = replace(after, reviewed=None)
+        _refuse_if_private(workspace, before, after)
         return lifecycle.with_source(replace(after, source=before.source), after.source)
 
     return change(workspace, caller, "edit", id, step, why)

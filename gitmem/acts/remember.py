@@ -27,14 +27,12 @@ class Remembered(Change):
     store: StoreName
     neighbours: tuple[Neighbour, ...]
     superseded: tuple[str, ...]
-    warnings: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {
             "store": self.store,
             "neighbours": [neighbour.to_json() for neighbour in self.neighbours],
             "superseded": list(self.superseded),
-            "warnings": list(self.warnings),
         }
 
 

@@ -31,6 +31,7 @@ def report(change: "Change", as_json: bool) -> None:
     else:
         done = f"{change.action.capitalize()} "
         say(done, (change.id, "cyan"), terminal.commit_note(change.commit))
+        terminal.notices(change.warnings)
 
 
 def edit(
@@ -120,3 +121,4 @@ def undo(
         say(f"Nothing to do: {commit[:10]} has been taken back already.")
     else:
         say(f"Took back {commit}", terminal.commit_note(change.commit))
+        terminal.notices(change.warnings)

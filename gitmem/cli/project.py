@@ -124,3 +124,4 @@ def policy(
         return
     for name, setting in shown.items():
         say(f"{name} = {terminal.value(setting)}", terminal.commit_note(commit))
+    terminal.notices(change.warnings if change else ())

@@ -11,6 +11,7 @@ from gitmem.errors import InvalidInput, StoreError
 from gitmem.model.fields import choice, parse_count, parse_field, parse_flag, parse_globs
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.record import Record
+from gitmem.model.signers import parse_signers
 from gitmem.model.text import decode
 
 FORMAT_VERSION = 1
@@ -81,7 +82,7 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     **{f"private.{field}s": _each(field) for field in ("kind", "topic", "source")},
     "review.everything": parse_flag,
     **{f"review.{field}s": _each(field) for field in ("kind", "topic", "source")},
-    "people.signers": parse_globs,
+    "people.signers": parse_signers,
     "sync.timeout_seconds": parse_count,
     "sync.every_minutes": parse_count,
     "sync.push_everything": parse_flag,

@@ -18,6 +18,7 @@ from gitmem.store import history, signing
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
 from gitmem.write.building import build_commit
+from gitmem.write.lockout import lockout_warnings
 from gitmem.write.proposing import propose
 from gitmem.write.world import World
 
@@ -31,6 +32,7 @@ class Written:
     act: Act | None = None
     commit: str | None = None
     proposal: str | None = None
+    warnings: tuple[str, ...] = ()
 
     def action(self, done: str) -> str:
         return "proposed" if self.proposal else done if self.commit else "unchanged"
@@ -121,7 +123,8 @@ def commit_act(
         commit = build_commit(workspace, caller, store, [tip], act)
         if caller.is_person:
             _require_signature(workspace, store, act, commit)
-        written = Written(act, commit)
+        warnings = lockout_warnings(store, workspace.policy, act, commit)
+        written = Written(act, commit, warnings=warnings)
         return commit
 
     store.advance(build, "write")
