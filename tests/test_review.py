@@ -198,6 +198,9 @@ class TestOnAForge:
                 e for e in clone.json("why", rule)["events"] if "Leases are safe." in e["reason"]
             ]
             assert AGENT in told["actor"] + told["reason"] and told["changes"][0]["after"] == LOOSER
+            [approval] = [e for e in clone.json("why", rule)["events"] if e["op"] == "approve"]
+            is_recorded = counted or how in ("merge --no-ff --no-edit", "merge --squash")
+            assert approval["actor"].startswith("human:forge" if is_recorded else "human:unknown")
         assert team.clone("carol").show(rule)["text"] == LOOSER
 
     @pytest.mark.parametrize(("program", "flag"), [("gh", "--base"), ("glab", "--target-branch")])

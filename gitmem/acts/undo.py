@@ -17,7 +17,7 @@ from gitmem.model.record import Record
 from gitmem.model.text import one_line
 from gitmem.store import history
 from gitmem.store.history import Commit
-from gitmem.store.merging import CARRIED
+from gitmem.store.carrying import CARRIED
 from gitmem.store.store import BRANCH, Store
 from gitmem.team import review
 from gitmem.workspace import Workspace

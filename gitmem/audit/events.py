@@ -1,7 +1,7 @@
 """A commit as an event: who did what to which memories, and why."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from gitmem.model import codec, ticket
 from gitmem.model.dates import format_time
 from gitmem.model.layout import POLICY_PATH, is_memory_path
 from gitmem.model.record import Record, StoreName
+from gitmem.model.secrets import find_secret
 from gitmem.model.ticket import Ticket
 from gitmem.store.history import Commit
 from gitmem.store.store import Store
@@ -112,6 +113,14 @@ def _changes(revision: Revision) -> Iterator[FieldChange]:
             yield FieldChange(id, "supersedes", None, list(after.supersedes))
 
 
+def _masked(change: FieldChange) -> FieldChange:
+    before, after = (
+        "(a secret)" if find_secret(f"{change.field}: {value}") else value
+        for value in (change.before, change.after)
+    )
+    return replace(change, before=before, after=after)
+
+
 def _op_of(commit: Commit, changes: Sequence[FieldChange]) -> str:
     """Name a commit that was made by hand after the weightiest thing in its diff."""
     last = {change.field: change for change in changes}
@@ -128,8 +137,8 @@ def _op_of(commit: Commit, changes: Sequence[FieldChange]) -> str:
     return "policy" if any(change.path == POLICY_PATH for change in commit.changes) else "edit"
 
 
-def _landed(store: Store, commit: Commit) -> Ticket | None:
-    """The proposal that a forge's squash brought in. The message may no longer say who or why."""
+def landed_proposal(store: Store, commit: Commit) -> Ticket | None:
+    """The proposal that a forge brought in. A squash's message may no longer say who or why."""
     added = [path for path, old, _ in commit.changes if ticket.is_ticket_path(path) and not old]
     found = (
         ticket.parse(store.read(commit.oid, added[0]) or b"", added[0]) if len(added) == 1 else None
@@ -139,10 +148,16 @@ def _landed(store: Store, commit: Commit) -> Ticket | None:
 
 def event_of(store: Store, commit: Commit, only: Collection[str] | None = None) -> Event:
     changes = tuple(c for revision in revisions(store, commit, only) for c in _changes(revision))
+    return described(store, commit, changes)
+
+
+def described(store: Store, commit: Commit, changes: tuple[FieldChange, ...]) -> Event:
     message, trailers = commit.message, commit.message.trailers
     by_hand = "Op" not in trailers
+    if by_hand or trailers["Op"] in ("refuse", "undo"):  # no other commit can hold a secret
+        changes = tuple(map(_masked, changes))
     reason = f"{message.subject}\n\n{message.reason}".strip() if by_hand else message.reason
-    landed = _landed(store, commit) if by_hand else None
+    landed = landed_proposal(store, commit) if by_hand else None
     return Event(
         commit=commit.oid,
         time=commit.time,

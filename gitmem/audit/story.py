@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from gitmem.audit.events import Event, event_of
+from gitmem.audit.events import Event
+from gitmem.audit.landings import events_in
 from gitmem.errors import NotFound
 from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
@@ -14,9 +15,6 @@ from gitmem.model.layout import LOOKS_LIKE_AN_ID
 from gitmem.model.text import one_line
 from gitmem.recall.search import best_match
 from gitmem.store import history
-from gitmem.store.history import Commit
-from gitmem.store.merging import CARRIED
-from gitmem.store.store import Store
 from gitmem.workspace import Workspace
 
 # A command line has a length limit, above all on Windows.
@@ -71,22 +69,6 @@ def _chain(catalog: Catalog, id: str) -> list[Entry]:
     return ordered
 
 
-def _once(store: Store, commits: Iterable[Commit]) -> list[Commit]:
-    """Leave out the copy that a rolling pull request made, where we have its original."""
-    found = list(commits)
-    oids = {commit.oid for commit in found}
-
-    def is_copy(commit: Commit) -> bool:
-        marks = (
-            store.read(commit.oid, c.path) or b""
-            for c in commit.changes
-            if c.path.startswith(CARRIED)
-        )
-        return any(mark.decode(errors="replace").strip() in oids for mark in marks)
-
-    return [commit for commit in found if not is_copy(commit)]
-
-
 def _merged(by_store: Iterable[list[Event]]) -> list[Event]:
     """Interleave by time, but keep each store's own order, since clocks can be wrong."""
     return list(heapq.merge(*by_store, key=lambda event: event.time))
@@ -105,12 +87,7 @@ def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
                 store.git, "--no-walk", *oids[at : at + _COMMITS_PER_CALL]
             )
         }
-        by_store.append(
-            [
-                event_of(store, commit, ids)
-                for commit in _once(store, map(commits.__getitem__, oids))
-            ]
-        )
+        by_store.append(events_in(store, map(commits.__getitem__, oids), ids))
     return _merged(by_store)
 
 
@@ -125,7 +102,7 @@ def log(workspace: Workspace, limit: int | None) -> list[Event]:
     """The newest `limit` events of all three stores, oldest first."""
     most = [f"--max-count={min(limit, 2**31 - 1)}"] if limit else []
     by_store = [
-        [event_of(store, commit) for commit in _once(store, history.commits(store.git, *most, tip))]
+        events_in(store, history.commits(store.git, *most, tip))
         for store in workspace.stores.values()
         if (tip := store.tip())
     ]

@@ -18,17 +18,19 @@ if TYPE_CHECKING:
 
 def _say_pull_request(request: "PullRequest") -> None:
     branch = (request.branch, "cyan")
+    state = ("Pushed ", branch) if request.pushed else ("Nothing new to push to ", branch)
     if request.opened:
+        say(*state, ". Its pull request is open", f": {request.url}" if request.url else ".")
+    elif request.problem:
+        say(*state, f". Its pull request could not be opened ({request.problem}).")
         say(
-            "Pushed ",
-            branch,
-            " and opened its pull request",
-            f": {request.url}" if request.url else ".",
+            "Run this again once that is mended",
+            f", or open it at {request.url}" if request.url else ".",
         )
     elif request.url:
-        say("Pushed ", branch, f". If it has no pull request yet, open one at {request.url}")
+        say(*state, f". If it has no pull request yet, open one at {request.url}")
     else:
-        say("Pushed ", branch, ". Have it merged into gitmem/main.")
+        say(*state, ". Have it merged into gitmem/main.")
 
 
 def _sentence(notice: str) -> str:
@@ -39,10 +41,11 @@ def report_sync(done: "Synced", as_json: bool) -> None:
     if as_json:
         terminal.as_json(done.to_json())
         return
-    left = f", {done.unshared:,} not yet shared" if done.unshared else ""
-    if done.received or done.sent or done.unshared:
-        moved = f"{count(done.received, 'commit')} in, {done.sent:,} out"
-        say(f"Synced with {done.remote}: {moved}{left}.")
+    if done.unshared:
+        came = f"Received {count(done.received, 'commit')}" if done.received else "Nothing new"
+        say(f"{came} from {done.remote}; {count(done.unshared, 'commit')} not yet shared.")
+    elif done.received or done.sent:
+        say(f"Synced with {done.remote}: {count(done.received, 'commit')} in, {done.sent:,} out.")
     else:
         say(f"Up to date with {done.remote}.")
     for violation in done.refused:

@@ -5,6 +5,7 @@ from typing import Any
 
 from gitmem.model.fields import record_from_json
 from gitmem.model.record import COUNTS, STANDING, Record
+from gitmem.model.rights import is_protected, needs_person
 
 _ADDED_UP = (*COUNTS, "quarantines", "failed_checks")
 _SETS = ("supersedes", "similar", "distinct", "about", "paths", "when", "cites")
@@ -75,3 +76,26 @@ def merge_records(base: Record | None, ours: Record, theirs: Record) -> Merged:
     ceiling = max(merged.trust_ceiling, ours.trust, theirs.trust)
     merged = replace(merged, trust=min(merged.trust, ceiling))
     return Merged(_with_new_failure(merged, base, ours, theirs), overruled)
+
+
+def with_text_of(side: Record, merged: Record) -> Record:
+    """One of two rival texts. A failure stays with the text that it was reported for."""
+    failure = {name: getattr(side, name) for name in (*_FAILURE, "quarantines", "failed_checks")}
+    status = side.status if merged.status == "quarantined" else merged.status
+    trust = side.trust if merged.bad > side.bad else merged.trust
+    return replace(merged, text=side.text, status=status, trust=trust, **failure)
+
+
+def undercuts(base: Record, other: Record, protected: Record, merged: Record) -> bool:
+    """Whether `other` made a change that was open to anyone, but that `protected` now bars."""
+    return (
+        is_protected(protected)
+        and needs_person(base, other, lambda id: None) is None
+        and needs_person(protected, merged, lambda id: None) is not None
+    )
+
+
+def upheld(protected: Record, merged: Record) -> Record:
+    """The protected side, with both sides' counts. A failure is reported, and does not silence."""
+    kept = {name: getattr(merged, name) for name in (*COUNTS, "used", "failure", "failed")}
+    return replace(protected, **kept)

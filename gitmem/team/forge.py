@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from gitmem import processes
+from gitmem.model.secrets import find_secret
+from gitmem.model.text import one_line
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH
 
@@ -21,11 +22,16 @@ _NO_PROMPTS = {"GH_PROMPT_DISABLED": "1", "NO_PROMPT": "1", "GIT_TERMINAL_PROMPT
 
 @dataclass(frozen=True)
 class PullRequest:
-    """`url` is the pull request if it is `opened`, else the page on which to open it, if any."""
+    """`url` is the pull request if it is `opened`, else the page on which to open it, if any.
+
+    `pushed` is False where the branch was there already. `problem` is why it could not be opened.
+    """
 
     branch: str
     url: str | None
     opened: bool
+    pushed: bool = True
+    problem: str | None = None
 
 
 def _web_address(url: str) -> str | None:
@@ -73,16 +79,30 @@ def _commands(url: str, branch: str, title: str, body: str) -> list[list[str]]:
     return [glab] if "gitlab" in url else [gh] if "github" in url else [gh, glab]
 
 
+def _run(remote: Remote, command: list[str]) -> tuple[bool, str]:
+    """Whether the pull request exists now, and what the program said."""
+    try:
+        env = os.environ | _NO_PROMPTS
+        done = processes.run(command, timeout=remote.timeout, env=env, folder=remote.git.folder)
+    except subprocess.TimeoutExpired:
+        return False, f"it timed out after {remote.timeout:g} seconds"
+    except OSError as error:
+        return False, error.strerror or str(error)
+    said = (done.stdout + done.stderr).decode(errors="replace")
+    if done.returncode == 0 or "already exists" in said:
+        return True, said
+    is_fit_to_show = said.strip() and not find_secret(said)
+    return False, said if is_fit_to_show else f"it ended with status {done.returncode}"
+
+
 def open_pull_request(remote: Remote, branch: str, title: str, body: str) -> PullRequest:
+    problems = []
     for program, *arguments in _commands(remote.url, branch, title, body):
         if found := shutil.which(program):
-            with suppress(OSError, subprocess.TimeoutExpired):
-                env = os.environ | _NO_PROMPTS
-                done = processes.run(
-                    [found, *arguments], timeout=remote.timeout, env=env, folder=remote.git.folder
-                )
-                said = (done.stdout + done.stderr).decode(errors="replace")
-                if done.returncode == 0 or "already exists" in said:
-                    link = re.search(r"https?://\S+", said)
-                    return PullRequest(branch, link[0] if link else None, opened=True)
-    return PullRequest(branch, compare_link(remote.url, branch), opened=False)
+            exists, said = _run(remote, [found, *arguments])
+            if exists:
+                link = re.search(r"https?://\S+", said)
+                return PullRequest(branch, link[0] if link else None, opened=True)
+            problems.append(f"{program}: {one_line(said, 300)}")
+    problem = "; ".join(problems) or None
+    return PullRequest(branch, compare_link(remote.url, branch), opened=False, problem=problem)

@@ -14,7 +14,7 @@ from gitmem.model.record import Record
 from gitmem.model.rights import is_protected
 from gitmem.model.secrets import SECRET_FIX, find_secret
 from gitmem.model.text import decode, printable
-from gitmem.store.merging import CARRIED
+from gitmem.store.carrying import CARRIED
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 

@@ -5,18 +5,22 @@ does no harm. Each copy names its original in a file, which tells this clone wha
 """
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from gitmem.audit.events import revisions
+from gitmem.audit.events import event_of, revisions
 from gitmem.caller import Caller
 from gitmem.errors import StoreError
 from gitmem.model.layout import is_memory_path, slug
 from gitmem.model.rights import content_changes
-from gitmem.store import history, merging
+from gitmem.store import carrying, history, merging
+from gitmem.store.carrying import CARRIED, Marker, Original
+from gitmem.store.combining import Merge
 from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team.forge import PullRequest, compare_link, open_pull_request
+from gitmem.team.forge import PullRequest, open_pull_request
 from gitmem.workspace import Workspace
 from gitmem.write.building import join, signature
 from gitmem.write.proposing import PREFIX, ROLLING
@@ -29,7 +33,7 @@ _DESCRIPTION = (
 
 def unshared(store: Store, ours: str, theirs: str | None) -> list[Commit]:
     """Our commits that a tip has neither as they are nor as copies."""
-    known = [theirs, *merging.carried(store, theirs)] if theirs else []
+    known = [theirs, *carrying.carried(store, theirs)] if theirs else []
     return list(history.commits(store.git, "--no-merges", ours, *(f"^{oid}" for oid in known)))
 
 
@@ -42,21 +46,57 @@ def is_more_than_counts(store: Store, commit: Commit) -> bool:
     )
 
 
+def _message(store: Store, commit: Commit) -> str:
+    return store.git.text("log", "-1", "--format=%B", commit.oid).rstrip() + "\n"
+
+
 def copy_onto(
     workspace: Workspace, store: Store, commit: Commit, onto: str, extra: dict[str, bytes]
-) -> tuple[str, merging.Merge]:
+) -> tuple[str, Merge]:
     """The commit's changes, author and message, on another parent."""
     merged = merging.three_way(store, next(iter(commit.parents), None), onto, commit.oid)
     as_its_actor = signature(workspace, Caller(commit.actor, commit.time))
     by = replace(as_its_actor, author=(commit.author, commit.email))
-    message = store.git.text("log", "-1", "--format=%B", commit.oid).rstrip() + "\n"
+    message = _message(store, commit)
     return store.write_commit([onto], merged.files | extra, by, message), merged
 
 
-def _marker(store: Store) -> str:
-    if not (clone := store.git.maybe("config", "gitmem.clone")):
-        store.git.raw("config", "--local", "gitmem.clone", clone := secrets.token_hex(4))
-    return f"{merging.CARRIED}/{slug(clone)}"
+def marker_path(store: Store) -> str | None:
+    """This clone's file among the carried ones, once it has carried anything."""
+    clone = store.git.maybe("config", "gitmem.clone")
+    return f"{CARRIED}/{slug(clone)}" if clone else None
+
+
+def _new_marker_path(store: Store) -> str:
+    store.git.raw("config", "--local", "gitmem.clone", clone := secrets.token_hex(4))
+    return f"{CARRIED}/{clone}"
+
+
+def _extended(store: Store, marker: Marker, commit: Commit) -> Marker:
+    # Our commits need not form one line, so the newest alone may not stand for them all.
+    heads = carrying.present(store, marker.heads)
+    apart = [head for head in heads if not history.is_ancestor(store.git, head, commit.oid)]
+    fields: dict[str, list[str]] = {}
+    for change in event_of(store, commit).changes:
+        fields.setdefault(change.id, []).append(change.field)
+    original = Original(commit.oid, commit.actor, commit.time, _message(store, commit), fields)
+    return Marker((commit.oid, *apart), (*marker.originals, original))
+
+
+def _opened_file(store: Store) -> Path:
+    return store.git_dir / "gitmem" / "pull-request"
+
+
+def _pull_request(workspace: Workspace, store: Store, remote: Remote, branch: str) -> PullRequest:
+    """Each sync tries to open it, until one has."""
+    with suppress(OSError):
+        url = _opened_file(store).read_text(encoding="utf-8")
+        return PullRequest(branch, url or None, opened=True)
+    title = f"Memory from {workspace.checkout.user[0]}"
+    request = open_pull_request(remote, branch, title, _DESCRIPTION)
+    if request.opened:
+        _opened_file(store).write_text(request.url or "", encoding="utf-8")
+    return request
 
 
 def _has_landed(store: Store, rolling: str, theirs: str) -> bool:
@@ -65,9 +105,7 @@ def _has_landed(store: Store, rolling: str, theirs: str) -> bool:
     if base in (None, rolling):
         return True
     own = history.commits(store.git, "--no-merges", f"{theirs}..{rolling}")
-    markers = {
-        path for commit in own for path, _, _ in commit.changes if path.startswith(merging.CARRIED)
-    }
+    markers = {path for commit in own for path, _, _ in commit.changes if path.startswith(CARRIED)}
     return any(store.read(theirs, path) != store.read(base, path) for path in markers)
 
 
@@ -92,9 +130,14 @@ def carry(
         if current
         else theirs
     )
-    marker = _marker(store)
+    path = marker_path(store) or _new_marker_path(store)
+    marker = carrying.marker_at(store, tip, path)
+    if not current:
+        marker = Marker(marker.heads)
+        _opened_file(store).unlink(missing_ok=True)
     for commit in unshared(store, ours, tip):
-        tip, _ = copy_onto(workspace, store, commit, tip, {marker: f"{commit.oid}\n".encode()})
+        marker = _extended(store, marker, commit)
+        tip, _ = copy_onto(workspace, store, commit, tip, {path: marker.render()})
     if published and not current:
         remote.push(None, branch)  # it has been merged, and starting afresh must not take force
     if tip != current and (pushed := remote.push(tip, branch)).result != "accepted":
@@ -102,8 +145,4 @@ def carry(
             f"{remote.label} refused both {BRANCH} and {branch}: {pushed.said or 'it has moved'}. "
             "Your memory is safe here, and still served"
         )
-    if current:
-        return PullRequest(branch, compare_link(remote.url, branch), opened=False)
-    return open_pull_request(
-        remote, branch, f"Memory from {workspace.checkout.user[0]}", _DESCRIPTION
-    )
+    return replace(_pull_request(workspace, store, remote, branch), pushed=tip != current)

@@ -10,6 +10,7 @@ from gitmem.model.actor import AGENT_EMAIL, actor_name
 from gitmem.model.audit import Act, format_message
 from gitmem.places import shipped
 from gitmem.store import history, merging
+from gitmem.store.combining import Merge
 from gitmem.store.objects import Signature
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
@@ -58,11 +59,11 @@ def build_commit(
 
 def join(
     workspace: Workspace, caller: Caller, store: Store, ours: str, theirs: str, title: str
-) -> tuple[str, merging.Merge]:
+) -> tuple[str, Merge]:
     """A commit that holds both: one of them if it already does, else a merge."""
     for older, newer in ((theirs, ours), (ours, theirs)):
         if history.is_ancestor(store.git, older, newer):
-            return newer, merging.Merge()
+            return newer, Merge()
     merged = merging.merge(store, ours, theirs)
     return build_commit(
         workspace, caller, store, [ours, theirs], merging.as_act(merged, title)
