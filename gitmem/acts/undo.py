@@ -16,16 +16,18 @@ from gitmem.model.layout import is_memory_path
 from gitmem.model.record import Record
 from gitmem.model.text import one_line
 from gitmem.store import history
-from gitmem.store.history import Commit
 from gitmem.store.carrying import CARRIED
-from gitmem.store.store import BRANCH, Store
-from gitmem.team import review
+from gitmem.store.history import Commit
+from gitmem.store.store import BRANCH, REF, Store
+from gitmem.team import mending, publishing, review
 from gitmem.workspace import Workspace
 from gitmem.write.commit import parse_reason
 
 
 def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
-    """Only a hash, or the memory branch with `~N`: `HEAD` would name the user's code."""
+    """Only a hash, or the memory branch with `~N`: `HEAD` names that only in its checkout."""
+    if workspace.checkout.git.maybe("symbolic-ref", "--quiet", "HEAD") == REF:
+        name = re.sub(r"^(HEAD|@)", BRANCH, name)
     if re.fullmatch(rf"[0-9a-fA-F]{{4,64}}|{BRANCH}(~\d*|\^)*", name):
         for store in workspace.stores.values():
             tip = store.tip()
@@ -45,7 +47,7 @@ def _reverted(
     if revision.after is None:
         return None
     record = lifecycle.revert(entry.record, revision.before, revision.after)
-    if revision.before is None and commit.message.trailers.get("Op") == "import":
+    if revision.before is None and commit.message.trailers.get("Op") in ("import", "publish"):
         record = replace(record, extra={**record.extra, "undone": True})
     return None if record == entry.record else record
 
@@ -95,8 +97,6 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
     store, commit = _find_commit(workspace, name.strip())
     if not commit.parents or not commit.changes:
         raise Refused(f"{commit.oid[:10]} starts or merges a history, so there is nothing to undo")
-    if any(not is_memory_path(change.path) for change in commit.changes):
-        review.require_person(caller, "undo a verdict, or a change of the policy")
     touched = revisions(store, commit)
     about = commit.message.trailers.get("Id") or next(
         (r.id for r in touched), commit.changes[0].path
@@ -119,6 +119,14 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
             files=files,
         )
 
-    written = commit_settling(workspace, caller, store.name, plan)
+    if not (written := mending.mend(workspace, caller, store, commit, plan)):
+        if any(not is_memory_path(change.path) for change in commit.changes):
+            review.require_person(caller, "undo a verdict, or a change of the policy")
+        written = commit_settling(workspace, caller, store.name, plan)
     review.shelve_settled(store)
+    is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
+    if is_publication and written.commit and not written.proposal:
+        published = filter(None, (revision.after for revision in touched))
+        warnings = (publishing.withdraw(workspace, caller, r, commit.oid) for r in published)
+        written = replace(written, warnings=tuple(warnings))
     return Change.of(about, "undone", written)

@@ -157,7 +157,12 @@ class Catalog:
         rows = self.db.execute("SELECT record, store, path FROM files WHERE id = ?", (id,))
         claims = sorted(
             map(_entry, rows.fetchall()),
-            key=lambda e: (_STORE_ORDER.index(e.store), not e.path.endswith(f"{id}.md"), e.path),
+            key=lambda e: (
+                e.record.status == "retired" and "undone" in e.record.extra,
+                _STORE_ORDER.index(e.store),
+                not e.path.endswith(f"{id}.md"),
+                e.path,
+            ),
         )
         for claim in claims if len(claims) > 1 else ():
             is_copy = claim is not claims[0] and claim.store == claims[0].store

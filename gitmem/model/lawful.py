@@ -11,6 +11,8 @@ from gitmem.model.policy import Policy
 from gitmem.model.record import STANDING, Record
 from gitmem.model.secrets import SECRET_FIX, field_lines, find_secret
 
+CORE_FIX = "shorten, unpin or retire some"
+
 # Agents' hosts cut added context at 10,000 bytes, whatever the budget.
 _HOST_BYTES = 9_600
 # What the core adds: its headings, and each memory's label.
@@ -105,17 +107,19 @@ def _core_size(record: Record | None) -> int:
     )
 
 
-def _core(before: Record | None, after: Record, policy: Policy, world: World) -> Iterator[Fault]:
+def core_overflow(guarded: list[Record], policy: Policy) -> str | None:
     room = core_room(policy)
-    if (
-        _core_size(after) > _core_size(before)
-        and (size := _FRAME_BYTES + sum(map(_core_size, world.guarded()))) > room
-    ):
-        problem = (
-            f"constitutional and pinned memories would take {size:,} bytes, "
-            f"which overflows the core's {room:,}"
-        )
-        yield Fault("pinned" if after.pinned else "tier", problem, "shorten, unpin or retire some")
+    size = _FRAME_BYTES + sum(map(_core_size, guarded))
+    return (
+        f"{size:,} bytes, which overflows the core's {room:,}" if guarded and size > room else None
+    )
+
+
+def _core(before: Record | None, after: Record, policy: Policy, world: World) -> Iterator[Fault]:
+    grows = _core_size(after) > _core_size(before)
+    if grows and (overflow := core_overflow(world.guarded(), policy)):
+        problem = f"constitutional and pinned memories would take {overflow}"
+        yield Fault("pinned" if after.pinned else "tier", problem, CORE_FIX)
 
 
 def _review(before: Record | None, after: Record, policy: Policy) -> str | None:
@@ -138,6 +142,8 @@ def _rights(
             else {"pinned" if after.pinned else "tier"}
         )
         yield needing_person(min(changed, default="text"), what, author)
+    elif before and before.source != after.source == "direct" and not author.claims_person:
+        yield needing_person("source", f"make {after.id} a person's direct word", author)
 
 
 def needing_person(field: str, what: str, author: Author) -> Fault:

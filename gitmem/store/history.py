@@ -80,5 +80,12 @@ def tip_at(git: Git, tip: str, moment: datetime) -> str | None:
     return git.text("rev-list", "--first-parent", "-1", until, tip) or None
 
 
+def is_cut_off(git: Git, commit: Commit) -> bool:
+    """Whether it only seems to have no parents, because a shallow clone left them out."""
+    if commit.parents:
+        return False
+    return "\nparent " in git.text("cat-file", "commit", commit.oid).partition("\n\n")[0]
+
+
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
     return git.maybe("merge-base", "--is-ancestor", older, newer) is not None

@@ -6,33 +6,55 @@ block its own repair.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from gitmem.errors import InvalidInput
-from gitmem.model import codec, ticket
-from gitmem.model.actor import is_person
+from gitmem.errors import StoreError
+from gitmem.model import codec, tallies
 from gitmem.model.lawful import Author, Fault
 from gitmem.model.layout import POLICY_PATH, is_memory_path
-from gitmem.model.policy import Policy, parse_policy
+from gitmem.model.policy import Policy
 from gitmem.model.rights import content_changes
-from gitmem.store import history, merging, signing, trees
+from gitmem.model.tallies import Growth
+from gitmem.store import carrying, history, merging, trees
 from gitmem.store.history import Commit
+from gitmem.store.signing import CannotVerify
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
-from gitmem.team.judging import Version, Violation, judge_file, judge_memory, secret_in, violation
+from gitmem.team import vouching
+from gitmem.team.judging import (
+    Version,
+    Violation,
+    judge_counts,
+    judge_file,
+    judge_memory,
+    secret_in,
+    violation,
+)
 
 # What a change is about: ("memory", id) or ("file", path).
 Subject = tuple[str, str]
 
 
+class HistoryCutOff(StoreError):
+    """A shallow clone's oldest commit seems to write everything, so it cannot be judged."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the memory's history is cut off in this shallow clone, so it cannot be checked; "
+            "run `gitmem sync` with a remote that has all of it"
+        )
+
+
 @dataclass(frozen=True)
 class Unlawful:
-    """`lawful` is the subject before the first fault, or None if it was not there."""
+    """`lawful` is the subject before the first fault, or None if it was not there.
+    With `doubt`, a signature that this machine cannot verify might make it lawful."""
 
     origin: str
     lawful: Version | None
     found: tuple[tuple[Version, Fault], ...]
+    unearned: Growth = field(default_factory=dict)
+    doubt: CannotVerify | None = None
 
     def violations(self) -> list[Violation]:
         return [violation(self.origin, version, fault) for version, fault in self.found]
@@ -64,51 +86,27 @@ class Checker:
         self._store, self._by_agent, self._as_proposal = store, by_agent, as_proposal
         self._snapshot = Snapshot(store)
         self._leaks: list[Violation] = []
-        self._approved: set[str] = set()
-        self._known_signers: tuple[str, ...] = ()
-
-    def _policy_at(self, commit: str | None) -> Policy:
-        with suppress(InvalidInput):
-            return parse_policy((self._store.read(commit, POLICY_PATH) if commit else None) or b"")
-        return Policy()
+        self._target: str | None = None
+        self._new: set[str] = set()
+        self._proposals: set[str] = set()
 
     def _policy_before(self, commit: Commit, standing: _Standing) -> Policy:
-        """Starting from an old commit does not escape the signers of today."""
         unlawful = standing.open.get(("file", POLICY_PATH))
         last_lawful = next(iter(commit.parents), None)
         if unlawful:
             last_lawful = unlawful.lawful.commit if unlawful.lawful else None
-        policy = self._policy_at(last_lawful)
-        return replace(policy, people_signers=self._known_signers or policy.people_signers)
+        policy = vouching.policy_at(self._store, last_lawful)
+        if self._target is None:
+            return policy
+        return vouching.with_current_signers(self._store, policy, commit.oid, self._target)
 
-    def _is_proposal(self, commit: Commit) -> bool:
-        adds_ticket = any(
-            ticket.is_ticket_path(path) and not old for path, old, _ in commit.changes
-        )
-        return "Proposal" in commit.message.trailers or adds_ticket
-
-    def _author(self, commit: Commit, policy: Policy) -> Author:
-        trailers, signers = commit.message.trailers, policy.people_signers
-        claims = is_person(commit.actor) and ("Actor" in trailers or not self._by_agent)
-        # A forge's rebase leaves a proposal as the agent wrote it. Whoever landed it approved it.
-        vouched = claims or (self._is_proposal(commit) and not self._by_agent)
-        if signers and vouched and commit.oid not in self._approved:
-            vouched = signing.is_signed_by(self._store.git, commit.oid, signers)
-        return Author(vouched or self._as_proposal, claims and not vouched, trailers.get("Op"))
-
-    def _note_approvals(self, commits: Sequence[Commit]) -> None:
-        """A signer's merge approves the proposal that it brings in."""
-        proposals = {commit.oid for commit in commits if self._is_proposal(commit)}
-        for merge in commits if proposals else ():
-            if (
-                len(merge.parents) == 2
-                and "Op" not in merge.message.trailers
-                and is_person(merge.actor)
-            ):
-                signers = self._known_signers or self._policy_at(merge.parents[0]).people_signers
-                if signers and signing.is_signed_by(self._store.git, merge.oid, signers):
-                    brought = self._store.git.text("rev-list", "{}..{}".format(*merge.parents))
-                    self._approved |= proposals & set(brought.split())
+    def _approved_by(self, commit: Commit, standing: _Standing) -> dict[Subject, Version | None]:
+        """What proposals left open, where this merge brings them in. Its author answers for it."""
+        waiting = {s: u for s, u in standing.open.items() if u.origin in self._proposals}
+        if not waiting or not vouching.may_approve(commit):
+            return {}
+        brought = self._store.git.text("rev-list", "{}..{}".format(*commit.parents)).split()
+        return {subject: u.lawful for subject, u in waiting.items() if u.origin in brought}
 
     def _changes(self, commit: Commit) -> Iterator[tuple[str, Version | None, bytes | None]]:
         """Each path, what should have been there, and what is. A merge answers only for what it
@@ -168,10 +166,54 @@ class Checker:
         faults = judge_file(name, before.data if before else None, after, author)
         return tuple((Version(commit, name, after or b""), fault) for fault in faults)
 
+    def _unearned(
+        self,
+        id: str,
+        before: Version | None,
+        earlier: Unlawful | None,
+        commit: Commit,
+        author: Author,
+    ) -> Growth:
+        owed = earlier.unearned if earlier else {}
+        # A rule folds many uses into one commit, and so does the squash of a rolling pull request.
+        is_trusted = (
+            author.is_person
+            or author.claims_person
+            or "Rule" in commit.message.trailers
+            or carrying.is_copy(commit)
+        )
+        if (is_trusted and not owed) or (after := self._snapshot.get(id)) is None:
+            return owed
+        versions = filter(None, (before, earlier.lawful if earlier else None))
+        old = next(filter(None, (version.record(self._store) for version in versions)), None)
+        return tallies.unearned(owed, tallies.growth(old, after), author.op, is_trusted=is_trusted)
+
+    def _verdict(
+        self,
+        subject: Subject,
+        before: Version | None,
+        earlier: Unlawful | None,
+        commit: Commit,
+        author: Author,
+        policy: Policy,
+    ) -> Unlawful | None:
+        lawful = earlier.lawful if earlier else before
+        found = self._judge(subject, lawful, commit.oid, author, policy)
+        unearned: Growth = {}
+        if subject[0] == "memory" and not author.is_person:
+            unearned = self._unearned(subject[1], before, earlier, commit, author)
+            found += tuple(judge_counts(subject[1], unearned, self._snapshot, commit.oid))
+        if not found:
+            return None
+        first = earlier or Unlawful(commit.oid, lawful, found)
+        return replace(first, found=found, unearned=unearned)
+
     def _step(self, commit: Commit, standing: _Standing) -> _Standing:
         self._snapshot.move_to(commit.oid)
         policy = self._policy_before(commit, standing)
-        author = self._author(commit, policy)
+        by_agent = self._by_agent and commit.oid in self._new
+        vouched = vouching.vouch(self._store, commit, policy, by_agent=by_agent)
+        author = replace(vouched.author, is_person=vouched.author.is_person or self._as_proposal)
         said = Version(
             commit.oid,
             "(commit message)",
@@ -179,28 +221,30 @@ class Checker:
         )
         self._leaks += [violation(commit.oid, said, fault) for fault in secret_in(said.data)]
         still_open, mended = dict(standing.open), standing.mended
-        for subject, before in self._subjects(commit).items():
+        may_approve = policy.people_signers and (author.is_person or vouched.doubt)
+        approved = self._approved_by(commit, standing) if may_approve else {}
+        for subject, before in (self._subjects(commit) | approved).items():
             earlier = still_open.pop(subject, None)
             # A person who only reports an outcome has not agreed to what came before.
-            if earlier and subject[0] == "memory" and self._is_mere_tally(subject[1], before):
-                judged_as = (
-                    replace(author, is_person=False)
-                    if any(f.needs_person for _, f in earlier.found)
-                    else author
-                )
-            else:
-                judged_as = author
-            lawful = earlier.lawful if earlier else before
-            found = self._judge(subject, lawful, commit.oid, judged_as, policy)
-            if found:
-                still_open[subject] = Unlawful(
-                    earlier.origin if earlier else commit.oid, lawful, found
-                )
+            agrees = subject in approved or not (
+                earlier
+                and subject[0] == "memory"
+                and any(fault.needs_person for _, fault in earlier.found)
+                and self._is_mere_tally(subject[1], before)
+            )
+            judged_as = author if agrees else replace(author, is_person=False)
+            verdict = self._verdict(subject, before, earlier, commit, judged_as, policy)
+            if verdict and vouched.doubt and agrees:
+                proven = replace(author, is_person=True)
+                if not self._verdict(subject, before, earlier, commit, proven, policy):
+                    verdict = replace(verdict, doubt=vouched.doubt)
+            if verdict:
+                still_open[subject] = verdict
             elif earlier:
                 mended |= {(subject, earlier.origin)}
-            if not earlier or not any(fault.is_secret for _, fault in earlier.found):
+            if verdict and not (earlier and any(fault.is_secret for _, fault in earlier.found)):
                 self._leaks += [
-                    violation(commit.oid, v, fault) for v, fault in found if fault.is_secret
+                    violation(commit.oid, v, fault) for v, fault in verdict.found if fault.is_secret
                 ]
         return _Standing(still_open, mended)
 
@@ -219,10 +263,16 @@ class Checker:
         return list(history.commits(self._store.git, tip, *([f"^{base}"] if base else [])))
 
     def check(self, tip: str, known: Sequence[str]) -> Findings:
-        """Judge the commits of `tip` that none of `known` has. The first of those is the target."""
-        self._known_signers = self._policy_at(known[0]).people_signers if known else ()
+        """Judge the commits of `tip` that none of `known` has. The first of those is the target.
+
+        Raises `HistoryCutOff` or `CannotVerify` where this clone cannot tell.
+        """
+        self._target = next(iter(known), None)
+        self._new = set(self._store.git.text("rev-list", tip, *(f"^{k}" for k in known)).split())
         commits = self._range(tip, known)
-        self._note_approvals(commits)
+        if any(history.is_cut_off(self._store.git, commit) for commit in commits):
+            raise HistoryCutOff
+        self._proposals = {commit.oid for commit in commits if vouching.is_proposal(commit)}
         states: dict[str, _Standing] = {}
         for commit in commits:
             inherited = [states[parent] for parent in commit.parents if parent in states]
@@ -234,13 +284,8 @@ class Checker:
                 if (subject, unlawful.origin) not in mended
             }
             states[commit.oid] = self._step(commit, _Standing(still_open, mended))
-        new = set(self._store.git.text("rev-list", tip, *(f"^{oid}" for oid in known)).split())
-        still_open = states[tip].open if tip in states else {}
-        return Findings(
-            {
-                subject: unlawful
-                for subject, unlawful in still_open.items()
-                if unlawful.origin in new
-            },
-            [leak for leak in self._leaks if leak.commit in new],
-        )
+        at_tip = states[tip].open if tip in states else {}
+        still_open = {subject: u for subject, u in at_tip.items() if u.origin in self._new}
+        if doubt := next((u.doubt for u in still_open.values() if u.doubt), None):
+            raise doubt
+        return Findings(still_open, [leak for leak in self._leaks if leak.commit in self._new])

@@ -158,19 +158,17 @@ def _stamp(workspace: Workspace, caller: Caller, file: Path) -> Checked:
     ref = _current_ref(workspace)
     if not ref.startswith("refs/heads/gitmem/"):
         return Checked()
-    trailers = [f"Gitmem-Actor: {caller.actor}"] * (not caller.is_person)
-    trailers += [f"Gitmem-Proposal: {ref.partition(PREFIX)[2]}"] * _is_proposal_branch(ref)
-    if trailers:
-        options = [f"--trailer={trailer}" for trailer in trailers]
-        workspace.checkout.git.raw(
-            "interpret-trailers",
-            "--in-place",
-            "--if-exists=replace",
-            *options,
-            str(file.absolute()),
-        )
     # `git commit --verbose` puts the diff below a line of scissors.
     message = Version("", "(commit message)", file.read_bytes().partition(b"- >8 -")[0])
+    git = workspace.checkout.git
+    # A person must still be able to abort by an empty message.
+    if not caller.is_person or git.raw("stripspace", "--strip-comments", stdin=message.data):
+        trailers = [f"Gitmem-Actor: {caller.actor}"]
+        trailers += [f"Gitmem-Proposal: {ref.partition(PREFIX)[2]}"] * _is_proposal_branch(ref)
+        # An agent's commit stays an agent's when a person picks or amends it.
+        if_exists = "doNothing" if caller.is_person else "replace"
+        options = [f"--if-exists={if_exists}", *(f"--trailer={trailer}" for trailer in trailers)]
+        git.raw("interpret-trailers", "--in-place", *options, str(file.absolute()))
     return Checked(tuple(violation("", message, fault) for fault in secret_in(message.data)))
 
 

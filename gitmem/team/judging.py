@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from gitmem.errors import InvalidInput
 from gitmem.model import lawful, ticket
 from gitmem.model.lawful import Author, Fault
-from gitmem.model.layout import POLICY_PATH, README_PATH
+from gitmem.model.layout import POLICY_PATH, README_PATH, id_of_path
 from gitmem.model.policy import Policy, parse_policy
 from gitmem.model.record import Record
 from gitmem.model.rights import is_protected
 from gitmem.model.secrets import SECRET_FIX, find_secret
+from gitmem.model.tallies import Growth
 from gitmem.model.text import decode, printable
 from gitmem.store.carrying import CARRIED
 from gitmem.store.snapshot import Snapshot
@@ -79,6 +80,14 @@ def secret_in(data: bytes, before: bytes = b"") -> Iterator[Fault]:
             yield Fault("", f"it holds what looks like {kind}", SECRET_FIX, is_secret=True)
 
 
+def _unreadable(data: bytes, field: str, problem: str) -> Fault:
+    if conflict := re.search(rb"(?ms)^<{7}( |$).*^>{7}( |$)", data):
+        line = data.count(b"\n", 0, conflict.start()) + 1
+        problem = f"it holds merge conflict markers at line {line}"
+        return Fault("", problem, "keep one side and remove them")
+    return Fault(field, problem, "mend the file")
+
+
 def judge_memory(
     store: Store,
     id: str,
@@ -94,6 +103,8 @@ def judge_memory(
     if not versions:
         if before and old:
             fix = f"put the file back, and run `gitmem retire {id}`"
+            if id == id_of_path(before.path):  # its path was all that named it
+                fix = f"if it was renamed, put `id: {id}` in its front matter; if not, {fix}"
             yield before, Fault("id", f"the memory {id} was deleted", fix)
         return
     after, *copies = versions
@@ -105,14 +116,8 @@ def judge_memory(
     try:
         record = store.parse(after.data, commit, after.path)
     except InvalidInput as error:
-        yield (
-            after,
-            Fault(
-                str(error).partition(":")[0],
-                f"this is not a valid memory: {error}",
-                "mend the file",
-            ),
-        )
+        problem = f"this is not a valid memory: {error}"
+        yield after, _unreadable(after.data, str(error).partition(":")[0], problem)
         found = list(secret_in(after.data))
         if old and is_protected(old) and not author.is_person:
             found.append(lawful.needing_person("", f"take {id} out of service", author))
@@ -123,11 +128,21 @@ def judge_memory(
     yield from ((after, fault) for fault in found)
 
 
+def judge_counts(
+    id: str, unearned: Growth, snapshot: Snapshot, commit: str
+) -> Iterator[tuple[Version, Fault]]:
+    for path in snapshot.paths_of(id)[:1]:
+        for name, amount in unearned.items():
+            problem = f"an agent may not raise `{name}` by hand, and {amount:g} of it is unearned"
+            fault = Fault(name, problem, "put it back, and use `gitmem outcome`", needs_person=True)
+            yield Version(commit, path, snapshot.file(path) or b""), fault
+
+
 def _policy_faults(before: bytes, after: bytes, author: Author) -> Iterator[Fault]:
     try:
         new = parse_policy(after)
     except InvalidInput as error:
-        yield Fault("", str(error), "mend the file")
+        yield _unreadable(after, "", str(error))
         return
     # Starting a store brings the default policy, which anyone may do.
     if not author.is_person and after != before and (before or new != Policy()):

@@ -6,9 +6,9 @@ from gitmem.caller import Caller
 from gitmem.errors import Refused, StoreError
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
-from gitmem.model.record import STANDING
+from gitmem.model.record import STANDING, Record
 from gitmem.model.text import fenced
-from gitmem.store import history
+from gitmem.store import history, merging
 from gitmem.store.store import BRANCH
 from gitmem.team import review, rolling, sync
 from gitmem.team.check import Checker
@@ -82,7 +82,8 @@ def push_proposals(
             raise StoreError(
                 f"{remote.label} refused {branch}: {pushed.said or 'it has other commits there'}"
             )
-        requests.append(open_pull_request(remote, branch, proposal.summary, _description(proposal)))
+        request = open_pull_request(remote, branch, proposal.summary, _description(proposal))
+        requests.append(replace(request, pushed=not is_there))
     return replace(synced, pull_requests=(*synced.pull_requests, *requests))
 
 
@@ -109,3 +110,20 @@ def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> t
         moved = Act("publish", (lifecycle.retire(record),), "Moved to the project store.")
         commit_act(workspace, caller, source, lambda: moved)
     return entry.id, written
+
+
+def withdraw(workspace: Workspace, caller: Caller, published: Record, commit: str) -> str:
+    """Serve the private copy again, now that `commit` is undone. Returns what cannot be undone."""
+    private = workspace.catalog.in_store("private", published.id)
+    if private and private.record.status == "retired":
+        restored = replace(private.record, status=published.status)
+        act = Act("undo", (restored,), "Moved back from the project store.")
+        commit_act(workspace, caller, "private", lambda: act)
+    store = workspace.stores["project"]
+    remote_tips = store.refs("refs/remotes/*/gitmem/**").values()
+    if any(merging.holds(store, tip, commit) for tip in remote_tips):
+        return "its text has been pushed, and stays in the team's history"
+    return (
+        f"its text stays in the history of {BRANCH}, and the next sync pushes it; to prevent "
+        f"that, drop commit {commit[:10]} and this undo from the branch with `git rebase`"
+    )

@@ -10,17 +10,19 @@ from typing import Any
 
 from gitmem.caller import Caller
 from gitmem.errors import GitmemError, InvalidInput, Refused, StoreError
+from gitmem.model import lawful
 from gitmem.model.layout import is_memory_path, kind_of_path
 from gitmem.model.record import StoreName
-from gitmem.store import history, trees
+from gitmem.store import carrying, history, trees
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team import review, rolling, vetting
-from gitmem.team.check import Checker
+from gitmem.team import recounting, review, rolling, vetting
+from gitmem.team.check import Checker, HistoryCutOff
 from gitmem.team.forge import PullRequest
 from gitmem.team.judging import Violation
 from gitmem.workspace import Workspace
 from gitmem.write.building import join
+from gitmem.write.world import World
 
 _ATTEMPTS = 8
 
@@ -71,7 +73,10 @@ def find_teams_memory(workspace: Workspace) -> bool:
             remote = remote_of(workspace, store, None)
             tip = (remote and _fetch(store, remote)) or tip
     if tip:
-        vetted = vetting.vet(store, tip).commit
+        try:
+            vetted = vetting.vet(store, tip).commit
+        except HistoryCutOff:  # it is served as it is, and the first sync checks all of it
+            vetted = tip
         store.advance(lambda ours: None if ours else vetted, "start from the team's memory")
     return tip is not None
 
@@ -83,6 +88,18 @@ def land_waiting_writes(workspace: Workspace, caller: Caller) -> None:
         store.land_waiting(
             lambda ours, waiting: join(workspace, caller, store, ours, waiting, title)[0]
         )
+
+
+def _rotation_advice(leak: Violation) -> str:
+    where = f"{leak.path}, commit {(leak.commit or '')[:10]}"
+    return f"a secret stays in the team's history ({where}); rotate it"
+
+
+def _core_notices(workspace: Workspace) -> tuple[str, ...]:
+    """Two clones can each fill the core. No rule says which memory must go, so a person does."""
+    overflow = lawful.core_overflow(World(workspace, ()).guarded(), workspace.policy)
+    notice = f"constitutional and pinned memories take {overflow}; a person must {lawful.CORE_FIX}"
+    return (notice,) if overflow else ()
 
 
 def _take_in(
@@ -98,15 +115,18 @@ def _take_in(
         count = int(
             store.git.text("rev-list", "--count", "--no-merges", theirs, *[f"^{ours}"] * bool(ours))
         )
-        result = replace(done, received=done.received + count, refused=vetted.refused)
+        notices = (*done.notices, *map(_rotation_advice, vetted.leaks))
+        result = replace(
+            done, received=done.received + count, refused=vetted.refused, notices=notices
+        )
         if ours is None:
             return vetted.commit
         commit, merged = join(
             workspace, caller, store, ours, vetted.commit, "Merge the team's memory"
         )
         frictions = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
-        result = replace(result, frictions=frictions, notices=(*done.notices, *merged.clashes))
-        return commit
+        result = replace(result, frictions=frictions, notices=(*notices, *merged.clashes))
+        return recounting.recount(workspace, caller, store, ours, theirs, commit)
 
     store.advance(build, "sync")
     return result
@@ -115,27 +135,51 @@ def _take_in(
 def _what_leaves(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
     changed = trees.changed_files(store.objects, theirs, ours)
     kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
-    held = (
-        ", ".join(f"{n:,} {kind}{'s' * (n != 1)}" for kind, n in kinds.most_common())
-        or "no memories yet"
+    held = ", ".join(f"{n:,} {kind}{'s' * (n != 1)}" for kind, n in kinds.most_common())
+    what = (
+        f"the first sync sends {BRANCH} to {remote.url}: {held}"
+        if held
+        else f"once you have synced, {BRANCH} goes to {remote.url}: the memories that you add"
     )
     return (
-        f"the first sync sends {BRANCH} to {remote.url}: {held}, with their history, reasons and "
-        "authors' names. Private memories and receipts never leave this machine"
+        f"{what}, with their history, reasons and authors' names. "
+        "Private memories and receipts never leave this machine"
     )
 
 
-def _refuse_if_unlawful(store: Store, ours: str, theirs: str | None) -> None:
-    found = Checker(store).check(ours, [theirs] if theirs else [])
+def _way_out(store: Store, caller: Caller, first: Violation) -> str:
+    commit = next(history.commits(store.git, "--no-walk", first.commit or ""))
+    if caller.is_person or "Actor" in commit.message.trailers:
+        return "mend it, or `gitmem undo` that commit"
+    return (
+        "that commit does not say who made it, so if you did, drop it from the branch with git, "
+        "and if a person did, ask them to run `gitmem sync`"
+    )
+
+
+def _refuse_if_unlawful(
+    store: Store, caller: Caller, ours: str, theirs: str | None, waiting: str | None
+) -> None:
+    """What a pull request has carried, or is `waiting` with, passed this check when it left."""
+    gone = [oid for tip in (theirs, waiting) if tip for oid in carrying.carried(store, tip)]
+    checker = Checker(store, by_agent=not caller.is_person)
+    found = checker.check(ours, [theirs, *gone] if theirs else [])
     if violations := found.leaks or found.violations():
         way = (
             "take it out of this branch's history"
             if found.leaks
-            else "mend it, or `gitmem undo` that commit"
+            else _way_out(store, caller, violations[0])
         )
         raise Refused(
             f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault; {way}"
         )
+
+
+def _where_changes_wait(request: PullRequest | None) -> str:
+    if request is None:
+        return "counts alone open no pull request, so they go with your next change"
+    place = "in a pull request" if request.opened else f"on {request.branch}"
+    return f"your changes wait {place}, and are served here meanwhile"
 
 
 def _send(
@@ -148,7 +192,8 @@ def _send(
 ) -> Synced | None:
     """None where someone else pushed first."""
     ours = store.tip() or ""
-    _refuse_if_unlawful(store, ours, theirs)
+    waiting = store.objects.tip(remote.tracking(rolling.branch_of(workspace)))
+    _refuse_if_unlawful(store, caller, ours, theirs, waiting)
     pushed = remote.push(ours, BRANCH)
     if pushed.result == "accepted":
         vetting.note_clean(store, ours)
@@ -160,16 +205,11 @@ def _send(
             f"{remote.label} refused the push: {pushed.said}. Your memory is safe here"
         )
     request = rolling.carry(workspace, caller, store, remote, ours, theirs)
-    waiting = "your changes wait in a pull request, and are served here meanwhile"
-    outcome = (
-        waiting
-        if request
-        else "counts alone open no pull request, so they go with your next change"
-    )
+    refusal = f"the push of {BRANCH} was refused by {remote.label} ({pushed.said})"
     return replace(
         done,
         pull_requests=(request,) if request else (),
-        notices=(*done.notices, f"{remote.label} refused {BRANCH} ({pushed.said}); {outcome}"),
+        notices=(*done.notices, f"{refusal}; {_where_changes_wait(request)}"),
     )
 
 
@@ -180,6 +220,9 @@ def _receive(
         done = _take_in(workspace, caller, store, theirs, done)
     workspace.catch_up()
     review.shelve_settled(store)
+    if store.name == "project":
+        notices = dict.fromkeys((*done.notices, *_core_notices(workspace)))
+        done = replace(done, notices=tuple(notices))
     ours = store.tip()
     return theirs, replace(done, unshared=len(rolling.unshared(store, ours, theirs)) if ours else 0)
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gitmem.model import codec
+from gitmem.model import codec, tallies
 from gitmem.model.actor import AGENT_EMAIL, GITMEM, actor_name
 from gitmem.model.audit import Act, format_message
-from gitmem.model.record import COUNTS
+from gitmem.model.fields import build_record
+from gitmem.model.record import COUNTS, Record
 from gitmem.store import history
 from gitmem.store.objects import Signature
 from gitmem.store.snapshot import Snapshot
@@ -21,10 +22,23 @@ _LISTED = 50
 
 @dataclass(frozen=True)
 class Vetted:
-    """`commit` is the fetched tip, or a commit on top of it that takes back what is `refused`."""
+    """`commit` is the fetched tip, or a commit on top of it that takes back what is `refused`.
+    `leaks` are secrets, which stay in history whatever is taken back."""
 
     commit: str
     refused: tuple[Violation, ...] = ()
+    leaks: tuple[Violation, ...] = ()
+
+
+def _emptied(record: Record) -> bytes:
+    """A retired memory is still listed, so one with a secret keeps nothing but its identity."""
+    text, fields = (
+        "(Taken back, since it held a secret.)",
+        {"status": "retired", "kind": record.kind},
+    )
+    return codec.render(
+        build_record(text, fields, id=record.id, author=record.author, created=record.created)
+    )
 
 
 def _repair_memory(
@@ -36,6 +50,8 @@ def _repair_memory(
     yield from ((copy, None) for copy in paths[1:])
     current = Version(tip, paths[0], snapshot.file(paths[0]) or b"") if paths else None
     record = current.record(store) if current else None
+    if record:
+        record = tallies.grown(record, {name: -n for name, n in unlawful.unearned.items()})
     if lawful and old and current and record:
         # What was counted since stays counted.
         counts = {name: getattr(record, name) for name in (*COUNTS, "used") if name != "bad"}
@@ -45,6 +61,8 @@ def _repair_memory(
                 lawful.data, lawful.path, replace(old, **counts), lambda: (old.author, old.created)
             ),
         )
+    elif current and record and any(fault.is_secret for _, fault in unlawful.found):
+        yield current.path, _emptied(record)
     elif current and record:
         inert = replace(record, status="retired", supersedes=(), failure=None)
         yield (
@@ -86,11 +104,12 @@ def note_clean(store: Store, commit: str) -> None:
 def vet(store: Store, tip: str) -> Vetted:
     """The refusal depends on the tip alone, so clones that meet the same fault agree."""
     clean = _last_clean(store)
-    found = Checker(store).check(tip, [clean] if clean else []).open
+    findings = Checker(store).check(tip, [clean] if clean else [])
+    found, leaks = findings.open, tuple(findings.leaks)
     files = _repairs(store, tip, found) if found else {}
     if not files:
         note_clean(store, tip)
-        return Vetted(tip)
+        return Vetted(tip, leaks=leaks)
     refused = tuple(v for unlawful in found.values() for v in unlawful.violations())
     lines = [f"- {v.path}: {v.problem} (commit {(v.commit or '')[:10]})" for v in refused[:_LISTED]]
     first = store.git.maybe(
@@ -106,6 +125,5 @@ def vet(store: Store, tip: str) -> Vetted:
     )
     gitmem = (actor_name(GITMEM), AGENT_EMAIL)
     by = Signature(gitmem, gitmem, next(history.commits(store.git, "--no-walk", tip)).time)
-    return Vetted(
-        store.write_commit([tip], files, by, format_message(act, actor=GITMEM, code=None)), refused
-    )
+    message = format_message(act, actor=GITMEM, code=None)
+    return Vetted(store.write_commit([tip], files, by, message), refused, leaks)
