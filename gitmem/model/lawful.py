@@ -11,8 +11,12 @@ from gitmem.model.policy import Policy
 from gitmem.model.record import STANDING, Record
 from gitmem.model.secrets import SECRET_FIX, field_lines, find_secret
 
+CORE_FIX = "shorten, unpin or retire some"
+
 # Agents' hosts cut added context at 10,000 bytes, whatever the budget.
-_HOST_BYTES = 9_500
+_HOST_BYTES = 9_600
+# What the core adds: its headings, and each memory's label.
+_FRAME_BYTES, _LABEL_BYTES = 280, 60
 _BYTES_PER_TOKEN = 4
 _TRUST_ROUNDING = 0.005
 # What a bad outcome changes. It must take effect at once, so it never waits for review.
@@ -91,22 +95,31 @@ def _status(before: Record, after: Record, author: Author, world: World) -> Iter
             yield Fault("status", "it leaves quarantine with no revalidation", fix)
 
 
+def core_room(policy: Policy) -> int:
+    """In bytes."""
+    return min(policy.budgets_core_tokens * _BYTES_PER_TOKEN, _HOST_BYTES)
+
+
 def _core_size(record: Record | None) -> int:
     counts = record is not None and record.status in STANDING and rights.is_guarded(record)
-    return len(record.text.encode()) if record and counts else 0
+    return (
+        len(record.text.replace("\n", "\n  ").encode()) + _LABEL_BYTES if record and counts else 0
+    )
+
+
+def core_overflow(guarded: list[Record], policy: Policy) -> str | None:
+    room = core_room(policy)
+    size = _FRAME_BYTES + sum(map(_core_size, guarded))
+    return (
+        f"{size:,} bytes, which overflows the core's {room:,}" if guarded and size > room else None
+    )
 
 
 def _core(before: Record | None, after: Record, policy: Policy, world: World) -> Iterator[Fault]:
-    room = min(policy.budgets_core_tokens * _BYTES_PER_TOKEN, _HOST_BYTES)
-    if (
-        _core_size(after) > _core_size(before)
-        and (size := sum(map(_core_size, world.guarded()))) > room
-    ):
-        problem = (
-            f"constitutional and pinned memories would take {size:,} bytes, "
-            f"which overflows the core's {room:,}"
-        )
-        yield Fault("pinned" if after.pinned else "tier", problem, "shorten, unpin or retire some")
+    grows = _core_size(after) > _core_size(before)
+    if grows and (overflow := core_overflow(world.guarded(), policy)):
+        problem = f"constitutional and pinned memories would take {overflow}"
+        yield Fault("pinned" if after.pinned else "tier", problem, CORE_FIX)
 
 
 def _review(before: Record | None, after: Record, policy: Policy) -> str | None:
@@ -129,6 +142,8 @@ def _rights(
             else {"pinned" if after.pinned else "tier"}
         )
         yield needing_person(min(changed, default="text"), what, author)
+    elif before and before.source != after.source == "direct" and not author.claims_person:
+        yield needing_person("source", f"make {after.id} a person's direct word", author)
 
 
 def needing_person(field: str, what: str, author: Author) -> Fault:

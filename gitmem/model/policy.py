@@ -5,12 +5,13 @@ import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, Literal
 
 from gitmem.errors import InvalidInput, StoreError
-from gitmem.model.fields import parse_count, parse_field, parse_flag, parse_globs
+from gitmem.model.fields import choice, parse_count, parse_field, parse_flag, parse_globs
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.record import Record
+from gitmem.model.signers import parse_signers
 from gitmem.model.text import decode
 
 FORMAT_VERSION = 1
@@ -35,6 +36,9 @@ class Policy:
     review_sources: tuple[str, ...] = ()
     people_signers: tuple[str, ...] = ()
     sync_timeout_seconds: int = 30
+    sync_every_minutes: int = 5
+    sync_push_everything: bool = False
+    agents_wrap_up: str = "trouble"
 
     def keeps_private(self, record: Record) -> bool:
         return _selects(record, self.private_kinds, self.private_topics, self.private_sources)
@@ -78,8 +82,11 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     **{f"private.{field}s": _each(field) for field in ("kind", "topic", "source")},
     "review.everything": parse_flag,
     **{f"review.{field}s": _each(field) for field in ("kind", "topic", "source")},
-    "people.signers": parse_globs,
+    "people.signers": parse_signers,
     "sync.timeout_seconds": parse_count,
+    "sync.every_minutes": parse_count,
+    "sync.push_everything": parse_flag,
+    "agents.wrap_up": choice(Literal["trouble", "always", "never"]),
 }
 
 

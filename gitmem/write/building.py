@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gitmem.caller import Caller
 from gitmem.model import codec, layout
@@ -9,6 +10,7 @@ from gitmem.model.actor import AGENT_EMAIL, actor_name
 from gitmem.model.audit import Act, format_message
 from gitmem.places import shipped
 from gitmem.store import history, merging
+from gitmem.store.combining import Merge
 from gitmem.store.objects import Signature
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
@@ -50,17 +52,18 @@ def build_commit(
     # The user store serves every project, so one project's commit would mean nothing there.
     code = workspace.checkout.head()[0] if store.name != "user" else None
     files = _files(workspace, store, parents[0] if parents else None, act)
+    act = replace(act, trailers={**act.trailers, "Via": caller.via or ""})
     message = format_message(act, actor=caller.actor, code=code)
     return store.write_commit(parents, files, signature(workspace, caller), message)
 
 
 def join(
     workspace: Workspace, caller: Caller, store: Store, ours: str, theirs: str, title: str
-) -> tuple[str, merging.Merge]:
+) -> tuple[str, Merge]:
     """A commit that holds both: one of them if it already does, else a merge."""
     for older, newer in ((theirs, ours), (ours, theirs)):
         if history.is_ancestor(store.git, older, newer):
-            return newer, merging.Merge()
+            return newer, Merge()
     merged = merging.merge(store, ours, theirs)
     return build_commit(
         workspace, caller, store, [ours, theirs], merging.as_act(merged, title)
