@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from gitmem.signals.commands import parse
-from gitmem.signals.patterns import word_set, wording
+from gitmem.signals.patterns import whole_words, word_set, wording
 
 _MAX_TEXT = 6000
 _MAX_SPANS = 100
+_MAX_PHRASES = 300
+_MAX_WORDS = 40
 
 # Code is swapped for one private character a span, so that its words are not read as English.
 _FIRST_MARK = 0xE000
@@ -22,32 +24,35 @@ _CLAUSE_END = wording(
     |\s(?=and (?:now|use|run|then|not|never|the|it|is|was)\s)"""
 )
 # What follows one of these is not advice...
-_AGAINST = wording(
-    r"""(?<![\w./-])(?:not(?! forget| only)|never(?! forget)|no|nor|neither|cannot|(?:don|doesn
-    |didn|can|won|shouldn|mustn|isn|aren)['’]?t(?! forget)|avoid\w*|instead of|rather than
-    |unlike|stop(?:ped)? \w+ing|old|older|former|formerly|previous|previously|legacy|obsolete
-    |deprecated|retired|used to(?= be| run| use| live)|was|were|had|tried|dropped|removed
-    |deleted|decommissioned|ignore|skip|beware|wrong|mistake|banned|forbidden|replace[sd]?
-    |supersede[sd]|(?:moved|migrated|switched|changed|renamed)(?:(?: \S+){0,3}? (?:from|off
-    |away))?|in place of|over(?= [\ue000-\ue0ff])|for example|e\.g|such as|will be|planned
-    |plan to|bad|failed)(?![\w/-]|\.\w)"""
+_AGAINST = whole_words(
+    r"(?:not|never|don['’]?t)(?! forget| only)|no|nor|neither|cannot|\w{2,7}n['’]t(?! forget)",
+    r"avoid\w*|ignore|skip|beware|stop(?:ped)? \w+ing|banned|forbidden|wrong|mistake|bad|failed",
+    r"instead of|rather than|in place of|unlike|over(?= [\ue000-\ue0ff])",
+    r"old|older|former(?:ly)?|previous(?:ly)?|originally|legacy|obsolete|deprecated|retired",
+    r"was|were|had|tried|used to(?= be| run| use| live)|(?<=we )used",
+    r"dropped|removed|deleted|decommissioned|got rid of|replace[sd]?|supersede[sd]",
+    r"(?:moved|migrated|switched|changed|renamed)(?:(?: \S+){0,3}? (?:from|off|away))?",
+    r"for example|e\.g|such as|like",
+    r"if|will|should add|planned|plan to|todo|propos\w+|could|might|maybe",
 )
 # ...up to one of these.
-_TURN = wording(r"(?<![\w./-])(?:now|instead(?! of)|in favou?r of|without)(?![\w./-])")
+_TURN = whole_words(r"now|instead(?! of)|in favou?r of|without")
 _CHANGE = wording(r"replace|supersede|moved|migrated|switched|changed|renamed")
 _CHANGE_TURN = wording(r"\s(?:to|with|by)\s")
 # What comes before one of these is not advice.
-_VERDICT = wording(
-    r"""(?<![\w./-])(?:(?:(?:is|are|was|were|been|got|being|be)(?: now| long| all| both)? |^\s*)
-    (?:deprecated|obsolete|gone|dead|broken|down|old|the old|legacy|outdated|stale|removed
-    |deleted|retired|decommissioned|dropped|shut down|switched off|turned off|disabled|banned
-    |forbidden|wrong|unsupported|unreachable|unavailable|missing|flaky|dangerous|unsafe|a typo
-    |a mistake|optional|planned)|no longer|(?:is|are|does|do|did|will|must|should|may|might|has
-    |have)(?: not|n['’]t)(?: yet| be| been)? (?:work|exist|resolve|use|support|avail|install
-    |reach|run|valid|there|merged)\w*|won['’]t work|never work\w*|(?:must|should) never|fail(?:s
-    |ed)?|breaks|broke|hangs|crashe[sd]|errors out|times out|timed out|refuses|rejects
-    |(?:returns|gives) (?:a )?404|used to(?= be| run| work| live)|went away|(?:replaced
-    |superseded) (?:by|with)|(?:moved|renamed|changed) to|became)(?![\w/-]|\.\w)"""
+_VERDICT = whole_words(
+    r"(?:(?:is|are|was|were|been|got|being|be)(?: now| long| all| both)? |^\s?)(?:deprecated"
+    r"|obsolete|gone|dead|broken|down|(?:the )?old|legacy|outdated|stale|removed|deleted|retired"
+    r"|dropped|decommissioned|shut down|(?:switched|turned) off|disabled|banned|forbidden|wrong"
+    r"|unsupported|unreachable|unavailable|missing|flaky|dangerous|unsafe|a typo|a mistake|planned"
+    r"|optional)",
+    r"(?:is|are|does|do|did|will|must|should|may|might|has|have)(?: not|n['’]t)(?: yet| be| been)?"
+    r" (?:work|exist|resolve|use|support|avail|install|reach|run|valid|there|merged|implement)\w*",
+    r"no longer|won['’]t work|never work\w*|(?:must|should) never|stopped working|went away",
+    r"fail(?:s|ed)?|breaks|broke|hangs|crashe[sd]|errors out|time[sd] out|refuses|rejects",
+    r"(?:returns|gives) (?:a )?404|used to(?= be| run| work| live)|will (?:be|come|land)",
+    r"(?:replaced|superseded) (?:by|with)|(?:moved|renamed|changed) to|became",
+    r"is now(?= called| [\ue000-\ue0ff])",
 )
 _DENIED_VERB = wording(r"no longer|not|n['’]t|never|refuses|rejects|used to")
 _REFERS_BACK = wording(r"\s*(?:(?:but|and|which|that|it|this|they|both|now|has|have|was)\b\s*)*$")
@@ -55,20 +60,29 @@ _FRESH_START = wording(
     r"\s*(?:but|so)\b|.*?(?<![\w./-])(?:use|run|prefer|call|try|pass|set|connect|is|are|it's)\s"
 )
 # Something else must be in place, so the thing's absence does not show the memory wrong.
-_CONDITION = wording(
-    r"""(?<![\w./-])(?:vpn|tunnel|bastion|port-forward\w*|tailscale|wireguard|activate\w*
-    |virtualenv|venv|only (?:\w+ ){0,2}(?:from|on|in|inside|within|when|while|after|during|if
-    |over|through)|inside (?:the|a)|(?:in|on) (?:ci|the (?:\w+ )?(?:container|server|vm|runner))
-    |on (?:macos|windows)|if (?:it|there|present)|(?:generate|create|produce|write|emit|output)s
-    |generated|created|written|produced|git-?ignored|create|copy|must be (?:running|up|started
-    |installed)|(?:start|install|build)(?:ed)? (?:it|them)|when it is (?:up|running))(?![\w/-])"""
+_CONDITION = whole_words(
+    r"vpn|tunnel|bastion|port-forward\w*|tailscale|wireguard|activate\w*|virtualenv|venv",
+    r"only (?:\w+ ){0,2}(?:from|on|in|inside|within|when|while|after|during|if|over|through)",
+    r"inside (?:the|a)|(?:in|on) (?:ci|the (?:\w+ )?(?:container|server|vm|runner|box|host))",
+    r"on (?:macos|windows)|if (?:it|there|present|you have|installed|available)",
+    r"(?:generate|create|produce|write|emit|output)s|generated|created|written|produced|appears?",
+    r"git-?ignored|create|copy|put|go(?:es)? (?:in|into|to|under)",
+    r"must be (?:running|up|started|installed)|(?:start|install|build)(?:ed)? (?:it|them)",
+    r"(?:when|while|once) (?:\w+ ){1,3}(?:up|running|runs)",
+)
+_ELSEWHERE = wording(
+    r"\b(?:in|from) the (?!same|this|whole|current)\S{1,60} (?:repo|repository|project|fork)\b",
+    r"(?:^|[.,;] |only )on (?:the )?"
+    r"(?:branch \S|(?!main|master|every|any|your|each|this|a )\S{1,60} branch\b)",
 )
 _SEQUENCE = wording(r"\b(?:first|then|before|after|once|needs?|requires?|starts?|brings? up)\b")
 _FOLDER = wording(
-    r"""\b(?:cd(?: into| to)?|in|from|inside|within
-    |under) (?:the )?`?(?:([\w.-][\w./-]{0,80})/(?![\w.*])|([\w./-]{1,80}+)`? (?:folder
-    |directory|dir|package|workspace|subfolder)\b|(?<=`)([\w/-]{1,80}+)`
-    |([\w-]{1,40}+(?:/[\w-]{1,40}+)++)(?!\.\w))|\bcd `?([\w./-]{1,80})"""
+    r"\b(?:cd into|cd to|in|from|inside|within|under) (?:the )?`?(?:"
+    r"([\w.-][\w./-]{0,80})/(?![\w*]|\.\w)"
+    r"|([\w./-]{1,80}+)`? (?:folder|directory|dir|package|workspace|subfolder)\b"
+    r"|(?<=`)([\w/-]{1,80}+)`"
+    r"|([\w-]{1,40}+(?:/[\w-]{1,40}+)++)(?!\.\w))",
+    r"(?:\bcd|\s-C|\s--(?:prefix|cwd|dir|directory|filter|workspace))[ =]`?([\w./@-]{1,80})",
 )
 _CUES = word_set("run runs running use uses using with via call try prefer execute invoke")
 _STOPS = _CUES | word_set(
@@ -92,13 +106,19 @@ class Phrase:
     is_code: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Advice:
-    """`words` are all of it in order. `folders` are where it says to be."""
+    """`words` are all of it in order, and `folders` where it says to be.
+
+    `is_about_elsewhere`: it speaks of another repository or branch. `is_conditional`: something
+    else must be in place. `has_steps`: it gives an order in which to do things.
+    """
 
     phrases: tuple[Phrase, ...]
     words: tuple[str, ...]
     folders: frozenset[str]
+    nouns: frozenset[str]
+    is_about_elsewhere: bool
     is_conditional: bool
     has_steps: bool
 
@@ -134,7 +154,7 @@ def _advising(masked: str) -> list[str]:
                     del clauses[-1:]
                 while len(clauses) > opening and len(clauses[-1].split()) == 1:
                     clauses.pop()
-                against = not verdict[0].lower().endswith((" to", " by", " with", "became"))
+                against = not verdict[0].lower().endswith((" to", " by", " with", "became", " now"))
                 against = against or bool(_DENIED_VERB.search(verdict[0]))
             kept, against = _split_clause(clause, against)
             clauses.append(kept)
@@ -147,8 +167,8 @@ def _code_phrases(code: str) -> Iterator[Phrase]:
     for command in parse(re.sub(r"<([\w-]{1,40})>", r"{\1}", lines)):
         for name, value in command.variables:
             yield Phrase((f"{name}={value}",), marked=False, is_code=True)
-        if command.words:
-            yield Phrase(command.words, marked=True, is_code=True)
+        if words := tuple(filter(None, command.words)):
+            yield Phrase(words[:_MAX_WORDS], marked=True, is_code=True)
 
 
 def _phrases(clause: str, spans: list[str]) -> Iterator[Phrase]:
@@ -162,7 +182,7 @@ def _phrases(clause: str, spans: list[str]) -> Iterator[Phrase]:
             words.append(word)
             continue
         if words:
-            yield Phrase(tuple(words), marked)
+            yield Phrase(tuple(words[:_MAX_WORDS]), marked)
         if is_code:
             yield from _code_phrases(spans[ord(token) - _FIRST_MARK])
         words, marked = [], word.lower() in _CUES or (marked and not word)
@@ -178,12 +198,15 @@ def advice_of(text: str) -> Advice:
         return chr(_FIRST_MARK + len(spans) - 1) if len(spans) <= _MAX_SPANS else " "
 
     masked = _LEAD_IN.sub(", ", re.sub(r"\n\s+", "\n", _CODE.sub(mask, text)))
-    phrases = tuple(p for clause in _advising(masked) for p in _phrases(clause, spans))
+    found = (phrase for clause in _advising(masked) for phrase in _phrases(clause, spans))
+    phrases = tuple(dict.fromkeys(found))[:_MAX_PHRASES]
     folders = ("".join(groups).strip("/").removeprefix("./") for groups in _FOLDER.findall(text))
     return Advice(
         phrases,
         tuple(word for phrase in phrases for word in phrase.words),
         frozenset(folders) - {"root", "project", "repo", "repository", "top", "."},
+        nouns=frozenset(word.removesuffix("s") for word in re.findall("[a-z]+", text.lower())),
+        is_about_elsewhere=bool(_ELSEWHERE.search(masked)),
         is_conditional=bool(_CONDITION.search(masked)),
         has_steps=bool(_SEQUENCE.search(masked)),
     )

@@ -1,16 +1,17 @@
 """Which memories a command used, and which of them made it fail. In doubt, nobody is blamed."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gitmem.signals.addresses import addresses_in
 from gitmem.signals.advice import Advice, advice_of
 from gitmem.signals.commands import parse
 from gitmem.signals.complaints import complaint, error_lines, is_red_test
-from gitmem.signals.programs import calls
+from gitmem.signals.programs import LOOK_UPS, Call, calls
 from gitmem.signals.uses import Use, uses_of
 
+_MAX_USES = 40
 # After one of these the files are no longer those that the memory spoke of.
 _CHANGES_FILES = frozenset({"rm", "mv", "checkout", "switch", "stash", "clean", "reset"})
 _REMOTE = frozenset({"ssh", "docker", "docker-compose", "podman", "kubectl"})
@@ -31,43 +32,38 @@ def used(text: str, command: str) -> frozenset[str]:
 
 
 def _in_wrong_folder(use: Use, advice: Advice, root: str, cwd: str) -> bool:
-    is_relative = use.kind == "path" or (use.kind == "program" and "/" in use.name)
-    if not (use.kind == "verb" or is_relative) or use.name.startswith(("/", "~")):
+    is_path = use.kind == "path" or (use.kind == "program" and "/" in use.name)
+    is_task = use.kind == "verb" and use.program != "git"
+    if not (is_task or is_path) or use.name.startswith(("/", "~")):
         return False
+    # People name a file without its folder, and where to look was then the agent's guess.
+    if is_path and use.program in LOOK_UPS and "/" not in use.name:
+        return True
     here = posixpath.normpath(posixpath.join(cwd or root, use.folder))
-    at_top = here == posixpath.normpath(root)
-    if use.kind == "verb" and use.program == "git":
-        return False
-    told = {
-        folder for folder in advice.folders if not use.name.removeprefix("./").startswith(folder)
-    }
-    told -= {use.label}
+    told = [f for f in advice.folders if not use.label.removeprefix("./").startswith(f)]
     if any(f"/{here}".endswith(f"/{folder}") for folder in told):
         return False
-    return bool(told) or not (at_top or any(f"/{here}".endswith(f"/{w}") for w in advice.words))
+    return bool(told) or here != posixpath.normpath(root)
 
 
-def _skipped_a_step(use: Use, advice: Advice, uses: Sequence[Use]) -> bool:
+def _steps(advice: Advice) -> Iterator[Call]:
+    """The commands that it gives."""
+    for phrase in advice.phrases:
+        call = calls(phrase.words)[-1]
+        is_plain = call.arguments and (phrase.is_code or call.has_subcommands)
+        if phrase.marked and call.path[:1] != "-" and (is_plain or call.path.endswith(".sh")):
+            yield call
+
+
+def _skipped_a_step(use: Use, advice: Advice, command: str) -> bool:
     """Whether the memory says what must come first. No such step brings back an option or task."""
     if use.kind in ("flag", "verb"):
         return False
-    ran = {each.program for each in uses if each.kind == "program"} | {
-        word for each in uses if each.kind == "verb" for word in each.label.split()
-    }
-    steps = [
-        call
-        for phrase in advice.phrases
-        if phrase.marked
-        and ((call := calls(phrase.words)[-1]).arguments or call.path.endswith(".sh"))
-        and (phrase.is_code or call.has_subcommands or "/" in call.path)
-        and not call.path.startswith("-")
-    ]
-    runs_it = any(
-        use.name.removeprefix("./") in " ".join([c.path, *c.arguments]) for c in steps[:1]
-    )
-    others = [c for c in steps if not {c.program, *c.verbs[:1]} <= ran]
-    serves = use.kind == "port" and any(call.program != use.program for call in others)
-    return advice.is_conditional or serves or (advice.has_steps and bool(others) and not runs_it)
+    ran = {(c.program, *c.verbs[:1]) for simple in parse(command) for c in calls(simple.words)}
+    was_run = [(step.program, *step.verbs[:1]) in ran for step in _steps(advice)]
+    # A port is closed until its server is started, whichever of the two the memory names first.
+    is_unstarted = use.kind == "port" and not all(was_run)
+    return advice.is_conditional or is_unstarted or (advice.has_steps and was_run[:1] == [False])
 
 
 def _moved_the_ground(use: Use, command: str) -> bool:
@@ -98,12 +94,12 @@ def blame(
     only = sum(len(addresses_in(simple.words)) for simple in parse(command)) <= 1
     blamed = []
     for id, text in texts.items() if lines else ():
-        advice, uses = advice_of(text), uses_of(text, command)
-        for use in dict.fromkeys(uses):
+        advice = advice_of(text)
+        for use in () if advice.is_about_elsewhere else uses_of(text, command)[:_MAX_USES]:
             evidence = complaint(use, lines, only_address=only)
             if evidence and not (
                 _in_wrong_folder(use, advice, root, cwd)
-                or _skipped_a_step(use, advice, uses)
+                or _skipped_a_step(use, advice, command)
                 or _moved_the_ground(use, command)
                 or _ran_elsewhere(use, advice, command)
             ):

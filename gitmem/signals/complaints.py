@@ -17,60 +17,70 @@ _ASIDE = wording(r"\W*(?:\w+:? )?(?:warn(?:ing)?|hint|tip|note|notice|info|debug
 _SUGGESTION = wording(r"did you mean|maybe you meant|perhaps you|\(choose from|most similar")
 _FORGIVEN = wording(r"\b(?:skipping|ignoring|ignored|falling back|using default|retrying)\b")
 _RED_TEST = re.compile(
-    r"^(?:FAILED [\w(]|--- FAIL|FAIL[ :\t]|not ok \d|test result: FAILED|E {3}|\s*● .* ›)"
-    r"|\b[1-9]\d* (?:failed|failing|failures?)\b|\bAssertionError\b|Failures: [1-9]"
+    r"^(?:FAILED [\w(]|--- FAIL|FAIL[ :\t]|not ok \d|test result: FAILED|E {3})"
+    r"|^ {0,8}(?:● .* ›|✖ fail)|\bAssertionError\b|Failures: [1-9]"
+    r"|(?:^|[=,;:|] |  )[1-9]\d{0,5} (?:failed|failing|failures?)\b"
 )
 # In these, § stands for the thing, and quotation marks have been taken out.
-_ABSENT = r"""§:? (?:is |was )?(?:not found|does ?n[o]?t exist|could not be found|cannot be found)
-    |(?:no such|unknown|could ?n[o]?t find|cannot find|can ?n?o?t locate|unable to (?:find|locate))
-    (?: [a-z]+){0,3}:? §"""
-_NO_FILE = rf"""{_ABSENT}|§\)?:? (?:\[errno 2\] )?(?:no such file|.{{0,30}}\(os error 2\))
-    |no such file or directory[:,]? (?:\w+ )?§|cant (?:open(?: file)?
-    |cd to) §(?!: .{{0,12}}permission)|(?:file|directory|path) (?:not found|does not exist): §
-    |(?:pathspec )§ did not match|could not (?:read|open) (?:\w+ )?§: no such
-    |could not open input file: §|no file found at §"""
+_ABSENT = (
+    r"§:? (?:is |was )?(?:not found|does ?no?t exist|(?:could not|cannot) be found)",
+    r"(?:no such|unknown|(?:could ?no?t|cannot|unable to) (?:find|locate))(?: [a-z]+){0,3}:? §",
+    r"pathspec § did not match",
+)
+_NO_TARGET = r"no rule to make target §(?!, needed)"
 _COMPLAINTS: dict[Kind, re.Pattern[str]] = {
-    "path": wording(_NO_FILE),
+    "path": wording(
+        *_ABSENT,
+        r"§(?: for reading)?\)?:? (?:\[errno 2\] )?(?:no such file|cannot open: no such file)",
+        r"no such file or directory[:,]? (?:\w+ )?§",
+        r"cant cd to §|could not open input file: §|no file found at §",
+        r"(?:file|directory|path|config\w*) (?:not found|does not exist): §",
+    ),
     "program": wording(
-        r"""§: (?:command )?not found|command not found: §|§:? (?:is not recognized as|no such file)
-        |no module named §(?!\S)|failed to spawn: §|command § not found|§: executable file not found
-        |no such file or directory: §|unknown command:? §"""
+        r"§: (?:command |executable file )?not found|command not found: §|command § not found",
+        r"§:? (?:is not recognized as|no such file)|no such file or directory: §",
+        r"no module named §(?!\S)|finding module specification for §",
+        r"failed to spawn: §|unknown command:? §",
     ),
     "verb": wording(
-        r"""no rule to make target §(?!, needed)|missing script:? §|§ is not an? [\w -]{0,20}command
-    |(?:unknown|no such|unrecognized|invalid|unsupported) (?:sub)?(?:command|task|target|script
-    |choice|operation|lifecycle phase):? (?:\w+ )?§|(?:command|script|task|target
-    |recipe) § (?:was |is )?not (?:found|defined)|(?:script|command|task) not found:? §
-    |(?:contain recipes?|script named|command named|build task) §|§: (?:unknown
-    |no such) (?:sub)?command|task § does not exist|invalid operation §"""
+        _NO_TARGET,
+        r"§ is not an? [\w -]{0,20}command|§: (?:unknown|no such) (?:sub)?command",
+        r"(?:unknown|no such|unrecognized|invalid|unsupported|missing) (?:sub)?"
+        r"(?:command|task|target|script|choice|operation|lifecycle phase):? §",
+        r"(?:command|script|task|target|recipe) § (?:was |is )?not (?:found|defined)",
+        r"(?:script|command|task) not found:? §|task § does not exist",
+        r"(?:contain recipes?|script named|command named|build task) §",
     ),
     "flag": wording(
-        r"""(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no such|bad)
-    (?: command[ -]line| shorthand| global| cli)? (?:option|flag|switch|argument
-    |parameter)s?(?:\(s\))?(?::| --)? (?:-\S+ ){0,5}§|not defined: §|§:? (?:is unknown
-    |unknown option|invalid option)|§ (?:option |flag )?(?:is no longer supported|(?:has been
-    |was) removed|is not (?:a valid|recogni|supported))|found argument § which"""
+        r"(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no such|bad)"
+        r"(?: command[ -]line| shorthand| global| cli)? (?:option|flag|switch|argument|parameter)"
+        r"(?:s|\(s\))?(?::| --)? (?:-\S+ ){0,5}§",
+        r"not defined: §|found argument § which|§:? (?:is unknown|unknown option|invalid option)",
+        r"§ (?:option |flag )?(?:is no longer supported|(?:has been|was) removed|does not exist"
+        r"|is not (?:a valid|recogni))",
     ),
     "variable": wording(
-        r"§: (?:unbound variable|parameter not set)|(?:unknown|unsupported)[a-z ]{0,25}:? §"
+        r"(?:unknown|unsupported|unrecogni[sz]ed) (?:\w+ )?(?:variable|setting):? §"
     ),
     "name": wording(
-        rf"""{_ABSENT}|(?:distribution found for|satisfies the requirement|version found for
-    |package named|module named|no (?:context|profile|environment) (?:exists )?(?:with the name
-    |named):?) §|§ is not in (?:this|the npm) registry|pathspec § did not match
-    |§ (?:was not found in|does not appear to be a git)|\(§\) could not be found
-    |invalid (?:reference|choice):? §|src refspec § does not match|(?:invalid value
-    |unknown \w+) § for|manifest for § not found|no rule to make target §(?!, needed)"""
+        *_ABSENT,
+        _NO_TARGET,
+        r"(?:distribution found for|satisfies the requirement|version found for) §",
+        r"§ (?:is not in (?:this|the npm) registry|was not found in)",
+        r"no (?:\w+ ){1,2}(?:named|with the name):? §|\(§\) could not be found",
+        r"§ does not appear to be a git|src refspec § does not match",
+        r"invalid (?:reference|upstream|choice):? §|does not (?:contain|have) (?:\w+ ){1,2}\w+:? §",
     ),
 }
 _NO_NAME = wording(
-    r"""could not (?:resolve|translate) host|name or service not known|enotfound|eai_again|nxdomain
-    |no such host|failure in name resolution|nodename nor servname|unknown (?:\w+ server )?host
-    |(?:unable|failed) to resolve"""
+    r"could not (?:resolve|translate) host|(?:unable|failed) to resolve|failure in name resolution",
+    r"name or service not known|nodename nor servname|no such host|unknown (?:\w+ server )?host",
+    r"enotfound|eai_again|nxdomain",
 )
 _NO_ANSWER = wording(
-    r"""connection refused|econnrefused|was refused|(?:failed to|could ?n[o']?t|can'?t|cannot
-    |unable to) connect|no route to host|connect(?:ion)? timed out|etimedout|ehostunreach"""
+    r"connection refused|was refused|no route to host|connect(?:ion)? timed out",
+    r"(?:failed to|could ?n[o']?t|can'?t|cannot|unable to) connect",
+    r"econnrefused|etimedout|ehostunreach",
 )
 _NOT_THE_HOST = wording(
     r"proxy|certificate|\bssl\b|\btls\b|authenticat|denied|network is unreachable"

@@ -73,8 +73,8 @@ _REPROACH = wording(
     r"|hallucinated|clobbered|wiped|left out|mixed up|made (?:\w+ up|a mistake)|keep \w+ing"
     r"|got \w+ (?:wrong|backwards)"
     r"|(?:didn't|did not) (?!have|need|know)\w|never (?:\w+ed|ran|read|wrote)\b)",
-    r"\byou (?:shouldn't|should not|should(?:'ve| have)|(?:were|weren't|were not|are not) supposed)",
-    r"\byou(?:'re| are| were) (?:wrong|mistaken|not listening|not supposed|still \w+ing|overcomplic)",
+    r"\byou (?:shouldn't|should not|should(?:'ve| have)|(?:were|are)(?:n't| not)? supposed)",
+    r"\byou(?:'re| are| were) (?:wrong|mistaken|not listening|not supposed|still \w+ing)",
     r"\byou\b[^.?!]{0,40}\b(?:the wrong|instead of|without (?:asking|my|telling|running|checking))",
     r"\byour (?:\w+ )?(?:change|edit|fix|patch|commit|assumption|answer|refactor)s?"
     r" (?:broke|(?:is|was|are|were) (?:wrong|incorrect))",

@@ -19,7 +19,7 @@ _ADDED = (
 _AROUND = ("user_query", "command-args")
 _TAG = re.compile(
     rf"(?:<|&(?:amp;)?lt;)(/?)({_ADDED}|{'|'.join(_AROUND)})"
-    r"(?:\s[^<>\n]{0,300}?)?(/?)(?:>|&(?:amp;)?gt;)"
+    r"(?:\s(?:[^<>&/\n]|/(?!>|&)|&(?!(?:amp;)?[lg]t;)){0,300}+)?(/?)(?:>|&(?:amp;)?gt;)"
 )
 _NOTICE = re.compile(
     r"\[Request interrupted by user[^\]\n]{0,40}\]|\A\s*+(?:Stop hook feedback:|# AGENTS\.md "

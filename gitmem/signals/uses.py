@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from gitmem.signals.addresses import Address, addresses_in
@@ -17,7 +18,6 @@ from gitmem.signals.programs import INTERPRETERS, LOOK_UPS, PACKAGE_MANAGERS, Ca
 Kind = Literal["program", "verb", "flag", "path", "host", "port", "url", "variable", "name"]
 
 _MAX_COMMANDS = 20
-_MAX_PHRASES = 200
 _GENERIC = INTERPRETERS | LOOK_UPS | word_set("git cd cp mv rm mkdir curl wget ssh make npm pip")
 _ALSO_ENGLISH = word_set("make just go task bundle next black convert watch install")
 _GROUPS = word_set("run run-script compose pip workspace task")
@@ -28,6 +28,14 @@ _FOLDER_OPTIONS = word_set("-C --prefix --cwd --dir --directory --filter --works
 _COMMONPLACE = word_set(
     "--help --version origin main master head true false test tests src all . .. /"
 )
+_TAKES = {
+    "git gh": "branch branche remote tag",
+    "npm pnpm yarn bun pip uv poetry cargo go apt apt-get brew": "package library crate dependency",
+    "psql pg_dump mysql mongosh": "database db role",
+    "kubectl helm oc": "namespace context cluster deployment service release chart",
+    "docker docker-compose podman": "service container image",
+    "aws gcloud az": "profile bucket project function",
+}
 _PATH = re.compile(r"[\w.~@+-]*(?:/[\w.@+-]+)+/?|[\w.-]*\.[A-Za-z]\w{0,7}|[\w.-]+/")
 _VARIABLE = re.compile(r"\$\{?([A-Z][A-Z\d_]{2,60})")
 _VERSION = re.compile(r"(?<=\w)(?:[=<>~]=|@(?=[\d^~]|latest)|\[).*")
@@ -131,9 +139,9 @@ def _same_place(flag: str, told: Sequence[str], ran: Call) -> bool:
     )
 
 
-def _is_about(advice: Advice, ran: Sequence[Call]) -> bool:
+@lru_cache(maxsize=1)
+def _is_about(advice: Advice, call: Call) -> bool:
     """Whether the advice speaks of this command, for an option that it gives on its own."""
-    call = ran[-1]
     others = [c for p in advice.phrases if (c := calls(p.words)[-1]).program == call.program]
     if call.has_subcommands and any(other.verbs for other in others):
         return any(_follows(other, call, is_code=True) for other in others)
@@ -150,12 +158,13 @@ def _is_about(advice: Advice, ran: Sequence[Call]) -> bool:
 
 def _flag_uses(advice: Advice, phrase: Phrase, ran: Sequence[Call]) -> Iterator[Use]:
     given = {_flag_name(word) for word in ran[0].arguments if word.startswith("-")}
-    flags = [f for f in map(_flag_name, phrase.words) if f in given and f.strip("-")]
+    flags = sorted(given.intersection(map(_flag_name, phrase.words)) - {"-", "--"})
     if not flags:
         return
     pairs = _told(replace(phrase, marked=True), ran)
     head = calls(phrase.words)[0]
     is_loose = head.path.startswith("-") or not (phrase.marked or head.has_subcommands)
+    is_loose = is_loose and not pairs and _is_about(advice, ran[-1])
     for flag in flags:
         owners = [call for call in ran if flag in map(_flag_name, call.arguments)]
         if pairs:
@@ -163,7 +172,7 @@ def _flag_uses(advice: Advice, phrase: Phrase, ran: Sequence[Call]) -> Iterator[
             theirs = flag in map(_flag_name, told.arguments) and call in owners
             fits = theirs and _same_place(flag, told.arguments, call)
         else:
-            fits = is_loose and _is_about(advice, ran)
+            fits = is_loose
         if fits and flag not in _COMMONPLACE:
             yield Use("flag", flag, flag, owners[-1].program)
 
@@ -198,6 +207,12 @@ def _values(words: Sequence[str]) -> Iterator[tuple[str, str]]:
         before = word
 
 
+def _is_of_its_kind(advice: Advice, program: str, option: str) -> bool:
+    """A table and a package may share a name: the memory must speak of what the program takes."""
+    kinds = (nouns.split() for programs, nouns in _TAKES.items() if program in programs.split())
+    return not advice.nouns.isdisjoint([program, option.lstrip("-"), *next(kinds, ())])
+
+
 def _value_uses(advice: Advice, words: Sequence[str], program: str) -> Iterator[Use]:
     told = list(_values(advice.words))
     paths = {_path(word) for _, word in told if _PATH.fullmatch(word[:300].partition("::")[0])}
@@ -214,9 +229,12 @@ def _value_uses(advice: Advice, words: Sequence[str], program: str) -> Iterator[
         elif before in ("cd", "-C") and (path in alone or ("cd", word) in told):
             yield Use("path", path, path, program)
         for name in dict.fromkeys([word, _VERSION.sub("", word)]):
-            is_marked = name in alone or (before, name) in told
-            is_odd = not name.isalpha() and any(name == value for _, value in told)
-            if before and (is_marked or is_odd) and len(name) > 1 and not name.isdigit():
+            stands_out = name in alone or (not name.isalpha() and name in advice.words)
+            fits = (before, name) in told or (
+                stands_out and _is_of_its_kind(advice, program, before)
+            )
+            is_argument = before and not before.isupper()
+            if is_argument and fits and len(name) > 1 and not name.isdigit():
                 yield Use("name", name, word, program)
 
 
@@ -236,7 +254,7 @@ def _uses(advice: Advice, command: Command) -> Iterator[Use]:
     edits = program in ("sed", "perl") and any(w.startswith(("-i", "-pi")) for w in command.words)
     if program in _WRITERS or edits or "--help" in command.words:
         return
-    for phrase in advice.phrases[:_MAX_PHRASES] if ran else ():
+    for phrase in advice.phrases if ran else ():
         yield from _command_uses(phrase, ran)
         yield from _flag_uses(advice, phrase, ran)
     if ran and (ran[-1].is_look_up or (program == "git" and ran[-1].verbs[:1] == ("add",))):
@@ -246,7 +264,8 @@ def _uses(advice: Advice, command: Command) -> Iterator[Use]:
     words = [*(f"{name}={value}" for name, value in command.variables), *command.words]
     yield from _variable_uses(advice, command)
     yield from _address_uses(advice, words, program)
-    verbs = {name for call in ran for name in (call.program, *call.tasks, *call.verbs[:1])}
+    verbs = {name for call in ran for name in (call.program, *call.tasks)}
+    verbs |= {verb for call in ran if call.has_subcommands for verb in call.verbs[:1]}
     for use in _value_uses(advice, words, program):
         if use.kind == "path" or use.label not in verbs:
             yield use
@@ -262,4 +281,4 @@ def uses_of(text: str, line: str) -> list[Use]:
             found.append(replace(use, folder=posixpath.join(folder, *elsewhere)))
         if words[:1] in (("cd",), ("pushd",)):
             folder = posixpath.join(folder, words[-1] if words[1:] else "~")
-    return found
+    return list(dict.fromkeys(found))

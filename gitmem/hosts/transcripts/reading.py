@@ -54,9 +54,9 @@ def _cut(text: str, limit: int) -> str:
 def _time(line: Json) -> datetime | None:
     try:
         time = datetime.fromisoformat(string(line.get("timestamp")))
-    except ValueError:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         return None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _events(path: Path, tail_bytes: int | None) -> Iterator[tuple[Event, Json]]:
