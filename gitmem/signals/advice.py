@@ -25,8 +25,10 @@ _CLAUSE_END = wording(
 )
 # What follows one of these is not advice...
 _AGAINST = whole_words(
-    r"(?:not|never|don['’]?t)(?! forget| only)|no|nor|neither|cannot|\w{2,7}n['’]t(?! forget)",
-    r"avoid\w*|ignore|skip|beware|stop(?:ped)? \w+ing|banned|forbidden|wrong|mistake|bad|failed",
+    r"(?:not|never|don['’]?t)(?! forget| only)",
+    r"no|nor|neither|cannot|nobody|none|\w{2,7}n['’]t(?! forget)",
+    r"avoid\w*|ignore|skip|beware|forget about|stay away|steer clear|stop(?:ped)? \w+ing",
+    r"banned|forbidden|wrong|mistake|bad|failed",
     r"instead of|rather than|in place of|unlike|over(?= [\ue000-\ue0ff])",
     r"old|older|former(?:ly)?|previous(?:ly)?|originally|legacy|obsolete|deprecated|retired",
     r"was|were|had|tried|used to(?= be| run| use| live)|(?<=we )used",
@@ -41,24 +43,38 @@ _CHANGE = wording(r"replace|supersede|moved|migrated|switched|changed|renamed")
 _CHANGE_TURN = wording(r"\s(?:to|with|by)\s")
 # What comes before one of these is not advice.
 _VERDICT = whole_words(
-    r"(?:(?:is|are|was|were|been|got|being|be)(?: now| long| all| both)? |^\s?)(?:deprecated"
-    r"|obsolete|gone|dead|broken|down|(?:the )?old|legacy|outdated|stale|removed|deleted|retired"
-    r"|dropped|decommissioned|shut down|(?:switched|turned) off|disabled|banned|forbidden|wrong"
-    r"|unsupported|unreachable|unavailable|missing|flaky|dangerous|unsafe|a typo|a mistake|planned"
-    r"|optional)",
+    r"(?:(?:is|are|was|were|been|got|being|be)(?: now| long| all| both)? |^\s?|namely )"
+    r"(?:deprecated|obsolete|gone|dead|broken|down|(?:the )?old|legacy|outdated|stale|removed"
+    r"|deleted|retired|dropped|decommissioned|shut down|(?:switched|turned) off|disabled"
+    r"|banned|forbidden|wrong|unsupported|unreachable|unavailable|missing|flaky|dangerous"
+    r"|unsafe|a typo|a mistake|planned|optional)",
     r"(?:is|are|does|do|did|will|must|should|may|might|has|have)(?: not|n['’]t)(?: yet| be| been)?"
     r" (?:work|exist|resolve|use|support|avail|install|reach|run|valid|there|merged|implement)\w*",
-    r"no longer|won['’]t work|never work\w*|(?:must|should) never|stopped working|went away",
+    r"any ?more|no longer|won['’]t work|never work\w*",
+    r"(?:must|should) never|stopped working|went away",
     r"fail(?:s|ed)?|breaks|broke|hangs|crashe[sd]|errors out|time[sd] out|refuses|rejects",
     r"(?:returns|gives) (?:a )?404|used to(?= be| run| work| live)|will (?:be|come|land)",
     r"(?:replaced|superseded) (?:by|with)|(?:moved|renamed|changed) to|became",
     r"is now(?= called| [\ue000-\ue0ff])",
 )
 _DENIED_VERB = wording(r"no longer|not|n['’]t|never|refuses|rejects|used to")
-_REFERS_BACK = wording(r"\s*(?:(?:but|and|which|that|it|this|they|both|now|has|have|was)\b\s*)*$")
+_REFERS_BACK = wording(
+    r"\s*(?:(?:namely|but|and|which|that|it|this|they|both|now|has|have|was)\b\s*)*$"
+)
 _FRESH_START = wording(
     r"\s*(?:but|so)\b|.*?(?<![\w./-])(?:use|run|prefer|call|try|pass|set|connect|is|are|it's)\s"
 )
+# No list of warnings is complete, so blame also needs one of these: an order, or where a thing is.
+_PLAIN = whole_words(
+    r"use|uses|using|run|running|call|prefer|pass|set|add|install|push|connect|with|via|through|by",
+    r"deploy|query|fetch|pull|download|read|load|rebase|start|check|see|find|do|ssh|send|point|reach",
+    r"namely|takes|accepts|comes? from",
+    r"(?:is|are|lives?|listens?|runs|answers|go to|sits?)(?! \w+ed (?:into|away|out|off|over))",
+    r"^\s*(?:(?:and|then|always|first) )?[\ue000-\ue0ff]\s*$",
+)
+# What a command is said to be is as often a verdict on it as a reason to run it.
+_DESCRIBED = wording(r"\s*[\ue000-\ue0ff] (?:is|are) (?!how|the (?:way|command)|used|required)")
+_SUBJECT = wording(r"\s*([\ue000-\ue0ff]|\S*/\S+) (?!was|has|is\b)[a-z]+s\b")
 # Something else must be in place, so the thing's absence does not show the memory wrong.
 _CONDITION = whole_words(
     r"vpn|tunnel|bastion|port-forward\w*|tailscale|wireguard|activate\w*|virtualenv|venv",
@@ -82,9 +98,13 @@ _FOLDER = wording(
     r"|([\w./-]{1,80}+)`? (?:folder|directory|dir|package|workspace|subfolder)\b"
     r"|(?<=`)([\w/-]{1,80}+)`"
     r"|([\w-]{1,40}+(?:/[\w-]{1,40}+)++)(?!\.\w))",
+    r"\b(?:the|our) ([\w./-]{1,40}+) (?:folder|directory|workspace|subproject|crate|module)\b",
+    r"\b(?:go|change|switch|move) (?:in)?to (?:the )?([\w./-]{1,40}+)(?:,| and| then| first)",
+    r"(?<![\w./-])([\w-]{1,40}+)/(?![\w*]|\.\w)",
+    r"(?:^|\. )(?:in|inside|from|under|within) (?:the )?([\w./-]{1,40}+),",
     r"(?:\bcd|\s-C|\s--(?:prefix|cwd|dir|directory|filter|workspace))[ =]`?([\w./@-]{1,80})",
 )
-_CUES = word_set("run runs running use uses using with via call try prefer execute invoke")
+_CUES = word_set("run runs running use uses using with via call try prefer execute invoke namely")
 _STOPS = _CUES | word_set(
     """
     a after always an and are as at be before by can first for from if in instead into is it must
@@ -132,7 +152,8 @@ def _split_clause(clause: str, against: bool) -> tuple[str, bool]:
             turn = (_CHANGE_TURN if changes else _TURN).search(clause, at)
             if not turn:
                 break
-            at, against = turn.end(), False
+            clause, against = f"namely {clause[turn.end() :]}", False
+            at = 0
         elif cue := _AGAINST.search(clause, at):
             kept.append(clause[at : cue.start()])
             at, against, changes = cue.end(), True, bool(_CHANGE.match(cue[0]))
@@ -159,6 +180,14 @@ def _advising(masked: str) -> list[str]:
             kept, against = _split_clause(clause, against)
             clauses.append(kept)
     return clauses
+
+
+def _plain_part(clause: str) -> str:
+    """Of "X leaves its output at Y", only X is advice."""
+    if _DESCRIBED.match(clause):
+        return ""
+    subject = _SUBJECT.match(clause)
+    return clause if _PLAIN.search(clause) else subject[1] if subject else ""
 
 
 def _code_phrases(code: str) -> Iterator[Phrase]:
@@ -189,7 +218,8 @@ def _phrases(clause: str, spans: list[str]) -> Iterator[Phrase]:
 
 
 @lru_cache(maxsize=512)
-def advice_of(text: str) -> Advice:
+def advice_of(text: str, *, plain: bool = False) -> Advice:
+    """With `plain`, only what it gives beyond doubt as the thing to use."""
     text = _MARK.sub(" ", text[:_MAX_TEXT])
     spans: list[str] = []
 
@@ -197,14 +227,16 @@ def advice_of(text: str) -> Advice:
         spans.append(code[1] or code[2] or "")
         return chr(_FIRST_MARK + len(spans) - 1) if len(spans) <= _MAX_SPANS else " "
 
-    masked = _LEAD_IN.sub(", ", re.sub(r"\n\s+", "\n", _CODE.sub(mask, text)))
-    found = (phrase for clause in _advising(masked) for phrase in _phrases(clause, spans))
+    masked = _LEAD_IN.sub(": ", re.sub(r"\n\s+", "\n", _CODE.sub(mask, text)))
+    clauses = _advising(masked.replace(": ", ": namely "))
+    clauses = list(map(_plain_part, clauses)) if plain else clauses
+    found = (phrase for clause in clauses for phrase in _phrases(clause, spans))
     phrases = tuple(dict.fromkeys(found))[:_MAX_PHRASES]
     folders = ("".join(groups).strip("/").removeprefix("./") for groups in _FOLDER.findall(text))
     return Advice(
         phrases,
         tuple(word for phrase in phrases for word in phrase.words),
-        frozenset(folders) - {"root", "project", "repo", "repository", "top", "."},
+        frozenset(folders) - {"root", "project", "general", "repo", "repository", "top", "."},
         nouns=frozenset(word.removesuffix("s") for word in re.findall("[a-z]+", text.lower())),
         is_about_elsewhere=bool(_ELSEWHERE.search(masked)),
         is_conditional=bool(_CONDITION.search(masked)),

@@ -28,7 +28,7 @@ class Blame:
 
 def used(text: str, command: str) -> frozenset[str]:
     """What of a memory's advice the command acted on. To search for or print a name is no use."""
-    return frozenset(use.label for use in uses_of(text, command))
+    return frozenset(use.label for use in uses_of(advice_of(text), command))
 
 
 def _in_wrong_folder(use: Use, advice: Advice, root: str, cwd: str) -> bool:
@@ -94,12 +94,12 @@ def blame(
     only = sum(len(addresses_in(simple.words)) for simple in parse(command)) <= 1
     blamed = []
     for id, text in texts.items() if lines else ():
-        advice = advice_of(text)
-        for use in () if advice.is_about_elsewhere else uses_of(text, command)[:_MAX_USES]:
+        advice = advice_of(text, plain=True)
+        for use in () if advice.is_about_elsewhere else uses_of(advice, command)[:_MAX_USES]:
             evidence = complaint(use, lines, only_address=only)
             if evidence and not (
                 _in_wrong_folder(use, advice, root, cwd)
-                or _skipped_a_step(use, advice, command)
+                or _skipped_a_step(use, advice_of(text), command)
                 or _moved_the_ground(use, command)
                 or _ran_elsewhere(use, advice, command)
             ):

@@ -33,6 +33,7 @@ _COMPLAINTS: dict[Kind, re.Pattern[str]] = {
         *_ABSENT,
         r"§(?: for reading)?\)?:? (?:\[errno 2\] )?(?:no such file|cannot open: no such file)",
         r"no such file or directory[:,]? (?:\w+ )?§",
+        r"§: (?:directory|file) not found",
         r"cant cd to §|could not open input file: §|no file found at §",
         r"(?:file|directory|path|config\w*) (?:not found|does not exist): §",
     ),

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Literal
 
 from gitmem.signals.addresses import Address, addresses_in
-from gitmem.signals.advice import Advice, Phrase, advice_of
+from gitmem.signals.advice import Advice, Phrase
 from gitmem.signals.commands import Command, parse
 from gitmem.signals.files import files_named
 from gitmem.signals.moments import moments_of
@@ -271,8 +271,8 @@ def _uses(advice: Advice, command: Command) -> Iterator[Use]:
             yield use
 
 
-def uses_of(text: str, line: str) -> list[Use]:
-    advice, folder, found = advice_of(text), "", []
+def uses_of(advice: Advice, line: str) -> list[Use]:
+    folder, found = "", []
     for command in parse(line)[:_MAX_COMMANDS]:
         words = command.words
         moved = [value for before, value in _values(words) if before in _FOLDER_OPTIONS]
