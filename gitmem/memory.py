@@ -288,13 +288,18 @@ class Memory(Assisting, Teamwork):
     @up_to_date
     def import_files(
         self,
-        paths: AnyPath | Sequence[AnyPath],
+        paths: AnyPath | Sequence[AnyPath] = (),
         *,
         store: StoreName = "project",
         dry_run: bool = False,
         why: str | None = None,
+        transcripts: bool = False,
     ) -> Imported:
-        """Turn files and folders into memories, in one commit. A second import adds nothing."""
+        """Turn files and folders into memories, in one commit. A second import adds nothing.
+
+        No path means the project's top folder. With that folder come the agents' own notes, and
+        with `transcripts` what their conversations teach, both as private candidates.
+        """
         return importing.import_files(
             self._workspace,
             self._caller(),
@@ -302,6 +307,7 @@ class Memory(Assisting, Teamwork):
             store=parse_store(store),
             dry_run=dry_run,
             why=why,
+            transcripts=transcripts,
         )
 
     def export(
