@@ -119,6 +119,15 @@ def test_a_checkpoint_follows_the_core_after_a_compaction(repo):
     assert "CSV" not in Talk(Repo(repo.path.parent / "other"), "s4").start("resume")
 
 
+def test_codex_gets_the_core_once_when_a_resume_compacts(repo):
+    repo.remember("Amounts are integer cents.", "--kind", "decision")
+    talk = Talk(repo, agent="codex")
+    talk.start(), talk.compact()
+    assert "cents" in talk.start("resume") and not talk.start("compact")
+    talk.compact()
+    assert "cents" in talk.start("compact")
+
+
 def test_a_host_with_no_start_after_compaction_is_restored_at_its_next_hook(repo):
     id, talk = (
         repo.remember("Amounts are integer cents.", "--kind", "decision"),

@@ -57,7 +57,9 @@ class _Following:
             last=now,
             tip=workspace.catalog.commit_of("project"),
             is_calling_gitmem=happening.step == "before" and happening.calls_gitmem,
+            has_just_started=happening.step == "start",
         )
+        self._follows_a_start = bool(known and known.has_just_started)
         if happening.transcript and not happening.reader:
             self.conversation.transcript = str(happening.transcript)
 
@@ -101,6 +103,9 @@ class _Following:
 
     def start(self) -> Reply:
         happening = self._happening
+        # When a resume compacts, Codex sends a start for each, and keeps both answers.
+        if happening.agent == "codex" and happening.source == "compact" and self._follows_a_start:
+            return Reply()
         # Gemini drops the message that held the start context when it resumes.
         if happening.source != "resume" or happening.agent == "gemini":
             self._lose_context()

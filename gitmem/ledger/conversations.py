@@ -32,6 +32,7 @@ class Conversation:
     tip: str | None = None
     transcript: str | None = None
     is_calling_gitmem: bool = False
+    has_just_started: bool = False
     needs_core: bool = False
     needs_checkpoint: bool = False
     corrections: int = 0
