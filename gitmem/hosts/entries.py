@@ -11,6 +11,13 @@ from gitmem.hosts.profiles import Profile
 from gitmem.hosts.settings import Document
 from gitmem.hosts.toml_text import TomlText
 
+# Codex gives a server almost no environment. Without these it would look for the model and the
+# user's store in other places than the hooks do.
+_CODEX_VARIABLES = [
+    *("GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_NO_DAEMON", "GITMEM_TOPIC", "GITMEM_USER_STORE"),
+    *("XDG_CACHE_HOME", "XDG_DATA_HOME"),
+]
+
 
 @dataclass(frozen=True)
 class Hook:
@@ -92,7 +99,8 @@ def add_server(document: Document) -> None:
     address = server_address(document)
     entry = document.get(address, dict)
     if entry is None:
-        document.put(address, launcher.server())
+        passed = {"env_vars": _CODEX_VARIABLES} if isinstance(document, TomlText) else {}
+        document.put(address, launcher.server() | passed)
     elif launcher.is_our_server(entry):
         for key, value in launcher.server().items():
             document.put((*address, key), value)
