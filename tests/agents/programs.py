@@ -89,6 +89,8 @@ class Codex(Program):
         self.env["MOCK_KEY"] = "dummy"
         self.config = self.home.write(
             ".codex/config.toml",
+            # A real model takes its time, but the mock would call a tool before its server is up.
+            "mcp_optional_startup_grace_ms = 30000\n"
             'model = "gpt-5.5"\nmodel_provider = "mock"\n[analytics]\nenabled = false\n'
             '[model_providers.mock]\nname = "mock"\nwire_api = "responses"\nenv_key = "MOCK_KEY"\n'
             f'[projects."{repo.path}"]\ntrust_level = "trusted"\n',

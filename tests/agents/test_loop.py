@@ -48,8 +48,8 @@ def test_a_stale_memory_fails_once_and_is_then_a_warning(agent):
 def test_a_commit_is_held_once(agent):
     agent.repo.remember(REMINDER, "--when", "commit")
     agent.connect()
-    # A dry run, because Codex's sandbox keeps git from writing.
-    commit = agent.shell("echo ran >> attempts; git commit --dry-run -m Tidy; true")
+    # Counted in a file, because Codex's sandbox keeps git from writing.
+    commit = agent.shell("echo ran >> attempts; git commit --allow-empty -m Tidy; true")
     before, held, *_ = agent.talk("Tidy up", commit, commit)
     assert REMINDER not in before and REMINDER in held
     assert (agent.repo.path / "attempts").read_text() == "ran\n"
@@ -65,15 +65,16 @@ def test_the_users_decision_is_dictated_through_mcp(agent):
     assert found["id"] in requests[1] and requests[2].count(found["id"]) > requests[1].count(
         found["id"]
     )
+    assert "keywords only" not in requests[2]
     assert found["status"] == "decided" and said in json.dumps(found)
 
 
 def test_the_wrap_up_is_asked_for_once(agent):
-    agent.repo.commit({"Makefile": "test:\n\ttest -f mended\n"})
+    agent.repo.write("Makefile", "test:\n\ttest -f mended\n")
     agent.connect()
     steps = [agent.shell(command) for command in ("make test", "touch mended", "make test")]
     requests = agent.talk("Mend the tests", *steps)
-    assert [request.count(WRAP_UP) for request in requests] == [0, 0, 0, 0, 1]
+    assert [WRAP_UP in request for request in requests] == [False, False, False, False, True]
     assert len(agent.talk("No, that is wrong. Mend them properly", resume=True)) == 1
 
 
