@@ -1,9 +1,11 @@
 import os
 from pathlib import Path
 
+import pygit2
 import pytest
 from hypothesis import settings
 
+from gitmem.index import database
 from gitmem.index.embedder import Embedder
 from gitmem.places import model_folder
 from tests.repos import Repo, Team
@@ -19,6 +21,15 @@ AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT")
 def model():
     """The real model, downloaded once into the user's own cache."""
     Embedder().load(insist=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def unsynced():
+    """No test can cut the power, so commands in this process skip the wait for the disk."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "SYNCHRONOUS", "OFF")
+        patch.setattr(type(pygit2.settings), "enable_fsync_gitdir", lambda *_: None)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from itertools import chain, islice, zip_longest
 
 from gitmem.model.record import Record
 from gitmem.model.text import one_line
-from gitmem.store import history
+from gitmem.store import history, refs
 from gitmem.store.code import Checkout
 from gitmem.store.command import Git, GitFailed
 
@@ -45,10 +45,7 @@ class Branches:
     @functools.cached_property
     def _refs(self) -> dict[str, tuple[str, str]]:
         """Each branch's commit, and what it points to if it is symbolic."""
-        shape = "--format=%(refname) %(objectname) %(symref)"
-        listed = self._git.text("for-each-ref", shape, "refs/heads", "refs/remotes")
-        rows = (line.split(" ") for line in listed.splitlines())
-        return {name: (oid, target) for name, oid, target in rows}
+        return refs.listed(self._checkout.common_dir, "refs/heads", "refs/remotes")
 
     def _tips(self, branch: str) -> list[str]:
         names = (name for name in self._refs if name.startswith("refs/remotes/"))

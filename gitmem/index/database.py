@@ -1,13 +1,18 @@
 """SQLite files that are only caches: one that cannot be read is made anew."""
 
+import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from gitmem import patience
+
+# Syncs only at checkpoints. With none, a power cut could leave an index that is silently wrong.
+SYNCHRONOUS = "NORMAL"
 
 
 def _connect(target: Path | str) -> sqlite3.Connection:
@@ -35,14 +40,34 @@ def discard(path: Path) -> None:
             Path(f"{path}{suffix}").unlink()
 
 
+def _fingerprint(schema: str) -> int:
+    return zlib.crc32(schema.encode()) >> 1
+
+
 def _open_file(path: Path, schema: str) -> sqlite3.Connection:
     db = _connect(path.as_uri())
     try:
-        db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {schema}")
+        db.executescript(
+            f"PRAGMA synchronous = {SYNCHRONOUS}; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
+            f"{schema}; PRAGMA user_version = {_fingerprint(schema)}; COMMIT;"
+        )
     except sqlite3.Error:
         db.close()
         raise
     return db
+
+
+def _open_if_ready(path: Path, schema: str) -> sqlite3.Connection | None:
+    """A file that has its tables needs no lock and no script."""
+    if not all(os.access(place, os.W_OK) for place in (path, path.parent)):
+        return None
+    with suppress(sqlite3.Error), ExitStack() as unless_ready:
+        db = unless_ready.enter_context(closing(_connect(path.as_uri())))
+        if db.execute("PRAGMA user_version").fetchone()[0] == _fingerprint(schema):
+            db.execute(f"PRAGMA synchronous = {SYNCHRONOUS}")
+            unless_ready.pop_all()
+            return db
+    return None
 
 
 def in_memory(schema: str, source: sqlite3.Connection | None = None) -> sqlite3.Connection:
@@ -58,6 +83,8 @@ def open_database(path: Path, schema: str) -> sqlite3.Connection:
 
     A change of schema takes a new file name, so that two versions of gitmem can run side by side.
     """
+    if ready := _open_if_ready(path, schema):
+        return ready
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # SQLite does not wait for its turn to switch a new file to WAL.

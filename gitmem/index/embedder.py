@@ -115,10 +115,10 @@ class Embedder:
         if self._model is None:
             if patience.is_hurried() and not _fastembed.cache_info().currsize:
                 raise ModelUnavailable("the model is not loaded, and a hook cannot wait for it")
-            hub_name = _hub_name(self.name)
             try:
                 self._model = _open(self.name, str(model_folder()), offline=True)
             except Exception:  # fastembed, the hub client and onnxruntime share no base class
+                hub_name = _hub_name(self.name)
                 if not download or patience.is_hurried():
                     raise ModelUnavailable(
                         f"the model {self.name} is not downloaded; `gitmem init` fetches it"

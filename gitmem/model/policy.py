@@ -1,6 +1,7 @@
 """The policy file, `gitmem.toml`: the format version and the settings that a team shares."""
 
 import difflib
+import functools
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -109,6 +110,7 @@ def _check_version(version: object) -> None:
         )
 
 
+@functools.lru_cache(maxsize=16)
 def parse_policy(data: bytes) -> Policy:
     """Unknown settings are ignored: a teammate may run a later gitmem of the same format."""
     try:

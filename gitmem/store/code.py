@@ -3,11 +3,16 @@
 import functools
 import getpass
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from gitmem.errors import StoreError
+from gitmem.store import config, plain_layout, ref_files
 from gitmem.store.command import Git, GitFailed
+
+# git would trim or drop nothing of such a name or address.
+_CLEAN = re.compile(r"\w([^<>\n]*\w)?")
 
 
 @dataclass(frozen=True)
@@ -26,23 +31,34 @@ class Checkout:
 
     def head(self) -> tuple[str | None, str | None]:
         """The code commit and the branch that are checked out, where there are any."""
-        output = self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--") or ""
-        commit, _, rest = output.partition("\n")
-        ref = rest.partition("\n")[0]
+        commit, ref = ref_files.head(self.git_dir, self.common_dir) or self._head_by_git()
         if not commit or ref.startswith("refs/heads/gitmem/"):
             return None, None
         return commit, ref.removeprefix("refs/heads/") if ref != "HEAD" else None
 
+    def _head_by_git(self) -> tuple[str, str]:
+        output = self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--") or ""
+        commit, _, rest = output.partition("\n")
+        return commit, rest.partition("\n")[0]
+
     @functools.cached_property
     def user(self) -> tuple[str, str]:
         """The name and email that git would commit with, or the login name where it has none."""
+        settings = config.of(self.git_dir)
+        name, email = (
+            os.environ.get(
+                f"GIT_AUTHOR_{part.upper()}",
+                settings.get(f"author.{part}") or settings.get(f"user.{part}", ""),
+            )
+            for part in ("name", "email")
+        )
+        if _CLEAN.fullmatch(name) and _CLEAN.fullmatch(email):
+            return name, email
         if identity := self.git.maybe("var", "GIT_AUTHOR_IDENT"):
             name, _, rest = identity.partition(" <")
             return name, rest.partition(">")[0] or "unknown@localhost"
-        name = (
-            os.environ.get("GIT_AUTHOR_NAME") or self.git.maybe("config", "user.name") or _login()
-        )
-        return name, self.git.maybe("config", "user.email") or "unknown@localhost"
+        name = os.environ.get("GIT_AUTHOR_NAME") or settings.get("user.name") or _login()
+        return name, settings.get("user.email") or "unknown@localhost"
 
     def files(self) -> list[str]:
         """Tracked files, and untracked ones that are not ignored."""
@@ -64,6 +80,8 @@ def discover(path: Path | None) -> Checkout:
     folder = (path or Path.cwd()).absolute()
     if not folder.is_dir():
         raise StoreError(f"{folder} is not a folder")
+    if found := plain_layout.around(folder):
+        return Checkout(folder, *found)
     git = Git(folder, inherit_location=path is None)
     try:
         asked = ("--path-format=absolute", "--git-dir", "--git-common-dir")

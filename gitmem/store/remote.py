@@ -3,15 +3,18 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.model.text import one_line
+from gitmem.store import config
 from gitmem.store.command import Git, GitFailed
 
 # One less than git's "infinite", which would also fetch the whole history of the code.
 _WHOLE_HISTORY = 2**31 - 2
 _LOST_A_RACE = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value")
+_REMOTE_KEY = re.compile(r"remote\.(.+)\.\w+")
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -32,10 +35,11 @@ class Remote:
     timeout: float
 
     @classmethod
-    def choose(cls, git: Git, name: str | None, timeout: float) -> "Remote | None":
+    def choose(cls, git: Git, git_dir: Path, name: str | None, timeout: float) -> "Remote | None":
         """The one named, else the one last synced with, else origin, else the only one."""
-        known = git.text("remote").split()
-        name = name or git.maybe("config", "gitmem.remote")
+        settings = config.of(git_dir)
+        known = sorted({found[1] for key in settings if (found := _REMOTE_KEY.fullmatch(key))})
+        name = name or settings.get("gitmem.remote")
         name = name or ("origin" if "origin" in known else known[0] if len(known) == 1 else None)
         if name and (
             name.startswith("-") or (name not in known and not re.search(r"[/\\:]", name))

@@ -10,6 +10,7 @@ from pathlib import Path
 from gitmem import processes
 from gitmem.errors import StoreError
 from gitmem.model.signers import gpg_fingerprint, ssh_key
+from gitmem.store import config
 from gitmem.store.command import Git
 
 TIMEOUT_SECONDS = 10
@@ -29,7 +30,7 @@ def _gpg(git: Git) -> str:
 
 
 def can_sign(git: Git) -> bool:
-    if git.maybe("config", "--type=bool", "commit.gpgsign") != "true":
+    if not config.is_on(git.folder, "commit.gpgsign"):
         return False
     if git.maybe("config", "gpg.format") not in (None, "openpgp"):
         return True  # ssh-keygen fails by itself where it has no terminal to ask on

@@ -17,7 +17,7 @@ from gitmem import patience
 from gitmem.errors import StoreError
 from gitmem.model import codec
 from gitmem.model.record import Record, StoreName
-from gitmem.store import checked_out, history, trees
+from gitmem.store import checked_out, history, refs, trees
 from gitmem.store.command import Git
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
@@ -43,7 +43,10 @@ class Store:
         self.name = name
         self.git_dir = git_dir
         self.git = Git(git_dir, is_git_dir=True)
-        self._lock = FileLock(git_dir / "gitmem" / "writer")
+
+    @functools.cached_property
+    def _lock(self) -> FileLock:
+        return FileLock(self.git_dir / "gitmem" / "writer")
 
     @functools.cached_property
     def objects(self) -> Objects:
@@ -73,8 +76,7 @@ class Store:
         return codec.parse(data, path, functools.partial(self.birth, commit, path))
 
     def refs(self, *patterns: str) -> dict[str, str]:
-        listed = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", *patterns)
-        return dict(line.split() for line in listed.splitlines())
+        return {name: oid for name, (oid, _) in refs.listed(self.git_dir, *patterns).items()}
 
     def create_repository(self) -> None:
         """Make the bare repository, whole or not at all. Only its owner can read it."""

@@ -49,7 +49,8 @@ class Synced:
 def remote_of(workspace: Workspace, store: Store, name: str | None) -> Remote | None:
     # A relative address is read from the top of the work tree.
     git = workspace.checkout.git if store.name == "project" else store.git
-    return Remote.choose(git, name, workspace.policy.sync_timeout_seconds)
+    git_dir = workspace.checkout.git_dir if store.name == "project" else store.git_dir
+    return Remote.choose(git, git_dir, name, workspace.policy.sync_timeout_seconds)
 
 
 def _fetch(store: Store, remote: Remote) -> str | None:
