@@ -1,6 +1,7 @@
 """The names that `gitmem` exports."""
 
 from gitmem.acts.change import Change
+from gitmem.acts.evaluating import Evaluated
 from gitmem.acts.importing import Imported
 from gitmem.acts.outcome import Reported
 from gitmem.acts.remember import Remembered
@@ -12,11 +13,16 @@ from gitmem.context.inspecting import Inspection, Placement
 from gitmem.context.reader import Context
 from gitmem.conversation.explaining import Delivery
 from gitmem.errors import CheckFailed, GitmemError, InvalidInput, NotFound, Refused, StoreError
+from gitmem.evals.running import Result
 from gitmem.hosts.diagnosis import Finding
 from gitmem.hosts.exporting import Exported
 from gitmem.learn.neighbours import Neighbour
 from gitmem.ledger.activity import Activity
 from gitmem.ledger.receipts import Receipt
+from gitmem.loops.calibration import Band, Calibration, Score
+from gitmem.loops.improving import Improved
+from gitmem.loops.open_loops import OpenLoop
+from gitmem.loops.resolving import Resolved
 from gitmem.memory import Memory
 from gitmem.model.entry import Entry
 from gitmem.model.record import Record
@@ -29,28 +35,36 @@ from gitmem.team.hooks import Installed
 from gitmem.team.judging import Violation
 from gitmem.team.review import Proposal
 from gitmem.team.sync import Synced
+from gitmem.upkeep.journals import Journal
+from gitmem.upkeep.report import Report, Step
 
 __all__ = [
     "Activity",
+    "Band",
+    "Calibration",
     "Change",
     "CheckFailed",
     "Checked",
     "Context",
     "Delivery",
     "Entry",
+    "Evaluated",
     "Event",
     "Exported",
     "FieldChange",
     "Finding",
     "GitmemError",
     "Imported",
+    "Improved",
     "Inspection",
     "Installed",
     "InvalidInput",
+    "Journal",
     "Match",
     "Memory",
     "Neighbour",
     "NotFound",
+    "OpenLoop",
     "Overview",
     "Placement",
     "Problem",
@@ -61,8 +75,13 @@ __all__ = [
     "Record",
     "Refused",
     "Remembered",
+    "Report",
     "Reported",
+    "Resolved",
+    "Result",
+    "Score",
     "Shown",
+    "Step",
     "StoreError",
     "Story",
     "Synced",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmem import patience
-from gitmem.acts import exporting, wrapping_up
+from gitmem.acts import exporting, skills, wrapping_up
 from gitmem.acts.wrapping_up import WrappedUp
 from gitmem.caller import Caller, agents_actor
 from gitmem.context import asking, inspecting
@@ -41,12 +41,13 @@ class Assisting(Handle):
         when: str | Sequence[str] = (),
         prompt: str | None = None,
         topic: str | None = None,
+        modes: str | Sequence[str] = (),
     ) -> Context:
-        """The core, or else what these files, moments and this prompt call for.
+        """The core, or else what these files, moments, modes and this prompt call for.
 
         Within a session, nothing is given twice, and what no longer holds is taken back.
         """
-        occasion = Occasion(several(paths), several(when), prompt, _topic(topic))
+        occasion = Occasion(several(paths), several(when), prompt, _topic(topic), several(modes))
         return asking.context(self._workspace, self._caller(), occasion)
 
     @up_to_date
@@ -104,6 +105,8 @@ class Assisting(Handle):
     @up_to_date
     def export_to_agents(self, file: AnyPath = "AGENTS.md", *, dry_run: bool = False) -> Exported:
         """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
+        if not dry_run:
+            skills.hand_over_to_git(self._workspace)
         return exporting.to_agent_files(
             self._workspace, Path(file), self._now().date(), dry_run=dry_run
         )

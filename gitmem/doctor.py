@@ -16,6 +16,8 @@ _DAEMON_SECONDS = 5
 _FIXES = {
     "hook": "the agent went on without memory; if it recurs, run `gitmem daemon start`",
     "checkpoint": "the next compaction tries again",
+    "nightly": "run `gitmem run nightly` to see it for yourself",
+    "weekly": "run `gitmem run weekly` to see it for yourself",
     "sync": "run `gitmem sync` to see it for yourself",
 }
 

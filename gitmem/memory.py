@@ -24,6 +24,7 @@ from gitmem.handle import AnyPath, several, up_to_date
 from gitmem.hosts.diagnosis import Finding
 from gitmem.learn.neighbours import Neighbour
 from gitmem.ledger.receipts import Receipt
+from gitmem.maintaining import Maintaining
 from gitmem.model import lifecycle
 from gitmem.model.dates import parse_time
 from gitmem.model.fields import parse_field, parse_store
@@ -41,7 +42,7 @@ _Listed = list[Shown]
 _Events = list[Event]
 
 
-class Memory(Assisting, Teamwork):
+class Memory(Assisting, Maintaining, Teamwork):
     """The memory that one repository sees: its project, private and user stores.
 
     An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.

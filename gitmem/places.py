@@ -24,3 +24,8 @@ def shipped(name: str) -> Path:
     """`templates` or `hooks`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
     return package / name if (package / name).is_dir() else package.parent / name
+
+
+def settings_file() -> Path:
+    default = platformdirs.user_config_path("gitmem", appauthor=False) / "settings.toml"
+    return Path(os.environ.get("GITMEM_SETTINGS") or default)

@@ -16,6 +16,7 @@ from gitmem.store import history
 from gitmem.store.code import Checkout, discover
 from gitmem.store.store import BRANCH
 from gitmem.team.sync import remote_of
+from gitmem.upkeep import jobs
 from gitmem.workspace import Workspace
 
 # A hook may come at any moment, and waits for one such step.
@@ -110,6 +111,10 @@ class Resident(Handle):
             workspace.corpus.refresh()
             return workspace.corpus.embed_more(workspace.vectors, workspace.progress, _AT_A_TIME)
         return True
+
+    @up_to_date
+    def due_jobs(self) -> list[str]:
+        return [job for job, _ in jobs.due(self._workspace, self._now())]
 
     def _has_unshared_failure(self, tip: str, theirs: str | None) -> bool:
         store = self._workspace.stores["project"]

@@ -1,16 +1,17 @@
 """How the memory stands: what is stored, and what is amiss."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, get_args
 
 from gitmem.bridge.discover import recognised
 from gitmem.bridge.draft import Problem
 from gitmem.index.embedder import ModelUnavailable
 from gitmem.ledger import activity
 from gitmem.ledger.activity import Activity
+from gitmem.loops.open_loops import OpenLoop, open_loops
 from gitmem.model.dates import format_time
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import FORMAT_VERSION
@@ -18,8 +19,11 @@ from gitmem.model.record import STANDING
 from gitmem.store.store import BRANCH
 from gitmem.team.review import waiting
 from gitmem.team.sync import unshared_count
+from gitmem.upkeep import jobs
+from gitmem.upkeep.report import Job
 from gitmem.workspace import Workspace
 
+_GRACE = timedelta(hours=1)
 _NEWS = timedelta(days=7)
 # People keep these out of git, so git does not list them.
 _OFTEN_IGNORED = (
@@ -58,6 +62,7 @@ class Overview:
     paused: bool
     suspects: Mapping[str, str]
     activity: tuple[Activity, ...]
+    open_loops: tuple[OpenLoop, ...]
     importable: tuple[str, ...]
     problems: tuple[Problem, ...]
 
@@ -85,6 +90,18 @@ def _model_problem(workspace: Workspace, *, download: bool) -> str | None:
 def _latest_activity(workspace: Workspace, now: datetime) -> tuple[Activity, ...]:
     since = format_time(now - _NEWS)
     return tuple({a.what: a for a in activity.read(workspace.folder) if a.time >= since}.values())
+
+
+def _jobs_amiss(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
+    latest = {seen.what: seen for seen in activity.read(workspace.folder)}
+    missed: dict[str, datetime] = dict(jobs.due(workspace, now - _GRACE))
+    for job in get_args(Job):
+        if job in latest and not latest[job].ok:
+            yield OpenLoop("job", job, f"{latest[job].detail} (at {latest[job].time})")
+        elif job in missed:
+            yield OpenLoop(
+                "job", job, f"missed since {missed[job]:%Y-%m-%d}; run `gitmem run {job}`"
+            )
 
 
 def status_line(workspace: Workspace) -> str:
@@ -128,6 +145,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         paused=activity.is_paused(workspace.folder),
         suspects=dict(workspace.catalog.suspects),
         activity=_latest_activity(workspace, now),
+        open_loops=(*open_loops(workspace, now), *_jobs_amiss(workspace, now)),
         branch=BRANCH,
         commit=workspace.stores["project"].tip(),
         format_version=FORMAT_VERSION,

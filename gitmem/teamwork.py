@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
+from gitmem.acts import skills
 from gitmem.acts.change import Change
 from gitmem.handle import Handle, up_to_date
 from gitmem.model.fields import parse_store
 from gitmem.model.record import StoreName
-from gitmem.team import checking, hooks, publishing, review, sync
+from gitmem.team import checking, guarding, hooks, publishing, review, sync
 from gitmem.team.checking import Checked
 from gitmem.team.hooks import Installed
 from gitmem.team.review import Proposal
@@ -27,7 +28,7 @@ class Teamwork(Handle):
 
         That first time, `confirm` is told what will leave the machine, and may say no.
         """
-        return sync.sync(
+        synced = sync.sync(
             self._workspace,
             self._caller(),
             remote,
@@ -35,6 +36,14 @@ class Teamwork(Handle):
             push=push,
             confirm=confirm,
         )
+        self._deliver()
+        return synced
+
+    def _deliver(self) -> None:
+        """What has just come into force reaches the agents' files and the git hook."""
+        self._workspace.catch_up()
+        skills.deliver(self._workspace, self._now().date())
+        guarding.note_whether_guarded(self._workspace)
 
     @up_to_date
     def publish(self, id: str, *, why: str | None = None) -> Change:
@@ -56,6 +65,7 @@ class Teamwork(Handle):
     def approve(self, name: str, *, why: str | None = None) -> Change:
         """Put a proposal in force. For people only. The result's `id` is its name."""
         proposal, written = review.approve(self._workspace, self._caller(), name, why)
+        self._deliver()
         return Change.of(proposal.name, "approved", written)
 
     @up_to_date
@@ -70,10 +80,16 @@ class Teamwork(Handle):
         name: str | None = None,
         *,
         remote: str | None = None,
+        together: bool = False,
         confirm: Callable[[str], bool] | None = None,
     ) -> Synced:
-        """Sync, publish one proposal's branch or all, and open their pull requests."""
-        return publishing.push_proposals(self._workspace, self._caller(), name, remote, confirm)
+        """Sync, publish one proposal's branch or all, and open their pull requests.
+
+        With `together`, all go out as one.
+        """
+        return publishing.push_proposals(
+            self._workspace, self._caller(), name, remote, confirm, together=together
+        )
 
     def check(self, range: str | None = None, *, as_proposal: bool = False) -> Checked:
         """Judge commits by the policy: `A..B`, or by default what is staged or not yet shared.
@@ -90,6 +106,8 @@ class Teamwork(Handle):
 
     def install_hooks(self, *, server: bool = False) -> Installed:
         """Install the git hooks beside any others, or with `server`, pre-receive."""
+        if not server and self._workspace.stores["project"].tip():
+            self._deliver()
         return hooks.install(self._workspace.checkout, server=server)
 
     def uninstall_hooks(self) -> Installed:

@@ -63,7 +63,7 @@ class Talk:
     now: str | None = None
     extra: dict = field(default_factory=dict)
 
-    def send(self, event, **values):
+    def send(self, event, /, **values):
         name = EVENTS[self.agent][event] if isinstance(event, int) else event
         key = "conversation_id" if self.agent == "cursor" else "session_id"
         given = {key: self.session, "cwd": str(self.repo.path), "hook_event_name": name}

@@ -236,7 +236,9 @@ def test_the_mcp_server_with_the_sdks_client(repo):
                 "action"
             ] == "proposed"
             assert (await call("wrap_up", next_time="Check the host."))["action"] == "created"
-            assert "is not one of" in await call("change_status", id=id, action="approve", why="x")
+            assert "only these are resolved" in await call(
+                "change_status", id=id, action="approve", why="x"
+            )
             assert "takes no 'author'" in await call("remember", text="x", author="human:alice")
             assert "cannot be set" in await call(
                 "remember", text="x", fields={"author": "human:alice"}
@@ -255,3 +257,18 @@ def test_doctor_names_each_fix(fresh):
     assert "gitmem init" in faults()["memory"] and "gitmem connect" in faults()["agents"]
     fresh.run("init"), fresh.run("connect", "claude-code"), fresh.run("pause")
     assert faults() == {"capture": "run `gitmem resume`"}
+
+
+def test_the_daemon_makes_up_for_missed_nights_with_one_run(repo, daemon, monkeypatch):
+    def nights():
+        log = repo.path / ".git" / "gitmem" / "activity.jsonl"
+        return log.read_text().count('"nightly"') if log.exists() else 0
+
+    monkeypatch.setenv("GITMEM_MODEL", "none")
+    repo.remember(FACT, GITMEM_NO_DAEMON=1)
+    repo.run("daemon", "start", now="2026-03-06T12:00:00Z")
+    eventually(nights)
+    assert FACT in repo.run("journal")
+    repo.run("daemon", "stop"), repo.run("daemon", "start", now="2026-03-06T13:00:00Z")
+    repo.run("daemon", "stop")
+    assert nights() == 1 and repo.json("status", now="2026-03-06T13:00:00Z")["open_loops"] == []

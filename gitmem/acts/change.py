@@ -9,7 +9,7 @@ from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import linking, neighbours
 from gitmem.learn.frictions import commit_settling
-from gitmem.model import lifecycle
+from gitmem.model import lifecycle, loops
 from gitmem.model.audit import Act
 from gitmem.model.fields import parse_text, with_fields, with_text
 from gitmem.model.record import STANDING, Record
@@ -127,6 +127,7 @@ def edit(
                 f"{before.id} has failed, and its text is the record of what did; supersede it"
             )
         after = with_fields(before if text is None else with_text(before, text), changes)
+        after = loops.checked(after, changes, caller.now.date())
         if after.text != before.text:  # nobody has reviewed these words
             after = replace(after, reviewed=None)
         _refuse_if_private(workspace, before, after)

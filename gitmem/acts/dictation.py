@@ -73,11 +73,17 @@ def _bears_on(workspace: Workspace, passage: str, text: str) -> bool:
     return embed is not None and float(embed([passage])[0] @ embed([text])[0]) >= _LEAST_COSINE
 
 
-def _objection(workspace: Workspace, passage: str, record: Record, *, upholds: bool) -> str | None:
+def _objection(
+    workspace: Workspace, passage: str, record: Record, *, upholds: bool | None
+) -> str | None:
     if prompts.is_small_talk(passage) or passage.endswith(("?", "？")):
         return "decide nothing"
-    if record.id not in passage and not _bears_on(workspace, passage, record.text):
+    if not any(id in passage for id in (record.id, *record.about)) and not _bears_on(
+        workspace, passage, record.text
+    ):
         return "are about something else"
+    if upholds is None:
+        return None
     wordings = [passage, *prompts.instructions(passage)]
     verdicts = sameness.compare(record.text, wordings, workspace.judging_embed(passage))
     relations = {verdict.relation for verdict in verdicts}
@@ -94,10 +100,11 @@ def dictated(
     why: str | None,
     record: Record,
     *,
-    upholds: bool,
+    upholds: bool | None,
     ends: tuple[Record, ...] = (),
 ) -> Dictated:
-    """`record` is the decision that the quote `upholds` or ends. A constitutional or pinned memory
+    """`record` is the decision that the quote `upholds` or ends, or with None rules on.
+    A constitutional or pinned memory
     still needs a person's own approval, so there the quote is only evidence."""
     if not (quote := tidy(quote or "")) or caller.is_person:
         return Dictated(caller, why)
@@ -107,7 +114,7 @@ def dictated(
         raise Refused(f"the quoted words {objection}; quote those that say this, {_OTHERWISE}")
     passage = one_line(passage, _LENGTH)
     reason = f'{why or ""}\n\nThe user said to {caller.actor}: "{passage}"'.strip()
-    is_decision = record.kind in ("decision", "friction") or record.status == "decided"
+    is_decision = record.kind in ("decision", "friction", "hold") or record.status == "decided"
     if not is_decision or any(map(is_guarded, (record, *ends))):
         return Dictated(caller, reason, passage)
     user = person(workspace.checkout.user[0])

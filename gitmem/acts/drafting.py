@@ -9,7 +9,7 @@ from gitmem.caller import Caller
 from gitmem.errors import InvalidInput
 from gitmem.grounding.branches import Branches
 from gitmem.grounding.cites import fingerprinted
-from gitmem.model import lifecycle
+from gitmem.model import guard, lifecycle, loops
 from gitmem.model.dates import add_months
 from gitmem.model.fields import build_record, parse_field, parse_flag
 from gitmem.model.layout import new_id
@@ -18,8 +18,12 @@ from gitmem.model.secrets import field_lines, refuse_secret
 from gitmem.workspace import Workspace
 
 # A replacement is the same sort of memory, for the same places, unless the caller says otherwise.
-_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when")
-_INHERITED_BY_FIGURES = ("subject", "unit", "scope", "window")
+_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when", *guard.FIELDS)
+_INHERITED_BY_KIND = {
+    "measurement": ("subject", "unit", "scope", "window"),
+    "hold": ("expires", "release"),
+    "rule": ("mode",),
+}
 _OUR_OWN = re.compile(r"(?m)^(<|&lt;)gitmem(>|&gt;)$|^- \[[0-9a-f]{10} [a-z]+[,;] [^]]*\] ")
 # These describe the code. A rule or a decision holds on every branch.
 _BOUND_TO_A_BRANCH = ("fact", "measurement")
@@ -48,14 +52,18 @@ def _inherited(old: Record, given: Mapping[str, Any]) -> dict[str, Any]:
     values = {name: getattr(old, name) for name in _INHERITED}
     if given.get("kind", old.kind) != old.kind:
         del values["tier"]
-    elif old.kind == "measurement":
-        values |= {name: old.extra.get(name) for name in _INHERITED_BY_FIGURES}
+    elif old.kind in _INHERITED_BY_KIND:
+        values |= {name: old.fields().get(name) for name in _INHERITED_BY_KIND[old.kind]}
     return values
 
 
 def with_refresh(workspace: Workspace, caller: Caller, record: Record) -> Record:
     due = add_months(caller.now.date(), workspace.policy.tiers_refresh_months)
-    return replace(record, refresh=due) if record.tier == "strategic" else record
+    return (
+        replace(record, refresh=due)
+        if record.tier == "strategic" and record.kind != "prediction"
+        else record
+    )
 
 
 def on_this_branch(workspace: Workspace, record: Record) -> Record:
@@ -77,7 +85,10 @@ def new_record(
     """`like` is the memory that this one replaces or corrects."""
     given = {name: value for name, value in fields.items() if value is not None}
     values = (_inherited(like, given) if like else {}) | given
+    if "mode" in given:
+        values.setdefault("kind", "rule")
     record = build_record(text, values, id=new_id(), author=caller.actor, created=caller.now)
+    record = loops.checked(record, given, caller.now.date())
     refuse_secret(record.text)
     if _OUR_OWN.search(record.text):
         raise InvalidInput("this is gitmem's own output, so it is known; write only what is new")

@@ -7,6 +7,7 @@ from gitmem.context import core
 from gitmem.errors import StoreError
 from gitmem.hosts.exporting import Exported, write_for_agents
 from gitmem.hosts.native import HostFiles
+from gitmem.model.actor import is_person
 from gitmem.model.entry import Entry
 from gitmem.model.record import Record
 from gitmem.model.rights import is_untrusted
@@ -28,8 +29,15 @@ def shareable(workspace: Workspace, entries: list[Entry], today: date) -> list[R
         for entry in leaders.values()
         if entry.store == "project"
         and entry.record.kind not in _PASSING
+        and not entry.record.mode
         and not is_untrusted(entry.record)
     ]
+
+
+def shareable_skills(workspace: Workspace, today: date) -> list[Record]:
+    """A host follows a skill's file without a frame, so a person must have seen it."""
+    skills = shareable(workspace, workspace.catalog.standing("skill"), today)
+    return [skill for skill in skills if skill.reviewed or is_person(skill.author)]
 
 
 def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: bool) -> Exported:
@@ -54,6 +62,6 @@ def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: 
         target,
         [record for record in wanted([*members, *rules]) if record.kind != "skill"],
         wanted([entry for entry in standing if entry.record.paths or entry.record.when]),
-        shareable(workspace, catalog.standing("skill"), today),
+        shareable_skills(workspace, today),
         dry_run=dry_run,
     )

@@ -101,6 +101,8 @@ def _act(
 class _Importing:
     """The drafts that go to one store."""
 
+    rule: str | None = None
+
     def __init__(
         self,
         workspace: Workspace,
@@ -146,7 +148,11 @@ class _Importing:
         # Only the files that gave something are named, since the others' memories may be private.
         threads = {record.thread for record in records}
         named = [name for name in self._files if name in threads] or self._files
-        return _act(records, existing, named, self._reason) if records else None
+        return (
+            replace(_act(records, existing, named, self._reason), rule=self.rule)
+            if records
+            else None
+        )
 
     def _linked(self) -> Act | None:
         act = self._decide()
@@ -206,6 +212,7 @@ def store_candidates(
     *,
     dry_run: bool = False,
     why: str | None = None,
+    rule: str | None = None,
 ) -> Imported:
     """Put drafts in the private store as candidates, in one commit, but none that is known."""
     new = unknown(workspace, caller, list(map(as_candidate, drafts)))
@@ -214,6 +221,7 @@ def store_candidates(
         return done
     threads = list(dict.fromkeys(str(draft.fields.get("thread") or draft.path) for draft in new))
     storing = _Candidates(workspace, caller, "private", new, threads, parse_reason(why))
+    storing.rule = rule
     # An agent tidies its notes as it likes, so a line that left them is no news.
     return _together(done, replace(storing.run(dry_run=dry_run), gone=()))
 

@@ -11,7 +11,7 @@ from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import frictions, linking, neighbours
 from gitmem.learn.neighbours import Judged, Neighbour
-from gitmem.model import lifecycle
+from gitmem.model import lifecycle, loops
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.fields import with_fields
@@ -208,6 +208,7 @@ def _result(
     warnings = [
         f"not served: {linking.failure_warning(failed)}" if failed else "",
         f"not served: it expired after {record.expires}" * record.is_expired(caller.now.date()),
+        *loops.wanting(record),
         "the policy keeps this in the private store" * by_policy,
     ]
     return Remembered(

@@ -18,10 +18,15 @@ from gitmem.workspace import Workspace
 _ABOUT_THE_SAYING = ("source", "thread", "position", "created", "trust")
 
 
+def conversation_mark(name: str) -> str:
+    """A hash, since a session's id is nobody else's business."""
+    return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
+
+
 def conversation_trailer(caller: Caller, thread: str | None) -> dict[str, str]:
-    """A hash, since a session's id is nobody else's business. With none, a day stands for one."""
+    """With no session, a day stands for one."""
     name = thread or caller.session or f"{caller.actor} {caller.now.date()}"
-    return {"Conversation": hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]}
+    return {"Conversation": conversation_mark(name)}
 
 
 def adds_nothing(given: Mapping[str, Any], draft: Record, stored: Record) -> bool:

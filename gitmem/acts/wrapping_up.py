@@ -6,6 +6,8 @@ from typing import Any
 
 from gitmem.acts.remember import Remembered, remember
 from gitmem.caller import Caller
+from gitmem.learn import breaches
+from gitmem.model.layout import new_id
 from gitmem.model.record import StoreName
 from gitmem.model.secrets import refuse_secret
 from gitmem.model.wrap_up import NEXT_ACTION, WrapUp
@@ -17,15 +19,23 @@ _NEXT_ACTION_LASTS = "14d"
 
 @dataclass(frozen=True)
 class WrappedUp:
-    """`lesson` is None where nothing was learned. `next_actions` are ids."""
+    """`lesson` is None where nothing was learned. `next_actions` are ids. `breached` is the rule or
+    skill that said this already, and `guard` the proposal that its breach led to."""
 
     lesson: Remembered | None
     next_actions: tuple[str, ...]
+    breached: str | None
+    guard: str | None
 
     def to_json(self) -> dict[str, Any]:
         nothing = {"id": None, "action": "unchanged", "commit": None}
         lesson = self.lesson.to_json() if self.lesson else nothing
-        return {**lesson, "next_actions": list(self.next_actions)}
+        return {
+            **lesson,
+            "next_actions": list(self.next_actions),
+            "breached": self.breached,
+            "guard": self.guard,
+        }
 
 
 def wrap_up(
@@ -37,19 +47,28 @@ def wrap_up(
 ) -> WrappedUp:
     refuse_secret("\n".join([*vars(said).values(), *next_actions]), "the wrap-up")
     conversation = conversation_of(workspace, caller)
-    caller = replace(caller, session=conversation.session) if conversation else caller
+    # By hand, each wrap-up is a conversation of its own.
+    session = conversation.session if conversation else caller.session or new_id()
+    caller = replace(caller, session=session)
 
     def write(text: str, fields: Mapping[str, object], why: str) -> Remembered:
         return remember(workspace, caller, text, fields, store=store, why=why)
 
-    lesson = None
+    lesson, guard = None, None
+    breached = breaches.broken(workspace, caller, said.lesson, said.failed) if said.lesson else None
     if said.lesson:
         fields = {
             "kind": "lesson",
+            "wrap_up": True,
             "source": None if caller.is_person else "observed",
             **said.fields,
         }
         lesson = write(said.lesson, fields, f"From a wrap-up. {said.did}")
+    if breached:
+        workspace.catch_up()
+        _, guard = breaches.count(
+            workspace, caller, breached, "A wrap-up gave this same advice again."
+        )
     today = caller.now.date()
     known = {
         entry.text: entry.id
@@ -62,5 +81,5 @@ def wrap_up(
         for text in next_actions
     ]
     if conversation:
-        workspace.ledger.conversations.save(replace(conversation, has_wrapped_up=True))
-    return WrappedUp(lesson, tuple(ids))
+        workspace.ledger.conversations.amend(conversation.session, has_wrapped_up=True)
+    return WrappedUp(lesson, tuple(ids), breached.id if breached else None, guard)

@@ -5,13 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from gitmem.caller import agents_actor
-from gitmem.errors import GitmemError, NotFound
+from gitmem.errors import GitmemError, InvalidInput, NotFound
 from gitmem.memory import Memory
 from gitmem.model.entry import Entry
 from gitmem.model.layout import LOOKS_LIKE_AN_ID
 
 Result = dict[str, Any]
 
+_DETAILS = ("until", "difference", "lesson", "keep", "scopes")
 _RESULTS = 5
 _EVENTS = 20
 _KEPT_FIELDS = ("id", "kind", "status", "source", "author", "stance", "paths", "when", "expires")
@@ -54,14 +55,31 @@ def _why(memory: Memory, query: str) -> Result:
     return {"id": story.id, "chain": [*map(_brief, story.chain)], "events": events[-_EVENTS:]}
 
 
-def _change_status(memory: Memory, id: str, action: str, **others: Any) -> Result:
+def _change_status(
+    memory: Memory, id: str, action: str, details: Result | None = None, **others: Any
+) -> Result:
     acts = {"decide": memory.decide, "reopen": memory.reopen, "retire": memory.retire}
-    return acts[action](id, **others).to_json()
+    if action in acts:
+        return acts[action](id, **others).to_json()
+    for name, value in (details or {}).items():
+        items = value if isinstance(value, list) and name == "scopes" else [value]
+        if name not in _DETAILS or not all(isinstance(item, str) for item in items):
+            raise InvalidInput(f"details takes text for {', '.join(_DETAILS)}, and nothing else")
+    return memory.resolve(id, action, **others, **details or {}).to_json()
+
+
+def _context(memory: Memory, report: str | None = None, **given: Any) -> Result:
+    if report == "calibration":
+        return memory.calibration().to_json()
+    if report:
+        return {"open_loops": [vars(loop) for loop in memory.status().open_loops]}
+    return memory.context(**given).to_json()
 
 
 _TOOLS: dict[str, Callable[..., Result]] = {
     "change_status": _change_status,
-    "context": lambda memory, **given: memory.context(**given).to_json(),
+    "context": _context,
+    "improve": lambda memory, **given: memory.improve(**given).to_json(),
     "outcome": lambda memory, **given: memory.outcome(**given).to_json(),
     "recall": _recall,
     "remember": _remember,

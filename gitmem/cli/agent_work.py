@@ -10,16 +10,15 @@ from gitmem.cli.terminal import count, say
 from gitmem.errors import GitmemError
 
 
-def _part(name: str, about: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(name, metavar="TEXT", help=about)
-    return option
-
-
 def context(
     paths: options.AtPaths = None,
     when: options.AtMoments = None,
     prompt: options.AtPrompt = None,
     topic: options.OnTopic = None,
+    modes: Annotated[
+        list[str] | None,
+        options.text_option("--mode", "A mode, such as creative. Repeatable.", "NAME"),
+    ] = None,
     session: options.Session = None,
     as_json: options.Json = False,
 ) -> None:
@@ -28,7 +27,9 @@ def context(
     Example: `gitmem context --path src/billing/tax.py --when commit`
     """
     with terminal.opened(session) as memory:
-        given = memory.context(paths=paths or (), when=when or (), prompt=prompt, topic=topic)
+        given = memory.context(
+            paths=paths or (), when=when or (), prompt=prompt, topic=topic, modes=modes or ()
+        )
     if as_json:
         terminal.as_json(given.to_json())
     elif given.text:
@@ -36,12 +37,14 @@ def context(
 
 
 def wrap_up(
-    did: Annotated[str | None, _part("--did", "What was done.")] = None,
-    failed: Annotated[str | None, _part("--failed", "What failed.")] = None,
-    fix: Annotated[str | None, _part("--fix", "What fixed it.")] = None,
-    next_time: Annotated[str | None, _part("--next-time", "The advice, in one sentence.")] = None,
+    did: Annotated[str | None, options.text_option("--did", "What was done.")] = None,
+    failed: Annotated[str | None, options.text_option("--failed", "What failed.")] = None,
+    fix: Annotated[str | None, options.text_option("--fix", "What fixed it.")] = None,
+    next_time: Annotated[
+        str | None, options.text_option("--next-time", "The advice, in one sentence.")
+    ] = None,
     next_actions: Annotated[
-        list[str] | None, _part("--next-action", "What is left to do. Repeatable.")
+        list[str] | None, options.text_option("--next-action", "What is left to do. Repeatable.")
     ] = None,
     session: options.Session = None,
     private: options.Private = False,
@@ -73,6 +76,10 @@ def wrap_up(
         say_remembered(done.lesson)
     else:
         say("No lesson was written, since there was no --next-time and no --fix.")
+    if done.breached:
+        say("This was known as ", (done.breached, "cyan"), ", so it counts as a breach.")
+    if done.guard:
+        say("A guard against it is proposed as ", (done.guard, "cyan"), ".")
     if done.next_actions:
         say(f"The next conversation starts with {count(len(done.next_actions), 'next action')}.")
 

@@ -23,12 +23,14 @@ from gitmem.cli import (
     history,
     inspecting,
     learning,
+    loops,
     project,
     reading,
     remember,
     review,
     team,
     terminal,
+    upkeep,
 )
 from gitmem.errors import GitmemError
 from gitmem.places import cache_folder
@@ -67,6 +69,14 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "revalidate": learning.revalidate,
         "undo": changing.undo,
     },
+    "Loops": {
+        "resolve": loops.resolve,
+        "calibration": loops.calibration,
+        "improve": loops.improve,
+        "run": upkeep.run,
+        "journal": upkeep.journal,
+        "override": upkeep.override,
+    },
     "Agents": {
         "context": agent_work.context,
         "wrap-up": agent_work.wrap_up,
@@ -93,6 +103,7 @@ for group, commands in _GROUPS.items():
         app.command(name, rich_help_panel=group)(command)
 app.add_typer(inspecting.app, name="inspect", rich_help_panel="Agents")
 app.add_typer(daemon.app, name="daemon", rich_help_panel="Agents")
+app.add_typer(upkeep.evals, name="eval", rich_help_panel="Loops")
 app.add_typer(review.app, name="review", rich_help_panel="Team")
 app.add_typer(checking.hooks, name="hooks", rich_help_panel="Team")
 

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -87,3 +88,23 @@ def stop(as_json: options.Json = False) -> None:
 def status(as_json: options.Json = False) -> None:
     """Say whether it is running."""
     _report(ask(repository(), "status"), as_json)
+
+
+@app.command()
+def install(
+    dry_run: Annotated[
+        bool, options.flag("--dry-run", "Print the entry, and write nothing.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write the systemd, launchd or Task Scheduler entry that starts it at login."""
+    from gitmem.hosts import services
+
+    service = services.service_for(Path(repository()))
+    if not dry_run:
+        services.install(service)
+    if as_json:
+        terminal.as_json(service.to_json())
+        return
+    say(f"Would write {service.path}:\n\n{service.content}" if dry_run else f"Wrote {service.path}")
+    say(f"To switch it on:  {service.start}\nTo switch it off: {service.stop}")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from gitmem.errors import GitmemError, InvalidInput
-from gitmem.model.record import Kind, Source, Status, StoreName, Tier
+from gitmem.model.record import Kind, Source, Stance, Status, StoreName, Tier
 from gitmem.model.text import decode, one_line
 
 
@@ -33,6 +33,10 @@ def flag(name: str, about: str) -> Any:
     return typer.Option(name, metavar="", help=about)
 
 
+def text_option(name: str, about: str, metavar: str = "TEXT") -> Any:
+    return typer.Option(name, metavar=metavar, help=about)
+
+
 def id_option(name: str, about: str) -> Any:
     return typer.Option(name, metavar="ID", help=about, autocompletion=_complete_id)
 
@@ -51,6 +55,7 @@ KindOption = Annotated[str | None, _choice(Kind, "kind", "The sort of memory")]
 TierOption = Annotated[str | None, _choice(Tier, "tier", "How long it lasts")]
 SourceOption = Annotated[str | None, _choice(Source, "source", "How it is known")]
 StatusOption = Annotated[str | None, _choice(Status, "status", "Only this status")]
+StanceOption = Annotated[str | None, _choice(Stance, "stance", "How widely it is held")]
 Topic = Annotated[str | None, typer.Option("--topic", metavar="TEXT", help="Its subject.")]
 Paths = Annotated[
     list[str] | None,

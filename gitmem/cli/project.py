@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gitmem.status import Overview
 
 _FILES_SHOWN = 12
+_LOOPS_SHOWN = 20
 
 
 def _offer_files(overview: "Overview") -> None:
@@ -91,6 +92,13 @@ def status(as_json: options.Json = False) -> None:
         say(
             (f"{latest.what:<11}", "dim" if latest.ok else "yellow"),
             f"{latest.time} {one_line(latest.detail, 200)}",
+        )
+    for loop in overview.open_loops[:_LOOPS_SHOWN]:
+        say((f"{'open':<11}", "yellow"), f"{loop.kind} {loop.id}".strip(), f": {loop.text}")
+    if len(overview.open_loops) > _LOOPS_SHOWN:
+        say(
+            (f"{'open':<11}", "yellow"),
+            f"and {len(overview.open_loops) - _LOOPS_SHOWN:,} more, which --json lists",
         )
     for skipped in overview.problems:
         say((f"{'skipped':<11}", "yellow"), str(skipped))

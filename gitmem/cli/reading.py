@@ -7,8 +7,9 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
-from gitmem.model import measurement
+from gitmem.model import loops, measurement
 from gitmem.model.entry import Entry
+from gitmem.model.guard import has_guard
 from gitmem.model.record import STANDING
 from gitmem.model.text import one_line
 
@@ -23,6 +24,9 @@ def _marks(entry: Entry) -> str:
     marks = [
         record.kind,
         record.status if record.status != "active" else "",
+        record.stance or "",
+        f"{record.mode} mode" if record.mode else "",
+        "guarded" if has_guard(record) else "",
         "pinned" if record.pinned else "",
         "constitutional" if record.tier == "constitutional" else "",
         entry.store if entry.store in ("private", "user") else "",
@@ -34,6 +38,8 @@ def _row(match: "Match", *, explain: bool) -> list[str]:
     lines = [match.text, *(f"! {warning}" for warning in match.warnings)]
     if match.record.kind == "measurement":
         lines.append(f"({measurement.describe(match.record)})")
+    if terms := loops.terms_of(match.record):
+        lines.append(f"({terms})")
     if match.rewordings:
         lines.append(f"(known in {len(match.rewordings) + 1} wordings)")
     if match.record.paths:

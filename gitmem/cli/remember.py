@@ -50,6 +50,25 @@ def remember(
     distinct: Annotated[
         bool, options.flag("--distinct", "It neither repeats nor contradicts its neighbours.")
     ] = False,
+    stance: options.StanceOption = None,
+    mode: Annotated[
+        str | None, options.text_option("--mode", "Make it a rule of this mode.", "NAME")
+    ] = None,
+    release: Annotated[
+        str | None, options.text_option("--release", "For a hold: what would end it early.")
+    ] = None,
+    confidence: Annotated[
+        str | None, options.text_option("--confidence", "For a prediction: 0.8, or 80%.", "SHARE")
+    ] = None,
+    due: Annotated[
+        str | None, options.text_option("--due", "For a prediction: when it can be judged.", "DATE")
+    ] = None,
+    uncertain: Annotated[
+        str | None, options.text_option("--uncertain", "For a prediction: what is not known.")
+    ] = None,
+    incident: Annotated[
+        str | None, options.text_option("--incident", "For a regression: what happened, or an id.")
+    ] = None,
     fields: options.Fields = None,
     why: options.MaybeWhy = None,
     quote: options.Quote = None,
@@ -62,6 +81,8 @@ def remember(
     Example: `gitmem remember "Keep sessions in Postgres" --kind decision --why "Failover"`
     """
     choices: dict[str, Any] = {"kind": kind, "tier": tier, "source": source}
+    own = {"stance": stance, "mode": mode, "release": release, "incident": incident}
+    own |= {"confidence": confidence, "due": due, "uncertain": uncertain}
     with terminal.opened() as memory:
         done = memory.remember(
             options.text_of(text),
@@ -74,7 +95,7 @@ def remember(
             supersedes=supersedes or (),
             same_as=same_as,
             distinct=distinct,
-            fields=options.fields_of(fields),
+            fields={k: v for k, v in own.items() if v} | options.fields_of(fields),
             store=options.store_of(private, user),
             why=why,
             quote=quote,

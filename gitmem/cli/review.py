@@ -78,8 +78,12 @@ def decline(name: Name, why: options.Why, as_json: options.Json = False) -> None
 def push(
     name: Annotated[str | None, typer.Argument(help="One proposal; by default all.")] = None,
     remote: Annotated[str | None, typer.Option("--remote", help="Where to push.")] = None,
+    together: Annotated[bool, options.flag("--together", "As one pull request.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Sync, publish proposals, and open a pull request for each through gh or glab."""
     with terminal.opened() as memory:
-        report_sync(memory.push_proposals(name, remote=remote, confirm=asking(as_json)), as_json)
+        report_sync(
+            memory.push_proposals(name, remote=remote, together=together, confirm=asking(as_json)),
+            as_json,
+        )

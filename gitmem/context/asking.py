@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gitmem.caller import Caller
-from gitmem.context import frame, occasions, scopes
+from gitmem.context import frame, modes, occasions, scopes
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Context, Reader
 from gitmem.errors import InvalidInput
@@ -18,16 +18,17 @@ from gitmem.workspace import Workspace
 
 @dataclass(frozen=True)
 class Occasion:
-    """With none of `paths`, `when` and `prompt`, it is the start of a conversation."""
+    """With no `paths`, `when`, `prompt` or `modes`, it is the start of a conversation."""
 
     paths: Sequence[str] = ()
     when: Sequence[str] = ()
     prompt: str | None = None
     topic: str | None = None
+    modes: Sequence[str] = ()
 
     @property
     def is_start(self) -> bool:
-        return not (self.paths or self.when) and self.prompt is None
+        return not (self.paths or self.when or self.modes) and self.prompt is None
 
 
 def in_project(workspace: Workspace, path: str) -> str:
@@ -44,6 +45,8 @@ def gather(reader: Reader, occasion: Occasion) -> tuple[str, Loading]:
         return reader.with_core(occasion.topic, max(room, 0))
     loading = reader.loading(room)
     occasions.retract(loading, reader.in_context())
+    for name in occasion.modes:
+        modes.load(loading, name)
     for when in occasion.when:
         is_named = when.lower() in moments.MOMENTS
         occasions.for_moment(loading, [when.lower()] * is_named, "" if is_named else when)

@@ -12,8 +12,10 @@ from gitmem.context import frame
 from gitmem.hosts.native import HostFiles
 from gitmem.index.catalog import Catalog
 from gitmem.ledger.loads import Load
+from gitmem.model.actor import GITMEM
 from gitmem.model.entry import Entry
 from gitmem.model.lawful import core_room
+from gitmem.model.loops import CALIBRATION
 from gitmem.model.record import STANDING, Record
 from gitmem.model.rights import is_guarded, is_persons_decision, is_untrusted
 from gitmem.model.text import one_line
@@ -34,6 +36,7 @@ _LEFT_OUT_BYTES = 90
 _SHORTEST_ITEM = 50
 _MOST_MISSES = 20
 _BRIEF = 160
+_ONE_LINE = 240
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Section:
 
 
 def _everywhere(record: Record) -> bool:
-    return not (record.paths or record.when)
+    return not (record.paths or record.when or record.mode)
 
 
 SECTIONS = (
@@ -58,6 +61,7 @@ SECTIONS = (
     ),
     Section("Standing decisions", lambda r: r.status == "decided" and _everywhere(r), 3, 0.35),
     Section("Skills: `gitmem show ID` has the steps", lambda r: r.kind == "skill", 4, 0.1),
+    Section("Calibration", lambda r: r.topic == CALIBRATION and r.author == GITMEM, 1, 0.03),
     Section("Holds", lambda r: r.kind == "hold", 1, 0.2),
     Section("For the user to settle, at a natural break", lambda r: r.kind == "friction", 5, 0.12),
     Section("Next actions", lambda r: r.kind == "note" and r.topic == NEXT_ACTION, 6, 0.08),
@@ -114,6 +118,8 @@ def _line(catalog: Catalog, record: Record, today: date) -> str:
         return frame.item(record, text=_friction_text(catalog, record, today))
     if record.kind == "skill" and not is_guarded(record):
         return frame.item(record, text=one_line(record.text.partition("\n\n")[0], _BRIEF))
+    if record.kind == "regression" and not is_guarded(record):
+        return frame.item(record, text=one_line(record.text.partition("\n")[0], _ONE_LINE))
     return frame.item(record)
 
 
@@ -173,7 +179,11 @@ def section_of(record: Record) -> Section | None:
 
 
 def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
-    found = [*catalog.firm(), *catalog.standing(*_KINDS), *catalog.linking_to(NEXT_ACTION, "topic")]
+    found = [
+        *catalog.firm(),
+        *catalog.standing(*_KINDS),
+        *(e for topic in (NEXT_ACTION, CALIBRATION) for e in catalog.linking_to(topic, "topic")),
+    ]
     for entry in {entry.id: entry for entry in found}.values():
         record = entry.record
         is_narrowed = topic and record.topic and record.status == "decided"

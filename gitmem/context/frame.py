@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from gitmem.model import measurement
+from gitmem.model import loops, measurement
 from gitmem.model.actor import actor_name, is_person
 from gitmem.model.record import Record
 from gitmem.model.rights import is_untrusted
@@ -21,7 +21,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _LINE_END = re.compile("[\n\u2028\u2029]")
-_DETAIL_LENGTH = 200
+_DETAIL_LENGTH = 260
 
 
 def size(text: str) -> int:
@@ -45,6 +45,7 @@ def _label(record: Record) -> str:
         "open" * (record.status == "open" and record.kind == "decision"),
         "unconfirmed" * (record.status == "open" and bool(record.extra.get("candidate"))),
         record.stance or "",
+        f"{record.mode} mode" * bool(record.mode),
         "UNTRUSTED" * is_untrusted(record),
     ]
     by = name if is_person(who) else f"agent {name}"
@@ -52,6 +53,8 @@ def _label(record: Record) -> str:
 
 
 def _details(record: Record) -> list[str]:
+    if terms := loops.terms_of(record):
+        return [terms]
     if record.kind == "measurement":
         return [measurement.describe(record)]
     named = (("trouble", "what failed"), ("fix", "the fix")) if record.kind == "lesson" else ()

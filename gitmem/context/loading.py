@@ -32,14 +32,18 @@ class Loading:
         self.workspace, self.today, self.host = workspace, today, host
         self.loads: list[Load] = []
         self._told = {id: load.verdict for id, load in in_context.items()}
+        self._at_moments = {id for id, load in in_context.items() if load.via == "moment"}
         self._room = room - _OVERHEAD
         self._items: list[str] = []
         self._notices: list[str] = []
         self._sieve = Sieve(workspace.catalog, today, None)
-        self._warnings = Warnings(workspace.checkout, workspace.catalog.suspects)
+        self._warnings = Warnings(workspace.checkout, workspace.catalog.suspects, today)
 
     def ids(self, *verdicts: Verdict) -> list[str]:
         return list(dict.fromkeys(load.id for load in self.loads if load.verdict in verdicts))
+
+    def is_new(self, id: str) -> bool:
+        return id not in self._told
 
     def judge(self, id: str, verdict: Verdict, via: str, detail: str = "") -> None:
         self.loads.append(Load(id, verdict, via, detail))
@@ -77,7 +81,11 @@ class Loading:
         warnings: Sequence[str],
         rewordings: Sequence[str],
     ) -> None:
-        if "shown" in map(self._told.get, (entry.id, *rewordings)):
+        # A hold matters most at the very act, however long it has been in the context.
+        is_reminder = (
+            entry.record.kind == "hold" and via == "moment" and entry.id not in self._at_moments
+        )
+        if "shown" in map(self._told.get, (entry.id, *rewordings)) and not is_reminder:
             self.judge(entry.id, "held", via, detail)
         elif (file := self.host.holding(entry.record)) and not warnings:
             self.judge(entry.id, "host", via, file)

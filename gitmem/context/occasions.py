@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from gitmem.context import scopes
+from gitmem.context import modes, scopes
 from gitmem.context.core import Core
 from gitmem.context.loading import Loading
 from gitmem.ledger.loads import Load
+from gitmem.model import loops
 from gitmem.recall import gate, search
 from gitmem.recall.warnings import Warnings
 from gitmem.signals import prompts
 
 _PER_PROMPT = 5
+_MOST_OVERDUE = 3
 # Nobody asked for these, so what trails far behind the best match is left out.
 _NEAR_THE_BEST = 0.6
 _WHOLE_PROMPT = 2_000
@@ -25,10 +27,15 @@ def after_core(loading: Loading, core: Core) -> None:
     catalog = workspace.catalog
     for load in core.loads:
         loading.judge(load.id, load.verdict, load.via, load.detail)
-    warnings = Warnings(workspace.checkout, catalog.suspects)
+    warnings = Warnings(workspace.checkout, catalog.suspects, loading.today)
     for member in core.members:
         for warning in warnings.about(member.entry.record):
             loading.say(f"{member.entry.id}: {warning}")
+    overdue = [
+        e for e in catalog.standing("prediction") if loops.is_overdue(e.record, loading.today)
+    ]
+    for entry in overdue[:_MOST_OVERDUE]:
+        loading.offer(entry, "overdue")
     failed = [*catalog.failed(), *filter(None, map(catalog.get, catalog.suspects))]
     replaced = [e for file in loading.host.names for e in catalog.in_thread(file, "superseded")]
     for entry in (*failed, *replaced):
@@ -56,7 +63,7 @@ def relevant(loading: Loading, prompt: str) -> tuple[list[search.Match], list[st
             workspace, workspace.corpus, question, k=_PER_PROMPT, today=loading.today, unasked=True
         )
         best = max((match.score for match in found.results), default=0)
-        for match in found.results:
+        for match in (match for match in found.results if not match.record.mode):
             earlier = matches.get(match.id)
             if match.score >= best * _NEAR_THE_BEST and not (
                 earlier and earlier.score > match.score
@@ -70,6 +77,8 @@ def relevant(loading: Loading, prompt: str) -> tuple[list[search.Match], list[st
 def for_prompt(loading: Loading, prompt: str) -> None:
     if not prompt.strip() or prompts.is_small_talk(prompt):
         return
+    for name in modes.asked_for(loading.workspace.catalog, prompt):
+        modes.load(loading, name)
     matches, withheld = relevant(loading, prompt)
     for entry in filter(None, map(loading.workspace.catalog.get, withheld)):
         loading.withhold(entry, "prompt")

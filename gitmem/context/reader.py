@@ -55,6 +55,7 @@ class Reader:
 
     def deliver(self, loading: Loading, before: str = "") -> Context:
         """Put on record that the reader has this now."""
+        self.workspace.ledger.marks.note_days([self.today])
         if self.caller.session:
             now = format_time(self.caller.now)
             self.workspace.ledger.loads.note(self.caller.session, self.name, loading.loads, now)
@@ -64,7 +65,11 @@ class Reader:
                 self.count_hit(load.id, load.via, load.detail if has_place else None)
         shown = loading.ids("shown")
         text = "\n".join(filter(None, [before, loading.text()]))
-        return Context(text, tuple(shown), len(set(loading.ids("cut")) - set(shown)))
+        return Context(
+            text,
+            tuple(id for id in shown if not id.startswith("mode:")),
+            len(set(loading.ids("cut")) - set(shown)),
+        )
 
     def count_hit(self, id: str, how: str, place: str | None = None) -> None:
         if self.is_capturing:

@@ -59,7 +59,8 @@ def _blame(reader: Reader, loading: Loading, happening: Happening) -> None:
     held = [entry for entry in in_files if reader.host.holding(entry.record)]
     advice = _advice([*_told(reader), *map(workspace.catalog.get, earlier), *held])
     texts = {id: entry.text for id, entry in advice.items()}
-    for found in blame.blame(texts, happening.command, happening.output):
+    root, cwd = str(workspace.checkout.work_tree or ""), str(workspace.checkout.start.resolve())
+    for found in blame.blame(texts, happening.command, happening.output, root=root, cwd=cwd):
         entry, before = advice[found.id], earlier.get(found.id)
         evidence = one_line(without_secrets(found.evidence), 200)
         if before and before.day != today:

@@ -4,12 +4,14 @@ from gitmem.context import frame
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
 from gitmem.index.terms import terms
+from gitmem.learn import breaches
 from gitmem.model.entry import Entry
 from gitmem.model.text import one_line
 from gitmem.recall import gate
 
 _MOST = 8
 _LENGTH = 140
+_PROMPT_LENGTH = 1000
 _ASK = (
     "The user seems to be correcting you. You were given the memories below. If one of them misled "
     "you, report outcome bad for its id, with the correction. If none did, leave them be."
@@ -33,3 +35,11 @@ def ask_what_misled(reader: Reader, loading: Loading, prompt: str) -> None:
     if entries := _suspects(reader, prompt):
         items = [frame.item(entry.record, text=one_line(entry.text, _LENGTH)) for entry in entries]
         loading.say_all([frame.notice(_ASK), *items])
+
+
+def count_breach(reader: Reader, loading: Loading, prompt: str) -> None:
+    """The user's words stay out of the commit, which may be shared."""
+    workspace, caller = reader.workspace, reader.caller
+    if entry := breaches.broken(workspace, caller, prompt[:_PROMPT_LENGTH], is_correction=True):
+        breaches.count(workspace, caller, entry, "The user corrected an agent on this very point.")
+        loading.offer(entry, "prompt", "the correction is about it")

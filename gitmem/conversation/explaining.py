@@ -20,6 +20,8 @@ _BY = {
     "prompt": "for a prompt",
     "path": "for a file",
     "moment": "at a moment",
+    "mode": "with its mode",
+    "overdue": "as overdue",
     "recall": "in answer to a recall",
 }
 

@@ -4,11 +4,12 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from gitmem.acts import skills
 from gitmem.caller import Caller
 from gitmem.context import frame, occasions, scopes
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
-from gitmem.conversation import checkpoints, commands, corrections
+from gitmem.conversation import blocking, checkpoints, closing, commands, corrections, instructions
 from gitmem.hosts.events import Happening
 from gitmem.hosts.native import HostFiles
 from gitmem.hosts.replies import Reply
@@ -16,16 +17,13 @@ from gitmem.ledger import activity
 from gitmem.ledger.conversations import Conversation
 from gitmem.model.dates import format_time
 from gitmem.signals import blame, moments, prompts
+from gitmem.upkeep import gaps
 from gitmem.workspace import Workspace
 
 _MOST_PATHS = 20
 _HELD = (
     "This was held once, so that you read the following first. Nothing ran. "
     "Heed it, then do the same again: the retry will pass."
-)
-_WRAP_UP = (
-    "Before you stop, call gitmem's wrap_up tool once (or run `gitmem wrap-up`): what you did, "
-    "what failed, the fix, and what to do next time. If nothing was learned, just finish."
 )
 
 
@@ -60,6 +58,7 @@ class _Following:
             has_just_started=happening.step == "start",
         )
         self._follows_a_start = bool(known and known.has_just_started)
+        self.conversation.was_paused |= not self._reader.is_capturing
         if happening.transcript and not happening.reader:
             self.conversation.transcript = str(happening.transcript)
 
@@ -112,8 +111,16 @@ class _Following:
         if not happening.reader:
             self.conversation.needs_checkpoint = happening.source in ("resume", "compact")
             self._workspace.ledger.forget_the_old(self._caller.now)
+            skills.deliver(self._workspace, self._reader.today, happening.agent)
         core, loading = self._opening()
+        if happening.source in ("", "startup", "clear") and not happening.reader:
+            self._ask_for_a_gap(loading)
         return Reply(self._reader.deliver(loading, core).text)
+
+    def _ask_for_a_gap(self, loading: Loading) -> None:
+        request = gaps.next_request(self._workspace, self._reader.today)
+        if request and self._reader.is_capturing and loading.say(request[1]):
+            self._workspace.ledger.marks.claim(request[0])
 
     def prompt(self) -> Reply:
         reader, prompt = self._reader, self._happening.prompt
@@ -125,6 +132,8 @@ class _Following:
             if prompts.is_correction(prompt):
                 self.conversation.corrections += 1
                 corrections.ask_what_misled(reader, loading, prompt)
+                corrections.count_breach(reader, loading, prompt)
+        self.conversation.frictions_to_put += instructions.check(reader, loading, prompt)
         if self._happening.is_planning:
             occasions.for_moment(loading, ["plan"], "")
         occasions.for_prompt(loading, prompt)
@@ -139,6 +148,8 @@ class _Following:
 
     def before(self) -> Reply:
         """Context would arrive only with the result, so a reminder has to stop the act."""
+        if refusal := blocking.refusal(self._reader, self._happening):
+            return Reply(refusal, holds=True)
         happening, loading = self._happening, self._reader.loading()
         occasions.for_moment(loading, ["plan"] * happening.is_planning, happening.command)
         holds = bool(loading.ids("shown"))
@@ -177,16 +188,9 @@ class _Following:
         return Reply()
 
     def stop(self) -> Reply:
-        conversation, setting = self.conversation, self._workspace.policy.agents_wrap_up
-        had_trouble = bool(conversation.corrections or conversation.fixed)
-        is_due = {"always": had_trouble or conversation.edits > 0, "trouble": had_trouble}.get(
-            setting
-        )
-        is_done = conversation.was_asked_to_wrap_up or conversation.has_wrapped_up
-        if not is_due or is_done or self._happening.is_continued or not self._reader.is_capturing:
+        if self._happening.is_continued or not self._reader.is_capturing:
             return Reply()
-        conversation.was_asked_to_wrap_up = True
-        return Reply(frame.framed([_WRAP_UP]), holds=True)
+        return Reply(frame.framed(closing.requests(self._workspace, self.conversation)), holds=True)
 
 
 def follow(workspace: Workspace, caller: Caller, happening: Happening, topic: str | None) -> Reply:

@@ -70,7 +70,13 @@ class Background:
         except subprocess.TimeoutExpired:
             processes.stop(child)
             said = "it was stopped after an hour"
-        self._note(arguments[0], said.strip().removeprefix("gitmem: "), ok=child.wait() == 0)
+        # A job says for itself how it went, unless it was killed.
+        if arguments[0] != "run" or child.wait() not in (0, 1):
+            self._note(
+                arguments[arguments[0] == "run"],
+                said.strip().removeprefix("gitmem: "),
+                ok=child.wait() == 0,
+            )
 
     def _note(self, what: str, said: str, *, ok: bool) -> None:
         """Only a change is news: a fetch every few minutes would drown the rest."""

@@ -24,6 +24,7 @@ from gitmem.resident import Keeper, Resident, Standing
 _RELEASE_MODEL_SECONDS = 30 * 60
 # One that was started on demand ends when the demand does. Agents come back; scripts seldom do.
 _IDLE_SECONDS = {True: 12 * 3600, False: 30 * 60}
+_RETRY_SECONDS = 3600
 _LEAST_BETWEEN_FETCHES = 20
 _PACKAGE = Path(gitmem.__file__)
 
@@ -48,6 +49,7 @@ class Server:
         self._last_request = time.monotonic()
         self._last_fetch = -float("inf")
         self._requests, self._is_far_behind = 0, False
+        self._tried: dict[str, float] = {}
         self._background = Background(repository)
         self._listener = Listener(
             repository, lambda client: self._work.put(lambda: self._serve(client))
@@ -114,10 +116,19 @@ class Server:
             self._background.soon("sync")
         elif before is None:
             self._fetch()
+        self._run_due_jobs(resident)
         if idle > _RELEASE_MODEL_SECONDS:
             resident.release_model()
         else:
             self._is_behind = True
+
+    def _run_due_jobs(self, resident: Resident) -> None:
+        """Asked at every look and not set by an alarm, which a sleep or a changed clock would
+        miss."""
+        for job in resident.due_jobs():
+            if time.monotonic() - self._tried.get(job, -float("inf")) > _RETRY_SECONDS:
+                self._tried[job] = time.monotonic()
+                self._background.soon("run", job)
 
     def _warm_a_little(self) -> None:
         self._is_behind = False  # a failure must not be tried again without end

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -69,6 +69,7 @@ class Happening:
     failed: bool | None = None
     output: str = ""
     is_continued: bool = False
+    given: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def is_edit(self) -> bool:
@@ -143,7 +144,12 @@ def _ending(happening: Happening, event: Mapping[str, Any]) -> tuple[bool | None
 
 def _with_tool(happening: Happening, event: Mapping[str, Any]) -> Happening:
     tool, given = _text(event, "tool_name"), _loaded(event.get("tool_input"))
-    happening = replace(happening, tool=tool, is_planning=tool in _PLANNERS)
+    happening = replace(
+        happening,
+        tool=tool,
+        given=given if isinstance(given, Mapping) else {},
+        is_planning=tool in _PLANNERS,
+    )
     if tool in _SHELLS:
         failed, output = _ending(happening, event) if happening.step == "after" else (None, "")
         return replace(happening, command=_text(given, "command"), failed=failed, output=output)

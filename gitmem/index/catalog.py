@@ -16,6 +16,7 @@ from gitmem.index.vectors import digest
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
 from gitmem.model.fields import record_from_json
+from gitmem.model.guard import has_guard
 from gitmem.model.layout import is_memory_path
 from gitmem.model.record import Record
 from gitmem.model.rights import is_guarded
@@ -204,16 +205,19 @@ class Catalog:
         links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]
         if subject := measurement.subject_of(record):
             links.append((subject, "measures", record.id))
+        links += [("", "guard", record.id)] * has_guard(record)
+        if record.mode:
+            links.append((record.mode, "mode", record.id))
         if record.topic:
             links.append((record.topic, "topic", record.id))
         self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
 
-    def _select(self, condition: str, *values: object) -> Iterator[Entry]:
+    def select(self, condition: str, *values: object) -> Iterator[Entry]:
         query = f"SELECT record, store, path FROM documents WHERE {condition}"
         return map(_entry, self.db.execute(query, values).fetchall())
 
     def get(self, id: str) -> Entry | None:
-        return next(self._select("id = ?", id), None)
+        return next(self.select("id = ?", id), None)
 
     def in_store(self, store: str, id: str) -> Entry | None:
         """Unlike `get`, this also sees a memory whose id a wider store has too."""
@@ -224,7 +228,7 @@ class Catalog:
         return _entry(row) if row else None
 
     def by_number(self, n: int) -> Entry:
-        return next(self._select("n = ?", n))
+        return next(self.select("n = ?", n))
 
     def find(self, prefix: str) -> Entry:
         """The memory with this id, or the only one whose id starts so."""
@@ -233,7 +237,7 @@ class Catalog:
             return exact
         starts = "id >= ? AND id < ? AND store != 'reference' ORDER BY id LIMIT 6"
         for start in (prefix, prefix.lower()) if len(prefix) >= _SHORTEST_PREFIX else ():
-            found = list(self._select(starts, start, start + "\x7f"))
+            found = list(self.select(starts, start, start + "\x7f"))
             if len(found) == 1:
                 return found[0]
             if found:
@@ -252,12 +256,12 @@ class Catalog:
         given = {name: value for name, value in wanted.items() if value}
         condition = "".join(f" AND {name} = ?" for name in given)
         order = "ORDER BY created, thread, position, id"
-        return list(self._select(f"store != 'reference'{condition} {order}", *given.values()))
+        return list(self.select(f"store != 'reference'{condition} {order}", *given.values()))
 
     def linking_to(self, id: str, relation: str) -> list[Entry]:
         """The memories whose field `relation` names this id, oldest first."""
         origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
-        return list(self._select(f"id IN ({origins}) ORDER BY created, id", id, relation))
+        return list(self.select(f"id IN ({origins}) ORDER BY created, id", id, relation))
 
     def targets(self, relation: str) -> list[str]:
         """Every value that the field `relation` has in some memory."""
@@ -266,22 +270,26 @@ class Catalog:
 
     def standing(self, *kinds: str) -> list[Entry]:
         condition = "kind = ? AND status IN ('open', 'active', 'decided') ORDER BY created, id"
-        return [entry for kind in kinds for entry in self._select(condition, kind)]
+        return [entry for kind in kinds for entry in self.select(condition, kind)]
+
+    def has_kind(self, kind: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM documents WHERE kind = ?", (kind,)).fetchone())
 
     def in_thread(self, thread: str, status: str | None = None) -> list[Entry]:
-        return list(self._select("thread = ? AND status = coalesce(?, status)", thread, status))
+        return list(self.select("thread = ? AND status = coalesce(?, status)", thread, status))
 
     def failed(self) -> list[Entry]:
-        return list(self._select("failed"))
+        return list(self.select("failed"))
 
     def firm(self) -> list[Entry]:
-        return list(self._select("firm"))
+        return list(self.select("firm"))
 
     def with_text(self, text: str) -> list[Entry]:
         """The statements that have exactly this text. Notes are raw records, and not among them."""
         return list(
-            self._select(
-                "digest = ? AND kind NOT IN ('reference', 'note', 'friction') ORDER BY created",
+            self.select(
+                "digest = ? AND kind NOT IN ('reference', 'note', 'friction', 'prediction') "
+                "ORDER BY created",
                 digest(text),
             )
         )

@@ -4,13 +4,14 @@ import hashlib
 import os
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from gitmem import processes
 from gitmem.model.text import one_line
 
-_OUTPUT_TAIL = 2000
+_OUTPUT_TAIL = 200_000
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class CheckResult:
     passed: bool
     summary: str
     output: str
+    whole_output: str
 
 
 def _approval(folder: Path, command: str) -> Path:
@@ -35,15 +37,29 @@ def approve(folder: Path, command: str) -> None:
     _approval(folder, command).write_text(command, encoding="utf-8")
 
 
-def run(command: str, folder: Path, timeout: int) -> CheckResult:
+def run(
+    command: str,
+    folder: Path,
+    timeout: int,
+    *,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+) -> CheckResult:
     with tempfile.TemporaryFile() as output:
         try:
             status = processes.run(
-                command, timeout=timeout, folder=folder, output=output
+                command,
+                timeout=timeout,
+                folder=folder,
+                output=output,
+                stdin=stdin.encode(),
+                env=env,
             ).returncode
             summary = f"the check exited with {status}" if status else "the check passed"
         except subprocess.TimeoutExpired:
             status, summary = 1, f"the check timed out after {timeout} seconds"
         output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL, 0))
         lines = output.read().decode(errors="replace").strip().splitlines()
-    return CheckResult(status == 0, summary, one_line(lines[-1], 200) if lines else "")
+    return CheckResult(
+        status == 0, summary, one_line(lines[-1], 200) if lines else "", "\n".join(lines)
+    )

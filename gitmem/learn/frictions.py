@@ -77,6 +77,13 @@ def commit_settling(
         else ()
     ):
         reason = f"Follows from {(written.commit or '')[:10]} in the {store} store."
-        follow_up = Act("friction", tuple(elsewhere[name]), reason, title="Settle across stores")
+        # What was said in the open may be repeated in private, but not the other way round.
+        said = written.act.reason if written.act and name == "private" else ""
+        follow_up = Act(
+            "friction",
+            tuple(elsewhere[name]),
+            f"{said}\n\n{reason}".strip(),
+            title="Settle across stores",
+        )
         commit_act(workspace, caller, name, lambda act=follow_up: act)  # type: ignore[misc]
     return written

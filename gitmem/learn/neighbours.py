@@ -123,6 +123,7 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
         entry
         for entry in others
         if entry.id != record.id
+        and entry.record.kind != "prediction"
         and not are_apart(record, entry.record)
         and (entry.record.has_failed or entry.record.status not in ("superseded", "retired"))
     ]
@@ -135,7 +136,7 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
 
 
 def find(workspace: Workspace, record: Record) -> list[Judged]:
-    if record.kind in ("note", "friction"):
+    if record.kind in ("note", "friction", "prediction"):
         return []
     embed = workspace.embedding_for(record.text)
     return judge(workspace, record, _candidates(workspace, record, embed))

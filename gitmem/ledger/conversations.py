@@ -42,6 +42,9 @@ class Conversation:
     files: list[str] = field(default_factory=list)
     was_asked_to_wrap_up: bool = False
     has_wrapped_up: bool = False
+    was_paused: bool = False
+    gleaned: str = ""
+    frictions_to_put: list[str] = field(default_factory=list)
     checked: dict[str, str] = field(default_factory=dict)
 
 
@@ -80,6 +83,11 @@ class Conversations:
     def save(self, conversation: Conversation) -> None:
         values = (conversation.session, conversation.last, json.dumps(asdict(conversation)))
         self._db.execute("INSERT OR REPLACE INTO conversations VALUES (NULL, ?, ?, ?)", values)
+
+    def amend(self, session: str, **values: object) -> None:
+        """From outside a hook: it leaves the order of turns, and the other fields, as they are."""
+        query = "UPDATE conversations SET state = json_patch(state, ?) WHERE session = ?"
+        self._db.execute(query, (json.dumps(values), session))
 
     def note_prompt(self, session: str, text: str, now: datetime) -> None:
         values = (session, format_time(now), without_secrets(text[:_PROMPT_LENGTH]))

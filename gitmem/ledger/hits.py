@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 from gitmem.index import database
 
@@ -12,11 +12,13 @@ CREATE TABLE IF NOT EXISTS hits (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, day TEXT, session TEXT, how TEXT, place TEXT,
     UNIQUE (id, day, session));
 """
+_KEPT = timedelta(days=90)
 
 
 @dataclass(frozen=True)
 class Hit:
-    """`how` is command, path, moment or opened. `place` is the file being worked on, if any."""
+    """`how` is command, path, moment, guard or opened. `place` is the file being worked on, if
+    any."""
 
     n: int
     id: str
@@ -46,3 +48,9 @@ class Hits:
     def after(self, n: int = 0) -> list[Hit]:
         rows = self._db.execute("SELECT * FROM hits WHERE n > ? ORDER BY n", (n,))
         return [Hit(row[0], row[1], date.fromisoformat(row[2]), *row[3:]) for row in rows]
+
+    def forget(self, through: int, today: date) -> None:
+        """Folded hits are kept a while, to tell in which conversations a memory was of use."""
+        self._db.execute(
+            "DELETE FROM hits WHERE n <= ? AND day < ?", (through, (today - _KEPT).isoformat())
+        )

@@ -9,11 +9,11 @@ from filelock import FileLock
 
 from gitmem import patience
 from gitmem.index import database
-from gitmem.ledger import conversations, hits, loads, receipts, suspicions
+from gitmem.ledger import conversations, hits, loads, marks, receipts, suspicions
 
 FILE_NAME = "ledger.sqlite"
 
-_SCHEMA = "".join(part.SCHEMA for part in (conversations, hits, loads, receipts, suspicions))
+_SCHEMA = "".join(part.SCHEMA for part in (conversations, hits, loads, marks, receipts, suspicions))
 
 
 class Ledger:
@@ -26,6 +26,7 @@ class Ledger:
         self.conversations = conversations.Conversations(self.db)
         self.hits = hits.Hits(self.db)
         self.loads = loads.Loads(self.db)
+        self.marks = marks.Marks(self.db)
         self.receipts = receipts.Receipts(self.db)
         self.suspicions = suspicions.Suspicions(self.db)
 

@@ -18,7 +18,10 @@ _TRAILER = re.compile(r"Gitmem-([A-Za-z-]+): (.*)")
 
 @dataclass(frozen=True)
 class Act:
-    """One change, which becomes one commit. The first record is the one that it is about."""
+    """One change, which becomes one commit. The first record is the one that it is about.
+
+    One that `suggests` is proposed whoever makes it, under that key.
+    """
 
     op: str
     records: tuple[Record, ...] = ()
@@ -27,6 +30,7 @@ class Act:
     rule: str | None = None
     trailers: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes | None] = field(default_factory=dict)
+    suggests: str | None = None
 
     def including(self, *records: Record) -> "Act":
         """The act with these records added, or put in place of their earlier states."""

@@ -36,7 +36,7 @@ OUTPUT_KEYS = frozenset(
 
 DATE_FIELDS = frozenset({"created", "failed", "expires", "refresh", "used"})
 
-_STRATEGIC_KINDS = ("rule", "decision", "regression", "skill")
+_STRATEGIC_KINDS = ("rule", "decision", "regression", "skill", "prediction")
 _FIRST_STATUS: dict[str, Status] = {"decision": "decided", "friction": "open", "prediction": "open"}
 _ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z_.-]{0,63}")
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
@@ -141,7 +141,9 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "trust": _trust,
     **dict.fromkeys(("created", "failed"), parse_time),
     **dict.fromkeys(("supersedes", "similar", "distinct", "about"), parse_ids),
-    "paths": parse_globs,
+    **dict.fromkeys(("paths", "guard_paths"), parse_globs),
+    **dict.fromkeys(("guard_command", "lapsed"), _text),
+    "guard_lines": parse_count,
     **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure", "reviewed"), _text),
     **dict.fromkeys(("when", "cites", "work"), _items),
     **dict.fromkeys(("expires", "refresh", "used"), parse_date),

@@ -168,6 +168,12 @@ def faults(
         return  # it can neither be served nor keep anything else from being served
     if new.keys() & {"tier", "expires"} and after.tier == "constitutional" and after.expires:
         yield Fault("expires", "a constitutional memory never expires", "drop the date or the tier")
+    if new.keys() & {"kind", "expires"} and after.kind == "hold" and not after.expires:
+        yield Fault(
+            "expires",
+            "a hold needs an expiry",
+            "give one such as 2027-01-15 or 14d, or make it a rule",
+        )
     # A person's import brings along the trust that another tool gave.
     inherited = before is None and after.ref is not None and author.is_person
     allowed = max(after.trust_ceiling, before.trust if before and "source" not in new else 0)

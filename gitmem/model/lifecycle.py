@@ -31,6 +31,8 @@ _SET_BY = {
     **dict.fromkeys(("quarantines", "failed_checks"), "use revalidate"),
     "reviewed": "a person's approval or revalidation sets it",
     "quote": "it is checked against the user's prompt, so give it as --quote",
+    "lapsed": "it names the rule that retired it",
+    "breaches": "wrap-ups, corrections and `gitmem resolve` count them",
     "about": "a friction is about what opened it",
 }
 _SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
@@ -69,6 +71,9 @@ def decide(record: Record, actor: str) -> Record:
 
 def reopen(record: Record) -> Record:
     """Put a decision back in question, or bring a retired memory back."""
+    if record.kind == "prediction":  # it is scored only once
+        record = replace(record, extra={k: v for k, v in record.extra.items() if k != "result"})
+    record = replace(record, lapsed=None)
     if record.status == "retired" and record.failure:
         return replace(record, status="quarantined")
     if record.status == "retired":

@@ -12,8 +12,9 @@ from gitmem.errors import InvalidInput, StoreError
 from gitmem.model.fields import choice, parse_count, parse_field, parse_flag, parse_globs
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.record import Record
+from gitmem.model.schedule import parse_schedule
 from gitmem.model.signers import parse_signers
-from gitmem.model.text import decode
+from gitmem.model.text import decode, one_line
 
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -40,6 +41,37 @@ class Policy:
     sync_every_minutes: int = 5
     sync_push_everything: bool = False
     agents_wrap_up: str = "trouble"
+    agents_checklist: tuple[str, ...] = ()
+    schedule_nightly: str = "23:00"
+    schedule_weekly: str = "sunday 23:30"
+    decay_operational_days: int = 30
+    decay_strategic_days: int = 0
+    decay_kinds: tuple[str, ...] = ()
+    decay_sources: tuple[str, ...] = ()
+    weekly_items: int = 5
+    weekly_lesson_lines: int = 300
+
+    def _terms(self) -> dict[str, int]:
+        """Kinds, sources and tiers share no name."""
+        tiers = {"operational": self.decay_operational_days, "strategic": self.decay_strategic_days}
+        pairs = (term.split("=") for term in (*self.decay_kinds, *self.decay_sources))
+        return tiers | {name: int(days) for name, days in pairs}
+
+    def days_to_decay(self, record: Record) -> int:
+        """Its kind's or its source's term, the shorter if both have one, or else its tier's.
+        0 is never."""
+        terms = self._terms()
+        own = [terms[name] for name in (record.kind, record.source) if name in terms]
+        return min(own) if own else terms.get(record.tier, 0)
+
+    @property
+    def shortest_decay(self) -> int:
+        return min(filter(None, self._terms().values()), default=0)
+
+    @property
+    def decaying_tiers(self) -> tuple[str, ...]:
+        reaches_further = self.decay_strategic_days or self.decay_kinds or self.decay_sources
+        return ("operational", "strategic") if reaches_further else ("operational",)
 
     def keeps_private(self, record: Record) -> bool:
         return _selects(record, self.private_kinds, self.private_topics, self.private_sources)
@@ -58,6 +90,30 @@ def _selects(
 
 def _each(field: str) -> Callable[[object], tuple[str, ...]]:
     return lambda value: tuple(parse_field(field, item) for item in parse_globs(value))
+
+
+def _terms(field: str) -> Callable[[object], tuple[str, ...]]:
+    def parse(value: object) -> tuple[str, ...]:
+        items = (
+            [f"{k}={v}" for k, v in value.items()]
+            if isinstance(value, dict)
+            else parse_globs(value)
+        )
+        pairs = [item.partition("=") for item in items]
+        if any(not (name.strip() and equals) for name, equals, _ in pairs):
+            raise InvalidInput(f"write each as {field.upper()}=DAYS, such as note=14 or external=7")
+        return tuple(f"{parse_field(field, name)}={parse_count(days)}" for name, _, days in pairs)
+
+    return parse
+
+
+def _lines(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else str(value).split(";")
+    return tuple(filter(None, (one_line(str(item), 200) for item in items)))
+
+
+def _schedule(value: object) -> str:
+    return str(value).strip().lower() if parse_schedule(value) else "off"
 
 
 def _name(value: object) -> str:
@@ -88,6 +144,14 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "sync.every_minutes": parse_count,
     "sync.push_everything": parse_flag,
     "agents.wrap_up": choice(Literal["trouble", "always", "never"]),
+    "agents.checklist": _lines,
+    "schedule.nightly": _schedule,
+    "schedule.weekly": _schedule,
+    "decay.operational_days": parse_count,
+    "decay.strategic_days": parse_count,
+    **{f"decay.{field}s": _terms(field) for field in ("kind", "source")},
+    "weekly.items": parse_count,
+    "weekly.lesson_lines": parse_count,
 }
 
 

@@ -55,14 +55,15 @@ LEADING_FIELDS = (
     ),
     *("ref", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
     *("similar", "distinct", "about", "branch", "work", "check"),
+    *("guard_paths", "guard_command", "guard_lines", "lapsed"),
     *("failure", "failed", "was", "quarantines", "failed_checks"),
 )
 TRAILING_FIELDS = (
     *("source", "author", "trust", "created", "hits", "used"),
-    *("good", "unhelpful", "bad", "repeats", "conversations"),
+    *("good", "unhelpful", "bad", "repeats", "conversations", "breaches"),
 )
 # Tallies of use. They say nothing about content, and add up when two histories meet.
-COUNTS = ("hits", "good", "unhelpful", "bad", "repeats", "conversations")
+COUNTS = ("hits", "good", "unhelpful", "bad", "repeats", "conversations", "breaches")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +101,10 @@ class Record:
     branch: str | None = None
     work: tuple[str, ...] = ()
     check: str | None = None
+    guard_paths: tuple[str, ...] = ()
+    guard_command: str | None = None
+    guard_lines: int = 0
+    lapsed: str | None = None
     failure: str | None = None
     failed: datetime | None = None
     was: Status | None = None
@@ -110,6 +115,7 @@ class Record:
     bad: int = 0
     repeats: int = 0
     conversations: int = 1
+    breaches: int = 0
     extra: Mapping[str, Any] = field(default_factory=dict)
 
     def fields(self) -> dict[str, Any]:
@@ -127,6 +133,15 @@ class Record:
     def trust_ceiling(self) -> float:
         """The most trust that its source and its good outcomes allow."""
         return round(1 - (1 - STARTING_TRUST[self.source]) * (1 - TRUST_GAIN) ** self.good, 3)
+
+    @property
+    def mode(self) -> str | None:
+        """The named set of directives that a rule belongs to."""
+        return (
+            str(self.extra["mode"]).lower()
+            if self.kind == "rule" and self.extra.get("mode")
+            else None
+        )
 
     @property
     def has_failed(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from gitmem.model import guard
 from gitmem.model.actor import is_person
 from gitmem.model.codec import field_changes
 from gitmem.model.record import COUNTS, STANDING, Record
@@ -28,7 +29,9 @@ def is_persons_decision(record: Record) -> bool:
 
 def is_protected(record: Record) -> bool:
     """No agent can stop it from being served."""
-    return is_guarded(record) or (record.status in STANDING and is_persons_decision(record))
+    is_persons_hold = record.kind == "hold" and is_person(record.author)
+    binds = is_persons_decision(record) or is_persons_hold or guard.has_guard(record)
+    return is_guarded(record) or (record.status in STANDING and binds)
 
 
 def is_untrusted(record: Record) -> bool:
@@ -84,9 +87,16 @@ def _about_a_change(before: Record, after: Record, changed: set[str]) -> str | N
         return f"change the {_guard_name(before)} memory {before.id}"
     if is_guarded(after):
         return f"make {before.id} {_guard_name(after)}"
+    if changed.intersection(guard.FIELDS):
+        return f"change the guard of {before.id}"
+    if before.kind == "hold" and changed == {"status", "lapsed"} and after.lapsed:
+        return None  # the nightly job tidies away one that has ended by itself
     lowered = after.status not in STANDING or after.trust < before.trust
     if is_protected(before) and (lowered or changed & {*_SILENCING, "failure"}):
-        return f"overrule {before.id}, which is a person's decision"
+        return (
+            f"overrule {before.id}, which is a person's "
+            f"{'hold' if before.kind == 'hold' else 'decision'}"
+        )
     if is_protected(after) and not is_protected(before) and before.status != "quarantined":
         return f"put {before.id} in force as a person's decision"
     if before.failure and "check" in changed:
@@ -108,6 +118,7 @@ def needs_person(
     what = None
     if before is None:
         what = f"write a {_guard_name(after)} memory" if is_guarded(after) else None
+        what = what or ("set a guard" if guard.has_guard(after) else None)
     elif changed := content_changes(before, after):
         what = _about_a_change(before, after, changed) or _about_a_friction(before, changed, lookup)
     if not what and not claims_person and _speaks_for_a_person(before, after):

@@ -15,7 +15,9 @@ _RESTORING = ("import", "undo")
 
 def growth(before: Record | None, after: Record) -> dict[str, float]:
     """A new memory grows from the counts that any starts with."""
-    start = before or replace(after, hits=0, good=0, unhelpful=0, bad=0, repeats=0, conversations=1)
+    start = before or replace(
+        after, hits=0, good=0, unhelpful=0, bad=0, repeats=0, conversations=1, breaches=0
+    )
     steps = {name: getattr(after, name) - getattr(start, name) for name in (*COUNTS, "trust")}
     return {name: round(step, 3) for name, step in steps.items() if step}
 

@@ -10,12 +10,13 @@ from gitmem.model.text import decode
 FOLDER = ".gitmem/reviews"
 
 # The proposal's own branch says "proposed". On the memory branch, that means a forge merged it.
-State = Literal["proposed", "approved", "declined", "waiting"]
+State = Literal["proposed", "approved", "declined", "lapsed", "waiting"]
 
 
 @dataclass(frozen=True)
 class Ticket:
-    """`key` stands for the change, but for its `wording`. `verdict` is the reviewer's reason."""
+    """`key` stands for the change, but for its `wording`. `verdict` is the reviewer's reason.
+    A suggestion has the `rule` that made it, and the day that it was made `on`."""
 
     name: str
     state: str = "proposed"
@@ -25,6 +26,8 @@ class Ticket:
     key: str = ""
     wording: str = ""
     verdict: str = ""
+    rule: str = ""
+    on: str = ""
     reason: str = ""
 
     @property

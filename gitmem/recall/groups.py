@@ -13,7 +13,9 @@ _LARGEST = 500
 def scopes_differ(one: Record, other: Record) -> bool:
     """Two rules for different files or moments can neither repeat nor contradict each other."""
     pairs = ((one.paths, other.paths), (one.when, other.when))
-    return any(mine and theirs and set(mine).isdisjoint(theirs) for mine, theirs in pairs)
+    return one.mode != other.mode or any(
+        mine and theirs and set(mine).isdisjoint(theirs) for mine, theirs in pairs
+    )
 
 
 def are_apart(one: Record, other: Record) -> bool:
@@ -42,7 +44,7 @@ def group_of(catalog: Catalog, entry: Entry) -> list[Entry]:
     """The memory first, then all that are linked to it, in any status."""
     if entry.record.kind == "note":  # a raw record joins no group, but cannot smuggle a failure in
         return [entry, *(twin for twin in catalog.with_text(entry.text) if twin.record.has_failed)]
-    if entry.record.kind in ("friction", "reference"):
+    if entry.record.kind in ("friction", "prediction", "reference"):
         return [entry]
     members, seen = [entry], {entry.id}
     for member in members:

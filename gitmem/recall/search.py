@@ -166,7 +166,7 @@ def recall(
         shown = Packer(corpus.catalog, sieve).pack(ranked, k)
         unseen = int((search.relevance.in_running & wanted).sum()) - len(sieve.matches_seen)
     warnings = Warnings(
-        workspace.checkout if corpus is workspace.corpus else None, corpus.catalog.suspects
+        workspace.checkout if corpus is workspace.corpus else None, corpus.catalog.suspects, today
     )
     return Recall(
         results=tuple(_match(candidate, warnings) for candidate in shown),

@@ -1,9 +1,11 @@
 """What a reader should know about a memory that is served."""
 
 from collections.abc import Mapping
+from datetime import date
 
 from gitmem.grounding.branches import Branches
 from gitmem.grounding.cites import CitedCode
+from gitmem.model import loops
 from gitmem.model.outcomes import failure_note
 from gitmem.model.record import STANDING, Record
 from gitmem.store.code import Checkout
@@ -12,16 +14,16 @@ from gitmem.store.code import Checkout
 class Warnings:
     """Judged against the reader's checkout as it is now. Make a new one for each read."""
 
-    def __init__(self, checkout: Checkout | None, suspects: Mapping[str, str]) -> None:
+    def __init__(self, checkout: Checkout | None, suspects: Mapping[str, str], today: date) -> None:
         """With no checkout, as for a read of the past, the code is not looked at."""
-        self._suspects = suspects
+        self._suspects, self._today = suspects, today
         self._branches = Branches(checkout) if checkout else None
         self._code = (
             CitedCode(checkout, checkout.work_tree) if checkout and checkout.work_tree else None
         )
 
     def about(self, record: Record) -> list[str]:
-        found = []
+        found = list(filter(None, [loops.warning(record, self._today)]))
         if record.failure and record.status in STANDING:
             found.append(f"reported bad, and waiting for a person: it {failure_note(record)}")
         if record.id in self._suspects:

@@ -1,18 +1,21 @@
 """What `gitmem check` looks at: a range, what is staged, or what a git hook is handed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from gitmem.audit.events import Event, event_of
+from gitmem.audit.events import Event, event_of, revisions
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, StoreError
+from gitmem.evals import running
+from gitmem.model.case import Case
 from gitmem.model.text import one_line
 from gitmem.store import history
 from gitmem.store.command import Git
 from gitmem.store.store import BRANCH, REF, Store
+from gitmem.team import guarding, review
 from gitmem.team.check import Checker
 from gitmem.team.judging import Version, Violation, secret_in, violation
 from gitmem.workspace import Workspace
@@ -87,6 +90,17 @@ def staged(workspace: Workspace, caller: Caller) -> Checked:
     return Checked(tuple(replace(v, commit=None) if v.commit == commit else v for v in found))
 
 
+def _broken_cases(workspace: Workspace, caller: Caller, tip: str) -> Iterator[Violation]:
+    workspace.catch_up()
+    store = workspace.stores["project"]
+    records = [r.after for r in revisions(store, review.as_one_commit(store, tip)) if r.after]
+    for result in running.broken_by(workspace, store, records, caller.now.date(), thorough=True):
+        problem = f"this breaks an eval case: {result.faults[0]}"
+        yield Violation(
+            tip, Case(result.name, "").path, 1, problem, "change the proposal, or drop the case"
+        )
+
+
 def commits(
     workspace: Workspace, caller: Caller, span: str | None, *, as_proposal: bool
 ) -> Checked:
@@ -113,7 +127,10 @@ def commits(
         store.git, f"--max-count={_EVENTS_SHOWN}", "--no-merges", tip, *(f"^{oid}" for oid in known)
     )
     events = tuple(event_of(store, commit) for commit in newest)
-    return Checked(_run(store, caller, tip, known, as_proposal=as_proposal), events)
+    violations = _run(store, caller, tip, known, as_proposal=as_proposal)
+    if as_proposal and not violations and store.tip():
+        violations = tuple(_broken_cases(workspace, caller, tip))
+    return Checked(violations, events)
 
 
 def _update(
@@ -175,6 +192,8 @@ def _stamp(workspace: Workspace, caller: Caller, file: Path) -> Checked:
 def for_hook(
     workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
 ) -> Checked:
+    if hook == "pre-commit" and not _current_ref(workspace).startswith("refs/heads/gitmem/"):
+        return Checked(guarding.staged_code(workspace, caller.now))
     if hook == "pre-commit":
         return staged(workspace, caller)
     if hook in ("prepare-commit-msg", "commit-msg") and argument:

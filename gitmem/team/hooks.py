@@ -1,7 +1,7 @@
 """Install the git hooks beside whatever is there.
 
 On a memory branch, a conditional include points `core.hooksPath` at gitmem's own folder. Code
-branches keep their hooks and pay nothing. It has to be this way round: husky's relative hooks path
+branches keep their hooks. It has to be this way round: husky's relative hooks path
 finds nothing in a checkout of the memory branch, and the pre-commit framework blocks every commit
 there for want of its configuration.
 """
@@ -18,6 +18,7 @@ from gitmem.store.code import Checkout
 from gitmem.store.command import Git
 
 _LOCAL = ("pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")
+_ON_CODE = {"pre-push": "check pushes from a code branch too", "pre-commit": "enforce guards"}
 _INCLUDE = "includeIf.onbranch:gitmem/**.path"
 _MARK = "# Installed by gitmem."
 # From this version on, git also runs hooks that are named in its configuration.
@@ -61,20 +62,17 @@ def _is_free(git: Git, file: Path) -> bool:
     return not is_redirected and (_is_ours(file) or not (file.exists() or file.is_symlink()))
 
 
-def _guard_pushes(git: Git, common_dir: Path, own: Path) -> Installed:
-    """The memory branch can also be pushed from a checkout of the code."""
-    if _is_free(git, common_dir / "hooks" / "pre-push"):
-        return Installed((_write("pre-push", common_dir / "hooks"),))
-    command = shlex.quote((own / "pre-push").as_posix())
+def _on_code_branches(git: Git, common_dir: Path, own: Path, name: str) -> Installed:
+    """The memory branch can also be pushed from a checkout of the code, and guards are for code."""
+    if _is_free(git, common_dir / "hooks" / name):
+        return Installed((_write(name, common_dir / "hooks"),))
+    command = shlex.quote((own / name).as_posix())
     version = git.text("version").split()[2].split(".")
     if (int(version[0]), int(version[1])) >= _CONFIGURED_HOOKS:
-        git.raw("config", "--local", "hook.gitmem.command", command)
-        git.raw("config", "--local", "hook.gitmem.event", "pre-push")
+        git.raw("config", "--local", f"hook.gitmem-{name}.command", command)
+        git.raw("config", "--local", f"hook.gitmem-{name}.event", name)
         return Installed(())
-    notice = (
-        f"another tool owns pre-push; to check pushes from a code branch too, have it run {command}"
-    )
-    return Installed((), (notice,))
+    return Installed((), (f"another tool owns {name}; to {_ON_CODE[name]}, have it run {command}",))
 
 
 def install(checkout: Checkout, *, server: bool) -> Installed:
@@ -89,15 +87,17 @@ def install(checkout: Checkout, *, server: bool) -> Installed:
     files = [_write(name, own) for name in _LOCAL]
     git.raw("config", "--file", str(own / "config"), "core.hooksPath", own.as_posix())
     git.raw("config", "--local", _INCLUDE, "gitmem/hooks/config", "gitmem/hooks/config")
-    pushes = _guard_pushes(git, common_dir, own)
-    return Installed((*files, *pushes.files), pushes.notices)
+    on_code = [_on_code_branches(git, common_dir, own, name) for name in _ON_CODE]
+    files += [file for done in on_code for file in done.files]
+    return Installed(tuple(files), tuple(notice for done in on_code for notice in done.notices))
 
 
 def uninstall(checkout: Checkout) -> Installed:
     common_dir = checkout.common_dir
     git = Git(common_dir, is_git_dir=True)
     git.maybe("config", "--local", "--unset", _INCLUDE, "gitmem/hooks/config")
-    git.maybe("config", "--local", "--remove-section", "hook.gitmem")
+    for name in _ON_CODE:
+        git.maybe("config", "--local", "--remove-section", f"hook.gitmem-{name}")
     (common_dir / "gitmem" / "hooks" / "config").unlink(missing_ok=True)
     ours = [
         file

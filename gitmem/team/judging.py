@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from gitmem.errors import InvalidInput
-from gitmem.model import lawful, ticket
+from gitmem.model import case, lawful, ticket
 from gitmem.model.lawful import Author, Fault
 from gitmem.model.layout import POLICY_PATH, README_PATH, id_of_path
 from gitmem.model.policy import Policy, parse_policy
@@ -19,7 +19,7 @@ from gitmem.store.carrying import CARRIED
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 
-_OPEN_TO_AGENTS = ("journal/", f"{CARRIED}/", README_PATH)
+_OPEN_TO_AGENTS = ("journal/", f"{case.FOLDER}/", f"{CARRIED}/", README_PATH)
 
 
 @dataclass(frozen=True)
@@ -149,6 +149,11 @@ def _policy_faults(before: bytes, after: bytes, author: Author) -> Iterator[Faul
         yield lawful.needing_person("", "change the policy", author)
 
 
+def _is_lapse(described: ticket.Ticket) -> bool:
+    """A rule may take back its own unanswered suggestion."""
+    return described.state == "lapsed" and bool(described.rule)
+
+
 def judge_file(
     path: str, before: bytes | None, after: bytes | None, author: Author
 ) -> Iterator[Fault]:
@@ -156,6 +161,12 @@ def judge_file(
     yield from secret_in(after or b"", before or b"")
     if path == POLICY_PATH:
         yield from _policy_faults(before or b"", after or b"", author)
+    elif (
+        ticket.is_ticket_path(path)
+        and before is None
+        and _is_lapse(ticket.parse(after or b"", path))
+    ):
+        return
     elif before != after and not author.is_person and not path.startswith(_OPEN_TO_AGENTS):
         what = (
             "settle a proposal"

@@ -1,10 +1,12 @@
 """Show the team something on purpose: a proposal, or a private memory."""
 
+import hashlib
 from dataclasses import replace
 
 from gitmem.caller import Caller
 from gitmem.errors import Refused, StoreError
 from gitmem.model import lifecycle
+from gitmem.model.actor import GITMEM
 from gitmem.model.audit import Act
 from gitmem.model.record import STANDING, Record
 from gitmem.model.text import fenced
@@ -16,7 +18,7 @@ from gitmem.team.forge import open_pull_request
 from gitmem.team.review import Proposal
 from gitmem.workspace import Workspace
 from gitmem.write.commit import Written, commit_act, parse_reason, store_of
-from gitmem.write.proposing import PREFIX
+from gitmem.write.proposing import PREFIX, TOGETHER
 
 _BODY_LENGTH = 20_000
 
@@ -50,12 +52,38 @@ def _on_the_teams_branch(workspace: Workspace, proposal: Proposal, theirs: str) 
     return tip
 
 
+def _as_one(workspace: Workspace, proposals: list[Proposal], theirs: str) -> Proposal:
+    """Their commits in a row, so that a reviewer can still drop one."""
+    store, tip = workspace.stores["project"], theirs
+    for proposal in proposals:
+        own = _on_the_teams_branch(workspace, proposal, theirs)
+        for commit in history.commits(store.git, "--no-merges", own, f"^{theirs}"):
+            tip, merged = rolling.copy_onto(workspace, store, commit, tip, {})
+            if merged.clashes:
+                raise Refused(
+                    f"{proposal.name} clashes with another proposal; push them one by one"
+                )
+    mark = hashlib.sha256(" ".join(proposal.name for proposal in proposals).encode()).hexdigest()[
+        :8
+    ]
+    return replace(
+        proposals[0],
+        name=TOGETHER + mark,
+        commit=tip,
+        actor=GITMEM,
+        summary=f"{len(proposals)} changes to the memory",
+        reason="\n\n".join(f"{proposal.summary}\n{proposal.reason}" for proposal in proposals),
+    )
+
+
 def push_proposals(
     workspace: Workspace,
     caller: Caller,
     name: str | None,
     remote_name: str | None,
     confirm: sync.Confirm | None,
+    *,
+    together: bool = False,
 ) -> sync.Synced:
     """One proposal, or all that wait in the project store. It syncs first."""
     store = workspace.stores["project"]
@@ -70,14 +98,19 @@ def push_proposals(
     assert remote
     theirs = store.objects.tip(remote.tracking(BRANCH)) or ""
     requests = []
-    for proposal in [review.find(workspace, name)] if name else review.proposals(workspace):
-        if proposal.store != "project":
-            continue
+    chosen = [review.find(workspace, name)] if name else review.proposals(workspace)
+    chosen = [proposal for proposal in chosen if proposal.store == "project"]
+    for proposal in (
+        [_as_one(workspace, chosen, theirs)] if together and len(chosen) > 1 else chosen
+    ):
         branch, commit = PREFIX + proposal.name, _on_the_teams_branch(workspace, proposal, theirs)
         if faults := Checker(store, as_proposal=True).check(commit, [theirs]).violations():
             raise Refused(f"{proposal.name} was not pushed: {faults[0]}")
         published = store.objects.tip(remote.tracking(branch))
-        is_there = published and history.is_ancestor(store.git, commit, published)
+        # Another clone's job may have made, and pushed, the very same suggestion.
+        is_there = published and (
+            proposal.actor == GITMEM or history.is_ancestor(store.git, commit, published)
+        )
         if not is_there and (pushed := remote.push(commit, branch)).result != "accepted":
             raise StoreError(
                 f"{remote.label} refused {branch}: {pushed.said or 'it has other commits there'}"

@@ -64,7 +64,7 @@ def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
                 yield store, name, commit
 
 
-def _as_one_commit(store: Store, commit: str) -> history.Commit:
+def as_one_commit(store: Store, commit: str) -> history.Commit:
     """All that the branch changes, under its first message. People may have added commits to it."""
     own = list(history.commits(store.git, "--no-merges", commit, f"^{store.tip()}"))
     first = own[0] if own else next(history.commits(store.git, "--no-walk", commit))
@@ -74,7 +74,7 @@ def _as_one_commit(store: Store, commit: str) -> history.Commit:
 
 
 def _describe(store: Store, name: str, commit: str) -> Proposal:
-    whole = _as_one_commit(store, commit)
+    whole = as_one_commit(store, commit)
     described = ticket_at(store, commit, name) or Ticket(name)
     ids = sorted(
         (r.id for r in revisions(store, whole)),
@@ -95,7 +95,7 @@ def _describe(store: Store, name: str, commit: str) -> Proposal:
         summary=whole.message.subject,
         actor=whole.actor,
         time=whole.time,
-        reason=whole.message.reason,
+        reason=described.reason or whole.message.reason,
         needs=described.needs,
         diff=diff,
     )
@@ -200,7 +200,7 @@ def approve(
         raise Refused(f"{proposal.name} cannot be approved: {faults[0]}")
 
     def plan() -> Act:
-        whole = _as_one_commit(store, proposal.commit)
+        whole = as_one_commit(store, proposal.commit)
         changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
         proposed = f"Proposed by {proposal.actor}" + (
             f": {proposal.reason}" if proposal.reason else "."
@@ -210,6 +210,7 @@ def approve(
             tuple(_applied(workspace, proposal, revision) for revision in changed),
             f"{reason}\n\n{proposed}".strip(),
             title=proposal.summary,
+            rule=whole.message.trailers.get("Rule"),
             trailers={"Settles": proposal.name},
             files=_other_files(store, proposal, whole)
             | _verdict(store, proposal, "approved", reason),

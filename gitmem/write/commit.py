@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from gitmem.audit.events import revisions
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused, StoreError
+from gitmem.evals.cases import with_cases
 from gitmem.model import lawful
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
@@ -70,7 +71,8 @@ def _needs_review(workspace: Workspace, caller: Caller, store: StoreName, act: A
     found = list(faults_of(workspace, store, act, Author(caller.is_person, op=act.op)))
     if fault := next((fault for fault in found if not fault.needs_person), None):
         raise Refused(str(fault))
-    return found[0] if found else None
+    suggested = Fault("", "carry out a suggestion", "", needs_person=True) if act.suggests else None
+    return found[0] if found else suggested
 
 
 def _require_signature(workspace: Workspace, store: Store, act: Act, commit: str) -> None:
@@ -117,6 +119,7 @@ def commit_act(
         written = Written()
         if tip is None or (act := plan()) is None:
             return None
+        act = with_cases(workspace, name, act)
         if needs := _needs_review(workspace, caller, name, act):
             written = _proposing(workspace, caller, store, tip, act, needs)
             return None

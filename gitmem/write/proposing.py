@@ -10,6 +10,7 @@ from gitmem.caller import Caller
 from gitmem.errors import Refused, StoreError
 from gitmem.model import ticket
 from gitmem.model.audit import Act
+from gitmem.model.case import is_case_path
 from gitmem.model.layout import slug
 from gitmem.model.record import COUNTS, UNVOUCHED, Record
 from gitmem.model.rights import content_changes
@@ -22,6 +23,8 @@ from gitmem.write.building import build_commit
 PREFIX = "gitmem/review/"
 # A person's rolling pull request lives beside the proposals, but is not one.
 ROLLING = "from-"
+# Nor is the branch that carries several of them in one pull request.
+TOGETHER = "together-"
 
 # These differ each time that one and the same thing is proposed.
 _INCIDENTAL = frozenset(
@@ -37,6 +40,7 @@ _INCIDENTAL = frozenset(
         "position",
         "reviewed",
         "failed",
+        "case",
     }
 )
 _NAME_LENGTH = 32
@@ -49,7 +53,9 @@ def branches(store: Store) -> dict[str, str]:
         return {}
     refs = store.refs(f"refs/remotes/*/{PREFIX}**") | store.refs(f"refs/heads/{PREFIX}")
     named = {ref.partition(PREFIX)[2]: oid for ref, oid in refs.items()}
-    return {name: oid for name, oid in sorted(named.items()) if not name.startswith(ROLLING)}
+    return {
+        name: oid for name, oid in sorted(named.items()) if not name.startswith((ROLLING, TOGETHER))
+    }
 
 
 def ticket_at(store: Store, commit: str, name: str) -> Ticket | None:
@@ -57,7 +63,7 @@ def ticket_at(store: Store, commit: str, name: str) -> Ticket | None:
     return None if data is None else ticket.parse(data, ticket.path_of(name))
 
 
-def _tickets(store: Store, tip: str) -> Iterator[tuple[Ticket, str | None]]:
+def tickets(store: Store, tip: str) -> Iterator[tuple[Ticket, str | None]]:
     """Each earlier proposal, with its commit while it is waiting."""
     waiting = branches(store)
     names = {name.removesuffix(".md") for name in store.names_in(tip, ticket.FOLDER)}
@@ -73,7 +79,11 @@ def _essence(workspace: Workspace, store: Store, act: Act) -> tuple[str, str]:
     """A hash of what the act changes but for its texts, and those texts."""
     changes: list[object] = [
         act.op,
-        *(hashlib.sha256(d or b"").hexdigest() for d in act.files.values()),
+        *(
+            hashlib.sha256(d or b"").hexdigest()
+            for path, d in act.files.items()
+            if not is_case_path(path)
+        ),
     ]
     texts = []
     for record in act.records:
@@ -115,8 +125,8 @@ def propose(
     workspace: Workspace, caller: Caller, store: Store, tip: str, act: Act, needs: str
 ) -> tuple[str, str, bool]:
     """The proposal's name and commit, and whether it is new."""
-    key, wording = _essence(workspace, store, act)
-    earlier = list(_tickets(store, tip))
+    key, wording = (act.suggests, "") if act.suggests else _essence(workspace, store, act)
+    earlier = list(tickets(store, tip))
     for other, commit in earlier:
         if (
             other.key == key
@@ -127,13 +137,18 @@ def propose(
                 return other.name, commit, False
             verdict = one_line(other.verdict, 300)
             raise Refused(f"a person declined this as the proposal {other.name}: {verdict}")
-    mark = hashlib.sha256(f"{key} {wording} {len(earlier)}".encode()).hexdigest()[:4]
+    # Every clone gives one suggestion one name, so settling it in one settles it in all.
+    mark = hashlib.sha256(
+        f"{key} {wording} {sum(other.key == key for other, _ in earlier)}".encode()
+    ).hexdigest()[:4]
     name = "-".join(
         filter(None, [act.op, slug(act.title or act.records[0].text, _NAME_LENGTH), mark])
     )
     described = Ticket(
         name, op=act.op, by=caller.actor, needs=needs, key=key, wording=wording, reason=act.reason
     )
+    if act.suggests:
+        described = replace(described, rule=act.rule or "", on=caller.now.date().isoformat())
     proposed = replace(
         act,
         records=tuple(_as_proposed(workspace, store, record, name) for record in act.records),

@@ -1,0 +1,81 @@
+"""Stop an act that a guard forbids: in an agent's before-tool hook, and at a commit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from gitmem.context import scopes
+from gitmem.model import guard
+from gitmem.model.dates import format_time
+from gitmem.model.record import Record
+from gitmem.model.text import one_line
+from gitmem.recall import gate
+from gitmem.signals import moments
+from gitmem.store.command import Git
+from gitmem.workspace import Workspace
+
+OVERRIDE_LASTS = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """`what` was about to be done, to `path` if it is a change."""
+
+    record: Record
+    what: str
+    path: str = ""
+
+    @property
+    def problem(self) -> str:
+        lesson = one_line(self.record.text.partition("\n\n")[0], 400)
+        return (
+            f"{self.what} is blocked by the guard of {self.record.id}, which forbids "
+            f'{guard.describe(self.record)}. The lesson: "{lesson}"'
+        )
+
+    @property
+    def fix(self) -> str:
+        return f"if it is meant, a person can run `gitmem override {self.record.id} --why REASON`"
+
+
+def override(workspace: Workspace, id: str, now: datetime) -> None:
+    workspace.ledger.marks.set(f"override {id}", format_time(now + OVERRIDE_LASTS))
+
+
+def in_force(workspace: Workspace, now: datetime) -> list[Record]:
+    catalog, marks = workspace.catalog, workspace.ledger.marks
+    return [
+        entry.record
+        for entry in catalog.linking_to("", "guard")
+        if not gate.verdict(catalog, entry, now.date())
+        and (marks.get(f"override {entry.id}") or "") <= format_time(now)
+    ]
+
+
+def against(
+    guards: list[Record], command: str, changes: Mapping[str, int | None]
+) -> Iterator[Blocked]:
+    """`changes` has the lines that change in each file, or None where that cannot be told."""
+    for record in guards:
+        if command and record.guard_command and moments.matches(record.guard_command, command):
+            yield Blocked(record, "this command")
+        for path, lines in changes.items() if record.guard_paths or record.guard_lines else ():
+            is_covered = not record.guard_paths or scopes.covers(record.guard_paths, path)
+            if is_covered and (not record.guard_lines or (lines or 0) > record.guard_lines):
+                size = f"{lines:,} {'line' if lines == 1 else 'lines'} of " if lines else ""
+                yield Blocked(record, f"changing {size}{path}", path)
+
+
+def uncommitted(git: Git, *, staged_only: bool) -> dict[str, int | None]:
+    """A line that is rewritten counts once. A merge's changes are other people's."""
+    if git.maybe("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
+        return {}
+    has_head = git.maybe("rev-parse", "--quiet", "--verify", "HEAD")
+    base = "--cached" if staged_only or not has_head else "HEAD"
+    rows = git.fields(
+        "diff", "--numstat", "-z", "--no-renames", "--no-ext-diff", "--no-relative", base, "--"
+    )
+    counted = (row.split("\t", 2) for row in rows if row)
+    return {
+        path: None if added == "-" else max(int(added), int(gone)) for added, gone, path in counted
+    }

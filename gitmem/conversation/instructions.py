@@ -1,0 +1,103 @@
+"""When the user's words go against a standing memory, the agent must not silently obey the
+later."""
+
+from dataclasses import replace
+
+from gitmem.context import frame
+from gitmem.context.loading import Loading
+from gitmem.context.reader import Reader
+from gitmem.learn import frictions, neighbours
+from gitmem.learn.neighbours import Judged
+from gitmem.learn.suggesting import derived_id
+from gitmem.model.actor import person
+from gitmem.model.audit import Act
+from gitmem.model.fields import build_record
+from gitmem.model.record import Record
+from gitmem.model.rights import is_guarded, is_untrusted
+from gitmem.model.secrets import find_secret
+from gitmem.model.text import folded, one_line
+from gitmem.recall import gate
+from gitmem.signals import prompts
+from gitmem.write.commit import commit_act
+
+_MOST_INSTRUCTIONS = 4
+_LONGEST = 400
+
+
+def _is_instruction(record: Record) -> bool:
+    binds = (
+        record.kind in ("rule", "hold", "regression")
+        or record.status == "decided"
+        or is_guarded(record)
+    )
+    return binds and not (record.extra.get("candidate") or record.mode or is_untrusted(record))
+
+
+def _opposed(reader: Reader, draft: Record) -> Judged | None:
+    catalog = reader.workspace.catalog
+    for judged in neighbours.find(reader.workspace, draft):
+        entry = judged.entry
+        if _is_instruction(entry.record) and not gate.verdict(catalog, entry, reader.today):
+            if judged.is_duplicate:
+                return None  # it agrees with something that stands, which is another's dispute
+            if judged.is_conflict:
+                return judged
+    return None
+
+
+def _open_friction(reader: Reader, draft: Record, against: Judged) -> Record | None:
+    """The words are a prompt's, so both they and the friction stay private. None if the user has
+    settled this very question before."""
+    workspace = reader.workspace
+    friction = frictions.for_conflict(
+        reader.caller, against.entry.record, draft, against.verdict.reason
+    )
+    friction = replace(friction, id=derived_id(against.entry.id, draft.id))
+    if earlier := workspace.catalog.get(friction.id):
+        return earlier.record if earlier.record.status == "open" else None
+    records = (friction,) if workspace.catalog.get(draft.id) else (draft, friction)
+    act = Act("friction", records, f"An instruction conflicts with {against.entry.id}.")
+    commit_act(
+        workspace,
+        replace(reader.caller, actor=draft.author, via=reader.caller.actor),
+        "private",
+        lambda: act,
+    )
+    return friction
+
+
+def check(reader: Reader, loading: Loading, prompt: str) -> list[str]:
+    """Returns the frictions that are to be put to the user."""
+    said = dict.fromkeys([*prompts.instructions(prompt), *prompts.stated_decisions(prompt)])
+    fields = {"kind": "rule", "status": "open", "tier": "operational", "candidate": True}
+    opened, warned = [], set()
+    for text in [t for t in said if len(t) <= _LONGEST and not find_secret(t)][:_MOST_INSTRUCTIONS]:
+        draft = build_record(
+            text,
+            fields,
+            id=derived_id(folded(text)),
+            author="human:user",
+            created=reader.caller.now,
+        )
+        if (against := _opposed(reader, draft)) is None or against.entry.id in warned:
+            continue
+        warned.add(against.entry.id)
+        draft = replace(draft, author=person(reader.workspace.checkout.user[0]))
+        friction = _open_friction(reader, draft, against) if reader.is_capturing else None
+        if friction or not reader.is_capturing:
+            note = (
+                f" The friction {friction.id} holds both; this side is {draft.id}."
+                if friction
+                else ""
+            )
+            warning = (
+                f'The instruction "{one_line(text, 160)}" conflicts with the standing '
+                "memory below. Do not "
+                f"silently follow the later one: tell the user, and ask which holds.{note}"
+            )
+            if loading.say_all([frame.notice(warning), frame.item(against.entry.record)]):
+                loading.judge(
+                    against.entry.id, "shown", "prompt", "an instruction conflicts with it"
+                )
+            opened += [friction.id] if friction else []
+    return opened

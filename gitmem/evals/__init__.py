@@ -1,0 +1,1 @@
+"""Cases made from failures, and the running of them."""

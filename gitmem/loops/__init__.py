@@ -1,0 +1,1 @@
+"""Loops that must close: holds, predictions, frictions, regressions and improvements."""

@@ -1,0 +1,36 @@
+"""The days on which somebody used the project. Only those count toward decay."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+from gitmem.model.actor import GITMEM, actor_name
+from gitmem.upkeep.report import Run
+
+_FIRST_LOOK = timedelta(days=730)
+# A teammate's commits may arrive well after the day that they were made.
+_LATE = timedelta(days=45)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def active_days(run: Run) -> list[date]:
+    """Oldest first: those with a read or a hook here, or with anyone's commit to code or memory."""
+    workspace, marks = run.workspace, run.workspace.ledger.marks
+    looked = marks.get("days")
+    since = (
+        min(date.fromisoformat(looked), run.today) - _LATE if looked else run.today - _FIRST_LOOK
+    )
+    shape = "--format=%at %an%x00%(trailers:key=Gitmem-Days,valueonly,separator=%x20)"
+    days: set[date] = set()
+    for store in (workspace.stores["project"], workspace.stores["private"]):
+        span = (f"--since={since}T00:00:00Z", "--branches", "--remotes")
+        for line in store.git.text("log", shape, *span).splitlines() if store.tip() else ():
+            who, _, folded = line.partition("\0")
+            stamp, _, author = who.partition(" ")
+            with suppress(ValueError, OverflowError, OSError):
+                days.update(map(date.fromisoformat, _DAY.findall(folded)))
+                if author != actor_name(GITMEM) and not author.endswith("[bot]"):
+                    days.add(datetime.fromtimestamp(int(stamp), UTC).date())
+    marks.note_days(day for day in days if day <= run.today)
+    marks.set("days", run.today.isoformat())
+    return marks.days(run.today)

@@ -1,0 +1,128 @@
+"""Retire what has expired, and what has gone unused for its term."""
+
+import functools
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+from gitmem.index import selections
+from gitmem.model import lifecycle
+from gitmem.model.audit import Act
+from gitmem.model.entry import Entry
+from gitmem.model.lawful import Author
+from gitmem.model.policy import Policy
+from gitmem.model.record import Record, StoreName
+from gitmem.model.rights import is_protected
+from gitmem.store import history
+from gitmem.upkeep.days import active_days
+from gitmem.upkeep.report import Run
+from gitmem.write.commit import faults_of
+
+EXPIRED, UNUSED = "expired", "unused"
+_MOST_TERMS = 4
+# These end by being resolved.
+_OPEN_ENDED = ("hold", "friction", "prediction")
+# After any of these, somebody has just chosen to have the memory, and its term starts anew.
+_RENEWING = (
+    "remember",
+    "supersede",
+    "import",
+    "reopen",
+    "undo",
+    "approve",
+    "publish",
+    "edit",
+    "unpin",
+    "revalidate",
+    None,
+)
+_NAMED = 30
+
+
+def term(record: Record, policy: Policy) -> int | None:
+    """In days of use. One hit doubles it, three treble it, and seven make it four times as long."""
+    if is_protected(record) or record.status == "decided" or record.kind in _OPEN_ENDED:
+        return None
+    days = policy.days_to_decay(record)
+    return round(days * min(1 + math.log2(1 + record.hits), _MOST_TERMS)) if days else None
+
+
+def _renewals(run: Run, store: StoreName, since: date) -> dict[str, date]:
+    kept = run.workspace.stores[store]
+    commits = history.commits(kept.git, f"--since={since}T00:00:00Z", kept.tip() or "")
+    renewing = (commit for commit in commits if commit.message.trailers.get("Op") in _RENEWING)
+    return {change.path: commit.time.date() for commit in renewing for change in commit.changes}
+
+
+def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
+    policy, ledger = run.workspace.policy, run.workspace.ledger
+    if not (shortest := policy.shortest_decay) or len(days) < shortest:
+        return []
+    unfolded = {hit.id: hit.day for hit in ledger.hits.after(int(ledger.marks.get("folded") or 0))}
+    due: list[tuple[Entry, date]] = []
+    for entry in selections.unused_since(
+        run.workspace.catalog, store, days[-shortest], policy.decaying_tiers
+    ):
+        record = entry.record
+        last = max(filter(None, (record.created.date(), record.used, unfolded.get(entry.id))))
+        if (allowed := term(record, policy)) and len(days) - bisect_right(days, last) >= allowed:
+            due.append((entry, days[-allowed]))
+    renewed = _renewals(run, store, min(start for _, start in due)) if due else {}
+    return [entry.record for entry, start in due if renewed.get(entry.path, date.min) < start]
+
+
+def _expired(run: Run, store: StoreName) -> Iterator[Record]:
+    """A person's decision stays on the books. The gate withholds it all the same."""
+    for entry in selections.dated_before(run.workspace.catalog, store, "expires", run.today):
+        if not entry.record.pinned and (
+            entry.record.kind == "hold" or not is_protected(entry.record)
+        ):
+            yield entry.record
+
+
+def retiring(records: Sequence[Record], rule: str) -> tuple[Record, ...]:
+    return tuple(replace(lifecycle.retire(record), lapsed=rule) for record in records)
+
+
+def may_be_retired(run: Run, store: StoreName, record: Record) -> bool:
+    """The policy may want a person to see every change. The weekly job then asks for these."""
+    return not any(
+        faults_of(run.workspace, store, Act("retire", (record,)), Author(is_person=False))
+    )
+
+
+def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | None:
+    found = list(_expired(run, store)) if rule == EXPIRED else unused(run, store, days)
+    records = tuple(r for r in retiring(found, rule) if may_be_retired(run, store, r))
+    if not records:
+        return None
+
+    def cause(record: Record) -> str:
+        if rule == EXPIRED:
+            return f"expired after {record.expires}"
+        last = record.used or record.created.date()
+        return (
+            f"unused since {last}, for its term of {term(record, run.workspace.policy)} days of use"
+        )
+
+    ids = {record.id for record in records}
+    causes = [f"{record.id}: {cause(record)}" for record in found if record.id in ids]
+    reason = [
+        f"Retired on {run.today} by the rule {rule}.",
+        *causes[: _NAMED * (len(causes) <= _NAMED)],
+    ]
+    many = f"{len(records):,} {rule} memories"
+    return Act(
+        "retire", records, "\n".join(reason), many if len(records) > 1 else records[0].text, rule
+    )
+
+
+def retire(run: Run) -> None:
+    """The user store serves other projects too, whose days are not known here, so it only
+    expires."""
+    days = active_days(run)
+    for name, store in run.workspace.stores.items():
+        for rule in (EXPIRED, UNUSED)[: 1 if name == "user" else 2] if store.tip() else ():
+            run.commit(name, functools.partial(_plan, run, name, rule, days))

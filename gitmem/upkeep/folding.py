@@ -1,0 +1,64 @@
+"""Fold the ledger's hits into the records, each exactly once."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gitmem.ledger.hits import Hit
+from gitmem.model.audit import Act
+from gitmem.store import history
+from gitmem.store.store import Store
+from gitmem.upkeep.report import Run
+
+RULE = "fold-hits"
+_MOST_DAYS = 30
+
+
+def _folded_through(store: Store, ledger: str) -> int:
+    """The commit itself says how far it got, so a kill just after it counts nothing twice."""
+    last = history.commits(store.git, "-1", f"--grep=^Gitmem-Folded: {ledger} ", store.tip() or "")
+    return next(
+        (
+            int(commit.message.trailers["Folded"].split()[1])
+            for commit in last
+            if commit.message.trailers
+        ),
+        0,
+    )
+
+
+def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
+    catalog, ledger = run.workspace.catalog, run.workspace.ledger.marks.identity
+    own = [hit for hit in hits if (entry := catalog.get(hit.id)) and entry.store == store.name]
+    done = _folded_through(store, ledger) if own else 0
+    if not (own := [hit for hit in own if hit.n > done]):
+        return None
+    latest = {hit.id: hit.day for hit in sorted(own, key=lambda hit: hit.day)}
+    records = []
+    for id, count in Counter(hit.id for hit in own).items():
+        record = catalog.find(id).record
+        records.append(
+            replace(
+                record, hits=record.hits + count, used=max(latest[id], record.used or latest[id])
+            )
+        )
+    days = sorted({hit.day.isoformat() for hit in own})[-_MOST_DAYS:]
+    return Act(
+        "fold",
+        tuple(records),
+        f"The hits up to {run.today}.",
+        f"Count {len(own):,} {'hit' if len(own) == 1 else 'hits'}",
+        RULE,
+        {"Folded": f"{ledger} {hits[-1].n}", "Days": " ".join(days)},
+    )
+
+
+def fold(run: Run) -> None:
+    ledger = run.workspace.ledger
+    if hits := ledger.hits.after(int(ledger.marks.get("folded") or 0)):
+        for store in run.workspace.stores.values():
+            run.commit(store.name, functools.partial(_plan, run, store, hits))
+        if not run.dry_run:
+            ledger.marks.set("folded", str(hits[-1].n))
+            ledger.hits.forget(hits[-1].n, run.today)

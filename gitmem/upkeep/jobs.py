@@ -1,0 +1,82 @@
+"""Run a job, and tell when one is due."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+
+from filelock import FileLock, Timeout
+
+from gitmem.caller import Caller
+from gitmem.errors import InvalidInput, Refused
+from gitmem.learn.suggesting import as_rule
+from gitmem.ledger import activity
+from gitmem.model.dates import format_time, parse_time
+from gitmem.model.schedule import Schedule, parse_schedule
+from gitmem.model.text import one_line
+from gitmem.upkeep.drafter import Drafter
+from gitmem.upkeep.nightly import nightly
+from gitmem.upkeep.report import Job, Report, Run
+from gitmem.upkeep.weekly import weekly
+from gitmem.workspace import Workspace
+
+_WAIT_SECONDS = 600
+# A last success this far ahead was noted by a wrong clock.
+_SKEW = timedelta(days=1)
+
+
+def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> Report:
+    if job not in get_args(Job):
+        raise InvalidInput(f"{one_line(job)!r} is not a job; use nightly or weekly")
+    running = Run(workspace, as_rule(caller), dry_run, Drafter(is_wanted=not dry_run))
+    try:
+        with FileLock(workspace.folder / "job", timeout=_WAIT_SECONDS):
+            workspace.catch_up()
+            (nightly if job == "nightly" else weekly)(running)
+    except Timeout:
+        raise Refused(
+            "another job has been running here for ten minutes; try again later"
+        ) from None
+    except Exception as error:
+        activity.note(workspace.folder, caller.now, job, f"failed: {error}", ok=False)
+        raise
+    notices = (*running.notices, *running.drafter.notices)
+    if not dry_run:
+        workspace.ledger.marks.set(f"job {job}", format_time(caller.now))
+        done = sum(bool(step.commit or step.proposal) for step in running.steps)
+        detail = "; ".join([f"ran, and changed or proposed {done}", *running.drafter.notices])
+        activity.note(workspace.folder, caller.now, job, detail, ok=True)
+    return Report(job, dry_run, tuple(running.steps), notices)
+
+
+def _beginning(workspace: Workspace) -> datetime:
+    marks, store = workspace.ledger.marks, workspace.stores["project"]
+    if (began := marks.get("began")) is None:
+        stamps = store.git.text("log", "--max-parents=0", "--format=%at", store.tip() or "").split()
+        marks.set("began", began := format_time(datetime.fromtimestamp(min(map(int, stamps)), UTC)))
+    return parse_time(began)
+
+
+def _next_time(schedule: Schedule, after: datetime) -> datetime:
+    from apscheduler.triggers.cron import CronTrigger  # slow to import
+
+    trigger = CronTrigger(day_of_week=schedule.weekday, hour=schedule.hour, minute=schedule.minute)
+    moment: datetime = trigger.get_next_fire_time(None, after + timedelta(seconds=1))
+    return moment
+
+
+def due(workspace: Workspace, now: datetime) -> Iterator[tuple[Job, datetime]]:
+    """Each job that has missed its time since its last success, with the first time it missed.
+    However many were missed, one run makes up for them."""
+    policy = workspace.policy
+    schedules: dict[Job, str] = {
+        "nightly": policy.schedule_nightly,
+        "weekly": policy.schedule_weekly,
+    }
+    for job, text in schedules.items():
+        if schedule := parse_schedule(text):
+            mark = workspace.ledger.marks.get(f"job {job}")
+            last = parse_time(mark) if mark else _beginning(workspace)
+            last = now - timedelta(weeks=1) if mark and last > now + _SKEW else last
+
+            if (missed := _next_time(schedule, last)) <= now:
+                yield job, missed

@@ -1,0 +1,172 @@
+"""Write the journal, from the project store's own commits. Nothing private is ever read for it."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from urllib.parse import quote
+
+from gitmem.audit.events import Event, event_of
+from gitmem.model.actor import GITMEM, actor_name
+from gitmem.model.audit import Act
+from gitmem.model.entry import Entry
+from gitmem.model.layout import is_memory_path, slug
+from gitmem.model.record import STANDING
+from gitmem.model.secrets import without_secrets
+from gitmem.model.text import one_line
+from gitmem.model.wrap_up import NEXT_ACTION
+from gitmem.store import history
+from gitmem.store.history import Commit
+from gitmem.upkeep import gaps, journals
+from gitmem.upkeep.journals import Page
+from gitmem.upkeep.report import Run
+
+RULE = "journal"
+_MISSED_DAYS = 14
+_MOST_LINES = 60
+_MOST_CODE = 40
+_LENGTH = 400
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&@!]")
+_BULK = ("import", "sync", "refuse")
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(without_secrets(text), _LENGTH))
+
+
+def _link(entry: Entry) -> str:
+    return f"[{entry.id}](../../{quote(entry.path)})"
+
+
+def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
+    """Its section, and its line."""
+    record, last = entry.record, events[-1]
+    state = f" ({record.status})" * (record.status not in ("active", "decided"))
+    opening = f"- {_link(entry)}{state} {_plain(record.text)}"
+    if outcomes := [event for event in events if event.outcome and record.id == event.ids[0]]:
+        told = (
+            f"{event.outcome}: {_plain(event.reason)}" if event.reason else event.outcome or ""
+            for event in outcomes
+        )
+        if record.kind != "decision" or len(outcomes) == len(events):
+            return "Outcomes", f"{opening} Reported {'; '.join(dict.fromkeys(told))}"
+    by = f" By {_plain(last.actor)}."
+    if record.kind == "lesson":
+        parts = (("trouble", "Failed"), ("fix", "Fix"), ("did", "Work"))
+        details = "".join(
+            f" {label}: {_plain(str(record.extra[key]))}"
+            for key, label in parts
+            if key in record.extra
+        )
+        return "Lessons", opening + details
+    reason = gaps.own_reason(events)
+    is_decision = record.kind == "decision" or record.status == "decided"
+    return (
+        "Decisions" if is_decision else "Also recorded",
+        opening + by + f" Why: {_plain(reason)}" * bool(reason),
+    )
+
+
+def _bounds(day: date) -> tuple[int, int]:
+    """A day is the user's own, since the job runs by their clock."""
+    start, end = (
+        datetime.combine(d, time.min).astimezone() for d in (day, day + timedelta(days=1))
+    )
+    return int(start.timestamp()), int(end.timestamp())
+
+
+def _code(run: Run, day: date) -> list[str]:
+    start, end = _bounds(day)
+    others = ("--exclude=gitmem/*", "--branches", "--exclude=*/gitmem/*", "--remotes")
+    span = (
+        f"--max-age={start}",
+        f"--min-age={end - 1}",
+        f"-{_MOST_CODE}",
+        "--no-merges",
+        "--reverse",
+    )
+    listed = run.workspace.stores["project"].git.text("log", "--format=%H %s (%an)", *span, *others)
+    return [f"- `{line[:10]}` {_plain(line.partition(' ')[2])}" for line in listed.splitlines()]
+
+
+def _still_open(run: Run, day: date) -> Iterator[tuple[str, str]]:
+    catalog = run.workspace.catalog
+    for entry in (*catalog.standing("friction"), *catalog.linking_to(NEXT_ACTION, "topic")):
+        record = entry.record
+        is_open = (
+            record.status in STANDING
+            and not record.is_expired(day)
+            and record.created.timestamp() < _bounds(day)[1]
+        )
+        if entry.store == "project" and is_open:
+            section = "Open frictions" if record.kind == "friction" else "Next actions"
+            yield section, f"- {_link(entry)} {_plain(record.text)}"
+
+
+def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
+    catalog, store = run.workspace.catalog, run.workspace.stores["project"]
+    page = Page(
+        [commit.oid[:12] for commit in commits], [], {title: [] for title in journals.SECTIONS}
+    )
+    stories: dict[str, list[Event]] = {}
+    for commit in commits:
+        if commit.message.trailers.get("Op") in _BULK:
+            page.sections["Also recorded"].append(f"- {_plain(commit.message.subject)}")
+            continue
+        event = event_of(store, commit)
+        for id in event.ids:
+            stories.setdefault(id, []).append(event)
+    for id, events in stories.items():
+        entry = catalog.in_store("project", id)
+        if entry is None or entry.record.kind in ("note", "friction"):
+            continue
+        section, line = _line(entry, events)
+        page.sections[section].append(line)
+        for kind in gaps.gaps_in(catalog, entry.record, events):
+            page.gaps.append(f"{kind} {id}")
+            page.sections["Missing"].append(f"- {_link(entry)} {gaps.GAPS[kind].lack}.")
+    for section, line in _still_open(run, day):
+        page.sections[section].append(line)
+    page.sections["Code"] = _code(run, day)
+    for lines in page.sections.values():
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES:] = [f"- and {len(lines) - _MOST_LINES:,} more: see `gitmem log`"]
+    return page
+
+
+def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Act | None:
+    """A clone tells only of what no other has, so a second one that runs the job adds nothing."""
+    workspace = run.workspace
+    clone = (
+        f"{slug(workspace.checkout.user[0], 16) or 'clone'}-{workspace.ledger.marks.identity[:4]}"
+    )
+    path, pages = journals.path_of(day, clone), journals.pages(workspace.stores["project"], day)
+    own = pages.pop(path, Page()).commits
+    told = {oid for page in pages.values() for oid in page.commits}
+    ours = [commit for commit in commits if commit.oid[:12] not in told]
+    if all(commit.oid[:12] in own for commit in ours):
+        return None
+    files = {path: _page(run, day, ours).render(day)}
+    return Act(
+        "journal",
+        reason=f"Written on {run.today}.",
+        title=f"The journal of {day}",
+        rule=RULE,
+        files=files,
+    )
+
+
+def write(run: Run) -> None:
+    store, today = run.workspace.stores["project"], run.caller.now.astimezone().date()
+    start = _bounds(today - timedelta(days=_MISSED_DAYS))[0]
+    by_day: dict[date, list[Commit]] = {}
+    for commit in history.commits(
+        store.git, "--no-merges", f"--max-age={start}", store.tip() or ""
+    ):
+        is_news = commit.author != actor_name(GITMEM) and any(
+            is_memory_path(c.path) for c in commit.changes
+        )
+        if is_news and start <= commit.time.timestamp() < _bounds(today)[1]:
+            by_day.setdefault(commit.time.astimezone().date(), []).append(commit)
+    for day, commits in sorted(by_day.items()):
+        run.commit("project", functools.partial(_plan, run, day, commits))

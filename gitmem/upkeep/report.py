@@ -1,0 +1,66 @@
+"""What a job did, or with a dry run, would do."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from gitmem.caller import Caller
+from gitmem.model.audit import Act
+from gitmem.model.record import StoreName
+from gitmem.upkeep.drafter import Drafter
+from gitmem.workspace import Workspace
+from gitmem.write.commit import commit_act
+
+Job = Literal["nightly", "weekly"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that a rule did or found. A finding has neither `commit` nor `proposal`."""
+
+    rule: str
+    summary: str
+    ids: tuple[str, ...] = ()
+    commit: str | None = None
+    proposal: str | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    job: Job
+    dry_run: bool
+    steps: tuple[Step, ...]
+    notices: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "commits": [step.commit for step in self.steps if step.commit],
+            "proposals": [step.proposal for step in self.steps if step.proposal],
+        }
+
+
+@dataclass
+class Run:
+    """One run of a job. Each step is its own commit, so a kill loses at most the step in hand."""
+
+    workspace: Workspace
+    caller: Caller
+    dry_run: bool
+    drafter: Drafter
+    steps: list[Step] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.today = self.caller.now.date()
+
+    def commit(self, store: StoreName, plan: Callable[[], Act | None]) -> None:
+        """`plan` runs again under the writers' lock, so two runs at once do the work once."""
+        act, commit = plan(), None
+        if act and not self.dry_run:
+            written = commit_act(self.workspace, self.caller, store, plan)
+            act, commit = written.act, written.commit
+            self.workspace.catch_up()
+        if act:
+            self.steps.append(
+                Step(act.rule or act.op, act.title or "", tuple(r.id for r in act.records), commit)
+            )

@@ -1,0 +1,169 @@
+"""The weekly job gathers, and a person decides."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+
+from gitmem.acts.evaluating import evaluate
+from gitmem.index import selections
+from gitmem.learn import breaches
+from gitmem.learn.suggesting import Suggestion, suggest
+from gitmem.model import ticket
+from gitmem.model.audit import Act
+from gitmem.model.layout import POLICY_PATH
+from gitmem.model.text import one_line
+from gitmem.model.ticket import Ticket
+from gitmem.store.store import Store
+from gitmem.team import review
+from gitmem.upkeep import consolidating, folding, ladder, placing
+from gitmem.upkeep.report import Run, Step
+from gitmem.write.proposing import ticket_at, tickets
+
+LAPSES = timedelta(days=30)
+_WEEK = timedelta(days=7)
+_ASKED_AGAIN_AFTER = timedelta(days=120)
+_NEARLY_ALL = 0.9
+_FEWEST_TAGGED = 5
+# These are made at the moment that calls for them, outside the week's allowance.
+_AT_ONCE = ("breach", "extracted")
+
+
+def _age(run: Run, described: Ticket) -> timedelta:
+    try:
+        return run.today - date.fromisoformat(described.on)
+    except ValueError:
+        return timedelta.max if described.is_settled else timedelta()
+
+
+def _lapsing(run: Run, store: Store) -> Act | None:
+    waiting = (
+        ticket_at(store, commit, name)
+        for where, name, commit in review.waiting(run.workspace)
+        if where is store
+    )
+    old = [
+        one
+        for one in waiting
+        if one and one.rule and one.on and LAPSES <= _age(run, one) < timedelta.max
+    ]
+    if not old:
+        return None
+    verdict = f"Nobody had answered by {run.today}."
+    return Act(
+        "lapse",
+        reason="\n".join(
+            [
+                f"Unanswered for {LAPSES.days} days on {run.today}:",
+                *(f"- {one.name}" for one in old),
+            ]
+        ),
+        title=f"{len(old)} unanswered {'suggestion' if len(old) == 1 else 'suggestions'}",
+        rule="unanswered",
+        files={
+            ticket.path_of(one.name): ticket.render(replace(one, state="lapsed", verdict=verdict))
+            for one in old
+        },
+    )
+
+
+def lapse(run: Run) -> None:
+    for store in run.workspace.stores.values():
+        if store.tip():
+            run.commit(store.name, functools.partial(_lapsing, run, store))
+            if not run.dry_run:
+                review.shelve_settled(store)
+
+
+def _suggestions(run: Run) -> Iterator[Suggestion]:
+    skills = list(ladder.skills(run))
+    yield from skills
+    breakable = run.workspace.catalog.standing(*breaches.BREAKABLE)
+    yield from breaches.guards_called_for(run.workspace, run.caller, breakable)
+    yield from ladder.checklist_lines(run)
+    yield from consolidating.settlements(run)
+    yield from consolidating.merges(run)
+    yield from consolidating.trims(run, spared={id for skill in skills for id in skill.ids})
+    yield from consolidating.refreshes(run)
+    yield from consolidating.reviewed_decay(run)
+    yield from placing.placements(run)
+    yield from placing.demotions(run)
+
+
+def _propose(run: Run) -> None:
+    """Two proposals that wait never touch one memory, so each can be approved or declined alone."""
+    workspace = run.workspace
+    earlier = [
+        found
+        for store in workspace.stores.values()
+        if (tip := store.tip())
+        for found in tickets(store, tip)
+    ]
+    barred = {
+        one.key
+        for one, commit in earlier
+        if commit
+        or one.state == "declined"
+        or _age(run, one) < (_ASKED_AGAIN_AFTER if one.state == "lapsed" else LAPSES)
+    }
+    busy = {id for proposal in review.proposals(workspace) for id in proposal.ids}
+    busy |= {POLICY_PATH for one, commit in earlier if commit and one.op == "checklist"}
+    room = workspace.policy.weekly_items - sum(
+        bool(one.rule) and one.rule not in _AT_ONCE and _age(run, one) < _WEEK for one, _ in earlier
+    )
+    left = 0
+    for suggestion in sorted(_suggestions(run), key=lambda one: (-one.value, one.key)):
+        if suggestion.key in barred or busy.intersection(suggestion.ids):
+            continue
+        if room <= 0:
+            left += 1
+        elif (
+            name := None if run.dry_run else suggest(workspace, run.caller, suggestion)
+        ) or run.dry_run:
+            run.steps.append(
+                Step(
+                    suggestion.rule,
+                    one_line(suggestion.summary, 120),
+                    suggestion.ids,
+                    proposal=name,
+                )
+            )
+            busy.update(suggestion.ids)
+            room -= 1
+    if left:
+        run.notices.append(
+            f"{left:,} more {'suggestion waits' if left == 1 else 'suggestions wait'} for a later "
+            "week"
+        )
+
+
+def _echo_chambers(run: Run) -> Iterator[Step]:
+    stances: dict[str, Counter[str]] = {}
+    for entry in selections.having(run.workspace.catalog, "stance"):
+        stances.setdefault((entry.record.topic or "").casefold(), Counter())[
+            entry.record.stance or ""
+        ] += 1
+    for topic, counts in sorted(stances.items()):
+        agreed, tagged = counts["consensus"], counts.total()
+        if topic and tagged >= _FEWEST_TAGGED and agreed / tagged >= _NEARLY_ALL:
+            yield Step(
+                "consensus",
+                f"Warning: {agreed} of the {tagged} tagged claims on {one_line(topic)} are "
+                "consensus; look for a view against them",
+            )
+
+
+def weekly(run: Run) -> None:
+    folding.fold(run)
+    lapse(run)
+    _propose(run)
+    run.steps += _echo_chambers(run)
+    examined = evaluate(run.workspace, run.caller, dry_run=run.dry_run, rule="weekly-eval")
+    if total := len(examined.results):
+        failing = "".join(f"; {result.name} fails" for result in examined.failed[:3])
+        run.steps.append(
+            Step(
+                "weekly-eval", f"{total - len(examined.failed)} of {total} eval cases pass{failing}"
+            )
+        )

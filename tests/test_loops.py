@@ -1,0 +1,291 @@
+"""Each loop from its opening to its closing, with what an agent is shown at each stage."""
+
+import sys
+from datetime import date
+from fractions import Fraction
+
+import pytest
+
+from gitmem.errors import InvalidInput
+from gitmem.model.dates import parse_date
+from tests.repos import AGENT
+from tests.talks import Talk, is_denied, told
+from tests.test_nightly import day, statuses
+
+
+@pytest.fixture
+def keywords(monkeypatch):
+    monkeypatch.setenv("GITMEM_MODEL", "none")
+
+
+def start(repo, n=0):
+    return Talk(repo, f"s{n}", now=day(n)).start()
+
+
+def loops(repo, n=0):
+    found = repo.json("status", now=day(n))["open_loops"]
+    return {loop["kind"]: loop["id"] for loop in found if loop["kind"] != "job"}
+
+
+def test_a_regression(repo, keywords):
+    said = "A forced push wiped the release branch."
+    id = repo.remember(
+        "Never run `git push --force` on a release branch.",
+        "--kind",
+        "regression",
+        "--incident",
+        said,
+    )
+    assert "Regressions" in start(repo) and id in start(repo)
+    [result] = repo.json("eval")["results"]
+    assert (result["name"], result["situation"], result["passed"]) == (
+        repo.show(id)["case"],
+        said,
+        True,
+    )
+    done = repo.json("resolve", id, "recurred", "--why", "Again.", actor=AGENT)
+    assert repo.show(id)["breaches"] == 1
+    repo.run("review", "approve", done["guard"])
+    assert is_denied(Talk(repo).before("git push --force"))
+
+
+def test_a_hold(repo, keywords):
+    hold = ("No deploys.", "--kind", "hold", "--when", "deploy", "--release", "the audit ends")
+    assert "needs an expiry" in repo.refuses("remember", *hold)
+    assert "is past" in repo.refuses("remember", *hold, "--expires", "2026-01-01")
+    id = repo.remember(*hold, "--expires", "14d")
+    talk = Talk(repo)
+    assert "set on 2026-03-03; holds through 2026-03-17, or until: the audit ends" in talk.start()
+    assert id in told(talk.before("make deploy")) and talk.before("make deploy") == {}
+    assert start(repo, 12).startswith(start(repo, 1)) and "renew or release" in start(repo, 12)
+    assert (start(repo, 15), loops(repo, 15)["hold"]) == ("", id)
+    repo.run("run", "nightly", now=day(15))
+    assert statuses(repo, id) == ["retired"] and loops(repo, 15)["hold"] == id
+    assert "needs until" in repo.refuses("resolve", id, "renewed", "--why", "It drags on.")
+    repo.run("resolve", id, "renewed", "--until", "friday", "--why", "It drags on.", now=day(15))
+    assert "holds through 2026-03-20" in start(repo, 16)
+    repo.proposes("resolve", id, "released", "--why", "I need to deploy.")
+    repo.run("resolve", id, "released", "--why", "The audit is over.", now=day(16))
+    assert start(repo, 16) == "" and "hold" not in loops(repo, 16)
+    assert repo.json("why", id)["events"][-1]["reason"] == "The audit is over."
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *[
+            (text, "2027-01-15")
+            for text in ("2027-01-15", "15 Jan 2027", "Jan 15", "15/1", "15/01/27")
+        ],
+        ("14d", "2027-01-05"),
+        ("in 2 weeks", "2027-01-05"),
+        ("Friday", "2026-12-25"),
+        ("next mon", "2026-12-28"),
+        ("tomorrow", "2026-12-23"),
+        ("next friday", "2026-12-25 or 2027-01-01"),
+        ("tuesday", "2026-12-22 or 2026-12-29"),
+        ("01/02/2027", "2027-02-01 or 2027-01-02"),
+        ("3/4", "2027-04-03 or 2027-03-04"),
+    ],
+)
+def test_dates_as_people_type_them(typed, meant):
+    if " or " in meant:
+        with pytest.raises(InvalidInput, match=meant):
+            parse_date(typed, today=date(2026, 12, 22))
+    else:
+        assert str(parse_date(typed, today=date(2026, 12, 22))) == meant
+
+
+def test_a_prediction(repo, keywords):
+    made = ("--kind", "prediction", "--uncertain", "old rows", "--due", "7d")
+    assert "not a confidence" in repo.refuses(
+        "remember", "It takes a day.", *made, "--confidence", "high"
+    )
+    id = repo.remember("The migration takes a day.", *made, "--confidence", "90%", actor=AGENT)
+    assert start(repo, 7) == "" and "only a prediction; 90% sure" in repo.run("recall", "migration")
+    assert "was due on 2026-03-10" in start(repo, 8) and loops(repo, 8) == {"prediction": id}
+    assert "use one of right" in repo.refuses("resolve", id, "released", "--why", "x")
+    told_of = (
+        "--why",
+        "It took four.",
+        "--difference",
+        "3 days",
+        "--lesson",
+        "Count the old rows first.",
+    )
+    lesson = repo.json("resolve", id, "wrong", *told_of, now=day(8))["lesson"]
+    assert repo.recall("old rows") == [lesson] and repo.show(id)["difference"] == "3 days"
+    assert (start(repo, 9), loops(repo, 9)) == ("", {}) and "too few" in repo.run("calibration")
+    assert "already" in repo.refuses("resolve", id, "right", "--why", "x")
+
+
+def test_calibration_and_a_bias_that_reaches_the_core(repo, keywords):
+    made = [("estimates", 9, n % 5 < 3) for n in range(10)] + [
+        ("weather", 3, True),
+        ("weather", 6, False),
+    ]
+    rows = [
+        {"text": f"Guess {n}.", "kind": "prediction", "topic": topic, "confidence": tenths / 10}
+        for n, (topic, tenths, _) in enumerate(made)
+    ]
+    ids = {entry["text"]: entry["id"] for entry in repo.load(rows)["results"]}
+    for n, (_, _, right) in enumerate(made):
+        assert ("right when" in repo.run("context")) == (n >= 10)
+        repo.run("resolve", ids[f"Guess {n}."], "right" if right else "wrong", "--why", "Seen.")
+    found = repo.json("calibration")
+    # Six of 0.01, four of 0.81, one of 0.49 and one of 0.36.
+    assert found["brier"] == pytest.approx(float(Fraction(6 + 4 * 81 + 49 + 36, 1200)), abs=1e-6)
+    estimates, weather = found["by_topic"].values()
+    assert estimates["reliability"] == [{"confidence": 0.9, "right": 0.6, "count": 10}]
+    assert (
+        estimates["too_few"],
+        weather["too_few"],
+        found["by_author"]["human:alice"]["count"],
+    ) == (False, True, 12)
+    assert start(repo).count("about 60% right when 90% sure of estimates") == 1
+
+
+class TestFriction:
+    @pytest.fixture
+    def opened(self, repo):
+        rule, talk = repo.remember("Indent with tabs.", "--kind", "rule"), Talk(repo)
+        assert "conflicts" not in talk.prompt("Please add a test for the indent helper.")
+        said = talk.prompt("Please indent with spaces.")
+        [friction] = repo.frictions()
+        assert "Do not silently follow" in said and rule in said and friction["store"] == "private"
+        assert (
+            friction["id"] in talk.stop() and talk.stop() == "" and friction["id"] in start(repo, 1)
+        )
+        assert loops(repo) == {"friction": friction["id"]} and "spaces" not in repo.git(
+            "log", "-p", "--all"
+        )
+        return friction["id"], *friction["about"]
+
+    def ends(self, repo, opened, *result):
+        repo.run("resolve", opened[0], *result, "--why", "We talked it over.")
+        assert repo.frictions() == [] and start(repo, 2) == ""
+        for side in opened[1:]:
+            assert any(
+                "We talked it over." in e["reason"] for e in repo.json("why", side)["events"]
+            )
+        return [match["text"] for match in repo.json("recall", "how do we indent?")["results"]]
+
+    def test_the_instruction_wins(self, repo, opened):
+        assert self.ends(repo, opened, "kept", "--keep", opened[2]) == ["Indent with spaces."]
+        assert statuses(repo, opened[1]) == ["superseded"] and "spaces" in repo.run("export")
+
+    def test_the_rule_wins(self, repo, opened):
+        assert self.ends(repo, opened, "kept", "--keep", opened[1]) == ["Indent with tabs."]
+
+    def test_both_hold_in_their_own_places(self, repo, opened):
+        scopes = ("--scope", f"{opened[1]}=*.go", "--scope", f"{opened[2]}=*.py")
+        assert len(self.ends(repo, opened, "scoped", *scopes)) == 2
+        assert repo.json("context", "--path", "app.py")["ids"] == [opened[2]]
+
+    def test_a_dismissal_is_not_raised_again(self, repo, opened):
+        assert self.ends(repo, opened, "dismissed") == ["Indent with tabs."]
+        assert "conflicts" not in Talk(repo, "later").prompt("Please indent with spaces.")
+
+
+def test_a_mode_loads_only_when_it_is_called_for(repo, keywords):
+    id = repo.remember("List the risks first.", "--mode", "review")
+    planned = repo.remember("Name a rollback.", "--mode", "careful", "--when", "plan")
+    talk = Talk(repo)
+    assert (
+        talk.start() == talk.prompt("list the risks") == talk.prompt("not in creative mode") == ""
+    )
+    assert (
+        "goes against" in talk.prompt("Use creative mode for this")
+        and talk.prompt("creative mode") == ""
+    )
+    assert repo.json("context", "--mode", "Review")["ids"] == [id]
+    assert repo.json("context", "--when", "plan")["ids"] == [planned]
+    assert "there is careful, creative, review" in repo.refuses("context", "--mode", "bold")
+
+
+class TestImprove:
+    @pytest.fixture
+    def rule(self, repo, keywords):
+        return repo.remember("Tag the release.", "--kind", "rule")
+
+    def scorer(self, repo):
+        repo.write("score.py", "import sys; print('Too short'); print(len(sys.stdin.read()) / 100)")
+        return f"{sys.executable} score.py"
+
+    def rounds(self, repo, id, *lengths):
+        return [repo.json("improve", id, "x" * length, actor=AGENT) for length in lengths][-1]
+
+    def test_to_the_goal_by_its_cases(self, repo, rule):
+        assert "nothing could score" in repo.refuses("improve", rule)
+        repo.run(
+            "eval",
+            "add",
+            "tag a release",
+            "--serve",
+            rule,
+            "--expect",
+            "changelog",
+            "--expect",
+            "sign",
+        )
+        first = repo.json("improve", rule, "--criteria", "Complete.", actor=AGENT)
+        assert first["scores"] == [0.3333] and "lacks 'sign'" in first["findings"][1]
+        assert "are fixed" in repo.refuses("improve", rule, "--goal", "0.1") and loops(repo) == {
+            "improve": rule
+        }
+        repo.run(
+            "improve",
+            rule,
+            "Tag the release, and sign it.",
+            "--diagnosis",
+            "Unsigned.",
+            actor=AGENT,
+        )
+        last = repo.json(
+            "improve", rule, "Update the changelog, then tag and sign the release.", actor=AGENT
+        )
+        assert (last["stopped"], repo.show(rule)["text"]) == ("goal", "Tag the release.")
+        story = repo.git("log", f"gitmem/main..gitmem/review/{last['proposal']}")
+        assert story.count("Gitmem-Score") == 4 and "Unsigned." in story
+        repo.run("review", "approve", last["proposal"])
+        assert "changelog" in Talk(repo).prompt("tag the release") and loops(repo) == {}
+        assert "improving" not in repo.git("ls-tree", "-r", "gitmem/main")
+
+    def test_a_plateau_proposes_the_best_round(self, repo, rule):
+        assert "a person must" in repo.refuses(
+            "improve", rule, "--scorer", self.scorer(repo), actor=AGENT
+        )
+        assert repo.json("improve", rule, "--scorer", self.scorer(repo))["findings"] == [
+            "Too short"
+        ]
+        last = self.rounds(repo, rule, 50, 54, 30, 40)
+        assert (last["stopped"], last["best"]) == ("plateau", 2)
+        repo.run("review", "approve", last["proposal"])
+        assert repo.show(rule)["text"] == "x" * 54
+
+    def test_the_cap_with_no_gain_proposes_nothing(self, repo, rule):
+        repo.run("improve", rule, "--scorer", self.scorer(repo), "--rounds", 2)
+        last = self.rounds(repo, rule, 3, 4)
+        assert (last["stopped"], last["proposal"]) == ("cap", None)
+        assert repo.json("why", rule)["events"][-1]["op"] == "improve"
+
+    def test_by_the_configured_model(self, repo, rule, home):
+        assert "no model may" in repo.refuses(
+            "improve", rule, "--by-model", GITMEM_SETTINGS=home / "s.toml"
+        )
+        (home / "s.toml").write_text(
+            f"[model]\ncommand = '''{sys.executable} -c \"print('y' * 90)\"'''"
+        )
+        options = ("--scorer", self.scorer(repo), "--goal", 0.9, "--by-model")
+        done = repo.json("improve", rule, *options, GITMEM_SETTINGS=home / "s.toml")
+        assert done["stopped"] == "goal" and "+source: inferred" in repo.run(
+            "review", "show", done["proposal"]
+        )
+
+
+def test_status_lists_quarantines_proposals_and_silence(repo, keywords):
+    id = repo.remember("Use port 1.")
+    repo.run("outcome", "bad", id, "--why", "Closed.")
+    name = repo.proposes("remember", "Be kind.", "--tier", "constitutional")
+    assert loops(repo, 13) == {"quarantine": id, "proposal": name}
+    assert "none has been reported in 14 days" in repo.run("status", now=day(15))
