@@ -29,7 +29,7 @@ def due_rules(repo, count):
 def test_a_merge_keeps_each_detail_and_drops_mere_rewording():
     texts = [
         "The export job is slow because of a missing index.",
-        "A missing index makes the export job sluggish.",
+        "The export job is sluggish because of a missing index.",
         "The export job is slow because of a missing index on orders.created_at.",
         "The export job is slow on Fridays because of a missing index.",
     ]

@@ -21,6 +21,7 @@ from gitmem.model.case import Case
 from gitmem.model.entry import Entry
 from gitmem.model.fields import with_text
 from gitmem.model.layout import slug
+from gitmem.model.lifecycle import with_source
 from gitmem.model.record import STANDING, UNVOUCHED
 from gitmem.model.secrets import refuse_secret
 from gitmem.model.ticket import Ticket

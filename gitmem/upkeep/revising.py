@@ -36,5 +36,5 @@ def revise_to_the_end(
             raise Refused(
                 f"{cause}; the rounds so far are kept, so give a revision, try again, or stop"
             )
-        state = improving.revise(answer, "\n".join(["A model revised it."]), by_model=True)
+        state = improving.revise(answer, "A model revised it.", by_model=True)
     return state
