@@ -187,6 +187,20 @@ class TestFriction:
         assert "conflicts" not in Talk(repo, "later").prompt("Please indent with spaces.")
 
 
+@pytest.mark.parametrize(
+    ("standing", "prompt", "conflicts"),
+    [
+        (("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d"), "Deploy this now", True),
+        (("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d"), "Don't deploy yet", False),
+        (("Always use pnpm, never npm.", "--kind", "rule"), "Use npm to install the dependencies", True),
+        (("Never deploy on Fridays.", "--kind", "rule"), "Deploy to staging", False),
+    ],
+)
+def test_an_order_against_a_ban(repo, standing, prompt, conflicts):
+    repo.remember(*standing)
+    assert ("Do not silently" in Talk(repo).prompt(prompt)) == conflicts
+
+
 def test_a_mode_loads_only_when_it_is_called_for(repo, keywords):
     id = repo.remember("List the risks first.", "--mode", "review")
     planned = repo.remember("Name a rollback.", "--mode", "careful", "--when", "plan")

@@ -1,6 +1,10 @@
 """When the user's words go against a standing memory, the agent must not silently obey the
 later."""
 
+import re
+from gitmem.index.terms import terms
+from gitmem.model.entry import Entry
+from gitmem.sameness import Verdict
 from dataclasses import replace
 
 from gitmem.context import frame
@@ -22,6 +26,11 @@ from gitmem.write.commit import commit_act
 
 _MOST_INSTRUCTIONS = 4
 _LONGEST = 400
+_BAN = re.compile(
+    r"\b(?:never|no|not|don't|avoid) (?:use |any |more )?([^.,;:!\n]{2,80}?)"
+    r"(?= until| before| while| during| because|[.,;:!\n]|$)",
+    re.IGNORECASE,
+)
 
 
 def _is_instruction(record: Record) -> bool:
@@ -33,6 +42,15 @@ def _is_instruction(record: Record) -> bool:
     return binds and not (record.extra.get("candidate") or record.mode or is_untrusted(record))
 
 
+def _forbidding(entry: Entry, draft: Record) -> Judged | None:
+    """An order seldom reads like the ban that it breaks: "deploy this" and "no deploys until"."""
+    asked = set(terms(draft.text, is_query=True))
+    for ban in () if _BAN.search(draft.text) else _BAN.finditer(entry.text):
+        if (banned := set(terms(ban[1], is_query=True))) and banned <= asked:
+            return Judged(entry, Verdict("conflict", 0, f"one forbids {one_line(ban[1], 40)}"))
+    return None
+
+
 def _opposed(reader: Reader, draft: Record) -> Judged | None:
     catalog = reader.workspace.catalog
     for judged in neighbours.find(reader.workspace, draft):
@@ -42,7 +60,10 @@ def _opposed(reader: Reader, draft: Record) -> Judged | None:
                 return None  # it agrees with something that stands, which is another's dispute
             if judged.is_conflict:
                 return judged
-    return None
+            if judged.verdict.relation == "related" and (forbidding := _forbidding(entry, draft)):
+                return forbidding
+    holds = (hold for hold in catalog.standing("hold") if not gate.verdict(catalog, hold, reader.today))
+    return next(filter(None, (_forbidding(hold, draft) for hold in holds)), None)
 
 
 def _open_friction(reader: Reader, draft: Record, against: Judged) -> Record | None:

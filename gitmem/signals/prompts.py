@@ -224,7 +224,9 @@ def _directive(sentence: str) -> str | None:
     text, asked = _unfilled(text[condition.end() :]) if condition else text, False
     while polite := _POLITE.match(text):
         text, asked = _unfilled(text[polite.end() :]), True
-    if not _DIRECTIVE.match(text) or (text.endswith("?") and not asked):
+    # After "please" or "let's", any word is a verb.
+    is_request = (asked or sentence.lower().startswith("please ")) and len(text.split()) > 2
+    if not (_DIRECTIVE.match(text) or is_request) or (text.endswith("?") and not asked):
         return None
     return (condition[0] if condition else "") + _COURTESY.sub("", text, count=1)
 
