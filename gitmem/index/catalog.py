@@ -5,7 +5,7 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem.errors import InvalidInput, NotFound
@@ -50,6 +50,8 @@ CREATE TABLE IF NOT EXISTS links (
 CREATE INDEX IF NOT EXISTS links_by_origin ON links (origin);
 """
 _LINK_FIELDS = ("supersedes", "similar", "about", "paths", "when")
+_NAMING = ("supersedes", "similar", "about")
+_RAW_KINDS = ("reference", "note", "friction")
 _SEARCHED_FIELDS = ("trouble", "fix")
 _STORE_ORDER = ("project", "private", "user", "reference")
 _SHORTEST_PREFIX = 2
@@ -75,6 +77,10 @@ class Catalog:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.suspects: Mapping[str, str] = {}
+        # What `by_numbers` learned on the way. It holds only while the view is steady.
+        self._is_steady = False
+        self._unnamed: set[str] = set()
+        self._sole_holders: dict[str, list[Entry]] = {}
 
     @classmethod
     def open(cls, folder: Path) -> "Catalog":
@@ -83,9 +89,23 @@ class Catalog:
     def scratch_copy(self) -> "Catalog":
         return Catalog(database.in_memory(_SCHEMA, self.db))
 
-    def steady(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def steady(self) -> Iterator[None]:
         """One unchanging view for several queries, whatever other processes write."""
-        return database.transaction(self.db, write=False)
+        if self.db.in_transaction:
+            yield
+            return
+        try:
+            with database.transaction(self.db, write=False):
+                self._is_steady = True
+                yield
+        finally:
+            self._is_steady = False
+            self._forget()
+
+    def _forget(self) -> None:
+        self._unnamed.clear()
+        self._sole_holders.clear()
 
     def marks(self, prefix: str) -> dict[str, str]:
         """What each source looked like when it was last read."""
@@ -138,6 +158,7 @@ class Catalog:
 
     def put_file(self, store: str, path: str, content: Record | str | None) -> None:
         """Note what a file now holds: a record, a problem, or nothing because it is gone."""
+        self._forget()
         key = (store, path)
         old = self.db.execute("SELECT id FROM files WHERE store = ? AND path = ?", key).fetchone()
         self.db.execute("DELETE FROM files WHERE store = ? AND path = ?", key)
@@ -226,6 +247,23 @@ class Catalog:
     def by_number(self, n: int) -> Entry:
         return next(self._select("n = ?", n))
 
+    def by_numbers(self, numbers: Sequence[int]) -> list[Entry]:
+        """Most memories have no link and no twin. Finding that out here saves the gate four
+        queries for each."""
+        query = f"""
+            SELECT record, store, path, n,
+                EXISTS (SELECT 1 FROM links WHERE relation IN {_NAMING} AND target = own.id),
+                EXISTS (SELECT 1 FROM documents WHERE digest = own.digest AND n != own.n)
+            FROM documents AS own WHERE n IN ({", ".join("?" * len(numbers))})"""
+        found = {}
+        for *row, n, is_named, has_twin in self.db.execute(query, numbers).fetchall():
+            found[n] = entry = _entry(row)
+            if self._is_steady and not is_named:
+                self._unnamed.add(entry.id)
+            if self._is_steady and not has_twin:
+                self._sole_holders[entry.text] = [entry] * (entry.record.kind not in _RAW_KINDS)
+        return [found[n] for n in numbers]
+
     def find(self, prefix: str) -> Entry:
         """The memory with this id, or the only one whose id starts so."""
         prefix = printable(prefix.strip())
@@ -256,6 +294,8 @@ class Catalog:
 
     def linking_to(self, id: str, relation: str) -> list[Entry]:
         """The memories whose field `relation` names this id, oldest first."""
+        if id in self._unnamed and relation in _NAMING:
+            return []
         origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
         return list(self._select(f"id IN ({origins}) ORDER BY created, id", id, relation))
 
@@ -279,12 +319,10 @@ class Catalog:
 
     def with_text(self, text: str) -> list[Entry]:
         """The statements that have exactly this text. Notes are raw records, and not among them."""
-        return list(
-            self._select(
-                "digest = ? AND kind NOT IN ('reference', 'note', 'friction') ORDER BY created",
-                digest(text),
-            )
-        )
+        if text in self._sole_holders:
+            return list(self._sole_holders[text])
+        condition = f"digest = ? AND kind NOT IN {_RAW_KINDS} ORDER BY created"
+        return list(self._select(condition, digest(text)))
 
     def has_thread(self, thread: str) -> bool:
         return bool(

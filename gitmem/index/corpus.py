@@ -1,13 +1,17 @@
 """The index as arrays, one row a document, so that a query scores all of them at once."""
 
-from typing import Any, get_args
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gitmem.index.catalog import Catalog
+from gitmem.index.columns import with_room
 from gitmem.index.embedder import Vectors
-from gitmem.index.progress import Progress
+from gitmem.index.nearness import Nearness, is_estimated
+from gitmem.index.progress import Progress, part_of
 from gitmem.index.vectors import VectorCache
 from gitmem.model.entry import Entry
 from gitmem.model.record import Kind
@@ -16,20 +20,47 @@ Scores = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
-_KINDS = (*get_args(Kind), "reference")
-_COLUMNS = np.dtype(
-    [
-        *(("n", "i8"), ("kind", "i1"), ("thread", "i4"), ("position", "i8"), ("created", "i8")),
-        *(
-            ("firm", "?"),
-            ("failed", "?"),
-            ("length", "f4"),
-            ("asks", "?"),
-            ("dated", "?"),
-            ("present", "?"),
-        ),
-    ]
-)
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+NO_ROW = -1
+
+_KINDS = {kind: number for number, kind in enumerate((*get_args(Kind), "reference"))}
+_STORED = {
+    "n": "i8",
+    "kind": "i1",
+    "thread": "i8",
+    "position": "i8",
+    "created": "i8",
+    "firm": "?",
+    "failed": "?",
+    "length": "f4",
+    "asks": "?",
+    "dated": "?",
+    "digest": "V16",
+}
+_COLUMNS = {**_STORED, "present": "?", "previous": "i8", "next": "i8"}
+# Loading goes by pieces, since a process seldom gets back what it needed at its peak.
+_PIECE = 2048
+_MOST_TERMS_KEPT = 20_000
+
+
+def until_changed(
+    work: Callable[Concatenate["Corpus", _P], _R],
+) -> Callable[Concatenate["Corpus", _P], _R]:
+    """Keep what a function works out from a corpus alone, until a document comes or goes."""
+
+    @functools.wraps(work)
+    def kept(corpus: "Corpus", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        key = (work, *args, *kwargs.items())
+        if key not in corpus.derived:
+            corpus.derived[key] = value = work(corpus, *args, **kwargs)
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        result: _R = corpus.derived[key]
+        return result
+
+    return kept
 
 
 class Corpus:
@@ -37,46 +68,84 @@ class Corpus:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.rows: NDArray[Any] = np.empty(0, _COLUMNS)
-        self._digests: list[bytes] = []
+        self._room = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
+        self.rows: dict[str, NDArray[Any]] = dict(self._room)
+        self.derived: dict[object, Any] = {}
         self._threads: dict[str, int] = {}
-        self._removals_seen = 0
-        self._neighbours: dict[int, Rows] = {}
-        self._vectors: Vectors = np.empty((0, 0), np.float32)
+        self._removals_seen: int | None = None
+        self._changes = 0
+        self._postings: dict[str, tuple[int, Rows, Scores]] = {}
+        self._nearness = Nearness()
         self._embedded = 0
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.rows["n"])
+
+    def _number_at(self, rows: Sequence[int] | Rows) -> int:
+        return int(self.rows["n"][rows[-1]]) if len(rows) else 0
 
     def refresh(self) -> None:
         """Take in what changed. Call it, and then read, inside one transaction."""
-        db = self.catalog.db
-        added = db.execute(
-            "SELECT n, kind, thread, position, created, firm, failed, length, asks, dated, digest"
-            " FROM documents WHERE n > ? ORDER BY n",
-            (int(self.rows["n"][-1]) if len(self) else 0,),
-        ).fetchall()
-        if added:
-            self.rows = np.concatenate([self.rows, np.array([*map(self._row, added)], _COLUMNS)])
-            self._digests += [document[-1] for document in added]
-        query = "SELECT rowid, n FROM removed WHERE rowid > ? ORDER BY rowid"
-        if removed := db.execute(query, (self._removals_seen,)).fetchall():
-            self.rows["present"] &= ~np.isin(self.rows["n"], [n for _, n in removed])
-            self._removals_seen = removed[-1][0]
-        if added or removed:
-            self._neighbours.clear()
+        known = len(self)
+        gone = self._take_in_removals()
+        query = f"SELECT {', '.join(_STORED)} FROM documents WHERE n > ? ORDER BY n"
+        added = self.catalog.db.execute(query, (self._number_at(range(known)),))
+        while documents := added.fetchmany(_PIECE):
+            self._append(documents)
+        if len(gone) or len(self) > known:
+            self._changes += 1
+            self.derived.clear()
+            self._link_turns(np.concatenate([gone, np.arange(known, len(self))]))
 
-    def _row(self, document: tuple[Any, ...]) -> tuple[Any, ...]:
-        n, kind, thread, position, *rest, _ = document
-        in_thread = thread and kind == "note"
-        number = self._threads.setdefault(thread, len(self._threads)) if in_thread else -1
-        return n, _KINDS.index(kind), number, position or 0, *rest, True
+    def _take_in_removals(self) -> Rows:
+        db, numbers = self.catalog.db, self.rows["n"]
+        seen, query = self._removals_seen, "SELECT coalesce(max(rowid), 0) FROM removed"
+        self._removals_seen = db.execute(query).fetchone()[0]
+        if seen in (None, self._removals_seen) or not len(self):
+            return np.empty(0, np.intp)
+        removed = np.ravel(db.execute("SELECT n FROM removed WHERE rowid > ?", (seen,)).fetchall())
+        rows = np.searchsorted(numbers, removed).clip(max=len(self) - 1)
+        gone: Rows = rows[numbers[rows] == removed]
+        self.rows["present"][gone] = False
+        return gone
 
+    def _append(self, documents: Sequence[tuple[Any, ...]]) -> None:
+        new: dict[str, Any] = dict(zip(_STORED, zip(*documents, strict=True), strict=True))
+        new["thread"] = [
+            self._threads.setdefault(name, len(self._threads)) if name and kind == "note" else -1
+            for name, kind in zip(new["thread"], new["kind"], strict=True)
+        ]
+        new["kind"] = [_KINDS[kind] for kind in new["kind"]]
+        new["position"] = [position or 0 for position in new["position"]]
+        start, end = len(self), len(self) + len(documents)
+        for name, values in (new | {"present": True, "previous": NO_ROW, "next": NO_ROW}).items():
+            self._room[name] = with_room(self._room[name], end)
+            self._room[name][start:end] = values
+        self.rows = {name: column[:end] for name, column in self._room.items()}
+
+    def _link_turns(self, changed: Rows) -> None:
+        """Put the notes of the threads that changed in order again."""
+        rows = self.rows
+        threads = rows["thread"][changed]
+        if not (threads >= 0).any():
+            return
+        members = np.flatnonzero(np.isin(rows["thread"], threads[threads >= 0]))
+        rows["previous"][members] = rows["next"][members] = NO_ROW
+        notes = members[rows["present"][members]]
+        ordered = notes[np.lexsort([rows[key][notes] for key in ("position", "created", "thread")])]
+        together = rows["thread"][ordered[1:]] == rows["thread"][ordered[:-1]]
+        earlier, later = ordered[:-1][together], ordered[1:][together]
+        rows["previous"][later], rows["next"][earlier] = earlier, later
+
+    @until_changed
     def of_kind(self, *kinds: str) -> Mask:
-        wanted = np.array([kind in kinds for kind in _KINDS])
-        mask: Mask = wanted[self.rows["kind"]] & self.rows["present"]
+        mask = np.zeros(len(self), np.bool_)
+        for kind in kinds:
+            mask |= self.rows["kind"] == _KINDS.get(kind, -1)
+        mask &= self.rows["present"]
         return mask
 
+    @until_changed
     def statements(self) -> Mask:
         """What asserts something, and so can repeat or contradict another."""
         mask: Mask = self.rows["present"] & ~self.of_kind("note", "friction", "reference")
@@ -85,58 +154,104 @@ class Corpus:
     def entry(self, row: int) -> Entry:
         return self.catalog.by_number(int(self.rows["n"][row]))
 
+    def entries(self, rows: Rows) -> list[Entry]:
+        return self.catalog.by_numbers(self.rows["n"][rows].tolist())
+
     def postings(self, term: str) -> tuple[Rows, Scores]:
         """The rows that hold a term, and how often each does."""
-        query = "SELECT n, count FROM postings WHERE term = ?"
-        found = np.array(self.catalog.db.execute(query, (term,)).fetchall(), np.int64).reshape(
-            -1, 2
-        )
-        return np.searchsorted(self.rows["n"], found[:, 0]), found[:, 1].astype(np.float32)
+        nothing = (None, np.empty(0, np.intp), np.empty(0, np.float32))
+        as_of, rows, counts = self._postings.get(term, nothing)
+        if as_of != self._changes:
+            # One string costs far less than a tuple for each document.
+            query = "SELECT group_concat(n), group_concat(count) FROM postings"
+            found = self.catalog.db.execute(
+                f"{query} WHERE term = ? AND n > ?", (term, self._number_at(rows))
+            ).fetchone()
+            numbers, often = (np.fromstring(text or "", np.int64, sep=",") for text in found)
+            order, stays = np.argsort(numbers, kind="stable"), self.rows["present"][rows]
+            rows = np.concatenate([rows[stays], np.searchsorted(self.rows["n"], numbers[order])])
+            counts = np.concatenate([counts[stays], often[order]], dtype=np.float32)
+            if len(self._postings) >= _MOST_TERMS_KEPT:
+                self._postings.clear()
+            self._postings[term] = (self._changes, rows, counts)
+        return rows, counts
+
+    @until_changed
+    def turns_back(self, steps: int) -> Rows:
+        """For each note, the row of the note that many turns earlier in its thread, or `NO_ROW`."""
+        one_step = self.rows["previous" if steps > 0 else "next"]
+        rows: Rows = one_step.view()
+        for _ in range(abs(steps) - 1):
+            rows = np.where(rows == NO_ROW, NO_ROW, one_step[rows])
+        return rows
+
+    @until_changed
+    def _pairs(self, steps: int) -> tuple[Rows, Rows]:
+        targets = np.flatnonzero(self.turns_back(steps) != NO_ROW)
+        return targets, self.turns_back(steps)[targets]
 
     def shifted(self, values: Scores, steps: int) -> Scores:
         """For each note, the value of the note that many turns earlier in its thread, or zero."""
-        if steps not in self._neighbours:
-            rows = self.rows
-            notes = np.flatnonzero(rows["present"] & (rows["thread"] >= 0))
-            keys = [rows[column][notes] for column in ("position", "created", "thread")]
-            ordered = notes[np.lexsort(keys)]
-            later, earlier = ordered[abs(steps) :], ordered[: -abs(steps)]
-            together = rows["thread"][later] == rows["thread"][earlier]
-            pairs = np.stack([later[together], earlier[together]])
-            self._neighbours[steps] = pairs if steps > 0 else pairs[::-1]
-        targets, sources = self._neighbours[steps]
-        result = np.zeros_like(values)
-        result[targets] = values[sources]
+        targets, sources = self._pairs(steps)
+        result = np.zeros(len(values), values.dtype)
+        result[targets] = values.take(sources)
         return result
+
+    @until_changed
+    def _in_threads(self) -> tuple[Rows, Rows]:
+        rows = np.flatnonzero(self.rows["thread"] >= 0)
+        return rows, self.rows["thread"][rows]
 
     def thread_best(self, values: Scores) -> Scores:
         """The highest value in each row's thread. A row in no thread has its own."""
-        threads = self.rows["thread"]
-        best = np.zeros(len(self._threads) + 1, np.float32)
-        np.maximum.at(best, threads, values)
-        return np.where(threads >= 0, best[threads], values)
+        rows, threads = self._in_threads()
+        best = np.zeros(len(self._threads), values.dtype)
+        np.maximum.at(best, threads, values.take(rows))
+        result = values.copy()
+        result[rows] = best.take(threads)
+        return result
 
     def embed_more(self, cache: VectorCache, progress: Progress, most: int | None = None) -> bool:
-        """Give the next `most` documents their vectors. True once every one has."""
-        end = min(len(self), self._embedded + (most or len(self)))
-        fresh = self._embedded + np.flatnonzero(self.rows["present"][self._embedded : end])
-        if len(fresh):
-            digests = [self._digests[row] for row in fresh]
-            vectors = cache.by_digest(digests, lambda at: self.entry(fresh[at]).text, progress)
-            self._make_room(vectors.shape[1])
-            self._vectors[fresh] = vectors
-        self._embedded = end
-        return end == len(self)
+        """Give documents their vectors. With `most`, take one short step that embeds no more than
+        that many. True once every document has one."""
+        self._nearness.reserve(len(self))
+        first, to_do = self._embedded, len(self) - self._embedded
+        while (start := self._embedded) < len(self):
+            end = min(len(self), start + _PIECE)
+            fresh = start + np.flatnonzero(self.rows["present"][start:end])
+            if most and len(unsaved := cache.unsaved(self.rows["digest"][fresh].tolist())) > most:
+                fresh, end = fresh[: unsaved[most]], int(fresh[unsaved[most]])
+            self._embed(fresh, cache, part_of(progress, start - first, end - first, to_do))
+            self._embedded = end
+            if most:
+                break
+        return self._embedded == len(self)
+
+    def _embed(self, rows: Rows, cache: VectorCache, progress: Progress) -> None:
+        if len(rows):
+            digests = self.rows["digest"][rows].tolist()
+            self._nearness.put(
+                rows, cache.by_digest(digests, lambda at: self.entry(rows[at]).text, progress)
+            )
 
     def vectors(self, cache: VectorCache, progress: Progress) -> Vectors:
         """One row for each document, embedding those that are new. Raises `ModelUnavailable`."""
         self.embed_more(cache, progress)
-        self._make_room(self._vectors.shape[1])
-        return self._vectors[: len(self)]
+        return self._nearness.vectors[: len(self)]
 
-    def _make_room(self, width: int) -> None:
-        if len(self._vectors) < len(self) or self._vectors.shape[1] != width:
-            grown = np.zeros((len(self) * 9 // 8 + 64, width), np.float32)
-            if self._vectors.size:
-                grown[: len(self._vectors)] = self._vectors
-            self._vectors = grown
+    @until_changed
+    def _classes(self) -> Rows:
+        """A rare kind, or a firm or failed memory, must not be crowded out by the rest."""
+        rows = self.rows
+        kinds = (rows["kind"] + 1) * 2 + (rows["firm"] | rows["failed"])
+        classes: Rows = (kinds * rows["present"]).astype(np.intp)
+        return classes
+
+    def cosines(self, query: Vectors, also: Callable[[], Rows] | None = None) -> Scores:
+        """Call `vectors` first. In a large store, those of far documents are estimates, except
+        for the rows that `also` gives."""
+        cosines = self._nearness.cosines(query, self._classes())
+        if also and is_estimated(len(self)):
+            rows = also()
+            cosines[rows] = self._nearness.exact(query, rows)
+        return cosines

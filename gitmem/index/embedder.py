@@ -4,10 +4,12 @@ import functools
 import io
 import os
 import sys
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import redirect_stderr, suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +42,14 @@ _UNRELATED = (
 )
 
 
+# The first load also pays for imports. A hook can wait for a later one.
+_was_ever_loaded = threading.Event()
+
+
+class Model(Protocol):
+    def embed(self, texts: list[str], batch_size: int, /) -> Iterable[NDArray[Any]]: ...
+
+
 class ModelUnavailable(Exception):
     """Why there are no vectors just now, as a phrase for the user."""
 
@@ -64,8 +74,13 @@ def _fastembed() -> "type[TextEmbedding]":
 
 
 @functools.cache
-def _open(name: str, folder: str, *, offline: bool) -> "TextEmbedding":
+def _open(name: str, folder: str, *, offline: bool) -> Model:
     threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    if name == DEFAULT_MODEL and offline:
+        from gitmem.index.default_model import DefaultModel
+
+        with suppress(Exception):  # fastembed may still find the files, or can say what is wrong
+            return DefaultModel(Path(folder), threads)
     return _fastembed()(name, cache_dir=folder, threads=threads, local_files_only=offline)
 
 
@@ -82,7 +97,7 @@ class Embedder:
     def __init__(self, name: str = DEFAULT_MODEL, *, show_download: bool = False) -> None:
         self.name = name
         self._show_download = show_download
-        self._model: TextEmbedding | None = None
+        self._model: Model | None = None
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One row for each text. Raises `ModelUnavailable`."""
@@ -108,12 +123,12 @@ class Embedder:
         vectors = self.embed(_UNRELATED)
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
 
-    def load(self, *, download: bool = True, insist: bool = False) -> "TextEmbedding":
+    def load(self, *, download: bool = True, insist: bool = False) -> Model:
         """With `insist`, try the download even if it failed a moment ago."""
         if self.name == NO_MODEL:
             raise ModelUnavailable("the embedding model is switched off")
         if self._model is None:
-            if patience.is_hurried() and not _fastembed.cache_info().currsize:
+            if patience.is_hurried() and not _was_ever_loaded.is_set():
                 raise ModelUnavailable("the model is not loaded, and a hook cannot wait for it")
             try:
                 self._model = _open(self.name, str(model_folder()), offline=True)
@@ -124,6 +139,7 @@ class Embedder:
                         f"the model {self.name} is not downloaded; `gitmem init` fetches it"
                     ) from None
                 self._model = self._download(hub_name, insist=insist)
+            _was_ever_loaded.set()
         return self._model
 
     def release(self) -> None:
@@ -131,7 +147,7 @@ class Embedder:
         self._model = None
         _open.cache_clear()
 
-    def _download(self, hub_name: str | None, *, insist: bool) -> "TextEmbedding":
+    def _download(self, hub_name: str | None, *, insist: bool) -> Model:
         from huggingface_hub import model_info
 
         failure = ModelUnavailable(

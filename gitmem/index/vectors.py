@@ -17,7 +17,8 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS vectors (
     model TEXT, digest BLOB, vector BLOB, PRIMARY KEY (model, digest));
 """
-_SAVE_EVERY = BATCH_SIZE * 8
+_SAVE_EVERY = BATCH_SIZE * 16
+_ASKED_AT_ONCE = 512
 _MOST_IN_A_HURRY = BATCH_SIZE * 2
 
 
@@ -30,10 +31,19 @@ class VectorCache:
         self.embedder = embedder
         self.db = database.open_database(folder / FILE_NAME, _SCHEMA)
 
-    def _saved(self, key: bytes) -> bytes | None:
-        query = "SELECT vector FROM vectors WHERE model = ? AND digest = ?"
-        row = self.db.execute(query, (self.embedder.name, key)).fetchone()
-        return row[0] if row else None
+    def _saved(self, keys: Sequence[bytes], column: str = "vector") -> dict[bytes, bytes]:
+        found: dict[bytes, bytes] = {}
+        for start in range(0, len(keys), _ASKED_AT_ONCE):
+            some = keys[start : start + _ASKED_AT_ONCE]
+            marks = ", ".join("?" * len(some))
+            query = f"SELECT digest, {column} FROM vectors WHERE model = ? AND digest IN ({marks})"
+            found.update(self.db.execute(query, (self.embedder.name, *some)))
+        return found
+
+    def unsaved(self, digests: Sequence[bytes]) -> list[int]:
+        """The places of those that have yet to be embedded."""
+        saved = self._saved(digests, "NULL")
+        return [at for at, key in enumerate(digests) if key not in saved]
 
     def of(self, texts: Sequence[str], progress: Progress = no_progress) -> Vectors:
         """One row for each text. Raises `ModelUnavailable`."""
@@ -46,10 +56,10 @@ class VectorCache:
         progress: Progress,
     ) -> Vectors:
         """One row for each digest. Texts are asked for only where no vector is saved."""
-        found = {key: self._saved(key) for key in digests}
-        if patience.is_hurried() and sum(v is None for v in found.values()) > _MOST_IN_A_HURRY:
+        found = self._saved(digests)
+        if patience.is_hurried() and len({*digests}) - len(found) > _MOST_IN_A_HURRY:
             raise ModelUnavailable("new memories are still being embedded")
-        texts = {key: text_at(at) for at, key in enumerate(digests) if found[key] is None}
+        texts = {key: text_at(at) for at, key in enumerate(digests) if key not in found}
         # A batch is padded to its longest text, so like lengths go together.
         missing = sorted(texts, key=lambda key: len(texts[key]))
         for start in range(0, len(missing), _SAVE_EVERY):
@@ -60,5 +70,5 @@ class VectorCache:
             with database.transaction(self.db):
                 self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             progress("Embedding", start + len(keys), len(missing))
-        joined = b"".join(found[key] or b"" for key in digests)
+        joined = b"".join(found[key] for key in digests)
         return np.frombuffer(joined, dtype=np.float32).reshape(len(digests), -1)

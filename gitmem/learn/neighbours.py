@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gitmem import sameness
-from gitmem.index.corpus import Scores
+from gitmem.index.corpus import Mask, Scores
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
 from gitmem.model.record import Record
@@ -75,8 +75,16 @@ def _closeness(workspace: Workspace, text: str, embed: Embed | None) -> Scores:
     corpus = workspace.corpus
     if embed is None:
         return score_keywords(corpus, text).coverage - _LEAST_COVERAGE
-    cosines = corpus.vectors(workspace.vectors, workspace.progress) @ embed([text])[0]
+    corpus.embed_more(workspace.vectors, workspace.progress)
+    cosines = corpus.cosines(embed([text])[0])
     return workspace.vectors.embedder.calibrated(cosines) - _LEAST_COSINE
+
+
+def _closest(closeness: Scores, among: Mask, count: int) -> list[int]:
+    rows = np.flatnonzero(among)
+    if len(rows) > count:
+        rows = rows[closeness[rows] >= np.partition(closeness[rows], -count)[-count]]
+    return list(rows[np.argsort(-closeness[rows], kind="stable")][:count])
 
 
 def _candidates(workspace: Workspace, record: Record, embed: Embed | None) -> list[Entry]:
@@ -86,13 +94,11 @@ def _candidates(workspace: Workspace, record: Record, embed: Embed | None) -> li
         if not (statements := corpus.statements()).any():
             return []
         closeness = _closeness(workspace, record.text, embed)
-        near = np.flatnonzero(statements & (closeness >= 0))
-        near = near[np.argsort(-closeness[near], kind="stable")]
-        reserved = [near[corpus.rows[flag][near]][:_RESERVED] for flag in ("failed", "firm")]
-        found = [
-            corpus.entry(row)
-            for row in dict.fromkeys(np.concatenate([near[:_CANDIDATES], *reserved]))
-        ]
+        near = statements & (closeness >= 0)
+        rows = _closest(closeness, near, _CANDIDATES)
+        for flag in ("failed", "firm"):
+            rows += _closest(closeness, near & corpus.rows[flag], _RESERVED)
+        found = corpus.entries(np.array(list(dict.fromkeys(rows)), np.intp))
         found += catalog.with_text(record.text)
         found += catalog.linking_to(measurement.subject_of(record), "measures")
     return list({entry.id: entry for entry in found}.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gitmem.index.corpus import Corpus, Mask, Scores
+from gitmem.index.corpus import Corpus, Mask, Rows, Scores, until_changed
 from gitmem.index.terms import as_label, terms
 
 _K1 = 1.2
@@ -35,33 +35,59 @@ def _query_terms(query: str) -> list[str]:
     return found if len(found) <= _MAX_TERMS else found[:half] + found[-half:]
 
 
+@until_changed
+def _pools(corpus: Corpus) -> tuple[Rows, Rows, Scores]:
+    """Each row's pool, the pools' sizes, and how much each row's length damps a count."""
+    pool = corpus.of_kind("note").astype(np.intp)
+    present, lengths = corpus.rows["present"], corpus.rows["length"]
+    sizes = np.bincount(pool[present], minlength=2).clip(1)
+    mean_lengths = (np.bincount(pool[present], lengths[present], 2) / sizes).clip(1)
+    return pool, sizes, (_K1 * (1 - _B + _B * lengths / mean_lengths[pool])).astype(np.float32)
+
+
+class _Spread:
+    """Adds up what each term gives a note: its own score, or the best share of a nearby turn's."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        # The last place takes what goes to `NO_ROW`.
+        self.total, self._best = np.zeros((2, len(corpus) + 1), np.float32)
+        self._shares = np.array([1, *_NEARBY_TURNS.values()], np.float32)[:, None]
+
+    def add(self, rows: Rows, scores: Scores) -> None:
+        reached = np.concatenate(
+            [rows, *(self._corpus.turns_back(-b)[rows] for b in _NEARBY_TURNS)]
+        )
+        np.maximum.at(self._best, reached, (self._shares * scores).ravel())
+        self.total[reached] += self._best[reached]
+        self._best[reached] = 0
+
+
 def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
     """Notes and other memories each have their own word statistics. Otherwise a flood of chatter
     would make a decision's words count for nothing."""
     notes = corpus.of_kind("note")
-    pool = notes.astype(np.intp)
-    present, lengths = corpus.rows["present"], corpus.rows["length"]
-    sizes = np.bincount(pool[present], minlength=2).clip(1)
-    mean_lengths = (np.bincount(pool[present], lengths[present], 2) / sizes).clip(1)
-    own, nearby, coverage = np.zeros((3, len(corpus)), np.float32)
+    pool, sizes, damping = _pools(corpus)
+    own, coverage = np.zeros((2, len(corpus)), np.float32)
     has_identifier, has_label = np.zeros((2, len(corpus)), np.bool_)
-    weights = [np.full(2, 1e-6)]
+    spread = _Spread(corpus)
+    weights = [np.full(2, 1e-6, np.float32)]
     for term in _query_terms(query):
         rows, counts = corpus.postings(term)
-        holders = np.bincount(pool[rows], minlength=2).clip(1)
-        weights.append(np.log1p((sizes - holders + 0.5) / (holders + 0.5)))
-        weight = weights[-1][pool[rows]]
-        damping = _K1 * (1 - _B + _B * lengths[rows] / mean_lengths[pool[rows]])
-        scores = np.zeros(len(corpus), np.float32)
-        scores[rows] = weight * counts * (_K1 + 1) / (counts + damping)
-        own += scores
+        is_note = notes[rows]
+        in_notes = np.count_nonzero(is_note)
+        holders = np.array([max(len(rows) - in_notes, 1), max(in_notes, 1)])
+        weights.append(np.log1p((sizes - holders + 0.5) / (holders + 0.5), dtype=np.float32))
+        weight = np.where(is_note, weights[-1][1], weights[-1][0])
+        scores = weight * counts * (_K1 + 1) / (counts + damping[rows])
+        own[rows] += scores
         coverage[rows] += weight + _FOR_ANY_WORD
-        has_identifier[rows] |= bool(_IDENTIFIER.search(term))
-        if notes[rows].any():
-            shares = (share * corpus.shifted(scores, back) for back, share in _NEARBY_TURNS.items())
-            scores = np.max([scores, *shares], axis=0)
+        if _IDENTIFIER.search(term):
+            has_identifier[rows] = True
+        if in_notes:
+            spread.add(rows[is_note], scores[is_note])
             has_label[corpus.postings(as_label(term))[0]] = True
-        nearby += scores
-    whole = np.sort(weights, axis=0)[-_WHOLE_QUERY_TERMS:].sum(axis=0).astype(np.float32)[pool]
+    nearby = own * ~notes + spread.total[:-1]
+    whole = np.sort(weights, axis=0)[-_WHOLE_QUERY_TERMS:].sum(axis=0).take(pool)
     coverage /= whole + _FOR_ANY_WORD * min(len(weights) - 1, _WHOLE_QUERY_TERMS)
     return KeywordScores(own / whole, nearby / whole, coverage, has_identifier, has_label)

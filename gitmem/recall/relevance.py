@@ -5,8 +5,8 @@ from datetime import date
 
 import numpy as np
 
-from gitmem.index.corpus import Corpus, Mask, Scores
-from gitmem.recall.keywords import KeywordScores, score_keywords
+from gitmem.index.corpus import Corpus, Mask, Scores, until_changed
+from gitmem.recall.keywords import KeywordScores
 from gitmem.recall.period import asks_when, period_in
 
 # Weights as (for a memory, for a note). A memory is a statement, and is asked for in other words.
@@ -40,6 +40,7 @@ class Relevance:
     in_running: Mask
 
 
+@until_changed
 def meaning_floor(corpus: Corpus) -> Scores:
     """The best chance likeness grows with the number of rivals, so the bar does too. Notes, firm
     memories and the rest are counted apart: chatter must not raise the bar for a decision."""
@@ -88,11 +89,12 @@ def _conversation_parts(
     }
 
 
-def score_relevance(corpus: Corpus, query: str, cosines: Scores | None, today: date) -> Relevance:
+def score_relevance(
+    corpus: Corpus, query: str, words: KeywordScores, cosines: Scores | None, today: date
+) -> Relevance:
     """`cosines` is None where there is no model to ask."""
     notes = corpus.of_kind("note")
     pool = notes.astype(np.intp)
-    words = score_keywords(corpus, query)
     meaning = np.zeros(len(corpus), np.float32) if cosines is None else cosines.clip(0)
     dated = _closeness_in_time(corpus, query, today)
     keyword_weights = (1.0, _KEYWORDS[1]) if cosines is None else _KEYWORDS

@@ -1,5 +1,6 @@
 """One read: find the candidates, pass them through the gate, rank them and pack the best."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -14,7 +15,9 @@ from gitmem.index.embedder import ModelUnavailable, Vectors
 from gitmem.model.entry import Entry
 from gitmem.model.text import tidy
 from gitmem.recall.authority import Candidate, rank
+from gitmem.recall.keywords import score_keywords
 from gitmem.recall.near_misses import admit_near_misses
+from gitmem.recall.order import best_first, highest
 from gitmem.recall.pack import Packer
 from gitmem.recall.relevance import Relevance, score_relevance
 from gitmem.recall.sieve import Sieve
@@ -26,6 +29,8 @@ MAX_QUERY = 100_000
 _SPARE_CANDIDATES = 30
 _FIRM_CANDIDATES = 10
 _FEWEST_WITHHELD = 5
+# However large the store, the best matches by keywords get their exact cosines.
+_EXACT_BY_KEYWORDS = 600
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,10 @@ class Search:
         self.corpus = corpus
         self.notices: list[str] = []
         self._vectors: Vectors | None = None
+        self._entries: dict[int, Entry] = {}
+        self._words = score_keywords(corpus, query)
         self.cosines = self._cosines(workspace, query)
-        self.relevance: Relevance = score_relevance(corpus, query, self.cosines, today)
+        self.relevance: Relevance = score_relevance(corpus, query, self._words, self.cosines, today)
 
     def _cosines(self, workspace: Workspace, query: str) -> Scores | None:
         embedder = workspace.vectors.embedder
@@ -107,17 +114,22 @@ class Search:
         except ModelUnavailable as cause:
             self.notices.append(f"searched by keywords only: {cause}")
             return None
-        cosines = embedder.calibrated(self._vectors @ query_vector)
+        by_keywords = functools.partial(highest, self._words.with_nearby, _EXACT_BY_KEYWORDS)
+        cosines = embedder.calibrated(self.corpus.cosines(query_vector, by_keywords))
         return admit_near_misses(self.corpus, workspace.vectors, query_vector, cosines)
 
-    def candidates(self, among: Mask) -> Iterator[Candidate]:
+    def candidates(self, among: Mask, expected: int = _SPARE_CANDIDATES) -> Iterator[Candidate]:
         """Those in the running, most relevant first, and the newest first among equals."""
-        rows = np.flatnonzero(self.relevance.in_running & among)
-        keys = (-self.corpus.rows["created"][rows], -self.relevance.total[rows].round(4))
-        for row in rows[np.lexsort(keys)]:
-            parts = {name: float(scores[row]) for name, scores in self.relevance.parts.items()}
-            vector = None if self._vectors is None else self._vectors[row]
-            yield Candidate(self.corpus.entry(row), parts, vector)
+        running = np.flatnonzero(self.relevance.in_running & among)
+        parts, created = self.relevance.parts, self.corpus.rows["created"]
+        for batch in best_first(running, self.relevance.total, created, expected):
+            rows = batch.tolist()
+            if unread := [row for row in rows if row not in self._entries]:
+                self._entries |= zip(unread, self.corpus.entries(np.array(unread)), strict=True)
+            values = zip(*(scores[batch].tolist() for scores in parts.values()), strict=True)
+            for row, own in zip(rows, values, strict=True):
+                vector = None if self._vectors is None else self._vectors[row]
+                yield Candidate(self._entries[row], dict(zip(parts, own, strict=True)), vector)
 
 
 def _match(candidate: Candidate, warnings: Warnings) -> Match:
@@ -152,10 +164,13 @@ def recall(
         )
         wanted = corpus.statements() if unasked else wanted
         sieve = Sieve(corpus.catalog, today, kind)
-        sieve.take(search.candidates(wanted), k + _SPARE_CANDIDATES)
-        # However much chatter matches better, the memories get their hearing.
-        sieve.take(search.candidates(wanted & ~corpus.of_kind("note")), k)
-        sieve.take(search.candidates(wanted & corpus.rows["firm"]), _FIRM_CANDIDATES)
+        for among, places in (
+            (wanted, k + _SPARE_CANDIDATES),
+            # However much chatter matches better, the memories get their hearing.
+            (wanted & ~corpus.of_kind("note"), k),
+            (wanted & corpus.rows["firm"], _FIRM_CANDIDATES),
+        ):
+            sieve.take(search.candidates(among, places), places)
         ranked = rank(sieve.served)
         bar = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
         held = [
@@ -164,7 +179,9 @@ def recall(
             if c.score >= bar and c.parts
         ]
         shown = Packer(corpus.catalog, sieve).pack(ranked, k)
-        unseen = int((search.relevance.in_running & wanted).sum()) - len(sieve.matches_seen)
+        unseen = int(np.count_nonzero(search.relevance.in_running & wanted)) - len(
+            sieve.matches_seen
+        )
     warnings = Warnings(
         workspace.checkout if corpus is workspace.corpus else None, corpus.catalog.suspects
     )

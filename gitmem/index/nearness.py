@@ -1,0 +1,100 @@
+"""The documents' vectors, and a query's cosine with each.
+
+Reading every vector of a large store takes longer than embedding the query. There the signs of the
+components give an estimate for all, and those that can matter are then worked out exactly.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gitmem.index.columns import with_room
+from gitmem.index.embedder import Vectors
+
+ALL_EXACT_UP_TO = 20_000
+# Of each class of documents, the nearest share is worked out exactly, and at least this many.
+_EXACT_SHARE = 1 / 24
+_FEWEST_EXACT = 600
+_GATHERED_AT_ONCE = 256
+
+
+def is_estimated(rows: int) -> bool:
+    return rows > ALL_EXACT_UP_TO
+
+
+def _signs(vectors: Vectors) -> NDArray[np.uint64]:
+    padded = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), np.bool_)
+    padded[:, : vectors.shape[1]] = vectors > 0
+    return np.packbits(padded, axis=1).view(np.uint64)
+
+
+def _dot(vectors: Vectors, query: Vectors) -> Vectors:
+    # `@` would wake BLAS's threads, which then spin on the cores that the model needs.
+    products: Vectors = np.vecdot(vectors, query)
+    return products
+
+
+class Nearness:
+    def __init__(self) -> None:
+        self.vectors: Vectors = np.empty((0, 0), np.float32)
+        self._sign_words: list[NDArray[np.uint64]] = []
+
+    def reserve(self, length: int) -> None:
+        self.vectors = with_room(self.vectors, length)
+        self._sign_words = [with_room(word, length) for word in self._sign_words]
+
+    def put(self, rows: NDArray[np.intp], vectors: Vectors) -> None:
+        signs = _signs(vectors).T
+        if not self._sign_words:
+            self.vectors = np.zeros((len(self.vectors), vectors.shape[1]), np.float32)
+            self._sign_words = [np.zeros(len(self.vectors), np.uint64) for _ in signs]
+        self.vectors[rows] = vectors
+        for word, values in zip(self._sign_words, signs, strict=True):
+            word[rows] = values
+
+    def _distances(self, query: Vectors, length: int) -> NDArray[np.uint16]:
+        """How many signs differ. The query's stronger half counts three times."""
+        strong = np.abs(query) - np.median(np.abs(query))
+        weak_and_strong, strong_only = np.zeros((2, length), np.uint16)
+        for word, own, mask in zip(
+            self._sign_words, *_signs(np.stack([query, strong])), strict=True
+        ):
+            differing = word[:length] ^ own
+            weak_and_strong += np.bitwise_count(differing)
+            differing &= mask
+            strong_only += np.bitwise_count(differing)
+        distances: NDArray[np.uint16] = weak_and_strong + 2 * strong_only
+        return distances
+
+    def exact(self, query: Vectors, rows: NDArray[np.intp]) -> Vectors:
+        """In pieces that stay in the processor's cache."""
+        starts = range(0, max(len(rows), 1), _GATHERED_AT_ONCE)
+        pieces = (self.vectors.take(rows[at : at + _GATHERED_AT_ONCE], axis=0) for at in starts)
+        return np.concatenate([_dot(piece, query) for piece in pieces])
+
+    def cosines(self, query: Vectors, classes: NDArray[np.intp]) -> Vectors:
+        """One for each row of `classes`. Class 0 is for rows that do not matter."""
+        if not is_estimated(len(classes)):
+            return _dot(self.vectors[: len(classes)], query)
+        distances = self._distances(query, len(classes))
+        span = int(distances.max()) + 1
+        cells = classes * span + distances
+        counts = np.bincount(cells, minlength=(classes.max() + 1) * span).reshape(-1, span)
+        wanted = np.maximum(counts.sum(axis=1, keepdims=True) * _EXACT_SHARE, _FEWEST_EXACT)
+        is_near = counts.cumsum(axis=1) - counts < wanted
+        is_near[0] = False
+        rows = np.flatnonzero(is_near.ravel().take(cells))
+        cosines = self._estimates(query, distances, classes)
+        cosines[rows] = self.exact(query, rows)
+        return cosines
+
+    def _estimates(
+        self, query: Vectors, distances: NDArray[np.uint16], classes: NDArray[np.intp]
+    ) -> Vectors:
+        """A line from distance to cosine, fitted to an even sample."""
+        sample = np.flatnonzero(classes > 0)[:: len(classes) // _GATHERED_AT_ONCE + 1]
+        if len(sample) < 2:
+            return np.zeros(len(classes), np.float32)
+        x, y = distances[sample].astype(np.float32), self.exact(query, sample)
+        slope = (x - x.mean()) @ y / len(x) / max(x.var(), 1)
+        estimates: Vectors = distances * np.float32(slope) + np.float32(y.mean() - slope * x.mean())
+        return estimates

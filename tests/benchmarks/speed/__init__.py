@@ -1,0 +1,1 @@
+"""What gitmem costs, beside its peers, from a hundred memories to a hundred thousand."""

@@ -1,0 +1,59 @@
+"""Measure what gitmem costs, beside whichever peers are installed.
+
+The first run builds its stores, which takes a quarter of an hour. They are kept for later runs.
+"""
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+
+from tests.benchmarks.peers import PEERS, available
+from tests.benchmarks.speed import bulk, calls, processes, report, stores
+
+_PARTS = ("calls", "processes", "daemon", "import", "why")
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m tests.benchmarks.speed", description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", help="numbers of memories")
+    parser.add_argument("--quick", action="store_true", help="small stores and few rounds")
+    parser.add_argument("--rounds", type=int, help="questions to time; at least 5")
+    parser.add_argument("--only", nargs="+", choices=_PARTS, help="leave out the other parts")
+    parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=available())
+    parser.add_argument("--plot", type=Path, help="where to draw; it needs the `bench` extra")
+    options = parser.parse_args()
+    options.sizes = sorted(options.sizes or [100, 1_000, 10_000, 100_000][: 4 - 2 * options.quick])
+    options.rounds = max(options.rounds or (10 if options.quick else 50), 5)
+    options.only = options.only or [p for p in _PARTS if not (options.quick and p == "daemon")]
+    return options
+
+
+def main() -> None:
+    options = _options()
+    stores.CACHE.mkdir(parents=True, exist_ok=True)
+    os.environ.pop("GITMEM_NO_DAEMON", None)
+    os.environ |= {"GITMEM_USER_STORE": str(stores.CACHE / "none"), "GITMEM_ACTOR": stores.ACTOR}
+    largest, rounds = options.sizes[-1], options.rounds
+    usual = min(options.sizes, key=lambda size: abs(size - 10_000))
+    rows = []
+    if "calls" in options.only:
+        measured = calls.measure(options.sizes, options.peers, rounds)
+        rows += calls.rows(measured, usual)
+        print(report.by_size(measured), end="\n\n", flush=True)
+        if options.plot:
+            report.plot(measured, options.plot)
+    others = {
+        "processes": processes.commands(usual, rounds),
+        "daemon": processes.daemon(largest),
+        "import": bulk.importing(usual),
+        "why": bulk.why(max(largest // 100, 10), max(largest, 100), rounds),
+    }
+    rows += [row for part in others if part in options.only for row in others[part]]
+    print(report.targets(rows))
+    if absent := [name for name in PEERS if name not in options.peers]:
+        print(f"\nNot run: {', '.join(absent)}. See python -m tests.benchmarks.peers install")
+    shutil.rmtree(stores.CACHE / "working", ignore_errors=True)
+
+
+main()

@@ -1,0 +1,81 @@
+"""A large import, and `why` on a long history."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import repeat
+from pathlib import Path
+from unittest.mock import patch
+
+import gitmem
+from gitmem.index.embedder import Embedder
+from tests.benchmarks.speed import stores
+from tests.benchmarks.speed.timing import Row, in_turns, ratio_row, timed
+
+_MEMORIES = 100
+_OWN_EVENTS = 10
+
+
+def importing(size: int) -> Iterator[Row]:
+    """The embedding is timed inside the import, so both see the same machine."""
+    spans: list[tuple[float, float]] = []
+    embed = Embedder.embed
+
+    def watched(embedder: Embedder, batch: list[str]) -> object:
+        start, vectors = time.perf_counter(), embed(embedder, batch)
+        spans.append((start, time.perf_counter()))
+        return vectors
+
+    def progress(task: str, done: int, total: int) -> None:
+        if task == "Indexing":
+            indexed[0] = time.perf_counter()
+
+    stores.say("Timing an import")
+    Embedder().load()
+    indexed = [0.0]
+    with tempfile.TemporaryDirectory(dir=stores.CACHE) as name:
+        file = stores.start_project(Path(name), size)
+        memory = gitmem.Memory(name, actor=stores.ACTOR, progress=progress)
+        with memory, patch.object(Embedder, "embed", watched):
+            start = time.perf_counter()
+            assert memory.import_files(file).created == size
+            whole = time.perf_counter() - start
+    embedding = sum(end - begin for begin, end in spans)
+    # The index is committed before anything more is embedded.
+    findable = next((begin for begin, _ in spans if begin > indexed[0]), start + whole) - start
+    for what, cost, most in (("findable by keyword", findable, 0.25), ("all done", whole, 1.3)):
+        figure = f"{cost:.1f} s, {cost / embedding:.2f} × embedding them ({embedding:.1f} s)"
+        yield Row(f"Import of {size:,}, {what}", figure, f"{most} ×", cost <= most * embedding)
+
+
+def _write_history(folder: Path, commits: int) -> None:
+    """Each commit counts a use of one memory. The first memory has the same few in any history."""
+    stores.fill(folder, _MEMORIES)
+    with gitmem.Memory(folder) as memory:
+        files = {e.path: stores.git(folder, "show", f"gitmem/main:{e.path}") for e in memory.list()}
+    first, *others = files
+    stream = []
+    for number in range(commits):
+        path = others[number % len(others)] if number % (commits // _OWN_EVENTS) else first
+        content = files[path].replace("hits: 0", f"hits: {number + 1}") + "\n"
+        parent = "" if number else "refs/heads/gitmem/main^0"
+        stream.append(stores.commit_stream("Count a use", path, content, parent))
+    stores.git(folder, "fast-import", "--quiet", stdin=b"".join(stream))
+
+
+def why(short: int, long: int, rounds: int) -> Iterator[Row]:
+    subjects, first_time = {}, 0.0
+    with ExitStack() as stack:
+        for commits in (short, long):
+            folder = stores.copy_of(f"history-{commits}", lambda f, n=commits: _write_history(f, n))
+            memory = stack.enter_context(gitmem.Memory(folder))
+            id = memory.list()[0].id
+            subjects[commits] = timed(lambda _, memory=memory, id=id: memory.why(id))
+            stores.say(f"Timing `why` with {commits:,} commits")
+            first_time = subjects[commits]("")
+            assert len(memory.why(id).events) == _OWN_EVENTS + 1
+        times = in_turns(subjects, repeat(""), rounds)
+    costs = (times[long].median, times[short].median)
+    yield ratio_row(f"`why` with {long:,} commits", *costs, f"with {short:,}", 3)
+    yield Row("The first `why` in a clone, which reads that history", f"{first_time:.1f} s")
