@@ -161,12 +161,19 @@ class Catalog:
         self._forget()
         key = (store, path)
         old = self.db.execute("SELECT id FROM files WHERE store = ? AND path = ?", key).fetchone()
-        self.db.execute("DELETE FROM files WHERE store = ? AND path = ?", key)
+        if old:
+            self.db.execute("DELETE FROM files WHERE store = ? AND path = ?", key)
         ids = {old[0]} if old and old[0] else set()
         if isinstance(content, Record):
-            values = (*key, content.id, json.dumps(content.to_json()))
-            self.db.execute("INSERT INTO files VALUES (?, ?, ?, ?, NULL)", values)
-            ids.add(content.id)
+            saved = json.dumps(content.to_json())
+            rival = self.db.execute("SELECT 1 FROM files WHERE id = ?", (content.id,)).fetchone()
+            self.db.execute(
+                "INSERT INTO files VALUES (?, ?, ?, ?, NULL)", (*key, content.id, saved)
+            )
+            if rival or content.id in ids:
+                ids.add(content.id)
+            else:
+                self._add_document(Entry(content, store, path), saved)  # type: ignore[arg-type]
         elif content:
             self.db.execute("INSERT INTO files VALUES (?, ?, NULL, NULL, ?)", (*key, content))
         for id in ids:
@@ -195,7 +202,7 @@ class Catalog:
         if len(claims) == 1:
             self.db.execute("UPDATE files SET problem = NULL WHERE id = ?", (id,))
         if claims:
-            self._add_document(claims[0])
+            self._add_document(claims[0], json.dumps(claims[0].record.to_json()))
 
     def _drop_document(self, id: str) -> None:
         if row := self.db.execute("SELECT n, terms FROM documents WHERE id = ?", (id,)).fetchone():
@@ -205,7 +212,7 @@ class Catalog:
             self.db.execute("DELETE FROM links WHERE origin = ?", (id,))
             self.db.execute("INSERT INTO removed VALUES (?)", row[:1])
 
-    def _add_document(self, entry: Entry) -> None:
+    def _add_document(self, entry: Entry, saved: str) -> None:
         record = entry.record
         details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
         words = terms(
@@ -217,7 +224,7 @@ class Catalog:
             *(record.position, int(record.created.timestamp()), is_firm(record)),
             *(record.has_failed, len(words)),
             *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
-            *(json.dumps(list(counts)), json.dumps(record.to_json())),
+            *(json.dumps(list(counts)), saved),
         )
         n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 16})", values).lastrowid
         postings = [(term, n, count) for term, count in counts.items()]
@@ -227,7 +234,8 @@ class Catalog:
             links.append((subject, "measures", record.id))
         if record.topic:
             links.append((record.topic, "topic", record.id))
-        self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
+        if links:
+            self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
 
     def _select(self, condition: str, *values: object) -> Iterator[Entry]:
         query = f"SELECT record, store, path FROM documents WHERE {condition}"

@@ -44,6 +44,8 @@ _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def _text(value: object) -> str:
+    if type(value) is str:  # far quicker than the test for a mapping
+        return tidy(value)
     if isinstance(value, list | tuple | Mapping):
         raise InvalidInput("it must be one piece of text, not a list or a mapping")
     return tidy(json.dumps(value) if isinstance(value, bool) else str(value))
@@ -124,6 +126,8 @@ def _json(value: object, depth: int = 0) -> object:
 
 
 def _key(key: object) -> str:
+    if key in _PARSERS:
+        return str(key)
     if not (text := _text(key)) or len(text) > 100 or not text.isprintable():
         raise InvalidInput(f"{one_line(text)!r} cannot name a field: use one short line")
     return text

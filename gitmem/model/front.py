@@ -23,6 +23,7 @@ _MISREAD = re.compile(
     r"|y|n|yes|no|on|off|true|false|null)$|: | #|[ :]$",
     re.IGNORECASE,
 )
+_SIMPLE_LINE = re.compile(r"(?am)^([a-z_]{1,40}): (\w[\w./@+-]*(?:[ :][\w./@+-]+)*)$")
 _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -104,6 +105,11 @@ def _compose(source: str) -> yaml.Node:
 
 def load(source: str) -> dict[str, Any]:
     """The keys and values of frontmatter, as JSON types."""
+    # Most of gitmem's own files need no YAML parser, which is most of the cost of indexing them.
+    lines = _SIMPLE_LINE.findall(source)
+    simple = {key: scalar(value) for key, value in lines}
+    if len(simple) == source.count("\n") and source.endswith("\n"):
+        return simple
     return {key.value: _value(value) for key, value in _pairs(_compose(source))}
 
 

@@ -9,7 +9,7 @@ from gitmem.model.codec import field_changes
 from gitmem.model.outcomes import is_exhausted
 from gitmem.model.policy import Policy
 from gitmem.model.record import STANDING, Record
-from gitmem.model.secrets import SECRET_FIX, field_lines, find_secret
+from gitmem.model.secrets import SECRET_FIX, field_lines, find_secret, may_hold_secret
 
 CORE_FIX = "shorten, unpin or retire some"
 
@@ -57,6 +57,8 @@ class Author:
 
 
 def _secrets(new: dict[str, object]) -> Iterator[Fault]:
+    if not may_hold_secret("\n".join(field_lines(new))):
+        return
     for name, value in new.items():
         if kind := find_secret(
             str(value) if name == "text" else "\n".join(field_lines({name: value}))

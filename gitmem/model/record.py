@@ -134,11 +134,11 @@ class Record:
         return self.status == "quarantined" or (bool(self.failure) and self.status not in STANDING)
 
     def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
-        values = ((name, getattr(self, name)) for name in names)
+        values, default_of = vars(self), _DEFAULTS.get
         return {
-            name: _json_value(value)
-            for name, value in values
-            if name not in _DEFAULTS or value != _DEFAULTS[name]
+            name: value if type(value) is str else _json_value(value)
+            for name in names
+            if (value := values[name]) != default_of(name, MISSING)
         }
 
 

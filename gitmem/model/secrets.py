@@ -10,32 +10,31 @@ from gitmem.errors import Refused
 SECRET_FIX = "say where the secret is kept, or put a placeholder such as <secret> in its place"
 
 _EDGE = r"(?<![A-Za-z0-9_-])"
-_KNOWN_SHAPES = {
-    kind: re.compile(_EDGE + f"(?P<value>{shape})")
-    for kind, shape in {
-        "an AWS access key": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-        "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
-        "a GitLab token": r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{20,}",
-        "a Slack token": r"x(?:ox[abeprs]|app)-\d[\w-]{9,}",
-        "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{16,}",
-        "a Discord webhook": r"discord(?:app)?\.com/api/webhooks/\d+/[\w-]{40,}",
-        "an Anthropic API key": r"sk-ant-[\w-]{20,}",
-        "an OpenAI API key": r"sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{20,})",
-        "a Stripe key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",
-        "a Google API key": r"AIza[\w-]{30,}",
-        "a Google OAuth secret": r"GOCSPX-[\w-]{24,}|ya29\.[\w-]{30,}",
-        "a Hugging Face token": r"hf_[A-Za-z0-9]{30,}",
-        "an npm token": r"npm_[A-Za-z0-9]{30,}",
-        "a PyPI token": r"pypi-AgE[\w-]{30,}",
-        "a SendGrid key": r"SG\.[\w-]{20,}\.[\w-]{30,}",
-        "a DigitalOcean token": r"do[opr]_v1_[a-f0-9]{64}",
-        "a Vault token": r"hv[sbr]\.[\w-]{24,}",
-        "a Docker token": r"dckr_pat_[\w-]{20,}",
-        "a Telegram bot token": r"\d{8,10}:AA[\w-]{32,}",
-        "an age private key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-        "a JSON Web Token": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}",
-    }.items()
+_SHAPES = {
+    "an AWS access key": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
+    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
+    "a GitLab token": r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{20,}",
+    "a Slack token": r"x(?:ox[abeprs]|app)-\d[\w-]{9,}",
+    "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{16,}",
+    "a Discord webhook": r"discord(?:app)?\.com/api/webhooks/\d+/[\w-]{40,}",
+    "an Anthropic API key": r"sk-ant-[\w-]{20,}",
+    "an OpenAI API key": r"sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{20,})",
+    "a Stripe key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",
+    "a Google API key": r"AIza[\w-]{30,}",
+    "a Google OAuth secret": r"GOCSPX-[\w-]{24,}|ya29\.[\w-]{30,}",
+    "a Hugging Face token": r"hf_[A-Za-z0-9]{30,}",
+    "an npm token": r"npm_[A-Za-z0-9]{30,}",
+    "a PyPI token": r"pypi-AgE[\w-]{30,}",
+    "a SendGrid key": r"SG\.[\w-]{20,}\.[\w-]{30,}",
+    "a DigitalOcean token": r"do[opr]_v1_[a-f0-9]{64}",
+    "a Vault token": r"hv[sbr]\.[\w-]{24,}",
+    "a Docker token": r"dckr_pat_[\w-]{20,}",
+    "a Telegram bot token": r"\d{8,10}:AA[\w-]{32,}",
+    "an age private key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+    "a JSON Web Token": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}",
 }
+_KNOWN_SHAPES = {kind: re.compile(f"{_EDGE}(?P<value>{shape})") for kind, shape in _SHAPES.items()}
+_ANY_SHAPE = re.compile(f"{_EDGE}(?:{'|'.join(_SHAPES.values())})")
 # The header alone is how people describe a key; key material or an end line makes it one.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -105,9 +104,15 @@ def _findings(text: str) -> Iterator[str]:
             yield "a password" if is_password else "a secret key or token"
 
 
+def may_hold_secret(text: str) -> bool:
+    """A quick look. False means that neither the text nor any run of its lines holds one."""
+    patterns = (_ANY_SHAPE, _PRIVATE_KEY, _URL_PASSWORD, _AUTH_HEADER, _COMMAND_PASSWORD)
+    return any(pattern.search(text) for pattern in (*patterns, _ASSIGNMENT))
+
+
 def find_secret(text: str) -> str | None:
     """The kind of the first secret in `text`, such as "a GitHub token"."""
-    return next(_findings(text), None)
+    return next(_findings(text), None) if may_hold_secret(text) else None
 
 
 def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
@@ -115,7 +120,9 @@ def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
     pending: list[tuple[object, object]] = list(fields.items())
     while pending:
         key, value = pending.pop()
-        if isinstance(value, Mapping):
+        if isinstance(value, str | int | float):  # far quicker than the test for a mapping
+            yield f"{key}: {value}"
+        elif isinstance(value, Mapping):
             yield str(key)
             pending += value.items()
         elif isinstance(value, list | tuple):

@@ -54,6 +54,8 @@ def decode(data: bytes) -> str:
 
 def tidy(text: str) -> str:
     """Text as it is stored: composed Unicode, `\\n` line ends, no blank space around it."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
     if "\x00" in text or _SURROGATE.search(text):
         raise InvalidInput("the text holds bytes that are not text (a NUL, or invalid UTF-8)")
     lines = _NEWLINE.sub("\n", text).replace("\ufeff", "")

@@ -1,6 +1,7 @@
 """The object database and refs through the `git` command, which opens every kind of repository."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,10 @@ from gitmem.store.command import Git, GitFailed
 
 FILE_MODE = 0o100644
 FOLDER_MODE = 0o040000
+
+# fast-import builds trees only on a branch. One that is reset before the end is not written.
+_NEVER_MADE = b"refs/gitmem/importing"
+_QUOTED = re.compile(rb'["\\\n]')
 
 
 class TreeEntry(NamedTuple):
@@ -109,6 +114,23 @@ class Objects:
             for mark, blob in enumerate(blobs, 1)
         )
         return self.git.text("fast-import", "--quiet", stdin=stream).split()
+
+    def write_many_files(self, parent: str | None, files: Mapping[str, bytes | None]) -> str:
+        """The tree of `parent` with these files, in one pack. None removes a file."""
+        stream = [b"commit %s\ncommitter gitmem <> 0 +0000\ndata 0\n" % _NEVER_MADE]
+        stream += [b"from %s\n" % parent.encode()] if parent else []
+        for path, data in files.items():
+            name = _QUOTED.sub(
+                lambda m: b"\\%03o" % ord(m[0]), path.encode(errors="surrogateescape")
+            )
+            stream.append(
+                b'D "%s"\n' % name
+                if data is None
+                else b'M 100644 inline "%s"\ndata %d\n%s\n' % (name, len(data), data)
+            )
+        stream.append(b'ls ""\n\nreset %s\n\n' % _NEVER_MADE)
+        command = ("-c", "core.ignoreCase=false", "fast-import", "--quiet")
+        return self.git.text(*command, stdin=b"".join(stream)).split()[2]
 
     def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry | None]) -> str:
         """None removes an entry."""

@@ -28,6 +28,7 @@ REF = f"refs/heads/{BRANCH}"
 _PENDING = "refs/gitmem/pending"
 
 _RETRY_SECONDS = 20
+_MOST_FILES_SYNCED_SINGLY = 32
 # git holds a ref's lock for milliseconds, so one this old was left by a crash.
 _STALE_LOCK_SECONDS = 5
 
@@ -99,6 +100,9 @@ class Store:
     ) -> str:
         """Put files on the first parent's tree. The commit is on disk, but on no branch yet."""
         written = {path: data for path, data in files.items() if data is not None}
+        if len(written) > _MOST_FILES_SYNCED_SINGLY:
+            tree = self.objects.write_many_files(parents[0] if parents else None, files)
+            return self.objects.write_commit(tree, parents, by, message)
         oids = self.objects.write_blobs(list(written.values()))
         entries: dict[str, TreeEntry | None] = dict.fromkeys(files)
         entries |= {
