@@ -11,14 +11,21 @@ import gitmem
 
 
 @contextmanager
-def memory_of(records):
+def memory_of_files(files):
+    """`files` maps a path in the repository to its text. All of them are imported."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["GITMEM_USER_STORE"] = str(Path(folder, "user.git"))
         subprocess.run(["git", "init", "--quiet", folder], check=True)
-        file = Path(folder, "records.jsonl")
-        file.write_text("".join(json.dumps(record) + "\n" for record in records))
+        for name, text in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(text, encoding="utf-8")
         with gitmem.Memory(folder, actor="human:benchmark") as memory:
             memory.init()
-            imported = memory.import_files(file)
-            assert not imported.problems and not imported.notices, imported.to_json()["problems"]
+            imported = memory.import_files([Path(folder, name) for name in files])
+            assert not imported.problems, imported.to_json()["problems"]
+            assert not imported.notices or os.environ.get("GITMEM_MODEL") == "none"
             yield memory
+
+
+def memory_of(records):
+    return memory_of_files({"records.jsonl": "".join(json.dumps(r) + "\n" for r in records)})
