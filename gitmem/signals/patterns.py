@@ -3,12 +3,14 @@
 import re
 
 
-def wording(text: str) -> re.Pattern[str]:
-    """Blind to case. A blank stands for itself, but a line break and its indent are only layout.
+def wording(*alternatives: str) -> re.Pattern[str]:
+    """Any of these, blind to case. A line break and its indent are only layout."""
+    return re.compile(re.sub(r"\n *", "", "|".join(alternatives)), re.IGNORECASE)
 
-    So a blank at the start of a line is written `[ ]`.
-    """
-    return re.compile(re.sub(r"\n *", "", text), re.IGNORECASE)
+
+def whole_words(*alternatives: str) -> re.Pattern[str]:
+    """As `wording`, but not inside a longer word, a path, a host's name or an option."""
+    return wording(rf"(?<![\w./-])(?:{'|'.join(alternatives)})(?![\w/-]|\.\w)")
 
 
 def word_set(text: str) -> frozenset[str]:
