@@ -86,7 +86,7 @@ def main() -> None:
             for group, labelled in groups.items():
                 for query, pointers in labelled.items():
                     right = answers(memory, files, pointers)
-                    if group == "prompts":
+                    if group.endswith("prompts"):
                         places = _served(memory, query)
                     else:
                         places = _recalled(memory, query, rerank=arguments.rerank)
@@ -98,7 +98,7 @@ def main() -> None:
     for (group, name), values in sorted(results.items()):
         counted = f"{sum(values)} of {len(values)}"
         figure = f"{mean(values):.1f} each" if name.startswith("memories") else counted
-        print(f"{group:11}{name:36}{figure}")
+        print(f"{group:18}{name:36}{figure}")
 
 
 if __name__ == "__main__":
