@@ -120,6 +120,12 @@ def test_a_prompt_gets_what_is_relevant_once(repo):
     assert fact in talk.prompt("Which host is the staging database on?")
 
 
+@pytest.mark.parametrize("prompt", ["why did you do it that way?", "what's taking so long?"])
+def test_everyday_words_in_a_prompt_match_nothing(repo, prompt):
+    repo.remember("The quickest way to a clean database takes long: drop it and seed it.")
+    assert Talk(repo).prompt(prompt) == ""
+
+
 def test_one_sentence_of_a_long_prompt_is_enough(repo):
     fact = repo.remember("Icons are exported from Figma as SVG.")
     filler = "The checkout flow loses the basket when the payment provider times out twice. " * 5

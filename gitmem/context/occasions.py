@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from gitmem.context import scopes
 from gitmem.context.core import Core
 from gitmem.context.loading import Loading
+from gitmem.index.terms import terms
 from gitmem.ledger.loads import Load
 from gitmem.recall import gate, search
 from gitmem.recall.warnings import Warnings
 from gitmem.signals import prompts
+from gitmem.signals.subject import subject_of
 
 _PER_PROMPT = 5
 # Nobody asked for these, so what trails far behind the best match is left out.
@@ -37,13 +39,17 @@ def after_core(loading: Loading, core: Core) -> None:
             loading.warn(entry, "core", reason)
 
 
+def _subjects(texts: Iterable[str]) -> list[str]:
+    return [subject for subject in map(subject_of, texts) if terms(subject, is_query=True)]
+
+
 def _questions(prompt: str) -> list[str]:
     sentences = prompts.sentences(prompt) if len(prompt) > _ONE_THOUGHT else []
-    sentences = [text for text in sentences if not prompts.is_small_talk(text)]
+    sentences = _subjects(text for text in sentences if not prompts.is_small_talk(text))
     half = _MOST_SENTENCES // 2
     if len(sentences) > _MOST_SENTENCES:
         sentences = sentences[:half] + sentences[-half:]
-    return list(dict.fromkeys([prompt[:_WHOLE_PROMPT], *sentences]))
+    return list(dict.fromkeys([*_subjects([prompt[:_WHOLE_PROMPT]]), *sentences]))
 
 
 def relevant(loading: Loading, prompt: str) -> tuple[list[search.Match], list[str]]:
