@@ -1,6 +1,8 @@
 """The part of the API that only the daemon uses: keeping a workspace open, and warm."""
 
+import ctypes
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,6 +31,13 @@ def _inode(path: Path) -> int | None:
     return None
 
 
+def give_back_memory() -> None:
+    """glibc keeps what was freed until it is asked. Other systems have no such call."""
+    if sys.platform == "linux":
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 class Keeper:
     """One workspace for all the worktrees. It is opened anew if what it rests on changes."""
 
@@ -43,7 +52,7 @@ class Keeper:
         return [self._repository, self._repository / "gitmem" / "private.git", user_store_folder()]
 
     def _checkout(self, path: Path | None) -> Checkout:
-        """Finding it takes two runs of git, which is most of a hook's time."""
+        """Finding an unusual one takes two runs of git, which is most of a hook's time."""
         folder = (path or Path.cwd()).absolute()
         known, mark = self._checkouts.get(folder, (None, None))
         if (
@@ -98,9 +107,11 @@ class Resident(Handle):
     def load_model(name: str | None) -> None:
         """Raises `ModelUnavailable`. The daemon downloads nothing."""
         Embedder(name or DEFAULT_MODEL).load(download=False)
+        give_back_memory()
 
     def release_model(self) -> None:
         self._workspace.vectors.embedder.release()
+        give_back_memory()
 
     @up_to_date
     def embed_some(self) -> bool:

@@ -47,6 +47,8 @@ def unknown(workspace: Workspace, caller: Caller, drafts: Sequence[Draft]) -> li
 
     A note's candidates that still wait stay in, since an edit is told by what left its file.
     """
+    if not drafts:
+        return []
     workspace.catch_up()
     stored = [entry.record for entry in workspace.catalog.entries() if entry.record.ref]
     waiting = {record.ref for record in stored if is_unjudged(record)}

@@ -29,9 +29,12 @@ def own_folder() -> Path:
 
 
 def scripts() -> dict[Path, bytes]:
-    """-P keeps the project, where agents start their hooks, off the import path."""
+    """-P keeps the project, where agents start their hooks, off the import path. `-m` would import
+    more than a hook itself does."""
     folder, python = own_folder() / "bin", Path(sys.executable)
-    shell = f'#!/bin/sh\nexec {shlex.quote(python.as_posix())} -P -m gitmem "$@"\n'
+    shell = (
+        f'#!/bin/sh\nexec {shlex.quote(python.as_posix())} -P -c "import gitmem.__main__" "$@"\n'
+    )
     found = {folder / "gitmem": shell.encode(errors="surrogateescape")}
     if _on_windows():
         batch = f'@chcp 65001 >nul\r\n@"{str(python).replace("%", "%%")}" -P -m gitmem %*\r\n'

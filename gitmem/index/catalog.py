@@ -1,5 +1,6 @@
 """The search index. It records the commit that it reflects, and catches up by tree diff."""
 
+import functools
 import json
 import re
 import sqlite3
@@ -64,6 +65,11 @@ _MENTIONS_TIME = re.compile(
 
 def _entry(row: Sequence[str]) -> Entry:
     return Entry(record_from_json(json.loads(row[0])), row[1], row[2])  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=4096)
+def _recent_entry(*row: str) -> Entry:
+    return _entry(row)
 
 
 def is_firm(record: Record) -> bool:
@@ -265,7 +271,7 @@ class Catalog:
             FROM documents AS own WHERE n IN ({", ".join("?" * len(numbers))})"""
         found = {}
         for *row, n, is_named, has_twin in self.db.execute(query, numbers).fetchall():
-            found[n] = entry = _entry(row)
+            found[n] = entry = _recent_entry(*row)
             if self._is_steady and not is_named:
                 self._unnamed.add(entry.id)
             if self._is_steady and not has_twin:
@@ -348,5 +354,6 @@ class Catalog:
 
     def problems(self) -> list[tuple[str, str, str]]:
         """The store, path and fault of each file that is skipped."""
-        query = "SELECT store, path, problem FROM files WHERE problem IS NOT NULL ORDER BY 1, 2"
-        return self.db.execute(query).fetchall()
+        # With ORDER BY, SQLite would walk every file by its key.
+        query = "SELECT store, path, problem FROM files WHERE problem IS NOT NULL"
+        return sorted(self.db.execute(query))

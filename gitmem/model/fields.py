@@ -222,11 +222,12 @@ def with_text(record: Record, text: str) -> Record:
 
 def record_from_json(values: Mapping[str, Any]) -> Record:
     """Undo `Record.to_json`, without the cost of checking again."""
-    named = {name: value for name, value in values.items() if name in _PARSERS}
-    for name, value in named.items():
-        if name in DATE_FIELDS:
+    named: dict[str, Any] = {"extra": {}}
+    for name, value in values.items():
+        if name not in _PARSERS and name != "text":
+            named["extra"][name] = value
+        elif name in DATE_FIELDS:
             named[name] = (datetime if "T" in value else date).fromisoformat(value)
-        elif isinstance(value, list):
-            named[name] = tuple(value)
-    extra = {name: value for name, value in values.items() if name not in named and name != "text"}
-    return Record(text=values["text"], extra=extra, **named)
+        else:
+            named[name] = tuple(value) if type(value) is list else value
+    return Record.unchecked(named)

@@ -46,7 +46,7 @@ def subject_of(record: Record) -> str:
 
 def is_final(record: Record) -> bool:
     with suppress(InvalidInput):
-        return parse_flag(record.extra.get("final", False))
+        return "final" in record.extra and parse_flag(record.extra["final"])
     return False
 
 

@@ -112,6 +112,14 @@ class Record:
     conversations: int = 1
     extra: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def unchecked(cls, values: Mapping[str, Any]) -> "Record":
+        """As `Record(**values)`, which is slow since it sets each frozen field by itself."""
+        record = object.__new__(cls)
+        vars(record).update(_DEFAULTS, hits=0)
+        vars(record).update(values)
+        return record
+
     def fields(self) -> dict[str, Any]:
         """The fields that are set, as JSON values, in the order of the file."""
         return {**self._named(LEADING_FIELDS), **self.extra, **self._named(TRAILING_FIELDS)}

@@ -108,7 +108,9 @@ def _is_echo(crowd: Sequence[Candidate]) -> bool:
     vectors = np.array([c.vector for c in crowd if c.vector is not None])
     if len(vectors) < _CROWD:
         return False
-    return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean()) >= _ECHO
+    # The square of the sum holds every pair's cosine, and each vector's with itself.
+    pairs = np.square(vectors.sum(axis=0)).sum() - np.square(vectors).sum()
+    return float(pairs) / (len(vectors) * (len(vectors) - 1)) >= _ECHO
 
 
 def _chatter_over(firm: Candidate, chatter: Sequence[Candidate]) -> list[Candidate]:

@@ -42,6 +42,11 @@ class Sieve:
     def _is_wanted(self, entry: Entry) -> bool:
         return self._kind in (None, entry.record.kind)
 
+    def _leader(self, members: list[Entry]) -> Entry:
+        # The first wording links to no other, which tells it from those of the same second.
+        oldest_first = sorted(members, key=lambda m: (len(m.record.similar), m.id))
+        return max(oldest_first, key=lambda m: (self._is_wanted(m), precedence(m.record)))
+
     def _sort(self, candidate: Candidate, group: list[Entry]) -> None:
         failed = gate.failed_member(group)
         reasons = {
@@ -51,11 +56,9 @@ class Sieve:
         passed = [member for member in group if reasons[member.id] is None]
         place = None
         if passed:
-            # The first wording links to no other, which tells it from those of the same second.
-            oldest_first = sorted(passed, key=lambda m: (len(m.record.similar), m.id))
-            leader = max(oldest_first, key=lambda m: (self._is_wanted(m), precedence(m.record)))
+            leader = passed[0] if len(passed) == 1 else self._leader(passed)
             others = tuple(member.id for member in passed if member is not leader)
-            place = replace(candidate, entry=leader, parts=dict(candidate.parts), rewordings=others)
+            place = Candidate(leader, dict(candidate.parts), candidate.vector, [], others)
             if failed:
                 place.warnings = [f"a rewording of it, {failed.id}, {failure_note(failed)}"]
             self.served.append(place)

@@ -1,8 +1,9 @@
 """Gathers all that can be said of a text and each candidate, short of a verdict."""
 
+import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from gitmem.sameness.alignment import Alignment, align
 from gitmem.sameness.differences import CLASHES, EDIT, PARTINGS, Difference, against
-from gitmem.sameness.features import Features, Meaning, measure, phrases_to_embed
+from gitmem.sameness.features import Features, Meaning, measure, remainders_of, words_to_embed
 from gitmem.sameness.identity import same_letters, surely_same
 from gitmem.sameness.musing import is_musing
 from gitmem.sameness.polarity import polarity_differences
@@ -64,6 +65,9 @@ class Evidence:
             return False
         stated = self.has(*CLASHES, "opposite", "voice", "denial")
         return stated or bool(self.features["rival_holders"])
+
+
+_Pending = tuple[Evidence, Alignment, tuple[str, str]]
 
 
 def _overlap(one: str, other: str) -> float:
@@ -139,27 +143,53 @@ def _vectors(texts: Sequence[str], embed: Embed | None) -> dict[str, NDArray[np.
     return dict(zip(distinct, embed(distinct), strict=True)) if embed and distinct else {}
 
 
-def gather(text: str, others: Sequence[str], embed: Embed | None) -> list[Evidence]:
-    """Calls `embed` at most twice: for the texts, then for the words that they do not share."""
+def _measure(
+    pending: Sequence[_Pending],
+    vectors: Mapping[str, NDArray[np.float32]],
+    embed: Embed | None,
+    could_agree: Callable[[Evidence], bool] | None,
+) -> None:
+    words = _vectors(sorted({w for _, pair, _ in pending for w in words_to_embed(pair)}), embed)
+    unsettled = []
+    for evidence, pair, core in pending:
+        meaning = Meaning((vectors[core[0]], vectors[core[1]]), words) if embed else None
+        evidence.features = measure(pair, evidence.differences, meaning)
+        if embed and (could_agree is None or could_agree(evidence)):
+            unsettled.append((evidence, remainders_of(pair, evidence.differences)))
+    phrases = _vectors([phrase for _, both in unsettled for phrase in both], embed)
+    for evidence, both in unsettled:
+        if both:
+            evidence.features["remainders"] = float(phrases[both[0]] @ phrases[both[1]])
+
+
+def gather(
+    text: str,
+    others: Sequence[str],
+    embed: Embed | None,
+    could_agree: Callable[[Evidence], bool] | None = None,
+) -> list[Evidence]:
+    """Calls `embed` for the texts, for the words that they do not share, and for their remainders.
+
+    With `could_agree`, work that cannot change a verdict is left out: the features of texts on
+    different matters, and the remainders of a pair that fails it even if those are alike.
+    """
     cores = [_unshared(text, other) for other in others]
     texts = list(dict.fromkeys([text, *others, *(part for core in cores for part in core)]))
     tokens = {each: _english_tokens(each) for each in texts}
+    statement_of = functools.cache(lambda each: _statement(tokens[each]))
     vectors = _vectors(texts, embed)
     found: list[Evidence] = []
-    pending: list[tuple[Evidence, Alignment, tuple[str, str]]] = []
+    pending: list[_Pending] = []
     for other, core in zip(others, cores, strict=True):
         similarity = float(vectors[text] @ vectors[other]) if embed else _overlap(text, other)
         evidence = Evidence(min(1.0, similarity), _is_same(text, other, tokens))
         found.append(evidence)
         if evidence.is_same or (embed and similarity < _LEAST_COSINE):
             continue
-        if (first := _statement(tokens[core[0]])) and (second := _statement(tokens[core[1]])):
+        if (first := statement_of(core[0])) and (second := statement_of(core[1])):
             pair = align(first, second)
             evidence.differences = _differences(pair)
-            pending.append((evidence, pair, core))
-    wanted = {p for e, pair, _ in pending for p in phrases_to_embed(pair, e.differences)}
-    phrases = _vectors(sorted(wanted, key=lambda phrase: (len(phrase), phrase)), embed)
-    for evidence, pair, core in pending:
-        meaning = Meaning((vectors[core[0]], vectors[core[1]]), phrases) if embed else None
-        evidence.features = measure(pair, evidence.differences, meaning)
+            if not (could_agree and evidence.has(*PARTINGS)):
+                pending.append((evidence, pair, core))
+    _measure(pending, vectors, embed, could_agree)
     return found

@@ -53,9 +53,13 @@ def _disputed(pair: Alignment, differences: Sequence[Difference]) -> set[Term]:
     return disputed | {term for link in pair.opposed for term in link}
 
 
-def phrases_to_embed(pair: Alignment, differences: Sequence[Difference]) -> set[str]:
-    words = {_spelling(term) for side in pair.left for term in _leftover_words(side)}
-    return words | set(_remainders(pair, _disputed(pair, differences)))
+def words_to_embed(pair: Alignment) -> set[str]:
+    return {_spelling(term) for side in pair.left for term in _leftover_words(side)}
+
+
+def remainders_of(pair: Alignment, differences: Sequence[Difference]) -> list[str]:
+    """Two phrases or none. `measure` takes them to be alike, and leaves their cosine to be set."""
+    return _remainders(pair, _disputed(pair, differences))
 
 
 def _closeness(pair: Alignment, meaning: Meaning | None) -> dict[Term, float]:
@@ -191,10 +195,9 @@ def _semantics(pair: Alignment, disputed: set[Term], meaning: Meaning) -> Featur
         or [0.0]
         for side, direction in zip(pair.left, (one - other, other - one), strict=True)
     ]
-    remainders = [meaning.phrases[phrase] for phrase in _remainders(pair, disputed)]
     return {
         "cosine": float(one @ other),
-        "remainders": float(remainders[0] @ remainders[1]) if remainders else _NEAR,
+        "remainders": 1.0 if _remainders(pair, disputed) else _NEAR,
         "gap_least": min(map(max, gaps)),
         "gap_mean": float(np.mean(gaps[0]) + np.mean(gaps[1])),
     }

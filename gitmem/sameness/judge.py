@@ -101,4 +101,9 @@ def compare(text: str, others: Sequence[str], embed: Embed | None) -> list[Verdi
     if not others:
         return []
     mode = "model" if embed else "lexical"
-    return decide(gather(text, others, embed), _fitted()[mode], LIMITS[mode])
+    weights, limits = _fitted()[mode], LIMITS[mode]
+
+    def could_agree(evidence: Evidence) -> bool:
+        return evidence.may_agree and _probability(weights["rewording"], evidence) >= limits.similar
+
+    return decide(gather(text, others, embed, could_agree), weights, limits)

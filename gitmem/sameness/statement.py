@@ -1,5 +1,6 @@
 """Reads tokens as a statement: its terms, and the part that each plays."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ _DENYING_PHRASE = re.compile(
 )
 # "No larger than 5" sets a bound, and denies nothing.
 _BOUND = re.compile(r"\b(?:exceed|below|above|beyond|\w+er than|(?:more|less)[ _]than) \d")
+_LIGHT = frozenset({"light", "denial", "only", *lexicon.GRAMMAR})
 _LIGHT_WEIGHT = 0.3
 _LONGEST_PASSIVE = 5  # "must always be called by"
 
@@ -47,7 +49,7 @@ class Term:
 
     @property
     def weight(self) -> float:
-        is_light = self.token.is_a("light", "denial", "only", *lexicon.GRAMMAR)
+        is_light = not self.token.classes.isdisjoint(_LIGHT)
         return _LIGHT_WEIGHT if is_light and not self.token.quoted else 1.0
 
 
@@ -58,7 +60,11 @@ class Statement:
     is_past: bool
 
     def has(self, *classes: str) -> bool:
-        return any(token.is_a(*classes) for token in self.tokens)
+        return not self._classes.isdisjoint(classes)
+
+    @functools.cached_property
+    def _classes(self) -> frozenset[str]:
+        return frozenset(name for token in self.tokens for name in token.classes)
 
     def beside(self, term: Term, step: int) -> Token | None:
         place = term.place + step

@@ -1,5 +1,6 @@
 """Cuts a text into words, listed phrases, identifiers, numbers and marks."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -118,6 +119,11 @@ def _classify(piece: str) -> Iterator[Token]:
         yield Token(Kind.IDENTIFIER, piece, piece, piece.removeprefix("./").rstrip("/") or piece)
 
 
+@functools.lru_cache(maxsize=4096)
+def _tokens_of(piece: str) -> tuple[Token, ...]:
+    return tuple(_classify(piece))
+
+
 def _phrase_at(tokens: list[Token], start: int) -> tuple[Token, int]:
     for length in range(_LONGEST_PHRASE, 1, -1):
         run = tokens[start : start + length]
@@ -152,5 +158,5 @@ def tokenise(text: str) -> list[Token]:
             if quoted:
                 tokens += (replace(token, quoted=True) for token in _classify(piece))
             elif piece not in "'\"":
-                tokens += _classify(piece)
+                tokens += _tokens_of(piece)
     return _join_phrases(tokens)

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from gitmem.errors import StoreError
 from gitmem.store import signing
 from gitmem.store.command import Git, GitFailed
+from gitmem.store.own_packs import OwnPacks
 
 FILE_MODE = 0o100644
 FOLDER_MODE = 0o040000
@@ -129,8 +131,12 @@ class Objects:
                 else b'M 100644 inline "%s"\ndata %d\n%s\n' % (name, len(data), data)
             )
         stream.append(b'ls ""\n\nreset %s\n\n' % _NEVER_MADE)
-        command = ("-c", "core.ignoreCase=false", "fast-import", "--quiet")
-        return self.git.text(*command, stdin=b"".join(stream)).split()[2]
+        with tempfile.TemporaryDirectory() as folder:
+            made = Path(folder, "packs")
+            command = ("fast-import", "--quiet", f"--export-pack-edges={made}")
+            listed = self.git.text("-c", "core.ignoreCase=false", *command, stdin=b"".join(stream))
+            OwnPacks(self.git.folder).claim(made.read_text(errors="replace"))
+        return listed.split()[2]
 
     def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry | None]) -> str:
         """None removes an entry."""

@@ -21,6 +21,7 @@ from gitmem.store import checked_out, history, refs, trees
 from gitmem.store.command import Git
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
+from gitmem.store.own_packs import OwnPacks
 
 BRANCH = "gitmem/main"
 REF = f"refs/heads/{BRANCH}"
@@ -121,7 +122,10 @@ class Store:
             while time.monotonic() < deadline:
                 tip = self.tip()
                 commit = build(tip)
-                if commit is None or self._publish(tip, commit, note):
+                if commit is None:
+                    return None
+                if self._publish(tip, commit, note):
+                    OwnPacks(self.git_dir).count_write()
                     return commit
                 self._clear_stale_locks()
                 time.sleep(random.uniform(0.01, 0.2))

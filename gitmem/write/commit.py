@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from gitmem import patience
 from gitmem.audit.events import revisions
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused, StoreError
@@ -14,7 +15,7 @@ from gitmem.model.layout import POLICY_PATH
 from gitmem.model.record import StoreName
 from gitmem.model.secrets import refuse_secret
 from gitmem.model.text import tidy
-from gitmem.store import history, signing
+from gitmem.store import history, packing, signing
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
 from gitmem.write.building import build_commit
@@ -127,7 +128,8 @@ def commit_act(
         written = Written(act, commit, warnings=warnings)
         return commit
 
-    store.advance(build, "write")
+    if store.advance(build, "write") and not patience.is_hurried():
+        packing.pack_if_due(store)
     return written
 
 

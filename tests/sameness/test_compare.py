@@ -140,7 +140,7 @@ def test_plain_conflicts_are_found_without_a_model():
     assert relations("The API is on port 80.", "The API is on port 81.", None) == {"conflict"}
 
 
-def test_the_model_is_called_at_most_twice(embed):
+def test_the_model_is_called_at_most_three_times(embed):
     batches = []
 
     def counting(texts):
@@ -148,7 +148,7 @@ def test_the_model_is_called_at_most_twice(embed):
         return embed(texts)
 
     compare("Logs are kept for a week.", [text for pair in SIMILAR for text in pair], counting)
-    assert len(batches) == 2
+    assert len(batches) <= 3
 
 
 def test_a_change_deep_in_a_long_text_is_found(embed):

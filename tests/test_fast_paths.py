@@ -1,0 +1,130 @@
+"""What is done a quicker way gives the same answer as the plain way."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gitmem
+from gitmem import sameness
+from gitmem.index import embedder, nearness
+from gitmem.index.corpus import Corpus
+from gitmem.index.nearness import Nearness
+from gitmem.model import front
+from gitmem.model.fields import record_from_json
+from gitmem.model.policy import DEFAULT_MODEL
+from gitmem.places import model_folder
+from gitmem.recall.keywords import score_keywords
+from gitmem.recall.order import best_first
+from gitmem.sameness import evidence, judge
+from gitmem.store import trees
+from gitmem.store.objects import FILE_MODE, TreeEntry
+from gitmem.store.store import Store
+from tests.benchmarks.speed import texts
+from tests.repos import ROOT
+
+
+def test_the_default_model_gives_fastembeds_vectors():
+    batch = ["Deploy on Tuesdays.", "", "naïve café " * 3, "[SEP] a_b", "x1 " * 400]
+    theirs = embedder._fastembed()(DEFAULT_MODEL, str(model_folder()), local_files_only=True)
+    ours = embedder.Embedder()
+    assert type(ours.load()).__name__ == "DefaultModel"
+    assert np.allclose(ours.embed(batch), list(theirs.embed(batch)), atol=1e-5)
+
+
+def test_sign_bits_find_the_nearest_of_each_class(monkeypatch):
+    chance = np.random.default_rng(0)
+    topics = chance.normal(size=(50, 384))
+    vectors = topics[chance.integers(50, size=8000)] + chance.normal(size=(8000, 384))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    classes = np.where(np.arange(8000) % 100, 1, 2)
+    table = Nearness()
+    for rows in np.split(np.arange(8000), 4):
+        table.reserve(rows[-1] + 1)
+        table.put(rows, vectors[rows])
+    monkeypatch.setattr(nearness, "ALL_EXACT_UP_TO", 0)
+    for query in vectors[:5]:
+        exact, quick = vectors @ query, table.cosines(query, classes)
+        must = [*np.argsort(-exact)[:100], *np.flatnonzero(classes == 2)]
+        assert np.allclose(quick[must], exact[must], atol=1e-5)
+        assert 0 < np.abs(quick - exact).mean() < 0.05
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3)), max_size=60), st.integers(1, 9))
+def test_batches_come_in_the_order_of_a_whole_sort(pairs, first):
+    scores, created = np.array(pairs).reshape(-1, 2).T
+    batches = best_first(np.arange(len(pairs)), scores.astype(np.float32), created, first)
+    assert [row for batch in batches for row in batch] == list(np.lexsort((-created, -scores)))
+
+
+def test_a_corpus_that_followed_changes_scores_as_a_new_one(repo, monkeypatch):
+    monkeypatch.setenv("GITMEM_MODEL", "none")
+    records, query = texts.records(150), "the billing service tokens, can you validate"
+    repo.load(records[:100])
+    with gitmem.Memory(repo.path) as memory:
+        memory.recall(query)
+        repo.load(records[100:])
+        for entry in memory.list(kind="note")[1:9:3]:
+            memory.edit(entry.id, f"Bob: billing {entry.id}")
+            memory.recall(query)
+        followed = memory._workspace.corpus
+        new = Corpus(followed.catalog)
+        new.refresh()
+        one, other = (vars(score_keywords(corpus, query)) for corpus in (followed, new))
+    for name, scores in other.items():
+        assert np.allclose(one[name][followed.rows["present"]], scores), name
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["id", "a_b", "x"]), st.text("a1_ :-./@+#é\r", max_size=6)),
+        max_size=3,
+    )
+)
+def test_simple_frontmatter_reads_as_yaml_does(pairs):
+    def read(source):
+        try:
+            return front.load(source)
+        except gitmem.GitmemError:
+            return None
+
+    source = "".join(f"{key}: {value}\n" for key, value in pairs)
+    assert read(source) == read(f"{source}# a comment, which takes the parser\n")
+
+
+def test_a_saved_record_comes_back_whole(repo):
+    id = repo.remember("Use tabs.", "--path", "*.py", "--expires", "2030-01-01", "--field", "a=b")
+    with gitmem.Memory(repo.path) as memory:
+        record = memory.show(id).record
+    assert vars(record_from_json(record.to_json())) == vars(replace(record))
+
+
+def test_many_files_make_the_tree_that_single_ones_make(repo):
+    store = Store("project", repo.path / ".git")
+    names = ['a "b"/c\\d.md', "new\nline.md", "A/é.md", "a/x.md", " lead"]
+    files = {name: name.encode() for name in names}
+    oids = store.objects.write_blobs(list(files.values()))
+    entries = {name: TreeEntry(FILE_MODE, oid) for name, oid in zip(names, oids, strict=True)}
+    gone = {"README.md": None, "never/there.md": None}
+    for parent in (repo.tip, None):
+        singly = trees.with_files(store.objects, parent, entries | gone)
+        assert store.objects.write_many_files(parent, files | gone) == singly
+
+
+@pytest.mark.parametrize("mode", ["model", "lexical"])
+def test_the_work_that_the_judge_leaves_out_changes_no_verdict(mode):
+    embed = embedder.Embedder().embed if mode == "model" else None
+    weights = judge._fitted()[mode]
+    assert (
+        weights["rewording"].get("remainders", 0) >= 0 and "remainders" not in weights["conflict"]
+    )
+    assert judge.LIMITS[mode].similar <= judge.LIMITS[mode].conflict
+    lines = (ROOT / "tests/benchmarks/pairs/tuning.tsv").read_text("utf-8").splitlines()
+    for line in islice(lines, 1, None, 200):
+        one, other = line.split("\t")[:2]
+        in_full = judge.decide(evidence.gather(one, [other], embed), weights, judge.LIMITS[mode])
+        assert sameness.compare(one, [other], embed) == in_full
