@@ -1,11 +1,12 @@
 """The search index. It records the commit that it reflects, and catches up by tree diff."""
 
+import functools
 import json
 import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem.errors import InvalidInput, NotFound
@@ -51,6 +52,8 @@ CREATE TABLE IF NOT EXISTS links (
 CREATE INDEX IF NOT EXISTS links_by_origin ON links (origin);
 """
 _LINK_FIELDS = ("supersedes", "similar", "about", "paths", "when")
+_NAMING = ("supersedes", "similar", "about")
+_RAW_KINDS = ("reference", "note", "friction", "prediction")
 _SEARCHED_FIELDS = ("trouble", "fix")
 _STORE_ORDER = ("project", "private", "user", "reference")
 _SHORTEST_PREFIX = 2
@@ -65,6 +68,11 @@ def _entry(row: Sequence[str]) -> Entry:
     return Entry(record_from_json(json.loads(row[0])), row[1], row[2])  # type: ignore[arg-type]
 
 
+@functools.lru_cache(maxsize=4096)
+def _recent_entry(*row: str) -> Entry:
+    return _entry(row)
+
+
 def is_firm(record: Record) -> bool:
     """A standing decision, or a memory that a person has set above the rest."""
     return record.status == "decided" or is_guarded(record)
@@ -76,6 +84,10 @@ class Catalog:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.suspects: Mapping[str, str] = {}
+        # What `by_numbers` learned on the way. It holds only while the view is steady.
+        self._is_steady = False
+        self._unnamed: set[str] = set()
+        self._sole_holders: dict[str, list[Entry]] = {}
 
     @classmethod
     def open(cls, folder: Path) -> "Catalog":
@@ -84,9 +96,23 @@ class Catalog:
     def scratch_copy(self) -> "Catalog":
         return Catalog(database.in_memory(_SCHEMA, self.db))
 
-    def steady(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def steady(self) -> Iterator[None]:
         """One unchanging view for several queries, whatever other processes write."""
-        return database.transaction(self.db, write=False)
+        if self.db.in_transaction:
+            yield
+            return
+        try:
+            with database.transaction(self.db, write=False):
+                self._is_steady = True
+                yield
+        finally:
+            self._is_steady = False
+            self._forget()
+
+    def _forget(self) -> None:
+        self._unnamed.clear()
+        self._sole_holders.clear()
 
     def marks(self, prefix: str) -> dict[str, str]:
         """What each source looked like when it was last read."""
@@ -139,14 +165,22 @@ class Catalog:
 
     def put_file(self, store: str, path: str, content: Record | str | None) -> None:
         """Note what a file now holds: a record, a problem, or nothing because it is gone."""
+        self._forget()
         key = (store, path)
         old = self.db.execute("SELECT id FROM files WHERE store = ? AND path = ?", key).fetchone()
-        self.db.execute("DELETE FROM files WHERE store = ? AND path = ?", key)
+        if old:
+            self.db.execute("DELETE FROM files WHERE store = ? AND path = ?", key)
         ids = {old[0]} if old and old[0] else set()
         if isinstance(content, Record):
-            values = (*key, content.id, json.dumps(content.to_json()))
-            self.db.execute("INSERT INTO files VALUES (?, ?, ?, ?, NULL)", values)
-            ids.add(content.id)
+            saved = json.dumps(content.to_json())
+            rival = self.db.execute("SELECT 1 FROM files WHERE id = ?", (content.id,)).fetchone()
+            self.db.execute(
+                "INSERT INTO files VALUES (?, ?, ?, ?, NULL)", (*key, content.id, saved)
+            )
+            if rival or content.id in ids:
+                ids.add(content.id)
+            else:
+                self._add_document(Entry(content, store, path), saved)  # type: ignore[arg-type]
         elif content:
             self.db.execute("INSERT INTO files VALUES (?, ?, NULL, NULL, ?)", (*key, content))
         for id in ids:
@@ -175,7 +209,7 @@ class Catalog:
         if len(claims) == 1:
             self.db.execute("UPDATE files SET problem = NULL WHERE id = ?", (id,))
         if claims:
-            self._add_document(claims[0])
+            self._add_document(claims[0], json.dumps(claims[0].record.to_json()))
 
     def _drop_document(self, id: str) -> None:
         if row := self.db.execute("SELECT n, terms FROM documents WHERE id = ?", (id,)).fetchone():
@@ -185,7 +219,7 @@ class Catalog:
             self.db.execute("DELETE FROM links WHERE origin = ?", (id,))
             self.db.execute("INSERT INTO removed VALUES (?)", row[:1])
 
-    def _add_document(self, entry: Entry) -> None:
+    def _add_document(self, entry: Entry, saved: str) -> None:
         record = entry.record
         details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
         words = terms(
@@ -197,7 +231,7 @@ class Catalog:
             *(record.position, int(record.created.timestamp()), is_firm(record)),
             *(record.has_failed, len(words)),
             *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
-            *(json.dumps(list(counts)), json.dumps(record.to_json())),
+            *(json.dumps(list(counts)), saved),
         )
         n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 16})", values).lastrowid
         postings = [(term, n, count) for term, count in counts.items()]
@@ -210,7 +244,8 @@ class Catalog:
             links.append((record.mode, "mode", record.id))
         if record.topic:
             links.append((record.topic, "topic", record.id))
-        self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
+        if links:
+            self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
 
     def select(self, condition: str, *values: object) -> Iterator[Entry]:
         query = f"SELECT record, store, path FROM documents WHERE {condition}"
@@ -229,6 +264,23 @@ class Catalog:
 
     def by_number(self, n: int) -> Entry:
         return next(self.select("n = ?", n))
+
+    def by_numbers(self, numbers: Sequence[int]) -> list[Entry]:
+        """Most memories have no link and no twin. Finding that out here saves the gate four
+        queries for each."""
+        query = f"""
+            SELECT record, store, path, n,
+                EXISTS (SELECT 1 FROM links WHERE relation IN {_NAMING} AND target = own.id),
+                EXISTS (SELECT 1 FROM documents WHERE digest = own.digest AND n != own.n)
+            FROM documents AS own WHERE n IN ({", ".join("?" * len(numbers))})"""
+        found = {}
+        for *row, n, is_named, has_twin in self.db.execute(query, numbers).fetchall():
+            found[n] = entry = _recent_entry(*row)
+            if self._is_steady and not is_named:
+                self._unnamed.add(entry.id)
+            if self._is_steady and not has_twin:
+                self._sole_holders[entry.text] = [entry] * (entry.record.kind not in _RAW_KINDS)
+        return [found[n] for n in numbers]
 
     def find(self, prefix: str) -> Entry:
         """The memory with this id, or the only one whose id starts so."""
@@ -260,6 +312,8 @@ class Catalog:
 
     def linking_to(self, id: str, relation: str) -> list[Entry]:
         """The memories whose field `relation` names this id, oldest first."""
+        if id in self._unnamed and relation in _NAMING:
+            return []
         origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
         return list(self.select(f"id IN ({origins}) ORDER BY created, id", id, relation))
 
@@ -286,13 +340,10 @@ class Catalog:
 
     def with_text(self, text: str) -> list[Entry]:
         """The statements that have exactly this text. Notes are raw records, and not among them."""
-        return list(
-            self.select(
-                "digest = ? AND kind NOT IN ('reference', 'note', 'friction', 'prediction') "
-                "ORDER BY created",
-                digest(text),
-            )
-        )
+        if text in self._sole_holders:
+            return list(self._sole_holders[text])
+        condition = f"digest = ? AND kind NOT IN {_RAW_KINDS} ORDER BY created"
+        return list(self.select(condition, digest(text)))
 
     def has_thread(self, thread: str) -> bool:
         return bool(
@@ -310,5 +361,6 @@ class Catalog:
 
     def problems(self) -> list[tuple[str, str, str]]:
         """The store, path and fault of each file that is skipped."""
-        query = "SELECT store, path, problem FROM files WHERE problem IS NOT NULL ORDER BY 1, 2"
-        return self.db.execute(query).fetchall()
+        # With ORDER BY, SQLite would walk every file by its key.
+        query = "SELECT store, path, problem FROM files WHERE problem IS NOT NULL"
+        return sorted(self.db.execute(query))

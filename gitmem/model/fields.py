@@ -44,6 +44,8 @@ _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def _text(value: object) -> str:
+    if type(value) is str:  # far quicker than the test for a mapping
+        return tidy(value)
     if isinstance(value, list | tuple | Mapping):
         raise InvalidInput("it must be one piece of text, not a list or a mapping")
     return tidy(json.dumps(value) if isinstance(value, bool) else str(value))
@@ -124,6 +126,8 @@ def _json(value: object, depth: int = 0) -> object:
 
 
 def _key(key: object) -> str:
+    if key in _PARSERS:
+        return str(key)
     if not (text := _text(key)) or len(text) > 100 or not text.isprintable():
         raise InvalidInput(f"{one_line(text)!r} cannot name a field: use one short line")
     return text
@@ -220,11 +224,12 @@ def with_text(record: Record, text: str) -> Record:
 
 def record_from_json(values: Mapping[str, Any]) -> Record:
     """Undo `Record.to_json`, without the cost of checking again."""
-    named = {name: value for name, value in values.items() if name in _PARSERS}
-    for name, value in named.items():
-        if name in DATE_FIELDS:
+    named: dict[str, Any] = {"extra": {}}
+    for name, value in values.items():
+        if name not in _PARSERS and name != "text":
+            named["extra"][name] = value
+        elif name in DATE_FIELDS:
             named[name] = (datetime if "T" in value else date).fromisoformat(value)
-        elif isinstance(value, list):
-            named[name] = tuple(value)
-    extra = {name: value for name, value in values.items() if name not in named and name != "text"}
-    return Record(text=values["text"], extra=extra, **named)
+        else:
+            named[name] = tuple(value) if type(value) is list else value
+    return Record.unchecked(named)

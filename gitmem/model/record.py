@@ -118,6 +118,14 @@ class Record:
     breaches: int = 0
     extra: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def unchecked(cls, values: Mapping[str, Any]) -> "Record":
+        """As `Record(**values)`, which is slow since it sets each frozen field by itself."""
+        record = object.__new__(cls)
+        vars(record).update(_DEFAULTS, hits=0)
+        vars(record).update(values)
+        return record
+
     def fields(self) -> dict[str, Any]:
         """The fields that are set, as JSON values, in the order of the file."""
         return {**self._named(LEADING_FIELDS), **self.extra, **self._named(TRAILING_FIELDS)}
@@ -149,11 +157,11 @@ class Record:
         return self.status == "quarantined" or (bool(self.failure) and self.status not in STANDING)
 
     def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
-        values = ((name, getattr(self, name)) for name in names)
+        values, default_of = vars(self), _DEFAULTS.get
         return {
-            name: _json_value(value)
-            for name, value in values
-            if name not in _DEFAULTS or value != _DEFAULTS[name]
+            name: value if type(value) is str else _json_value(value)
+            for name in names
+            if (value := values[name]) != default_of(name, MISSING)
         }
 
 

@@ -21,6 +21,7 @@ from gitmem.store import checked_out, history, refs, trees
 from gitmem.store.command import Git
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
+from gitmem.store.own_packs import OwnPacks
 
 BRANCH = "gitmem/main"
 REF = f"refs/heads/{BRANCH}"
@@ -28,6 +29,7 @@ REF = f"refs/heads/{BRANCH}"
 _PENDING = "refs/gitmem/pending"
 
 _RETRY_SECONDS = 20
+_MOST_FILES_SYNCED_SINGLY = 32
 # git holds a ref's lock for milliseconds, so one this old was left by a crash.
 _STALE_LOCK_SECONDS = 5
 
@@ -99,6 +101,9 @@ class Store:
     ) -> str:
         """Put files on the first parent's tree. The commit is on disk, but on no branch yet."""
         written = {path: data for path, data in files.items() if data is not None}
+        if len(written) > _MOST_FILES_SYNCED_SINGLY:
+            tree = self.objects.write_many_files(parents[0] if parents else None, files)
+            return self.objects.write_commit(tree, parents, by, message)
         oids = self.objects.write_blobs(list(written.values()))
         entries: dict[str, TreeEntry | None] = dict.fromkeys(files)
         entries |= {
@@ -117,7 +122,10 @@ class Store:
             while time.monotonic() < deadline:
                 tip = self.tip()
                 commit = build(tip)
-                if commit is None or self._publish(tip, commit, note):
+                if commit is None:
+                    return None
+                if self._publish(tip, commit, note):
+                    OwnPacks(self.git_dir).count_write()
                     return commit
                 self._clear_stale_locks()
                 time.sleep(random.uniform(0.01, 0.2))
