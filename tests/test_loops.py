@@ -190,9 +190,21 @@ class TestFriction:
 @pytest.mark.parametrize(
     ("standing", "prompt", "conflicts"),
     [
-        (("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d"), "Deploy this now", True),
-        (("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d"), "Don't deploy yet", False),
-        (("Always use pnpm, never npm.", "--kind", "rule"), "Use npm to install the dependencies", True),
+        (
+            ("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d"),
+            "Deploy this now",
+            True,
+        ),
+        (
+            ("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d"),
+            "Don't deploy yet",
+            False,
+        ),
+        (
+            ("Always use pnpm, never npm.", "--kind", "rule"),
+            "Use npm to install the dependencies",
+            True,
+        ),
         (("Never deploy on Fridays.", "--kind", "rule"), "Deploy to staging", False),
     ],
 )

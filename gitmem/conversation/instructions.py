@@ -2,25 +2,25 @@
 later."""
 
 import re
-from gitmem.index.terms import terms
-from gitmem.model.entry import Entry
-from gitmem.sameness import Verdict
 from dataclasses import replace
 
 from gitmem.context import frame
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
+from gitmem.index.terms import terms
 from gitmem.learn import frictions, neighbours
 from gitmem.learn.neighbours import Judged
 from gitmem.learn.suggesting import derived_id
 from gitmem.model.actor import person
 from gitmem.model.audit import Act
+from gitmem.model.entry import Entry
 from gitmem.model.fields import build_record
 from gitmem.model.record import Record
 from gitmem.model.rights import is_guarded, is_untrusted
 from gitmem.model.secrets import find_secret
 from gitmem.model.text import folded, one_line
 from gitmem.recall import gate
+from gitmem.sameness import Verdict
 from gitmem.signals import prompts
 from gitmem.write.commit import commit_act
 
@@ -62,7 +62,9 @@ def _opposed(reader: Reader, draft: Record) -> Judged | None:
                 return judged
             if judged.verdict.relation == "related" and (forbidding := _forbidding(entry, draft)):
                 return forbidding
-    holds = (hold for hold in catalog.standing("hold") if not gate.verdict(catalog, hold, reader.today))
+    holds = (
+        hold for hold in catalog.standing("hold") if not gate.verdict(catalog, hold, reader.today)
+    )
     return next(filter(None, (_forbidding(hold, draft) for hold in holds)), None)
 
 
