@@ -4,6 +4,7 @@ from gitmem.acts.change import Change
 from gitmem.acts.evaluating import Evaluated
 from gitmem.acts.importing import Imported
 from gitmem.acts.outcome import Reported
+from gitmem.acts.purging import Purged
 from gitmem.acts.remember import Remembered
 from gitmem.acts.wrapping_up import WrappedUp
 from gitmem.audit.events import Event, FieldChange
@@ -70,6 +71,7 @@ __all__ = [
     "Problem",
     "Proposal",
     "PullRequest",
+    "Purged",
     "Recall",
     "Receipt",
     "Record",

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from gitmem.acts import skills
+from gitmem.acts import purging, skills
 from gitmem.acts.change import Change
+from gitmem.acts.purging import Purged
 from gitmem.handle import Handle, up_to_date
 from gitmem.model.fields import parse_store
 from gitmem.model.record import StoreName
@@ -50,6 +51,14 @@ class Teamwork(Handle):
         """Move a private memory to the project store, without its history. For people only."""
         id, written = publishing.publish(self._workspace, self._caller(), id, why)
         return Change.of(id, "published", written)
+
+    @up_to_date
+    def purge(self, id: str, *, why: str | None = None) -> Purged:
+        """Take a memory out of history, here and on the remote, by a forced push. For people only.
+
+        It cannot be undone. The result says where the text may still be.
+        """
+        return purging.purge(self._workspace, self._caller(), id, why)
 
     @up_to_date
     def proposals(self, name: str | None = None) -> Sequence[Proposal]:

@@ -145,6 +145,14 @@ class Workspace:
                 part.db.close()
         self._vectors = None
 
+    def wipe_index(self) -> None:
+        """Its files hold every text, even in the pages that they no longer use."""
+        self.close()
+        self._policy_commits.clear()
+        for old in self.folder.glob("index-*.sqlite"):
+            database.discard(old)
+        database.discard(self.folder / timeline.FILE_NAME)
+
     def discard_index(self) -> None:
         """The ledger cannot be rebuilt, so it goes only if it is damaged itself."""
         damaged = [] if self.ledger.is_sound() else [LEDGER_FILE]

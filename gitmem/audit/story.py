@@ -37,16 +37,20 @@ class Story:
         }
 
 
+def id_in_history(workspace: Workspace, prefix: str) -> str:
+    """History also knows a memory whose file was deleted or broken by hand."""
+    for store in workspace.stores.values():
+        workspace.timeline.catch_up(store)
+    past = workspace.timeline.ids_starting(prefix)
+    return past[0] if len(past) == 1 else workspace.catalog.find(prefix).id
+
+
 def _identify(workspace: Workspace, asked: str, today: date) -> str:
     is_id = bool(LOOKS_LIKE_AN_ID.fullmatch(asked))
     if entry := workspace.catalog.get(asked):
         return entry.id
     if is_id:
-        # History also knows a memory whose file was deleted or broken by hand.
-        for store in workspace.stores.values():
-            workspace.timeline.catch_up(store)
-        past = workspace.timeline.ids_starting(asked)
-        return past[0] if len(past) == 1 else workspace.catalog.find(asked).id
+        return id_in_history(workspace, asked)
     if entry := best_match(workspace, asked, today):
         return entry.id
     raise NotFound(f"no memory is about {one_line(asked)!r}; try other words, or give an id")

@@ -86,7 +86,12 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "hook": agent_work.hook,
         "statusline": agent_work.statusline,
     },
-    "Team": {"sync": team.sync, "publish": team.publish, "check": checking.check},
+    "Team": {
+        "sync": team.sync,
+        "publish": team.publish,
+        "purge": team.purge,
+        "check": checking.check,
+    },
     "Set up": {
         "init": project.init,
         "connect": connecting.connect,

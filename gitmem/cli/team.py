@@ -87,3 +87,30 @@ def publish(id: options.Id, why: options.MaybeWhy = None, as_json: options.Json 
     """Move a private memory to the project store, without its history. For people only."""
     with terminal.opened() as memory:
         report(memory.publish(id, why=why), as_json)
+
+
+def purge(
+    id: options.Id,
+    why: options.MaybeWhy = None,
+    yes: Annotated[bool, options.flag("--yes", "Do not ask first.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Remove a leaked secret or personal detail from all of history. For people only.
+
+    It rewrites the memory branch, forces that onto the remote, and cannot be undone.
+    """
+    if terminal.can_ask() and not (yes or as_json):
+        typer.confirm(f"Rewrite history without {id}, here and on the remote?", abort=True)
+    with terminal.opened() as memory:
+        done = memory.purge(id, why=why)
+    if as_json:
+        terminal.as_json(done.to_json())
+        return
+    where = " here and on the remote" * done.pushed
+    say(
+        "Purged ",
+        (done.id, "cyan"),
+        f" from {count(done.rewritten, 'commit')}{where}",
+        terminal.commit_note(done.commit),
+    )
+    say("\n  ".join(["It cannot reach:", *done.unreached]))

@@ -116,3 +116,9 @@ def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]
     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     with db:
         yield
+
+
+def compact(db: sqlite3.Connection) -> None:
+    """Deleted rows linger in free pages and in the log, until this."""
+    db.execute("VACUUM")
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

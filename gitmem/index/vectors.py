@@ -45,6 +45,10 @@ class VectorCache:
         saved = self._saved(digests, "NULL")
         return [at for at, key in enumerate(digests) if key not in saved]
 
+    def forget(self, digests: Sequence[bytes]) -> None:
+        self.db.executemany("DELETE FROM vectors WHERE digest = ?", [(key,) for key in digests])
+        database.compact(self.db)
+
     def of(self, texts: Sequence[str], progress: Progress = no_progress) -> Vectors:
         """One row for each text. Raises `ModelUnavailable`."""
         return self.by_digest([*map(digest, texts)], texts.__getitem__, progress)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -51,6 +52,15 @@ def read(folder: Path) -> list[Activity]:
                 with suppress(ValueError, TypeError):
                     found.append(Activity(**json.loads(line)))
     return found
+
+
+def scrub(folder: Path, holds: Callable[[str], bool]) -> None:
+    kept = [seen for seen in read(folder) if not holds(seen.detail)]
+    (folder / _FILE_NAME).with_suffix(".old").unlink(missing_ok=True)
+    if (folder / _FILE_NAME).exists():
+        (folder / _FILE_NAME).write_bytes(
+            "".join(json.dumps(asdict(seen)) + "\n" for seen in kept).encode()
+        )
 
 
 def is_paused(folder: Path) -> bool:

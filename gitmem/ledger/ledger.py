@@ -1,6 +1,7 @@
 """The ledger's file, and its parts."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -39,6 +40,22 @@ class Ledger:
             return bool(self.db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
         except sqlite3.Error as error:
             return not database.is_damaged(error)
+
+    def scrub(self, holds: Callable[[str], bool], id: str) -> None:
+        """Delete every row with such text, and leave nothing of it in the file."""
+        tables = {
+            "prompts": "text",
+            "receipts": "query",
+            "conversations": "state",
+            "loads": "detail",
+        }
+        with database.transaction(self.db):
+            for table, column in {**tables, "suspicions": "text || evidence"}.items():
+                rows = self.db.execute(f"SELECT rowid, {column} FROM {table}").fetchall()
+                doomed = [(rowid,) for rowid, text in rows if holds(text)]
+                self.db.executemany(f"DELETE FROM {table} WHERE rowid = ?", doomed)
+            self.db.execute("UPDATE loads SET detail = '' WHERE id = ?", (id,))
+        database.compact(self.db)
 
     def forget_the_old(self, now: datetime) -> None:
         with database.transaction(self.db):

@@ -23,6 +23,13 @@ _NEVER_MADE = b"refs/gitmem/importing"
 _QUOTED = re.compile(rb'["\\\n]')
 
 
+def quoted(path: str) -> bytes:
+    """As fast-import reads a path."""
+    return b'"%s"' % _QUOTED.sub(
+        lambda m: b"\\%03o" % ord(m[0]), path.encode(errors="surrogateescape")
+    )
+
+
 class TreeEntry(NamedTuple):
     mode: int
     oid: str
@@ -122,13 +129,11 @@ class Objects:
         stream = [b"commit %s\ncommitter gitmem <> 0 +0000\ndata 0\n" % _NEVER_MADE]
         stream += [b"from %s\n" % parent.encode()] if parent else []
         for path, data in files.items():
-            name = _QUOTED.sub(
-                lambda m: b"\\%03o" % ord(m[0]), path.encode(errors="surrogateescape")
-            )
+            name = quoted(path)
             stream.append(
-                b'D "%s"\n' % name
+                b"D %s\n" % name
                 if data is None
-                else b'M 100644 inline "%s"\ndata %d\n%s\n' % (name, len(data), data)
+                else b"M 100644 inline %s\ndata %d\n%s\n" % (name, len(data), data)
             )
         stream.append(b'ls ""\n\nreset %s\n\n' % _NEVER_MADE)
         with tempfile.TemporaryDirectory() as folder:

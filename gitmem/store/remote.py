@@ -1,4 +1,5 @@
-"""Fetch and push through the `git` command, which has the user's credentials. Nothing is forced."""
+"""Fetch and push through the `git` command, which has the user's credentials. Only a purge
+forces."""
 
 import hashlib
 import re
@@ -92,13 +93,17 @@ class Remote:
         except StoreError as error:
             raise self._failure(error) from None
 
-    def push(self, commit: str | None, branch: str) -> Pushed:
-        """None deletes the branch."""
+    def push(self, commit: str | None, branch: str, *, replacing: str | None = None) -> Pushed:
+        """None deletes the branch. With `replacing`, it is forced over that commit, and no
+        other."""
         options = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no")
+        lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] * bool(replacing)
         unmirrored = ("-c", f"remote.{self.name}.mirror=false") * ("=" not in self.name)
         refspec = f"{commit or ''}:refs/heads/{branch}"
         try:
-            self.git.raw(*unmirrored, "push", *options, self.name, refspec, timeout=self.timeout)
+            self.git.raw(
+                *unmirrored, "push", *options, *lease, self.name, refspec, timeout=self.timeout
+            )
         except GitFailed as error:
             if _LOST_A_RACE.search(error.said):
                 return Pushed("behind")

@@ -54,6 +54,10 @@ class Store:
     def objects(self) -> Objects:
         return open_objects(self.git_dir)
 
+    def reopen(self) -> None:
+        """Forget what is cached of the objects, after some were deleted."""
+        self.__dict__.pop("objects", None)
+
     def tip(self) -> str | None:
         """The newest state: the branch, or the writes that wait to get onto it."""
         if not self.git_dir.is_dir():
@@ -117,7 +121,7 @@ class Store:
 
         The move is a compare-and-swap. If the branch moved meanwhile, `build` runs again.
         """
-        with self._writing():
+        with self.writing():
             deadline = time.monotonic() + _RETRY_SECONDS
             while time.monotonic() < deadline:
                 tip = self.tip()
@@ -134,7 +138,7 @@ class Store:
         )
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         """Queue gitmem's own writers, so that few races are lost. A kernel lock dies with us."""
         try:
             (self.git_dir / "gitmem").mkdir(exist_ok=True)
@@ -167,7 +171,7 @@ class Store:
 
     def land_waiting(self, merge: Callable[[str, str], str]) -> None:
         """Bring waiting writes onto the branch. `merge` joins them with hand-made commits."""
-        with self._writing():
+        with self.writing():
             pending, branch = self.objects.tip_if_any(_PENDING), self.objects.tip(REF)
             if pending and branch and not history.is_ancestor(self.git, branch, pending):
                 joined = merge(branch, pending)

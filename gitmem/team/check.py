@@ -208,10 +208,25 @@ class Checker:
         first = earlier or Unlawful(commit.oid, lawful, found)
         return replace(first, found=found, unearned=unearned)
 
+    def _is_a_persons_purge(self, commit: Commit) -> bool:
+        """A rewrite loses every signature, so whoever purges answers for all that came before."""
+        policy = vouching.policy_at(self._store, self._target or commit.oid)
+        vouched = vouching.vouch(self._store, commit, policy, by_agent=True)
+        if vouched.doubt:
+            raise vouched.doubt
+        return vouched.author.is_person
+
     def _step(self, commit: Commit, standing: _Standing) -> _Standing:
         self._snapshot.move_to(commit.oid)
         policy = self._policy_before(commit, standing)
         by_agent = self._by_agent and commit.oid in self._new
+        if vouching.is_purge(commit) and self._is_a_persons_purge(commit):
+            self._leaks = [
+                leak
+                for leak in self._leaks
+                if not history.is_ancestor(self._store.git, leak.commit or "", commit.oid)
+            ]
+            return _Standing()
         vouched = vouching.vouch(self._store, commit, policy, by_agent=by_agent)
         author = replace(vouched.author, is_person=vouched.author.is_person or self._as_proposal)
         said = Version(

@@ -12,10 +12,11 @@ from gitmem.errors import InvalidInput, StoreError
 from gitmem.evals import running
 from gitmem.model.case import Case
 from gitmem.model.text import one_line
+from gitmem.purge import markers
 from gitmem.store import history
 from gitmem.store.command import Git
 from gitmem.store.store import BRANCH, REF, Store
-from gitmem.team import guarding, review
+from gitmem.team import guarding, review, vouching
 from gitmem.team.check import Checker
 from gitmem.team.judging import Version, Violation, secret_in, violation
 from gitmem.workspace import Workspace
@@ -133,6 +134,14 @@ def commits(
     return Checked(violations, events)
 
 
+def _is_a_purge(store: Store, old: str, new: str) -> bool:
+    return any(
+        markers.holds_old(store, old, new, replaced)
+        and vouching.is_purged_by_a_person(store, new, id, old)
+        for id, replaced in markers.at(store, new).items()
+    )
+
+
 def _update(
     store: Store, caller: Caller, ref: str, old: str, new: str, target: Sequence[str]
 ) -> tuple[Violation, ...]:
@@ -149,6 +158,8 @@ def _update(
     if old.strip("0") and not (
         has_old and new.strip("0") and history.is_ancestor(store.git, old, new)
     ):
+        if has_old and new.strip("0") and _is_a_purge(store, old, new):
+            return _run(store, caller, new, [old], as_proposal=False)
         problem = "this push would drop commits from the memory's history"
         return (Violation(None, BRANCH, 1, problem, "run `gitmem sync`, which merges"),)
     return _run(store, caller, new, [old] if has_old else [], as_proposal=False)

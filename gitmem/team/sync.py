@@ -16,7 +16,7 @@ from gitmem.model.record import StoreName
 from gitmem.store import carrying, history, trees
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team import recounting, review, rolling, vetting
+from gitmem.team import following_purges, recounting, review, rolling, vetting
 from gitmem.team.check import Checker, HistoryCutOff
 from gitmem.team.forge import PullRequest
 from gitmem.team.judging import Violation
@@ -31,7 +31,8 @@ Confirm = Callable[[str], bool]
 
 @dataclass(frozen=True)
 class Synced:
-    """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back."""
+    """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back.
+    `unpurged` were purged here, and are still on the remote."""
 
     remote: str
     received: int = 0
@@ -41,6 +42,7 @@ class Synced:
     refused: tuple[Violation, ...] = ()
     pull_requests: tuple[PullRequest, ...] = ()
     notices: tuple[str, ...] = ()
+    unpurged: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -218,6 +220,10 @@ def _receive(
     workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
 ) -> tuple[str | None, Synced]:
     if theirs := _fetch(store, remote):
+        followed = following_purges.follow(workspace, store, theirs)
+        theirs, lacking = following_purges.cleaned(store, theirs)
+        told = (f"{id} was purged, so it is gone from this clone's history too" for id in followed)
+        done = replace(done, notices=(*done.notices, *told), unpurged=tuple(lacking))
         done = _take_in(workspace, caller, store, theirs, done)
     workspace.catch_up()
     review.shelve_settled(store)
@@ -262,6 +268,12 @@ def sync(
         said = _turn_on(caller, remote, leaving, confirm) if push else (leaving,)
         done = replace(done, notices=(*done.notices, *said))
     for _ in range(_ATTEMPTS):
+        if push and done.unpurged:
+            id = done.unpurged[0]
+            raise Refused(
+                f"nothing was pushed: {remote.label} still holds {id}, which was purged; a person "
+                f"must run `gitmem purge {id}` again"
+            )
         if not (push and done.unshared and remote.is_turned_on):
             return done
         if sent := _send(workspace, caller, shared, remote, theirs, done):

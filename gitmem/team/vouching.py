@@ -7,9 +7,9 @@ from gitmem.errors import InvalidInput
 from gitmem.model import ticket
 from gitmem.model.actor import is_person
 from gitmem.model.lawful import Author
-from gitmem.model.layout import POLICY_PATH
+from gitmem.model.layout import POLICY_PATH, PURGES
 from gitmem.model.policy import Policy, parse_policy
-from gitmem.store import signing
+from gitmem.store import history, signing
 from gitmem.store.history import Commit
 from gitmem.store.signing import CannotVerify
 from gitmem.store.store import Store
@@ -62,3 +62,19 @@ def vouch(store: Store, commit: Commit, policy: Policy, *, by_agent: bool) -> Vo
         except CannotVerify as error:
             vouched, doubt = False, error
     return Vouched(Author(vouched, claims and not vouched, trailers.get("Op")), doubt)
+
+
+def is_purge(commit: Commit) -> bool:
+    adds_marker = any(path.startswith(f"{PURGES}/") and new for path, _, new in commit.changes)
+    return adds_marker and commit.message.trailers.get("Op") == "purge"
+
+
+def is_purged_by_a_person(store: Store, tip: str, id: str, trusted: str) -> bool:
+    """By the signers of the `trusted` commit, since a rewritten history could name any."""
+    commits = history.commits(
+        store.git, "--no-merges", "--full-history", tip, "--", f"{PURGES}/{id}"
+    )
+    policy = policy_at(store, trusted)
+    return any(
+        is_purge(c) and vouch(store, c, policy, by_agent=True).author.is_person for c in commits
+    )

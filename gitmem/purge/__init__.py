@@ -1,0 +1,1 @@
+"""Take a leaked secret or personal detail out of history, here and in every clone."""
