@@ -66,7 +66,9 @@ def test_it_goes_from_everywhere_and_no_clone_brings_it_back(repo, team, leaked)
     events = {event["commit"]: event for event in repo.json("why", kept)["events"]}
     assert [event["undoes"] in events for event in events.values() if event["undoes"]] == [True]
 
-    assert "was purged" in bob.attempt("sync").err
+    second = repo.remember("Call Quillon's deputy on 0171 5550100.")
+    repo.run("sync"), repo.run("purge", second)
+    assert "was purged" in bob.run("sync")
     repo.run("sync")
     assert is_clean(bob) and is_clean(repo) and is_clean(team.clone("carol"))
     assert repo.recall("deploy") == [own] and repo.show(kept)["good"] == 2

@@ -107,7 +107,7 @@ def cleanse(
         if store is not private and private.tip():
             with private.writing():
                 _move_refs(private, _past(private), traces, {}, None)
-                shredding.shred(private)
+                shredding.shred(private, id)
         done = _move_refs(store, past, traces, known, seal)
         workspace.wipe_index()
-        return Cleansed(traces, done.new_commits, done.dropped, shredding.shred(store))
+        return Cleansed(traces, done.new_commits, done.dropped, shredding.shred(store, id))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from gitmem.model.layout import PURGES
 from gitmem.purge.rewriting import veiled
+from gitmem.store import history
 from gitmem.store.store import Store
 
 
@@ -20,7 +21,11 @@ def render(new_commits: Mapping[str, str], earlier: Mapping[str, str]) -> bytes:
 def at(store: Store, tip: str | None) -> dict[str, dict[str, str]]:
     """For each purged id, the new commit of each veiled old one."""
     found = {}
-    for id in sorted(store.names_in(tip, PURGES)):
+    ids = store.names_in(tip, PURGES)
+    # In the order that they were made, since each builds on the history that the last one left.
+    made = history.commits(store.git, tip or "", "--", PURGES) if len(ids) > 1 else ()
+    order = [change.path.rpartition("/")[2] for commit in made for change in commit.changes]
+    for id in dict.fromkeys(id for id in (*order, *sorted(ids)) if id in ids):
         rows = (
             line.split()
             for line in (store.read(tip or "", path_of(id)) or b"")

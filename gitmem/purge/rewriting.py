@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from gitmem.model import codec
-from gitmem.model.layout import is_memory_path
+from gitmem.model.layout import PURGES, is_memory_path
 from gitmem.purge.traces import Traces
 from gitmem.store import history, trees
 from gitmem.store.history import Commit
@@ -45,6 +45,15 @@ class Past:
         if len(commit.parents) < 2:
             return commit.changes
         return list(trees.changed_files(self.store.objects, commit.parents[0], commit.oid))
+
+    def sealed_for(self, id: str) -> set[str]:
+        """The commits that an earlier purge of this id has dealt with already."""
+        seals = [
+            c.oid
+            for c in self.commits
+            if any(change.path == f"{PURGES}/{id}" for change in c.changes)
+        ]
+        return set(self.store.git.text("rev-list", *seals).split()) if seals else set()
 
     def versions_of(self, id: str) -> list[tuple[str, bytes]]:
         own = Traces(id, ()).is_own
@@ -152,7 +161,8 @@ class _Rewriting:
         ]
 
     def run(self) -> dict[str, str]:
-        commits = [commit for commit in self._past.commits if commit.oid not in self.new]
+        done = self._past.sealed_for(self._traces.id) | self.new.keys()
+        commits = [commit for commit in self._past.commits if commit.oid not in done]
         raws = Objects(self._past.store.git_dir).read_blobs([commit.oid for commit in commits])
         for commit, raw in zip(commits, raws, strict=True):
             self._take(commit, raw)

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from gitmem.store.command import GitFailed
 from gitmem.store.store import Store
 
 _TIMEOUT_SECONDS = 3600
@@ -29,6 +30,23 @@ def _present(store: Store, oids: Collection[str]) -> list[str]:
     return sorted({line.partition(" ")[0] for line in asked.split("\n")}.intersection(oids))
 
 
+def _strays(store: Store, doomed: Collection[str], id: str) -> set[str]:
+    """Commits that no ref leads to any more, such as a pruned proposal's, and that hold it too."""
+    listed = store.git.text("cat-file", "--batch-check", "--batch-all-objects", "--unordered")
+    stdin = "".join(
+        f"{line.split()[0]}\n" for line in listed.splitlines() if " commit " in line
+    ).encode()
+    asking = ("rev-list", "--stdin", "--topo-order", "--reverse", "--not", "--all", "--reflog")
+    found = set(doomed)
+    with suppress(GitFailed):  # a stray whose parents git has pruned
+        found.update(store.git.text(*asking, "-F", f"--grep=Gitmem-Id: {id}", stdin=stdin).split())
+        for commit, *parents in map(
+            str.split, store.git.text(*asking, "--parents", stdin=stdin).splitlines()
+        ):
+            found.update([commit] * bool(found.intersection(parents)))
+    return found
+
+
 def _unlink(store: Store, oids: Collection[str]) -> None:
     for oid in oids:
         loose = store.git_dir / "objects" / oid[:2] / oid[2:]
@@ -37,7 +55,7 @@ def _unlink(store: Store, oids: Collection[str]) -> None:
             loose.unlink()
 
 
-def shred(store: Store) -> bool:
+def shred(store: Store, id: str) -> bool:
     """False if git still holds some of it, as another ref, a reflog or a kept pack can make it."""
     if not _list_file(store).exists():
         return True
@@ -46,6 +64,7 @@ def shred(store: Store) -> bool:
     # The project's HEAD is the user's. The other stores' is the memory branch.
     for ref in own + ["HEAD"] * (store.name != "project"):
         git.maybe("reflog", "expire", "--expire=now", "--expire-unreachable=now", ref)
+    doomed = sorted(_strays(store, doomed, id))
     stdin = "".join(f"{oid}\n" for oid in doomed).encode()
     listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any")
     theirs = set(git.text(*listing, "--stdin", stdin=stdin).split()) if doomed else set()
