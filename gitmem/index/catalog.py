@@ -29,7 +29,7 @@ FILE_NAME = "index-2.sqlite"
 
 # `files` has every file. `documents` has the one that stands for each id. Its rows are never
 # updated, only replaced, so a process can follow it by `n` and by `removed`.
-_SCHEMA = """
+_TABLES = """
 CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS files (
     store TEXT, path TEXT, id TEXT, record TEXT, problem TEXT, PRIMARY KEY (store, path));
@@ -51,6 +51,25 @@ CREATE TABLE IF NOT EXISTS links (
     target TEXT, relation TEXT, origin TEXT, PRIMARY KEY (relation, target, origin)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS links_by_origin ON links (origin);
 """
+LIVE = "status IN ('open', 'active', 'decided', 'quarantined')"
+
+
+def json_field(name: str) -> str:
+    return f"json_extract(record, '$.{name}')"
+
+
+LAST_DAY = f"max(coalesce({json_field('used')}, ''), substr({json_field('created')}, 1, 10))"
+# These keep the nightly job from reading every record.
+_FOR_THE_JOBS = {
+    "documents_by_last_day": f"(store, {json_field('tier')}, {LAST_DAY}) WHERE {LIVE}",
+    **{
+        f"documents_with_{name}": f"(store, {json_field(name)}) WHERE {json_field(name)} IS NOT NULL"
+        for name in ("expires", "refresh", "cites")
+    },
+}
+_SCHEMA = _TABLES + "".join(
+    f"CREATE INDEX IF NOT EXISTS {name} ON documents {on};" for name, on in _FOR_THE_JOBS.items()
+)
 _LINK_FIELDS = ("supersedes", "similar", "about", "paths", "when")
 _NAMING = ("supersedes", "similar", "about")
 _RAW_KINDS = ("reference", "note", "friction", "prediction")

@@ -1,18 +1,13 @@
 """The memories that the jobs look at. Each query leaves the rest of the store unread."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date
 from typing import Literal
 
-from gitmem.index.catalog import Catalog
+from gitmem.index.catalog import LAST_DAY, LIVE, Catalog, json_field
 from gitmem.model.entry import Entry
 
 _STANDING = "status IN ('open', 'active', 'decided')"
-_LIVE = "status IN ('open', 'active', 'decided', 'quarantined')"
-
-
-def _field(name: str) -> str:
-    return f"json_extract(record, '$.{name}')"
 
 
 def dated_before(
@@ -20,7 +15,7 @@ def dated_before(
 ) -> list[Entry]:
     return list(
         catalog.select(
-            f"store = ? AND {_LIVE} AND {_field(field)} < ? ORDER BY created, id",
+            f"store = ? AND {LIVE} AND {json_field(field)} < ? ORDER BY created, id",
             store,
             day.isoformat(),
         )
@@ -29,20 +24,16 @@ def dated_before(
 
 def unused_since(catalog: Catalog, store: str, day: date, tiers: Sequence[str]) -> list[Entry]:
     """Written before that day, and not used on it or after."""
-    start = int(datetime.combine(day, time.min, UTC).timestamp())
     among = ", ".join("?" * len(tiers))
-    condition = (
-        f"store = ? AND {_LIVE} AND created < ? AND coalesce({_field('used')}, '') < ? AND "
-        f"{_field('tier')} IN ({among})"
-    )
-    return list(
-        catalog.select(f"{condition} ORDER BY created, id", store, start, day.isoformat(), *tiers)
-    )
+    condition = f"store = ? AND {LIVE} AND {LAST_DAY} < ? AND {json_field('tier')} IN ({among})"
+    return list(catalog.select(f"{condition} ORDER BY created, id", store, day.isoformat(), *tiers))
 
 
 def used_at_least(catalog: Catalog, hits: int) -> list[Entry]:
-    return list(catalog.select(f"{_STANDING} AND {_field('hits')} >= ?", hits))
+    return list(catalog.select(f"{_STANDING} AND {json_field('hits')} >= ?", hits))
 
 
 def having(catalog: Catalog, field: Literal["cites", "stance", "wrap_up"]) -> list[Entry]:
-    return list(catalog.select(f"{_STANDING} AND {_field(field)} IS NOT NULL ORDER BY created, id"))
+    return list(
+        catalog.select(f"{_STANDING} AND {json_field(field)} IS NOT NULL ORDER BY created, id")
+    )

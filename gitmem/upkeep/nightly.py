@@ -2,9 +2,12 @@
 
 from gitmem.grounding.cites import CitedCode
 from gitmem.index import selections
+from gitmem.store import packing
 from gitmem.team.guarding import note_whether_guarded
 from gitmem.upkeep import consolidating, decay, folding, gleaning, journaling, weekly
 from gitmem.upkeep.report import Run, Step
+
+_WRITES_WORTH_PACKING = 20
 
 
 def _find_stale(run: Run) -> None:
@@ -28,3 +31,5 @@ def nightly(run: Run) -> None:
     _find_stale(run)
     if not run.dry_run:
         note_whether_guarded(run.workspace)
+        for store in run.workspace.stores.values():
+            packing.pack_if_due(store, writes=_WRITES_WORTH_PACKING)

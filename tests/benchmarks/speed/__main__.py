@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.benchmarks.peers import PEERS, available
 from tests.benchmarks.speed import bulk, calls, processes, report, stores
 
-_PARTS = ("calls", "processes", "daemon", "import", "why")
+_PARTS = ("calls", "processes", "daemon", "import", "why", "nightly")
 
 
 def _options() -> argparse.Namespace:
@@ -36,10 +36,11 @@ def main() -> None:
     os.environ |= {"GITMEM_USER_STORE": str(stores.CACHE / "none"), "GITMEM_ACTOR": stores.ACTOR}
     largest, rounds = options.sizes[-1], options.rounds
     usual = min(options.sizes, key=lambda size: abs(size - 10_000))
+    small = max([size for size in options.sizes[:-1] if size <= 1_000] or options.sizes[:1])
     rows = []
     if "calls" in options.only:
         measured = calls.measure(options.sizes, options.peers, rounds)
-        rows += calls.rows(measured, usual)
+        rows += calls.rows(measured, small, usual)
         print(report.by_size(measured), end="\n\n", flush=True)
         if options.plot:
             report.plot(measured, options.plot)
@@ -48,6 +49,7 @@ def main() -> None:
         "daemon": processes.daemon(largest),
         "import": bulk.importing(usual),
         "why": bulk.why(max(largest // 100, 10), max(largest, 100), rounds),
+        "nightly": bulk.nightly(small, largest, max(rounds // 10, 3)),
     }
     rows += [row for part in others if part in options.only for row in others[part]]
     print(report.targets(rows))

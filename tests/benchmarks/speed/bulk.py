@@ -1,20 +1,22 @@
-"""A large import, and `why` on a long history."""
+"""A large import, `why` on a long history, and the nightly job."""
 
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import repeat
+from datetime import UTC, datetime, timedelta
+from itertools import islice, repeat
 from pathlib import Path
 from unittest.mock import patch
 
 import gitmem
 from gitmem.index.embedder import Embedder
-from tests.benchmarks.speed import stores
+from tests.benchmarks.speed import stores, texts
 from tests.benchmarks.speed.timing import Row, in_turns, ratio_row, timed
 
 _MEMORIES = 100
 _OWN_EVENTS = 10
+_WRITES_IN_A_DAY = 2
 
 
 def importing(size: int) -> Iterator[Row]:
@@ -79,3 +81,27 @@ def why(short: int, long: int, rounds: int) -> Iterator[Row]:
     costs = (times[long].median, times[short].median)
     yield ratio_row(f"`why` with {long:,} commits", *costs, f"with {short:,}", 3)
     yield Row("The first `why` in a clone, which reads that history", f"{first_time:.1f} s")
+
+
+class _Days:
+    """A store whose days each bring the same few writes and uses."""
+
+    def __init__(self, folder: Path) -> None:
+        self._now = datetime(2030, 1, 1, 12, tzinfo=UTC)
+        self.memory = gitmem.Memory(folder, actor=stores.ACTOR, clock=lambda: self._now)
+        self._statements = texts.new_statements("daily")
+
+    def night(self, _: str) -> float:
+        for text in islice(self._statements, _WRITES_IN_A_DAY):
+            self.memory.show(self.memory.remember(text).id)
+        self._now += timedelta(days=1)
+        return timed(self.memory.run)("nightly")
+
+
+def nightly(small: int, large: int, rounds: int) -> Iterator[Row]:
+    days = {size: _Days(stores.ours(size)) for size in (small, large)}
+    stores.say("Timing the nightly job")
+    with days[small].memory, days[large].memory:
+        times = in_turns({size: days[size].night for size in days}, repeat(""), rounds)
+    costs = (times[large].median, times[small].median)
+    yield ratio_row(f"A nightly job at {large:,}", *costs, f"at {small:,}", 3)

@@ -93,9 +93,8 @@ def _best_peer(table: Mapping[tuple[str, int], Times], size: int) -> tuple[str, 
     return min(((name, largest[name]) for name in rivals), key=lambda p: p[1], default=None)
 
 
-def rows(calls: Calls, usual: int) -> Iterator[Row]:
-    small, large = min(1000, calls.sizes[-1]), calls.sizes[-1]
-    small = small if small in calls.sizes and small < large else calls.sizes[0]
+def rows(calls: Calls, small: int, usual: int) -> Iterator[Row]:
+    large = calls.sizes[-1]
     recall, floor = calls.questions[OURS, usual], calls.questions[FLOOR]
     yield ratio_row(f"Recall at {usual:,}, median", recall.median, floor.median, "embedding", 1.5)
     yield Row("The same, p95", f"{recall.p95:.1f} ms (embedding: {floor.p95:.1f} ms)")
