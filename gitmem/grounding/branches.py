@@ -6,9 +6,10 @@ a sample of the work instead: `PATH#+HASH` for an added line, and `PATH#-HASH` f
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
+from typing import Any, TypeVar
 
 from gitmem.model.record import Record
 from gitmem.model.text import one_line
@@ -22,6 +23,10 @@ _FILES = 6
 _ENOUGH = 0.6
 _VERSIONS = 50
 _USUAL_TRUNKS = ("main", "master", "trunk", "develop")
+_MOST_ANSWERS = 4096
+
+_R = TypeVar("_R")
+_answers: dict[Hashable, Any] = {}
 
 
 def _lines(data: bytes) -> dict[str, int]:
@@ -36,7 +41,6 @@ class Branches:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._git: Git = checkout.git
-        self._is_unmerged = functools.cache(self._judge)
 
     @functools.cached_property
     def _head(self) -> tuple[str | None, str | None]:
@@ -59,6 +63,24 @@ class Branches:
     def _trunk(self) -> str | None:
         default = self._refs.get("refs/remotes/origin/HEAD", ("", ""))[1].split("/", 3)[-1]
         return next((name for name in (default, *_USUAL_TRUNKS) if name and self._tips(name)), None)
+
+    def _once(self, work: Callable[..., _R], *arguments: Hashable) -> _R:
+        """For what rests on commits alone. It can take dozens of runs of git, so the answer is kept
+        until a branch of the code moves."""
+        key = (work.__name__, self._state, *arguments)
+        if key not in _answers:
+            if len(_answers) >= _MOST_ANSWERS:
+                _answers.clear()
+            _answers[key] = work(*arguments)
+        answer: _R = _answers[key]
+        return answer
+
+    @functools.cached_property
+    def _state(self) -> bytes:
+        code = [ref for ref in self._refs.items() if "/gitmem/" not in ref[0]]
+        is_shallow = (self._checkout.common_dir / "shallow").exists()
+        state = (self._checkout.common_dir, self._head, code, is_shallow)
+        return hashlib.sha256(ascii(state).encode()).digest()
 
     def _lines_at(self, commit: str | None, path: str) -> dict[str, int]:
         """With no commit, the file in the work tree."""
@@ -98,7 +120,8 @@ class Branches:
         commit, branch = self._head
         if not (commit and branch and self._checkout.work_tree) or self._trunk in (None, branch):
             return None, ()
-        return branch, self._sample(commit) or self._sample(commit, uncommitted=True)
+        committed = self._once(self._sample, commit)
+        return branch, committed or self._sample(commit, uncommitted=True)
 
     def _has_held(self, targets: Sequence[str], path: str) -> set[str]:
         """Every line of the file's recent versions: landed work may have been changed again."""
@@ -140,7 +163,7 @@ class Branches:
         return bool(sample)
 
     def warning(self, record: Record) -> str | None:
-        if record.branch and self._is_unmerged(record.branch, record.work):
+        if record.branch and self._once(self._judge, record.branch, record.work):
             return (
                 f"unmerged: learned on the branch {one_line(record.branch)}, which has not landed"
             )
