@@ -146,8 +146,12 @@ class Memory(Assisting, Maintaining, Teamwork):
         k: int = 10,
         kind: Kind | Literal["reference"] | None = None,
         as_of: datetime | date | str | None = None,
+        rerank: bool = False,
     ) -> Recall:
-        """The `k` best answers, or none. With `as_of`, from what was known at that time."""
+        """The `k` best answers, or none. With `as_of`, from what was known at that time.
+
+        With `rerank` a second model orders them, which is better and far slower.
+        """
         workspace, caller = self._workspace, self._caller()
         query = search.parse_query(query)
         if k < 1:
@@ -157,7 +161,9 @@ class Memory(Assisting, Maintaining, Teamwork):
         moment = caller.now if as_of is None else parse_time(as_of, end_of_day=True)
         corpus = workspace.corpus if as_of is None else workspace.corpus_at(moment)
         wanted = kind if kind == "reference" else parse_field("kind", kind)
-        found = search.recall(workspace, corpus, query, k=k, kind=wanted, today=moment.date())
+        found = search.recall(
+            workspace, corpus, query, k=k, kind=wanted, today=moment.date(), rerank=rerank
+        )
         ids = [match.id for match in found.results]
         return replace(
             found,

@@ -24,6 +24,7 @@ def forward(arguments: list[str]) -> int | None:
     """The exit status, or None where this process must run the command."""
     command = arguments[0] if arguments else ""
     is_plain = command in _READS + _WRITES and not {"-", "-h", "--help"}.intersection(arguments)
+    is_plain &= "--rerank" not in arguments  # hooks would wait behind it
     is_plain &= command != "wrap-up" or not sys.stdout.isatty()
     try:
         if not is_plain or channel.is_switched_off() or not (repository := channel.common_dir(".")):

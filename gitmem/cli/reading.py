@@ -63,6 +63,9 @@ def recall(
     as_of: Annotated[
         str | None, typer.Option("--as-of", metavar="TIME", help="Answer from what was known then.")
     ] = None,
+    rerank: Annotated[
+        bool, options.flag("--rerank", "Order the results with a second, slower model.")
+    ] = False,
     explain: Annotated[bool, options.flag("--explain", "Show each part of a score.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -72,7 +75,7 @@ def recall(
     """
     wanted: Any = kind
     with terminal.opened() as memory:
-        found = memory.recall(" ".join(query), k=k, kind=wanted, as_of=as_of)
+        found = memory.recall(" ".join(query), k=k, kind=wanted, as_of=as_of, rerank=rerank)
     if as_json:
         terminal.as_json(found.to_json(explain=explain))
         return

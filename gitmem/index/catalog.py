@@ -332,6 +332,15 @@ class Catalog:
     def in_thread(self, thread: str, status: str | None = None) -> list[Entry]:
         return list(self.select("thread = ? AND status = coalesce(?, status)", thread, status))
 
+    def turn_before(self, id: str) -> Entry | None:
+        """The note that this note follows in its thread."""
+        condition = """n = (
+            SELECT other.n FROM documents AS own JOIN documents AS other USING (thread, kind)
+            WHERE own.id = ? AND kind = 'note'
+                AND (other.created, other.position) < (own.created, own.position)
+            ORDER BY other.created DESC, other.position DESC LIMIT 1)"""
+        return next(self.select(condition, id), None)
+
     def failed(self) -> list[Entry]:
         return list(self.select("failed"))
 

@@ -21,7 +21,8 @@ _REVIEWED = 0.04
 _GOOD = 0.01
 _UNHELPFUL = 0.1
 _MOST_DOUBLINGS = 3
-_NOT_RELEVANCE = ("authority", "outcomes", "standing", "beside")
+# The re-ranker has no say in what is withheld, or in which decisions are lifted.
+_NOT_RELEVANCE = ("authority", "outcomes", "standing", "beside", "rerank")
 # A firm memory is lifted only if it is about as relevant as the best memory that is not chatter.
 _NEAR_THE_BEST = 0.75
 # Cosines between a firm memory and another: one text on its very point, or a crowd on its subject.

@@ -20,6 +20,7 @@ from gitmem.recall.near_misses import admit_near_misses
 from gitmem.recall.order import best_first, highest
 from gitmem.recall.pack import Packer
 from gitmem.recall.relevance import Relevance, score_relevance
+from gitmem.recall.rerank import add_second_opinion
 from gitmem.recall.sieve import Sieve
 from gitmem.recall.warnings import Warnings
 from gitmem.workspace import Workspace
@@ -154,6 +155,7 @@ def recall(
     today: date,
     kind: str | None = None,
     unasked: bool = False,
+    rerank: bool = False,
 ) -> Recall:
     """What is served `unasked` is statements only: no raw note, and no section of the docs."""
     with corpus.catalog.steady():
@@ -171,6 +173,9 @@ def recall(
             (wanted & corpus.rows["firm"], _FIRM_CANDIDATES),
         ):
             sieve.take(search.candidates(among, places), places)
+        if rerank:
+            embedder = workspace.vectors.embedder
+            search.notices += add_second_opinion(corpus.catalog, embedder, query, sieve.served)
         ranked = rank(sieve.served)
         bar = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
         held = [

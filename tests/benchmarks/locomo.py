@@ -67,9 +67,9 @@ def rankings(system, sample):
     turns = list(notes(sample["conversation"]))
     asked = [question.text for question in questions(sample)]
     if system in OURS:
-        options = {"rerank": True} if system == "gitmem-rerank" else {}
+        rerank = system == "gitmem-rerank"
         with memory_of(turns) as memory:
-            answers = [memory.recall(text, k=PLACES, **options) for text in asked]
+            answers = [memory.recall(text, k=PLACES, rerank=rerank) for text in asked]
         assert not any(answer.notices for answer in answers), answers[0].notices
         return [[match.record.ref for match in answer.results] for answer in answers]
     with tempfile.TemporaryDirectory() as folder, peers.open_peer(system, folder) as peer:

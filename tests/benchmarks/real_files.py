@@ -53,7 +53,7 @@ def answers(memory: Memory, files: dict[str, str], pointers: list[str]) -> set[s
 
 
 def _recalled(memory: Memory, question: str, *, rerank: bool) -> list[set[str]]:
-    found = memory.recall(question, k=5, **({"rerank": True} if rerank else {}))
+    found = memory.recall(question, k=5, rerank=rerank)
     return [{match.id, *match.rewordings} for match in found.results]
 
 
