@@ -11,7 +11,8 @@ from gitmem.recall.authority import Candidate, in_order
 _MOST_READ = 60
 _MAX_CHARACTERS = 1200
 _LOWEST_LOGIT = -12
-_PER_LOGIT = 0.05
+# Any weight from 0.02 to 0.04 does as well.
+_PER_LOGIT = 0.03
 _QUESTION = re.compile(r"[^.!?:\n]+\?")
 
 

@@ -96,12 +96,9 @@ def score(question, found):
 
 
 def _manageable(system, samples):
-    """The first conversations, for as many turns in all as the system loads in a few minutes."""
-    room = peers.PEERS[system].largest if system in peers.PEERS else float("inf")
-    for sample in samples:
-        room -= len(list(notes(sample["conversation"])))
-        if room >= 0:
-            yield sample
+    """A peer that cannot load them all in a few minutes gets one conversation."""
+    turns = sum(len(list(notes(sample["conversation"]))) for sample in samples)
+    return samples[:1] if system in peers.PEERS and peers.PEERS[system].largest < turns else samples
 
 
 def _figures(scores):
