@@ -67,9 +67,9 @@ def rankings(system, sample):
     turns = list(notes(sample["conversation"]))
     asked = [question.text for question in questions(sample)]
     if system in OURS:
-        options = {"rerank": True} if system == "gitmem-rerank" else {}
+        rerank = system == "gitmem-rerank"
         with memory_of(turns) as memory:
-            answers = [memory.recall(text, k=PLACES, **options) for text in asked]
+            answers = [memory.recall(text, k=PLACES, rerank=rerank) for text in asked]
         assert not any(answer.notices for answer in answers), answers[0].notices
         return [[match.record.ref for match in answer.results] for answer in answers]
     with tempfile.TemporaryDirectory() as folder, peers.open_peer(system, folder) as peer:
@@ -96,12 +96,9 @@ def score(question, found):
 
 
 def _manageable(system, samples):
-    """The first conversations, for as many turns in all as the system loads in a few minutes."""
-    room = peers.PEERS[system].largest if system in peers.PEERS else float("inf")
-    for sample in samples:
-        room -= len(list(notes(sample["conversation"])))
-        if room >= 0:
-            yield sample
+    """A peer that cannot load them all in a few minutes gets one conversation."""
+    turns = sum(len(list(notes(sample["conversation"]))) for sample in samples)
+    return samples[:1] if system in peers.PEERS and peers.PEERS[system].largest < turns else samples
 
 
 def _figures(scores):
