@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from gitmem import channel
 from gitmem.hosts import diagnosis
 from gitmem.hosts.diagnosis import Finding
 from gitmem.ledger.conversations import KEPT
+from gitmem.model.dates import format_time
 from gitmem.status import Overview
+from gitmem.store import history
 from gitmem.workspace import Workspace
 
 _DAEMON_SECONDS = 5
+_CLOCK_SKEW = timedelta(days=1)
 _FIXES = {
     "hook": "the agent went on without memory; if it recurs, run `gitmem daemon start`",
     "checkpoint": "the next compaction tries again",
@@ -36,6 +39,18 @@ def of_memory(overview: Overview) -> Iterator[Finding]:
         yield Finding(
             "capture", False, "it is paused, so nothing is learned", "run `gitmem resume`"
         )
+
+
+def of_branches(workspace: Workspace, now: datetime) -> Iterator[Finding]:
+    for rewind in workspace.rewinds():
+        cause, _, fix = rewind.partition("; ")
+        yield Finding("memory", False, cause, fix)
+    store = workspace.stores["project"]
+    newest = next(history.commits(store.git, "--no-walk", store.tip() or ""))
+    if newest.time > now + _CLOCK_SKEW:
+        cause = f"it is {format_time(now)}, but the last commit is dated {format_time(newest.time)}"
+        fix = "set the clock that is wrong; `gitmem undo` takes back what a job retired by it"
+        yield Finding("clock", False, cause, fix)
 
 
 def of_daemon(repository: Path) -> Finding:

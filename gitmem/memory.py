@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gitmem import doctor
-from gitmem.acts import change, importing, remember, setup, undo
+from gitmem.acts import change, importing, remember, restoring, setup, undo
 from gitmem.acts.change import Change
 from gitmem.acts.dictation import dictated
 from gitmem.acts.importing import Imported
@@ -262,9 +262,21 @@ class Memory(Assisting, Maintaining, Teamwork):
         """One short line for an agent's status bar."""
         return status_line(self._workspace)
 
-    def doctor(self) -> Sequence[Finding]:
-        """Check each link from the memory to the agents. One that is broken names its fix."""
+    def doctor(self, *, restore: bool = False, let_go: bool = False) -> Sequence[Finding]:
+        """Check each link from the memory to the agents. One that is broken names its fix.
+
+        A deleted branch is restored, and with `restore` so is what a rewind dropped. With
+        `let_go`, both are given up.
+        """
+        if restore and let_go:
+            raise InvalidInput("lost commits are either restored or let go; choose one")
         checkout = self._workspace.checkout
+        with self._lock:
+            if let_go:
+                restoring.let_go(self._workspace, self._caller())
+            restored = [*restoring.deleted_branches(self._workspace)]
+            if restore:
+                restored += restoring.dropped_commits(self._workspace, self._caller())
         try:
             found = self.status()
         except GitmemError as error:
@@ -275,7 +287,9 @@ class Memory(Assisting, Maintaining, Teamwork):
             ]
         with self._lock:
             return [
+                *(Finding("memory", True, done) for done in restored),
                 *doctor.of_memory(found),
+                *doctor.of_branches(self._workspace, self._now()),
                 doctor.of_daemon(checkout.common_dir),
                 *doctor.of_agents(checkout.work_tree),
                 *doctor.of_use(self._workspace, found, self._now()),

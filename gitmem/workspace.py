@@ -20,7 +20,7 @@ from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import DEFAULT_MODEL, Policy, parse_policy
 from gitmem.model.record import StoreName
 from gitmem.places import user_store_folder
-from gitmem.store import history
+from gitmem.store import history, last_tip
 from gitmem.store.code import Checkout
 from gitmem.store.store import Store
 
@@ -69,7 +69,10 @@ class Workspace:
 
     def catch_up(self) -> None:
         """Bring the policy and the index level with the branches, whoever moved them."""
-        if self.stores["project"].tip() is None:
+        tips = {name: store.tip() for name, store in self.stores.items()}
+        for name, tip in tips.items():
+            last_tip.follow(self.stores[name], tip)
+        if tips["project"] is None:
             raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
         for store in self.stores.values():
             self._read_policy(store)
@@ -131,10 +134,20 @@ class Workspace:
             notices.append(
                 "new commits wait for the edits in a checkout of gitmem/main to be committed"
             )
+        notices += self.rewinds()
         if problems := self.catalog.problems():
             more = f" (and {len(problems) - 1} more: see `gitmem status`)" * (len(problems) > 1)
             notices.append(f"skipped {problems[0][1].removesuffix('#')}: {problems[0][2]}{more}")
         return notices
+
+    def rewinds(self) -> list[str]:
+        return [
+            f"gitmem/main of the {store.name} store was rewound from {old[:10]}, and lacks "
+            f"{count:,} of its commits; `gitmem doctor --restore` brings them back, and "
+            "`gitmem doctor --let-go` gives them up"
+            for store in self.stores.values()
+            for old, count in last_tip.dropped(store).items()
+        ]
 
     def close(self) -> None:
         """Let go of the index files. They open again at the next use."""

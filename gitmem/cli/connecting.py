@@ -91,10 +91,18 @@ def disconnect(
     _report(done, root, summary, as_json)
 
 
-def doctor(as_json: options.Json = False) -> None:
-    """Check every link from the memory to your agents, and name each fix."""
+def doctor(
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Bring back what a rewind of the branch dropped.")
+    ] = False,
+    let_go: Annotated[
+        bool, typer.Option("--let-go", help="Accept that the branch was deleted or rewound.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Check every link from the memory to your agents, name each fix, and restore a lost branch."""
     with terminal.opened() as memory:
-        findings = memory.doctor()
+        findings = memory.doctor(restore=restore, let_go=let_go)
     is_well = all(finding.ok for finding in findings)
     if as_json:
         terminal.as_json({"ok": is_well, "findings": [vars(finding) for finding in findings]})

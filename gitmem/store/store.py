@@ -17,7 +17,7 @@ from gitmem import patience
 from gitmem.errors import StoreError
 from gitmem.model import codec
 from gitmem.model.record import Record, StoreName
-from gitmem.store import checked_out, history, refs, trees
+from gitmem.store import checked_out, history, last_tip, refs, trees
 from gitmem.store.command import Git
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
@@ -117,14 +117,16 @@ class Store:
 
         The move is a compare-and-swap. If the branch moved meanwhile, `build` runs again.
         """
-        with self._writing():
+        with self.locked():
             deadline = time.monotonic() + _RETRY_SECONDS
             while time.monotonic() < deadline:
                 tip = self.tip()
+                last_tip.follow(self, tip)
                 commit = build(tip)
                 if commit is None:
                     return None
                 if self._publish(tip, commit, note):
+                    last_tip.note(self, commit)
                     OwnPacks(self.git_dir).count_write()
                     return commit
                 self._clear_stale_locks()
@@ -133,12 +135,18 @@ class Store:
             f"{BRANCH} stayed locked or kept moving, so nothing was written; try again"
         )
 
+    def recreate(self, commit: str) -> bool:
+        """Put a deleted branch back. False where it is there."""
+        with self.locked():
+            self._clear_stale_locks()
+            return self.objects.swap_if_at(REF, None, commit, "gitmem: restore")
+
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def locked(self, *, wait: bool = True) -> Iterator[None]:
         """Queue gitmem's own writers, so that few races are lost. A kernel lock dies with us."""
         try:
             (self.git_dir / "gitmem").mkdir(exist_ok=True)
-            with self._lock.acquire(timeout=patience.lock_seconds()):
+            with self._lock.acquire(timeout=patience.lock_seconds() * wait):
                 yield
         except Timeout:
             raise StoreError("another gitmem is still writing; try again") from None
@@ -167,7 +175,7 @@ class Store:
 
     def land_waiting(self, merge: Callable[[str, str], str]) -> None:
         """Bring waiting writes onto the branch. `merge` joins them with hand-made commits."""
-        with self._writing():
+        with self.locked():
             pending, branch = self.objects.tip_if_any(_PENDING), self.objects.tip(REF)
             if pending and branch and not history.is_ancestor(self.git, branch, pending):
                 joined = merge(branch, pending)

@@ -13,7 +13,7 @@ from gitmem.errors import GitmemError, InvalidInput, Refused, StoreError
 from gitmem.model import lawful
 from gitmem.model.layout import is_memory_path, kind_of_path
 from gitmem.model.record import StoreName
-from gitmem.store import carrying, history, trees
+from gitmem.store import carrying, history, last_tip, trees
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
 from gitmem.team import recounting, review, rolling, vetting
@@ -67,6 +67,7 @@ def _fetch(store: Store, remote: Remote) -> str | None:
 def find_teams_memory(workspace: Workspace) -> bool:
     """Start the local branch from a remote's, as a fresh clone needs. Failing that is no error."""
     store = workspace.stores["project"]
+    last_tip.follow(store, None)  # a deleted branch may have held more than any remote does
     fetched = store.refs(f"refs/remotes/*/{BRANCH}")
     tip = fetched.get(f"refs/remotes/origin/{BRANCH}") or next(iter(fetched.values()), None)
     if tip is None or (store.git_dir / "shallow").exists():
@@ -214,11 +215,23 @@ def _send(
     )
 
 
+def _loss_notices(
+    store: Store, remote: Remote, before: str | None, theirs: str | None
+) -> tuple[str, ...]:
+    if not before or before == theirs or history.is_ancestor(store.git, before, theirs or ""):
+        return ()
+    is_kept = history.is_ancestor(store.git, before, store.tip() or "")
+    what = f"{BRANCH} was {'force-pushed' if theirs else 'deleted'} on {remote.label}"
+    return (f"{what}; this clone has what it held, and a sync sends that again",) * is_kept
+
+
 def _receive(
     workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
 ) -> tuple[str | None, Synced]:
+    before = store.objects.tip(remote.tracking(BRANCH))
     if theirs := _fetch(store, remote):
         done = _take_in(workspace, caller, store, theirs, done)
+    done = replace(done, notices=(*done.notices, *_loss_notices(store, remote, before, theirs)))
     workspace.catch_up()
     review.shelve_settled(store)
     if store.name == "project":
