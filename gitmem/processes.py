@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+_TIDYING_SECONDS = 0.5
+
 
 def stop(process: "subprocess.Popen[bytes]") -> None:
     """Its children too: one that is left would hold the pipes open."""
@@ -16,6 +18,9 @@ def stop(process: "subprocess.Popen[bytes]") -> None:
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     else:
         with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)  # at this one, git removes its lock files
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_TIDYING_SECONDS)
             os.killpg(process.pid, signal.SIGKILL)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from gitmem import processes
 from gitmem.errors import StoreError
 from gitmem.model.text import one_line
+from gitmem.store import stale_locks
 
 _TIMEOUT_SECONDS = 300
 # git sets these for its hooks. They would point our commands at the wrong repository.
@@ -75,6 +76,8 @@ class Git:
         try:
             variables = {**self._inherited(), **_QUIET, **(env or {})}
             done = processes.run(command, stdin=stdin, env=variables, timeout=timeout)
+            if done.returncode and stale_locks.outwait(os.fsdecode(done.stderr), self.folder):
+                done = processes.run(command, stdin=stdin, env=variables, timeout=timeout)
         except FileNotFoundError:
             raise StoreError("git is not on the PATH; install git 2.31 or later") from None
         except subprocess.TimeoutExpired:

@@ -130,10 +130,11 @@ class Objects:
                 if data is None
                 else b'M 100644 inline "%s"\ndata %d\n%s\n' % (name, len(data), data)
             )
-        stream.append(b'ls ""\n\nreset %s\n\n' % _NEVER_MADE)
+        stream.append(b'ls ""\n\nreset %s\n\ndone\n' % _NEVER_MADE)
         with tempfile.TemporaryDirectory() as folder:
             made = Path(folder, "packs")
-            command = ("fast-import", "--quiet", f"--export-pack-edges={made}")
+            # Without --done, a stream that a kill cut short would count as whole.
+            command = ("fast-import", "--quiet", "--done", f"--export-pack-edges={made}")
             listed = self.git.text("-c", "core.ignoreCase=false", *command, stdin=b"".join(stream))
             OwnPacks(self.git.folder).claim(made.read_text(errors="replace"))
         return listed.split()[2]

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from gitmem import patience
 from gitmem.errors import StoreError
 from gitmem.model import codec
 from gitmem.model.record import Record, StoreName
-from gitmem.store import checked_out, history, last_tip, refs, trees
+from gitmem.store import checked_out, history, last_tip, refs, stale_locks, trees
 from gitmem.store.command import Git
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
@@ -30,8 +30,6 @@ _PENDING = "refs/gitmem/pending"
 
 _RETRY_SECONDS = 20
 _MOST_FILES_SYNCED_SINGLY = 32
-# git holds a ref's lock for milliseconds, so one this old was left by a crash.
-_STALE_LOCK_SECONDS = 5
 
 
 def cannot_write(place: object, error: OSError) -> StoreError:
@@ -186,9 +184,5 @@ class Store:
                 self.git.raw("update-ref", "-d", _PENDING, pending)
 
     def _clear_stale_locks(self) -> None:
-        for lock in (
-            self.git_dir / f"{name}.lock" for name in (REF, _PENDING, "reftable/tables.list")
-        ):
-            with suppress(OSError):
-                if abs(time.time() - lock.stat().st_mtime) > _STALE_LOCK_SECONDS:
-                    lock.unlink()
+        for name in (REF, _PENDING, "reftable/tables.list"):
+            stale_locks.clear(self.git_dir / f"{name}.lock")
