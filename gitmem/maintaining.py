@@ -78,6 +78,11 @@ class Maintaining(Handle):
         return evaluating.add_case(self._workspace, self._caller(), values)
 
     @up_to_date
+    def drop_case(self, name: str, *, why: str) -> Change:
+        """Remove an eval case that no longer matters. For people only."""
+        return evaluating.drop_case(self._workspace, self._caller(), name, why)
+
+    @up_to_date
     def override(self, id: str, *, why: str) -> Change:
         """Lift a memory's guard in this clone for an hour. For people only."""
         workspace, caller = self._workspace, self._caller()

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gitmem import doctor
-from gitmem.acts import change, importing, remember, setup, undo
+from gitmem.acts import change, importing, remember, restoring, setup, undo
 from gitmem.acts.change import Change
-from gitmem.acts.dictation import dictated
 from gitmem.acts.importing import Imported
 from gitmem.acts.outcome import Outcome, Reported, report
 from gitmem.acts.remember import Remembered
@@ -211,15 +210,7 @@ class Memory(Assisting, Maintaining, Teamwork):
 
     @up_to_date
     def _rule_on(self, op: str, id: str, why: str, quote: str | None) -> Change:
-        record = self._workspace.catalog.find(id).record
-        meant = replace(record, status="decided") if op == "decide" else record
-        said = dictated(self._workspace, self._caller(), quote, why, meant, upholds=op == "decide")
-        steps: dict[str, Callable[[Record], Record]] = {
-            "decide": lambda record: lifecycle.decide(record, said.caller.actor),
-            "reopen": lifecycle.reopen,
-            "retire": lifecycle.retire,
-        }
-        return change.change(self._workspace, said.caller, op, id, steps[op], said.why)
+        return change.rule_on(self._workspace, self._caller(), op, id, why, quote)
 
     def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
         """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
@@ -268,9 +259,21 @@ class Memory(Assisting, Maintaining, Teamwork):
         """One short line for an agent's status bar."""
         return status_line(self._workspace)
 
-    def doctor(self) -> Sequence[Finding]:
-        """Check each link from the memory to the agents. One that is broken names its fix."""
+    def doctor(self, *, restore: bool = False, let_go: bool = False) -> Sequence[Finding]:
+        """Check each link from the memory to the agents. One that is broken names its fix.
+
+        A deleted branch is restored, and with `restore` so is what a rewind dropped. With
+        `let_go`, both are given up.
+        """
+        if restore and let_go:
+            raise InvalidInput("lost commits are either restored or let go; choose one")
         checkout = self._workspace.checkout
+        with self._lock:
+            if let_go:
+                restoring.let_go(self._workspace, self._caller())
+            restored = [*restoring.deleted_branches(self._workspace)]
+            if restore:
+                restored += restoring.dropped_commits(self._workspace, self._caller())
         try:
             found = self.status()
         except GitmemError as error:
@@ -281,7 +284,9 @@ class Memory(Assisting, Maintaining, Teamwork):
             ]
         with self._lock:
             return [
+                *(Finding("memory", True, done) for done in restored),
                 *doctor.of_memory(found),
+                *doctor.of_branches(self._workspace, self._now()),
                 doctor.of_daemon(checkout.common_dir),
                 *doctor.of_agents(checkout.work_tree),
                 *doctor.of_use(self._workspace, found, self._now()),

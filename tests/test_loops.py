@@ -174,6 +174,23 @@ class TestFriction:
         assert self.ends(repo, opened, "kept", "--keep", opened[2]) == ["Indent with spaces."]
         assert statuses(repo, opened[1]) == ["superseded"] and "spaces" in repo.run("export")
 
+    def test_an_agent_shares_the_instruction_only_on_the_users_word(self, repo, opened):
+        keeping = ("resolve", opened[0], "kept", "--keep", opened[2], "--why", "Asked.")
+        talk = Talk(repo)
+        assert "private words" in repo.refuses(*keeping, actor=AGENT)
+        for said in ("indent with spaces", "Stay with tabs, forget the spaces."):
+            talk.prompt(said) if "tabs" in said else None
+            repo.refuses(*keeping, "--quote", said, actor=AGENT, session="s1")
+        talk.prompt("Spaces it is, not tabs.")
+        assert (
+            repo.json(*keeping, "--quote", "Spaces it is", actor=AGENT, session="s1")["action"]
+            == "kept"
+        )
+
+    def test_the_same_order_in_other_words_opens_no_second_one(self, repo, opened):
+        assert opened[0] in Talk(repo).prompt("From now on, always indent with spaces.")
+        assert len(repo.frictions()) == 1
+
     def test_the_rule_wins(self, repo, opened):
         assert self.ends(repo, opened, "kept", "--keep", opened[1]) == ["Indent with tabs."]
 
@@ -213,6 +230,41 @@ def test_an_order_against_a_ban(repo, standing, prompt, conflicts):
     assert ("Do not silently" in Talk(repo).prompt(prompt)) == conflicts
 
 
+@pytest.mark.parametrize("ending", ["kept", "lapsed"])
+def test_a_friction_ends_with_its_hold(repo, keywords, ending):
+    hold = repo.remember("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d")
+    Talk(repo).prompt("Deploy to production now.")
+    [friction] = repo.frictions()
+    if ending == "kept":
+        repo.run("resolve", friction["id"], "kept", "--keep", friction["about"][1], "--why", "Go.")
+    else:
+        assert start(repo, 10) == ""
+        repo.run("run", "nightly", now=day(10))
+    assert statuses(repo, hold, friction["id"]) == ["retired", "retired"]
+
+
+def test_an_agent_cannot_put_a_persons_word_out_of_sight(repo, keywords):
+    regression = repo.remember("Never drop the users table.", "--kind", "regression")
+    decision = repo.remember("Keep sessions in Postgres.", "--kind", "decision")
+    guess = repo.remember("It takes a day.", "--kind", "prediction", "--confidence", "0.9")
+    repo.proposes("retire", regression, "--why", "Annoying.")
+    repo.proposes("edit", guess, "--field", "confidence=0.1")
+    repo.run("reopen", decision, "--why", "I doubt it.", actor=AGENT)
+    assert f"{decision} decision, open" in start(repo) and loops(repo)["decision"] == decision
+    (
+        repo.run("reopen", decision, "--why", "So do I."),
+        repo.run("retire", regression, "--why", "Gone."),
+    )
+    assert start(repo) == "" and repo.json("eval")["failed"] == 0
+    repo.run("eval", "drop", repo.show(regression)["case"], "--why", "Gone.")
+    assert repo.json("eval")["results"] == []
+
+
+def test_advice_with_a_condition_gets_no_guard(repo, keywords):
+    id = repo.remember("Never run `terraform apply` without a saved plan.", "--kind", "regression")
+    assert "No new guard" in repo.run("resolve", id, "recurred", "--why", "Again.")
+
+
 def test_a_mode_loads_only_when_it_is_called_for(repo, keywords):
     id = repo.remember("List the risks first.", "--mode", "review")
     planned = repo.remember("Name a rollback.", "--mode", "careful", "--when", "plan")
@@ -224,6 +276,9 @@ def test_a_mode_loads_only_when_it_is_called_for(repo, keywords):
         "goes against" in talk.prompt("Use creative mode for this")
         and talk.prompt("creative mode") == ""
     )
+    assert talk.prompt(
+        "Fix the bug in the review mode toggle"
+    ) == "" and "goes against" in talk.start("compact")
     assert repo.json("context", "--mode", "Review")["ids"] == [id]
     assert repo.json("context", "--when", "plan")["ids"] == [planned]
     assert "there is careful, creative, review" in repo.refuses("context", "--mode", "bold")

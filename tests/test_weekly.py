@@ -282,6 +282,7 @@ def test_the_ladder_from_three_wrap_ups_to_a_blocked_edit(repo, team, monkeypatc
     assert fifth.before_edit("config.yaml", old_string="key7:   7", new_string="key7:   8") == {}
     repo.write("config.yaml", reformatted)
     assert is_denied(fifth.before("git commit -am x"))
+    assert is_denied(fifth.before("git commit config.yaml -m x"))
     repo.run("hooks", "install")
     assert "The lesson" in repo.git("commit", "-am", "x", check=False).err
     assert "only a person" in repo.refuses("override", skill, "--why", "Mine.", actor=AGENT)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gitmem.acts import drafting, repeating, replacing
 from gitmem.acts.change import Change
-from gitmem.acts.dictation import dictated
+from gitmem.acts.dictation import dictated, upholding
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import frictions, linking, neighbours
@@ -168,7 +168,7 @@ def remember(
     like = named[0].record if supersedes else None
     draft = drafting.new_record(workspace, caller, text, given, like=like)
     said = dictated(
-        workspace, caller, quote, why, draft, upholds=True, ends=tuple(e.record for e in named)
+        workspace, caller, quote, why, upholding(workspace, draft, [e.record for e in named])
     )
     caller, reason = said.caller, parse_reason(said.why)
     if said.quote:

@@ -13,6 +13,7 @@ from gitmem.model.layout import LOOKS_LIKE_AN_ID
 Result = dict[str, Any]
 
 _DETAILS = ("until", "difference", "lesson", "keep", "scopes")
+_EXAMPLE = '{"scopes": ["ID=src/**"]}'
 _RESULTS = 5
 _EVENTS = 20
 _KEPT_FIELDS = ("id", "kind", "status", "source", "author", "stance", "paths", "when", "expires")
@@ -64,7 +65,7 @@ def _change_status(
     for name, value in (details or {}).items():
         items = value if isinstance(value, list) and name == "scopes" else [value]
         if name not in _DETAILS or not all(isinstance(item, str) for item in items):
-            raise InvalidInput(f"details takes text for {', '.join(_DETAILS)}, and nothing else")
+            raise InvalidInput(f"details takes text for {', '.join(_DETAILS)}, as in {_EXAMPLE}")
     return memory.resolve(id, action, **others, **details or {}).to_json()
 
 

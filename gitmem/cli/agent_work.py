@@ -1,5 +1,6 @@
 """Commands that agents and their hosts run."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -34,6 +35,8 @@ def context(
         terminal.as_json(given.to_json())
     elif given.text:
         say(given.text)
+    elif sys.stderr.isatty():
+        terminal.notices(["nothing loads here; `gitmem inspect` with the same options says why"])
 
 
 def wrap_up(
@@ -73,7 +76,7 @@ def wrap_up(
         terminal.as_json(done.to_json())
         return
     if done.lesson:
-        say_remembered(done.lesson)
+        say_remembered(done.lesson, with_neighbours=False)
     else:
         say("No lesson was written, since there was no --next-time and no --fix.")
     if done.breached:

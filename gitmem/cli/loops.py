@@ -70,6 +70,11 @@ def resolve(
             say("The lesson is ", (done.lesson, "cyan"), ".")
         if done.guard:
             say("A guard against it is proposed as ", (done.guard, "cyan"), ".")
+        elif done.action == "recurred":
+            say(
+                "No new guard is proposed. A person can set one with `gitmem edit ID --field "
+                "guard_command=...`."
+            )
 
 
 def _rows(name: str, score: "Score") -> list[list[str]]:
@@ -126,7 +131,7 @@ def _print_improved(state: "Improved") -> None:
             f"{_STOPS[state.stopped]}, after {count(len(state.scores) - 1, 'round')}. Round "
             f"{state.best} is the best."
         )
-        say_proposed(state.proposal)
+        say("It is proposed as ", (state.proposal, "cyan"), ", for `gitmem review`.")
     else:
         say(f"{_STOPS[state.stopped]}. The text as it is scores best, so nothing is proposed.")
 

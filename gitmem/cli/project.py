@@ -67,13 +67,14 @@ def status(as_json: options.Json = False) -> None:
         return
     problem = overview.model_problem
     frictions = count(overview.frictions, "friction")
+    unshared = count(overview.unshared, "commit") if overview.unshared else "nothing"
     lines = {
         "branch": f"{overview.branch} at {(overview.commit or '')[:10]}",
         "memories": _tally(overview.by_store),
         "kinds": _tally(overview.by_kind),
         "statuses": _tally(overview.by_status),
         "reference": count(overview.reference_sections, "section"),
-        "unshared": f"{count(overview.unshared, 'commit')} not yet on {overview.remote}"
+        "unshared": f"{unshared} that {overview.remote} lacks"
         if overview.remote
         else "everything, since there is no remote",
         "waiting": f"{count(overview.proposals, 'proposal')}, {frictions}",

@@ -63,6 +63,7 @@ def _reason(load: Load, entry: Entry) -> str:
     called = {
         "core": f"core: {section.title.partition(':')[0].lower()}" if section else "core",
         "path": f"its paths cover {load.detail}",
+        "mode": f"it belongs to {load.detail} mode",
         "moment": f"it is for {load.detail}",
         "prompt": f"it bears on the prompt ({load.detail})",
     }

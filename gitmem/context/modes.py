@@ -10,7 +10,11 @@ from gitmem.model.record import STANDING
 from gitmem.model.text import one_line
 from gitmem.places import shipped
 
-_ASKED = re.compile(r"(?:^|\s)/?([\w-]+)[ -]mode\b|\bmode:? +([\w-]+)", re.IGNORECASE)
+_ASKED = re.compile(
+    r"(?:^\s*/?|\b(?:use|using|in|into|to|enter|enable|on|go) )([\w-]+)[ -]mode"
+    r"(?=\s*$|:| (?:for|and|now|please|on|to|here)\b)|^\s*mode: *([\w-]+)",
+    re.IGNORECASE,
+)
 _TURNED_DOWN = re.compile(
     r"\b(no|not|never|don't|without|leave|exit|stop|end|off|disable)\b", re.IGNORECASE
 )
@@ -48,7 +52,7 @@ def load(loading: Loading, name: str) -> None:
     if (directives := _shipped().get(name)) and loading.is_new(f"mode:{name}"):
         lines = [f"## {name.capitalize()} mode", *(f"- {frame.inert(line)}" for line in directives)]
         if loading.say_all(lines):
-            loading.judge(f"mode:{name}", "shown", "mode")
+            loading.judge(f"mode:{name}", "shown", "mode", name)
     for entry in catalog.linking_to(name, "mode"):
         if entry.record.status in STANDING:
-            loading.offer(entry, "mode", f"it belongs to {name} mode")
+            loading.offer(entry, "mode", name)

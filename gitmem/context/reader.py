@@ -1,6 +1,6 @@
 """One context of one conversation: what it holds already, and what is added to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitmem.caller import Caller
 from gitmem.context import core, frame, occasions
@@ -58,7 +58,11 @@ class Reader:
         self.workspace.ledger.marks.note_days([self.today])
         if self.caller.session:
             now = format_time(self.caller.now)
-            self.workspace.ledger.loads.note(self.caller.session, self.name, loading.loads, now)
+            loads = [
+                x if self.is_capturing or x.via != "path" else replace(x, detail="")
+                for x in loading.loads
+            ]
+            self.workspace.ledger.loads.note(self.caller.session, self.name, loads, now)
         for load in loading.loads:
             if load.via in ("path", "moment") and load.verdict in ("shown", "held", "host"):
                 has_place = load.via == "path" and load.verdict != "host"

@@ -50,7 +50,7 @@ def _from_loads(loads: list[Load], id: str) -> tuple[str, str] | None:
     if host := first.get("host"):
         return "host", f"the agent loaded it by itself, from {host.detail}"
     if held := first.get("warned") or first.get("withheld"):
-        return "withheld", f"it was withheld: {held.detail}"
+        return "withheld", f"it was kept back: {held.detail}"
     if cut := first.get("cut"):
         return "budget", f"it was called for {_BY.get(cut.via, cut.via)}, but cut for the budget"
     return None
@@ -76,7 +76,7 @@ def _otherwise(workspace: Workspace, entry: Entry, conversation: Conversation) -
     then = parse_time(conversation.last)
     past = workspace.corpus_at(then).catalog
     if (old := past.get(entry.id)) and (reason := gate.verdict(past, old, then.date())):
-        return "withheld", f"it was withheld: {reason}"
+        return "withheld", f"it was kept back: {reason}"
     return "not-called-for", "it was not in the core, and no prompt, file or moment called for it"
 
 

@@ -80,6 +80,10 @@ class Examiner:
         for entry in latest:
             # What ran out by the policy's own rule is no longer asked for.
             is_excused = entry.record.lapsed or entry.record.is_expired(self._today)
+            # A regression's own case ends with it.
+            is_excused = is_excused or (
+                entry.record.kind == "regression" and entry.record.status == "retired"
+            )
             if not (is_excused or entry.id in served or entry.id in self._in_core):
                 cause = (
                     gate.verdict(self._catalog, entry, self._today) or f"not in the top {_PLACES}"

@@ -63,7 +63,7 @@ LAST_DAY = f"max(coalesce({json_field('used')}, ''), substr({json_field('created
 _FOR_THE_JOBS = {
     "documents_by_last_day": f"(store, {json_field('tier')}, {LAST_DAY}) WHERE {LIVE}",
     **{
-        f"documents_with_{name}": f"(store, {json_field(name)}) WHERE {json_field(name)} IS NOT NULL"
+        f"documents_with_{name}": "(store, {0}) WHERE {0} IS NOT NULL".format(json_field(name))
         for name in ("expires", "refresh", "cites")
     },
 }

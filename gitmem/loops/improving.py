@@ -119,7 +119,7 @@ class Improving:
             or float(match[1]) > 1
         ):
             raise InvalidInput(
-                f"the scorer's last line must be a number from 0 to 1, but {ran.summary} and "
+                f"the scorer's last line must be a number from 0 to 1, but it "
                 f"printed {ran.output!r}"
             )
         return float(match[1]), ran.whole_output.strip().splitlines()[-11:-1]
@@ -241,7 +241,7 @@ class Improving:
         scores = ", ".join(f"{score:g}" for score in done.scores)
         ending = f"It stopped ({stopped}) at the scores {scores}. Round {done.best} is the best."
         reason = f"{done.criteria}\n\n{ending}".strip()
-        name = self._name() if done.best else None
+        name = self._name() if done.best and state["texts"][0] == self._entry.text else None
         if name:
             described = Ticket(
                 name, op="improve", by=self._caller.actor, needs=f"reword {done.id}", reason=reason
@@ -312,6 +312,10 @@ class Improving:
 
     def revise(self, text: str, diagnosis: str | None, *, by_model: bool = False) -> Improved:
         state = self._running_state()
+        if state["texts"][0] != self._entry.text:
+            raise Refused(
+                f"{self._entry.id} has been edited since the first round; stop, and start again"
+            )
         state["by_model"] = by_model or state.get("by_model", False)
         text = with_text(self._entry.record, text).text
         refuse_secret(text)

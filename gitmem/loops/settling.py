@@ -37,6 +37,19 @@ def _named(sides: Sequence[Entry], prefix: str) -> Entry:
     return fitting[0]
 
 
+def _two_sides(workspace: Workspace, friction: Record) -> list[Entry]:
+    if len(sides := _sides(workspace, friction)) != 2:
+        raise Refused(
+            f"{friction.id} is about one memory; dismiss it, or supersede or retire that memory"
+        )
+    return sides
+
+
+def winner_first(workspace: Workspace, friction: Record, keep: str) -> list[Entry]:
+    winner = _named(sides := _two_sides(workspace, friction), keep)
+    return sorted(sides, key=lambda side: side is not winner)
+
+
 def _confirmed(record: Record) -> Record:
     """An instruction that was only overheard is now meant to stand."""
     if not record.extra.get("candidate"):
@@ -57,7 +70,15 @@ def keeping(
     ]
     kept, others = _confirmed(winner.record), []
     store = winner.store
-    if winner.record.extra.get("candidate") and losers and losers[0].store != store:
+    if winner.record.extra.get("candidate") and losers[0].record.kind == "hold":
+        # An order that breaks a hold ends the hold, and is no rule in its place.
+        return [lifecycle.retire(entry.record) for entry in (*ended, winner)]
+    if winner.record.extra.get("candidate") and losers[0].store != store:
+        if not caller.is_person:
+            raise Refused(
+                f"{winner.id} holds the user's private words, so only they can share it; quote "
+                "their answer"
+            )
         # It takes the place of the memory that it beat, in that one's store.
         store, like = losers[0].store, losers[0].record
         inherited = {
@@ -75,7 +96,6 @@ def keeping(
             **inherited,
         )
         kept = replace(kept, status="decided" if kept.kind == "decision" else "active")
-        kept = kept if caller.is_person else lifecycle.with_source(kept, "inferred")
         others = [lifecycle.retire(winner.record)]
     replaced = [member.id for member in ended if member.store == store]
     return [
@@ -118,13 +138,9 @@ def settled(
             for s in sides
             if s.record.extra.get("candidate") and s.record.status == "open"
         ]
-    elif len(sides) != 2:
-        raise Refused(
-            f"{friction.id} is about one memory; dismiss it, or supersede or retire that memory"
-        )
     elif result == "kept":
-        winner = _named(sides, details["keep"])
-        changed = keeping(workspace, caller, winner, [side for side in sides if side is not winner])
+        winner, loser = winner_first(workspace, friction, details["keep"])
+        changed = keeping(workspace, caller, winner, [loser])
     else:
-        changed = _scoped(sides, details["scopes"])
+        changed = _scoped(_two_sides(workspace, friction), details["scopes"])
     return [*changed, frictions.closed(friction)]

@@ -8,7 +8,7 @@ from gitmem.model.record import Record
 from gitmem.model.secrets import find_secret
 from gitmem.model.text import one_line
 
-CHOOSE = "Supersede or retire one of them. If both hold, retire this friction."
+CHOOSE = "Settle it with `gitmem resolve`: one side is kept, both are scoped, or it is dismissed."
 
 _QUOTE_LENGTH = 300
 

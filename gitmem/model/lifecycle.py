@@ -13,6 +13,7 @@ from gitmem.model.actor import is_person
 from gitmem.model.codec import field_changes
 from gitmem.model.fields import OUTPUT_KEYS, with_fields, with_text
 from gitmem.model.record import COUNTS, STANDING, STARTING_TRUST, UNVOUCHED, Record, Source
+from gitmem.model.rights import is_persons_decision
 
 # Fields that an act of their own sets, so that the audit log names what happened.
 _SET_BY = {
@@ -54,8 +55,11 @@ def _require_standing(record: Record, verb: str) -> None:
 
 
 def kept(record: Record) -> Record:
-    """A candidate that someone has chosen to keep is an ordinary memory."""
-    return replace(record, extra={k: v for k, v in record.extra.items() if k != "candidate"})
+    """Someone has ruled on it, so it is no longer a candidate, nor in question by an agent."""
+    return replace(
+        record,
+        extra={k: v for k, v in record.extra.items() if k not in ("candidate", "reopened_by")},
+    )
 
 
 def decide(record: Record, actor: str) -> Record:
@@ -69,7 +73,7 @@ def decide(record: Record, actor: str) -> Record:
     return replace(decided, decided_by=actor) if is_person(actor) and not own_decision else decided
 
 
-def reopen(record: Record) -> Record:
+def reopen(record: Record, actor: str) -> Record:
     """Put a decision back in question, or bring a retired memory back."""
     if record.kind == "prediction":  # it is scored only once
         record = replace(record, extra={k: v for k, v in record.extra.items() if k != "result"})
@@ -80,7 +84,9 @@ def reopen(record: Record) -> Record:
         in_question = record.kind in ("decision", "friction", "prediction")
         return replace(record, status="open" if in_question else "active")
     _require_standing(record, "reopen")
-    return replace(record, status="open")
+    if is_person(actor) or not is_persons_decision(record):
+        return replace(kept(record) if "reopened_by" in record.extra else record, status="open")
+    return replace(record, status="open", extra={**record.extra, "reopened_by": actor})
 
 
 def retire(record: Record) -> Record:

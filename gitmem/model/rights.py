@@ -29,8 +29,8 @@ def is_persons_decision(record: Record) -> bool:
 
 def is_protected(record: Record) -> bool:
     """No agent can stop it from being served."""
-    is_persons_hold = record.kind == "hold" and is_person(record.author)
-    binds = is_persons_decision(record) or is_persons_hold or guard.has_guard(record)
+    is_persons_ban = record.kind in ("hold", "regression") and is_person(record.author)
+    binds = is_persons_decision(record) or is_persons_ban or guard.has_guard(record)
     return is_guarded(record) or (record.status in STANDING and binds)
 
 
@@ -91,11 +91,17 @@ def _about_a_change(before: Record, after: Record, changed: set[str]) -> str | N
         return f"change the guard of {before.id}"
     if before.kind == "hold" and changed == {"status", "lapsed"} and after.lapsed:
         return None  # the nightly job tidies away one that has ended by itself
+    if (
+        before.kind == "prediction"
+        and is_person(before.author)
+        and changed & {"confidence", "text", "kind"}
+    ):
+        return f"change what a person predicted in {before.id}"
     lowered = after.status not in STANDING or after.trust < before.trust
     if is_protected(before) and (lowered or changed & {*_SILENCING, "failure"}):
         return (
             f"overrule {before.id}, which is a person's "
-            f"{'hold' if before.kind == 'hold' else 'decision'}"
+            f"{before.kind if before.kind in ('hold', 'regression') else 'decision'}"
         )
     if is_protected(after) and not is_protected(before) and before.status != "quarantined":
         return f"put {before.id} in force as a person's decision"

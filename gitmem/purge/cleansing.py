@@ -10,7 +10,7 @@ from gitmem.ledger import activity
 from gitmem.purge import shredding
 from gitmem.purge.rewriting import Past, rewritten
 from gitmem.purge.traces import Traces
-from gitmem.store import checked_out, history
+from gitmem.store import checked_out, history, last_tip
 from gitmem.store.store import REF, Store
 from gitmem.workspace import Workspace
 
@@ -72,6 +72,7 @@ def _move_refs(
     orders = [f"update {ref} {tip} {refs[ref]}\n" for ref, tip in moved.items()]
     orders += [f"delete {ref} {(refs | fetched)[ref]}\n" for ref in sorted(gone)]
     store.git.raw("update-ref", "-m", "gitmem: purge", "--stdin", stdin="".join(orders).encode())
+    last_tip.forget(store)
     return Cleansed(traces, new, tuple(dropped), is_shredded=False)
 
 
@@ -98,14 +99,14 @@ def cleanse(
             "writes wait for a checkout of gitmem/main; commit there, and run this again"
         )
     private = workspace.stores["private"]
-    with store.writing():
+    with store.locked():
         past = _past(store)
         traces = Traces(id, past.versions_of(id))
         _refuse_if_checked_out(store, {REF: ""})
         entry = workspace.catalog.get(id)
         _forget_locally(workspace, traces, [entry.text] if entry else [])
         if store is not private and private.tip():
-            with private.writing():
+            with private.locked():
                 _move_refs(private, _past(private), traces, {}, None)
                 shredding.shred(private, id)
         done = _move_refs(store, past, traces, known, seal)

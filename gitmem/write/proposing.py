@@ -141,9 +141,9 @@ def propose(
     mark = hashlib.sha256(
         f"{key} {wording} {sum(other.key == key for other, _ in earlier)}".encode()
     ).hexdigest()[:4]
-    name = "-".join(
-        filter(None, [act.op, slug(act.title or act.records[0].text, _NAME_LENGTH), mark])
-    )
+    # A suggestion's title already says what it does.
+    op = None if act.suggests else act.op
+    name = "-".join(filter(None, [op, slug(act.title or act.records[0].text, _NAME_LENGTH), mark]))
     described = Ticket(
         name, op=act.op, by=caller.actor, needs=needs, key=key, wording=wording, reason=act.reason
     )
