@@ -53,6 +53,8 @@ def main() -> None:
     }
     rows += [row for part in others if part in options.only for row in others[part]]
     print(report.targets(rows))
+    if hasattr(os, "getloadavg"):
+        print(f"\n{os.cpu_count()} cores, with a load of {os.getloadavg()[1]:.1f}.")
     if absent := [name for name in PEERS if name not in options.peers]:
         print(f"\nNot run: {', '.join(absent)}. See python -m tests.benchmarks.peers install")
     shutil.rmtree(stores.CACHE / "working", ignore_errors=True)
