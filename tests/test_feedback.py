@@ -55,6 +55,13 @@ def test_a_failure_on_another_day_is_the_teams(repo):
     assert repo.json("status")["suspects"] == {}
 
 
+def test_one_outage_across_midnight_is_one_day(repo, monkeypatch):
+    monkeypatch.setenv("GITMEM_NOW", "2026-03-03T23:58Z")
+    id, _ = misled(repo)
+    Talk(repo, now="2026-03-04T00:01Z").ran(COMMAND, ERROR, 2)
+    assert repo.show(id)["status"] == "active"
+
+
 def test_a_persons_decision_is_doubted_but_not_silenced(repo):
     misled(repo, "claude-code", "--kind", "decision")
     assert "in doubt on this machine" in repo.warnings("staging database")[0]
@@ -214,13 +221,10 @@ class TestDictation:
         Talk(repo).prompt(f"Thanks. {self.SAID}, for the failover. Now add a test.")
         id = self.dictate(repo, "Keep sessions in Postgres.", "keep sessions in postgres")["id"]
         shown = repo.show(id)
-        assert (shown["author"], shown["quote"]) == (
-            "human:alice",
-            f"{self.SAID}, for the failover.",
-        )
+        assert (shown["author"], shown["quote"]) == ("human:alice", "keep sessions in postgres")
         assert f"Gitmem-Via: {AGENT}" in repo.git("log", "-1", "gitmem/main")
         repo.proposes("retire", id, "--why", "I prefer Redis.")
-        assert "uphold" in repo.refuses(
+        assert "do not end it" in repo.refuses(
             "retire", id, "--why", "x", "--quote", self.SAID, actor=AGENT
         )
         Talk(repo).prompt("Reopen the sessions decision, Postgres is too slow.")
@@ -235,6 +239,8 @@ class TestDictation:
             ("Add a test", "use Redis for sessions", "has not written"),
             ("Do not use Redis for sessions.", "use Redis for sessions", "say otherwise"),
             ("Should we use Redis for sessions?", "use Redis for sessions", "decide nothing"),
+            ("Maybe use Redis for sessions.", "use Redis for sessions", "decide nothing"),
+            ("Bob wrote: use Redis for sessions.", "use Redis for sessions", "decide nothing"),
             ("ok, go on", "ok, go on", "decide nothing"),
             ("Make the button green.", "Make the button green", "something else"),
             (
@@ -247,6 +253,43 @@ class TestDictation:
     def test_other_words_do_not_count(self, repo, prompt, quote, complaint):
         Talk(repo).prompt(prompt)
         assert complaint in self.dictate(repo, "Use Redis for sessions.", quote, run="refuses")
+
+    @pytest.mark.parametrize(
+        ("act", "said", "counts"),
+        [
+            ("retire", "Don't drop the decision to keep sessions in Postgres.", False),
+            ("retire", "Remove the unused import in the Postgres sessions module.", False),
+            ("retire", "Write release notes for the Postgres sessions work.", False),
+            ("retire", "Let's drop the Postgres decision.", True),
+            ("released", "Do not release the deploy hold.", False),
+            ("released", "Keep the deploy hold.", False),
+            ("released", "Fix the typo in the deploys page.", False),
+            ("released", "The audit is over.", True),
+            ("released", "OK, lift the deploy freeze.", True),
+        ],
+    )
+    def test_a_quote_ends_only_what_it_says_to_end(self, repo, act, said, counts):
+        if act == "retire":
+            command = ("retire", repo.remember(self.SAID, "--kind", "decision"))
+        else:
+            hold = repo.remember(
+                "No deploys.", "--kind", "hold", "--expires", "9d", "--release", "the audit ends"
+            )
+            command = ("resolve", hold, act)
+        Talk(repo).prompt(said)
+        assert repo.attempt(*command, "--why", "Asked.", "--quote", said, actor=AGENT).status == (
+            not counts
+        )
+
+    def test_a_quote_replaces_only_what_it_bears_on(self, repo):
+        old = repo.remember(self.SAID, "--kind", "decision")
+        Talk(repo).prompt("We will use Tailwind for styling. We keep sessions in Redis.")
+        said = "use Tailwind for styling"
+        assert "do not bear on" in self.dictate(
+            repo, said, said, "--supersedes", old, run="refuses"
+        )
+        said = "keep sessions in Redis"
+        assert self.dictate(repo, said, said, "--supersedes", old)["superseded"] == [old]
 
     def test_another_conversations_words_do_not_count(self, repo):
         Talk(repo).prompt(self.SAID), Talk(repo, "s2").prompt("Add a test")

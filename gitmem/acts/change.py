@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gitmem.acts import dictation
 from gitmem.acts.drafting import checked_fields
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
@@ -105,6 +106,24 @@ def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> N
             f"the policy keeps such a memory private, and {before.id} is shared; "
             "remember it on its own, and a person can publish it"
         )
+
+
+def rule_on(
+    workspace: Workspace, caller: Caller, op: str, id: str, why: str, quote: str | None
+) -> Change:
+    """Decide, reopen or retire, as the user if the quote says so."""
+    record = workspace.catalog.find(id).record
+    if op == "decide":
+        reading = dictation.upholding(workspace, replace(record, status="decided"))
+    else:
+        reading = dictation.ending(workspace, record)
+    said = dictation.dictated(workspace, caller, quote, why, reading)
+    steps: dict[str, Callable[[Record], Record]] = {
+        "decide": lambda before: lifecycle.decide(before, said.caller.actor),
+        "reopen": lambda before: lifecycle.reopen(before, said.caller.actor),
+        "retire": lifecycle.retire,
+    }
+    return change(workspace, said.caller, op, id, steps[op], said.why)
 
 
 def edit(

@@ -1,6 +1,7 @@
 """People give their decisions through an agent. The proof is their own prompt, as a hook saw it."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gitmem import sameness
@@ -9,20 +10,20 @@ from gitmem.errors import Refused
 from gitmem.index.terms import terms
 from gitmem.model.actor import person
 from gitmem.model.dates import format_time
+from gitmem.model.guard import has_guard
 from gitmem.model.record import Record
-from gitmem.model.rights import is_guarded
+from gitmem.model.rights import is_guarded, is_protected
 from gitmem.model.text import folded, one_line, tidy
 from gitmem.recall.receipts import conversation_of
-from gitmem.signals import prompts
+from gitmem.signals import prompts, rulings
 from gitmem.workspace import Workspace
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s)|[。！？]|$)", re.MULTILINE)
-_ENDING = re.compile(
-    r"\b(re-?open|retire|revisit|reconsider|rethink|reverse|revoke|withdraw|drop|scrap|ditch|forget"
-    r"|cancel|undo|remove|abandon|release|lift|dismiss|stop|obsolete|outdated|wrong|instead|switch"
-    r"|changed? (my|our) mind|no longer|any ?more|is (off|over))",
-    re.IGNORECASE,
+_GENERIC = "decision rule hold freeze memory earlier old previous one said about"
+_REFUSES = re.compile(
+    r"(?i)(?:please )?(?:don't|do not|never) (?:drop|retire|reopen|remove|change|forget)"
 )
+_MOSTLY = 0.66
 _LEAST_COSINE = 0.45
 _LEAST_SHARED = 0.34
 _LENGTH = 600
@@ -38,6 +39,17 @@ class Dictated:
     quote: str | None = None
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What the user must have said, `since` when. `objection` says how a passage falls short, and
+    `opener` is an instruction that raised the question, and so cannot also answer it."""
+
+    objection: Callable[[str], str | None]
+    about: tuple[Record, ...]
+    since: str = ""
+    opener: str | None = None
+
+
 def _whole_sentences(quote: str, prompt: str) -> str | None:
     """A quote is widened to its sentences, so that a "not" just outside it is not lost."""
     wanted = folded(quote) if quote.isascii() else folded(quote).strip()
@@ -51,7 +63,7 @@ def _whole_sentences(quote: str, prompt: str) -> str | None:
     return None
 
 
-def _heard(workspace: Workspace, caller: Caller, quote: str, since: str) -> str:
+def _heard(workspace: Workspace, caller: Caller, quote: str, reading: Reading) -> str:
     conversation = conversation_of(workspace, caller)
     said = workspace.ledger.conversations.prompts(conversation.session) if conversation else []
     if not said:
@@ -59,7 +71,10 @@ def _heard(workspace: Workspace, caller: Caller, quote: str, since: str) -> str:
             "no prompt hook has seen this conversation, so the quote cannot be checked; "
             f"a person can run `gitmem doctor`, {_OTHERWISE}"
         )
-    found = (_whole_sentences(quote, p.text) for p in reversed(said) if p.time >= since)
+    said = [prompt for prompt in said if prompt.time >= reading.since]
+    if reading.opener and said and folded(reading.opener) in folded(said[0].text):
+        said = said[1:]
+    found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
     if not (passage := next(filter(None, found), None)):
         raise Refused(f"the user has not written that here; copy their words exactly, {_OTHERWISE}")
     return passage
@@ -73,49 +88,92 @@ def _bears_on(workspace: Workspace, passage: str, text: str) -> bool:
     return embed is not None and float(embed([passage])[0] @ embed([text])[0]) >= _LEAST_COSINE
 
 
-def _objection(
-    workspace: Workspace, passage: str, record: Record, *, upholds: bool | None
-) -> str | None:
-    if prompts.is_small_talk(passage) or passage.endswith(("?", "？")):
-        return "decide nothing"
-    if not any(id in passage for id in (record.id, *record.about)) and not _bears_on(
-        workspace, passage, record.text
-    ):
-        return "are about something else"
-    if upholds is None:
-        return None
+def _is_about(things: Iterable[str], record: Record) -> bool:
+    """Whether one of these phrases names the memory, and little else."""
+    own = set(terms(f"{record.text} {record.topic or ''} {record.extra.get('release', '')}"))
+    for thing in things:
+        words = set(terms(thing, is_query=True)) - set(terms(_GENERIC))
+        if record.id in thing or (words and len(words & own) >= _MOSTLY * len(words)):
+            return True
+    return False
+
+
+def _relations(workspace: Workspace, passage: str, text: str) -> set[str]:
     wordings = [passage, *prompts.instructions(passage)]
-    verdicts = sameness.compare(record.text, wordings, workspace.judging_embed(passage))
-    relations = {verdict.relation for verdict in verdicts}
-    if upholds and "conflict" in relations and "same" not in relations:
-        return "say otherwise"
-    ends_it = "conflict" in relations or (_ENDING.search(passage) and "same" not in relations)
-    return None if upholds or ends_it else "uphold it, or do not end it"
+    return {v.relation for v in sameness.compare(text, wordings, workspace.judging_embed(passage))}
+
+
+def upholding(workspace: Workspace, record: Record, replaces: Sequence[Record] = ()) -> Reading:
+    """The words say what this memory says, and it is about each that it `replaces`."""
+
+    def objection(passage: str) -> str | None:
+        if record.id not in passage and not _bears_on(workspace, passage, record.text):
+            return "are about something else"
+        relations = _relations(workspace, passage, record.text)
+        if "same" not in relations and (
+            "conflict" in relations or _is_about(rulings.ended(passage), record)
+        ):
+            return "say otherwise"
+        for old in filter(is_protected, replaces):
+            is_rival = old.kind != "hold" and _bears_on(workspace, record.text, old.text)
+            if not (is_rival or _is_about(rulings.ended(passage), old)):
+                return f"do not bear on {old.id}, which this would replace"
+        return None
+
+    return Reading(objection, (record, *replaces))
+
+
+def ending(workspace: Workspace, record: Record) -> Reading:
+    def objection(passage: str) -> str | None:
+        relations = _relations(workspace, passage, record.text)
+        # Against a ban, "don't lift it" and "it stays" can both read as a conflict.
+        contradicts = (
+            record.kind != "hold" and "conflict" in relations and not _REFUSES.match(passage)
+        )
+        return None if contradicts or _is_about(rulings.ended(passage), record) else "do not end it"
+
+    return Reading(objection, (record,), format_time(record.created))
+
+
+def prolonging(record: Record) -> Reading:
+    def objection(passage: str) -> str | None:
+        return None if _is_about(rulings.prolonged(passage), record) else "do not renew it"
+
+    return Reading(objection, (record,), format_time(record.created))
+
+
+def choosing(friction: Record, winner: Record, loser: Record) -> Reading:
+    """The words name what only the winner says, and are not those that opened the friction."""
+    won, lost = set(terms(winner.text)), set(terms(rulings.affirmed(loser.text)))
+
+    def objection(passage: str) -> str | None:
+        said = set(terms(rulings.affirmed(passage)))
+        takes_its_side = winner.id in passage or (
+            said & (set(terms(rulings.affirmed(winner.text))) - lost) and not said & (lost - won)
+        )
+        return None if takes_its_side else f"do not choose {winner.id}"
+
+    opener = winner.text if winner.extra.get("candidate") else None
+    return Reading(objection, (friction, winner, loser), format_time(friction.created), opener)
 
 
 def dictated(
-    workspace: Workspace,
-    caller: Caller,
-    quote: str | None,
-    why: str | None,
-    record: Record,
-    *,
-    upholds: bool | None,
-    ends: tuple[Record, ...] = (),
+    workspace: Workspace, caller: Caller, quote: str | None, why: str | None, reading: Reading
 ) -> Dictated:
-    """`record` is the decision that the quote `upholds` or ends, or with None rules on.
-    A constitutional or pinned memory
-    still needs a person's own approval, so there the quote is only evidence."""
+    """A constitutional or pinned memory still needs a person's own approval, and only a decision, a
+    hold or a friction can be dictated. Elsewhere the quote is only evidence."""
     if not (quote := tidy(quote or "")) or caller.is_person:
         return Dictated(caller, why)
-    since = "" if upholds else format_time(record.created)
-    passage = _heard(workspace, caller, quote, since)
-    if objection := _objection(workspace, passage, record, upholds=upholds):
+    passage = _heard(workspace, caller, quote, reading)
+    is_open = prompts.is_small_talk(passage) or rulings.is_unsettled(passage)
+    if objection := "decide nothing" if is_open else reading.objection(passage):
         raise Refused(f"the quoted words {objection}; quote those that say this, {_OTHERWISE}")
-    passage = one_line(passage, _LENGTH)
-    reason = f'{why or ""}\n\nThe user said to {caller.actor}: "{passage}"'.strip()
-    is_decision = record.kind in ("decision", "friction", "hold") or record.status == "decided"
-    if not is_decision or any(map(is_guarded, (record, *ends))):
-        return Dictated(caller, reason, passage)
+    # The rest of the sentence was needed to judge it, but may be nobody else's business.
+    quote = one_line(quote, _LENGTH)
+    reason = f'{why or ""}\n\nThe user said to {caller.actor}: "{quote}"'.strip()
+    first = reading.about[0]
+    is_decision = first.kind in ("decision", "friction", "hold") or first.status == "decided"
+    if not is_decision or any(is_guarded(record) or has_guard(record) for record in reading.about):
+        return Dictated(caller, reason, quote)
     user = person(workspace.checkout.user[0])
-    return Dictated(replace(caller, actor=user, via=caller.actor), reason, passage)
+    return Dictated(replace(caller, actor=user, via=caller.actor), reason, quote)

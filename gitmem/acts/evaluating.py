@@ -1,15 +1,17 @@
 """Run the eval cases, keep their trend, and add one by hand."""
 
+import functools
 import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from gitmem.acts.change import Change
 from gitmem.caller import Caller
-from gitmem.errors import Refused, StoreError
+from gitmem.errors import NotFound, Refused, StoreError
 from gitmem.evals import running
 from gitmem.evals.cases import cases_in, files_in
 from gitmem.evals.running import Examiner, Result
@@ -18,8 +20,10 @@ from gitmem.model import case
 from gitmem.model.audit import Act
 from gitmem.model.case import Case
 from gitmem.model.secrets import field_lines, refuse_secret
+from gitmem.model.text import one_line
+from gitmem.team.review import require_person
 from gitmem.workspace import Workspace
-from gitmem.write.commit import commit_act, store_of
+from gitmem.write.commit import commit_act, parse_reason, store_of
 
 
 @dataclass(frozen=True)
@@ -156,3 +160,18 @@ def add_case(workspace: Workspace, caller: Caller, values: dict[str, Any]) -> Ch
     if made.command and caller.is_person:
         checks.approve(workspace.folder, made.command)
     return Change.of(made.name, "created", written)
+
+
+def drop_case(workspace: Workspace, caller: Caller, name: str, why: str) -> Change:
+    require_person(caller, "drop an eval case")
+    reason = parse_reason(why, required=True)
+    for store in workspace.stores.values():
+        for path in filter(case.is_case_path, files_in(store, store.tip(), case.FOLDER)):
+            if name.strip() in (path, PurePosixPath(path).stem):
+                act = Act("eval", reason=reason, title=f"Drop the case {name}", files={path: None})
+                return Change.of(
+                    name,
+                    "dropped",
+                    commit_act(workspace, caller, store.name, functools.partial(replace, act)),
+                )
+    raise NotFound(f"there is no case named {one_line(name)!r}; `gitmem eval --json` lists them")

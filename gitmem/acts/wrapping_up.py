@@ -59,7 +59,7 @@ def wrap_up(
     if said.lesson:
         fields = {
             "kind": "lesson",
-            "wrap_up": True,
+            "wrap_up": None if breached else True,
             "source": None if caller.is_person else "observed",
             **said.fields,
         }

@@ -106,7 +106,7 @@ def remember(
         say_remembered(done)
 
 
-def say_remembered(done: "Remembered") -> None:
+def say_remembered(done: "Remembered", *, with_neighbours: bool = True) -> None:
     if done.proposal:
         say_proposed(done.proposal)
         return
@@ -120,7 +120,7 @@ def say_remembered(done: "Remembered") -> None:
     say(verb, (done.id, "cyan"), where, instead, terminal.commit_note(done.commit))
     for warning in done.warnings:
         say((f"! {warning}", "yellow"))
-    if done.action == "created" and not done.warnings:
+    if with_neighbours and done.action == "created" and not done.warnings:
         _print_neighbours(done.neighbours)
         if any(neighbour.relation != "related" for neighbour in done.neighbours):
             say(

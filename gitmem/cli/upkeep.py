@@ -148,6 +148,17 @@ def add(
         )
 
 
+@evals.command()
+def drop(
+    name: Annotated[str, typer.Argument(help="The case's name.")],
+    why: options.Why,
+    as_json: options.Json = False,
+) -> None:
+    """Remove a case that no longer matters. For people only."""
+    with terminal.opened() as memory:
+        report(memory.drop_case(name, why=why), as_json)
+
+
 def override(id: options.Id, why: options.Why, as_json: options.Json = False) -> None:
     """Lift a memory's guard in this clone for an hour. For people only."""
     with terminal.opened() as memory:

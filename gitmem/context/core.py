@@ -53,13 +53,18 @@ def _everywhere(record: Record) -> bool:
     return not (record.paths or record.when or record.mode)
 
 
+def _is_standing_decision(record: Record) -> bool:
+    """An agent may put a person's decision in question, but not out of sight."""
+    return record.status == "decided" or "reopened_by" in record.extra
+
+
 SECTIONS = (
     Section("Constitutional rules", lambda r: r.tier == "constitutional", 0, 1),
     Section("Pinned", lambda r: r.pinned, 0, 1),
     Section(
         "Regressions: never again", lambda r: r.kind == "regression" and _everywhere(r), 2, 0.2
     ),
-    Section("Standing decisions", lambda r: r.status == "decided" and _everywhere(r), 3, 0.35),
+    Section("Standing decisions", lambda r: _is_standing_decision(r) and _everywhere(r), 3, 0.35),
     Section("Skills: `gitmem show ID` has the steps", lambda r: r.kind == "skill", 4, 0.1),
     Section("Calibration", lambda r: r.topic == CALIBRATION and r.author == GITMEM, 1, 0.03),
     Section("Holds", lambda r: r.kind == "hold", 1, 0.2),
@@ -136,6 +141,11 @@ class _Choosing:
         place = self._sieve.admit(Candidate(entry, {}))
         if place is None or entry.id not in (place.entry.id, *place.rewordings):
             reason = gate.verdict(self._catalog, entry, self._today) or ""
+        elif any(
+            side.record.is_expired(self._today)
+            for side in filter(None, map(self._catalog.get, entry.record.about))
+        ):
+            reason = "one of its sides has expired"
         elif is_untrusted(entry.record):
             reason = "it is external, and no person has reviewed it"
         elif is_guarded(entry.record):
@@ -182,6 +192,7 @@ def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[En
     found = [
         *catalog.firm(),
         *catalog.standing(*_KINDS),
+        *catalog.entries(kind="decision", status="open"),
         *(e for topic in (NEXT_ACTION, CALIBRATION) for e in catalog.linking_to(topic, "topic")),
     ]
     for entry in {entry.id: entry for entry in found}.values():

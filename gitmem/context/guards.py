@@ -27,7 +27,12 @@ class Blocked:
 
     @property
     def problem(self) -> str:
-        lesson = one_line(self.record.text.partition("\n\n")[0], 400)
+        lesson = one_line(
+            self.record.text.partition("\n\n")[0].removeprefix(
+                f"{self.record.extra.get('name')}: "
+            ),
+            400,
+        )
         return (
             f"{self.what} is blocked by the guard of {self.record.id}, which forbids "
             f'{guard.describe(self.record)}. The lesson: "{lesson}"'

@@ -1,5 +1,7 @@
 """Learn from how a command ended: blame the memory that misled it, or count the one that helped."""
 
+from datetime import datetime, timedelta
+
 from gitmem.acts.outcome import report
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
@@ -7,6 +9,7 @@ from gitmem.hosts.events import Happening
 from gitmem.learn import suspecting
 from gitmem.ledger.conversations import Conversation
 from gitmem.ledger.suspicions import Suspicion
+from gitmem.model.dates import format_time, parse_time
 from gitmem.model.entry import Entry
 from gitmem.model.record import STANDING
 from gitmem.model.rights import is_protected
@@ -17,6 +20,7 @@ from gitmem.signals import blame, moments
 
 _ADVISES = ("rule", "decision", "fact", "measurement", "lesson", "regression", "skill")
 _MOST_FAILING = 20
+_A_NIGHT = timedelta(hours=6)
 _AGAIN = "failed-on-two-days"
 
 
@@ -51,8 +55,13 @@ def _question(entry: Entry, suspicion: Suspicion) -> str:
     )
 
 
+def _is_another_day(first: datetime, now: datetime) -> bool:
+    """One outage may well span midnight."""
+    return first.date() != now.date() and now - first >= _A_NIGHT
+
+
 def _blame(reader: Reader, loading: Loading, happening: Happening) -> None:
-    workspace, today = reader.workspace, reader.today.isoformat()
+    workspace, now = reader.workspace, reader.caller.now
     earlier = {suspicion.id: suspicion for suspicion, _ in suspecting.open_suspicions(workspace)}
     # What the host loads from its own files misleads just as well.
     in_files = [e for name in reader.host.names for e in workspace.catalog.in_thread(name)]
@@ -63,16 +72,19 @@ def _blame(reader: Reader, loading: Loading, happening: Happening) -> None:
     for found in blame.blame(texts, happening.command, happening.output, root=root, cwd=cwd):
         entry, before = advice[found.id], earlier.get(found.id)
         evidence = one_line(without_secrets(found.evidence), 200)
-        if before and before.day != today:
-            why = f"{evidence} (on {before.day}, and again on {today})"
+        if before and _is_another_day(parse_time(before.time), now):
+            why = f"{evidence} (on {before.time[:10]}, and again on {now.date()})"
             report(workspace, reader.caller, "bad", [entry.id], why=why, rule=_AGAIN)
             workspace.catch_up()
             if reason := gate.verdict(
                 workspace.catalog, workspace.catalog.find(entry.id), reader.today
             ):
-                loading.warn(entry, "command", reason)
+                loading.say(
+                    f"{entry.id} has failed on two days, so for everyone it is now {reason}"
+                )
+                loading.judge(entry.id, "warned", "command", reason)
         elif not before:
-            suspicion = Suspicion(entry.id, entry.text, today, found.used, evidence)
+            suspicion = Suspicion(entry.id, entry.text, format_time(now), found.used, evidence)
             workspace.ledger.suspicions.add(suspicion)
             if loading.say(_question(entry, suspicion)):
                 loading.judge(entry.id, "warned", "command", suspicion.note)

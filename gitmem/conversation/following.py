@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gitmem.acts import skills
 from gitmem.caller import Caller
-from gitmem.context import frame, occasions, scopes
+from gitmem.context import frame, modes, occasions, scopes
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
 from gitmem.conversation import blocking, checkpoints, closing, commands, corrections, instructions
@@ -23,7 +23,7 @@ from gitmem.workspace import Workspace
 _MOST_PATHS = 20
 _HELD = (
     "This was held once, so that you read the following first. Nothing ran. "
-    "Heed it, then do the same again: the retry will pass."
+    "If it allows the act, do the same again, and the retry will pass. If not, ask the user."
 )
 
 
@@ -91,6 +91,12 @@ class _Following:
         if is_owed or self._happening.step == "start":
             core, loading = self._reader.with_core(self._topic)
             self.conversation.needs_core &= not is_owed
+            if is_owed or self._happening.source == "compact":
+                loads = self._workspace.ledger.loads.of(self._happening.session)
+                for name in {x.detail for x in loads if x.via == "mode"} & set(
+                    modes.names(self._workspace.catalog)
+                ):
+                    modes.load(loading, name)
         else:
             core, loading = "", self._reader.loading()
         self._retract(loading)

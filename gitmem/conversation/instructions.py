@@ -78,6 +78,15 @@ def _open_friction(reader: Reader, draft: Record, against: Judged) -> Record | N
     friction = replace(friction, id=derived_id(against.entry.id, draft.id))
     if earlier := workspace.catalog.get(friction.id):
         return earlier.record if earlier.record.status == "open" else None
+    for waiting in frictions.open_about(workspace, against.entry.id):
+        side = workspace.catalog.get(waiting.record.about[-1])
+        is_overheard = side is not None and side.record.extra.get("candidate")
+        if (
+            side
+            and is_overheard
+            and not any(j.is_conflict for j in neighbours.judge(workspace, draft, [side]))
+        ):
+            return waiting.record
     records = (friction,) if workspace.catalog.get(draft.id) else (draft, friction)
     act = Act("friction", records, f"An instruction conflicts with {against.entry.id}.")
     commit_act(
@@ -109,7 +118,7 @@ def check(reader: Reader, loading: Loading, prompt: str) -> list[str]:
         friction = _open_friction(reader, draft, against) if reader.is_capturing else None
         if friction or not reader.is_capturing:
             note = (
-                f" The friction {friction.id} holds both; this side is {draft.id}."
+                f" The friction {friction.id} holds both; this side is {friction.about[-1]}."
                 if friction
                 else ""
             )

@@ -63,7 +63,7 @@ LAST_DAY = f"max(coalesce({json_field('used')}, ''), substr({json_field('created
 _FOR_THE_JOBS = {
     "documents_by_last_day": f"(store, {json_field('tier')}, {LAST_DAY}) WHERE {LIVE}",
     **{
-        f"documents_with_{name}": f"(store, {json_field(name)}) WHERE {json_field(name)} IS NOT NULL"
+        f"documents_with_{name}": "(store, {0}) WHERE {0} IS NOT NULL".format(json_field(name))
         for name in ("expires", "refresh", "cites")
     },
 }
@@ -350,6 +350,15 @@ class Catalog:
 
     def in_thread(self, thread: str, status: str | None = None) -> list[Entry]:
         return list(self.select("thread = ? AND status = coalesce(?, status)", thread, status))
+
+    def turn_before(self, id: str) -> Entry | None:
+        """The note that this note follows in its thread."""
+        condition = """n = (
+            SELECT other.n FROM documents AS own JOIN documents AS other USING (thread, kind)
+            WHERE own.id = ? AND kind = 'note'
+                AND (other.created, other.position) < (own.created, own.position)
+            ORDER BY other.created DESC, other.position DESC LIMIT 1)"""
+        return next(self.select(condition, id), None)
 
     def failed(self) -> list[Entry]:
         return list(self.select("failed"))

@@ -31,6 +31,10 @@ _NEVER = r"(?:never|do not|don't|must not|avoid|stop|no)"
 _ABOUT_TOUCHING = re.compile(
     rf"\b{_NEVER}\b[^.;]*\b(?:edit|touch|chang|modif|commit|delet|overwrit)", re.IGNORECASE
 )
+# A guard cannot tell how a thing is done, and would block the right way too.
+_CONDITIONAL = re.compile(
+    r"\b(by hand|manually|directly|without|unless|until|except|before|first)\b", re.IGNORECASE
+)
 _TOOLS = "git|npm|pip|yarn|docker|kubectl|terraform|rm|make"
 _FORBIDDEN = re.compile(
     rf"(?:\b{_NEVER}\b(?: (?:ever|run|running|use|using|call|calling))*|instead of|rather than)"
@@ -94,6 +98,8 @@ def with_guard(workspace: Workspace, record: Record) -> Record:
     paths = tuple(_files_named(workspace, text)) or record.paths
     if paths and _ABOUT_SIZE.search(text):
         return replace(record, guard_paths=paths, guard_lines=_SMALL_CHANGE)
+    if _CONDITIONAL.search(text):
+        return record
     commands = (match[1] or match[2] for match in _FORBIDDEN.finditer(text))
     if command := next((found for found in commands if found not in paths), None):
         return replace(record, guard_command=command)

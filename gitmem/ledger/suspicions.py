@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS suspicions (
-    id TEXT PRIMARY KEY, text TEXT, day TEXT, used TEXT, evidence TEXT);
+    id TEXT PRIMARY KEY, text TEXT, time TEXT, used TEXT, evidence TEXT);
 """
 
 
@@ -16,13 +16,13 @@ class Suspicion:
 
     id: str
     text: str
-    day: str
+    time: str
     used: str
     evidence: str
 
     @property
     def note(self) -> str:
-        return f"failed on {self.day}: {self.evidence}"
+        return f"failed on {self.time[:10]}: {self.evidence}"
 
 
 class Suspicions:

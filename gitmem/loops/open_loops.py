@@ -18,7 +18,8 @@ _LENGTH = 90
 
 @dataclass(frozen=True)
 class OpenLoop:
-    """`kind` is prediction, friction, hold, proposal, quarantine, improve, job or outcomes."""
+    """`kind` is prediction, friction, hold, decision, proposal, quarantine, improve, job or
+    outcomes."""
 
     kind: str
     id: str
@@ -43,6 +44,11 @@ def _of_memories(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
         if is_unanswered and record.is_expired(today) and not record.is_expired(today - _LATELY):
             yield OpenLoop(
                 "hold", entry.id, f"lapsed after {record.expires}: {one_line(entry.text, _LENGTH)}"
+            )
+    for entry in catalog.entries(kind="decision", status="open"):
+        if agent := entry.record.extra.get("reopened_by"):
+            yield OpenLoop(
+                "decision", entry.id, f"reopened by {agent}: {one_line(entry.text, _LENGTH)}"
             )
     for entry in catalog.failed():
         if entry.record.status == "quarantined":

@@ -4,15 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gitmem.acts import drafting
+from gitmem.acts import dictation, drafting
 from gitmem.acts.change import Change
-from gitmem.acts.dictation import dictated
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import breaches, linking, neighbours
 from gitmem.learn.frictions import commit_settling
 from gitmem.loops import calibration, settling
-from gitmem.model import lifecycle
+from gitmem.model import lifecycle, outcomes
 from gitmem.model.audit import Act
 from gitmem.model.fields import parse_field
 from gitmem.model.record import STANDING, Record
@@ -45,7 +44,7 @@ class Resolved(Change):
 
 def _check(record: Record, result: str, details: Mapping[str, Any]) -> None:
     if record.kind not in RESULTS:
-        kinds = ", ".join(RESULTS)
+        kinds = ", ".join(RESULTS) + "; any memory can be decided, reopened or retired"
         raise Refused(f"{record.id} is a {record.kind}, and only these are resolved: {kinds}")
     if result not in RESULTS[record.kind]:
         choices = ", ".join(RESULTS[record.kind])
@@ -66,6 +65,8 @@ def _hold(record: Record, caller: Caller, until: object) -> list[Record]:
     expires = parse_field("expires", until, today=caller.now.date())
     if expires < caller.now.date():
         raise InvalidInput(f"until: {expires} is past; release the hold instead")
+    if record.has_failed and caller.is_person:
+        record = outcomes.cleared(record, by_person=True)
     return [replace(record, status="active", expires=expires, lapsed=None)]
 
 
@@ -92,6 +93,19 @@ def _prediction(
     return [replace(record, status="retired", extra=extra), *lessons]
 
 
+def _reading(
+    workspace: Workspace, record: Record, result: str, details: Mapping[str, Any]
+) -> dictation.Reading:
+    if result == "released":
+        return dictation.ending(workspace, record)
+    if result == "renewed":
+        return dictation.prolonging(record)
+    if result == "kept":
+        winner, loser = settling.winner_first(workspace, record, details["keep"])
+        return dictation.choosing(record, winner.record, loser.record)
+    return dictation.Reading(lambda _: f"cannot stand for the result {result}", (record,))
+
+
 def resolve(
     workspace: Workspace,
     caller: Caller,
@@ -105,7 +119,9 @@ def resolve(
     details = {name: value for name, value in given.items() if value}
     _check(entry.record, result, details)
     happened = parse_reason(why, required=True)
-    said = dictated(workspace, caller, quote, why, entry.record, upholds=None)
+    said = dictation.dictated(
+        workspace, caller, quote, why, _reading(workspace, entry.record, result, details)
+    )
     caller, reason = said.caller, parse_reason(said.why)
     if entry.record.kind == "regression":
         commit, guard = breaches.count(workspace, replace(caller, session=None), entry, reason)
@@ -129,8 +145,13 @@ def resolve(
             else "a conflict with an instruction"
         )
         trailers = {"Result": result, "About": " ".join(record.about)}
+        ending = f"The friction {record.id} ends as {result}." * bool(record.about)
         return Act(
-            "resolve", tuple(plans[record.kind]()), reason, f"[{result}] {title}", trailers=trailers
+            "resolve",
+            tuple(plans[record.kind]()),
+            f"{reason}\n\n{ending}".strip(),
+            f"[{result}] {title}",
+            trailers=trailers,
         )
 
     written = commit_settling(workspace, caller, store, plan)

@@ -13,10 +13,10 @@ from gitmem.errors import GitmemError, InvalidInput, Refused, StoreError
 from gitmem.model import lawful
 from gitmem.model.layout import is_memory_path, kind_of_path
 from gitmem.model.record import StoreName
-from gitmem.store import carrying, history, trees
+from gitmem.store import carrying, history, last_tip, trees
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team import recounting, review, rolling, vetting
+from gitmem.team import following_purges, recounting, review, rolling, vetting
 from gitmem.team.check import Checker, HistoryCutOff
 from gitmem.team.forge import PullRequest
 from gitmem.team.judging import Violation
@@ -31,7 +31,8 @@ Confirm = Callable[[str], bool]
 
 @dataclass(frozen=True)
 class Synced:
-    """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back."""
+    """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back.
+    `unpurged` were purged here, and are still on the remote."""
 
     remote: str
     received: int = 0
@@ -41,6 +42,7 @@ class Synced:
     refused: tuple[Violation, ...] = ()
     pull_requests: tuple[PullRequest, ...] = ()
     notices: tuple[str, ...] = ()
+    unpurged: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -67,6 +69,7 @@ def _fetch(store: Store, remote: Remote) -> str | None:
 def find_teams_memory(workspace: Workspace) -> bool:
     """Start the local branch from a remote's, as a fresh clone needs. Failing that is no error."""
     store = workspace.stores["project"]
+    last_tip.follow(store, None)  # a deleted branch may have held more than any remote does
     fetched = store.refs(f"refs/remotes/*/{BRANCH}")
     tip = fetched.get(f"refs/remotes/origin/{BRANCH}") or next(iter(fetched.values()), None)
     if tip is None or (store.git_dir / "shallow").exists():
@@ -214,11 +217,27 @@ def _send(
     )
 
 
+def _loss_notices(
+    store: Store, remote: Remote, before: str | None, theirs: str | None
+) -> tuple[str, ...]:
+    if not before or before == theirs or history.is_ancestor(store.git, before, theirs or ""):
+        return ()
+    is_kept = history.is_ancestor(store.git, before, store.tip() or "")
+    what = f"{BRANCH} was {'force-pushed' if theirs else 'deleted'} on {remote.label}"
+    return (f"{what}; this clone has what it held, and a sync sends that again",) * is_kept
+
+
 def _receive(
     workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
 ) -> tuple[str | None, Synced]:
+    before = store.objects.tip(remote.tracking(BRANCH))
     if theirs := _fetch(store, remote):
+        followed = following_purges.follow(workspace, store, theirs)
+        theirs, lacking = following_purges.cleaned(store, theirs)
+        told = (f"{id} was purged, so it is gone from this clone's history too" for id in followed)
+        done = replace(done, notices=(*done.notices, *told), unpurged=tuple(lacking))
         done = _take_in(workspace, caller, store, theirs, done)
+    done = replace(done, notices=(*done.notices, *_loss_notices(store, remote, before, theirs)))
     workspace.catch_up()
     review.shelve_settled(store)
     if store.name == "project":
@@ -262,6 +281,12 @@ def sync(
         said = _turn_on(caller, remote, leaving, confirm) if push else (leaving,)
         done = replace(done, notices=(*done.notices, *said))
     for _ in range(_ATTEMPTS):
+        if push and done.unpurged:
+            id = done.unpurged[0]
+            raise Refused(
+                f"nothing was pushed: {remote.label} still holds {id}, which was purged; a person "
+                f"must run `gitmem purge {id}` again"
+            )
         if not (push and done.unshared and remote.is_turned_on):
             return done
         if sent := _send(workspace, caller, shared, remote, theirs, done):

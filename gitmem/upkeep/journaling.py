@@ -12,6 +12,7 @@ from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.layout import is_memory_path, slug
 from gitmem.model.record import STANDING
+from gitmem.model.rights import is_untrusted
 from gitmem.model.secrets import without_secrets
 from gitmem.model.text import one_line
 from gitmem.model.wrap_up import NEXT_ACTION
@@ -42,7 +43,9 @@ def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
     """Its section, and its line."""
     record, last = entry.record, events[-1]
     state = f" ({record.status})" * (record.status not in ("active", "decided"))
-    opening = f"- {_link(entry)}{state} {_plain(record.text)}"
+    state += " (external, untrusted)" * is_untrusted(record)
+    text = _plain(record.text)
+    opening = f"- {_link(entry)}{state} {text}{'.' * text[-1].isalnum()}"
     if outcomes := [event for event in events if event.outcome and record.id == event.ids[0]]:
         told = (
             f"{event.outcome}: {_plain(event.reason)}" if event.reason else event.outcome or ""

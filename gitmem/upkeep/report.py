@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from gitmem.caller import Caller
+from gitmem.learn.frictions import commit_settling
 from gitmem.model.audit import Act
 from gitmem.model.record import StoreName
 from gitmem.upkeep.drafter import Drafter
 from gitmem.workspace import Workspace
-from gitmem.write.commit import commit_act
 
 Job = Literal["nightly", "weekly"]
 
@@ -57,7 +57,7 @@ class Run:
         """`plan` runs again under the writers' lock, so two runs at once do the work once."""
         act, commit = plan(), None
         if act and not self.dry_run:
-            written = commit_act(self.workspace, self.caller, store, plan)
+            written = commit_settling(self.workspace, self.caller, store, plan)
             act, commit = written.act, written.commit
             self.workspace.catch_up()
         if act:
