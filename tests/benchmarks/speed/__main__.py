@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 
 from tests.benchmarks.peers import PEERS, available
-from tests.benchmarks.speed import bulk, calls, processes, report, stores
+from tests.benchmarks.speed import bulk, calls, disk, processes, report, stores
 
 _PARTS = ("calls", "processes", "daemon", "import", "why", "nightly")
 
@@ -22,6 +22,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=_PARTS, help="leave out the other parts")
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=available())
     parser.add_argument("--plot", type=Path, help="where to draw; it needs the `bench` extra")
+    parser.add_argument(
+        "--year", type=Path, help="a repository from `python -m tests.benchmarks.year --keep`"
+    )
     options = parser.parse_args()
     options.sizes = sorted(options.sizes or [100, 1_000, 10_000, 100_000][: 4 - 2 * options.quick])
     options.rounds = max(options.rounds or (10 if options.quick else 50), 5)
@@ -52,6 +55,7 @@ def main() -> None:
         "nightly": bulk.nightly(small, largest, max(rounds // 10, 3)),
     }
     rows += [row for part in others if part in options.only for row in others[part]]
+    rows += disk.branch(options.year) if options.year else ()
     print(report.targets(rows))
     if hasattr(os, "getloadavg"):
         print(f"\n{os.cpu_count()} cores, with a load of {os.getloadavg()[1]:.1f}.")
