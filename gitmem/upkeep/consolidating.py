@@ -13,6 +13,7 @@ from gitmem.learn import advice, frictions
 from gitmem.learn.suggesting import Suggestion
 from gitmem.loops import settling
 from gitmem.model import lifecycle
+from gitmem.model.actor import is_person
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.record import STANDING, Record
@@ -107,6 +108,15 @@ def _merging(run: Run, group: Sequence[Entry]) -> Act:
     return Act("merge", (merged, *map(lifecycle.supersede, others)), reason)
 
 
+def _may_join(leader: Entry, member: Entry) -> bool:
+    """A remark that was taken for a rewording must not become part of what a person decided."""
+    if is_guarded(member.record):
+        return False
+    if not is_protected(leader.record) or is_person(member.record.author):
+        return True
+    return with_every_detail([leader.text, member.text]) == leader.text
+
+
 def merges(run: Run) -> Iterator[Suggestion]:
     catalog = run.workspace.catalog
     seen: set[str] = set()
@@ -119,7 +129,7 @@ def merges(run: Run) -> Iterator[Suggestion]:
             m for m in group if m.store == entry.store and not gate.verdict(catalog, m, run.today)
         ]
         served.sort(key=lambda member: (precedence(member.record), member.id), reverse=True)
-        served = served[:1] + [member for member in served[1:] if not is_guarded(member.record)]
+        served = served[:1] + [member for member in served[1:] if _may_join(served[0], member)]
         # Figures differ in their fields, and wrap-ups are kept apart until they make a skill.
         if len(served) > 1 and not any(
             m.record.kind == "measurement" or m.record.extra.get("wrap_up") for m in served

@@ -1,4 +1,4 @@
-"""Retire what has expired, and what has gone unused for its term."""
+"""Retire what has expired, what has gone unused for its term, and disputes that are over."""
 
 import functools
 import math
@@ -8,19 +8,21 @@ from dataclasses import replace
 from datetime import date
 
 from gitmem.index import selections
+from gitmem.learn import frictions
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.lawful import Author
 from gitmem.model.policy import Policy
 from gitmem.model.record import Record, StoreName
-from gitmem.model.rights import is_protected
+from gitmem.model.rights import is_moot, is_protected
 from gitmem.store import history
 from gitmem.upkeep.days import active_days
 from gitmem.upkeep.report import Run
 from gitmem.write.commit import faults_of
+from gitmem.write.world import World
 
-EXPIRED, UNUSED = "expired", "unused"
+EXPIRED, UNUSED, MOOT = "expired", "unused", "moot"
 _MOST_TERMS = 4
 # These end by being resolved.
 _OPEN_ENDED = ("hold", "friction", "prediction")
@@ -119,6 +121,19 @@ def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | 
     )
 
 
+def _moot(run: Run, store: StoreName) -> Act | None:
+    """Decay, an approved suggestion or a sync may each have ended one side of a friction."""
+    catalog = run.workspace.catalog
+    lookup = World(run.workspace, ()).get
+    over = (e for e in catalog.standing("friction") if e.store == store)
+    closed = (frictions.closed(e.record) for e in over if is_moot(e.record, lookup))
+    if not (records := tuple(r for r in closed if may_be_retired(run, store, r))):
+        return None
+    reason = f"Closed on {run.today} by the rule {MOOT}: what was in dispute is no longer served."
+    title = f"{len(records):,} moot {'friction' if len(records) == 1 else 'frictions'}"
+    return Act("retire", records, reason, title, MOOT)
+
+
 def retire(run: Run) -> None:
     """The user store serves other projects too, whose days are not known here, so it only
     expires."""
@@ -126,3 +141,5 @@ def retire(run: Run) -> None:
     for name, store in run.workspace.stores.items():
         for rule in (EXPIRED, UNUSED)[: 1 if name == "user" else 2] if store.tip() else ():
             run.commit(name, functools.partial(_plan, run, name, rule, days))
+    for name in run.workspace.stores:
+        run.commit(name, functools.partial(_moot, run, name))

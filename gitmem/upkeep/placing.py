@@ -10,12 +10,14 @@ from gitmem.audit.story import events_of
 from gitmem.context import core, frame, inspecting
 from gitmem.hosts.native import HostFiles
 from gitmem.index import selections
+from gitmem.learn import frictions
 from gitmem.learn.suggesting import Suggestion
 from gitmem.ledger.conversations import KEPT
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
-from gitmem.model.record import Record
+from gitmem.model.outcomes import failure_note
+from gitmem.model.record import STANDING, Record
 from gitmem.recall import gate
 from gitmem.upkeep.days import active_days
 from gitmem.upkeep.report import Run
@@ -101,6 +103,32 @@ def placements(run: Run) -> Iterator[Suggestion]:
                 "pin",
                 lifecycle.pin(record),
                 reason,
+            )
+
+
+def failed_pins(run: Run) -> Iterator[Suggestion]:
+    """No agent can quarantine a pinned memory, so one that went stale would load for good."""
+    catalog = run.workspace.catalog
+    for friction in catalog.standing("friction"):
+        sides = [*filter(None, map(catalog.get, friction.record.about))]
+        if len(sides) != 1 or sides[0].store != friction.store:
+            continue
+        entry, record = sides[0], sides[0].record
+        is_advice = record.kind in _ADVICE and record.tier != "constitutional"
+        if is_advice and record.pinned and record.failure and record.status in STANDING:
+            reason = (
+                f"It is pinned, and it {failure_note(record)}\n\n"
+                f"If it is sound, decline this and run `gitmem revalidate {record.id}`."
+            )
+            gone = lifecycle.retire(lifecycle.unpin(record))
+            yield Suggestion(
+                "failed-in-core",
+                f"{record.id} {record.failed}",
+                store_of(entry),
+                (record.id, friction.id),
+                45,
+                f"Retire, since it failed: {record.text}",
+                Act("retire", (gone, frictions.closed(friction.record)), reason),
             )
 
 

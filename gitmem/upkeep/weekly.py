@@ -19,7 +19,7 @@ from gitmem.store.store import Store
 from gitmem.team import review
 from gitmem.upkeep import consolidating, folding, ladder, placing
 from gitmem.upkeep.report import Run, Step
-from gitmem.write.proposing import ticket_at, tickets
+from gitmem.write.proposing import branches, ticket_at, tickets
 
 LAPSES = timedelta(days=30)
 _WEEK = timedelta(days=7)
@@ -38,17 +38,16 @@ def _age(run: Run, described: Ticket) -> timedelta:
 
 
 def _lapsing(run: Run, store: Store) -> Act | None:
-    waiting = (
-        ticket_at(store, commit, name)
-        for where, name, commit in review.waiting(run.workspace)
-        if where is store
-    )
+    described = (ticket_at(store, commit, name) for name, commit in branches(store).items())
     old = [
         one
-        for one in waiting
+        for one in described
         if one and one.rule and one.on and LAPSES <= _age(run, one) < timedelta.max
     ]
-    if not old:
+    # Asking git what still waits is the costly part, and most nights nothing is old enough.
+    found = review.waiting(run.workspace) if old else ()
+    waiting = {name for where, name, _ in found if where is store}
+    if not (old := [one for one in old if one.name in waiting]):
         return None
     verdict = f"Nobody had answered by {run.today}."
     return Act(
@@ -68,11 +67,17 @@ def _lapsing(run: Run, store: Store) -> Act | None:
     )
 
 
+def _has_settled_branch(store: Store) -> bool:
+    tip = store.tip() or ""
+    return any((one := ticket_at(store, tip, name)) and one.is_settled for name in branches(store))
+
+
 def lapse(run: Run) -> None:
+    """Shelving reads every proposal that was ever settled, so it waits until there is cause."""
     for store in run.workspace.stores.values():
         if store.tip():
             run.commit(store.name, functools.partial(_lapsing, run, store))
-            if not run.dry_run:
+            if not run.dry_run and _has_settled_branch(store):
                 review.shelve_settled(store)
 
 
@@ -88,6 +93,7 @@ def _suggestions(run: Run) -> Iterator[Suggestion]:
     yield from consolidating.refreshes(run)
     yield from consolidating.reviewed_decay(run)
     yield from placing.placements(run)
+    yield from placing.failed_pins(run)
     yield from placing.demotions(run)
 
 

@@ -1,12 +1,14 @@
 """A person who answers some of the suggestions. They check the facts in those, and no others."""
 
 import random
+import re
 from collections import Counter
 
 import gitmem
 from tests.benchmarks.year.script import Subject
 
 _ANSWERS = 0.6
+_REMOVES = re.compile("Take out of the core|Retire")
 
 
 def _is_stale(text: str, truth: dict[Subject, str]) -> bool:
@@ -14,19 +16,16 @@ def _is_stale(text: str, truth: dict[Subject, str]) -> bool:
 
 
 def _answer(memory: gitmem.Memory, proposal: gitmem.Proposal, truth: dict[Subject, str]) -> str:
-    entries = {entry.id: entry for entry in memory.list()}
-    named = [entries[id] for id in proposal.ids if id in entries]
-    friction = next((entry for entry in named if entry.record.kind == "friction"), None)
-    kept = proposal.summary.partition(": ")[2]
-    if "Take out of the core" in proposal.summary or not _is_stale(kept, truth):
+    """They agree to whatever does not uphold a stale fact."""
+    if _REMOVES.search(proposal.summary) or not _is_stale(proposal.summary, truth):
         memory.approve(proposal.name)
         return "approved"
     memory.decline(proposal.name, why="That is out of date.")
-    if friction and friction.record.status == "open":
-        for id in friction.record.about:
-            if not _is_stale(entries[id].text, truth):
-                memory.resolve(friction.id, "kept", keep=id, why="I checked.")
-                break
+    entries = {entry.id: entry for entry in memory.list()}
+    for friction in (entries[id].record for id in proposal.ids if id in entries):
+        sound = [id for id in friction.about if not _is_stale(entries[id].text, truth)]
+        if sound and friction.status == "open":
+            memory.resolve(friction.id, "kept", keep=sound[0], why="I checked.")
     return "declined"
 
 

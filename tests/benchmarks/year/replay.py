@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
 from pathlib import Path
+from statistics import mean
 from unittest import mock
 
 import gitmem
@@ -26,7 +27,7 @@ _PERSON, _AGENT = "human:alice", "agent:claude-code"
 @dataclass
 class Month:
     """A mistake is `repeated` if that very value had failed before. `recall` is the share of the
-    founding decisions that come first for their question, and `recall_of_all` of every one."""
+    founding decisions in the top five for their question, and `first` the share that lead it."""
 
     name: str
     tasks: int = 0
@@ -37,7 +38,7 @@ class Month:
     active: int = 0
     core_tokens: int = 0
     recall: float = 0
-    recall_of_all: float = 0
+    first: float = 0
     decisions_in_core: float = 0
     cpu_seconds: Counter[str] = field(default_factory=Counter)
 
@@ -130,15 +131,15 @@ class _Replay:
         _act_as(_PERSON, today, 22)
         memory, month, decisions = self._memory, self.arm.months[-1], self._decisions
         core = memory.context()
-        first = {
-            id: [match.id for match in memory.recall(decision.question).results[:1]] == [id]
+        answers = {
+            id: [match.id for match in memory.recall(decision.question, k=5).results]
             for id, decision in decisions.items()
+            if decision.question
         }
-        founding = [first[id] for id, decision in decisions.items() if decision.is_founding]
         month.active = sum(entry.record.status in STANDING for entry in memory.list())
         month.core_tokens = tokens(core.text)
-        month.recall = sum(founding) / len(founding)
-        month.recall_of_all = sum(first.values()) / len(first)
+        month.recall = mean(id in found for id, found in answers.items())
+        month.first = mean(found[:1] == [id] for id, found in answers.items())
         month.decisions_in_core = len(decisions.keys() & set(core.ids)) / len(decisions)
 
     def live(self, name: str, days: Sequence[Day]) -> None:

@@ -12,14 +12,14 @@ _PANELS = {
     "repeated": "Repeated mistakes",
     "active": "Active memories",
     "core_tokens": "The core, in tokens",
-    "recall": "Founding decisions that come first",
+    "recall": "Standing decisions in the top five (dotted: first)",
 }
 _COLOURS = {"on": "#0969da", "off": "#bc4c00"}
 
 
 def table(arm: Arm) -> Iterator[str]:
     yield (
-        "month tasks looked-up mistakes repeated after-report active  core recall of-all in-core"
+        "month tasks looked-up mistakes repeated after-report active  core recall  first in-core"
         "  CPU seconds"
     )
     for m in arm.months:
@@ -29,7 +29,7 @@ def table(arm: Arm) -> Iterator[str]:
         yield (
             f"{m.name:5} {m.tasks:5} {m.looked_up:9} {m.mistakes:8} {m.repeated:8} "
             f"{m.repeated_after_report:12} {m.active:6} {m.core_tokens:5} {m.recall:6.0%} "
-            f"{m.recall_of_all:6.0%} {m.decisions_in_core:7.0%}  {spent}"
+            f"{m.first:6.0%} {m.decisions_in_core:7.0%}  {spent}"
         )
     for name in ("suggestions", "answers", "retirements"):
         if counts := getattr(arm, name):
@@ -45,9 +45,10 @@ def targets(arm: Arm) -> Iterator[tuple[str, bool, str]]:
         before, last = (mean(m.active for m in some) for some in (months[-6:-3], months[-3:]))
         figure = f"{last:.0f} in the last quarter, {before:.0f} in the one before"
         yield "the active set levels off", last <= before * (1 + _LEVEL), figure
-    first, lowest = months[0].recall, min(month.recall for month in months)
-    figure = f"{first:.0%} at first, {lowest:.0%} at the lowest, {months[-1].recall:.0%} at the end"
-    yield "no fall in recall", lowest >= first, figure
+    for name, where in (("recall", "the top five"), ("first", "first place")):
+        shares = [getattr(month, name) for month in months]
+        figure = f"{shares[0]:.0%} at first, {min(shares):.0%} at worst, {shares[-1]:.0%} at last"
+        yield f"no fall in recall, in {where}", min(shares) >= shares[0], figure
     unexplained = sum(n for cause, n in arm.retirements.items() if "UNEXPLAINED" in cause)
     figure = f"{unexplained} of {arm.retirements.total()} unexplained"
     yield "`why` names the rule behind every retirement", not unexplained, figure
@@ -62,12 +63,11 @@ def plot(arms: Mapping[str, Arm], path: Path) -> None:
         figure = Figure(figsize=(8, 4.6), layout="constrained")
         for axes, (name, title) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
             for label, arm in arms.items():
-                values = [getattr(month, name) for month in arm.months]
-                style = "-" if label == "on" else "--"
-                axes.plot(
-                    values, style, color=_COLOURS[label], label=f"loop {label}", clip_on=False
-                )
-                axes.set_xticks(range(len(values)), [month.name[0] for month in arm.months])
+                look = {"color": _COLOURS[label], "clip_on": False}
+                axes.plot([getattr(m, name) for m in arm.months], label=f"loop {label}", **look)
+                if name == "recall":
+                    axes.plot([month.first for month in arm.months], ":", **look)
+                axes.set_xticks(range(len(arm.months)), [month.name[0] for month in arm.months])
             axes.set_title(title, loc="left")
             axes.set_ylim(0, 1 if name == "recall" else None)
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=name != "recall"))

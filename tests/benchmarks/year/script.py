@@ -51,9 +51,10 @@ class Subject:
 
 @dataclass(frozen=True)
 class Decision:
+    """Only the founding ones have a question, so that every month is asked the same."""
+
     text: str
-    question: str
-    is_founding: bool
+    question: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class _Project:
         self._unsaid: dict[tuple[Subject, str], list[str]] = {}
         self._used: set[str] = set()
         self._begun: dict[str, int] = {}
-        self._undecided = [Decision(d["text"], d["question"], True) for d in WORDINGS["decisions"]]
+        self._undecided = [Decision(d["text"], d["question"]) for d in WORDINGS["decisions"]]
 
     def _chance(self, share: float) -> bool:
         return self._random.random() < share
@@ -107,8 +108,7 @@ class _Project:
         for attribute in range(len(WORDINGS["facts"])):
             self._change(Subject(service, attribute))
         team = self._random.choice(WORDINGS["words"]).title()
-        text, question = (t.format(s=service, v=team) for t in WORDINGS["later_decision"].values())
-        self._undecided.append(Decision(text, question, False))
+        self._undecided.append(Decision(WORDINGS["later_decision"].format(s=service, v=team)))
 
     def _service(self, age: int) -> str:
         services = list(self._begun)
