@@ -94,7 +94,7 @@ def follow(store: "Store", tip: str | None) -> None:
                 "`gitmem doctor` restores it, and `gitmem doctor --let-go` gives it up"
             )
     elif _read(store)[:1] != [tip] or not _is_recent(store):
-        with suppress(StoreError), store.locked(wait=False):  # else read-only, or being written
+        with suppress(StoreError), store.writing(wait=False):  # else read-only, or being written
             if tip := store.tip():
                 left = [old for old in _read(store) if _acts_missing(store, old, tip)]
                 _write(store, [tip, *left])
@@ -110,7 +110,7 @@ def dropped(store: "Store") -> dict[str, int]:
 
 def forget(store: "Store") -> None:
     """Accept the branch as it is now, and let git prune whatever it held before."""
-    with store.locked():
+    with store.writing():
         _file(store).unlink(missing_ok=True)
         store.git.raw("update-ref", "-d", _ANCHOR)
         if tip := store.tip():
