@@ -1,25 +1,21 @@
 """Memories out: JSON Lines for programs, Markdown for people."""
 
-import json
 import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import get_args
 
 from gitmem.model.record import STANDING, Kind, Record
-from gitmem.model.text import one_line
+from gitmem.model.text import one_line, printable, printable_json
 
 MARKDOWN_MARK = "Exported by gitmem for reading."
 
-# Some readers end a line at these too.
-_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 _OPENS_WITH_BLOCK = re.compile(r"```|~~~|#|\|")
 
 
 def to_jsonl(records: Iterable[Record]) -> str:
     """One line for each record, in the order given. Importing them restores every field."""
-    lines = "".join(json.dumps(r.to_json(), ensure_ascii=False) + "\n" for r in records)
-    return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
+    return "".join(printable_json(record.to_json()) + "\n" for record in records)
 
 
 def _item(record: Record) -> str:
@@ -53,4 +49,4 @@ def to_markdown(records: Iterable[Record]) -> str:
             if topic:
                 parts.append(f"### {one_line(members[0].topic or '', 200)}")
             parts += map(_item, members)
-    return "\n\n".join(parts) + "\n"
+    return printable("\n\n".join(parts)) + "\n"

@@ -81,4 +81,4 @@ def export(
     elif output:
         say(f"Wrote {count(len(records), 'memory', 'memories')} to {output}")
     else:
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+        sys.stdout.write(text)

@@ -11,6 +11,8 @@ from gitmem.errors import GitmemError, InvalidInput
 from gitmem.model.record import Kind, Source, Stance, Status, StoreName, Tier
 from gitmem.model.text import decode, one_line
 
+_LARGEST_INPUT = 1_000_000
+
 
 def _complete_id(incomplete: str) -> list[tuple[str, str]]:
     from gitmem.memory import Memory
@@ -118,7 +120,11 @@ def store_of(private: bool, user: bool) -> StoreName | None:
 
 
 def text_of(argument: str) -> str:
-    return decode(sys.stdin.buffer.read()) if argument == "-" else argument
+    if argument != "-":
+        return argument
+    if len(data := sys.stdin.buffer.read(_LARGEST_INPUT + 1)) > _LARGEST_INPUT:
+        raise InvalidInput(f"the input is over {_LARGEST_INPUT:,} bytes; split it up or import it")
+    return decode(data)
 
 
 def fields_of(pairs: Sequence[str] | None) -> dict[str, object]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
 from gitmem.model.secrets import find_secret
-from gitmem.model.text import printable
+from gitmem.model.text import printable, printable_json
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -48,7 +48,7 @@ def notices(messages: Iterable[str]) -> None:
 
 
 def as_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
+    print(printable_json(value, indent=2 if sys.stdout.isatty() else None))
 
 
 def without_markup(markdown: str) -> str:

@@ -42,13 +42,18 @@ def override(workspace: Workspace, id: str, now: datetime) -> None:
     workspace.ledger.marks.set(f"override {id}", format_time(now + OVERRIDE_LASTS))
 
 
+def _is_lifted(until: str, now: datetime) -> bool:
+    """An end that is too far off was set by a clock that has since been put back."""
+    return format_time(now) < until <= format_time(now + 2 * OVERRIDE_LASTS)
+
+
 def in_force(workspace: Workspace, now: datetime) -> list[Record]:
     catalog, marks = workspace.catalog, workspace.ledger.marks
     return [
         entry.record
         for entry in catalog.linking_to("", "guard")
         if not gate.verdict(catalog, entry, now.date())
-        and (marks.get(f"override {entry.id}") or "") <= format_time(now)
+        and not _is_lifted(marks.get(f"override {entry.id}") or "", now)
     ]
 
 

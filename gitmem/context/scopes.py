@@ -9,11 +9,11 @@ from wcmatch import glob
 
 from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
+from gitmem.model.patterns import MOST_PATTERNS
 from gitmem.recall.authority import precedence
 from gitmem.signals import moments
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
-_MOST_EXPANSIONS = 256
 
 
 @functools.lru_cache(maxsize=4096)
@@ -26,7 +26,7 @@ def matcher(pattern: str) -> Callable[[str], bool]:
         f"{shape}{under}" for shape in (anchored, glob.escape(anchored)) for under in ("", "/**")
     ]
     try:
-        return glob.compile(shapes, flags=_FLAGS, limit=_MOST_EXPANSIONS).match
+        return glob.compile(shapes, flags=_FLAGS, limit=MOST_PATTERNS * len(shapes)).match
     except Exception:  # wcmatch, bracex and re share no base class
         return lambda path: False
 

@@ -51,7 +51,7 @@ class Listener:
             self._socket = socket.create_server(("127.0.0.1", 0))
         else:
             self.file.with_suffix(".sock").unlink(missing_ok=True)
-            self._socket = socket.socket(socket.AF_UNIX)
+            self._socket = socket.socket(socket.AF_UNIX)  # type: ignore[attr-defined, unused-ignore]
             self._socket.bind(str(self.file.with_suffix(".sock")))
         self._socket.listen(64)
         address = (int(self._socket.family), self._socket.getsockname(), self._knock, self.answer)

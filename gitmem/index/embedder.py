@@ -156,7 +156,8 @@ class Embedder:
         # Someone who is offline should not wait for the network at every command.
         failed_mark = model_folder() / "download-failed"
         with suppress(OSError):
-            if not insist and time.time() - failed_mark.stat().st_mtime < _DOWNLOAD_RETRY_SECONDS:
+            age = abs(time.time() - failed_mark.stat().st_mtime)
+            if not insist and age < _DOWNLOAD_RETRY_SECONDS:
                 raise failure
         try:
             with redirect_stderr(sys.stderr if self._show_download else io.StringIO()):

@@ -10,6 +10,7 @@ from datetime import date, datetime
 from typing import Any, cast, get_args
 
 from gitmem.errors import InvalidInput
+from gitmem.model import patterns
 from gitmem.model.actor import is_person, parse_actor, person
 from gitmem.model.dates import parse_date, parse_time
 from gitmem.model.front import MAX_DEPTH
@@ -109,6 +110,18 @@ def parse_globs(value: object) -> tuple[str, ...]:
     return _items([glob for globs in parts for glob in globs])
 
 
+def _paths(value: object) -> tuple[str, ...]:
+    return patterns.checked_globs(parse_globs(value))
+
+
+def _command(value: object) -> str:
+    return patterns.checked_command(_text(value))
+
+
+def _moments(value: object) -> tuple[str, ...]:
+    return patterns.checked_commands(_items(value))
+
+
 def parse_ids(value: object) -> tuple[str, ...]:
     return tuple(map(_id, parse_globs(value)))
 
@@ -145,11 +158,13 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "trust": _trust,
     **dict.fromkeys(("created", "failed"), parse_time),
     **dict.fromkeys(("supersedes", "similar", "distinct", "about"), parse_ids),
-    **dict.fromkeys(("paths", "guard_paths"), parse_globs),
-    **dict.fromkeys(("guard_command", "lapsed"), _text),
+    **dict.fromkeys(("paths", "guard_paths"), _paths),
+    "guard_command": _command,
+    "lapsed": _text,
     "guard_lines": parse_count,
     **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure", "reviewed"), _text),
-    **dict.fromkeys(("when", "cites", "work"), _items),
+    "when": _moments,
+    **dict.fromkeys(("cites", "work"), _items),
     **dict.fromkeys(("expires", "refresh", "used"), parse_date),
     **dict.fromkeys((*COUNTS, "position", "quarantines", "failed_checks"), parse_count),
 }

@@ -11,6 +11,7 @@ from frontmatter.default_handlers import YAMLHandler
 from gitmem.errors import InvalidInput
 
 MAX_DEPTH = 16
+MAX_CHARACTERS = 800_000
 
 _HANDLER = YAMLHandler()
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -105,6 +106,8 @@ def _compose(source: str) -> yaml.Node:
 
 def load(source: str) -> dict[str, Any]:
     """The keys and values of frontmatter, as JSON types."""
+    if len(source) > MAX_CHARACTERS:
+        raise InvalidInput(f"the frontmatter is over {MAX_CHARACTERS:,} characters; shorten it")
     # Most of gitmem's own files need no YAML parser, which is most of the cost of indexing them.
     lines = _SIMPLE_LINE.findall(source)
     simple = {key: scalar(value) for key, value in lines}

@@ -16,6 +16,9 @@ from gitmem.model.schedule import parse_schedule
 from gitmem.model.signers import parse_signers
 from gitmem.model.text import decode, one_line
 
+MAX_POLICY_BYTES = 200_000
+_MOST_DOTS = 200
+_LARGEST_SETTING = 1_000_000
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -161,7 +164,10 @@ def _parse_setting(key: str, value: object) -> Any:
         fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(_SETTINGS)}"
         raise InvalidInput(f"{key!r} is not a setting; {fix}")
     try:
-        return _SETTINGS[key](value)
+        parsed = _SETTINGS[key](value)
+        if isinstance(parsed, int) and parsed > _LARGEST_SETTING:
+            raise InvalidInput(f"it must be {_LARGEST_SETTING:,} or less")
+        return parsed
     except InvalidInput as error:
         raise InvalidInput(f"{key}: {error}") from None
 
@@ -174,11 +180,21 @@ def _check_version(version: object) -> None:
         )
 
 
+def _tables(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_POLICY_BYTES:
+        raise InvalidInput(f"it is over {MAX_POLICY_BYTES:,} bytes")
+    text = decode(data)
+    # A dotted key takes tomllib memory by the square of its parts.
+    if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
+        raise InvalidInput(f"a line has over {_MOST_DOTS} dots")
+    return tomllib.loads(text)
+
+
 @functools.lru_cache(maxsize=16)
 def parse_policy(data: bytes) -> Policy:
     """Unknown settings are ignored: a teammate may run a later gitmem of the same format."""
     try:
-        tables = tomllib.loads(decode(data))
+        tables = _tables(data)
         _check_version(tables.get("format_version", FORMAT_VERSION))
         given = {
             f"{table}.{name}": value
@@ -187,7 +203,7 @@ def parse_policy(data: bytes) -> Policy:
             for name, value in values.items()
         }
         known = {key: _parse_setting(key, given[key]) for key in given if key in _SETTINGS}
-    except (tomllib.TOMLDecodeError, InvalidInput, RecursionError) as error:
+    except (ValueError, InvalidInput, RecursionError) as error:
         raise InvalidInput(f"{POLICY_PATH} cannot be read: {error}") from None
     return Policy(**{key.replace(".", "_"): value for key, value in known.items()})
 

@@ -1,6 +1,7 @@
 """The one place where bytes become text, and where text is made safe to show."""
 
 import codecs
+import json
 import re
 import unicodedata
 
@@ -13,10 +14,11 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_NEWLINE = re.compile(r"\r*\n|\r")
+_NEWLINE = re.compile(r"\r{0,4}\n|\r")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Control characters and bidirectional overrides can rewrite what a terminal shows.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LEFT_BY_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def _encoding(data: bytes) -> str:
@@ -65,6 +67,12 @@ def tidy(text: str) -> str:
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def printable_json(value: object, indent: int | None = None) -> str:
+    """JSON that no terminal obeys, and that no reader splits at a line end of Unicode's."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return _LEFT_BY_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def one_line(text: str, limit: int = 72) -> str:

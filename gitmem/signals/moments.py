@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from gitmem.model.patterns import LONGEST_PATTERN
 from gitmem.signals.commands import SHELLS, parse, program_name
 from gitmem.signals.files import files_read
 from gitmem.signals.patterns import word_set
@@ -50,7 +51,6 @@ _SETTING_UP = word_set(
 )
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
 _SAME_FLAG = {"-f": "--force", "-r": "--recursive", "-R": "--recursive"}
-_MAX_PATTERN = 200
 
 
 def _named_moments(name: str) -> Iterator[str]:
@@ -141,7 +141,7 @@ def _call_matches(globs: Sequence[str], call: Call) -> bool:
 
 def matches(pattern: str, command: str) -> bool:
     """Whether a line runs a command with these words: globs in order, and flags anywhere."""
-    globs = [glob.strip("'\"") for glob in pattern[:_MAX_PATTERN].split()]
+    globs = [glob.strip("'\"") for glob in pattern[:LONGEST_PATTERN].split()]
     globs = [glob for glob in globs if glob.removeprefix("./")]
     if globs[:1] == ["sudo"]:
         if "sudo " not in command:

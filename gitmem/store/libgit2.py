@@ -48,6 +48,12 @@ class Libgit2Objects(Objects):
         except _FAILURES:
             return super().read_blobs(oids)
 
+    def sizes(self, oids: Sequence[str]) -> dict[str, int]:
+        try:
+            return {oid: self._repo.odb.read_header(oid)[1] for oid in oids}
+        except (*_FAILURES, AttributeError):  # an older pygit2 cannot read a header alone
+            return super().sizes(oids)
+
     def write_blobs(self, blobs: Sequence[bytes]) -> list[str]:
         try:
             if len(blobs) <= _LOOSE_LIMIT:

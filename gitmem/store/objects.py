@@ -98,6 +98,17 @@ class Objects:
             blobs.append(output[end + 1 : start - 1])
         return blobs
 
+    def sizes(self, oids: Sequence[str]) -> dict[str, int]:
+        """In bytes, without unpacking them. One that is missing counts as empty."""
+        if not oids:
+            return {}
+        self._fetch_missing(oids)
+        asked = "\n".join(oids).encode() + b"\n"
+        lines = self.git.text("cat-file", "--batch-check=%(objectsize)", stdin=asked).split("\n")
+        return {
+            oid: int(line) if line.isdigit() else 0 for oid, line in zip(oids, lines, strict=True)
+        }
+
     def _fetch_missing(self, oids: Sequence[str]) -> None:
         """A blobless clone would otherwise fetch them one connection at a time."""
         if len(oids) < 2:
@@ -105,7 +116,8 @@ class Objects:
         promisor = self.git.maybe("config", "--get-regexp", r"^remote\..*\.promisor$", "true")
         if not promisor:
             return
-        listing = ("rev-list", "--objects", "--missing=print", "--branches=gitmem")
+        ours = ("--branches=gitmem", "--remotes=*/gitmem/*")
+        listing = ("rev-list", "--objects", "--missing=print", *ours)
         missing = {line[1:] for line in self.git.text(*listing).split("\n") if line[:1] == "?"}
         if missing.intersection(oids):
             remote = promisor.split()[0].removeprefix("remote.").removesuffix(".promisor")

@@ -4,7 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from gitmem.errors import InvalidInput
 from gitmem.store.objects import FOLDER_MODE, Objects, TreeEntry
+
+_DEEPEST = 32
+# git keeps equal folders once, so ten small trees can stand for a billion files.
+_MOST_REPEATED = 10_000
+
+
+class Misshapen(InvalidInput):
+    """A tree that no one could walk."""
 
 
 class FileChange(NamedTuple):
@@ -21,10 +30,17 @@ def _parts(entry: TreeEntry | None) -> tuple[str | None, TreeEntry | None]:
 def changed_files(objects: Objects, old: str | None, new: str | None) -> Iterator[FileChange]:
     """The files that differ between two commits or trees. None is the empty tree."""
     pending = [("", old, new)]
+    seen, repeated = set(), 0
     while pending:
         prefix, old, new = pending.pop()
         before = objects.tree(old) if old else {}
         after = objects.tree(new) if new else {}
+        repeated += (len(before) + len(after)) * ((old, new) in seen)
+        seen.add((old, new))
+        if repeated > _MOST_REPEATED:
+            raise Misshapen(f"its folders repeat over {_MOST_REPEATED:,} files")
+        if prefix.count("/") > _DEEPEST:
+            raise Misshapen(f"its folders nest deeper than {_DEEPEST} levels")
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
             old_folder, old_file = _parts(before.get(name))
             new_folder, new_file = _parts(after.get(name))

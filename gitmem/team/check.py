@@ -15,7 +15,7 @@ from gitmem.model.layout import POLICY_PATH, is_memory_path
 from gitmem.model.policy import Policy
 from gitmem.model.rights import content_changes
 from gitmem.model.tallies import Growth
-from gitmem.store import carrying, history, merging, trees
+from gitmem.store import carrying, history, merging, sizes, trees
 from gitmem.store.history import Commit
 from gitmem.store.signing import CannotVerify
 from gitmem.store.snapshot import Snapshot
@@ -282,6 +282,7 @@ class Checker:
 
         Raises `HistoryCutOff` or `CannotVerify` where this clone cannot tell.
         """
+        sizes.refuse_oversized(self._store, tip, known)
         self._target = next(iter(known), None)
         self._new = set(self._store.git.text("rev-list", tip, *(f"^{k}" for k in known)).split())
         commits = self._range(tip, known)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gitmem.caller import Caller
+from gitmem.errors import InvalidInput
 from gitmem.model import codec, layout
 from gitmem.model.actor import AGENT_EMAIL, actor_name
 from gitmem.model.audit import Act, format_message
@@ -43,6 +44,10 @@ def _files(
             )
         else:
             files[layout.place(record, names_in)] = codec.render(record)
+    if any(len(data or b"") > codec.MAX_FILE_BYTES for data in files.values()):
+        raise InvalidInput(  # it would be committed, and then skipped by every reader
+            f"a memory with its fields is over {codec.MAX_FILE_BYTES:,} bytes; shorten them"
+        )
     return files | dict(act.files)
 
 
