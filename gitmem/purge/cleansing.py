@@ -99,14 +99,14 @@ def cleanse(
             "writes wait for a checkout of gitmem/main; commit there, and run this again"
         )
     private = workspace.stores["private"]
-    with store.locked():
+    with store.writing():
         past = _past(store)
         traces = Traces(id, past.versions_of(id))
         _refuse_if_checked_out(store, {REF: ""})
         entry = workspace.catalog.get(id)
         _forget_locally(workspace, traces, [entry.text] if entry else [])
         if store is not private and private.tip():
-            with private.locked():
+            with private.writing():
                 _move_refs(private, _past(private), traces, {}, None)
                 shredding.shred(private, id)
         done = _move_refs(store, past, traces, known, seal)

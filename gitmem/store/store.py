@@ -119,7 +119,7 @@ class Store:
 
         The move is a compare-and-swap. If the branch moved meanwhile, `build` runs again.
         """
-        with self.locked():
+        with self.writing():
             deadline = time.monotonic() + _RETRY_SECONDS
             while time.monotonic() < deadline:
                 tip = self.tip()
@@ -139,12 +139,12 @@ class Store:
 
     def recreate(self, commit: str) -> bool:
         """Put a deleted branch back. False where it is there."""
-        with self.locked():
+        with self.writing():
             self._clear_stale_locks()
             return self.objects.swap_if_at(REF, None, commit, "gitmem: restore")
 
     @contextmanager
-    def locked(self, *, wait: bool = True) -> Iterator[None]:
+    def writing(self, *, wait: bool = True) -> Iterator[None]:
         """Queue gitmem's own writers, so that few races are lost. A kernel lock dies with us."""
         try:
             (self.git_dir / "gitmem").mkdir(exist_ok=True)
@@ -177,7 +177,7 @@ class Store:
 
     def land_waiting(self, merge: Callable[[str, str], str]) -> None:
         """Bring waiting writes onto the branch. `merge` joins them with hand-made commits."""
-        with self.locked():
+        with self.writing():
             pending, branch = self.objects.tip_if_any(_PENDING), self.objects.tip(REF)
             if pending and branch and not history.is_ancestor(self.git, branch, pending):
                 joined = merge(branch, pending)
