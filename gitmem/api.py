@@ -29,6 +29,11 @@ from gitmem.model.record import Record
 from gitmem.recall.search import Match, Recall, Withheld
 from gitmem.recall.show import Shown
 from gitmem.status import Overview
+from gitmem.survey.agenda import Agenda, Dispute, Pending
+from gitmem.survey.glance import Glance
+from gitmem.survey.listing import Filters, Found, Page
+from gitmem.survey.trends import Period
+from gitmem.survey.viewing import Viewed
 from gitmem.team.checking import Checked
 from gitmem.team.forge import PullRequest
 from gitmem.team.hooks import Installed
@@ -40,6 +45,7 @@ from gitmem.upkeep.report import Report, Step
 
 __all__ = [
     "Activity",
+    "Agenda",
     "Band",
     "Calibration",
     "Change",
@@ -47,13 +53,17 @@ __all__ = [
     "Checked",
     "Context",
     "Delivery",
+    "Dispute",
     "Entry",
     "Evaluated",
     "Event",
     "Exported",
     "FieldChange",
+    "Filters",
     "Finding",
+    "Found",
     "GitmemError",
+    "Glance",
     "Imported",
     "Improved",
     "Inspection",
@@ -66,6 +76,9 @@ __all__ = [
     "NotFound",
     "OpenLoop",
     "Overview",
+    "Page",
+    "Pending",
+    "Period",
     "Placement",
     "Problem",
     "Proposal",
@@ -85,6 +98,7 @@ __all__ = [
     "StoreError",
     "Story",
     "Synced",
+    "Viewed",
     "Violation",
     "Withheld",
     "WrappedUp",

@@ -19,6 +19,7 @@ from gitmem.audit import story
 from gitmem.audit.events import Event
 from gitmem.audit.story import Story
 from gitmem.bridge.export import to_jsonl, to_markdown
+from gitmem.browsing import Browsing
 from gitmem.errors import GitmemError, InvalidInput
 from gitmem.handle import AnyPath, several, up_to_date
 from gitmem.hosts.diagnosis import Finding
@@ -42,7 +43,7 @@ _Listed = list[Shown]
 _Events = list[Event]
 
 
-class Memory(Assisting, Maintaining, Teamwork):
+class Memory(Assisting, Maintaining, Browsing, Teamwork):
     """The memory that one repository sees: its project, private and user stores.
 
     An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.

@@ -30,6 +30,7 @@ from gitmem.cli import (
     review,
     team,
     terminal,
+    ui,
     upkeep,
 )
 from gitmem.errors import GitmemError
@@ -58,6 +59,7 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "show": reading.show,
         "list": reading.list_memories,
         "log": history.log,
+        "ui": ui.ui,
     },
     "Change": {
         "edit": changing.edit,

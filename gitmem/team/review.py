@@ -1,6 +1,6 @@
 """Proposals, as a person sees and settles them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -185,10 +185,33 @@ def _other_files(
     return {path: merged.files[path] for path in paths if path in merged.files}
 
 
+def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Act:
+    """What approving it would commit just now."""
+    store = workspace.stores[proposal.store]
+    whole = as_one_commit(store, proposal.commit)
+    changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
+    proposed = f"Proposed by {proposal.actor}" + (
+        f": {proposal.reason}" if proposal.reason else "."
+    )
+    return Act(
+        "approve",
+        tuple(_applied(workspace, proposal, revision) for revision in changed),
+        f"{reason}\n\n{proposed}".strip(),
+        title=proposal.summary,
+        rule=whole.message.trailers.get("Rule"),
+        trailers={"Settles": proposal.name},
+        files=_other_files(store, proposal, whole) | _verdict(store, proposal, "approved", reason),
+    )
+
+
 def approve(
-    workspace: Workspace, caller: Caller, asked: str, why: str | None
+    workspace: Workspace,
+    caller: Caller,
+    asked: str,
+    why: str | None,
+    amend: Callable[[Proposal, Act], Act] | None = None,
 ) -> tuple[Proposal, Written]:
-    """One commit of the person's, on the memory as it is now."""
+    """One commit of the person's, on the memory as it is now. `amend` has the last word."""
     require_person(caller, "approve a proposal")
     reason, proposal = parse_reason(why), find(workspace, asked)
     store = workspace.stores[proposal.store]
@@ -200,21 +223,8 @@ def approve(
         raise Refused(f"{proposal.name} cannot be approved: {faults[0]}")
 
     def plan() -> Act:
-        whole = as_one_commit(store, proposal.commit)
-        changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
-        proposed = f"Proposed by {proposal.actor}" + (
-            f": {proposal.reason}" if proposal.reason else "."
-        )
-        return Act(
-            "approve",
-            tuple(_applied(workspace, proposal, revision) for revision in changed),
-            f"{reason}\n\n{proposed}".strip(),
-            title=proposal.summary,
-            rule=whole.message.trailers.get("Rule"),
-            trailers={"Settles": proposal.name},
-            files=_other_files(store, proposal, whole)
-            | _verdict(store, proposal, "approved", reason),
-        )
+        act = approval(workspace, proposal, reason)
+        return amend(proposal, act) if amend else act
 
     written = commit_settling(workspace, caller, proposal.store, plan)
     shelve_settled(store)

@@ -1,0 +1,112 @@
+"""Many memories at once: a page of those that pass some filters, or the answers to a query."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import date
+
+from gitmem.errors import InvalidInput
+from gitmem.index.catalog import Catalog
+from gitmem.index.corpus import Corpus
+from gitmem.model.entry import Entry
+from gitmem.model.fields import parse_field, parse_store
+from gitmem.recall import search
+from gitmem.survey.viewing import Viewed, viewed
+from gitmem.workspace import Workspace
+
+_SERVED = 10
+# Filters thin out a ranking that was made without them, so it has to be a longer one.
+_RANKED_FOR_FILTERS = 100
+_MOST_WORDS = 12
+_COLUMNS = {
+    "kind": "kind = ?",
+    "status": "status = ?",
+    "store": "store = ?",
+    "tier": "json_extract(record, '$.tier') = ?",
+    "topic": "id IN (SELECT origin FROM links WHERE relation = 'topic' AND target = ?)",
+}
+_HOLDS = "(instr(lower(json_extract(record, '$.text')), lower(?)) OR instr(id, ?) = 1)"
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A memory must have every value that is given."""
+
+    kind: str | None = None
+    tier: str | None = None
+    status: str | None = None
+    topic: str | None = None
+    store: str | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    """Newest first. `number` counts from 1, and `topics` are all that there are to filter by."""
+
+    entries: tuple[Viewed, ...]
+    total: int
+    number: int
+    pages: int
+    topics: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a recall would serve, best first, and what its gate would hold back."""
+
+    served: tuple[Viewed, ...]
+    withheld: tuple[Viewed, ...]
+    notices: tuple[str, ...]
+
+
+def _wanted(filters: Filters) -> dict[str, str]:
+    return {
+        name: parse_store(value) if name == "store" else parse_field(name, value)
+        for name, value in vars(filters).items()
+        if value and value.strip()
+    }
+
+
+def page(
+    catalog: Catalog, filters: Filters, containing: str, number: int, size: int, today: date
+) -> Page:
+    """A number past the end gives the last page, since the list may have shrunk."""
+    if number < 1 or size < 1:
+        raise InvalidInput("a page's number and size must be 1 or more")
+    wanted = _wanted(filters)
+    words = search.parse_query(containing).split()[:_MOST_WORDS] if containing.strip() else []
+    condition = " AND ".join(
+        ["store != 'reference'", *(_COLUMNS[name] for name in wanted), *[_HOLDS] * len(words)]
+    )
+    values = [*wanted.values(), *(word for word in words for _ in range(2))]
+    with catalog.steady():
+        query = f"SELECT n FROM documents WHERE {condition} ORDER BY created DESC, id"
+        rows = catalog.db.execute(query, values).fetchall()
+        pages = max(math.ceil(len(rows) / size), 1)
+        number = min(number, pages)
+        entries = [catalog.by_number(n) for (n,) in rows[(number - 1) * size : number * size]]
+        topics = sorted(catalog.targets("topic"), key=str.casefold)
+        return Page(tuple(viewed(catalog, entries, today)), len(rows), number, pages, tuple(topics))
+
+
+def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, today: date) -> Found:
+    wanted, catalog = _wanted(filters), corpus.catalog
+
+    def passes(entry: Entry) -> bool:
+        return wanted.items() <= entry.to_json().items()
+
+    places = _RANKED_FOR_FILTERS if wanted.keys() - {"kind"} else _SERVED
+    query = search.parse_query(query)
+    recalled = search.recall(
+        workspace, corpus, query, k=places, kind=wanted.get("kind"), today=today
+    )
+    matches = [match for match in recalled.results if passes(match)][:_SERVED]
+    reasons = {held.id: held.reason for held in recalled.withheld}
+    held = [entry for entry in map(catalog.get, reasons) if entry and passes(entry)][:_SERVED]
+    return Found(
+        tuple(
+            replace(one, withheld=None, warnings=match.warnings, explain=match.explain)
+            for one, match in zip(viewed(catalog, matches, today), matches, strict=True)
+        ),
+        tuple(replace(one, withheld=reasons[one.id]) for one in viewed(catalog, held, today)),
+        recalled.notices,
+    )

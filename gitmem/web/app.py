@@ -1,0 +1,79 @@
+"""The routes, and the one handler for their errors."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from gitmem.errors import GitmemError, InvalidInput, NotFound, Refused
+from gitmem.memory import Memory
+from gitmem.model.secrets import find_secret
+from gitmem.web import actions, views
+from gitmem.web.guard import Guard
+from gitmem.web.rendering import render
+
+_STATUS: dict[type[GitmemError], int] = {InvalidInput: 400, NotFound: 404, Refused: 409}
+_LARGEST_FORM = 4_000_000
+
+
+def _explained(error: GitmemError) -> tuple[str, int]:
+    message = str(error)
+    if kind := find_secret(message):  # an error may quote its input
+        message = f"the input was not accepted, and holds what looks like {kind}"
+    return message, _STATUS.get(type(error), 500)
+
+
+def _page(memory: Memory, path: str, name: str, view: views.View) -> Route:
+    def endpoint(request: Request) -> Response:
+        asked = {key: value for key, value in request.query_params.items() if value.strip()}
+        asked.pop("token", None)
+        shared: dict[str, object] = {"view": name, "asked": asked}
+        try:
+            shared["glance"] = memory.glance()
+            return render(f"{name}.html", **shared, **view(memory, asked))
+        except GitmemError as error:
+            message, status = _explained(error)
+            return render(f"{name}.html", status=status, **shared, error=message)
+
+    return Route(path, endpoint)
+
+
+async def _form(request: Request) -> actions.Form:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _LARGEST_FORM:
+            raise InvalidInput("the form is too large; shorten the text")
+    return actions.Form(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+
+
+def _action(memory: Memory, name: str, act: Callable[[Memory, actions.Form], object]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            return JSONResponse(await run_in_threadpool(act, memory, await _form(request)))
+        except GitmemError as error:
+            message, status = _explained(error)
+            return JSONResponse({"error": message}, status)
+
+    return Route(f"/do/{name}", endpoint, methods=["POST"])
+
+
+def _no_such_page(_: Memory, asked: Mapping[str, str]) -> dict[str, object]:
+    raise NotFound("there is no such page")
+
+
+def build_app(memory: Memory, port: int, token: str) -> ASGIApp:
+    routes = [
+        *(_page(memory, path, *page) for path, page in views.PAGES.items()),
+        *(_action(memory, name, act) for name, act in actions.ACTIONS.items()),
+        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        _page(memory, "/{other:path}", "layout", _no_such_page),
+    ]
+    return Guard(Starlette(routes=routes), port, token)

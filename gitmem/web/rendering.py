@@ -1,0 +1,86 @@
+"""The templates, and the few helpers that they use."""
+
+import json
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import get_args
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from starlette.responses import HTMLResponse
+
+from gitmem.model.actor import actor_name, is_person
+from gitmem.model.record import STANDING, Kind, Status, StoreName, Tier
+from gitmem.model.text import one_line
+from gitmem.signals.moments import MOMENTS
+from gitmem.web import markup
+from gitmem.web.diffs import word_diff
+
+
+def _spelled_out(value: object) -> object:
+    is_plain = isinstance(value, str) and not isinstance(value, Markup)
+    return markup.visible(str(value)) if is_plain else value
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+def _moment(moment: datetime) -> str:
+    return f"{_day(moment)}, {moment:%H:%M} UTC"
+
+
+def _count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_value, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _link(path: str, asked: Mapping[str, object], **changes: object) -> str:
+    query = urlencode({name: value for name, value in {**asked, **changes}.items() if value})
+    return f"{path}?{query}" if query else path
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("gitmem.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_spelled_out,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "markdown": markup.markdown,
+    "with_links": markup.with_links,
+    "one_line": one_line,
+    "name": actor_name,
+    "day": _day,
+    "moment": _moment,
+    "count_of": _count,
+    "number": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "sentence": lambda text: text[:1].upper() + text[1:],
+    "value": _value,
+}
+_TEMPLATES.tests["person"] = is_person
+_TEMPLATES.globals |= {
+    "link": _link,
+    "word_diff": word_diff,
+    "STANDING": STANDING,
+    "MOMENTS": MOMENTS,
+    "CHOICES": {
+        "kind": get_args(Kind),
+        "tier": get_args(Tier),
+        "status": get_args(Status),
+        "store": get_args(StoreName),
+    },
+}
+
+
+def render(template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+    return HTMLResponse(_TEMPLATES.get_template(template).render(values), status)
