@@ -103,7 +103,7 @@ def test_every_command_on_the_page_works(page, repo, team, monkeypatch):
     for program, *words in commands_of(page):
         if program == "gitmem":
             reader.run(words)
-        elif program.endswith("python") or program.endswith("pip"):
+        elif program.endswith(("python", "pip")):
             # The benchmarks take minutes, and the installs need a network.
             assert words[:1] != ["-m"] or importlib.util.find_spec(words[1])
         else:

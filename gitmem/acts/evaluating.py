@@ -14,7 +14,7 @@ from gitmem.caller import Caller
 from gitmem.errors import NotFound, Refused, StoreError
 from gitmem.evals import running
 from gitmem.evals.cases import cases_in, files_in
-from gitmem.evals.running import Examiner, Result
+from gitmem.evals.running import CaseResult, Examiner
 from gitmem.learn import checks
 from gitmem.model import case
 from gitmem.model.audit import Act
@@ -30,11 +30,11 @@ from gitmem.write.commit import commit_act, parse_reason, store_of
 class Evaluated:
     """`trend` has the day, and the shared cases passed and run, each time that those changed."""
 
-    results: tuple[Result, ...]
+    results: tuple[CaseResult, ...]
     trend: tuple[Mapping[str, Any], ...]
 
     @property
-    def failed(self) -> tuple[Result, ...]:
+    def failed(self) -> tuple[CaseResult, ...]:
         return tuple(result for result in self.results if not result.passed)
 
     def to_json(self) -> dict[str, Any]:
@@ -61,13 +61,15 @@ def command_faults(workspace: Workspace, one: Case, memory: str = "") -> list[st
     return running.phrase_faults(one, ran.whole_output, "the output")
 
 
-def _result(workspace: Workspace, examiner: Examiner, one: Case, *, runs_commands: bool) -> Result:
+def _result(
+    workspace: Workspace, examiner: Examiner, one: Case, *, runs_commands: bool
+) -> CaseResult:
     faults, skipped = examiner.faults(one), None
     if one.command and not checks.is_approved(workspace.folder, one.command):
         skipped = f"its command is not approved on this machine: {one.command}"
     elif one.command and runs_commands:
         faults += command_faults(workspace, one)
-    return Result(one.name, one.situation, tuple(faults), skipped)
+    return CaseResult(one.name, one.situation, tuple(faults), skipped)
 
 
 def trend(workspace: Workspace) -> list[dict[str, Any]]:
@@ -82,7 +84,7 @@ def trend(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def _record(
-    workspace: Workspace, caller: Caller, shared: Sequence[Result], rule: str | None
+    workspace: Workspace, caller: Caller, shared: Sequence[CaseResult], rule: str | None
 ) -> None:
     point = {
         "day": caller.now.date().isoformat(),
@@ -133,7 +135,7 @@ def evaluate(
         name: [
             _result(workspace, examiner, one, runs_commands=not dry_run)
             if isinstance(one, Case)
-            else Result(one[0], "", (f"it cannot be read: {one[1]}",))
+            else CaseResult(one[0], "", (f"it cannot be read: {one[1]}",))
             for one in cases
         ]
         for name, cases in found.items()

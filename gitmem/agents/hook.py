@@ -4,9 +4,9 @@ import json
 import os
 
 from gitmem.agents.mishaps import event_in, note_failure
+from gitmem.api.memory import Memory
 from gitmem.errors import GitmemError
 from gitmem.hosts.events import folder_of
-from gitmem.memory import Memory
 
 
 def answer(agent: str, data: bytes, repository: str | None) -> str:

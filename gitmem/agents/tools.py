@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from gitmem.api.memory import Memory
 from gitmem.caller import agents_actor
 from gitmem.errors import GitmemError, InvalidInput, NotFound
-from gitmem.memory import Memory
 from gitmem.model.entry import Entry
 from gitmem.model.layout import LOOKS_LIKE_AN_ID
 

@@ -9,7 +9,6 @@ import typer
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import count, say
 from gitmem.errors import InvalidInput
-from gitmem.model.text import printable
 
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 

@@ -9,7 +9,7 @@ from gitmem.cli.changing import say_proposed
 from gitmem.cli.terminal import count, say
 
 if TYPE_CHECKING:
-    from gitmem.loops.calibration import Score
+    from gitmem.loops.calibration import BrierScore
     from gitmem.loops.improving import Improved
 
 _STOPS = {
@@ -77,7 +77,7 @@ def resolve(
             )
 
 
-def _rows(name: str, score: "Score") -> list[list[str]]:
+def _rows(name: str, score: "BrierScore") -> list[list[str]]:
     bands = (
         f"{band.right:.0%} right when {band.confidence:.0%} sure ({band.count})"
         for band in score.reliability

@@ -15,7 +15,7 @@ _LARGEST_INPUT = 1_000_000
 
 
 def _complete_id(incomplete: str) -> list[tuple[str, str]]:
-    from gitmem.memory import Memory
+    from gitmem.api.memory import Memory
 
     with suppress(GitmemError), Memory() as memory:
         return [(e.id, one_line(e.text, 50)) for e in memory.list() if e.id.startswith(incomplete)]

@@ -13,7 +13,7 @@ from gitmem.model.text import printable, printable_json
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from gitmem.memory import Memory
+    from gitmem.api.memory import Memory
 
 # A piece of a line: text, or text with a style.
 Piece = str | tuple[str, str]
@@ -115,7 +115,7 @@ class _Bars:
 @contextmanager
 def opened(session: str | None = None) -> Iterator["Memory"]:
     """The memory of the current folder, with progress bars where someone is watching."""
-    from gitmem.memory import Memory  # help and completion should not wait for this
+    from gitmem.api.memory import Memory  # help and completion should not wait for this
 
     bars = _Bars()
     try:

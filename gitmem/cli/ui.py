@@ -20,6 +20,7 @@ def ui(
     as_json: options.Json = False,
 ) -> None:
     """Open a local page to review, browse and question the memory. For people only."""
+    from gitmem.api.browsing import Browsing
     from gitmem.web.server import serve  # no other command should wait for a web framework
 
     def announce(url: str) -> None:
@@ -30,6 +31,6 @@ def ui(
             say(url)
             say(f"Whoever has this link acts as {actor}. Ctrl-C stops the page.", to=sys.stderr)
 
-    with terminal.opened() as memory:
+    with Browsing() as memory:
         actor = memory.glance().actor
         serve(memory, port or 0, announce, open_browser=not no_open)

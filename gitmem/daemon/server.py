@@ -12,14 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import gitmem
-from gitmem import channel, handle
+from gitmem import channel
+from gitmem.api import handle
+from gitmem.api.resident import Keeper, Resident, Standing
 from gitmem.caller import current_time
 from gitmem.daemon import requests, watching
 from gitmem.daemon.background import Background
 from gitmem.daemon.listener import Listener
 from gitmem.errors import GitmemError
 from gitmem.ledger import activity
-from gitmem.resident import Keeper, Resident, Standing
 
 _RELEASE_MODEL_SECONDS = 30 * 60
 # One that was started on demand ends when the demand does. Agents come back; scripts seldom do.

@@ -25,7 +25,7 @@ _PLACES = 5
 
 
 @dataclass(frozen=True)
-class Result:
+class CaseResult:
     """`faults` say why it failed. `skipped` says why its command was not run."""
 
     name: str
@@ -155,7 +155,7 @@ def broken_by(
     today: date,
     *,
     thorough: bool = False,
-) -> list[Result]:
+) -> list[CaseResult]:
     """The cases that pass now, and would not. Unless `thorough`, only those about these records."""
     cases = readable(store)
     if not thorough:
@@ -166,5 +166,7 @@ def broken_by(
     failing = [(case, faults) for case in cases if (faults := after.faults(case))]
     before = Examiner(workspace, today)
     return [
-        Result(c.name, c.situation, tuple(faults)) for c, faults in failing if not before.faults(c)
+        CaseResult(c.name, c.situation, tuple(faults))
+        for c, faults in failing
+        if not before.faults(c)
     ]

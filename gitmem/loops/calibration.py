@@ -24,7 +24,7 @@ _LEAST_GAP = 0.15
 
 
 @dataclass(frozen=True)
-class Band:
+class ConfidenceBand:
     """The predictions made with about one confidence."""
 
     confidence: float
@@ -33,20 +33,20 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Score:
+class BrierScore:
     """`brier` is 0 for perfect foresight, and 0.25 for always saying 50%."""
 
     count: int
     brier: float | None
     too_few: bool
-    reliability: tuple[Band, ...]
+    reliability: tuple[ConfidenceBand, ...]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    overall: Score
-    by_topic: Mapping[str, Score]
-    by_author: Mapping[str, Score]
+    overall: BrierScore
+    by_topic: Mapping[str, BrierScore]
+    by_author: Mapping[str, BrierScore]
     bias: str | None
 
     def to_json(self) -> dict[str, Any]:
@@ -58,12 +58,12 @@ def _pairs(records: Sequence[Record]) -> list[tuple[float, bool]]:
     return [(confidence_of(record) or 0, record.extra["result"] == "right") for record in records]
 
 
-def _band(pairs: Sequence[tuple[float, bool]]) -> Band:
+def _band(pairs: Sequence[tuple[float, bool]]) -> ConfidenceBand:
     sure, right = (sum(column) / len(pairs) for column in zip(*pairs, strict=True))
-    return Band(round(sure, 3), round(right, 3), len(pairs))
+    return ConfidenceBand(round(sure, 3), round(right, 3), len(pairs))
 
 
-def _score(records: Sequence[Record]) -> Score:
+def _score(records: Sequence[Record]) -> BrierScore:
     pairs = _pairs(records)
     bands: dict[int, list[tuple[float, bool]]] = {}
     for pair in sorted(pairs):
@@ -71,7 +71,7 @@ def _score(records: Sequence[Record]) -> Score:
     brier = (
         round(sum((sure - right) ** 2 for sure, right in pairs) / len(pairs), 6) if pairs else None
     )
-    return Score(len(pairs), brier, len(pairs) < ENOUGH, tuple(map(_band, bands.values())))
+    return BrierScore(len(pairs), brier, len(pairs) < ENOUGH, tuple(map(_band, bands.values())))
 
 
 def _grouped(

@@ -21,7 +21,7 @@ from gitmem.model.fields import build_record
 from gitmem.model.record import Record
 from gitmem.model.secrets import without_secrets
 from gitmem.model.text import folded, one_line
-from gitmem.upkeep.report import Run, Step
+from gitmem.upkeep.report import JobStep, Run
 
 RULE = "unrecorded"
 _TAIL_BYTES = 20_000_000
@@ -81,7 +81,7 @@ def _propose(run: Run, record: Record) -> None:
     if not run.workspace.catalog.get(record.id) and (
         name := suggest(run.workspace, run.caller, suggestion)
     ):
-        run.steps.append(Step("extracted", record.text, (record.id,), proposal=name))
+        run.steps.append(JobStep("extracted", record.text, (record.id,), proposal=name))
 
 
 def glean(run: Run) -> None:
@@ -104,7 +104,7 @@ def glean(run: Run) -> None:
                 f"{'candidate' if len(done.records) == 1 else 'candidates'} to review"
             )
             run.steps.append(
-                Step(RULE, summary, tuple(record.id for record in done.records), done.commit)
+                JobStep(RULE, summary, tuple(record.id for record in done.records), done.commit)
             )
         if not run.dry_run:
             workspace.catch_up()

@@ -15,7 +15,7 @@ from gitmem.model.schedule import Schedule, parse_schedule
 from gitmem.model.text import one_line
 from gitmem.upkeep.drafter import Drafter
 from gitmem.upkeep.nightly import nightly
-from gitmem.upkeep.report import Job, Report, Run
+from gitmem.upkeep.report import Job, JobReport, Run
 from gitmem.upkeep.weekly import weekly
 from gitmem.workspace import Workspace
 
@@ -24,7 +24,7 @@ _WAIT_SECONDS = 600
 _SKEW = timedelta(days=1)
 
 
-def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> Report:
+def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> JobReport:
     if job not in get_args(Job):
         raise InvalidInput(f"{one_line(job)!r} is not a job; use nightly or weekly")
     running = Run(workspace, as_rule(caller), dry_run, Drafter(is_wanted=not dry_run))
@@ -45,7 +45,7 @@ def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> Rep
         done = sum(bool(step.commit or step.proposal) for step in running.steps)
         detail = "; ".join([f"ran, and changed or proposed {done}", *running.drafter.notices])
         activity.note(workspace.folder, caller.now, job, detail, ok=True)
-    return Report(job, dry_run, tuple(running.steps), notices)
+    return JobReport(job, dry_run, tuple(running.steps), notices)
 
 
 def _beginning(workspace: Workspace) -> datetime:

@@ -15,7 +15,7 @@ Job = Literal["nightly", "weekly"]
 
 
 @dataclass(frozen=True)
-class Step:
+class JobStep:
     """One thing that a rule did or found. A finding has neither `commit` nor `proposal`."""
 
     rule: str
@@ -26,10 +26,10 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Report:
+class JobReport:
     job: Job
     dry_run: bool
-    steps: tuple[Step, ...]
+    steps: tuple[JobStep, ...]
     notices: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class Run:
     caller: Caller
     dry_run: bool
     drafter: Drafter
-    steps: list[Step] = field(default_factory=list)
+    steps: list[JobStep] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -62,5 +62,7 @@ class Run:
             self.workspace.catch_up()
         if act:
             self.steps.append(
-                Step(act.rule or act.op, act.title or "", tuple(r.id for r in act.records), commit)
+                JobStep(
+                    act.rule or act.op, act.title or "", tuple(r.id for r in act.records), commit
+                )
             )

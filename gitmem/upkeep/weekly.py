@@ -18,7 +18,7 @@ from gitmem.model.ticket import Ticket
 from gitmem.store.store import Store
 from gitmem.team import review
 from gitmem.upkeep import consolidating, folding, ladder, placing
-from gitmem.upkeep.report import Run, Step
+from gitmem.upkeep.report import JobStep, Run
 from gitmem.write.proposing import branches, ticket_at, tickets
 
 LAPSES = timedelta(days=30)
@@ -128,7 +128,7 @@ def _propose(run: Run) -> None:
             name := None if run.dry_run else suggest(workspace, run.caller, suggestion)
         ) or run.dry_run:
             run.steps.append(
-                Step(
+                JobStep(
                     suggestion.rule,
                     one_line(suggestion.summary, 120),
                     suggestion.ids,
@@ -144,7 +144,7 @@ def _propose(run: Run) -> None:
         )
 
 
-def _echo_chambers(run: Run) -> Iterator[Step]:
+def _echo_chambers(run: Run) -> Iterator[JobStep]:
     stances: dict[str, Counter[str]] = {}
     for entry in selections.having(run.workspace.catalog, "stance"):
         stances.setdefault((entry.record.topic or "").casefold(), Counter())[
@@ -153,7 +153,7 @@ def _echo_chambers(run: Run) -> Iterator[Step]:
     for topic, counts in sorted(stances.items()):
         agreed, tagged = counts["consensus"], counts.total()
         if topic and tagged >= _FEWEST_TAGGED and agreed / tagged >= _NEARLY_ALL:
-            yield Step(
+            yield JobStep(
                 "consensus",
                 f"Warning: {agreed} of the {tagged} tagged claims on {one_line(topic)} are "
                 "consensus; look for a view against them",
@@ -169,7 +169,7 @@ def weekly(run: Run) -> None:
     if total := len(examined.results):
         failing = "".join(f"; {result.name} fails" for result in examined.failed[:3])
         run.steps.append(
-            Step(
+            JobStep(
                 "weekly-eval", f"{total - len(examined.failed)} of {total} eval cases pass{failing}"
             )
         )

@@ -5,8 +5,8 @@ from typing import cast
 
 from gitmem.acts.change import Change
 from gitmem.acts.outcome import Outcome
+from gitmem.api.browsing import Browsing
 from gitmem.errors import InvalidInput
-from gitmem.memory import Memory
 
 # What the page says of an act, and the commit that would take it back.
 Done = dict[str, str | None]
@@ -30,21 +30,21 @@ def _done(change: Change, message: str | None = None) -> Done:
     }
 
 
-def _seen(memory: Memory, form: Form) -> str:
+def _seen(memory: Browsing, form: Form) -> str:
     memory.require_unchanged(form["id"], form["seal"])
     return form["id"]
 
 
-def _approve(memory: Memory, form: Form) -> Done:
+def _approve(memory: Browsing, form: Form) -> Done:
     texts, why = form.by_id("text"), form.get("why")
     return _done(memory.approve_as_seen(form["id"], form["seal"], texts=texts, why=why))
 
 
-def _decline(memory: Memory, form: Form) -> Done:
+def _decline(memory: Browsing, form: Form) -> Done:
     return _done(memory.decline_as_seen(form["id"], form["seal"], why=form["why"]))
 
 
-def _resolve(memory: Memory, form: Form) -> Done:
+def _resolve(memory: Browsing, form: Form) -> Done:
     scopes = [f"{id}={where}" for id, where in form.by_id("scope").items() if where.strip()]
     id, keep = _seen(memory, form), form.get("keep")
     resolved = memory.resolve(id, form["result"], why=form["why"], keep=keep, scopes=scopes)
@@ -52,11 +52,11 @@ def _resolve(memory: Memory, form: Form) -> Done:
     return _done(resolved, messages.get(resolved.action))
 
 
-def _edit(memory: Memory, form: Form) -> Done:
+def _edit(memory: Browsing, form: Form) -> Done:
     return _done(memory.edit(_seen(memory, form), form["text"], why=form.get("why")))
 
 
-def _outcome(memory: Memory, form: Form) -> Done:
+def _outcome(memory: Browsing, form: Form) -> Done:
     outcome, id = cast(Outcome, form["outcome"]), _seen(memory, form)
     instead = form.get("instead", "").strip() or None
     reported = memory.outcome(outcome, id, why=form.get("why"), instead=instead)
@@ -64,25 +64,25 @@ def _outcome(memory: Memory, form: Form) -> Done:
     return {"message": f"Reported {id} as {outcome}.{withheld}", "commit": reported.commit}
 
 
-def _undo(memory: Memory, form: Form) -> Done:
+def _undo(memory: Browsing, form: Form) -> Done:
     change = memory.undo(form["commit"], why=form.get("why"))
     return _done(change, f"Took back commit {form['commit'][:10]}.")
 
 
-def _with_reason(method: Callable[..., Change]) -> Callable[[Memory, Form], Done]:
+def _with_reason(method: Callable[..., Change]) -> Callable[[Browsing, Form], Done]:
     return lambda memory, form: _done(method(memory, _seen(memory, form), why=form["why"]))
 
 
-ACTIONS: dict[str, Callable[[Memory, Form], Done]] = {
+ACTIONS: dict[str, Callable[[Browsing, Form], Done]] = {
     "approve": _approve,
     "decline": _decline,
     "resolve": _resolve,
     "edit": _edit,
     "outcome": _outcome,
     "undo": _undo,
-    "pin": _with_reason(Memory.pin),
-    "unpin": _with_reason(Memory.unpin),
-    "retire": _with_reason(Memory.retire),
-    "reopen": _with_reason(Memory.reopen),
-    "revalidate": _with_reason(Memory.revalidate),
+    "pin": _with_reason(Browsing.pin),
+    "unpin": _with_reason(Browsing.unpin),
+    "retire": _with_reason(Browsing.retire),
+    "reopen": _with_reason(Browsing.reopen),
+    "revalidate": _with_reason(Browsing.revalidate),
 }

@@ -12,8 +12,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from gitmem.api.browsing import Browsing
 from gitmem.errors import GitmemError, InvalidInput, NotFound, Refused
-from gitmem.memory import Memory
 from gitmem.model.secrets import find_secret
 from gitmem.web import actions, views
 from gitmem.web.guard import Guard
@@ -30,17 +30,17 @@ def _explained(error: GitmemError) -> tuple[str, int]:
     return message, _STATUS.get(type(error), 500)
 
 
-def _page(memory: Memory, path: str, name: str, view: views.View) -> Route:
+def _page(memory: Browsing, path: str, name: str, view: views.View) -> Route:
     def endpoint(request: Request) -> Response:
         asked = {key: value for key, value in request.query_params.items() if value.strip()}
         asked.pop("token", None)
         shared: dict[str, object] = {"view": name, "asked": asked}
         try:
             shared["glance"] = memory.glance()
-            return render(f"{name}.html", **shared, **view(memory, asked))
+            return render(f"{name}.html", {**shared, **view(memory, asked)})
         except GitmemError as error:
             message, status = _explained(error)
-            return render(f"{name}.html", status=status, **shared, error=message)
+            return render(f"{name}.html", {**shared, "error": message}, status)
 
     return Route(path, endpoint)
 
@@ -54,7 +54,7 @@ async def _form(request: Request) -> actions.Form:
     return actions.Form(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
 
 
-def _action(memory: Memory, name: str, act: Callable[[Memory, actions.Form], object]) -> Route:
+def _action(memory: Browsing, name: str, act: Callable[[Browsing, actions.Form], object]) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             return JSONResponse(await run_in_threadpool(act, memory, await _form(request)))
@@ -65,11 +65,11 @@ def _action(memory: Memory, name: str, act: Callable[[Memory, actions.Form], obj
     return Route(f"/do/{name}", endpoint, methods=["POST"])
 
 
-def _no_such_page(_: Memory, asked: Mapping[str, str]) -> dict[str, object]:
+def _no_such_page(_: Browsing, asked: Mapping[str, str]) -> dict[str, object]:
     raise NotFound("there is no such page")
 
 
-def build_app(memory: Memory, port: int, token: str) -> ASGIApp:
+def build_app(memory: Browsing, port: int, token: str) -> ASGIApp:
     routes = [
         *(_page(memory, path, *page) for path, page in views.PAGES.items()),
         *(_action(memory, name, act) for name, act in actions.ACTIONS.items()),

@@ -47,7 +47,7 @@ class Guard:
         if secrets.compare_digest(given.encode(errors="replace"), self._token):
             return None
         # After a reload, this page's script asks again with the token that it kept.
-        return render("locked.html", status=403)
+        return render("locked.html", {}, 403)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:

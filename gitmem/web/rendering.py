@@ -82,5 +82,5 @@ _TEMPLATES.globals |= {
 }
 
 
-def render(template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+def render(template: str, values: Mapping[str, object], status: int = 200) -> HTMLResponse:
     return HTMLResponse(_TEMPLATES.get_template(template).render(values), status)

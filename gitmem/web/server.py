@@ -13,8 +13,8 @@ from pathlib import Path
 
 import uvicorn
 
+from gitmem.api.browsing import Browsing
 from gitmem.errors import Refused
-from gitmem.memory import Memory
 from gitmem.web.app import build_app
 
 _LOOPBACK = "127.0.0.1"
@@ -28,7 +28,7 @@ def listen(port: int) -> socket.socket:
         raise Refused(f"cannot listen on port {port}: {cause}; choose another --port") from None
 
 
-def server_for(memory: Memory, listener: socket.socket) -> tuple[uvicorn.Server, str]:
+def server_for(memory: Browsing, listener: socket.socket) -> tuple[uvicorn.Server, str]:
     """The server, not yet running, and the link that opens its page."""
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
     config = uvicorn.Config(
@@ -53,7 +53,7 @@ def _open_in_browser(url: str, folder: Path) -> None:
 
 
 def serve(
-    memory: Memory, port: int, announce: Callable[[str], None], *, open_browser: bool
+    memory: Browsing, port: int, announce: Callable[[str], None], *, open_browser: bool
 ) -> None:
     with (
         suppress(KeyboardInterrupt),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import cast
 
-from gitmem.memory import Memory
+from gitmem.api.browsing import Browsing
 from gitmem.model.fields import parse_count
 from gitmem.survey.listing import Filters
 from gitmem.survey.trends import Span
@@ -12,14 +12,14 @@ from gitmem.web import plots
 from gitmem.web.folders import folder_tree
 
 Asked = Mapping[str, str]
-View = Callable[[Memory, Asked], dict[str, object]]
+View = Callable[[Browsing, Asked], dict[str, object]]
 
 
-def _review(memory: Memory, asked: Asked) -> dict[str, object]:
+def _review(memory: Browsing, asked: Asked) -> dict[str, object]:
     return {"agenda": memory.agenda()}
 
 
-def _browse(memory: Memory, asked: Asked) -> dict[str, object]:
+def _browse(memory: Browsing, asked: Asked) -> dict[str, object]:
     filters = Filters(**{field.name: asked.get(field.name) for field in fields(Filters)})
     query, as_of, number = asked.get("q", ""), asked.get("as_of"), parse_count(asked.get("page", 1))
     page = memory.browse(filters, containing=query, as_of=as_of, page=number)
@@ -27,7 +27,7 @@ def _browse(memory: Memory, asked: Asked) -> dict[str, object]:
     return {"page": page, "found": found}
 
 
-def _why(memory: Memory, asked: Asked) -> dict[str, object]:
+def _why(memory: Browsing, asked: Asked) -> dict[str, object]:
     if "q" not in asked:
         return {"latest": memory.latest()}
     story = memory.why(asked["q"])
@@ -36,7 +36,7 @@ def _why(memory: Memory, asked: Asked) -> dict[str, object]:
     return {"story": story, "subject": memory.look(story.id) if is_present else None}
 
 
-def _loads(memory: Memory, asked: Asked) -> dict[str, object]:
+def _loads(memory: Browsing, asked: Asked) -> dict[str, object]:
     start, trial = memory.inspect(), None
     if asked.keys() & {"prompt", "path", "when"}:
         paths, when = asked.get("path", ()), asked.get("when", ())
@@ -49,7 +49,7 @@ def _loads(memory: Memory, asked: Asked) -> dict[str, object]:
     }
 
 
-def _learning(memory: Memory, asked: Asked) -> dict[str, object]:
+def _learning(memory: Browsing, asked: Asked) -> dict[str, object]:
     span = cast(Span, asked.get("by", "week"))
     periods, days = memory.trends(span), memory.journal_days()
     evaluated, calibration = memory.eval(dry_run=True), memory.calibration()

@@ -54,7 +54,8 @@ def members(name, exported):
             )
             for place, one in enumerate(given):
                 where = "" if one.kind == one.KEYWORD_ONLY else f" at {place}"
-                yield f"python {name}.{member}({one.name}{where}){' (required)' * (one.default is one.empty)}"
+                required = " (required)" * (one.default is one.empty)
+                yield f"python {name}.{member}({one.name}{where}){required}"
 
 
 def declared():

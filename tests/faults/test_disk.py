@@ -84,6 +84,12 @@ def test_a_read_only_repository_is_read_and_names_the_cause_of_a_failed_write(
     for command in (f"show {id}", f"why {id}", "log", "status", "context", "init", "export"):
         repo.run(*command.split())
     assert "Tuesdays" in Talk(repo).start()
-    for command in ("remember x", "remember x --private", f"pin {id} --why x", "run nightly", "sync"):
+    for command in (
+        "remember x",
+        "remember x --private",
+        f"pin {id} --why x",
+        "run nightly",
+        "sync",
+    ):
         refusal = repo.refuses(*command.split())
         assert "Read-only file system" in refusal and "cannot write" in refusal, command

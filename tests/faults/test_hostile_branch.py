@@ -44,7 +44,9 @@ def push(remote, entries, message="Add files", **env):
 
 
 def memory(text, **fields):
-    return "".join(["---\n", *(f"{k}: {json.dumps(v)}\n" for k, v in fields.items()), "---\n", text])
+    return "".join(
+        ["---\n", *(f"{k}: {json.dumps(v)}\n" for k, v in fields.items()), "---\n", text]
+    )
 
 
 def test_links_paths_commands_and_escapes_have_no_effect(repo, team, tmp_path):

@@ -9,7 +9,6 @@ from gitmem.context.scopes import covers
 from gitmem.errors import InvalidInput
 from gitmem.model import case, codec
 from gitmem.model.policy import parse_policy
-from gitmem.signals.moments import matches
 from tests.repos import ROOT
 
 # Each of these takes minutes or gigabytes where a parser or a matcher backtracks.
@@ -72,7 +71,8 @@ def test_as_many_patterns_as_are_allowed_all_fit():
 def test_the_largest_settings_break_no_command(repo, team):
     repo.remember("Use pnpm.", "--kind", "rule")
     lines = (
-        f"{key} = 1000000\n" for key, value in repo.json("policy")["settings"].items()
+        f"{key} = 1000000\n"
+        for key, value in repo.json("policy")["settings"].items()
         if type(value) is int
     )
     repo.commit_by_hand({"gitmem.toml": "".join(lines)})

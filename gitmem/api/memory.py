@@ -13,18 +13,18 @@ from gitmem.acts.importing import Imported
 from gitmem.acts.outcome import Outcome, Reported, report
 from gitmem.acts.remember import Remembered
 from gitmem.acts.revalidate import revalidate
-from gitmem.assisting import Assisting
+from gitmem.api.assisting import Assisting
+from gitmem.api.handle import AnyPath, several, up_to_date
+from gitmem.api.maintaining import Maintaining
+from gitmem.api.teamwork import Teamwork
 from gitmem.audit import story
 from gitmem.audit.events import Event
 from gitmem.audit.story import Story
 from gitmem.bridge.export import to_jsonl, to_markdown
-from gitmem.browsing import Browsing
 from gitmem.errors import GitmemError, InvalidInput
-from gitmem.handle import AnyPath, several, up_to_date
 from gitmem.hosts.diagnosis import Finding
 from gitmem.learn.neighbours import Neighbour
 from gitmem.ledger.receipts import Receipt
-from gitmem.maintaining import Maintaining
 from gitmem.model import lifecycle
 from gitmem.model.dates import parse_time
 from gitmem.model.fields import parse_field, parse_store
@@ -35,14 +35,13 @@ from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.search import Recall
 from gitmem.recall.show import Shown, listed, shown
 from gitmem.status import Overview, overview, status_line
-from gitmem.teamwork import Teamwork
 
 # Inside the class, `list` is a method.
 _Listed = list[Shown]
 _Events = list[Event]
 
 
-class Memory(Assisting, Maintaining, Browsing, Teamwork):
+class Memory(Assisting, Maintaining, Teamwork):
     """The memory that one repository sees: its project, private and user stores.
 
     An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.

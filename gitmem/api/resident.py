@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gitmem import patience
-from gitmem.handle import Handle, up_to_date
+from gitmem.api.handle import Handle, up_to_date
 from gitmem.index import catalog
 from gitmem.index.embedder import Embedder, ModelUnavailable
 from gitmem.ledger import ledger

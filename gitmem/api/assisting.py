@@ -8,6 +8,7 @@ from typing import Any
 from gitmem import patience
 from gitmem.acts import exporting, skills, wrapping_up
 from gitmem.acts.wrapping_up import WrappedUp
+from gitmem.api.handle import AnyPath, Handle, several, up_to_date
 from gitmem.caller import Caller, agents_actor
 from gitmem.context import asking, inspecting
 from gitmem.context.asking import Occasion
@@ -16,7 +17,6 @@ from gitmem.context.reader import Context
 from gitmem.conversation import explaining, following
 from gitmem.conversation.explaining import Delivery
 from gitmem.errors import Refused
-from gitmem.handle import AnyPath, Handle, several, up_to_date
 from gitmem.hosts import events, replies
 from gitmem.hosts.events import Happening
 from gitmem.hosts.exporting import Exported

@@ -6,9 +6,9 @@ from datetime import date
 from gitmem.acts import evaluating
 from gitmem.acts.change import Change
 from gitmem.acts.evaluating import Evaluated
+from gitmem.api.handle import Handle, several, up_to_date
 from gitmem.context import guards
 from gitmem.errors import InvalidInput, NotFound, Refused
-from gitmem.handle import Handle, several, up_to_date
 from gitmem.ledger import activity
 from gitmem.loops import calibration, resolving
 from gitmem.loops.calibration import Calibration
@@ -20,13 +20,13 @@ from gitmem.model.guard import has_guard
 from gitmem.team.review import require_person
 from gitmem.upkeep import jobs, journals, revising
 from gitmem.upkeep.journals import Journal
-from gitmem.upkeep.report import Job, Report
+from gitmem.upkeep.report import Job, JobReport
 from gitmem.write.commit import commit_act, parse_reason, store_of
 
 
 class Maintaining(Handle):
     @up_to_date
-    def run(self, job: Job, *, dry_run: bool = False) -> Report:
+    def run(self, job: Job, *, dry_run: bool = False) -> JobReport:
         """Run the nightly or the weekly job. A second run adds nothing."""
         return jobs.run(self._workspace, self._caller(), job, dry_run=dry_run)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from gitmem.acts import purging, skills
 from gitmem.acts.change import Change
 from gitmem.acts.purging import Purged
-from gitmem.handle import Handle, up_to_date
+from gitmem.api.handle import Handle, up_to_date
 from gitmem.model.fields import parse_store
 from gitmem.model.record import StoreName
 from gitmem.team import checking, guarding, hooks, publishing, review, sync

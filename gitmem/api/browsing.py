@@ -1,4 +1,4 @@
-"""The part of the API for a person who looks the memory over.
+"""The API with what only the local page needs, for a person who looks the memory over.
 
 Looking is not use: nothing here leaves a receipt or counts a hit. So agents are refused.
 """
@@ -9,9 +9,10 @@ from datetime import date, datetime
 from typing import cast
 
 from gitmem.acts.change import Change
+from gitmem.api.handle import up_to_date
+from gitmem.api.memory import Memory
 from gitmem.audit.events import Event
 from gitmem.errors import InvalidInput
-from gitmem.handle import up_to_date
 from gitmem.index.corpus import Corpus
 from gitmem.model.dates import parse_time
 from gitmem.model.fields import choice
@@ -22,13 +23,12 @@ from gitmem.survey.listing import Filters, Found, Page
 from gitmem.survey.trends import Period, Span
 from gitmem.survey.viewing import Viewed
 from gitmem.team import review
-from gitmem.teamwork import Teamwork
 
 _Moment = datetime | date | str | None
 _ALL = Filters()
 
 
-class Browsing(Teamwork):
+class Browsing(Memory):
     _past: tuple[object, Corpus] | None = None
 
     def _looking(self) -> date:

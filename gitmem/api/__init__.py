@@ -1,0 +1,1 @@
+"""The one API, in parts. Every door calls it."""
