@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, get_args
 
 from gitmem.bridge.discover import recognised
 from gitmem.bridge.draft import Problem
+from gitmem.errors import InvalidInput
+from gitmem.hosts.marks import without_own_output
 from gitmem.index.embedder import ModelUnavailable
 from gitmem.ledger import activity
 from gitmem.ledger.activity import Activity
@@ -16,6 +20,7 @@ from gitmem.model.dates import format_time
 from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import FORMAT_VERSION
 from gitmem.model.record import STANDING
+from gitmem.model.text import count, decode
 from gitmem.store.store import BRANCH
 from gitmem.team.review import waiting
 from gitmem.team.sync import unshared_count
@@ -23,6 +28,7 @@ from gitmem.upkeep import jobs
 from gitmem.upkeep.report import Job
 from gitmem.workspace import Workspace
 
+_LONGEST_EXPORT = 1_000_000
 _GRACE = timedelta(hours=1)
 _NEWS = timedelta(days=7)
 # People keep these out of git, so git does not list them.
@@ -70,13 +76,21 @@ class Overview:
         return asdict(self)
 
 
+def _is_all_exported(file: Path) -> bool:
+    with suppress(OSError, InvalidInput), file.open("rb") as stream:
+        text = decode(stream.read(_LONGEST_EXPORT))
+        return bool(text) and not without_own_output(text).strip()
+    return False
+
+
 def _importable(workspace: Workspace) -> tuple[str, ...]:
     root = workspace.checkout.work_tree
     if root is None:
         return ()
     names = recognised(dict.fromkeys([*workspace.checkout.files(), *_OFTEN_IGNORED]))
     present = (name for name in names if (root / name).is_file())
-    return tuple(name for name in present if not workspace.catalog.has_thread(name))
+    unread = (name for name in present if not workspace.catalog.has_thread(name))
+    return tuple(name for name in unread if not _is_all_exported(root / name))
 
 
 def _model_problem(workspace: Workspace, *, download: bool) -> str | None:
@@ -112,7 +126,7 @@ def status_line(workspace: Workspace) -> str:
     )
     to_review = len(list(waiting(workspace))) + len(catalog.standing("friction"))
     parts = [
-        f"{standing:,} {'memory' if standing == 1 else 'memories'}",
+        count(standing, "memory", "memories"),
         f"{to_review:,} to review" * bool(to_review),
         f"{len(catalog.suspects):,} in doubt" * bool(catalog.suspects),
         "paused" * activity.is_paused(workspace.folder),
@@ -124,12 +138,12 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
     workspace.catch_up_reference()
     tallies: list[Counter[str]] = [Counter(), Counter(), Counter()]
     sections = 0
-    for *keys, count in workspace.catalog.counts():
+    for *keys, number in workspace.catalog.counts():
         if keys[0] == "reference":
-            sections += count
+            sections += number
             continue
         for tally, key in zip(tallies, keys, strict=True):
-            tally[key] += count
+            tally[key] += number
     problems = (
         [Problem(POLICY_PATH, None, workspace.policy_problem)] if workspace.policy_problem else []
     )

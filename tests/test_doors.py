@@ -272,3 +272,9 @@ def test_the_daemon_makes_up_for_missed_nights_with_one_run(repo, daemon, monkey
     repo.run("daemon", "stop"), repo.run("daemon", "start", now="2026-03-06T13:00:00Z")
     repo.run("daemon", "stop")
     assert nights() == 1 and repo.json("status", now="2026-03-06T13:00:00Z")["open_loops"] == []
+
+
+@pytest.mark.parametrize("command", [(), ("recall",), ("review", "list")])
+def test_help_shows_no_value_after_a_flag(repo, command):
+    shown = repo.run(*command, "--help")
+    assert "--help" in shown and "bool" not in shown

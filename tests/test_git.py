@@ -153,6 +153,14 @@ def test_init_twice_changes_nothing_and_names_the_files_it_sees(fresh):
     assert fresh.tip == tip
 
 
+def test_a_file_that_gitmem_exported_is_not_offered_for_import(repo):
+    repo.remember("Use pnpm.", "--kind", "decision")
+    repo.run("export", "--format", "agents")
+    assert repo.json("status")["importable"] == []
+    repo.write("AGENTS.md", (repo.path / "AGENTS.md").read_text() + "\n- Use tabs.\n")
+    assert repo.json("status")["importable"] == ["AGENTS.md"]
+
+
 def test_a_lock_left_by_a_crash_does_not_wedge_the_store(repo):
     lock = repo.write(".git/refs/heads/gitmem/main.lock", "")
     os.utime(lock, (0, 0))

@@ -277,3 +277,10 @@ def test_the_service_entry_quotes_the_path_for_each_system(repo):
         "$b&amp;c" in services.service_for(odd, name).content for name in ("darwin", "win32")
     )
     assert "gitmem.daemon" in Path(repo.json("daemon", "install")["path"]).read_text()
+
+
+def test_a_friction_is_closed_once_decay_has_taken_a_side(repo):
+    repo.remember("The API listens on port 8080.", "--expires", "2026-03-04")
+    repo.remember("The API listens on port 9090.")
+    assert len(repo.frictions()) == 1
+    assert "moot" in [step["rule"] for step in night(repo, 3)["steps"]] and repo.frictions() == []

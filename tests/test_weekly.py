@@ -3,7 +3,7 @@ import sys
 import frontmatter
 import pytest
 
-from gitmem.upkeep.consolidating import with_every_detail
+from gitmem.upkeep.merging import with_every_detail
 from tests.repos import AGENT
 from tests.talks import Talk, is_denied, told
 from tests.test_nightly import day, statuses, work
@@ -315,3 +315,25 @@ def test_a_correction_is_a_breach_and_its_words_stay_private(repo):
         talk.prompt("No, I told you not to run npm install, you muppet, we use pnpm")
     assert repo.show(id)["breaches"] == 1 and "muppet" not in repo.git("log", "-p", "--all")
     assert "guard_command: npm install" in repo.run("review", "show", repo.waiting()[0])
+
+
+def test_a_pinned_memory_that_failed_is_put_up_for_retirement(repo, keywords):
+    id = repo.remember("The staging database is at db-old.")
+    repo.run("pin", id, "--why", "Needed daily.")
+    repo.run("outcome", "bad", id, "--why", "No such host.", actor=AGENT)
+    name = week(repo, 1)["failed-in-core"]
+    assert "No such host." in repo.run("review", "show", name)
+    repo.run("review", "approve", name)
+    assert (statuses(repo, id), repo.frictions(), repo.json("context")["ids"]) == (
+        ["retired"],
+        [],
+        [],
+    )
+
+
+def test_an_agents_remark_is_not_merged_into_a_persons_decision(repo):
+    decision = repo.remember("Run the migrations before the tests.", "--kind", "decision")
+    remark = "Run the migrations before the tests on Jenkins."
+    found = repo.json("remember", remark, actor=AGENT)
+    assert [(n["id"], n["relation"]) for n in found["neighbours"]] == [(decision, "similar")]
+    assert "rewordings" not in week(repo, 1)

@@ -24,7 +24,7 @@ from gitmem.model.fields import build_record
 from gitmem.model.lawful import Author
 from gitmem.model.layout import new_id
 from gitmem.model.record import Record, StoreName
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 from gitmem.workspace import Workspace
 from gitmem.write.commit import Written, faults_of, parse_reason
 
@@ -93,7 +93,7 @@ def _act(
         * bool(replaced),
     ]
     origin = files[0] if len(files) == 1 else f"{len(files)} files"
-    title = f"{len(records)} {'memory' if len(records) == 1 else 'memories'} from {origin}"
+    title = f"{count(len(records), 'memory', 'memories')} from {origin}"
     changed = (*records, *map(lifecycle.supersede, replaced))
     return Act("import", changed, "\n\n".join(filter(None, paragraphs)), title)
 

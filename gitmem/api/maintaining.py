@@ -12,8 +12,9 @@ from gitmem.errors import InvalidInput, NotFound, Refused
 from gitmem.ledger import activity
 from gitmem.loops import calibration, resolving
 from gitmem.loops.calibration import Calibration
-from gitmem.loops.improving import Criteria, Improved, Improving
+from gitmem.loops.improving import Improved, Improving
 from gitmem.loops.resolving import Resolved
+from gitmem.loops.scoring import Criteria
 from gitmem.model.audit import Act
 from gitmem.model.dates import parse_day_past
 from gitmem.model.guard import has_guard
@@ -142,10 +143,8 @@ class Maintaining(Handle):
         memory's eval cases score it. With `by_model`, the configured model does the revising.
         """
         entry = self._workspace.catalog.find(id)
-        improving, private = (
-            Improving(self._workspace, self._caller(), entry),
-            entry.store != "project",
-        )
+        improving = Improving(self._workspace, self._caller(), entry)
+        private = entry.store != "project"
         sets_criteria = any(value is not None for value in (criteria, goal, rounds, scorer))
         if (revision is not None) + stop + (sets_criteria or by_model) > 1:
             raise InvalidInput("do one thing at a time: set the criteria, give a revision, or stop")
@@ -155,18 +154,10 @@ class Maintaining(Handle):
             return improving.revise(revision, diagnosis)
         drafter = revising.drafter_for(private=private) if by_model else None
         if sets_criteria or not improving.is_running:
-            state = improving.start(
-                Criteria(
-                    criteria or "",
-                    1.0 if goal is None else goal,
-                    6 if rounds is None else rounds,
-                    scorer,
-                )
-            )
+            goal, rounds = 1.0 if goal is None else goal, 6 if rounds is None else rounds
+            state = improving.start(Criteria(criteria or "", goal, rounds, scorer))
         else:
             state = improving.so_far()
-        return (
-            revising.revise_to_the_end(improving, state, drafter, private=private)
-            if drafter
-            else state
-        )
+        if drafter is None:
+            return state
+        return revising.revise_to_the_end(improving, state, drafter, private=private)

@@ -7,8 +7,9 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.remember import say_remembered
-from gitmem.cli.terminal import count, say
+from gitmem.cli.terminal import say
 from gitmem.errors import GitmemError
+from gitmem.model.text import count
 
 
 def context(

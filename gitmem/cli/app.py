@@ -133,10 +133,21 @@ def _options(
     pass
 
 
+def _show_no_value_for_flags(command: Any) -> None:
+    """Typer's help would show `<bool>` after each, as if it took a value."""
+    for option in command.get_params(typer.Context(command, **app.info.context_settings or {})):
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _show_no_value_for_flags(subcommand)
+
+
 @functools.cache
 def _command() -> Any:
     """Built once, since the daemon runs many commands."""
-    return typer.main.get_command(app)
+    command = typer.main.get_command(app)
+    _show_no_value_for_flags(command)
+    return command
 
 
 def _report_bug(error: Exception) -> None:

@@ -7,9 +7,9 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.history import describe
-from gitmem.cli.terminal import count, say
+from gitmem.cli.terminal import say
 from gitmem.model.secrets import find_secret
-from gitmem.model.text import fenced
+from gitmem.model.text import count, fenced
 
 if TYPE_CHECKING:
     from gitmem.team.checking import Checked

@@ -10,8 +10,9 @@ import typer
 
 from gitmem import channel
 from gitmem.cli import options, terminal
-from gitmem.cli.terminal import count, say
+from gitmem.cli.terminal import say
 from gitmem.errors import Refused, StoreError
+from gitmem.model.text import count
 
 app = typer.Typer(help="The process that keeps the model and the index warm.", no_args_is_help=True)
 

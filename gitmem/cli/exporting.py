@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from gitmem.cli import options, terminal
-from gitmem.cli.terminal import count, say
+from gitmem.cli.terminal import say
 from gitmem.errors import InvalidInput
+from gitmem.model.text import count
 
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 

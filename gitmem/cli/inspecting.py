@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitmem.cli import options, terminal
-from gitmem.cli.terminal import count, say
+from gitmem.cli.terminal import say
 from gitmem.errors import InvalidInput
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 
 if TYPE_CHECKING:
     from gitmem.context.inspecting import Inspection

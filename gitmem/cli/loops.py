@@ -6,7 +6,8 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.changing import say_proposed
-from gitmem.cli.terminal import count, say
+from gitmem.cli.terminal import say
+from gitmem.model.text import count
 
 if TYPE_CHECKING:
     from gitmem.loops.calibration import BrierScore

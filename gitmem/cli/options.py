@@ -31,8 +31,7 @@ def _choice(literal: object, name: str, about: str) -> Any:
 
 
 def flag(name: str, about: str) -> Any:
-    """Without the empty metavar, help would show `<bool>`, as if it took a value."""
-    return typer.Option(name, metavar="", help=about)
+    return typer.Option(name, help=about)
 
 
 def text_option(name: str, about: str, metavar: str = "TEXT") -> Any:

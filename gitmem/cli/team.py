@@ -8,7 +8,8 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.changing import report
-from gitmem.cli.terminal import count, say
+from gitmem.cli.terminal import say
+from gitmem.model.text import count
 
 if TYPE_CHECKING:
     from gitmem.model.record import StoreName

@@ -60,10 +60,6 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The last column is the long one. In a pipe, cells are parted by tabs, with no header, and
     a cell's further lines are indented."""

@@ -6,8 +6,8 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.changing import report
-from gitmem.cli.terminal import count, say
-from gitmem.model.text import one_line
+from gitmem.cli.terminal import say
+from gitmem.model.text import count, one_line
 
 if TYPE_CHECKING:
     from gitmem.acts.evaluating import Evaluated

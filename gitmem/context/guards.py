@@ -8,7 +8,7 @@ from gitmem.context import scopes
 from gitmem.model import guard
 from gitmem.model.dates import format_time
 from gitmem.model.record import Record
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 from gitmem.recall import gate
 from gitmem.signals import moments
 from gitmem.store.command import Git
@@ -72,7 +72,7 @@ def against(
         for path, lines in changes.items() if record.guard_paths or record.guard_lines else ():
             is_covered = not record.guard_paths or scopes.covers(record.guard_paths, path)
             if is_covered and (not record.guard_lines or (lines or 0) > record.guard_lines):
-                size = f"{lines:,} {'line' if lines == 1 else 'lines'} of " if lines else ""
+                size = f"{count(lines, 'line')} of " if lines else ""
                 yield Blocked(record, f"changing {size}{path}", path)
 
 

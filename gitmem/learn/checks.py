@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gitmem import processes
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 
 _OUTPUT_TAIL = 200_000
 
@@ -57,7 +57,7 @@ def run(
             ).returncode
             summary = f"the check exited with {status}" if status else "the check passed"
         except subprocess.TimeoutExpired:
-            status, summary = 1, f"the check timed out after {timeout} seconds"
+            status, summary = 1, f"the check timed out after {count(timeout, 'second')}"
         output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL, 0))
         lines = output.read().decode(errors="replace").strip().splitlines()
     return CheckResult(

@@ -1,7 +1,7 @@
 """A change that a rule thinks of, and that only a person can make."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gitmem.caller import Caller
@@ -9,7 +9,8 @@ from gitmem.errors import Refused
 from gitmem.evals import running
 from gitmem.model.actor import GITMEM
 from gitmem.model.audit import Act
-from gitmem.model.record import StoreName
+from gitmem.model.record import Record, StoreName
+from gitmem.model.text import one_line
 from gitmem.workspace import Workspace
 from gitmem.write.commit import commit_act
 
@@ -57,3 +58,8 @@ def suggest(workspace: Workspace, caller: Caller, suggestion: Suggestion) -> str
         return commit_act(workspace, as_rule(caller), suggestion.store, lambda: act).proposal
     except Refused:
         return None
+
+
+def listed(records: Sequence[Record], most: int = 30) -> str:
+    lines = [f"- {record.id}: {one_line(record.text, 160)}" for record in records[:most]]
+    return "\n".join(lines + [f"- and {len(records) - most:,} more"] * (len(records) > most))

@@ -4,20 +4,17 @@ The rounds are commits under a ref of their own. When the loop stops, they becom
 """
 
 import json
-import os
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from gitmem.acts.evaluating import command_faults
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused, StoreError
 from gitmem.evals import running
 from gitmem.learn import checks
-from gitmem.model import case, ticket
+from gitmem.loops.scoring import Criteria, score_of
+from gitmem.model import ticket
 from gitmem.model.audit import Act
-from gitmem.model.case import Case
 from gitmem.model.entry import Entry
 from gitmem.model.fields import with_text
 from gitmem.model.layout import slug
@@ -36,17 +33,6 @@ _STATE = ".gitmem/improving.json"
 _LEAST_GAIN = 0.05
 _SLOW_ROUNDS = 3
 _MOST_ROUNDS = 50
-
-
-@dataclass(frozen=True)
-class Criteria:
-    """`cases` are kept whole, so that a later edit of one cannot move the goal."""
-
-    about: str
-    goal: float
-    rounds: int
-    command: str | None
-    cases: Sequence[dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -94,66 +80,6 @@ class Improving:
     def is_running(self) -> bool:
         return self._tip is not None
 
-    def _require_approval(self, command: str) -> None:
-        if not checks.is_approved(self._workspace.folder, command):
-            raise Refused(
-                f"a person must first run or approve this command on this machine: {command}"
-            )
-
-    def _by_command(self, command: str, text: str) -> tuple[float, list[str]]:
-        self._require_approval(command)
-        workspace = self._workspace
-        folder, timeout = (
-            workspace.checkout.work_tree or workspace.checkout.git_dir,
-            workspace.policy.checks_timeout_seconds,
-        )
-        ran = checks.run(
-            command, folder, timeout, stdin=text, env={**os.environ, "GITMEM_CANDIDATE": text}
-        )
-        if (
-            not (
-                match := re.fullmatch(
-                    r"(?:score:? *)?([01](?:\.\d+)?|\.\d+)", ran.output, re.IGNORECASE
-                )
-            )
-            or float(match[1]) > 1
-        ):
-            raise InvalidInput(
-                f"the scorer's last line must be a number from 0 to 1, but it "
-                f"printed {ran.output!r}"
-            )
-        return float(match[1]), ran.whole_output.strip().splitlines()[-11:-1]
-
-    def _by_cases(self, cases: Sequence[Case], text: str) -> tuple[float, list[str]]:
-        """Each thing that a case asks for is a point."""
-        trial = running.with_records(
-            self._workspace, self._store.name, [replace(self._entry.record, text=text)]
-        )
-        examiner, points, findings = running.Examiner(trial, self._caller.now.date()), 0, []
-        lost = 0
-        for one in cases:
-            faults, worth = (
-                examiner.faults(one),
-                len((*one.serve, *one.withhold, *one.expect, *one.reject)),
-            )
-            if one.command:
-                self._require_approval(one.command)
-                failed = command_faults(self._workspace, one, text)
-                worth += 1
-                # A command that fails has met none of its phrases either.
-                lost += len((*one.expect, *one.reject)) * any(
-                    f.startswith("its command") for f in failed
-                )
-                faults += failed
-            points, lost = points + worth, lost + len(faults)
-            findings += [f"{one.situation}: {fault}" for fault in faults]
-        return round(max(1 - lost / points, 0), 4), findings
-
-    def _evaluate(self, criteria: Criteria, text: str) -> tuple[float, list[str]]:
-        if criteria.command:
-            return self._by_command(criteria.command, text)
-        return self._by_cases([case.build(None, values) for values in criteria.cases], text)
-
     def _commit(
         self,
         text: str,
@@ -194,7 +120,8 @@ class Improving:
 
     def _round(self, state: dict[str, Any], text: str, title: str, reason: str) -> Improved:
         criteria = Criteria(**state["criteria"])
-        score, findings = self._evaluate(criteria, text)
+        today = self._caller.now.date()
+        score, findings = score_of(self._workspace, self._entry, criteria, text, today)
         state = state | {
             "texts": [*state["texts"], text],
             "scores": [*state["scores"], score],

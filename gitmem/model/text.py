@@ -85,6 +85,10 @@ def one_line(text: str, limit: int = 72) -> str:
     return (words if len(words) > limit / 2 else cut).rstrip(" ,;:") + "…"
 
 
+def count(number: float, one: str, many: str | None = None) -> str:
+    return f"{number:,.10g} {one if number == 1 else many or one + 's'}"
+
+
 def fenced(text: str) -> str:
     """Markdown in which a forge shows text as text: no mention, link or image takes effect."""
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)

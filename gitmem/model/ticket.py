@@ -1,7 +1,6 @@
 """A proposal's description, kept as a file so that it survives any way of merging."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from gitmem.errors import InvalidInput
 from gitmem.model import front
@@ -9,14 +8,15 @@ from gitmem.model.text import decode
 
 FOLDER = ".gitmem/reviews"
 
-# The proposal's own branch says "proposed". On the memory branch, that means a forge merged it.
-State = Literal["proposed", "approved", "declined", "lapsed", "waiting"]
-
 
 @dataclass(frozen=True)
 class Ticket:
     """`key` stands for the change, but for its `wording`. `verdict` is the reviewer's reason.
-    A suggestion has the `rule` that made it, and the day that it was made `on`."""
+    A suggestion has the `rule` that made it, and the day that it was made `on`.
+
+    `state` is proposed, approved, declined, lapsed or waiting. The proposal's own branch says
+    "proposed", and on the memory branch that means a forge merged it.
+    """
 
     name: str
     state: str = "proposed"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gitmem import processes
 from gitmem.errors import StoreError
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 from gitmem.store import stale_locks
 
 _TIMEOUT_SECONDS = 300
@@ -81,7 +81,9 @@ class Git:
         except FileNotFoundError:
             raise StoreError("git is not on the PATH; install git 2.31 or later") from None
         except subprocess.TimeoutExpired:
-            raise StoreError(f"git {verb} timed out after {timeout:g} seconds") from None
+            raise StoreError(
+                f"git {verb} timed out after {count(timeout or 0, 'second')}"
+            ) from None
         if done.returncode:
             raise GitFailed(verb, (done.stderr + done.stdout).decode(errors="replace"))
         return done.stdout

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from gitmem import processes
 from gitmem.model.secrets import find_secret
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH
 
@@ -85,7 +85,7 @@ def _run(remote: Remote, command: list[str]) -> tuple[bool, str]:
         env = os.environ | _NO_PROMPTS
         done = processes.run(command, timeout=remote.timeout, env=env, folder=remote.git.folder)
     except subprocess.TimeoutExpired:
-        return False, f"it timed out after {remote.timeout:g} seconds"
+        return False, f"it timed out after {count(remote.timeout, 'second')}"
     except OSError as error:
         return False, error.strerror or str(error)
     said = (done.stdout + done.stderr).decode(errors="replace")

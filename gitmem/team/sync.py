@@ -13,6 +13,7 @@ from gitmem.errors import GitmemError, InvalidInput, Refused, StoreError
 from gitmem.model import lawful
 from gitmem.model.layout import is_memory_path, kind_of_path
 from gitmem.model.record import StoreName
+from gitmem.model.text import count
 from gitmem.store import carrying, history, last_tip, trees
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
@@ -139,7 +140,7 @@ def _take_in(
 def _what_leaves(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
     changed = trees.changed_files(store.objects, theirs, ours)
     kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
-    held = ", ".join(f"{n:,} {kind}{'s' * (n != 1)}" for kind, n in kinds.most_common())
+    held = ", ".join(count(n, kind) for kind, n in kinds.most_common())
     what = (
         f"the first sync sends {BRANCH} to {remote.url}: {held}"
         if held

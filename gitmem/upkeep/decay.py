@@ -16,6 +16,7 @@ from gitmem.model.lawful import Author
 from gitmem.model.policy import Policy
 from gitmem.model.record import Record, StoreName
 from gitmem.model.rights import is_moot, is_protected
+from gitmem.model.text import count
 from gitmem.store import history
 from gitmem.upkeep.days import active_days
 from gitmem.upkeep.report import Run
@@ -130,7 +131,7 @@ def _moot(run: Run, store: StoreName) -> Act | None:
     if not (records := tuple(r for r in closed if may_be_retired(run, store, r))):
         return None
     reason = f"Closed on {run.today} by the rule {MOOT}: what was in dispute is no longer served."
-    title = f"{len(records):,} moot {'friction' if len(records) == 1 else 'frictions'}"
+    title = count(len(records), "moot friction")
     return Act("retire", records, reason, title, MOOT)
 
 

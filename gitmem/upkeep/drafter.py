@@ -18,7 +18,7 @@ from typing import Any
 from gitmem import processes
 from gitmem.errors import InvalidInput
 from gitmem.model.secrets import find_secret, without_secrets
-from gitmem.model.text import decode, one_line, printable
+from gitmem.model.text import count, decode, one_line, printable
 from gitmem.places import settings_file
 
 _LARGEST_ANSWER = 200_000
@@ -148,7 +148,7 @@ class Drafter:
         except (OSError, ValueError, LookupError, TypeError, subprocess.TimeoutExpired) as error:
             hung = isinstance(error, TimeoutError | subprocess.TimeoutExpired)
             cause = (
-                f"it gave no answer in {self._settings.timeout_seconds:g} seconds"
+                f"it gave no answer in {count(self._settings.timeout_seconds, 'second')}"
                 if hung
                 else str(error)
             )

@@ -36,11 +36,11 @@ def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
         return None
     latest = {hit.id: hit.day for hit in sorted(own, key=lambda hit: hit.day)}
     records = []
-    for id, count in Counter(hit.id for hit in own).items():
+    for id, hits in Counter(hit.id for hit in own).items():
         record = catalog.find(id).record
         records.append(
             replace(
-                record, hits=record.hits + count, used=max(latest[id], record.used or latest[id])
+                record, hits=record.hits + hits, used=max(latest[id], record.used or latest[id])
             )
         )
     days = sorted({hit.day.isoformat() for hit in own})[-_MOST_DAYS:]
@@ -48,7 +48,7 @@ def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
         "fold",
         tuple(records),
         f"The hits up to {run.today}.",
-        f"Count {len(own):,} {'hit' if len(own) == 1 else 'hits'}",
+        f"Count {count(len(own), 'hit')}",
         RULE,
         {"Folded": f"{ledger} {hits[-1].n}", "Days": " ".join(days)},
     )

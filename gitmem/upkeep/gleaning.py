@@ -20,7 +20,7 @@ from gitmem.model.dates import parse_time
 from gitmem.model.fields import build_record
 from gitmem.model.record import Record
 from gitmem.model.secrets import without_secrets
-from gitmem.model.text import folded, one_line
+from gitmem.model.text import count, folded, one_line
 from gitmem.upkeep.report import JobStep, Run
 
 RULE = "unrecorded"
@@ -99,10 +99,7 @@ def glean(run: Run) -> None:
             workspace, run.caller, drafts, dry_run=run.dry_run, why=why, rule=RULE
         )
         if done.records:
-            summary = (
-                f"{len(done.records)} private "
-                f"{'candidate' if len(done.records) == 1 else 'candidates'} to review"
-            )
+            summary = f"{count(len(done.records), 'private candidate')} to review"
             run.steps.append(
                 JobStep(RULE, summary, tuple(record.id for record in done.records), done.commit)
             )

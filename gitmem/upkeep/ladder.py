@@ -21,8 +21,8 @@ from gitmem.model.rights import is_protected
 from gitmem.model.text import one_line
 from gitmem.recall import gate
 from gitmem.upkeep import journals
-from gitmem.upkeep.consolidating import drafted
 from gitmem.upkeep.gaps import GAPS
+from gitmem.upkeep.merging import drafted
 from gitmem.upkeep.report import Run
 from gitmem.write.commit import store_of
 

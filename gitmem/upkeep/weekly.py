@@ -13,11 +13,11 @@ from gitmem.learn.suggesting import Suggestion, suggest
 from gitmem.model import ticket
 from gitmem.model.audit import Act
 from gitmem.model.layout import POLICY_PATH
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 from gitmem.model.ticket import Ticket
 from gitmem.store.store import Store
 from gitmem.team import review
-from gitmem.upkeep import consolidating, folding, ladder, placing
+from gitmem.upkeep import consolidating, folding, ladder, merging, placing
 from gitmem.upkeep.report import JobStep, Run
 from gitmem.write.proposing import branches, ticket_at, tickets
 
@@ -58,7 +58,7 @@ def _lapsing(run: Run, store: Store) -> Act | None:
                 *(f"- {one.name}" for one in old),
             ]
         ),
-        title=f"{len(old)} unanswered {'suggestion' if len(old) == 1 else 'suggestions'}",
+        title=count(len(old), "unanswered suggestion"),
         rule="unanswered",
         files={
             ticket.path_of(one.name): ticket.render(replace(one, state="lapsed", verdict=verdict))
@@ -88,7 +88,7 @@ def _suggestions(run: Run) -> Iterator[Suggestion]:
     yield from breaches.guards_called_for(run.workspace, run.caller, breakable)
     yield from ladder.checklist_lines(run)
     yield from consolidating.settlements(run)
-    yield from consolidating.merges(run)
+    yield from merging.merges(run)
     yield from consolidating.trims(run, spared={id for skill in skills for id in skill.ids})
     yield from consolidating.refreshes(run)
     yield from consolidating.reviewed_decay(run)
@@ -138,10 +138,8 @@ def _propose(run: Run) -> None:
             busy.update(suggestion.ids)
             room -= 1
     if left:
-        run.notices.append(
-            f"{left:,} more {'suggestion waits' if left == 1 else 'suggestions wait'} for a later "
-            "week"
-        )
+        more = count(left, "more suggestion waits", "more suggestions wait")
+        run.notices.append(f"{more} for a later week")
 
 
 def _echo_chambers(run: Run) -> Iterator[JobStep]:
