@@ -40,6 +40,7 @@ class Workspace:
         self._policy_commits: dict[str, str | None] = {}
         self._shows_progress = progress is not None
         self._vectors: VectorCache | None = None
+        self._had_room = True
 
     @functools.cached_property
     def catalog(self) -> Catalog:
@@ -158,6 +159,12 @@ class Workspace:
                 part.db.close()
         self._vectors = None
 
+    def follow_free_space(self) -> None:
+        """The index moves into memory when the disk fills up, and back when there is room."""
+        if (has_room := database.has_room(self.folder)) != self._had_room:
+            self._had_room = has_room
+            self.close()
+
     def wipe_index(self) -> None:
         """Its files hold every text, even in the pages that they no longer use."""
         self.close()
@@ -166,9 +173,9 @@ class Workspace:
             database.discard(old)
         database.discard(self.folder / timeline.FILE_NAME)
 
-    def discard_index(self) -> None:
+    def discard_index(self, *, with_ledger: bool = False) -> None:
         """The ledger cannot be rebuilt, so it goes only if it is damaged itself."""
-        damaged = [] if self.ledger.is_sound() else [LEDGER_FILE]
+        damaged = [LEDGER_FILE] if with_ledger or not self.ledger.is_sound() else []
         self.close()
         for name in (catalog.FILE_NAME, timeline.FILE_NAME, vectors.FILE_NAME, *damaged):
             database.discard(self.folder / name)

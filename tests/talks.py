@@ -70,7 +70,7 @@ class Talk:
         data = json.dumps(given | self.extra | values).encode()
         out = self.repo.run("hook", self.agent, stdin=data, now=self.now)
         log = self.repo.path / ".git" / "gitmem" / "activity.jsonl"
-        assert not log.exists() or '"hook"' not in log.read_text(), log.read_text()
+        assert not log.exists() or b'"hook"' not in log.read_bytes(), log.read_bytes()
         return json.loads(out or "{}")
 
     def start(self, source="startup"):

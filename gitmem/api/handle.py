@@ -13,8 +13,8 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from gitmem import patience
 from gitmem.caller import Caller, current_actor, current_session, current_time
-from gitmem.errors import StoreError
-from gitmem.index.database import is_damaged
+from gitmem.errors import DISK_IS_FULL, StoreError
+from gitmem.index.database import is_damaged, is_full
 from gitmem.index.progress import Progress
 from gitmem.learn import suspecting
 from gitmem.model.actor import parse_actor
@@ -87,6 +87,7 @@ class Handle:
         return Caller(actor, self._now(), self._session or current_session())
 
     def _catch_up(self) -> None:
+        self._workspace.follow_free_space()
         project = self._workspace.stores["project"]
         # A hook never waits for the network.
         if project.tip() is None and (not patience.is_hurried() or project.refs(_FETCHED)):
@@ -110,17 +111,20 @@ def up_to_date(
 
         with self._lock:
             try:
-                try:
-                    return attempt()
-                except sqlite3.Error as error:
-                    if not is_damaged(error):
-                        raise
-                    self._workspace.discard_index()
-                    return attempt()
+                # Damage that outlasts a new index is in the ledger.
+                for with_ledger in (False, True):
+                    try:
+                        return attempt()
+                    except sqlite3.Error as error:
+                        if not is_damaged(error):
+                            raise
+                        self._workspace.discard_index(with_ledger=with_ledger)
+                return attempt()
             except sqlite3.Error as error:
-                raise StoreError(f"the index in {self._workspace.folder} failed: {error}") from None
+                cause = DISK_IS_FULL if is_full(error) else error
+                raise StoreError(f"the index in {self._workspace.folder} failed: {cause}") from None
             except OSError as error:
-                if error.errno == errno.EROFS:
+                if error.errno in (errno.EROFS, errno.ENOSPC):
                     raise cannot_write(error.filename or self._workspace.folder, error) from None
                 raise StoreError(
                     f"{error.filename or 'a file'}: {error.strerror or error}"

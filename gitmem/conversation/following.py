@@ -162,6 +162,7 @@ class _Following:
         checked = dict(self.conversation.checked)
         self._retract(loading)
         holds = holds or (bool(loading.ids("warned")) and self._relies_on_the_withdrawn())
+        holds &= self._workspace.ledger.is_saved  # or else the retry would be held as well
         if not (holds or happening.takes_context):
             self.conversation.checked = checked
             loading.loads = [load for load in loading.loads if load.verdict in ("held", "host")]

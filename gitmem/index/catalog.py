@@ -84,7 +84,7 @@ _MENTIONS_TIME = re.compile(
 
 
 def _entry(row: Sequence[str]) -> Entry:
-    return Entry(record_from_json(json.loads(row[0])), row[1], row[2])  # type: ignore[arg-type]
+    return Entry(record_from_json(database.from_json(row[0])), row[1], row[2])  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -232,7 +232,7 @@ class Catalog:
 
     def _drop_document(self, id: str) -> None:
         if row := self.db.execute("SELECT n, terms FROM documents WHERE id = ?", (id,)).fetchone():
-            postings = [(term, row[0]) for term in json.loads(row[1])]
+            postings = [(term, row[0]) for term in database.from_json(row[1])]
             self.db.executemany("DELETE FROM postings WHERE term = ? AND n = ?", postings)
             self.db.execute("DELETE FROM documents WHERE n = ?", row[:1])
             self.db.execute("DELETE FROM links WHERE origin = ?", (id,))

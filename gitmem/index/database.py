@@ -1,11 +1,14 @@
 """SQLite files that are only caches: one that cannot be read is made anew."""
 
+import json
 import os
+import shutil
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -13,6 +16,10 @@ from gitmem import patience
 
 # Syncs only at checkpoints. With none, a power cut could leave an index that is silently wrong.
 SYNCHRONOUS = "NORMAL"
+# With less, a command could fail halfway, or take the room that a commit needs.
+_LEAST_FREE_BYTES = 2_000_000
+# Damage inside a row passes SQLite's own checks, and has no error code.
+_SIGNS_OF_DAMAGE = ("no such table", "Could not decode to UTF-8", "malformed JSON")
 
 
 def _connect(target: Path | str) -> sqlite3.Connection:
@@ -31,7 +38,31 @@ def _is_busy(error: Exception) -> bool:
 
 def is_damaged(error: sqlite3.Error) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such table" in str(error)
+    is_garbled = any(sign in str(error) for sign in _SIGNS_OF_DAMAGE)
+    return is_garbled or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_full(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0)
+    return code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+
+
+def from_json(column: str) -> Any:
+    try:
+        return json.loads(column)
+    except (ValueError, TypeError):
+        raise sqlite3.DatabaseError("malformed JSON") from None
+
+
+def has_room(folder: Path) -> bool:
+    with suppress(OSError):
+        total, _, free = shutil.disk_usage(folder)
+        return free >= _LEAST_FREE_BYTES or not total  # some mounts report no size at all
+    return True
+
+
+def is_saved(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA database_list").fetchone()[2])
 
 
 def discard(path: Path) -> None:
@@ -78,11 +109,21 @@ def in_memory(schema: str, source: sqlite3.Connection | None = None) -> sqlite3.
     return db
 
 
+def _copy_in_memory(path: Path, schema: str) -> sqlite3.Connection:
+    # With no writer's shared memory beside it, a WAL file opens only as immutable.
+    for how in ("mode=ro", "immutable=1"):
+        with suppress(sqlite3.Error), closing(_connect(f"{path.as_uri()}?{how}")) as saved:
+            return in_memory(schema, saved)
+    return in_memory(schema)
+
+
 def open_database(path: Path, schema: str) -> sqlite3.Connection:
-    """Where the folder is read-only, as in an agent's sandbox, this is a copy in memory.
+    """On a disk that is full, or read-only as in an agent's sandbox, this is a copy in memory.
 
     A change of schema takes a new file name, so that two versions of gitmem can run side by side.
     """
+    if not has_room(path.parent):
+        return _copy_in_memory(path, schema)
     if ready := _open_if_ready(path, schema):
         return ready
     try:
@@ -99,11 +140,7 @@ def open_database(path: Path, schema: str) -> sqlite3.Connection:
     except (OSError, sqlite3.Error) as error:
         if isinstance(error, Timeout) or _is_busy(error):
             raise sqlite3.OperationalError(f"{path.name} is locked by another process") from None
-        # With no writer's shared memory beside it, a WAL file opens only as immutable.
-        for how in ("mode=ro", "immutable=1"):
-            with suppress(sqlite3.Error), closing(_connect(f"{path.as_uri()}?{how}")) as saved:
-                return in_memory(schema, saved)
-        return in_memory(schema)
+        return _copy_in_memory(path, schema)
 
 
 @contextmanager

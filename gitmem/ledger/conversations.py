@@ -5,6 +5,7 @@ import sqlite3
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime, timedelta
 
+from gitmem.index.database import from_json
 from gitmem.model.dates import format_time
 from gitmem.model.secrets import without_secrets
 
@@ -56,7 +57,7 @@ class Prompt:
 
 def _conversation(state: str) -> Conversation:
     """Another version of gitmem may have written more fields."""
-    values, names = json.loads(state), {known.name for known in fields(Conversation)}
+    values, names = from_json(state), {known.name for known in fields(Conversation)}
     return Conversation(**{name: values[name] for name in names & values.keys()})
 
 

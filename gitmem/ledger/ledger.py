@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Ledger:
         with suppress(OSError):  # it holds prompts, so only its owner may read it
             path.touch(0o600, exist_ok=False)
         self.db = database.open_database(path, _SCHEMA)
+        self.is_saved = database.is_saved(self.db)
         self.conversations = conversations.Conversations(self.db)
         self.hits = hits.Hits(self.db)
         self.loads = loads.Loads(self.db)
@@ -33,6 +34,8 @@ class Ledger:
 
     def one_at_a_time(self) -> AbstractContextManager[object]:
         """Queue hooks. Their work is short, so this waits longer than for any other lock."""
+        if not self.is_saved:
+            return nullcontext()
         return self._hooks.acquire(timeout=patience.lock_seconds() * 3, poll_interval=0.01)
 
     def is_sound(self) -> bool:

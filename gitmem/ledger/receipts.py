@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from gitmem.errors import NotFound
 from gitmem.index import database
+from gitmem.index.database import from_json
 from gitmem.model.dates import format_time
 from gitmem.model.layout import new_id
 from gitmem.model.secrets import find_secret
@@ -52,7 +53,7 @@ class Receipts:
         with suppress(sqlite3.Error):
             query = "SELECT * FROM receipts WHERE id = ?"
             if row := self._db.execute(query, (one_line(id),)).fetchone():
-                return Receipt(row[0], row[1], row[2], row[3], row[4], tuple(json.loads(row[5])))
+                return Receipt(row[0], row[1], row[2], row[3], row[4], tuple(from_json(row[5])))
         raise NotFound(
             f"this clone has no receipt {one_line(id)!r} (they are kept for {_KEPT.days} days); "
             "name the memory by its id"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gitmem import processes
-from gitmem.errors import StoreError
+from gitmem.errors import DISK_IS_FULL, StoreError
 from gitmem.model.text import one_line
 from gitmem.store import stale_locks
 
@@ -50,6 +50,8 @@ class GitFailed(StoreError):
             f": {line}" for line in said.splitlines() if line.startswith("ssh:") or "denied" in line
         ] + lines
         cause = lines[0].partition(": ")[2] if lines else said
+        if "No space left" in said and "remote:" not in said:
+            cause = DISK_IS_FULL
         super().__init__(f"git {command} failed: {one_line(cause, 300)}")
         self.said = said
 

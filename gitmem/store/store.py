@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gitmem import patience
-from gitmem.errors import StoreError
+from gitmem.errors import DISK_IS_FULL, StoreError
 from gitmem.model import codec
 from gitmem.model.record import Record, StoreName
 from gitmem.store import checked_out, history, last_tip, refs, stale_locks, trees
@@ -35,7 +35,8 @@ _MOST_FILES_SYNCED_SINGLY = 32
 def cannot_write(place: object, error: OSError) -> StoreError:
     is_barred = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
     way = "; in an agent's sandbox, use gitmem's MCP tools, which can write" * is_barred
-    return StoreError(f"cannot write to {place}: {error.strerror or error}{way}")
+    cause = DISK_IS_FULL if error.errno == errno.ENOSPC else error.strerror or error
+    return StoreError(f"cannot write to {place}: {cause}{way}")
 
 
 class Store:

@@ -11,11 +11,13 @@ from tests.talks import Talk
 
 PAGE = 4096
 DAMAGES = {
+    "deleted": None,
     "emptied": lambda data: b"",
     "cut short": lambda data: data[: len(data) // 2],
     "noise": lambda data: random.Random(0).randbytes(len(data) + 8),
     "zeroed after a page": lambda data: data[:PAGE].ljust(len(data), b"\0"),
     "a record garbled": lambda data: data.replace(b'"status": ', b"\xffstatus\x00::"),
+    "JSON garbled": lambda data: data.replace(b'": ', b'"; '),
 }
 
 
@@ -27,8 +29,8 @@ def test_every_file_beside_the_stores_can_be_damaged(repo, team, damage):
         repo.run(*command.split())
     for file in (repo.path / ".git" / "gitmem").iterdir():
         if file.is_file():
-            file.write_bytes(DAMAGES[damage](file.read_bytes()))
-    assert id in Talk(repo, "later").start() and repo.recall("deploy") == [id]
+            file.write_bytes(DAMAGES[damage](file.read_bytes())) if DAMAGES[damage] else file.unlink()
+    assert id in Talk(repo).start() and repo.recall("deploy") == [id]
     for command in (f"why {id}", "remember Tabs.", "sync", "run nightly", "status"):
         repo.run(*command.split())
     assert len(repo.json("list")["results"]) == 2

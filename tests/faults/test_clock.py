@@ -7,7 +7,7 @@ import pytest
 from tests.talks import Talk, is_denied
 
 
-@pytest.mark.parametrize("wrong", ["1970-01-01T00:00:05Z", "2099-06-01T10:00:00Z"])
+@pytest.mark.parametrize("wrong", ["1971-01-01T00:00:05Z", "2099-06-01T10:00:00Z"])
 def test_nothing_is_lost_and_the_jobs_go_on(repo, wrong):
     before = repo.remember("Deploy on Tuesdays.")
     Talk(repo, now=wrong).prompt("When do we deploy?")

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from tests.repos import Repo, Team
-from tests.talks import Talk
+from tests.talks import Talk, is_denied
 
 PAGE = 4096
 
@@ -43,7 +43,7 @@ def fill(disk, leaving):
 def test_on_a_full_disk_reads_work_and_a_write_is_whole_or_names_the_cause(
     repo, disk, tmp_path, pages
 ):
-    Team.around(repo).remote.path.rename(tmp_path / "remote.git")
+    shutil.move(Team.around(repo).remote.path, tmp_path / "remote.git")
     repo.git("remote", "set-url", "origin", tmp_path / "remote.git")
     notes = tmp_path / "notes.jsonl"
     notes.write_text("".join(f'{{"text": "turn {n}", "kind": "note"}}\n' for n in range(40)))
@@ -77,6 +77,8 @@ def test_a_read_only_repository_is_read_and_names_the_cause_of_a_failed_write(
 ):
     Team.around(repo)
     repo.commit_by_hand({"facts/a.md": "Releases are signed."})
+    repo.remember("Read the changelog first.", "--when", "npm publish")
+    repo.remember("Never force a push.", "--field", "guard_command=git push --force")
     if not has_index:
         shutil.rmtree(repo.path / ".git" / "gitmem")
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
@@ -84,6 +86,8 @@ def test_a_read_only_repository_is_read_and_names_the_cause_of_a_failed_write(
     for command in (f"show {id}", f"why {id}", "log", "status", "context", "init", "export"):
         repo.run(*command.split())
     assert "Tuesdays" in Talk(repo).start()
+    assert is_denied(Talk(repo).before("git push --force"))
+    assert not is_denied(Talk(repo).before("npm publish")), "no retry could ever pass"
     for command in (
         "remember x",
         "remember x --private",
