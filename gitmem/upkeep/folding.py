@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from gitmem.ledger.hits import Hit
 from gitmem.model.audit import Act
+from gitmem.model.text import count
 from gitmem.store import history
 from gitmem.store.store import Store
 from gitmem.upkeep.report import Run
