@@ -9,7 +9,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import gitmem
+from gitmem.api.browsing import Browsing
 from tests.web.serving import chromium, served
 
 START = datetime(2026, 1, 5, 9, 30, tzinfo=UTC)
@@ -39,7 +39,7 @@ class Shop:
         subprocess.run(["git", "init", "--quiet", folder], check=True)
         subprocess.run(["git", "-C", folder, "add", "."], check=True)
         self.person, self.agent = (
-            gitmem.Memory(folder, actor=actor, clock=lambda: self.now)
+            Browsing(folder, actor=actor, clock=lambda: self.now)
             for actor in ("human:sample-user", "agent:sample-agent")
         )
         self.person.init()
