@@ -1,0 +1,56 @@
+"""Time each view of `gitmem ui` in a large store and a small: `python -m tests.benchmarks.pages`."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import quote
+
+from gitmem.api.browsing import Browsing
+from tests.benchmarks.speed import stores, texts
+from tests.benchmarks.speed.timing import in_turns, timed
+from tests.web.serving import served
+
+SMALL, LARGE = 100, 10_000
+ROUNDS = 11
+VIEWS = {
+    "Review": "/",
+    "Browse, first page": "/browse",
+    "Browse, last page": "/browse?page=1000",
+    "Browse, filtered": "/browse?kind=lesson&tier=operational",
+    "Browse, as of a date": "/browse?as_of=2999-01-01",
+    "Search": "/browse?q={question}",
+    "Why, latest events": "/why",
+    "Why, one memory": "/why?q={id}",
+    "What loads where": "/loads",
+    "Try a prompt": "/loads?prompt={question}",
+    "Is it learning?": "/learning",
+}
+
+
+def _fetcher(site, id, path):
+    def fetch(question):
+        reply = site.get(path.format(id=id, question=quote(question)))
+        assert reply.status == 200, reply.text
+
+    return timed(fetch)
+
+
+def main():
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory())
+        os.environ["GITMEM_USER_STORE"] = str(Path(scratch, "user.git"))
+        sites = {}
+        for size in (SMALL, LARGE):
+            memory = stack.enter_context(Browsing(stores.ours(size), actor=stores.ACTOR))
+            sites[size] = stack.enter_context(served(memory)), memory.browse().entries[0].id
+        print(f"| View | {SMALL} memories | {LARGE:,} | Ratio |\n|---|---|---|---|")
+        for name, path in VIEWS.items():
+            subjects = {size: _fetcher(*site, path) for size, site in sites.items()}
+            times = in_turns(subjects, texts.questions("pages"), ROUNDS)
+            small, large = times[SMALL].median, times[LARGE].median
+            print(f"| {name} | {small:,.0f} ms | {large:,.0f} ms | {large / small:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
