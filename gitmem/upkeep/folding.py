@@ -37,11 +37,11 @@ def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
         return None
     latest = {hit.id: hit.day for hit in sorted(own, key=lambda hit: hit.day)}
     records = []
-    for id, hits in Counter(hit.id for hit in own).items():
+    for id, uses in Counter(hit.id for hit in own).items():
         record = catalog.find(id).record
         records.append(
             replace(
-                record, hits=record.hits + hits, used=max(latest[id], record.used or latest[id])
+                record, hits=record.hits + uses, used=max(latest[id], record.used or latest[id])
             )
         )
     days = sorted({hit.day.isoformat() for hit in own})[-_MOST_DAYS:]
