@@ -1,7 +1,5 @@
 """Expected failures. Each message names the cause and, where there is one, the fix."""
 
-DISK_IS_FULL = "the disk is full; free some space, then try again"
-
 
 class GitmemError(Exception):
     """Base of every failure that gitmem expects. Nothing was written, but for `CheckFailed`."""

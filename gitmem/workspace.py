@@ -20,7 +20,7 @@ from gitmem.model.layout import POLICY_PATH
 from gitmem.model.policy import DEFAULT_MODEL, Policy, parse_policy
 from gitmem.model.record import StoreName
 from gitmem.places import user_store_folder
-from gitmem.store import history, last_tip
+from gitmem.store import disk, history, last_tip
 from gitmem.store.code import Checkout
 from gitmem.store.store import Store
 
@@ -161,7 +161,7 @@ class Workspace:
 
     def follow_free_space(self) -> None:
         """The index moves into memory when the disk fills up, and back when there is room."""
-        if (has_room := database.has_room(self.folder)) != self._had_room:
+        if (has_room := disk.has_room(self.folder)) != self._had_room:
             self._had_room = has_room
             self.close()
 

@@ -13,14 +13,15 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from gitmem import patience
 from gitmem.caller import Caller, current_actor, current_session, current_time
-from gitmem.errors import DISK_IS_FULL, StoreError
+from gitmem.errors import StoreError
 from gitmem.index.database import is_damaged, is_full
 from gitmem.index.progress import Progress
 from gitmem.learn import suspecting
 from gitmem.model.actor import parse_actor
 from gitmem.model.dates import parse_time
+from gitmem.store import disk
 from gitmem.store.code import discover
-from gitmem.store.store import BRANCH, cannot_write
+from gitmem.store.store import BRANCH
 from gitmem.team import sync
 from gitmem.workspace import Workspace
 
@@ -121,11 +122,13 @@ def up_to_date(
                         self._workspace.discard_index(with_ledger=with_ledger)
                 return attempt()
             except sqlite3.Error as error:
-                cause = DISK_IS_FULL if is_full(error) else error
+                cause = disk.IS_FULL if is_full(error) else error
                 raise StoreError(f"the index in {self._workspace.folder} failed: {cause}") from None
             except OSError as error:
                 if error.errno in (errno.EROFS, errno.ENOSPC):
-                    raise cannot_write(error.filename or self._workspace.folder, error) from None
+                    raise disk.cannot_write(
+                        error.filename or self._workspace.folder, error
+                    ) from None
                 raise StoreError(
                     f"{error.filename or 'a file'}: {error.strerror or error}"
                 ) from None

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -13,11 +12,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gitmem import patience
+from gitmem.store.disk import has_room
 
 # Syncs only at checkpoints. With none, a power cut could leave an index that is silently wrong.
 SYNCHRONOUS = "NORMAL"
-# With less, a command could fail halfway, or take the room that a commit needs.
-_LEAST_FREE_BYTES = 2_000_000
 # Damage inside a row passes SQLite's own checks, and has no error code.
 _SIGNS_OF_DAMAGE = ("no such table", "Could not decode to UTF-8", "malformed JSON")
 
@@ -52,13 +50,6 @@ def from_json(column: str) -> Any:
         return json.loads(column)
     except (ValueError, TypeError):
         raise sqlite3.DatabaseError("malformed JSON") from None
-
-
-def has_room(folder: Path) -> bool:
-    with suppress(OSError):
-        total, _, free = shutil.disk_usage(folder)
-        return free >= _LEAST_FREE_BYTES or not total  # some mounts report no size at all
-    return True
 
 
 def is_saved(db: sqlite3.Connection) -> bool:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gitmem import processes
-from gitmem.errors import DISK_IS_FULL, StoreError
+from gitmem.errors import StoreError
 from gitmem.model.text import count, one_line
-from gitmem.store import stale_locks
+from gitmem.store import disk, stale_locks
 
 _TIMEOUT_SECONDS = 300
 # git sets these for its hooks. They would point our commands at the wrong repository.
@@ -43,16 +43,15 @@ _SETTINGS = (
 class GitFailed(StoreError):
     """git exited with an error. `said` is all that it printed about it."""
 
-    def __init__(self, command: str, said: str) -> None:
+    def __init__(self, command: str, said: str, folder: Path) -> None:
         lines = [line for line in said.splitlines() if line.startswith(("fatal:", "error:"))]
         # ssh says why it failed on a line of its own, before git's vaguer one.
         lines = [
             f": {line}" for line in said.splitlines() if line.startswith("ssh:") or "denied" in line
         ] + lines
         cause = lines[0].partition(": ")[2] if lines else said
-        if "No space left" in said and "remote:" not in said:
-            cause = DISK_IS_FULL
-        super().__init__(f"git {command} failed: {one_line(cause, 300)}")
+        cause = disk.fault_behind(said, folder) or one_line(cause, 300)
+        super().__init__(f"git {command} failed: {cause}")
         self.said = said
 
 
@@ -87,7 +86,7 @@ class Git:
                 f"git {verb} timed out after {count(timeout or 0, 'second')}"
             ) from None
         if done.returncode:
-            raise GitFailed(verb, (done.stderr + done.stdout).decode(errors="replace"))
+            raise GitFailed(verb, (done.stderr + done.stdout).decode(errors="replace"), self.folder)
         return done.stdout
 
     def _inherited(self) -> dict[str, str]:

@@ -82,9 +82,11 @@ class Libgit2Objects(Objects):
             author = pygit2.Signature(*by.author, int(by.time.timestamp()), 0)
             committer = pygit2.Signature(*by.committer, int(by.time.timestamp()), 0)
             oid = self._repo.create_commit(None, author, committer, message, tree, list(parents))
-            return str(oid)
+            if oid in self._repo:  # libgit2 returns the id even where it could not write
+                return str(oid)
         except _FAILURES:
-            return super().write_commit(tree, parents, by, message)
+            pass
+        return super().write_commit(tree, parents, by, message)
 
     def swap_if_at(self, ref: str, old: str | None, new: str, note: str) -> bool:
         try:

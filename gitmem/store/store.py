@@ -1,6 +1,5 @@
 """One store: the branch `gitmem/main` of some repository. One class serves all three."""
 
-import errno
 import functools
 import random
 import shutil
@@ -14,11 +13,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gitmem import patience
-from gitmem.errors import DISK_IS_FULL, StoreError
+from gitmem.errors import StoreError
 from gitmem.model import codec
 from gitmem.model.record import Record, StoreName
 from gitmem.store import checked_out, history, last_tip, refs, stale_locks, trees
 from gitmem.store.command import Git
+from gitmem.store.disk import cannot_write
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
 from gitmem.store.own_packs import OwnPacks
@@ -30,13 +30,6 @@ _PENDING = "refs/gitmem/pending"
 
 _RETRY_SECONDS = 20
 _MOST_FILES_SYNCED_SINGLY = 32
-
-
-def cannot_write(place: object, error: OSError) -> StoreError:
-    is_barred = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
-    way = "; in an agent's sandbox, use gitmem's MCP tools, which can write" * is_barred
-    cause = DISK_IS_FULL if error.errno == errno.ENOSPC else error.strerror or error
-    return StoreError(f"cannot write to {place}: {cause}{way}")
 
 
 class Store:

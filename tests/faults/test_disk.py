@@ -39,7 +39,7 @@ def fill(disk, leaving):
         filler.truncate(max(filler.tell() - leaving, 0))
 
 
-@pytest.mark.parametrize("pages", eval(os.environ.get("PAGES", "[0, 2, 10, 30]")))
+@pytest.mark.parametrize("pages", range(60) if os.environ.get("EVERY_FAULT") else [0, 5, 30])
 def test_on_a_full_disk_reads_work_and_a_write_is_whole_or_names_the_cause(
     repo, disk, tmp_path, pages
 ):
@@ -80,7 +80,8 @@ def test_a_read_only_repository_is_read_and_names_the_cause_of_a_failed_write(
     repo.remember("Read the changelog first.", "--when", "npm publish")
     repo.remember("Never force a push.", "--field", "guard_command=git push --force")
     if not has_index:
-        shutil.rmtree(repo.path / ".git" / "gitmem")
+        for file in (repo.path / ".git" / "gitmem").glob("*.sqlite*"):
+            file.unlink()
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
     [id] = repo.recall("signed releases")
     for command in (f"show {id}", f"why {id}", "log", "status", "context", "init", "export"):
