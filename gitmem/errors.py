@@ -2,7 +2,7 @@
 
 
 class GitmemError(Exception):
-    """Base of every failure that gitmem expects. Nothing was written, but for `CheckFailed`."""
+    """Base of every failure that gitmem expects. Nothing was written, unless it says so."""
 
 
 class InvalidInput(GitmemError):

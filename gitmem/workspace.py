@@ -65,6 +65,10 @@ class Workspace:
             self._vectors = VectorCache(self.folder, embedder)
         return self._vectors
 
+    @property
+    def moves(self) -> int:
+        return sum(store.moves for store in self.stores.values())
+
     def _model_name(self) -> str:
         return os.environ.get("GITMEM_MODEL") or self.policy.recall_model
 

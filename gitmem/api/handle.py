@@ -98,6 +98,24 @@ class Handle:
         self._workspace.catch_up()
         suspecting.tell_the_gate(self._workspace)
 
+    def _healing(self, work: Callable[[], _R]) -> _R:
+        """Damage that outlasts a new index is in the ledger. What was committed is not redone."""
+        workspace = self._workspace
+        for with_ledger in (False, True):
+            moves = workspace.moves
+            try:
+                return work()
+            except sqlite3.Error as error:
+                if not is_damaged(error):
+                    raise
+                workspace.discard_index(with_ledger=with_ledger)
+                if workspace.moves != moves:
+                    raise StoreError(
+                        "the change was committed, and then the index proved damaged and was "
+                        "discarded; `gitmem log` shows what was done"
+                    ) from None
+        return work()
+
 
 def up_to_date(
     method: Callable[Concatenate[_H, _P], _R],
@@ -112,15 +130,7 @@ def up_to_date(
 
         with self._lock:
             try:
-                # Damage that outlasts a new index is in the ledger.
-                for with_ledger in (False, True):
-                    try:
-                        return attempt()
-                    except sqlite3.Error as error:
-                        if not is_damaged(error):
-                            raise
-                        self._workspace.discard_index(with_ledger=with_ledger)
-                return attempt()
+                return self._healing(attempt)
             except sqlite3.Error as error:
                 cause = disk.IS_FULL if is_full(error) else error
                 raise StoreError(f"the index in {self._workspace.folder} failed: {cause}") from None

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import json
 import os
 import sys
 import threading
@@ -91,6 +92,16 @@ def _hub_name(name: str) -> str | None:
     raise ModelUnavailable(f"fastembed has no model named {name!r}")
 
 
+def _drop_cut_settings(hub_name: str) -> None:
+    """fastembed fetches weights that were cut short again, but not the files beside them."""
+    for file in model_folder().glob(f"models--{hub_name.replace('/', '--')}/snapshots/*/*.json"):
+        try:
+            json.loads(file.read_bytes())
+        except (OSError, ValueError):
+            for path in (file.resolve(), file):
+                path.unlink(missing_ok=True)
+
+
 class Embedder:
     """Turns text into unit vectors. The model loads, and downloads once, at first use."""
 
@@ -163,6 +174,7 @@ class Embedder:
             with redirect_stderr(sys.stderr if self._show_download else io.StringIO()):
                 if hub_name:  # fails at once, where fastembed would retry for 12 seconds
                     model_info(hub_name, timeout=_HUB_TIMEOUT_SECONDS)
+                    _drop_cut_settings(hub_name)
                 return _open(self.name, str(model_folder()), offline=False)
         except Exception as error:
             with suppress(OSError):

@@ -37,6 +37,7 @@ class Store:
         self.name = name
         self.git_dir = git_dir
         self.git = Git(git_dir, is_git_dir=True)
+        self.moves = 0  # how often this object has advanced the branch
 
     @functools.cached_property
     def _lock(self) -> FileLock:
@@ -122,6 +123,7 @@ class Store:
                 if commit is None:
                     return None
                 if self._publish(tip, commit, note):
+                    self.moves += 1
                     last_tip.note(self, commit)
                     OwnPacks(self.git_dir).count_write()
                     return commit

@@ -2,9 +2,16 @@
 
 import random
 import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
+import huggingface_hub
 import pytest
 
+import gitmem
+from gitmem.index import catalog, embedder
 from gitmem.model.policy import DEFAULT_MODEL
 from tests.conftest import MODELS
 from tests.talks import Talk
@@ -27,28 +34,58 @@ def test_every_file_beside_the_stores_can_be_damaged(repo, team, damage):
     Talk(repo).start()
     for command in ("recall deploy", f"why {id}", "sync", "run nightly"):
         repo.run(*command.split())
-    for file in (repo.path / ".git" / "gitmem").iterdir():
-        if file.is_file():
-            file.write_bytes(DAMAGES[damage](file.read_bytes())) if DAMAGES[
-                damage
-            ] else file.unlink()
+    for file in filter(Path.is_file, (repo.path / ".git" / "gitmem").iterdir()):
+        if damaged := DAMAGES[damage]:
+            file.write_bytes(damaged(file.read_bytes()))
+        else:
+            file.unlink()
     assert id in Talk(repo).start() and repo.recall("deploy") == [id]
     for command in (f"why {id}", "remember Tabs.", "sync", "run nightly", "status"):
         repo.run(*command.split())
     assert len(repo.json("list")["results"]) == 2
 
 
-@pytest.mark.parametrize("name", ["onnx/model.onnx", "tokenizer.json"][:1])
-def test_half_a_model_leaves_keywords_and_names_the_fix(repo, tmp_path, name):
+def test_damage_that_shows_after_the_commit_does_not_double_it(repo):
+    id = repo.remember("Deploy on Tuesdays.")
+    repo.run("list")
+    index = repo.path / ".git" / "gitmem" / catalog.FILE_NAME
+    with closing(sqlite3.connect(index)) as db:
+        query = "SELECT rootpage FROM sqlite_master WHERE name = 'documents_by_digest'"
+        [(page,)] = db.execute(query)
+    with index.open("r+b") as file:
+        file.seek((page - 1) * PAGE)
+        file.write(bytes(PAGE))
+    assert "was committed" in repo.attempt("outcome", "good", id).err
+    assert repo.show(id)["good"] == 1
+
+
+def test_half_a_model_leaves_keywords_and_is_fetched_again(repo, tmp_path, monkeypatch):
     id = repo.remember("Deploy on Tuesdays.")
     cache = f"models--{DEFAULT_MODEL.replace('/', '--')}"
     half = tmp_path / "models"
 
     def copy_the_start(source, target):
-        with open(source, "rb") as whole, open(target, "wb") as start:  # noqa: PTH123
-            start.write(whole.read(1_000_000))
+        with Path(source).open("rb") as whole:
+            Path(target).write_bytes(whole.read(100_000))
 
     shutil.copytree(MODELS / cache, half / cache, copy_function=copy_the_start)
+    # The hub seems to be there, and then no file comes.
+    monkeypatch.setattr(huggingface_hub, "model_info", lambda *_, **__: None)
     offline = {"GITMEM_MODEL": DEFAULT_MODEL, "GITMEM_MODEL_DIR": half, "HF_HUB_OFFLINE": 1}
-    out, err = repo.start("recall", "deploy", **offline).communicate()
-    assert out.startswith(id) and "`gitmem init` tries again" in err
+    ran = repo.attempt("recall", "deploy", **offline)
+    assert ran.out.startswith(id) and "`gitmem init` tries again" in ran.err
+    left = {file.name for file in half.glob("*/snapshots/*/*")}
+    assert "config.json" in left and "tokenizer.json" not in left
+
+
+def test_a_changed_model_never_meets_the_old_ones_vectors(repo, monkeypatch):
+    real = embedder.Embedder().load()
+    shorter = SimpleNamespace(embed=lambda *given: (row[:256] for row in real.embed(*given)))
+    models = {DEFAULT_MODEL: real, "other": shorter}
+    monkeypatch.setattr(embedder, "_open", lambda name, *_, **__: models[name])
+    monkeypatch.delenv("GITMEM_MODEL")
+    with gitmem.Memory(repo.path) as stays_open:
+        id = stays_open.remember("The automobile needs new tyres.").id
+        for name in ("other", DEFAULT_MODEL):
+            repo.run("policy", "recall.model", name)
+            assert [m.id for m in stays_open.recall("car wheels replacement").results] == [id]

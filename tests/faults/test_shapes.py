@@ -81,7 +81,7 @@ SHAPES = {
     "sha256": cloned(),
 }
 # Each daemon costs a second to start, so the suite keeps to those that differ most.
-WITH_A_DAEMON = SHAPES if os.environ.get("STRESS_EVERY_DAEMON") else ("submodule", "reftable")
+WITH_A_DAEMON = SHAPES if os.environ.get("EVERY_FAULT") else ("submodule", "reftable")
 
 
 def served_by_a_daemon(repo, id, monkeypatch):
