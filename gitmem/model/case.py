@@ -56,7 +56,7 @@ def _phrases(value: object) -> tuple[str, ...]:
 
 def build(name: str | None, values: dict[str, Any]) -> Case:
     """With no name, it is named for what it says, so two clones write the same file."""
-    if not (situation := one_line(str(values.get("situation") or ""), _SITUATION_LENGTH)):
+    if not (situation := one_line(tidy(str(values.get("situation") or "")), _SITUATION_LENGTH)):
         raise InvalidInput("a case needs a situation: the question or task that it puts")
     serve, withhold = (parse_ids(values.get(key) or ()) for key in ("serve", "withhold"))
     command = tidy(str(values.get("command") or "")) or None
@@ -74,4 +74,5 @@ def build(name: str | None, values: dict[str, Any]) -> Case:
 
 
 def parse(data: bytes, path: str) -> Case:
-    return build(path.rpartition("/")[2].rpartition(".")[0], front.load(decode(data)))
+    name = path.rpartition("/")[2].rpartition(".")[0]
+    return build(name, front.load(decode(data), first_line=1))

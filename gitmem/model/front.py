@@ -88,15 +88,15 @@ def _check_shape(source: str) -> None:
             raise InvalidInput(f"the frontmatter nests deeper than {MAX_DEPTH} levels")
 
 
-def _compose(source: str) -> yaml.Node:
+def _compose(source: str, first_line: int = 2) -> yaml.Node:
     try:
         _check_shape(source)
         root: yaml.Node | None = yaml.compose(source, Loader=_LOADER)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 2}" if mark else ""
+        where = f" at line {mark.line + first_line}" if mark else ""
         problem = getattr(error, "problem", None) or "it holds a control character"
-        raise InvalidInput(f"the frontmatter is not valid YAML{where}: {problem}") from None
+        raise InvalidInput(f"it is not valid YAML{where}: {problem}") from None
     if root is None:
         return yaml.MappingNode("", [])
     if not isinstance(root, yaml.MappingNode):
@@ -104,8 +104,8 @@ def _compose(source: str) -> yaml.Node:
     return root
 
 
-def load(source: str) -> dict[str, Any]:
-    """The keys and values of frontmatter, as JSON types."""
+def load(source: str, *, first_line: int = 2) -> dict[str, Any]:
+    """The keys and values of frontmatter, as JSON types. It starts at `first_line` of its file."""
     if len(source) > MAX_CHARACTERS:
         raise InvalidInput(f"the frontmatter is over {MAX_CHARACTERS:,} characters; shorten it")
     # Most of gitmem's own files need no YAML parser, which is most of the cost of indexing them.
@@ -113,7 +113,7 @@ def load(source: str) -> dict[str, Any]:
     simple = {key: scalar(value) for key, value in lines}
     if len(simple) == source.count("\n") and source.endswith("\n"):
         return simple
-    return {key.value: _value(value) for key, value in _pairs(_compose(source))}
+    return {key.value: _value(value) for key, value in _pairs(_compose(source, first_line))}
 
 
 def _flow(value: object) -> str:
