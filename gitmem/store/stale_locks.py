@@ -1,4 +1,7 @@
-"""Remove the lock that a killed git left on one of gitmem's refs. Any other is the user's."""
+"""Remove the lock that a killed git left on one of gitmem's refs. Any other is the user's.
+
+A reftable has one lock for all refs, so that one counts as ours.
+"""
 
 import re
 import time
@@ -9,6 +12,7 @@ from gitmem import patience
 
 # git holds a ref's lock for milliseconds, so one this old was left by a crash.
 _STALE_SECONDS = 5
+REFTABLE = "reftable/tables.list"
 _OURS = re.compile(
     r"(?m)^(?:error|fatal): .*Unable to create "
     r"'(.*/refs/(?:heads/|remotes/.+/)?gitmem/[^']*\.lock)': File exists"
@@ -24,6 +28,8 @@ def clear(lock: Path) -> None:
 def outwait(said: str, folder: Path) -> bool:
     """Whether git, run in `folder`, met locks of ours that have now gone."""
     locks = [folder / name for name in _OURS.findall(said)]
+    if "cannot lock references" in said:
+        locks.append(folder / f"{REFTABLE}.lock")
     deadline = time.monotonic() + min(patience.lock_seconds(), _STALE_SECONDS + 1)
     while any(map(Path.exists, locks)):
         if time.monotonic() > deadline:

@@ -184,5 +184,5 @@ class Store:
                 self.git.raw("update-ref", "-d", _PENDING, pending)
 
     def _clear_stale_locks(self) -> None:
-        for name in (REF, _PENDING, "reftable/tables.list"):
+        for name in (REF, _PENDING, stale_locks.REFTABLE):
             stale_locks.clear(self.git_dir / f"{name}.lock")

@@ -139,6 +139,7 @@ class Lives(RuleBasedStateMachine):
 
     @rule(at=ANY, actor=ACTORS)
     def fail(self, at, actor):
+        """A rule of its own, so that it is drawn more often."""
         self.change(at, actor, "fail")
 
     @rule(at=ANY, actor=ACTORS, is_undone=st.booleans())
@@ -152,13 +153,10 @@ class Lives(RuleBasedStateMachine):
         if is_undone:
             self.writers[PERSON].undo(done.commit)
             self.known[done.id] = replace(new, state="retired")
-            self.known[id] = replace(old, state="quarantined") if self.fails_anew(old) else old
+            if old.state == "standing" and old.is_failing:  # an undo never takes a failure back
+                self.known[id] = replace(old, state="quarantined")
         else:
             self.known |= {id: replace(old, state="superseded"), done.id: new}
-
-    @staticmethod
-    def fails_anew(old):
-        return old.state == "standing" and old.is_failing
 
     @rule(at=ANY, actor=ACTORS)
     def say_a_failed_thing_again(self, at, actor):
@@ -166,15 +164,15 @@ class Lives(RuleBasedStateMachine):
         if known.state == "quarantined":
             self.writers[actor].remember(known.text, store=known.store)
 
-    @rule(at=ANY, deletes=st.booleans())
-    def change_by_hand(self, at, deletes):
+    @rule(at=ANY, moves=st.booleans())
+    def change_by_hand(self, at, moves):
         id, known = self.pick(at)
         if known.store != "project" or known.state != "standing":
             return
         path = self.reader.show(id).path
         text = self.repo.git("show", f"{REF}:{path}") + "\n"
-        if deletes:
-            self.repo.commit_by_hand({path: None, f"moved/{id}.md": text})
+        if moves:
+            self.repo.commit_by_hand({path: None, f"moved/{next(self.serial)}.md": text})
         else:
             self.repo.commit_by_hand({path: re.sub("status: .*", "status: retired", text)})
             self.known[id] = replace(known, state="retired")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from gitmem import processes
-from tests.repos import ROOT
+from tests.repos import ROOT, Repo, Team
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stress reads /proc")
@@ -26,6 +26,19 @@ def test_a_lock_left_by_a_killed_fetch_does_not_wedge_the_sync(repo, team):
     os.utime(users := repo.write(".git/refs/remotes/origin/main.lock", ""), (0, 0))
     repo.run("sync")
     assert repo.git("rev-parse", "origin/gitmem/main") == repo.tip and users.exists()
+
+
+def test_nor_does_the_one_lock_of_a_reftable(tmp_path):
+    if Repo(tmp_path).git("init", "--ref-format=reftable", "probe", check=False).status:
+        pytest.skip("this git has no --ref-format=reftable")
+    team = Team.around(repo := Repo.create(tmp_path / "project", "--ref-format=reftable"))
+    repo.run("init")
+    repo.run("sync")
+    team.clone("bob").remember("Deploy on Tuesdays.")
+    Repo(tmp_path / "bob").run("sync")
+    os.utime(repo.write(".git/reftable/tables.list.lock", ""), (0, 0))
+    repo.run("sync")
+    assert repo.recall("deploy")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")

@@ -9,6 +9,13 @@ from pathlib import Path
 
 from gitmem.places import model_folder
 from tests.benchmarks.stress import crowd, forks, kills
+from tests.repos import Repo
+
+FORMATS = {
+    "usual": {},
+    "reftable": {"GIT_DEFAULT_REF_FORMAT": "reftable"},
+    "sha256": {"GIT_DEFAULT_HASH": "sha256"},
+}
 
 
 def isolate(home):
@@ -35,10 +42,14 @@ def main():
     parser.add_argument("--processes", type=int, default=32, help="in the crowd; 0 for none")
     parser.add_argument("--writes", type=int, default=20, help="by each writer in the crowd")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--format", choices=FORMATS, default="usual", help="of the repositories")
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="gitmem-stress-"))
     print(f"Working in {folder}")
     isolate(folder)
+    os.environ.update(FORMATS[options.format])
+    if options.format == "reftable":  # a git that is too old would ignore the variable
+        Repo(folder).git("init", "--ref-format=reftable", "probe")
     forks.import_everything()
     if options.processes:
         print("Crowd:", crowd.run(folder, options.processes, options.writes))
