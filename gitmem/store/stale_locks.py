@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem import patience
+from gitmem import channel, patience
 
 # git holds a ref's lock for milliseconds, so one this old was left by a crash.
 _STALE_SECONDS = 5
@@ -29,7 +29,8 @@ def outwait(said: str, folder: Path) -> bool:
     """Whether git, run in `folder`, met locks of ours that have now gone."""
     locks = [folder / name for name in _OURS.findall(said)]
     if "cannot lock references" in said:
-        locks.append(folder / f"{REFTABLE}.lock")
+        shared = channel.common_dir(str(folder)) if (folder / ".git").exists() else None
+        locks.append(Path(shared or folder, f"{REFTABLE}.lock"))
     deadline = time.monotonic() + min(patience.lock_seconds(), _STALE_SECONDS + 1)
     while any(map(Path.exists, locks)):
         if time.monotonic() > deadline:

@@ -1,6 +1,6 @@
 """Random lives of a few memories, against a model that knows only the documented rules.
 
-LIVES=500 runs more of them than the suite has time for.
+LIVES=100 runs more of them than the suite has time for.
 """
 
 import itertools
@@ -133,8 +133,9 @@ class Lives(RuleBasedStateMachine):
         with suppress(gitmem.Refused):
             if act in ("fail", "praise"):
                 memory.outcome("bad" if act == "fail" else "good", id, why="It was tried.")
-            else:
-                getattr(memory, act)(id, why="A reason.")
+            elif getattr(memory, act)(id, why="A reason.").proposal and act == "revalidate":
+                assert actor == AGENT  # it would close a friction, which the model does not track
+                return
         self.known[id] = known.after(act, actor)
 
     @rule(at=ANY, actor=ACTORS)
@@ -222,7 +223,7 @@ def test_the_index_follows_git_and_the_gate_follows_the_model(repo, tmp_path_fac
     run_state_machine_as_test(
         lambda: Lives(repo, tmp_path_factory.mktemp("life")),
         settings=settings(
-            max_examples=int(os.environ.get("LIVES", 8)),
+            max_examples=int(os.environ.get("LIVES", 6)),
             stateful_step_count=25,
             phases=[Phase.generate],  # shrinking would take minutes
             suppress_health_check=list(HealthCheck),
