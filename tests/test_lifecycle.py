@@ -155,7 +155,8 @@ class TestWhy:
         event = repo.json("why", decision)["events"][-1]
         assert (event["actor"], event["code"]) == (AGENT, code)
         assert event["changes"] == [
-            {"id": decision, "field": "status", "before": "decided", "after": "open"}
+            {"id": decision, "field": "status", "before": "decided", "after": "open"},
+            {"id": decision, "field": "reopened_by", "before": None, "after": AGENT},
         ]
         assert "status: decided -> open" in repo.run("why", decision)
 

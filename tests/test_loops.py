@@ -191,6 +191,13 @@ class TestFriction:
         assert opened[0] in Talk(repo).prompt("From now on, always indent with spaces.")
         assert len(repo.frictions()) == 1
 
+    def test_removing_something_nearby_opens_none(self, repo):
+        repo.remember("We keep sessions in Postgres", "--kind", "decision")
+        talk = Talk(repo)
+        talk.prompt("Remove the unused import in the Postgres sessions module.")
+        assert repo.frictions() == []
+        assert "conflicts" in talk.prompt("Remove the sessions from Postgres.")
+
     def test_the_rule_wins(self, repo, opened):
         assert self.ends(repo, opened, "kept", "--keep", opened[1]) == ["Indent with tabs."]
 

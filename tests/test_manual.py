@@ -24,8 +24,8 @@ def commands_of(page):
 class Reader:
     """Fills in each placeholder as somebody who follows the page would."""
 
-    def __init__(self, repo):
-        self.repo, self.known = repo, {}
+    def __init__(self, repo, page):
+        self.repo, self.page, self.known = repo, page, {}
 
     def fill(self, match):
         name = match[1].replace("-", "_")
@@ -39,8 +39,9 @@ class Reader:
         return self.repo.remember("The staging database is at db-old:5432.")
 
     def rule_id(self):
-        id = self.repo.remember("Tag each release.", "--kind", "rule")
-        self.repo.run("eval", "add", "tag a release", "--serve", id, "--reject", "zip")
+        id = self.repo.remember("Cut a release by a tag, after the changelog.", "--kind", "rule")
+        if self.page == "loops.md":  # something for `improve` to put right
+            self.repo.run("eval", "add", "tag a release", "--serve", id, "--expect", "sign")
         return id
 
     def private_id(self):
@@ -98,8 +99,10 @@ def test_every_command_on_the_page_works(page, repo, team, monkeypatch):
         }
     )
     repo.remember("The office is closed on Fridays.", actor=AGENT)
+    repo.remember("Keep the queue in Redis.", "--kind", "decision")
+    repo.run("run", "nightly")
     repo.run("sync")
-    reader = Reader(repo)
+    reader = Reader(repo, page.name)
     for program, *words in commands_of(page):
         if program == "gitmem":
             reader.run(words)

@@ -283,4 +283,14 @@ def test_a_friction_is_closed_once_decay_has_taken_a_side(repo):
     repo.remember("The API listens on port 8080.", "--expires", "2026-03-04")
     repo.remember("The API listens on port 9090.")
     assert len(repo.frictions()) == 1
-    assert "moot" in [step["rule"] for step in night(repo, 3)["steps"]] and repo.frictions() == []
+    night(repo, 3)
+    assert repo.frictions() == []
+
+
+def test_a_friction_is_closed_once_a_side_is_retired_by_hand(repo):
+    old = repo.json("show", repo.remember("The API listens on port 8080."))["path"]
+    repo.remember("The API listens on port 9090.")
+    content = repo.git("show", f"gitmem/main:{old}")
+    repo.commit_by_hand({old: content.replace("status: active", "status: retired")})
+    assert len(repo.frictions()) == 1
+    assert "moot" in [step["rule"] for step in night(repo, 1)["steps"]] and repo.frictions() == []

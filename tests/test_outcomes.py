@@ -303,5 +303,5 @@ class TestChecks:
         id, command = self.checked(repo, "import time; time.sleep(600)")
         repo.run("policy", "checks.timeout_seconds", "1")
         assert (
-            "timed out after 1 seconds" in repo.attempt("revalidate", id, "--approve", command).err
+            "timed out after 1 second," in repo.attempt("revalidate", id, "--approve", command).err
         )

@@ -325,7 +325,7 @@ class TestFailures:
         repo.run("policy", "sync.timeout_seconds", "1")
         with socket.create_server(("127.0.0.1", 0)) as silent:
             repo.git("remote", "set-url", "origin", f"git://127.0.0.1:{silent.getsockname()[1]}/x")
-            self.assert_nothing_lost(repo, "timed out after 1 seconds")
+            self.assert_nothing_lost(repo, "timed out after 1 second.")
 
     def test_an_unknown_remote(self, repo, team):
         assert "this repository has origin" in repo.refuses("sync", "upstream")

@@ -333,7 +333,7 @@ def test_a_pinned_memory_that_failed_is_put_up_for_retirement(repo, keywords):
 
 def test_an_agents_remark_is_not_merged_into_a_persons_decision(repo):
     decision = repo.remember("Run the migrations before the tests.", "--kind", "decision")
-    remark = "Run the migrations before the tests on Jenkins."
+    remark = "Always run the migrations before running the tests."
     found = repo.json("remember", remark, actor=AGENT)
     assert [(n["id"], n["relation"]) for n in found["neighbours"]] == [(decision, "similar")]
     assert "rewordings" not in week(repo, 1)

@@ -72,8 +72,9 @@ def _heard(workspace: Workspace, caller: Caller, quote: str, reading: Reading) -
             f"a person can run `gitmem doctor`, {_OTHERWISE}"
         )
     said = [prompt for prompt in said if prompt.time >= reading.since]
-    if reading.opener and said and folded(reading.opener) in folded(said[0].text):
-        said = said[1:]
+    if reading.opener:
+        opener = folded(reading.opener.rstrip("."))
+        said = said[next((n for n, p in enumerate(said, 1) if opener in folded(p.text)), 0) :]
     found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
     if not (passage := next(filter(None, found), None)):
         raise Refused(f"the user has not written that here; copy their words exactly, {_OTHERWISE}")
@@ -127,8 +128,9 @@ def ending(workspace: Workspace, record: Record) -> Reading:
     def objection(passage: str) -> str | None:
         relations = _relations(workspace, passage, record.text)
         # Against a ban, "don't lift it" and "it stays" can both read as a conflict.
-        contradicts = (
-            record.kind != "hold" and "conflict" in relations and not _REFUSES.match(passage)
+        contradicts = record.kind != "hold" and "conflict" in relations
+        contradicts &= not (
+            _REFUSES.match(passage) or rulings.ends_another_thing(passage, record.text)
         )
         return None if contradicts or _is_about(rulings.ended(passage), record) else "do not end it"
 

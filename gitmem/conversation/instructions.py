@@ -21,7 +21,7 @@ from gitmem.model.secrets import find_secret
 from gitmem.model.text import folded, one_line
 from gitmem.recall import gate
 from gitmem.sameness import Verdict
-from gitmem.signals import prompts
+from gitmem.signals import prompts, rulings
 from gitmem.write.commit import commit_act
 
 _MOST_INSTRUCTIONS = 4
@@ -58,7 +58,7 @@ def _opposed(reader: Reader, draft: Record) -> Judged | None:
         if _is_instruction(entry.record) and not gate.verdict(catalog, entry, reader.today):
             if judged.is_duplicate:
                 return None  # it agrees with something that stands, which is another's dispute
-            if judged.is_conflict:
+            if judged.is_conflict and not rulings.ends_another_thing(draft.text, entry.text):
                 return judged
             if judged.verdict.relation == "related" and (forbidding := _forbidding(entry, draft)):
                 return forbidding
@@ -100,7 +100,8 @@ def _open_friction(reader: Reader, draft: Record, against: Judged) -> Record | N
 
 def check(reader: Reader, loading: Loading, prompt: str) -> list[str]:
     """Returns the frictions that are to be put to the user."""
-    said = dict.fromkeys([*prompts.instructions(prompt), *prompts.stated_decisions(prompt)])
+    orders = (f"{order[0].upper()}{order[1:]}." for order in prompts.instructions(prompt))
+    said = dict.fromkeys([*orders, *prompts.stated_decisions(prompt)])
     fields = {"kind": "rule", "status": "open", "tier": "operational", "candidate": True}
     opened, warned = [], set()
     for text in [t for t in said if len(t) <= _LONGEST and not find_secret(t)][:_MOST_INSTRUCTIONS]:

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from gitmem.index.terms import terms
+
 _CLAUSE = re.compile(r"[,;:.!](?:\s+|$)| (?:but|and|so|because) ", re.IGNORECASE)
+_PREPOSITION = re.compile(r" (?:in|from|on|at|of|under|inside) ", re.IGNORECASE)
 _LEAD = (
     r"(?:(?:ok|okay|yes|please|now|just|let's|(?:we|you) (?:can|may|should)|i want to"
     r"|go ahead and) )*"
@@ -59,3 +62,9 @@ def prolonged(text: str) -> list[str]:
 def affirmed(text: str) -> str:
     """Its words without those that it turns down."""
     return " ".join(_NEGATED.sub("", clause) for clause in _clauses(text))
+
+
+def ends_another_thing(text: str, statement: str) -> bool:
+    """To remove an import in the sessions module only sounds opposed to keeping sessions."""
+    heads = [_PREPOSITION.split(thing)[0] for thing in ended(text)]
+    return bool(heads) and not set(terms(" ".join(heads), is_query=True)) & set(terms(statement))
