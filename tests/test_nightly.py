@@ -288,7 +288,9 @@ def test_a_friction_is_closed_once_decay_has_taken_a_side(repo):
 
 
 def test_a_friction_is_closed_once_a_side_is_retired_by_hand(repo):
-    old = repo.json("show", repo.remember("The API listens on port 8080."))["path"]
+    repo.remember("The API listens on port 8080.")
+    [old] = repo.git("grep", "-l", "8080", "gitmem/main").split()
+    old = old.removeprefix("gitmem/main:")
     repo.remember("The API listens on port 9090.")
     content = repo.git("show", f"gitmem/main:{old}")
     repo.commit_by_hand({old: content.replace("status: active", "status: retired")})

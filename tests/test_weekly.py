@@ -335,5 +335,5 @@ def test_an_agents_remark_is_not_merged_into_a_persons_decision(repo):
     decision = repo.remember("Run the migrations before the tests.", "--kind", "decision")
     remark = "Always run the migrations before running the tests."
     found = repo.json("remember", remark, actor=AGENT)
-    assert [(n["id"], n["relation"]) for n in found["neighbours"]] == [(decision, "similar")]
+    assert [(n["id"], n["relation"]) for n in found["neighbours"]] == [(decision, "duplicate")]
     assert "rewordings" not in week(repo, 1)
