@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from gitmem.bridge.discover import recognised
 from gitmem.bridge.draft import Problem
+from gitmem.bridge.pages import INCLUDE
 from gitmem.errors import InvalidInput
 from gitmem.hosts.marks import without_own_output
 from gitmem.index.embedder import ModelUnavailable
@@ -76,10 +77,11 @@ class Overview:
         return asdict(self)
 
 
-def _is_all_exported(file: Path) -> bool:
+def _has_nothing_of_its_own(file: Path) -> bool:
+    """It is what gitmem exported, or only points to other files."""
     with suppress(OSError, InvalidInput), file.open("rb") as stream:
         text = decode(stream.read(_LONGEST_EXPORT))
-        return bool(text) and not without_own_output(text).strip()
+        return all(INCLUDE.fullmatch(line) for line in without_own_output(text).split())
     return False
 
 
@@ -90,7 +92,7 @@ def _importable(workspace: Workspace) -> tuple[str, ...]:
     names = recognised(dict.fromkeys([*workspace.checkout.files(), *_OFTEN_IGNORED]))
     present = (name for name in names if (root / name).is_file())
     unread = (name for name in present if not workspace.catalog.has_thread(name))
-    return tuple(name for name in unread if not _is_all_exported(root / name))
+    return tuple(name for name in unread if not _has_nothing_of_its_own(root / name))
 
 
 def _model_problem(workspace: Workspace, *, download: bool) -> str | None:

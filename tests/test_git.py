@@ -156,6 +156,7 @@ def test_init_twice_changes_nothing_and_names_the_files_it_sees(fresh):
 def test_a_file_that_gitmem_exported_is_not_offered_for_import(repo):
     repo.remember("Use pnpm.", "--kind", "decision")
     repo.run("export", "--format", "agents")
+    repo.write("CLAUDE.md", "@AGENTS.md\n")
     assert repo.json("status")["importable"] == []
     repo.write("AGENTS.md", (repo.path / "AGENTS.md").read_text() + "\n- Use tabs.\n")
     assert repo.json("status")["importable"] == ["AGENTS.md"]

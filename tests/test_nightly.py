@@ -143,6 +143,13 @@ def test_the_journal_hands_the_day_on_and_names_its_gaps(repo):
     )
 
 
+def test_the_journal_does_not_give_a_decisions_end_as_its_reason(repo):
+    id = repo.remember("Keep sessions in Postgres.", "--kind", "decision")
+    repo.run("retire", id, "--why", "Too slow.")
+    night(repo)
+    assert "Why it ended: Too slow." in repo.run("journal")
+
+
 def test_a_gap_that_keeps_coming_back_joins_the_checklist(repo):
     for n in range(3):
         repo.remember(f"Use tool t{n}.", "--kind", "decision", "--distinct", now=day(n))

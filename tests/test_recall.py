@@ -32,6 +32,15 @@ def test_a_query_that_nothing_answers_returns_nothing(repo, decision, query):
     assert repo.recall(query) == []
 
 
+def test_a_long_skill_is_abridged_for_the_eye_and_whole_in_json(repo):
+    steps = "Cut a release:\n" + "\n".join(f"{n}. Do step {n}." for n in range(1, 30))
+    id = repo.remember(steps, "--kind", "skill")
+    assert f"9. Do step 9.\n    (20 more lines: `gitmem show {id}`)" in repo.run(
+        "recall", "release"
+    )
+    assert repo.json("recall", "release")["results"][0]["text"] == steps
+
+
 def test_an_empty_store_says_so(repo):
     assert "Nothing in memory" in repo.attempt("recall", "anything").err
 

@@ -9,6 +9,7 @@ from gitmem.caller import agents_actor
 from gitmem.errors import GitmemError, InvalidInput, NotFound
 from gitmem.model.entry import Entry
 from gitmem.model.layout import LOOKS_LIKE_AN_ID
+from gitmem.model.text import abridged
 
 Result = dict[str, Any]
 
@@ -40,7 +41,10 @@ def _recall(memory: Memory, query: str, k: int = _RESULTS) -> Result:
             results = [] if held else [_brief(shown, shown.warnings)]
             return {"results": results, "withheld": [{"id": shown.id, "reason": r} for r in held]}
     found = memory.recall(query, k=k)
-    return found.to_json() | {"results": [_brief(match, match.warnings) for match in found.results]}
+    results = [_brief(match, match.warnings) for match in found.results]
+    for result in (result for result in results if result["kind"] == "skill"):
+        result["text"] = abridged(result["text"], "recall its id")
+    return found.to_json() | {"results": results}
 
 
 def _remember(memory: Memory, text: str, private: bool = False, **others: Any) -> Result:

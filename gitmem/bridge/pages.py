@@ -19,7 +19,7 @@ from gitmem.errors import InvalidInput
 from gitmem.hosts.marks import without_own_output
 from gitmem.model import front
 
-_INCLUDE = re.compile(r"\s*(?:@([\w.~/-]+)|[-*+] +@([\w.~/-]+\.(?:mdc?|txt)))\s*")
+INCLUDE = re.compile(r"\s*(?:@([\w.~/-]+)|[-*+] +@([\w.~/-]+\.(?:mdc?|txt)))\s*")
 _OBSERVATION = re.compile(r"^(\s*[-*+] )\[([^\W\d][\w -]{1,40})\] +(?=\S)")
 _RELATION = re.compile(r"^(\s*[-*+] )(\w+) \[\[([^\[\]]+)\]\]")
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) \w")
@@ -115,7 +115,7 @@ def _prose(
     includes = []
 
     def rewrite(line: str, index: int) -> str:
-        if include := _INCLUDE.fullmatch(line):
+        if include := INCLUDE.fullmatch(line):
             includes.append(Include(include[1] or include[2], page.first_line + index, paths))
             return ""
         return _as_sentence(line) if basic else plain_line(line)

@@ -11,7 +11,7 @@ from gitmem.model import loops, measurement
 from gitmem.model.entry import Entry
 from gitmem.model.guard import has_guard
 from gitmem.model.record import STANDING
-from gitmem.model.text import one_line
+from gitmem.model.text import abridged, one_line
 
 if TYPE_CHECKING:
     from gitmem.recall.search import Match
@@ -35,7 +35,8 @@ def _marks(entry: Entry) -> str:
 
 
 def _row(match: "Match", *, explain: bool) -> list[str]:
-    lines = [match.text, *(f"! {warning}" for warning in match.warnings)]
+    rest = f"see {match.path}" if match.store == "reference" else f"`gitmem show {match.id}`"
+    lines = [abridged(match.text, rest), *(f"! {warning}" for warning in match.warnings)]
     if match.record.kind == "measurement":
         lines.append(f"({measurement.describe(match.record)})")
     if terms := loops.terms_of(match.record):

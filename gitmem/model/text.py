@@ -19,6 +19,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # Control characters and bidirectional overrides can rewrite what a terminal shows.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LEFT_BY_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_LINES_OF_AN_ABRIDGEMENT = 10
 
 
 def _encoding(data: bytes) -> str:
@@ -98,3 +99,12 @@ def fenced(text: str) -> str:
 def folded(text: str) -> str:
     """Its words alone, a space around each, for finding one text in another however it is set."""
     return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])
+
+
+def abridged(text: str, way_to_the_rest: str) -> str:
+    """One long skill must not bury the other answers."""
+    lines = text.splitlines()
+    if len(lines) <= 2 * _LINES_OF_AN_ABRIDGEMENT:
+        return text
+    opening = "\n".join(lines[:_LINES_OF_AN_ABRIDGEMENT]).rstrip()
+    return f"{opening}\n({len(lines) - _LINES_OF_AN_ABRIDGEMENT} more lines: {way_to_the_rest})"

@@ -64,9 +64,10 @@ def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
         return "Lessons", opening + details
     reason = gaps.own_reason(events)
     is_decision = record.kind == "decision" or record.status == "decided"
+    label = "Why" if record.status in STANDING else "Why it ended"
     return (
         "Decisions" if is_decision else "Also recorded",
-        opening + by + f" Why: {_plain(reason)}" * bool(reason),
+        opening + by + f" {label}: {_plain(reason)}" * bool(reason),
     )
 
 
