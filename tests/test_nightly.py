@@ -208,6 +208,22 @@ class TestModel:
         assert (proposal["store"], repo.recall("admin page")) == ("private", [])
         assert "source: inferred" in proposal["diff"] and "set aside" in done["notices"][0]
 
+    @pytest.mark.parametrize(
+        ("answer", "is_drafted"),
+        [("Run the migrations before the tests.", False), ("Run migrations before tests.", True)],
+    )
+    def test_a_draft_loses_its_quotes_and_an_echo_is_none(
+        self, repo, settings, monkeypatch, answer, is_drafted
+    ):
+        monkeypatch.delenv("GITMEM_MODEL")
+        settings(command=self.program(f"print({json.dumps(answer)!r})"))
+        repo.remember("Run the migrations before the tests.")
+        repo.remember("Migrations must run before the tests.", now=day(-1), actor=AGENT)
+        repo.run("run", "weekly")
+        [proposal] = repo.json("review", "list")["proposals"]
+        assert (f"+{answer}" in proposal["diff"]) == is_drafted
+        assert ("+source: inferred" in proposal["diff"]) == is_drafted
+
     def test_private_text_needs_leave(self, repo, settings, tmp_path):
         settings(command=self.program(f"open({str(tmp_path / 'asked')!r}, 'w')"))
         night(repo)

@@ -1,6 +1,7 @@
 """Suggest one memory for a group of rewordings, with no detail lost."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -51,7 +52,9 @@ def drafted(run: Run, task: str, entries: Sequence[Entry], longest: int) -> str 
     """A model's wording, if it lost no name or number and made none up."""
     texts = [entry.text for entry in entries]
     answer = run.drafter.ask(task, texts, private=entries[0].store != "project")
-    if answer is None:
+    # The texts went to it as JSON strings, and a small model answers in kind.
+    answer = answer and re.sub(r'(?s)\A"([^"]*)"\Z', r"\1", answer)
+    if not answer or answer == texts[0]:
         return None
     source = " ".join(texts)
     is_faithful = all(name in answer.lower() for name in advice.specifics(source)) and all(
