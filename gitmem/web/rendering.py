@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse
 
 from gitmem.model.actor import actor_name, is_person
 from gitmem.model.record import STANDING, Kind, Status, StoreName, Tier
-from gitmem.model.text import one_line
+from gitmem.model.text import count, one_line
 from gitmem.signals.moments import MOMENTS
 from gitmem.web import markup
 from gitmem.web.diffs import word_diff
@@ -29,10 +29,6 @@ def _day(day: date) -> str:
 
 def _moment(moment: datetime) -> str:
     return f"{_day(moment)}, {moment:%H:%M} UTC"
-
-
-def _count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _value(value: object) -> str:
@@ -61,7 +57,7 @@ _TEMPLATES.filters |= {
     "name": actor_name,
     "day": _day,
     "moment": _moment,
-    "count_of": _count,
+    "count_of": count,
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "sentence": lambda text: text[:1].upper() + text[1:],

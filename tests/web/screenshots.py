@@ -105,16 +105,15 @@ class Shop:
 
 def photograph(browser, memory, pages, folder):
     sizes = {"wide": (1280, 860), "narrow": (390, 800)}
-    with served(memory) as url:
+    with served(memory) as site:
         for scheme, size in itertools.product(("light", "dark"), sizes):
             width, height = sizes[size]
             page = browser.new_page(
                 color_scheme=scheme, viewport={"width": width, "height": height}
             )
             page.on("console", lambda message: print(message.text))
-            origin, _, token = url.partition("/?")
             for name, path in pages.items():
-                page.goto(f"{origin}{path}{'&' if '?' in path else '?'}{token}")
+                page.goto(site.link_to(path))
                 if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                     print(f"{name} overflows when {size}")
                 page.screenshot(path=folder / f"{name}-{scheme}-{size}.png", full_page=True)

@@ -1,0 +1,30 @@
+import pytest
+
+from gitmem.api.browsing import Browsing
+from tests.web.serving import CHROMIUM, chromium, served
+from tests.web.visiting import Visitor
+
+
+@pytest.fixture
+def site(repo):
+    with Browsing(repo.path) as memory, served(memory) as site:
+        yield site
+
+
+# Not for the session: Playwright keeps an event loop running, and other tests start their own.
+@pytest.fixture(scope="package")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not on the PATH; on Debian, install the package `chromium`")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visitor(browser, site):
+    """Every test also shows that nothing left the page's origin, and that no script failed."""
+    with browser.new_context() as context:
+        visitor = Visitor(context, site)
+        yield visitor
+    assert [url for url in visitor.requests if not url.startswith(f"{site.origin}/")] == []
+    assert visitor.faults == []

@@ -1,0 +1,47 @@
+"""A person at the page, in a real browser."""
+
+from playwright.sync_api import expect
+
+# Only a failing test waits this long.
+_PATIENCE_MS = 30_000
+expect.set_options(timeout=_PATIENCE_MS)
+
+
+class Visitor:
+    def __init__(self, context, site):
+        self.site, self.requests, self.faults = site, [], []
+        context.on("request", lambda request: self.requests.append(request.url))
+        self.page = context.new_page()
+        self.page.on("pageerror", lambda error: self.faults.append(error.message))
+        self.page.on("dialog", lambda dialog: (self.faults.append("a dialog"), dialog.dismiss()))
+        self.page.on("console", self._note_violation)
+        self.find = self.page.locator
+
+    def _note_violation(self, message):
+        if "Content Security Policy" in message.text:
+            self.faults.append(message.text)
+
+    def open(self, path="/"):
+        self.page.goto(self.site.link_to(path))
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def write(self, text):
+        self.page.keyboard.insert_text(text)
+
+    def sees(self, text, where="main"):
+        expect(self.find(where)).to_contain_text(text)
+
+    def is_told(self, text):
+        """The message comes last, once the page shows what the act has changed."""
+        self.sees(text, "#toast")
+        self.find("#toast-text").evaluate("text => text.textContent = ''")
+
+    def is_at(self, name):
+        expect(self.find(".current")).to_have_attribute("data-item", name)
+
+    def items(self, where="main"):
+        found = self.find(f"{where} [data-item]")
+        return found.evaluate_all("items => items.map(item => item.dataset.item)")
