@@ -9,14 +9,16 @@ from datetime import date, datetime
 from typing import cast
 
 from gitmem.acts.change import Change
-from gitmem.api.handle import up_to_date
+from gitmem.api.handle import several, up_to_date
 from gitmem.api.memory import Memory
 from gitmem.audit.events import Event
+from gitmem.context.asking import Occasion
+from gitmem.context.inspecting import Placement
 from gitmem.errors import InvalidInput
 from gitmem.index.corpus import Corpus
 from gitmem.model.dates import parse_time
 from gitmem.model.fields import choice
-from gitmem.survey import agenda, glance, listing, trends, viewing
+from gitmem.survey import agenda, glance, listing, trends, trying, viewing
 from gitmem.survey.agenda import Agenda
 from gitmem.survey.glance import Glance
 from gitmem.survey.listing import Filters, Found, Page
@@ -77,9 +79,11 @@ class Browsing(Memory):
         return listing.page(corpus.catalog, filters, containing, page, size, day)
 
     @up_to_date
-    def search(self, query: str, filters: Filters = _ALL, *, as_of: _Moment = None) -> Found:
-        """What `recall` would answer, with the text of what it would withhold."""
+    def search(self, query: str, filters: Filters = _ALL, *, as_of: _Moment = None) -> Found | None:
+        """What `recall` would answer, with the text of what it would withhold. None for an id."""
         corpus, day = self._corpus_of(as_of)
+        if listing.names_a_memory(corpus.catalog, query):
+            return None
         if as_of is None:
             self._workspace.catch_up_reference()
         return listing.find(self._workspace, corpus, query, filters, day)
@@ -89,6 +93,19 @@ class Browsing(Memory):
         """One memory, whatever its status."""
         catalog, today = self._workspace.catalog, self._looking()
         return viewing.viewed(catalog, [catalog.find(id)], today)[0]
+
+    @up_to_date
+    def trial(
+        self,
+        *,
+        paths: str | Sequence[str] = (),
+        when: str | Sequence[str] = (),
+        prompt: str | None = None,
+    ) -> Sequence[Placement]:
+        """What would load there, and what would be held back. `inspect` explains the rest too."""
+        self._looking()
+        occasion = Occasion(several(paths), several(when), prompt)
+        return trying.trial(self._workspace, self._caller(), occasion)
 
     @up_to_date
     def agenda(self) -> Agenda:

@@ -17,6 +17,9 @@ from gitmem.team import review
 from gitmem.team.review import Proposal
 from gitmem.workspace import Workspace
 
+# The agenda is drawn again after every verdict, and an import can leave hundreds of frictions.
+_MOST_OF_EACH = 20
+
 
 @dataclass(frozen=True)
 class MemoryChange:
@@ -59,8 +62,11 @@ class Dispute:
 
 @dataclass(frozen=True)
 class Agenda:
+    """The oldest of each. `more` counts those that come up once these are settled."""
+
     proposals: tuple[Pending, ...]
     frictions: tuple[Dispute, ...]
+    more: int
 
 
 def _change(workspace: Workspace, proposal: Proposal, after: Record) -> MemoryChange:
@@ -107,12 +113,15 @@ def pending(workspace: Workspace, proposal: Proposal) -> Pending:
 
 def agenda(workspace: Workspace, today: date) -> Agenda:
     catalog = workspace.catalog
+    frictions = catalog.entries(kind="friction", status="open")
     disputes = []
-    for friction in viewed(catalog, catalog.entries(kind="friction", status="open"), today):
+    for friction in viewed(catalog, frictions[:_MOST_OF_EACH], today):
         sides = list(filter(None, map(catalog.get, friction.record.about)))
         disputes.append(Dispute(friction, tuple(viewed(catalog, sides, today))))
-    proposals = (pending(workspace, proposal) for proposal in review.proposals(workspace))
-    return Agenda(tuple(proposals), tuple(disputes))
+    proposals = review.proposals(workspace)
+    shown = tuple(pending(workspace, proposal) for proposal in proposals[:_MOST_OF_EACH])
+    more = len(proposals) + len(frictions) - len(shown) - len(disputes)
+    return Agenda(shown, tuple(disputes), more)
 
 
 def as_seen(

@@ -9,6 +9,7 @@ from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
 from gitmem.model.entry import Entry
 from gitmem.model.fields import parse_field, parse_store
+from gitmem.model.layout import LOOKS_LIKE_AN_ID
 from gitmem.recall import search
 from gitmem.survey.viewing import Viewed, viewed
 from gitmem.workspace import Workspace
@@ -86,6 +87,12 @@ def page(
         entries = [catalog.by_number(n) for (n,) in rows[(number - 1) * size : number * size]]
         topics = sorted(catalog.targets("topic"), key=str.casefold)
         return Page(tuple(viewed(catalog, entries, today)), len(rows), number, pages, tuple(topics))
+
+
+def names_a_memory(catalog: Catalog, query: str) -> bool:
+    """Ranking an id would put whatever shares its digits above the memory itself."""
+    start = query.strip()
+    return bool(LOOKS_LIKE_AN_ID.fullmatch(start)) and any(catalog.select("id GLOB ?", f"{start}*"))
 
 
 def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, today: date) -> Found:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -27,6 +28,10 @@ def with_links(text: str) -> Markup:
     return Markup(_ID.sub(link, str(escape(visible(text)))))
 
 
+def _title(token: Token) -> str:
+    return f' "{token.attrs["title"]}"' if "title" in token.attrs else ""
+
+
 class _Renderer(RendererHTML):
     def link_open(self, tokens: Sequence[Token], at: int, *_: object) -> str:
         target = str(tokens[at].attrs["href"])
@@ -35,9 +40,19 @@ class _Renderer(RendererHTML):
         link = '<a href="{0}" title="{0}" target="_blank" rel="noopener noreferrer">'
         return link.format(escape(target))
 
+    def link_close(self, tokens: Sequence[Token], at: int, *_: object) -> str:
+        opening = next(token for token in tokens[at::-1] if token.type == "link_open")
+        return f"</a>{escape(_title(opening))}"
+
     def image(self, tokens: Sequence[Token], at: int, *_: object) -> str:
         token = tokens[at]
-        return str(escape(f"![{token.content}]({token.attrs['src']})"))
+        return str(escape(f"![{token.content}]({token.attrs['src']}{_title(token)})"))
+
+    def fence(self, tokens: Sequence[Token], at: int, *_: object) -> str:
+        """The words after the opening fence are shown too."""
+        token = tokens[at]
+        label = Markup('<span class="soft">{}</span>\n').format(token.info) if token.info else ""
+        return f"<pre>{label}{escape(token.content)}</pre>\n"
 
     def heading_open(self, *_: object) -> str:
         """A memory's headings are no part of the page's outline."""
@@ -59,13 +74,27 @@ class _Markdown(MarkdownIt):
         return bool(_OUTSIDE.match(url) or _MEMORY_FILE.fullmatch(url))
 
 
-# A link definition would be left out of the page, but not out of what an agent reads.
-_MARKDOWN = (
-    _Markdown("commonmark", {"html": False}, renderer_cls=_Renderer)
-    .enable(["table", "strikethrough"])
-    .disable("reference")
-)
+def _parser(*rules: str) -> MarkdownIt:
+    parser = _Markdown("commonmark", {"html": False}, renderer_cls=_Renderer)
+    # A link definition would be left out of the page, but not out of what an agent reads.
+    return parser.enable(["strikethrough", *rules]).disable("reference")
+
+
+_WITH_TABLES, _WITHOUT_TABLES = _parser("table"), _parser()
+
+
+def _drops_cells(text: str) -> bool:
+    """A table leaves out whatever a row has beyond the columns of its head."""
+    lines, letters = text.split("\n"), 0
+    tokens = _WITH_TABLES.parse(text) if "|" in text else []
+    for token, following in pairwise(tokens):
+        if token.type == "tr_open" and token.map:
+            letters += sum(map(str.isalpha, lines[token.map[0]]))
+        elif token.type in ("th_open", "td_open"):
+            letters -= sum(map(str.isalpha, following.content))
+    return letters > 0
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(visible(text)))
+    text = visible(text)
+    return Markup((_WITHOUT_TABLES if _drops_cells(text) else _WITH_TABLES).render(text))

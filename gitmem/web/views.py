@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from itertools import islice
 from typing import cast
 
 from gitmem.api.browsing import Browsing
@@ -13,6 +14,8 @@ from gitmem.web.folders import folder_tree
 
 Asked = Mapping[str, str]
 View = Callable[[Browsing, Asked], dict[str, object]]
+
+_MOST_ROWS = 50
 
 
 def _review(memory: Browsing, asked: Asked) -> dict[str, object]:
@@ -40,12 +43,14 @@ def _loads(memory: Browsing, asked: Asked) -> dict[str, object]:
     start, trial = memory.inspect(), None
     if asked.keys() & {"prompt", "path", "when"}:
         paths, when = asked.get("path", ()), asked.get("when", ())
-        trial = memory.inspect(paths=paths, when=when, prompt=asked.get("prompt"))
+        trial = memory.trial(paths=paths, when=when, prompt=asked.get("prompt"))
+    dead = islice(start.dead_scopes.items(), _MOST_ROWS)
     return {
         "start": start,
         "trial": trial,
         "tree": folder_tree(start.folders),
-        "dead": [(memory.look(id), globs) for id, globs in start.dead_scopes.items()],
+        "dead": [(memory.look(id), globs) for id, globs in dead],
+        "most_rows": _MOST_ROWS,
     }
 
 
@@ -63,7 +68,7 @@ def _learning(memory: Browsing, asked: Asked) -> dict[str, object]:
         "evals": plots.of_evals(evaluated.trend),
         "calibration": calibration,
         "days": days,
-        "journal": memory.journal(asked.get("day")) if days else None,
+        "journal": memory.journal(asked.get("day")) if days or "day" in asked else None,
     }
 
 

@@ -1,8 +1,9 @@
-"""Time each view of `gitmem ui` in a large store and a small: `python -m tests.benchmarks.pages`."""
+"""Time each view of `gitmem ui` at two sizes of store: `python -m tests.benchmarks.pages`."""
 
 import os
 import tempfile
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,12 +14,14 @@ from tests.web.serving import served
 
 SMALL, LARGE = 100, 10_000
 ROUNDS = 11
+PROPOSALS = 5
 VIEWS = {
-    "Review": "/",
+    f"Review, {PROPOSALS} proposals": "/",
     "Browse, first page": "/browse",
     "Browse, last page": "/browse?page=1000",
     "Browse, filtered": "/browse?kind=lesson&tier=operational",
-    "Browse, as of a date": "/browse?as_of=2999-01-01",
+    # Every memory has been written since, which is the most there can be to take back.
+    "Browse, first look at a past date": "/browse?as_of={year}-01-01",
     "Search": "/browse?q={question}",
     "Why, latest events": "/why",
     "Why, one memory": "/why?q={id}",
@@ -29,11 +32,20 @@ VIEWS = {
 
 
 def _fetcher(site, id, path):
+    years = count(2000)  # the last date that was asked for is cached
+
     def fetch(question):
-        reply = site.get(path.format(id=id, question=quote(question)))
+        reply = site.get(path.format(id=id, question=quote(question), year=next(years)))
         assert reply.status == 200, reply.text
 
     return timed(fetch)
+
+
+def _with_proposals(folder):
+    with Browsing(folder, actor="agent:benchmark") as agent:
+        for number in range(PROPOSALS):
+            agent.remember(f"Keep rule r{number}.", tier="constitutional")
+    return folder
 
 
 def main():
@@ -42,14 +54,18 @@ def main():
         os.environ["GITMEM_USER_STORE"] = str(Path(scratch, "user.git"))
         sites = {}
         for size in (SMALL, LARGE):
-            memory = stack.enter_context(Browsing(stores.ours(size), actor=stores.ACTOR))
+            memory = stack.enter_context(
+                Browsing(_with_proposals(stores.ours(size)), actor=stores.ACTOR)
+            )
             sites[size] = stack.enter_context(served(memory)), memory.browse().entries[0].id
         print(f"| View | {SMALL} memories | {LARGE:,} | Ratio |\n|---|---|---|---|")
         for name, path in VIEWS.items():
             subjects = {size: _fetcher(*site, path) for size, site in sites.items()}
             times = in_turns(subjects, texts.questions("pages"), ROUNDS)
             small, large = times[SMALL].median, times[LARGE].median
-            print(f"| {name} | {small:,.0f} ms | {large:,.0f} ms | {large / small:.1f} |", flush=True)
+            print(
+                f"| {name} | {small:,.0f} ms | {large:,.0f} ms | {large / small:.1f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

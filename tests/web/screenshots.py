@@ -104,6 +104,7 @@ class Shop:
 
 
 def photograph(browser, memory, pages, folder):
+    """Each of `pages` is a path, and any keys to press there."""
     sizes = {"wide": (1280, 860), "narrow": (390, 800)}
     with served(memory) as site:
         for scheme, size in itertools.product(("light", "dark"), sizes):
@@ -112,8 +113,11 @@ def photograph(browser, memory, pages, folder):
                 color_scheme=scheme, viewport={"width": width, "height": height}
             )
             page.on("console", lambda message: print(message.text))
-            for name, path in pages.items():
+            for name, steps in pages.items():
+                path, *keys = steps.split()
                 page.goto(site.link_to(path))
+                for key in keys:
+                    page.keyboard.press(key)
                 if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                     print(f"{name} overflows when {size}")
                 page.screenshot(path=folder / f"{name}-{scheme}-{size}.png", full_page=True)
@@ -128,7 +132,11 @@ def main(folder):
         shop.leave_work_for_a_person(shop.work_for_twelve_weeks())
         pages = {
             "review": "/",
+            "rewording": "/ e",
             "browse": "/browse",
+            "reporting": "/browse?kind=decision j o ArrowLeft",
+            "past": "/browse?as_of=2026-01-20",
+            "error": "/why?q=0123456789",
             "search": "/browse?q=where+are+sessions+kept",
             "lately": "/why",
             "why": f"/why?q={shop.sessions}",

@@ -25,6 +25,10 @@ _OFFLINE = [
 ]
 
 
+def words_of(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", markup)).split())
+
+
 @dataclass
 class Reply:
     status: int
@@ -42,7 +46,12 @@ class Reply:
 
     @property
     def words(self):
-        return " ".join(html.unescape(re.sub(r"<[^>]+>", "", self.text)).split())
+        return words_of(self.text)
+
+    @property
+    def seal(self):
+        """That of the first form."""
+        return re.search(r'name="seal" value="(\w+)"', self.text)[1]
 
 
 class Site:

@@ -38,8 +38,9 @@ async function load(url, part = "page") {
 function arrive() {
   byId("main")?.focus({ preventScroll: true });
   scrollTo(0, 0);
-  if (location.hash) byId(location.hash.slice(1))?.scrollIntoView();
-  if (location.pathname === "/") select(items()[0], { scroll: false });
+  const named = location.hash ? byId(location.hash.slice(1)) : null;
+  named?.scrollIntoView();
+  if (location.pathname === "/") select(named ?? items()[0], { scroll: false });
 }
 
 async function go(url) {
@@ -92,13 +93,15 @@ function addressOf(form) {
 // The server works on one search at a time, so none is sent while another is under way.
 let typingTimer;
 let searching = Promise.resolve();
-function searchSoon(form) {
+function searchSoon(form, thenSelect = false) {
   clearTimeout(typingTimer);
   const timer = (typingTimer = setTimeout(() => {
     searching = searching.then(async () => {
       if (timer !== typingTimer || !form.isConnected) return;
       const url = addressOf(form);
-      if (await load(url, "results")) history.replaceState(null, "", url);
+      if (!(await load(url, "results"))) return;
+      history.replaceState(null, "", url);
+      if (thenSelect && timer === typingTimer) select(items()[0]);
     });
   }, TYPING_PAUSE_MS));
 }
@@ -109,7 +112,7 @@ function onSubmit(event) {
   if (form.method === "post") {
     const name = form.closest("[data-item]").dataset.item;
     act(form.action, new FormData(form), name, ({ commit }) => commit && undoable.push({ commit, name }));
-  } else if (form.matches("[data-live]")) searchSoon(form);
+  } else if (form.matches("[data-live]")) searchSoon(form, true);
   else go(addressOf(form));
 }
 
@@ -149,8 +152,10 @@ function onKey(event) {
   if (key === "Escape") {
     if (target.matches("[type=search]")) event.preventDefault(); // it would clear the query
     leavePanel();
-  } else if (key === "Enter" && isChord) target.closest("form")?.requestSubmit();
-  else if (!(isChord || repeatsAnAct || isActing || target.matches("input, textarea, select"))) {
+  } else if (key === "Enter" && (isChord || target.matches("[data-live] input"))) {
+    // A form with several fields and no button is not submitted by Enter alone.
+    target.closest("form")?.requestSubmit();
+  } else if (!(isChord || repeatsAnAct || isActing || target.matches("input, textarea, select"))) {
     const buttons = [...(current()?.querySelectorAll("[data-key]") ?? []), ...document.querySelectorAll("[data-page-key]")];
     const button = buttons.find(({ dataset }) => (dataset.key ?? dataset.pageKey) === key);
     const action = button ? () => button.click() : KEYS[key];
