@@ -28,6 +28,11 @@ def with_links(text: str) -> Markup:
     return Markup(_ID.sub(link, str(escape(visible(text)))))
 
 
+def with_code(text: str) -> Markup:
+    """One of gitmem's own messages, which puts commands between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(visible(text)))))
+
+
 def _title(token: Token) -> str:
     return f' "{token.attrs["title"]}"' if "title" in token.attrs else ""
 

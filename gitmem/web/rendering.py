@@ -52,6 +52,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "markdown": markup.markdown,
+    "with_code": markup.with_code,
     "with_links": markup.with_links,
     "one_line": one_line,
     "name": actor_name,

@@ -29,6 +29,17 @@ def test_search_follows_the_typing_and_shows_what_the_gate_withheld(repo, visito
     assert repo.tip == tip and repo.show(new)["hits"] == 0
 
 
+def test_keys_turn_the_pages(repo, visitor, monkeypatch):
+    monkeypatch.setenv("GITMEM_MODEL", "none")
+    repo.load({"text": f"Shelf {n} is full.", "kind": "note"} for n in range(26))
+    visitor.open("/browse")
+    visitor.press("]")
+    visitor.sees("Page 2 of 2")
+    assert len(visitor.items()) == 1
+    visitor.press("[")
+    visitor.sees("Page 1 of 2")
+
+
 def test_a_memory_is_pinned_edited_reported_on_and_retired_in_place(repo, visitor):
     id = repo.remember("The staging database is at db-old.")
     start = repo.tip

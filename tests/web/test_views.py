@@ -108,7 +108,7 @@ def test_a_bad_address_gets_one_clear_error(repo, site):
         "/learning?day=someday": (400, "someday"),
     }.items():
         reply = site.get(path)
-        errors = re.findall(r'role="alert">([^<]+)', reply.text)
+        errors = re.findall(r'role="alert">(.+)</p>', reply.text)
         assert (reply.status, len(errors)) == (status, 1) and words in errors[0], (path, errors)
 
 
@@ -132,7 +132,7 @@ def test_a_bad_form_gets_one_clear_error_and_writes_nothing(repo, site):
         ("edit", memory | {"text": f"Log in with {secret}"}, 409, "GitHub"),
         ("edit", memory | {"text": "x" * 4_000_000}, 400, "too large"),
         ("outcome", memory | {"outcome": "splendid"}, 400, "splendid"),
-        ("resolve", memory | {"result": "kept"}, 409, "not a friction"),
+        ("resolve", memory | {"result": "kept"}, 409, "is a fact"),
         ("undo", {"commit": "--all"}, 404, "--all"),
     ]:
         reply = site.post(action, form)
