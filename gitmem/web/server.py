@@ -8,7 +8,7 @@ import tempfile
 import threading
 import webbrowser
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import uvicorn
@@ -55,13 +55,10 @@ def _open_in_browser(url: str, folder: Path) -> None:
 def serve(
     memory: Browsing, port: int, announce: Callable[[str], None], *, open_browser: bool
 ) -> None:
-    with (
-        suppress(KeyboardInterrupt),
-        listen(port) as listener,
-        tempfile.TemporaryDirectory(prefix="gitmem-ui-") as folder,
-    ):
+    with suppress(KeyboardInterrupt), listen(port) as listener, ExitStack() as stack:
         server, url = server_for(memory, listener)
         announce(url)
         if open_browser:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="gitmem-ui-"))
             _open_in_browser(url, Path(folder))
         server.run([listener])

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from gitmem.api.browsing import Browsing
@@ -13,18 +15,18 @@ def site(repo):
 
 # Not for the session: Playwright keeps an event loop running, and other tests start their own.
 @pytest.fixture(scope="package")
-def browser():
+def tab():
+    """One for all tests, since a new one costs a second. Each test has its own origin."""
     if not CHROMIUM:
         pytest.skip("Chromium is not on the PATH; on Debian, install the package `chromium`")
     with chromium() as browser:
-        yield browser
+        yield browser.new_page()
 
 
 @pytest.fixture
-def visitor(browser, site):
+def visitor(tab, site):
     """Every test also shows that nothing left the page's origin, and that no script failed."""
-    with browser.new_context() as context:
-        visitor = Visitor(context, site)
+    with closing(Visitor(tab, site)) as visitor:
         yield visitor
     assert [url for url in visitor.requests if not url.startswith(f"{site.origin}/")] == []
     assert visitor.faults == []

@@ -23,6 +23,8 @@ _OFFLINE = [
     "--disable-sync",
     "--no-first-run",
 ]
+# Starting a renderer for each page would take more time than the tests do.
+_FRUGAL = ["--process-per-site", "--renderer-process-limit=1"]
 
 
 def words_of(markup):
@@ -96,4 +98,4 @@ def served(memory):
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE + _FRUGAL)

@@ -6,6 +6,7 @@ import pytest
 
 from gitmem.survey import agenda
 from gitmem.web.actions import ACTIONS
+from tests.repos import AGENT
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +36,32 @@ def test_a_long_agenda_shows_its_oldest_and_counts_the_rest(repo, site, monkeypa
     oldest = repo.proposes("remember", "Use pnpm.", "--tier", "constitutional")
     reply = site.get("/")
     assert reply.items == [oldest] and "1 more comes up" in reply.words
+
+
+def test_a_proposal_that_is_out_of_date_can_only_be_declined(repo, site):
+    id = repo.remember("Use pnpm.", "--tier", "constitutional")
+    repo.proposes("edit", id, "Use yarn.")
+    repo.run("edit", id, "Use bun.")
+    reply = site.get("/")
+    assert "is out of date" in reply.words
+    assert re.findall(r'action="/do/(\w+)"', reply.text) == ["decline"]
+
+
+def test_both_sides_of_a_friction_are_scoped_or_it_is_dismissed(repo, site):
+    old = repo.remember("The orders API listens on port 8080.")
+    new = repo.remember("The orders API listens on port 9090.", actor=AGENT)
+
+    def resolve(fields):
+        page = site.get("/")
+        return site.post(
+            "resolve", {"id": page.items[0], "seal": page.seal, "why": "Both.", **fields}
+        )
+
+    scoped = resolve({"result": "scoped", f"scope:{old}": "src/v1/**", f"scope:{new}": "deploy"})
+    assert (repo.show(old)["paths"], repo.show(new)["when"]) == (["src/v1/**"], ["deploy"])
+    site.post("undo", {"commit": scoped.json["commit"]})
+    assert resolve({"result": "dismissed"}).json["commit"] == repo.tip
+    assert repo.frictions() == []
 
 
 def test_what_loads_where(repo, site):

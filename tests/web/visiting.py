@@ -8,14 +8,23 @@ expect.set_options(timeout=_PATIENCE_MS)
 
 
 class Visitor:
-    def __init__(self, context, site):
-        self.site, self.requests, self.faults = site, [], []
-        context.on("request", lambda request: self.requests.append(request.url))
-        self.page = context.new_page()
-        self.page.on("pageerror", lambda error: self.faults.append(error.message))
-        self.page.on("dialog", lambda dialog: (self.faults.append("a dialog"), dialog.dismiss()))
-        self.page.on("console", self._note_violation)
-        self.find = self.page.locator
+    def __init__(self, page, site):
+        self.page, self.find, self.site = page, page.locator, site
+        self.requests, self.faults = [], []
+        self._listeners = {
+            "request": lambda request: self.requests.append(request.url),
+            "pageerror": lambda error: self.faults.append(error.message),
+            "dialog": lambda dialog: (self.faults.append("a dialog"), dialog.dismiss()),
+            "console": self._note_violation,
+        }
+        for event, listener in self._listeners.items():
+            page.on(event, listener)
+        page.set_viewport_size({"width": 900, "height": 600})
+        page.emulate_media(color_scheme="light")
+
+    def close(self):
+        for event, listener in self._listeners.items():
+            self.page.remove_listener(event, listener)
 
     def _note_violation(self, message):
         if "Content Security Policy" in message.text:
