@@ -23,6 +23,12 @@ _OFFLINE = [
     "--disable-sync",
     "--no-first-run",
 ]
+# Starting a renderer for each page would take more time than the tests do.
+_FRUGAL = ["--process-per-site", "--renderer-process-limit=1"]
+
+
+def words_of(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", markup)).split())
 
 
 @dataclass
@@ -42,7 +48,12 @@ class Reply:
 
     @property
     def words(self):
-        return " ".join(html.unescape(re.sub(r"<[^>]+>", "", self.text)).split())
+        return words_of(self.text)
+
+    @property
+    def seal(self):
+        """That of the first form."""
+        return re.search(r'name="seal" value="(\w+)"', self.text)[1]
 
 
 class Site:
@@ -87,4 +98,4 @@ def served(memory):
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE + _FRUGAL)
