@@ -23,6 +23,7 @@ _OP_OF_STATUS = {
     "open": "reopen",
     "active": "reopen",
 }
+_MOST_FILES_READ_WHOLE = 500
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,9 @@ def revisions(store: Store, commit: Commit, only: Collection[str] | None = None)
         for side, entry in zip(("before", "after"), entries, strict=True)
         if entry and entry.is_file and is_memory_path(path)
     ]
+    if only and len(versions) > _MOST_FILES_READ_WHOLE:
+        # In a large import, the files' names save reading thousands of others.
+        versions = [v for v in versions if any(id in v[1] for id in only)] or versions
     blobs = store.objects.read_blobs([oid for _, _, oid in versions])
     found: dict[str, dict[str, Any]] = {}
     for (side, path, _), data in zip(versions, blobs, strict=True):

@@ -92,7 +92,10 @@ def _passed_over(
             yield entry, f"withheld: {reason}" if reason else "it is not among the best matches"
 
 
-def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) -> list[Placement]:
+def in_the_running(
+    reader: Reader, occasion: Occasion, lines: Mapping[str, str]
+) -> dict[str, Placement]:
+    """By id. `lines` has the shortened form in which a memory loads, if it has one."""
     workspace = reader.workspace
     _, loading = asking.gather(reader, occasion)
     placed: dict[str, Placement] = {}
@@ -101,9 +104,13 @@ def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) ->
             cost = frame.tokens(lines[load.id]) if load.id in lines else _cost(entry)
             loads = load.verdict == "shown"
             placed[load.id] = Placement(entry.id, entry.text, cost, loads, _reason(load, entry))
-    for entry, reason in (
-        () if occasion.is_start else _passed_over(workspace, occasion, reader.today)
-    ):
+    return placed
+
+
+def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) -> list[Placement]:
+    placed = in_the_running(reader, occasion, lines)
+    others = () if occasion.is_start else _passed_over(reader.workspace, occasion, reader.today)
+    for entry, reason in others:
         placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
     return list(placed.values())
 
