@@ -116,6 +116,27 @@ def test_a_bad_report_gets_one_message(repo, stale, arguments, cause):
     assert cause in repo.refuses("outcome", *(argument.format(id=stale) for argument in arguments))
 
 
+@pytest.mark.parametrize(
+    ("text", "is_in_doubt"),
+    [
+        ("Point your invoice client at localhost, 7001 being the one to call.", True),
+        ("The mail relay takes port 7001.", False),
+        ("Invoice exports are limited to 70010 rows.", False),
+        ("Invoice calls do not go to 7001 any more.", False),
+    ],
+)
+def test_the_failed_value_in_far_other_words_is_in_doubt(repo, text, is_in_doubt):
+    failed = repo.remember("The invoice service binds 7001.")
+    other = repo.remember(text)
+    repo.run("outcome", "bad", failed, "--why", "Connection to 7001 refused.")
+    warnings = repo.json("show", other)["warnings"]
+    assert [failed in warning and "in doubt" in warning for warning in warnings] == (
+        [True] * is_in_doubt
+    )
+    repo.run("revalidate", other, "--why", "It answers.")
+    assert repo.json("show", other)["warnings"] == []
+
+
 class TestQuarantine:
     def assert_withheld(self, repo):
         found = repo.json("recall", QUESTION)

@@ -86,6 +86,12 @@ def test_a_decision_does_not_displace_the_fact_that_was_asked_for(repo, decision
     assert repo.recall("after how many minutes does a session expire?")[0] == fact
 
 
+def test_a_passing_thought_does_not_outrank_the_decision_on_its_subject(repo):
+    decided = repo.remember("Builds are made with Bazel, for its cache.", "--kind", "decision")
+    repo.remember("Another build tool might be simpler.", actor=AGENT)
+    assert repo.recall("Which build tool should I use?")[0] == decided
+
+
 def test_recency_breaks_ties(repo):
     for day in ("2026-01-02", "2026-01-03", "2026-01-01"):
         repo.remember("the build is red", "--kind", "note", now=day)

@@ -37,7 +37,7 @@ class Loading:
         self._items: list[str] = []
         self._notices: list[str] = []
         self._sieve = Sieve(workspace.catalog, today, None)
-        self._warnings = Warnings(workspace.checkout, workspace.catalog.suspects, today)
+        self._warnings = Warnings(workspace.checkout, workspace.catalog, today)
 
     def ids(self, *verdicts: Verdict) -> list[str]:
         return list(dict.fromkeys(load.id for load in self.loads if load.verdict in verdicts))

@@ -29,7 +29,7 @@ def after_core(loading: Loading, core: Core) -> None:
     catalog = workspace.catalog
     for load in core.loads:
         loading.judge(load.id, load.verdict, load.via, load.detail)
-    warnings = Warnings(workspace.checkout, catalog.suspects, loading.today)
+    warnings = Warnings(workspace.checkout, catalog, loading.today)
     for member in core.members:
         for warning in warnings.about(member.entry.record):
             loading.say(f"{member.entry.id}: {warning}")

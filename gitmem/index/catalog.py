@@ -363,6 +363,10 @@ class Catalog:
     def failed(self) -> list[Entry]:
         return list(self.select("failed"))
 
+    def failed_with(self, piece: str) -> list[Entry]:
+        """The failed memories that hold this piece of lower-case text."""
+        return list(self.select("failed AND instr(lower(record), ?)", piece))
+
     def firm(self) -> list[Entry]:
         return list(self.select("firm"))
 

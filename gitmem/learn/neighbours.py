@@ -1,6 +1,5 @@
 """Compare a text with what is stored. Cosine finds the candidates, and never decides."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,6 +10,7 @@ from gitmem import sameness
 from gitmem.index.corpus import Mask, Scores
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
+from gitmem.model.outcomes import tells_of_trouble
 from gitmem.model.record import Record
 from gitmem.recall.groups import are_apart, scopes_differ
 from gitmem.recall.keywords import score_keywords
@@ -24,10 +24,6 @@ _LEAST_COSINE = 0.35
 _LEAST_COVERAGE = 0.3
 _ORDER = ("same", "conflict", "similar", "related", "unrelated")
 _RELATED_SHOWN = 3
-_TROUBLE = re.compile(
-    r"\b(wrong|fail|corrupt|outage|incident|broke|break|crash|damag|destroy|wipe|lost|loses|stale"
-    r"|outdated|obsolete|mistake|unsafe|danger|avoid|no longer|caused|error|bug|hang|hung)"
-)
 
 
 @dataclass(frozen=True)
@@ -104,17 +100,11 @@ def _candidates(workspace: Workspace, record: Record, embed: Embed | None) -> li
     return list({entry.id: entry for entry in found}.values())
 
 
-def _warns_against(record: Record, failed: Record) -> bool:
-    """The lesson from a failure has most of its words, and must not be withheld with it."""
-    trouble = [set(_TROUBLE.findall(text.lower())) for text in (record.text, failed.text)]
-    return bool(trouble[0]) and not trouble[1]
-
-
 def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
     """Fields can overrule the texts."""
     if scopes_differ(record, other) and verdict.relation != "unrelated":
         return Verdict("related", verdict.similarity, "for other files or moments")
-    if verdict.relation == "similar" and other.has_failed and _warns_against(record, other):
+    if verdict.relation == "similar" and other.has_failed and tells_of_trouble(record, other):
         return Verdict("related", verdict.similarity, "it reports the failure")
     if by_fields := measurement.relation(record, other):
         # An equal figure in other words may still add something, so it is kept.

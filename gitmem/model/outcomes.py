@@ -1,5 +1,6 @@
 """What experience does to a record: pure functions, like those of `lifecycle`."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,6 +13,10 @@ MOST_FAILURES = 3
 FAILURE_LENGTH = 240
 
 _LOSS = 0.2
+_TROUBLE = re.compile(
+    r"\b(wrong|fail|corrupt|outage|incident|broke|break|crash|damag|destroy|wipe|lost|loses|stale"
+    r"|outdated|obsolete|mistake|unsafe|danger|avoid|no longer|caused|error|bug|hang|hung)"
+)
 
 
 def good(record: Record, now: datetime) -> Record:
@@ -61,3 +66,9 @@ def failure_note(record: Record) -> str:
     """What failed and when, in one line."""
     when = f" on {record.failed.date()}" if record.failed else ""
     return f"failed{when}: {one_line(record.failure or 'no reason was given', FAILURE_LENGTH)}"
+
+
+def tells_of_trouble(record: Record, failed: Record) -> bool:
+    """The lesson from a failure has most of its words, and must not be withheld with it."""
+    trouble = [set(_TROUBLE.findall(text.lower())) for text in (record.text, failed.text)]
+    return bool(trouble[0]) and not trouble[1]

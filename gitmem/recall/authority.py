@@ -13,6 +13,7 @@ from gitmem.model.entry import Entry
 from gitmem.model.measurement import is_final
 from gitmem.model.record import Record
 from gitmem.model.rights import is_guarded, is_persons_decision
+from gitmem.signals.rulings import is_unsettled
 
 _TRUST = 0.15
 _DECIDED = 0.04
@@ -124,6 +125,7 @@ def _chatter_over(firm: Candidate, chatter: Sequence[Candidate]) -> list[Candida
         other
         for other, likeness in above
         if other.entry.record.kind == "note"
+        or (likeness >= _SAME_SUBJECT and is_unsettled(other.entry.text))
         or (likeness >= _SAME_POINT and other.entry.record.trust < firm.entry.record.trust)
     ]
 

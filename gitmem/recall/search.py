@@ -188,7 +188,7 @@ def recall(
             sieve.matches_seen
         )
     warnings = Warnings(
-        workspace.checkout if corpus is workspace.corpus else None, corpus.catalog.suspects, today
+        workspace.checkout if corpus is workspace.corpus else None, corpus.catalog, today
     )
     return Recall(
         results=tuple(_match(candidate, warnings) for candidate in shown),

@@ -46,7 +46,7 @@ def shown(workspace: Workspace, caller: Caller, id: str) -> Shown:
     warnings = (
         [f"not served: {withheld}"]
         if withheld
-        else Warnings(workspace.checkout, catalog.suspects, caller.now.date()).about(entry.record)
+        else Warnings(workspace.checkout, catalog, caller.now.date()).about(entry.record)
     )
     frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
     warnings += [f"the friction {friction.id} about it is open" for friction in frictions]
