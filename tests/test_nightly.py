@@ -143,6 +143,13 @@ def test_the_journal_hands_the_day_on_and_names_its_gaps(repo):
     )
 
 
+def test_the_journal_does_not_give_a_decisions_end_as_its_reason(repo):
+    id = repo.remember("Keep sessions in Postgres.", "--kind", "decision")
+    repo.run("retire", id, "--why", "Too slow.")
+    night(repo)
+    assert "Why it ended: Too slow." in repo.run("journal")
+
+
 def test_a_gap_that_keeps_coming_back_joins_the_checklist(repo):
     for n in range(3):
         repo.remember(f"Use tool t{n}.", "--kind", "decision", "--distinct", now=day(n))
@@ -200,6 +207,22 @@ class TestModel:
         [proposal] = repo.json("review", "list")["proposals"]
         assert (proposal["store"], repo.recall("admin page")) == ("private", [])
         assert "source: inferred" in proposal["diff"] and "set aside" in done["notices"][0]
+
+    @pytest.mark.parametrize(
+        ("answer", "is_drafted"),
+        [("Run the migrations before the tests.", False), ("Run migrations before tests.", True)],
+    )
+    def test_a_draft_loses_its_quotes_and_an_echo_is_none(
+        self, repo, settings, monkeypatch, answer, is_drafted
+    ):
+        monkeypatch.delenv("GITMEM_MODEL")
+        settings(command=self.program(f"print({json.dumps(answer)!r})"))
+        repo.remember("Run the migrations before the tests.")
+        repo.remember("Migrations must run before the tests.", now=day(-1), actor=AGENT)
+        repo.run("run", "weekly")
+        [proposal] = repo.json("review", "list")["proposals"]
+        assert (f"+{answer}" in proposal["diff"]) == is_drafted
+        assert ("+source: inferred" in proposal["diff"]) == is_drafted
 
     def test_private_text_needs_leave(self, repo, settings, tmp_path):
         settings(command=self.program(f"open({str(tmp_path / 'asked')!r}, 'w')"))
@@ -283,4 +306,16 @@ def test_a_friction_is_closed_once_decay_has_taken_a_side(repo):
     repo.remember("The API listens on port 8080.", "--expires", "2026-03-04")
     repo.remember("The API listens on port 9090.")
     assert len(repo.frictions()) == 1
-    assert "moot" in [step["rule"] for step in night(repo, 3)["steps"]] and repo.frictions() == []
+    night(repo, 3)
+    assert repo.frictions() == []
+
+
+def test_a_friction_is_closed_once_a_side_is_retired_by_hand(repo):
+    repo.remember("The API listens on port 8080.")
+    [old] = repo.git("grep", "-l", "8080", "gitmem/main").split()
+    old = old.removeprefix("gitmem/main:")
+    repo.remember("The API listens on port 9090.")
+    content = repo.git("show", f"gitmem/main:{old}")
+    repo.commit_by_hand({old: content.replace("status: active", "status: retired")})
+    assert len(repo.frictions()) == 1
+    assert "moot" in [step["rule"] for step in night(repo, 1)["steps"]] and repo.frictions() == []

@@ -32,6 +32,15 @@ def test_a_query_that_nothing_answers_returns_nothing(repo, decision, query):
     assert repo.recall(query) == []
 
 
+def test_a_long_skill_is_abridged_for_the_eye_and_whole_in_json(repo):
+    steps = "Cut a release:\n" + "\n".join(f"{n}. Do step {n}." for n in range(1, 30))
+    id = repo.remember(steps, "--kind", "skill")
+    assert f"9. Do step 9.\n    (20 more lines: `gitmem show {id}`)" in repo.run(
+        "recall", "release"
+    )
+    assert repo.json("recall", "release")["results"][0]["text"] == steps
+
+
 def test_an_empty_store_says_so(repo):
     assert "Nothing in memory" in repo.attempt("recall", "anything").err
 
@@ -75,6 +84,12 @@ def test_chatter_that_echoes_a_question_does_not_hide_a_distantly_worded_decisio
 def test_a_decision_does_not_displace_the_fact_that_was_asked_for(repo, decision):
     fact = repo.remember("A session expires after 30 idle minutes.", actor=AGENT)
     assert repo.recall("after how many minutes does a session expire?")[0] == fact
+
+
+def test_a_passing_thought_does_not_outrank_the_decision_on_its_subject(repo):
+    decided = repo.remember("Builds are made with Bazel, for its cache.", "--kind", "decision")
+    repo.remember("Another build tool might be simpler.", actor=AGENT)
+    assert repo.recall("Which build tool should I use?")[0] == decided
 
 
 def test_recency_breaks_ties(repo):
