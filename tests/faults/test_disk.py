@@ -28,6 +28,7 @@ def repo(disk):
     repo = Repo.create(disk / "project", "--template=")
     repo.run("init")
     repo.remember("Deploy on Tuesdays.", "--kind", "decision")
+    repo.remember("Never force a push.", "--field", "guard_command=git push --force")
     return repo
 
 
@@ -48,7 +49,7 @@ def test_on_a_full_disk_reads_work_and_a_write_is_whole_or_names_the_cause(
     notes = tmp_path / "notes.jsonl"
     notes.write_text("".join(f'{{"text": "turn {n}", "kind": "note"}}\n' for n in range(40)))
     repo.commit_by_hand({"facts/a.md": "Releases are signed."})
-    held = 2
+    held = 3
     for command, adds in [
         (("remember", "Use pnpm."), 1),
         (("remember", "I use Helix.", "--private"), 1),
@@ -63,6 +64,7 @@ def test_on_a_full_disk_reads_work_and_a_write_is_whole_or_names_the_cause(
         assert len(repo.json("list")["results"]) == held, (command, ran.err)
     fill(disk, pages * PAGE)
     assert repo.recall("signed releases") and "Tuesdays" in Talk(repo).start()
+    assert is_denied(Talk(repo).before("git push --force"))
 
     (disk / "filler").unlink()
     repo.remember("There is room again.")
@@ -78,7 +80,6 @@ def test_a_read_only_repository_is_read_and_names_the_cause_of_a_failed_write(
     Team.around(repo)
     repo.commit_by_hand({"facts/a.md": "Releases are signed."})
     repo.remember("Read the changelog first.", "--when", "npm publish")
-    repo.remember("Never force a push.", "--field", "guard_command=git push --force")
     if not has_index:
         for file in (repo.path / ".git" / "gitmem").glob("*.sqlite*"):
             file.unlink()
