@@ -115,9 +115,10 @@ def _is_echo(crowd: Sequence[Candidate]) -> bool:
     return float(pairs) / (len(vectors) * (len(vectors) - 1)) >= _ECHO
 
 
-def _chatter_over(firm: Candidate, chatter: Sequence[Candidate]) -> list[Candidate]:
+def _chatter_over(firm: Candidate, chatter: Sequence[tuple[Candidate, float]]) -> list[Candidate]:
     """What must not outrank it. A lone fact that answers a different question still may."""
-    above = [(other, _likeness(firm, other)) for other in chatter if other.score >= firm.score]
+    own = firm.score
+    above = [(other, _likeness(firm, other)) for other, score in chatter if score >= own]
     on_subject = sum(likeness >= _SAME_SUBJECT for _, likeness in above)
     if on_subject >= _CROWD or _is_echo([other for other, _ in above]):
         return [other for other, _ in above]
@@ -135,7 +136,7 @@ def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
     for candidate in candidates:
         candidate.parts["authority"] = authority(candidate.entry.record)
         candidate.parts["outcomes"] = _outcomes(candidate.entry.record)
-    chatter = [c for c in candidates if _is_chatter(c.entry.record)]
+    chatter = [(c, c.score) for c in candidates if _is_chatter(c.entry.record)]
     best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
     for firm in candidates:
         eligible = is_firm(firm.entry.record) and firm.relevance >= _NEAR_THE_BEST * best

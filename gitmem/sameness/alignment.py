@@ -44,20 +44,21 @@ def _are_synonyms(one: Term, other: Term) -> bool:
         return long.endswith((f"/{short}", f".{short}"))
     if one.token.kind is not Kind.WORD or other.token.kind is not Kind.WORD:
         return False
-    if share_list(one, other, lexicon.CHOICES) or share_list(one, other, lexicon.SCOPES):
-        return False
-    short, long = sorted((one.key, other.key), key=len)
+    keys = one.token.key, other.token.key
+    short, long = keys if len(keys[0]) <= len(keys[1]) else keys[::-1]
     # The stemmer leaves "logger" apart from "log", and "successfully" from "succeed".
     is_derived = len(short) >= 4 and long.startswith(short) and len(long) - len(short) <= 4
-    return (is_derived and not long.endswith("less")) or lexicon.are_synonyms(one.key, other.key)
+    if not ((is_derived and not long.endswith("less")) or lexicon.are_synonyms(*keys)):
+        return False
+    return not (share_list(one, other, lexicon.CHOICES) or share_list(one, other, lexicon.SCOPES))
 
 
 def _are_opposites(one: Term, other: Term) -> bool:
     words = one.token.kind is Kind.WORD and other.token.kind is Kind.WORD
-    # A word of denial has already flipped its clause.
-    if one.token.is_a("denial") or other.token.is_a("denial"):
+    if not (words and lexicon.are_opposites(one.token.key, other.token.key)):
         return False
-    return words and lexicon.are_opposites(one.key, other.key)
+    # A word of denial has already flipped its clause.
+    return not (one.token.is_a("denial") or other.token.is_a("denial"))
 
 
 def _link(
@@ -84,7 +85,7 @@ def _spelt_out(terms: Sequence[Term], whole: Statement) -> set[Term]:
 
 
 def align(one: Statement, other: Statement) -> Alignment:
-    equal = _link(one.terms, other.terms, lambda a, b: a.key == b.key)
+    equal = _link(one.terms, other.terms, lambda a, b: a.token.key == b.token.key)
     shared = {term.key for term, _ in equal}
     ones = [term for term in one.terms if term.key not in shared]
     others = [term for term in other.terms if term.key not in shared]

@@ -39,6 +39,8 @@ _MOST_VALUES = 16
 _MOST_REPEATS = 10
 # Below this cosine no rewording or conflict has been seen, so the words are not embedded.
 _LEAST_COSINE = 0.3
+# Decisions, failed memories and the subject of the day are candidates again and again.
+_TEXTS_KEPT = 512
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n")
 _CODE = re.compile(r"```|~~~|^(?: {2,}|\t)\S|[{};]$|\w\(", re.MULTILINE)
 
@@ -79,6 +81,7 @@ def _overlap(one: str, other: str) -> float:
     return 2 * len(ones & others) / max(1, len(ones) + len(others))
 
 
+@functools.lru_cache(maxsize=_TEXTS_KEPT)
 def _english_tokens(text: str) -> list[Token] | None:
     if len(text) > _MOST_CHARACTERS:
         return None
@@ -91,8 +94,9 @@ def _english_tokens(text: str) -> list[Token] | None:
     return None if len(tokens) > _MOST_TOKENS or foreign > english / 2 else tokens
 
 
-def _statement(tokens: Sequence[Token] | None) -> Statement | None:
-    statement = read(tokens or [])
+@functools.lru_cache(maxsize=_TEXTS_KEPT)
+def _statement(text: str) -> Statement | None:
+    statement = read(_english_tokens(text) or [])
     keys = Counter(term.key for term in statement.terms)
     values = sum(term.is_name or term.token.kind is not Kind.WORD for term in statement.terms)
     is_prose = keys and values <= _MOST_VALUES and max(keys.values()) <= _MOST_REPEATS
@@ -109,10 +113,10 @@ def _unshared(one: str, other: str) -> tuple[str, str]:
     return (rest[0], rest[1]) if shared and all(rest) else (one, other)
 
 
-def _is_same(one: str, other: str, tokens: dict[str, list[Token] | None]) -> bool:
+def _is_same(one: str, other: str) -> bool:
     if same_letters(one, other):
         return True
-    ones, others = tokens[one], tokens[other]
+    ones, others = _english_tokens(one), _english_tokens(other)
     if ones is None or others is None:
         return False
     has_code = any(_CODE.search(re.sub(r"`[^`\n]+`", "x", text)) for text in (one, other))
@@ -175,18 +179,16 @@ def gather(
     """
     cores = [_unshared(text, other) for other in others]
     texts = list(dict.fromkeys([text, *others, *(part for core in cores for part in core)]))
-    tokens = {each: _english_tokens(each) for each in texts}
-    statement_of = functools.cache(lambda each: _statement(tokens[each]))
     vectors = _vectors(texts, embed)
     found: list[Evidence] = []
     pending: list[_Pending] = []
     for other, core in zip(others, cores, strict=True):
         similarity = float(vectors[text] @ vectors[other]) if embed else _overlap(text, other)
-        evidence = Evidence(min(1.0, similarity), _is_same(text, other, tokens))
+        evidence = Evidence(min(1.0, similarity), _is_same(text, other))
         found.append(evidence)
         if evidence.is_same or (embed and similarity < _LEAST_COSINE):
             continue
-        if (first := statement_of(core[0])) and (second := statement_of(core[1])):
+        if (first := _statement(core[0])) and (second := _statement(core[1])):
             pair = align(first, second)
             evidence.differences = _differences(pair)
             if not (could_agree and evidence.has(*PARTINGS)):

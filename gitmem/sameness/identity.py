@@ -119,8 +119,17 @@ def _read_alike(one: Sequence[Token], other: Sequence[Token]) -> bool:
     )
 
 
+def _forms(tokens: Sequence[Token]) -> Iterator[str]:
+    return (_form(token) for token in tokens if token.kind is not Kind.MARK)
+
+
 def surely_same(one: Sequence[Token], other: Sequence[Token]) -> bool:
+    numbers = [{token.word for token in side if token.kind is Kind.NUMBER} for side in (one, other)]
+    if numbers[0] != numbers[1]:
+        return False
     first, second = _kept(one), _kept(other)
+    if sorted(_forms(first)) != sorted(_forms(second)):  # then no order can match
+        return False
     return any(_read_alike(order, second) for order in _orders(first)) or any(
         _read_alike(order, first) for order in _orders(second)
     )

@@ -85,6 +85,10 @@ _CLOSED_CLASSES = _index(entry for entry in _entries("classes") if entry[0] not 
 _OPEN_CLASSES = _by_key(entry for entry in _entries("classes") if entry[0] in _INFLECTED)
 _SYNONYMS = _by_key(_synonym_entries())
 _POLES = _by_key(_pole_entries())
+_FACING = {
+    key: frozenset({"+": "-", "-": "+"}[pole[0]] + pole[1:] for pole in poles)
+    for key, poles in _POLES.items()
+}
 CHOICES = _by_key(_entries("choices"))
 SCOPES = _by_key(_entries("scopes"))
 # The stems of each listed phrase, and how the list spells it.
@@ -98,6 +102,7 @@ PHRASES = {
     for _, word in entries
     if "_" in word
 }
+PHRASE_OPENERS = frozenset(phrase.partition("_")[0] for phrase in PHRASES)
 
 
 def classes_of(word: str) -> frozenset[str]:
@@ -115,8 +120,7 @@ def are_synonyms(one: str, other: str) -> bool:
 
 
 def are_opposites(one: str, other: str) -> bool:
-    poles = _POLES.get(other, NOTHING)
-    if any({"+": "-", "-": "+"}[pole[0]] + pole[1:] in poles for pole in _POLES.get(one, NOTHING)):
+    if one in _FACING and not _FACING[one].isdisjoint(_POLES.get(other, NOTHING)):
         return True
-    short, long = sorted((one, other), key=len)
+    short, long = (one, other) if len(one) <= len(other) else (other, one)
     return len(short) >= 4 and long.endswith(short) and long[: -len(short)] in _NEGATIVE_PREFIXES

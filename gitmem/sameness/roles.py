@@ -108,7 +108,12 @@ def _mirrored(pair: Alignment) -> Iterator[Difference]:
         [t for t in side.tokens if t.kind is not Kind.MARK and not t.is_a("filler")]
         for side in (pair.one, pair.other)
     )
-    runs = _runs([t.key for t in ones], [t.key for t in others])
+    keys = [t.key for t in ones], [t.key for t in others]
+    shared = set(keys[0]) & set(keys[1])
+    in_order = [[key for key in side if key in shared] for side in keys]
+    if in_order[0] == in_order[1] and len(in_order[0]) == len(shared):
+        return
+    runs = _runs(*keys)
     kept = sum(run.size for run in runs) / max(1, len(ones), len(others))
     passive = [any(token.word == "by" for token in side) for side in (ones, others)]
     is_shuffle = kept >= _SHUFFLED and passive[0] == passive[1]

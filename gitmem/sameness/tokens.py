@@ -125,7 +125,10 @@ def _tokens_of(piece: str) -> tuple[Token, ...]:
 
 
 def _phrase_at(tokens: list[Token], start: int) -> tuple[Token, int]:
-    for length in range(_LONGEST_PHRASE, 1, -1):
+    may_open = tokens[start].kind is Kind.WORD and (
+        lexicon.stem(tokens[start].word).partition("_")[0] in lexicon.PHRASE_OPENERS
+    )
+    for length in range(_LONGEST_PHRASE, 1, -1) if may_open else ():
         run = tokens[start : start + length]
         if len(run) < length or any(part.kind is not Kind.WORD or part.quoted for part in run):
             continue
