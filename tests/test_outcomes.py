@@ -128,12 +128,13 @@ def test_a_bad_report_gets_one_message(repo, stale, arguments, cause):
 def test_the_failed_value_in_far_other_words_is_in_doubt(repo, text, is_in_doubt):
     failed = repo.remember("The invoice service binds 7001.")
     other = repo.remember(text)
+    repo.run("outcome", "good", other)
     repo.run("outcome", "bad", failed, "--why", "Connection to 7001 refused.")
     warnings = repo.json("show", other)["warnings"]
     assert [failed in warning and "in doubt" in warning for warning in warnings] == (
         [True] * is_in_doubt
     )
-    repo.run("revalidate", other, "--why", "It answers.")
+    repo.run("revalidate", other, "--why", "It answers.", actor=AGENT)
     assert repo.json("show", other)["warnings"] == []
 
 

@@ -20,6 +20,7 @@ from gitmem.model.record import Record
 from gitmem.model.rights import is_protected
 from gitmem.recall.gate import failed_member
 from gitmem.recall.groups import group_of
+from gitmem.recall.lookalikes import failed_lookalikes
 from gitmem.workspace import Workspace
 from gitmem.write.commit import parse_reason, store_of
 
@@ -80,6 +81,8 @@ def _confirming(
 ) -> Act:
     record = outcomes.cleared(entry.record, by_person=caller.is_person)
     record = replace(record, cites=_renewed_cites(workspace, record, cites))
+    apart = (failed.id for failed in failed_lookalikes(workspace.catalog, record))
+    record = replace(record, distinct=(*record.distinct, *apart))
     if record.branch:
         record = drafting.on_this_branch(workspace, record)
     settled = [

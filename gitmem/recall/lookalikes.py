@@ -1,6 +1,7 @@
 """A memory that gives the same value as one that failed, in words too far off to be a rewording."""
 
 import re
+from collections.abc import Iterator
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.terms import terms
@@ -23,7 +24,8 @@ def _parts(record: Record) -> tuple[set[str], set[str]]:
 
 
 def _stands_apart(record: Record, failed: Record) -> bool:
-    has_served_since = record.used and failed.failed and record.used >= failed.failed.date()
+    # A use on the day itself may be the very one that went wrong.
+    has_served_since = record.used and failed.failed and record.used > failed.failed.date()
     denies = [bool(_NEGATION.search(one.text.lower())) for one in (record, failed)]
     return bool(
         record.id == failed.id
@@ -35,15 +37,21 @@ def _stands_apart(record: Record, failed: Record) -> bool:
     )
 
 
-def warning(catalog: Catalog, record: Record) -> str | None:
-    """It is only a warning, since two true things may well name one port."""
-    if record.kind not in _ADVISES or not (found := _VALUE.findall(record.text.lower())):
-        return None
+def failed_lookalikes(catalog: Catalog, record: Record) -> Iterator[Record]:
+    if record.kind not in _ADVISES or not (found := _VALUE.search(record.text.lower())):
+        return
     for failed in (entry.record for entry in catalog.failed_with(found[0])):
         (values, words), (its_values, its_words) = _parts(record), _parts(failed)
         was_blamed = any(value in (failed.failure or "").lower() for value in values)
         enough = 1 if was_blamed else max(len(its_words) / 2, 1)
         is_alike = values == its_values and len(words & its_words) >= enough
         if is_alike and not _stands_apart(record, failed):
-            return f"in doubt: {found[0]} is also in {failed.id}, which {failure_note(failed)}"
+            yield failed
+
+
+def warning(catalog: Catalog, record: Record) -> str | None:
+    """It is only a warning, since two true things may well name one port."""
+    if failed := next(failed_lookalikes(catalog, record), None):
+        value = min(_parts(record)[0])
+        return f"in doubt: {value} is also in {failed.id}, which {failure_note(failed)}"
     return None
