@@ -250,19 +250,20 @@ def _by_store(
     workspace: Workspace, caller: Caller, drafts: Sequence[Draft], asked: StoreName
 ) -> dict[StoreName, list[Draft]]:
     """What the policy keeps private goes to the private store, in a commit of its own."""
+    policy = workspace.policy
+    if asked != "project" or not (
+        policy.private_kinds or policy.private_topics or policy.private_sources
+    ):
+        return {asked: list(drafts)}
     sorted_out: dict[StoreName, list[Draft]] = {asked: []}
     for draft in drafts:
-        store = asked
+        store: StoreName = asked
         with suppress(InvalidInput):  # the plan reports it
             labels = {
                 name: draft.fields.get(name) for name in ("kind", "topic", "source", "author")
             }
             sketch = build_record("-", labels, id="", author=caller.actor, created=caller.now)
-            store = (
-                "private"
-                if asked == "project" and workspace.policy.keeps_private(sketch)
-                else asked
-            )
+            store = "private" if policy.keeps_private(sketch) else asked
         sorted_out.setdefault(store, []).append(draft)
     return sorted_out
 

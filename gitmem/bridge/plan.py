@@ -55,6 +55,10 @@ def _complete(change: Change, known: Known, new_id: Callable[[], str]) -> None:
     change.record = replace(record, id=record.id or new_id(), position=position)
 
 
+def _superseding(record: Record, targets: tuple[str, ...]) -> Record:
+    return record if record.supersedes == targets else replace(record, supersedes=targets)
+
+
 def _permitted(
     new: Sequence[Change], links: dict[str, list[str]], known: Known, permit: Permit
 ) -> tuple[list[Change], list[Problem]]:
@@ -63,7 +67,7 @@ def _permitted(
     for change in new:
         targets = links[change.record.id]
         try:
-            permit(replace(change.record, supersedes=tuple(targets)), [by_id[t] for t in targets])
+            permit(_superseding(change.record, tuple(targets)), [by_id[t] for t in targets])
             allowed.append(change)
         except Refused as error:
             problems.append(Problem(change.draft.path, change.draft.line, str(error)))
@@ -79,7 +83,7 @@ def _final(allowed: Sequence[Change], links: dict[str, list[str]], known: Known)
         targets = tuple(t for t in links[record.id] if t in ids or t in known.by_id)
         if record.id in replaced and not is_whole_export(change.draft):
             record = replace(record, status="superseded")
-        records.append(replace(record, supersedes=targets))
+        records.append(_superseding(record, targets))
     return records
 
 

@@ -55,6 +55,14 @@ _ASSIGNMENT = re.compile(
     r"""[ *]{0,4}\\?["'`]?(?P<value>[^\s"'`,;\\]{8,})""",
     re.IGNORECASE,
 )
+# No pattern can match without one of its cues, and those are far quicker to look for.
+_CUES = (
+    (_PRIVATE_KEY, ("private key",)),
+    (_URL_PASSWORD, ("://",)),
+    (_AUTH_HEADER, ("bearer", "basic", "token")),
+    (_COMMAND_PASSWORD, ("--password", "-u")),
+    (_ASSIGNMENT, ("pass", "pwd", "token", "secret", "key")),
+)
 _PLACEHOLDER = re.compile(
     r"^[%<{\[(*]|^\$(?:[{(]|(?-i:[A-Z0-9_]+|[a-z_]+)$)|\.\.\.|…|x{5}|\*{3}|your|changeme|placeholder|redacted|^(?:my|db)?[_-]?"
     r"(?:pass(?:word|wd)?|pwd?|secret|token|key)$",
@@ -106,8 +114,9 @@ def _findings(text: str) -> Iterator[str]:
 
 def may_hold_secret(text: str) -> bool:
     """A quick look. False means that neither the text nor any run of its lines holds one."""
-    patterns = (_ANY_SHAPE, _PRIVATE_KEY, _URL_PASSWORD, _AUTH_HEADER, _COMMAND_PASSWORD)
-    return any(pattern.search(text) for pattern in (*patterns, _ASSIGNMENT))
+    lower = text.casefold()
+    cued = (pattern for pattern, cues in _CUES for cue in cues if cue in lower)
+    return any(pattern.search(text) for pattern in {_ANY_SHAPE, *cued})
 
 
 def find_secret(text: str) -> str | None:

@@ -1,5 +1,6 @@
 """How well each document answers a query, and which answer it at all."""
 
+import functools
 from dataclasses import dataclass
 from datetime import date
 
@@ -50,6 +51,18 @@ def meaning_floor(corpus: Corpus) -> Scores:
     return floors[classes]
 
 
+@until_changed
+def _weights(corpus: Corpus, for_a_memory: float, for_a_note: float) -> Scores:
+    return np.where(corpus.of_kind("note"), np.float32(for_a_note), np.float32(for_a_memory))
+
+
+@until_changed
+def _brevity(corpus: Corpus) -> Scores:
+    shortness = np.log((corpus.rows["length"] + 1) / _FULL_LENGTH).clip(-1.6, 0)
+    brevity: Scores = (_BREVITY * shortness).astype(np.float32)
+    return brevity
+
+
 def _closeness_in_time(corpus: Corpus, query: str, today: date) -> Scores:
     if not (period := period_in(query, today)):
         return np.zeros(len(corpus), np.float32)
@@ -85,7 +98,7 @@ def _conversation_parts(
         "thread": _THREAD * corpus.thread_best(own) + replies,
         "speaker": np.float32(_LABEL) * words.has_label,
         "says_when": np.float32(_SAYS_WHEN * asks_when(query)) * rows["dated"],
-        "brevity": _BREVITY * np.log((rows["length"] + 1) / _FULL_LENGTH).clip(-1.6, 0),
+        "brevity": _brevity(corpus),
     }
 
 
@@ -94,18 +107,17 @@ def score_relevance(
 ) -> Relevance:
     """`cosines` is None where there is no model to ask."""
     notes = corpus.of_kind("note")
-    pool = notes.astype(np.intp)
     meaning = np.zeros(len(corpus), np.float32) if cosines is None else cosines.clip(0)
     dated = _closeness_in_time(corpus, query, today)
     keyword_weights = (1.0, _KEYWORDS[1]) if cosines is None else _KEYWORDS
     parts: dict[str, Scores] = {
-        "keywords": np.array(keyword_weights, np.float32)[pool] * words.with_nearby,
-        "meaning": np.array(_MEANING, np.float32)[pool] * meaning,
-        "date": np.array(_DATE, np.float32)[pool] * dated,
+        "keywords": _weights(corpus, *keyword_weights) * words.with_nearby,
+        "meaning": _weights(corpus, *_MEANING) * meaning,
+        "date": _weights(corpus, *_DATE) * dated,
     }
     if notes.any():
         own = (words.own + meaning) / 2 * notes
         in_context = _conversation_parts(corpus, query, words, own)
         parts |= {name: scores * notes for name, scores in in_context.items()}
-    total = np.sum(list(parts.values()), axis=0)
+    total = functools.reduce(np.add, parts.values())
     return Relevance(parts, total, _in_running(corpus, words, cosines, dated))
