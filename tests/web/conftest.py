@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from gitmem.api.browsing import Browsing
 from tests.web.serving import CHROMIUM, chromium, served
 from tests.web.visiting import Visitor
+
+_AN_EARLIER_ICON = r"http://127\.0\.0\.1:\d+/static/icon\.svg"
 
 
 @pytest.fixture
@@ -28,5 +31,7 @@ def visitor(tab, site):
     """Every test also shows that nothing left the page's origin, and that no script failed."""
     with closing(Visitor(tab, site)) as visitor:
         yield visitor
-    assert [url for url in visitor.requests if not url.startswith(f"{site.origin}/")] == []
+    elsewhere = [url for url in visitor.requests if not url.startswith(f"{site.origin}/")]
+    # The browser may fetch the icon of the last test's page late.
+    assert [url for url in elsewhere if not re.fullmatch(_AN_EARLIER_ICON, url)] == []
     assert visitor.faults == []
