@@ -8,7 +8,7 @@ from hypothesis import settings
 from gitmem.index import database
 from gitmem.index.embedder import Embedder
 from gitmem.places import model_folder
-from tests.repos import Repo, Team
+from tests.repos import AGENT, FACT, Repo, Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -73,3 +73,16 @@ def team(repo, monkeypatch):
     """`repo` with a remote. Sharing needs no embeddings, so these tests save their cost."""
     monkeypatch.setenv("GITMEM_MODEL", "none")
     return Team.around(repo)
+
+
+@pytest.fixture
+def fact(repo, team):
+    """An agent's fact that the remote has."""
+    id = repo.remember(FACT, actor=AGENT)
+    repo.run("sync")
+    return id
+
+
+@pytest.fixture
+def bob(team, fact):
+    return team.clone("bob")

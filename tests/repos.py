@@ -15,6 +15,7 @@ from gitmem.cli import main
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 AGENT = "agent:claude-code"
+FACT = "The API listens on port 8080."
 
 
 @dataclass

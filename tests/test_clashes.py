@@ -2,21 +2,7 @@
 
 import pytest
 
-from tests.repos import AGENT
-
-FACT = "The API listens on port 8080."
-
-
-@pytest.fixture
-def fact(repo, team):
-    id = repo.remember(FACT, actor=AGENT)
-    repo.run("sync")
-    return id
-
-
-@pytest.fixture
-def bob(team, fact):
-    return team.clone("bob")
+from tests.repos import AGENT, FACT
 
 
 def meet(first, second):

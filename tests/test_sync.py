@@ -8,9 +8,8 @@ import pytest
 
 import gitmem
 from gitmem.store.remote import Remote
-from tests.repos import AGENT
+from tests.repos import AGENT, FACT
 
-FACT = "The API listens on port 8080."
 RULE = "Never force-push to main."
 ROLLING = "gitmem/review/from-alice"
 
@@ -23,18 +22,6 @@ def sync(*clones):
     for clone in (*clones, *clones[:-1]):
         assert clone.json("sync")["refused"] == []
     assert len({tree(clone) for clone in clones}) == 1
-
-
-@pytest.fixture
-def fact(repo, team):
-    id = repo.remember(FACT, actor=AGENT)
-    repo.run("sync")
-    return id
-
-
-@pytest.fixture
-def bob(team, fact):
-    return team.clone("bob")
 
 
 class TestConsent:

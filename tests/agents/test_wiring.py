@@ -66,7 +66,7 @@ def test_the_diagnosis_agrees_with_codex_in_a_linked_worktree(repo, home):
     repo.git("worktree", "add", codex.repo.path)
     assert faults(codex.repo) == [] and codex.hooks()
     repo.run("disconnect", "codex")
-    assert faults(codex.repo) == ["codex hooks"] and not codex.hooks()
+    assert faults(codex.repo) == ["command", "codex hooks"] and not codex.hooks()
 
 
 def test_the_diagnosis_agrees_with_gemini_on_trust(repo, home):
