@@ -138,6 +138,14 @@ def test_the_failed_value_in_far_other_words_is_in_doubt(repo, text, is_in_doubt
     assert repo.json("show", other)["warnings"] == []
 
 
+def test_a_failure_that_waits_for_a_person_casts_doubt_too(repo):
+    pinned = repo.remember("The invoice service binds 7001.")
+    repo.run("pin", pinned, "--why", "Everyone needs it.")
+    other = repo.remember("Point your invoice client at localhost, 7001 being the one to call.")
+    repo.run("outcome", "bad", pinned, "--why", "Connection to 7001 refused.", actor=AGENT)
+    assert f"in doubt: 7001 is also in {pinned}" in repo.json("show", other)["warnings"][0]
+
+
 class TestQuarantine:
     def assert_withheld(self, repo):
         found = repo.json("recall", QUESTION)

@@ -92,6 +92,23 @@ def test_a_passing_thought_does_not_outrank_the_decision_on_its_subject(repo):
     assert repo.recall("Which build tool should I use?")[0] == decided
 
 
+@pytest.mark.parametrize(
+    ("remark", "question", "gives_way"),
+    [
+        ("Spaces are a nicer way to indent code.", "What is the way to indent code?", True),
+        ("Makefiles are indented by `fmt.sh`.", "What script indents the Makefiles?", False),
+    ],
+)
+def test_an_opinion_gives_way_to_a_decision_and_a_detail_does_not(
+    repo, remark, question, gives_way
+):
+    decided = repo.remember(
+        "We indent with tabs, so that each picks a width.", "--kind", "decision"
+    )
+    said = repo.remember(remark, "--distinct", actor=AGENT)
+    assert repo.recall(question)[0] == (decided if gives_way else said)
+
+
 def test_recency_breaks_ties(repo):
     for day in ("2026-01-02", "2026-01-03", "2026-01-01"):
         repo.remember("the build is red", "--kind", "note", now=day)

@@ -59,8 +59,10 @@ def json_field(name: str) -> str:
 
 
 LAST_DAY = f"max(coalesce({json_field('used')}, ''), substr({json_field('created')}, 1, 10))"
-# These keep the nightly job from reading every record.
-_FOR_THE_JOBS = {
+_HAS_FAILURE = f"{json_field('failure')} IS NOT NULL"
+# These keep a read, and the nightly job, from going through every record.
+_BY_FIELD = {
+    "documents_with_failure": f"(n) WHERE {_HAS_FAILURE}",
     "documents_by_last_day": f"(store, {json_field('tier')}, {LAST_DAY}) WHERE {LIVE}",
     **{
         f"documents_with_{name}": "(store, {0}) WHERE {0} IS NOT NULL".format(json_field(name))
@@ -68,7 +70,7 @@ _FOR_THE_JOBS = {
     },
 }
 _SCHEMA = _TABLES + "".join(
-    f"CREATE INDEX IF NOT EXISTS {name} ON documents {on};" for name, on in _FOR_THE_JOBS.items()
+    f"CREATE INDEX IF NOT EXISTS {name} ON documents {on};" for name, on in _BY_FIELD.items()
 )
 _LINK_FIELDS = ("supersedes", "similar", "about", "paths", "when")
 _NAMING = ("supersedes", "similar", "about")
@@ -364,8 +366,8 @@ class Catalog:
         return list(self.select("failed"))
 
     def failed_with(self, piece: str) -> list[Entry]:
-        """The failed memories that hold this piece of lower-case text."""
-        return list(self.select("failed AND instr(lower(record), ?)", piece))
+        """Those with a failure on record, served or not, that hold this lower-case text."""
+        return list(self.select(f"{_HAS_FAILURE} AND instr(lower(record), ?)", piece))
 
     def firm(self) -> list[Entry]:
         return list(self.select("firm"))

@@ -1,6 +1,7 @@
 """Among what is relevant, whose word counts for more."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -28,10 +29,12 @@ _NOT_RELEVANCE = ("authority", "outcomes", "standing", "beside", "rerank")
 _NEAR_THE_BEST = 0.75
 # Cosines between a firm memory and another: one text on its very point, or a crowd on its subject.
 _SAME_POINT = 0.65
+_NEAR_ITS_POINT = 0.5
 _SAME_SUBJECT = 0.4
 _CROWD = 8
 _ECHO = 0.55
 _LEAD = 0.01
+_CONCRETE = re.compile(r"[\d_/`]|--\w|\w\.\w")
 
 
 @dataclass
@@ -115,6 +118,18 @@ def _is_echo(crowd: Sequence[Candidate]) -> bool:
     return float(pairs) / (len(vectors) * (len(vectors) - 1)) >= _ECHO
 
 
+def _gives_way(remark: Record, firm: Record, likeness: float) -> bool:
+    if remark.kind == "note" or (likeness >= _SAME_SUBJECT and is_unsettled(remark.text)):
+        return True
+    # It came later, names nothing that could be looked up, and nobody has ever used it.
+    is_opinion = remark.created >= firm.created and not (
+        remark.hits or _CONCRETE.search(remark.text)
+    )
+    return remark.trust < firm.trust and likeness >= (
+        _NEAR_ITS_POINT if is_opinion else _SAME_POINT
+    )
+
+
 def _chatter_over(firm: Candidate, chatter: Sequence[tuple[Candidate, float]]) -> list[Candidate]:
     """What must not outrank it. A lone fact that answers a different question still may."""
     own = firm.score
@@ -125,9 +140,7 @@ def _chatter_over(firm: Candidate, chatter: Sequence[tuple[Candidate, float]]) -
     return [
         other
         for other, likeness in above
-        if other.entry.record.kind == "note"
-        or (likeness >= _SAME_SUBJECT and is_unsettled(other.entry.text))
-        or (likeness >= _SAME_POINT and other.entry.record.trust < firm.entry.record.trust)
+        if _gives_way(other.entry.record, firm.entry.record, likeness)
     ]
 
 
