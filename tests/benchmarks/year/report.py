@@ -12,7 +12,7 @@ _PANELS = {
     "repeated": "Repeated mistakes",
     "active": "Active memories",
     "core_tokens": "The core, in tokens",
-    "recall": "Standing decisions in the top five (dotted: first)",
+    "recall": "Decisions in the top five (dotted: first)",
 }
 _COLOURS = {"on": "#0969da", "off": "#bc4c00"}
 
