@@ -8,9 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
-from gitmem.bridge.discover import recognised
+from gitmem.bridge.discover import INCLUDE, recognised
 from gitmem.bridge.draft import Problem
-from gitmem.bridge.pages import INCLUDE
 from gitmem.errors import InvalidInput
 from gitmem.hosts.marks import without_own_output
 from gitmem.index.embedder import ModelUnavailable
@@ -81,7 +80,7 @@ def _has_nothing_of_its_own(file: Path) -> bool:
     """It is what gitmem exported, or only points to other files."""
     with suppress(OSError, InvalidInput), file.open("rb") as stream:
         text = decode(stream.read(_LONGEST_EXPORT))
-        return all(INCLUDE.fullmatch(line) for line in without_own_output(text).split())
+        return all(INCLUDE.fullmatch(word) for word in without_own_output(text).split())
     return False
 
 

@@ -53,3 +53,8 @@ def test_long_work_reports_progress(repo):
 def test_importing_gitmem_loads_nothing_else():
     script = "import sys; old = set(sys.modules); import gitmem; print(*set(sys.modules) - old)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["gitmem"]
+
+
+def test_opening_a_memory_does_not_wait_for_the_markdown_parser():
+    script = "import sys; from gitmem import Memory; print('markdown_it' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False"]

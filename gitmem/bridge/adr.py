@@ -33,13 +33,6 @@ _TARGET = re.compile(
 )
 
 
-def names_of(thread: str) -> list[str]:
-    """The names by which other records in the same folder can point to this one."""
-    path = PurePosixPath(thread)
-    number = re.match(r"(?i)(?:adr[-_]?)?0*(\d+)", path.name)
-    return [str(path), *([str(path.with_name(number[1]))] if number else [])]
-
-
 def _section(root: Section, name: str) -> Section | None:
     return next((s for s in root.walk() if s.title.strip("*: ").lower() == name), None)
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 # Refs that gitmem makes itself. They name a memory whichever file it is found in.
 STATEMENT = "md:"
@@ -67,3 +68,10 @@ def statement_ref(text: str, paths: Iterable[str] = ()) -> str:
 def size(text: str) -> int:
     """The length of text, however it is wrapped or indented."""
     return len(_SPACE_IN_CJK.sub("", " ".join(text.split())))
+
+
+def names_of(thread: str) -> list[str]:
+    """The names by which other records in the same folder can point to this one."""
+    path = PurePosixPath(thread)
+    number = re.match(r"(?i)(?:adr[-_]?)?0*(\d+)", path.name)
+    return [str(path), *([str(path.with_name(number[1]))] if number else [])]

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from gitmem.bridge.adr import names_of
 from gitmem.bridge.changes import Change, is_whole_export
+from gitmem.bridge.identity import names_of
 from gitmem.bridge.known import Known, is_statement
 from gitmem.model.record import STANDING, Record
 

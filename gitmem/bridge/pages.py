@@ -9,7 +9,7 @@ from typing import Any
 from gitmem.bridge import wording
 from gitmem.bridge.adr import looks_like_adr, read_adr
 from gitmem.bridge.blocks import parse_sections, plain_line, rewrite_prose
-from gitmem.bridge.discover import Format, governed_folder
+from gitmem.bridge.discover import INCLUDE, Format, governed_folder
 from gitmem.bridge.draft import Draft, Origin, Problem
 from gitmem.bridge.export import MARKDOWN_MARK
 from gitmem.bridge.header import Page, read_page
@@ -19,7 +19,6 @@ from gitmem.errors import InvalidInput
 from gitmem.hosts.marks import without_own_output
 from gitmem.model import front
 
-INCLUDE = re.compile(r"\s*(?:@([\w.~/-]+)|[-*+] +@([\w.~/-]+\.(?:mdc?|txt)))\s*")
 _OBSERVATION = re.compile(r"^(\s*[-*+] )\[([^\W\d][\w -]{1,40})\] +(?=\S)")
 _RELATION = re.compile(r"^(\s*[-*+] )(\w+) \[\[([^\[\]]+)\]\]")
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) \w")
