@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from gitmem.audit import events
 from tests.repos import AGENT
 
 
@@ -147,6 +148,16 @@ class TestWhy:
         story = repo.json("why", "why did we stop using Redis for sessions?")
         assert [entry["id"] for entry in story["chain"]] == chain
         assert "no memory is about" in repo.refuses("why", "why is the sky blue?")
+
+    def test_a_large_commit_keeps_the_changes_of_a_file_named_by_hand(self, repo, monkeypatch):
+        monkeypatch.setattr(events, "_MOST_FILES_READ_WHOLE", 1)
+        repo.commit_by_hand({"facts/port.md": "The API listens on port 8080."})
+        [old] = repo.recall("API port")
+        new = repo.remember("The API listens on port 9090.", "--supersedes", old)
+        assert {change["id"] for change in repo.json("why", new)["events"][-1]["changes"]} == {
+            old,
+            new,
+        }
 
     def test_shows_field_changes_and_the_code_of_the_time(self, repo, decision):
         code = repo.commit({"app.py": "pass\n"})

@@ -8,7 +8,7 @@ from typing import Any
 from gitmem.errors import InvalidInput
 from gitmem.model import codec, ticket
 from gitmem.model.dates import format_time
-from gitmem.model.layout import POLICY_PATH, is_memory_path
+from gitmem.model.layout import POLICY_PATH, id_in_name, is_memory_path
 from gitmem.model.record import Record, StoreName
 from gitmem.model.secrets import find_secret
 from gitmem.model.ticket import Ticket
@@ -89,7 +89,7 @@ def revisions(store: Store, commit: Commit, only: Collection[str] | None = None)
     ]
     if only and len(versions) > _MOST_FILES_READ_WHOLE:
         # In a large import, the files' names save reading thousands of others.
-        versions = [v for v in versions if any(id in v[1] for id in only)] or versions
+        versions = [v for v in versions if id_in_name(v[1]) in (None, *only)] or versions
     blobs = store.objects.read_blobs([oid for _, _, oid in versions])
     found: dict[str, dict[str, Any]] = {}
     for (side, path, _), data in zip(versions, blobs, strict=True):

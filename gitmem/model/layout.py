@@ -18,6 +18,7 @@ FOLDER_LIMIT = 256
 LOOKS_LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{4,40}|[0-9a-f]{8,40}")
 
 _ID_LENGTH = 10
+_ENDS_IN_AN_ID = re.compile(rf"[-/]([0-9a-f]{{{_ID_LENGTH}}})\.md$")
 _SLUG_LENGTH = 48
 _KIND_OF_FOLDER: dict[str, Kind] = {f"{kind}s": kind for kind in get_args(Kind)}
 
@@ -33,6 +34,12 @@ def new_id() -> str:
 def id_of_path(path: str) -> str:
     """The id of a hand-written file that names none. Every clone derives the same."""
     return hashlib.sha256(path.encode(errors="replace")).hexdigest()[:_ID_LENGTH]
+
+
+def id_in_name(path: str) -> str | None:
+    """None for a file that was named by hand."""
+    match = _ENDS_IN_AN_ID.search(path)
+    return match[1] if match else None
 
 
 def kind_of_path(path: str) -> Kind:
