@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from gitmem.agents.schemas import TOOLS
 from gitmem.hosts import launcher
 from gitmem.hosts.diagnosis import connected
 from tests.agents.mock_model import Call
@@ -131,6 +130,15 @@ def test_the_inspector_lists_and_calls_the_tools(repo, home):
         return json.loads(shell.run("mcp-inspector", "--cli", *server, "--method", *arguments))
 
     tools = {tool["name"] for tool in inspect("tools/list")["tools"]}
-    assert tools == set(TOOLS)
+    assert tools == {
+        "remember",
+        "recall",
+        "outcome",
+        "why",
+        "change_status",
+        "wrap_up",
+        "context",
+        "improve",
+    }
     answer = inspect("tools/call", "--tool-name", "recall", "--tool-arg", "query=sessions")
     assert not answer.get("isError") and DECISION in json.dumps(answer["structuredContent"])
