@@ -20,6 +20,11 @@ def model_folder() -> Path:
     return Path(os.environ.get("GITMEM_MODEL_DIR") or cache_folder() / "models").absolute()
 
 
+def hub_cache(models: Path, name: str) -> Path:
+    """Where the hub's client keeps one model's files."""
+    return models / f"models--{name.replace('/', '--')}"
+
+
 def shipped(name: str) -> Path:
     """`templates` or `hooks`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent

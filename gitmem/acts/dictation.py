@@ -73,7 +73,7 @@ def _heard(workspace: Workspace, caller: Caller, quote: str, reading: Reading) -
         )
     said = [prompt for prompt in said if prompt.time >= reading.since]
     if reading.opener:
-        opener = folded(reading.opener.rstrip("."))
+        opener = folded(reading.opener)
         said = said[next((n for n, p in enumerate(said, 1) if opener in folded(p.text)), 0) :]
     found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
     if not (passage := next(filter(None, found), None)):

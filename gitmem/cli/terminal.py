@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import safe_error
 from gitmem.model.text import printable, printable_json
 
 if TYPE_CHECKING:
@@ -36,10 +36,7 @@ def say(*pieces: Piece, to: TextIO | None = None) -> None:
 
 
 def error(message: str) -> None:
-    # An error may quote its input, and the input may be a pasted key.
-    if kind := find_secret(message):
-        message = f"the input was not accepted, and holds what looks like {kind}"
-    say(("gitmem: ", "bold red"), message, to=sys.stderr)
+    say(("gitmem: ", "bold red"), safe_error(message), to=sys.stderr)
 
 
 def notices(messages: Iterable[str]) -> None:

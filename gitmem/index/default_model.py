@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from gitmem.model.policy import DEFAULT_MODEL
+from gitmem.places import hub_cache
 
 _MAX_TOKENS = 512
 # A larger batch is no quicker, and the memory for it would stay with the process.
@@ -19,7 +20,7 @@ class DefaultModel:
     """It gives the vectors that fastembed gives. Raises where the files are missing or broken."""
 
     def __init__(self, models: Path, threads: int) -> None:
-        cache = models / f"models--{DEFAULT_MODEL.replace('/', '--')}"
+        cache = hub_cache(models, DEFAULT_MODEL)
         files = cache / "snapshots" / (cache / "refs" / "main").read_text("ascii").strip()
         self._tokenizer = Tokenizer.from_file(str(files / "tokenizer.json"))
         self._tokenizer.no_padding()

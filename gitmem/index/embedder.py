@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from gitmem import patience
 from gitmem.model.policy import DEFAULT_MODEL
-from gitmem.places import model_folder
+from gitmem.places import hub_cache, model_folder
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -94,7 +94,7 @@ def _hub_name(name: str) -> str | None:
 
 def _drop_cut_settings(hub_name: str) -> None:
     """fastembed fetches weights that were cut short again, but not the files beside them."""
-    for file in model_folder().glob(f"models--{hub_name.replace('/', '--')}/snapshots/*/*.json"):
+    for file in hub_cache(model_folder(), hub_name).glob("snapshots/*/*.json"):
         try:
             json.loads(file.read_bytes())
         except (OSError, ValueError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gitmem.index.cross_encoder import FILES, CrossEncoder
 from gitmem.index.embedder import ModelUnavailable
-from gitmem.places import model_folder
+from gitmem.places import hub_cache, model_folder
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _HUB_TIMEOUT_SECONDS = 10
@@ -23,7 +23,7 @@ def _download(models: Path) -> None:
 
 
 def _files(models: Path) -> Path:
-    cache = models / f"models--{MODEL.replace('/', '--')}"
+    cache = hub_cache(models, MODEL)
     return cache / "snapshots" / (cache / "refs" / "main").read_text("ascii").strip()
 
 

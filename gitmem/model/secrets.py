@@ -154,3 +154,10 @@ def without_secrets(text: str) -> str:
     lines = [] if "PRIVATE KEY" in text else text.split("\n")
     kept = "\n".join("(a line that held a secret)" if find_secret(line) else line for line in lines)
     return kept if kept and not find_secret(kept) else f"(text that held {kind})"
+
+
+def safe_error(message: str) -> str:
+    """An error may quote its input, and the input may be a pasted key."""
+    if kind := find_secret(message):
+        return f"the input was not accepted, and holds what looks like {kind}"
+    return message

@@ -52,6 +52,6 @@ def failed_lookalikes(catalog: Catalog, record: Record) -> Iterator[Record]:
 def warning(catalog: Catalog, record: Record) -> str | None:
     """It is only a warning, since two true things may well name one port."""
     if failed := next(failed_lookalikes(catalog, record), None):
-        value = min(_parts(record)[0])
+        value = min(_VALUE.findall(record.text.lower()))
         return f"in doubt: {value} is also in {failed.id}, which {failure_note(failed)}"
     return None

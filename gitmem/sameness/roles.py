@@ -112,7 +112,7 @@ def _mirrored(pair: Alignment) -> Iterator[Difference]:
     shared = set(keys[0]) & set(keys[1])
     in_order = [[key for key in side if key in shared] for side in keys]
     if in_order[0] == in_order[1] and len(in_order[0]) == len(shared):
-        return
+        return  # nothing has moved, and finding the runs is slow
     runs = _runs(*keys)
     kept = sum(run.size for run in runs) / max(1, len(ones), len(others))
     passive = [any(token.word == "by" for token in side) for side in (ones, others)]

@@ -125,10 +125,12 @@ def _tokens_of(piece: str) -> tuple[Token, ...]:
 
 
 def _phrase_at(tokens: list[Token], start: int) -> tuple[Token, int]:
-    may_open = tokens[start].kind is Kind.WORD and (
-        lexicon.stem(tokens[start].word).partition("_")[0] in lexicon.PHRASE_OPENERS
-    )
-    for length in range(_LONGEST_PHRASE, 1, -1) if may_open else ():
+    first = tokens[start]
+    if first.kind is not Kind.WORD or (
+        lexicon.stem(first.word).partition("_")[0] not in lexicon.PHRASE_OPENERS
+    ):
+        return first, 1
+    for length in range(_LONGEST_PHRASE, 1, -1):
         run = tokens[start : start + length]
         if len(run) < length or any(part.kind is not Kind.WORD or part.quoted for part in run):
             continue
@@ -137,7 +139,7 @@ def _phrase_at(tokens: list[Token], start: int) -> tuple[Token, int]:
             shown = " ".join(dict.fromkeys(part.shown for part in run))
             known = written in lexicon.SAFE_SPELLINGS or lexicon.classes_of(written)
             return replace(word_token(shown, written if known else listed), word=written), length
-    return tokens[start], 1
+    return first, 1
 
 
 def _join_phrases(tokens: list[Token]) -> list[Token]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from gitmem.errors import InvalidInput
-from gitmem.index.catalog import Catalog
+from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.corpus import Corpus
 from gitmem.model.entry import Entry
 from gitmem.model.fields import parse_field, parse_store
@@ -22,10 +22,10 @@ _COLUMNS = {
     "kind": "kind = ?",
     "status": "status = ?",
     "store": "store = ?",
-    "tier": "json_extract(record, '$.tier') = ?",
+    "tier": f"{json_field('tier')} = ?",
     "topic": "id IN (SELECT origin FROM links WHERE relation = 'topic' AND target = ?)",
 }
-_HOLDS = "(instr(lower(json_extract(record, '$.text')), lower(?)) OR instr(id, ?) = 1)"
+_HOLDS = f"(instr(lower({json_field('text')}), lower(?)) OR instr(id, ?) = 1)"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Literal, get_args
 
 from gitmem.acts.outcome import Outcome
 from gitmem.errors import InvalidInput
+from gitmem.index.catalog import json_field
 from gitmem.model.audit import Message
 from gitmem.model.layout import is_memory_path
 from gitmem.model.record import STANDING, Tier
@@ -83,7 +84,7 @@ def _tallies(store: Store, tip: str) -> Iterator[tuple[date, str]]:
 def _active(workspace: Workspace, store: Store, starts: Sequence[date]) -> Iterator[Counter[str]]:
     """The latest period first. It goes back from the index by diffs, and reads only those."""
     query = (
-        "SELECT path, json_extract(record, '$.tier') FROM documents WHERE store = ?"
+        f"SELECT path, {json_field('tier')} FROM documents WHERE store = ?"
         " AND kind != 'friction' AND status IN ('open', 'active', 'decided')"
     )
     with workspace.catalog.steady():

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 
 from gitmem.api.browsing import Browsing
 from gitmem.errors import GitmemError, InvalidInput, NotFound, Refused
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import safe_error
 from gitmem.web import actions, views
 from gitmem.web.guard import Guard
 from gitmem.web.rendering import render
@@ -24,10 +24,7 @@ _LARGEST_FORM = 4_000_000
 
 
 def _explained(error: GitmemError) -> tuple[str, int]:
-    message = str(error)
-    if kind := find_secret(message):  # an error may quote its input
-        message = f"the input was not accepted, and holds what looks like {kind}"
-    return message, _STATUS.get(type(error), 500)
+    return safe_error(str(error)), _STATUS.get(type(error), 500)
 
 
 def _page(memory: Browsing, path: str, name: str, view: views.View) -> Route:

@@ -60,7 +60,6 @@ def _learning(memory: Browsing, asked: Asked) -> dict[str, object]:
     evaluated, calibration = memory.eval(dry_run=True), memory.calibration()
     return {
         "span": span,
-        "periods": periods,
         "outcomes": plots.of_outcomes(periods, span),
         "mistakes": plots.of_mistakes(periods, span),
         "tiers": plots.of_tiers(periods, span),
