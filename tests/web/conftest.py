@@ -8,6 +8,11 @@ from tests.web.serving import CHROMIUM, chromium, served
 from tests.web.visiting import Visitor
 
 _AN_EARLIER_ICON = r"http://127\.0\.0\.1:\d+/static/icon\.svg"
+# A test that looks before the answer has come must fail every time, not only on a busy machine.
+_SLOW_ANSWERS = """
+const fetchNow = fetch;
+fetch = (...request) => new Promise((go) => setTimeout(go, 100)).then(() => fetchNow(...request));
+"""
 
 
 @pytest.fixture
@@ -23,7 +28,9 @@ def tab():
     if not CHROMIUM:
         pytest.skip("Chromium is not on the PATH; on Debian, install the package `chromium`")
     with chromium() as browser:
-        yield browser.new_page()
+        tab = browser.new_page()
+        tab.add_init_script(_SLOW_ANSWERS)
+        yield tab
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ class Visitor:
         page.emulate_media(color_scheme="light")
 
     def close(self):
+        self.waits()
         for event, listener in self._listeners.items():
             self.page.remove_listener(event, listener)
 
@@ -40,7 +41,12 @@ class Visitor:
     def write(self, text):
         self.page.keyboard.insert_text(text)
 
+    def waits(self):
+        """The page that is being replaced may show the same item or words as the next one."""
+        expect(self.find("body")).not_to_have_attribute("aria-busy", "true")
+
     def sees(self, text, where="main"):
+        self.waits()
         expect(self.find(where)).to_contain_text(text)
 
     def is_told(self, text):
@@ -49,8 +55,10 @@ class Visitor:
         self.find("#toast-text").evaluate("text => text.textContent = ''")
 
     def is_at(self, name):
+        self.waits()
         expect(self.find(".current")).to_have_attribute("data-item", name)
 
     def items(self, where="main"):
+        self.waits()
         found = self.find(f"{where} [data-item]")
         return found.evaluate_all("items => items.map(item => item.dataset.item)")
