@@ -18,7 +18,9 @@ def doctor(repo, *options):
     return [finding for finding in findings if finding["link"] == "memory"]
 
 
-@pytest.mark.parametrize("options", [[], ["--object-format=sha256"], ["--ref-format=reftable"]])
+@pytest.mark.parametrize(
+    "options", [[], ["--object-format=sha256"], ["--ref-format=reftable"]], ids=" ".join
+)
 def test_a_deleted_branch_outlasts_gc_and_is_restored(tmp_path, options):
     if Repo(tmp_path).git("init", *options, "probe", check=False).status:
         pytest.skip(f"this git has no {options[0]}")
