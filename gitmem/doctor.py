@@ -35,6 +35,9 @@ def of_memory(overview: Overview) -> Iterator[Finding]:
         yield Finding("model", False, overview.model_problem, "run `gitmem init`, with a network")
     else:
         yield Finding("model", True, overview.model_problem or f"{overview.model} loads")
+    if overview.entailment_problem:
+        fix = "run `gitmem init`, with a network, or `gitmem policy sameness.entailment false`"
+        yield Finding("model", False, overview.entailment_problem, fix)
     if overview.paused:
         yield Finding(
             "capture", False, "it is paused, so nothing is learned", "run `gitmem resume`"

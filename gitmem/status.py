@@ -12,6 +12,7 @@ from gitmem.bridge.discover import INCLUDE, recognised
 from gitmem.bridge.draft import Problem
 from gitmem.errors import InvalidInput
 from gitmem.hosts.marks import without_own_output
+from gitmem.index import entailment
 from gitmem.index.embedder import ModelUnavailable
 from gitmem.ledger import activity
 from gitmem.ledger.activity import Activity
@@ -61,6 +62,7 @@ class Overview:
     reference_sections: int
     model: str
     model_problem: str | None
+    entailment_problem: str | None
     remote: str | None
     unshared: int
     proposals: int
@@ -97,6 +99,15 @@ def _importable(workspace: Workspace) -> tuple[str, ...]:
 def _model_problem(workspace: Workspace, *, download: bool) -> str | None:
     try:
         workspace.vectors.embedder.load(download=download, insist=download)
+    except ModelUnavailable as cause:
+        return str(cause)
+    return None
+
+
+def _entailment_problem(workspace: Workspace, download: bool) -> str | None:
+    try:
+        if workspace.wants_entailment:
+            entailment.load(download=download, show=workspace.shows_progress)
     except ModelUnavailable as cause:
         return str(cause)
     return None
@@ -152,6 +163,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         place = path.removesuffix("#") if store in ("project", "reference") else f"{store}:{path}"
         problems.append(Problem(place, None, message))
     remote, unshared = unshared_count(workspace)
+    model_problem = _model_problem(workspace, download=download)
     return Overview(
         remote=remote,
         unshared=unshared,
@@ -170,7 +182,8 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         by_status=dict(tallies[2].most_common()),
         reference_sections=sections,
         model=workspace.vectors.embedder.name,
-        model_problem=_model_problem(workspace, download=download),
+        model_problem=model_problem,
+        entailment_problem=None if model_problem else _entailment_problem(workspace, download),
         importable=_importable(workspace),
         problems=tuple(problems),
     )

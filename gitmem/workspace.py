@@ -2,15 +2,14 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from gitmem.errors import InvalidInput, StoreError
-from gitmem.index import catalog, database, reference, timeline, vectors
+from gitmem.index import catalog, database, entailment, reference, timeline, vectors
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
-from gitmem.index.embedder import Embedder, ModelUnavailable, Vectors
+from gitmem.index.embedder import Embed, Embedder, ModelUnavailable
 from gitmem.index.progress import Progress, no_progress
 from gitmem.index.timeline import Timeline
 from gitmem.index.vectors import VectorCache
@@ -38,7 +37,7 @@ class Workspace:
         self.policy = Policy()
         self.policy_problem: str | None = None
         self._policy_commits: dict[str, str | None] = {}
-        self._shows_progress = progress is not None
+        self.shows_progress = progress is not None
         self._vectors: VectorCache | None = None
         self._had_room = True
 
@@ -61,7 +60,7 @@ class Workspace:
     @property
     def vectors(self) -> VectorCache:
         if self._vectors is None:
-            embedder = Embedder(self._model_name(), show_download=self._shows_progress)
+            embedder = Embedder(self._model_name(), show_download=self.shows_progress)
             self._vectors = VectorCache(self.folder, embedder)
         return self._vectors
 
@@ -88,7 +87,7 @@ class Workspace:
         folders = self.policy.reference_folders
         reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
 
-    def embedding_for(self, text: str) -> Callable[[Sequence[str]], Vectors] | None:
+    def embedding_for(self, text: str) -> Embed | None:
         """None where there is no model, or it cannot read this text."""
         with suppress(ModelUnavailable):
             if self.vectors.embedder.understands(text):
@@ -96,15 +95,20 @@ class Workspace:
                 return self.vectors.of
         return None
 
-    def judging_embed(self, text: str) -> Callable[[Sequence[str]], Vectors] | None:
+    @property
+    def wants_entailment(self) -> bool:
+        return self.policy.sameness_entailment and self._model_name() == DEFAULT_MODEL
+
+    def judging_models(self, text: str) -> tuple[Embed | None, entailment.Read | None]:
         """The sameness judge is fitted to the default model. With another it goes by words."""
-        return self.embedding_for(text) if self.vectors.embedder.name == DEFAULT_MODEL else None
+        embed = self.embedding_for(text) if self._model_name() == DEFAULT_MODEL else None
+        return embed, entailment.read if embed and self.wants_entailment else None
 
     def embed_everything(self) -> None:
         """Raises `ModelUnavailable`."""
         with self.catalog.steady():
             self.corpus.refresh()
-            self.corpus.vectors(self.vectors, self.progress)
+            self.corpus.embed_more(self.vectors, self.progress)
 
     def _read_policy(self, store: Store) -> None:
         """Every store has its format checked. The settings are the project's."""

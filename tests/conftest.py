@@ -1,12 +1,13 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pygit2
 import pytest
 from hypothesis import settings
 
-from gitmem.index import database
-from gitmem.index.embedder import Embedder
+from gitmem.index import database, entailment
+from gitmem.index.embedder import Embedder, ModelUnavailable
 from gitmem.places import model_folder
 from tests.repos import AGENT, FACT, Repo, Team
 
@@ -19,8 +20,18 @@ AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT")
 
 @pytest.fixture(scope="session")
 def model():
-    """The real model, downloaded once into the user's own cache."""
+    """The real models, downloaded once into the user's own cache."""
     Embedder().load(insist=True)
+    with suppress(ModelUnavailable):  # only the tests that ask for `read` need it
+        entailment.load(download=True)
+
+
+@pytest.fixture(scope="session")
+def read(model):
+    try:
+        return entailment.load().read
+    except ModelUnavailable as cause:
+        pytest.skip(str(cause))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -19,7 +19,7 @@ from gitmem.model.policy import DEFAULT_MODEL
 from gitmem.places import model_folder
 from gitmem.recall.keywords import score_keywords
 from gitmem.recall.order import best_first
-from gitmem.sameness import evidence, judge
+from gitmem.sameness import evidence, judge, opinion
 from gitmem.store import trees
 from gitmem.store.objects import FILE_MODE, TreeEntry
 from gitmem.store.store import Store
@@ -41,15 +41,16 @@ def test_sign_bits_find_the_nearest_of_each_class(monkeypatch):
     vectors = topics[chance.integers(50, size=8000)] + chance.normal(size=(8000, 384))
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
     classes = np.where(np.arange(8000) % 100, 1, 2)
+    monkeypatch.setattr(nearness, "ALL_EXACT_UP_TO", 3000)
     table = Nearness()
     for rows in np.split(np.arange(8000), 4):
         table.reserve(rows[-1] + 1)
         table.put(rows, vectors[rows])
-    monkeypatch.setattr(nearness, "ALL_EXACT_UP_TO", 0)
+    assert np.allclose(table.of(np.arange(8000)), vectors, atol=2e-5)
     for query in vectors[:5]:
         exact, quick = vectors @ query, table.cosines(query, classes)
         must = [*np.argsort(-exact)[:100], *np.flatnonzero(classes == 2)]
-        assert np.allclose(quick[must], exact[must], atol=1e-5)
+        assert np.allclose(quick[must], exact[must], atol=1e-4)
         assert 0 < np.abs(quick - exact).mean() < 0.05
 
 
@@ -118,13 +119,14 @@ def test_many_files_make_the_tree_that_single_ones_make(repo):
 @pytest.mark.parametrize("mode", ["model", "lexical"])
 def test_the_work_that_the_judge_leaves_out_changes_no_verdict(mode):
     embed = embedder.Embedder().embed if mode == "model" else None
-    weights = judge._fitted()[mode]
+    weights, limits = opinion.fitted()[mode], opinion.LIMITS[mode]
     assert (
         weights["rewording"].get("remainders", 0) >= 0 and "remainders" not in weights["conflict"]
     )
-    assert judge.LIMITS[mode].similar <= judge.LIMITS[mode].conflict
+    assert limits.similar <= limits.conflict
     lines = (ROOT / "tests/benchmarks/pairs/tuning.tsv").read_text("utf-8").splitlines()
     for line in islice(lines, 1, None, 200):
         one, other = line.split("\t")[:2]
-        in_full = judge.decide(evidence.gather(one, [other], embed), weights, judge.LIMITS[mode])
+        found = evidence.gather(one, [other], embed)
+        in_full = judge.decide(found, [opinion.first_opinion(found[0], weights, limits)])
         assert sameness.compare(one, [other], embed) == in_full

@@ -101,7 +101,9 @@ def _is_about(things: Iterable[str], record: Record) -> bool:
 
 def _relations(workspace: Workspace, passage: str, text: str) -> set[str]:
     wordings = [passage, *prompts.instructions(passage)]
-    return {v.relation for v in sameness.compare(text, wordings, workspace.judging_embed(passage))}
+    return {
+        v.relation for v in sameness.compare(text, wordings, *workspace.judging_models(passage))
+    }
 
 
 def upholding(workspace: Workspace, record: Record, replaces: Sequence[Record] = ()) -> Reading:

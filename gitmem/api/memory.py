@@ -251,7 +251,7 @@ class Memory(Assisting, Maintaining, Teamwork):
 
     @up_to_date
     def status(self, *, download: bool = False) -> Overview:
-        """What is stored, and what is amiss. With `download`, fetch the model if it is missing."""
+        """What is stored, and what is amiss. With `download`, fetch any model that is missing."""
         return overview(self._workspace, self._now(), download=download)
 
     @up_to_date

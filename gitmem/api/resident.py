@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitmem import patience
 from gitmem.api.handle import Handle, up_to_date
-from gitmem.index import catalog
+from gitmem.index import catalog, entailment
 from gitmem.index.embedder import Embedder, ModelUnavailable
 from gitmem.ledger import ledger
 from gitmem.model.policy import DEFAULT_MODEL
@@ -112,6 +112,7 @@ class Resident(Handle):
 
     def release_model(self) -> None:
         self._workspace.vectors.embedder.release()
+        entailment.release()
         give_back_memory()
 
     @up_to_date

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _FILES_SHOWN = 12
 _LOOPS_SHOWN = 20
+_WEAKER_JUDGE = "more rewordings and conflicts will be missed"
 
 
 def _offer_files(overview: "Overview") -> None:
@@ -31,7 +32,7 @@ def _offer_files(overview: "Overview") -> None:
 
 
 def init(as_json: options.Json = False) -> None:
-    """Start a memory in this repository, and fetch the embedding model."""
+    """Start a memory in this repository, and fetch the models."""
     with terminal.opened() as memory:
         created = memory.init()
         overview = memory.status(download=True)
@@ -52,6 +53,8 @@ def init(as_json: options.Json = False) -> None:
         say('\nNext: gitmem remember "something that your agents should know"')
     if overview.model_problem:
         terminal.notices([f"recall will use keywords only: {overview.model_problem}"])
+    if overview.entailment_problem:
+        terminal.notices([f"{_WEAKER_JUDGE}: {overview.entailment_problem}"])
 
 
 def _tally(counts: Mapping[str, int]) -> str:
@@ -80,6 +83,8 @@ def status(as_json: options.Json = False) -> None:
         "waiting": f"{count(overview.proposals, 'proposal')}, {frictions}",
         "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
     }
+    if overview.entailment_problem:
+        lines["sameness"] = f"{_WEAKER_JUDGE}: {overview.entailment_problem}"
     for name, line in lines.items():
         say((f"{name:<11}", "dim"), line)
     if overview.paused:

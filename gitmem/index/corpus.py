@@ -213,7 +213,7 @@ class Corpus:
 
     def embed_more(self, cache: VectorCache, progress: Progress, most: int | None = None) -> bool:
         """Give documents their vectors. With `most`, take one short step that embeds no more than
-        that many. True once every document has one."""
+        that many. True once every document has one. Raises `ModelUnavailable`."""
         self._nearness.reserve(len(self))
         first, to_do = self._embedded, len(self) - self._embedded
         while (start := self._embedded) < len(self):
@@ -234,10 +234,8 @@ class Corpus:
                 rows, cache.by_digest(digests, lambda at: self.entry(rows[at]).text, progress)
             )
 
-    def vectors(self, cache: VectorCache, progress: Progress) -> Vectors:
-        """One row for each document, embedding those that are new. Raises `ModelUnavailable`."""
-        self.embed_more(cache, progress)
-        return self._nearness.vectors[: len(self)]
+    def vector(self, row: int) -> Vectors:
+        return self._nearness.of(row)
 
     @until_changed
     def _classes(self) -> Rows:
@@ -248,7 +246,7 @@ class Corpus:
         return classes
 
     def cosines(self, query: Vectors, also: Callable[[], Rows] | None = None) -> Scores:
-        """Call `vectors` first. In a large store, those of far documents are estimates, except
+        """Call `embed_more` first. In a large store, those of far documents are estimates, except
         for the rows that `also` gives."""
         cosines = self._nearness.cosines(query, self._classes())
         if also and is_estimated(len(self)):

@@ -1,9 +1,5 @@
-"""A small BERT that reads a query and a text together, run in numpy from its published weights.
+"""A small BERT that reads a query and a text together."""
 
-Its makers' weights need no runtime besides this, and no third party's conversion of them.
-"""
-
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,46 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-Floats = NDArray[np.float32]
+from gitmem.index.transformer import Floats, Transformer, by_head, softmax
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _MAX_TOKENS = 192
 
 
-def _read_weights(file: Path) -> dict[str, Floats]:
-    """A safetensors file is the length of a JSON header, the header, and the raw arrays."""
-    data = file.read_bytes()
-    start = 8 + int.from_bytes(data[:8], "little")
-    weights = {}
-    for name, tensor in json.loads(data[8:start]).items():
-        if tensor.get("dtype") == "F32":
-            first, end = tensor["data_offsets"]
-            values = np.frombuffer(data[start + first : start + end], np.float32)
-            weights[name.removeprefix("bert.")] = values.reshape(tensor["shape"])
-    return weights
-
-
-def _gelu(x: Floats) -> Floats:
-    """By the tanh form, and in place, since this is the largest array."""
-    gate = x * x
-    gate *= 0.0356774
-    gate += 0.7978846
-    gate *= x
-    np.tanh(gate, out=gate)
-    gate += 1
-    x *= gate
-    x *= 0.5
-    return x
-
-
-class CrossEncoder:
+class CrossEncoder(Transformer):
     """The tokens of all pairs lie end to end in one array, so nothing is spent on padding."""
 
     def __init__(self, folder: Path) -> None:
-        config = json.loads((folder / "config.json").read_bytes())
-        self._layers: int = config["num_hidden_layers"]
-        self._heads: int = config["num_attention_heads"]
-        self._weights = _read_weights(folder / "model.safetensors")
+        super().__init__(folder, "bert.")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -74,25 +40,9 @@ class CrossEncoder:
         total: Floats = np.sum(parts, axis=0)
         return total
 
-    def _linear(self, name: str, x: Floats) -> Floats:
-        result = x @ self._weights[f"{name}.weight"].T
-        result += self._weights[f"{name}.bias"]
-        return result
-
-    def _norm(self, name: str, x: Floats) -> Floats:
-        x -= x.mean(axis=1, keepdims=True)
-        x /= np.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-12)
-        x *= self._weights[f"{name}.LayerNorm.weight"]
-        x += self._weights[f"{name}.LayerNorm.bias"]
-        return x
-
     def _attend(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
-        q, k, v = (
-            x.reshape(len(x), self._heads, -1).swapaxes(0, 1) for x in (queries, keys, values)
-        )
-        scores = q @ k.swapaxes(1, 2) * q.shape[2] ** -0.5
-        shares = np.exp(scores - scores.max(axis=2, keepdims=True))
-        mixed: Floats = shares @ v / shares.sum(axis=2, keepdims=True)
+        q, k, v = (by_head(x, self._heads) for x in (queries, keys, values))
+        mixed: Floats = softmax(q @ k.swapaxes(1, 2) * q.shape[2] ** -0.5) @ v
         return mixed.swapaxes(0, 1).reshape(queries.shape)
 
     def _layer(
@@ -104,7 +54,4 @@ class CrossEncoder:
         keys = np.split(self._linear(f"{name}.attention.self.key", seen), ends[:-1])
         values = np.split(self._linear(f"{name}.attention.self.value", seen), ends[:-1])
         mixed = np.concatenate([*map(self._attend, queries, keys, values)])
-        x = x + self._linear(f"{name}.attention.output.dense", mixed)
-        x = self._norm(f"{name}.attention.output", x)
-        wide = _gelu(self._linear(f"{name}.intermediate.dense", x))
-        return self._norm(f"{name}.output", x + self._linear(f"{name}.output.dense", wide))
+        return self._after_attention(name, x, mixed)

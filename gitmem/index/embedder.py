@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from fastembed import TextEmbedding
 
 Vectors = NDArray[np.float32]
-
+Embed = Callable[[Sequence[str]], Vectors]
 
 NO_MODEL = "none"
 BATCH_SIZE = 16
@@ -31,7 +31,7 @@ BATCH_SIZE = 16
 _MAX_THREADS = 4
 # The default model was trained on 256 tokens, so more only costs time.
 _MAX_CHARACTERS = 1200
-_HUB_TIMEOUT_SECONDS = 10
+HUB_TIMEOUT_SECONDS = 10
 _DOWNLOAD_RETRY_SECONDS = 600
 _UNRELATED = (
     "Run the migrations before the tests.",
@@ -173,7 +173,7 @@ class Embedder:
         try:
             with redirect_stderr(sys.stderr if self._show_download else io.StringIO()):
                 if hub_name:  # fails at once, where fastembed would retry for 12 seconds
-                    model_info(hub_name, timeout=_HUB_TIMEOUT_SECONDS)
+                    model_info(hub_name, timeout=HUB_TIMEOUT_SECONDS)
                     _drop_cut_settings(hub_name)
                 return _open(self.name, str(model_folder()), offline=False)
         except Exception as error:

@@ -4,6 +4,8 @@ Reading every vector of a large store takes longer than embedding the query. The
 components give an estimate for all, and those that can matter are then worked out exactly.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,8 @@ ALL_EXACT_UP_TO = 20_000
 _EXACT_SHARE = 1 / 24
 _FEWEST_EXACT = 600
 _GATHERED_AT_ONCE = 256
+# A large store keeps its components as 16-bit whole numbers, which halves its memory.
+_STEPS = np.float32(np.iinfo(np.int16).max)
 
 
 def is_estimated(rows: int) -> bool:
@@ -33,21 +37,37 @@ def _dot(vectors: Vectors, query: Vectors) -> Vectors:
     return products
 
 
+def _in_steps(vectors: Vectors) -> NDArray[np.int16]:
+    steps: NDArray[np.int16] = np.rint(vectors * _STEPS).astype(np.int16)
+    return steps
+
+
 class Nearness:
     def __init__(self) -> None:
-        self.vectors: Vectors = np.empty((0, 0), np.float32)
+        self._vectors: NDArray[Any] = np.empty((0, 0), np.float32)
         self._sign_words: list[NDArray[np.uint64]] = []
 
+    @property
+    def _is_in_steps(self) -> bool:
+        return self._vectors.dtype.kind == "i"
+
     def reserve(self, length: int) -> None:
-        self.vectors = with_room(self.vectors, length)
+        if is_estimated(length) and not self._is_in_steps:
+            self._vectors = _in_steps(self._vectors)
+        self._vectors = with_room(self._vectors, length)
         self._sign_words = [with_room(word, length) for word in self._sign_words]
+
+    def of(self, rows: int | NDArray[np.intp]) -> Vectors:
+        found: Vectors = self._vectors.take(rows, axis=0)
+        return found / _STEPS if self._is_in_steps else found
 
     def put(self, rows: NDArray[np.intp], vectors: Vectors) -> None:
         signs = _signs(vectors).T
         if not self._sign_words:
-            self.vectors = np.zeros((len(self.vectors), vectors.shape[1]), np.float32)
-            self._sign_words = [np.zeros(len(self.vectors), np.uint64) for _ in signs]
-        self.vectors[rows] = vectors
+            length = len(self._vectors)
+            self._vectors = np.zeros((length, vectors.shape[1]), self._vectors.dtype)
+            self._sign_words = [np.zeros(length, np.uint64) for _ in signs]
+        self._vectors[rows] = _in_steps(vectors) if self._is_in_steps else vectors
         for word, values in zip(self._sign_words, signs, strict=True):
             word[rows] = values
 
@@ -68,13 +88,13 @@ class Nearness:
     def exact(self, query: Vectors, rows: NDArray[np.intp]) -> Vectors:
         """In pieces that stay in the processor's cache."""
         starts = range(0, max(len(rows), 1), _GATHERED_AT_ONCE)
-        pieces = (self.vectors.take(rows[at : at + _GATHERED_AT_ONCE], axis=0) for at in starts)
+        pieces = (self.of(rows[at : at + _GATHERED_AT_ONCE]) for at in starts)
         return np.concatenate([_dot(piece, query) for piece in pieces])
 
     def cosines(self, query: Vectors, classes: NDArray[np.intp]) -> Vectors:
         """One for each row of `classes`. Class 0 is for rows that do not matter."""
         if not is_estimated(len(classes)):
-            return _dot(self.vectors[: len(classes)], query)
+            return _dot(self._vectors[: len(classes)], query)
         distances = self._distances(query, len(classes))
         span = int(distances.max()) + 1
         cells = classes * span + distances

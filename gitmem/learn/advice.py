@@ -51,7 +51,7 @@ def is_same(
     mine, theirs = specifics(one[0]), specifics(other[0])
     if not (mine <= theirs or theirs <= mine):
         return False
-    [verdict] = sameness.compare(one[0], [other[0]], workspace.judging_embed(one[0]))
+    [verdict] = sameness.compare(one[0], [other[0]], *workspace.judging_models(one[0]))
     if verdict.relation in ("same", "similar", "conflict"):
         return verdict.relation != "conflict"
     if one[1] and other[1]:

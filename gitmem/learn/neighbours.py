@@ -8,13 +8,14 @@ import numpy as np
 
 from gitmem import sameness
 from gitmem.index.corpus import Mask, Scores
+from gitmem.index.embedder import Embed
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
 from gitmem.model.outcomes import tells_of_trouble
 from gitmem.model.record import Record
 from gitmem.recall.groups import are_apart, scopes_differ
 from gitmem.recall.keywords import score_keywords
-from gitmem.sameness import Embed, Verdict
+from gitmem.sameness import Verdict
 from gitmem.workspace import Workspace
 
 _CANDIDATES = 10
@@ -123,8 +124,10 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
         and not are_apart(record, entry.record)
         and (entry.record.has_failed or entry.record.status not in ("superseded", "retired"))
     ]
-    embed = workspace.judging_embed(record.text) if live else None
-    verdicts = sameness.compare(record.text, [entry.text for entry in live], embed)
+    if not live:
+        return []
+    texts = [entry.text for entry in live]
+    verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
     judged = [
         Judged(e, _in_context(record, e.record, v)) for e, v in zip(live, verdicts, strict=True)
     ]

@@ -30,6 +30,7 @@ class Policy:
     tiers_refresh_months: int = 3
     checks_timeout_seconds: int = 60
     recall_model: str = DEFAULT_MODEL
+    sameness_entailment: bool = True
     reference_folders: tuple[str, ...] = ()
     budgets_core_tokens: int = 6000
     private_kinds: tuple[str, ...] = ()
@@ -137,6 +138,7 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "tiers.refresh_months": parse_count,
     "checks.timeout_seconds": parse_count,
     "recall.model": _name,
+    "sameness.entailment": parse_flag,
     "reference.folders": _folders,
     "budgets.core_tokens": parse_count,
     **{f"private.{field}s": _each(field) for field in ("kind", "topic", "source")},

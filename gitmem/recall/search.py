@@ -11,7 +11,7 @@ import numpy as np
 
 from gitmem.errors import InvalidInput
 from gitmem.index.corpus import Corpus, Mask, Scores
-from gitmem.index.embedder import ModelUnavailable, Vectors
+from gitmem.index.embedder import ModelUnavailable
 from gitmem.model.entry import Entry
 from gitmem.model.text import tidy
 from gitmem.recall.authority import Candidate, rank
@@ -99,7 +99,6 @@ class Search:
         corpus.refresh()
         self.corpus = corpus
         self.notices: list[str] = []
-        self._vectors: Vectors | None = None
         self._entries: dict[int, Entry] = {}
         self._words = score_keywords(corpus, query)
         self.cosines = self._cosines(workspace, query)
@@ -111,7 +110,7 @@ class Search:
             return None
         try:
             query_vector = embedder.embed([query])[0]
-            self._vectors = self.corpus.vectors(workspace.vectors, workspace.progress)
+            self.corpus.embed_more(workspace.vectors, workspace.progress)
         except ModelUnavailable as cause:
             self.notices.append(f"searched by keywords only: {cause}")
             return None
@@ -129,7 +128,7 @@ class Search:
                 self._entries |= zip(unread, self.corpus.entries(np.array(unread)), strict=True)
             values = zip(*(scores[batch].tolist() for scores in parts.values()), strict=True)
             for row, own in zip(rows, values, strict=True):
-                vector = None if self._vectors is None else self._vectors[row]
+                vector = None if self.cosines is None else self.corpus.vector(row)
                 yield Candidate(self._entries[row], dict(zip(parts, own, strict=True)), vector)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from gitmem.index.embedder import Embed
 from gitmem.sameness.alignment import Alignment, align
 from gitmem.sameness.differences import CLASHES, EDIT, PARTINGS, Difference, against
 from gitmem.sameness.features import Features, Meaning, measure, remainders_of, words_to_embed
@@ -27,8 +28,6 @@ from gitmem.sameness.roles import (
 from gitmem.sameness.statement import Statement, read
 from gitmem.sameness.tokens import Kind, Token, tokenise
 from gitmem.sameness.values import value_differences
-
-Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
 # Pairing terms is quadratic, and the model reads no further than this.
 _MOST_CHARACTERS = 1200
@@ -49,6 +48,8 @@ _CODE = re.compile(r"```|~~~|^(?: {2,}|\t)\S|[{};]$|\w\(", re.MULTILINE)
 class Evidence:
     similarity: float
     is_same: bool = False
+    # The two texts, less the sentences that they share.
+    unshared: tuple[str, str] = ("", "")
     differences: Sequence[Difference] = ()
     # Empty when the pair is too far apart, too long or not in English.
     features: Features = field(default_factory=dict)
@@ -69,7 +70,7 @@ class Evidence:
         return stated or bool(self.features["rival_holders"])
 
 
-_Pending = tuple[Evidence, Alignment, tuple[str, str]]
+_Pending = tuple[Evidence, Alignment]
 
 
 def _overlap(one: str, other: str) -> float:
@@ -153,10 +154,11 @@ def _measure(
     embed: Embed | None,
     could_agree: Callable[[Evidence], bool] | None,
 ) -> None:
-    words = _vectors(sorted({w for _, pair, _ in pending for w in words_to_embed(pair)}), embed)
+    words = _vectors(sorted({w for _, pair in pending for w in words_to_embed(pair)}), embed)
     unsettled = []
-    for evidence, pair, core in pending:
-        meaning = Meaning((vectors[core[0]], vectors[core[1]]), words) if embed else None
+    for evidence, pair in pending:
+        one, other = evidence.unshared
+        meaning = Meaning((vectors[one], vectors[other]), words) if embed else None
         evidence.features = measure(pair, evidence.differences, meaning)
         if embed and (could_agree is None or could_agree(evidence)):
             unsettled.append((evidence, remainders_of(pair, evidence.differences)))
@@ -184,7 +186,7 @@ def gather(
     pending: list[_Pending] = []
     for other, core in zip(others, cores, strict=True):
         similarity = float(vectors[text] @ vectors[other]) if embed else _overlap(text, other)
-        evidence = Evidence(min(1.0, similarity), _is_same(text, other))
+        evidence = Evidence(min(1.0, similarity), _is_same(text, other), core)
         found.append(evidence)
         if evidence.is_same or (embed and similarity < _LEAST_COSINE):
             continue
@@ -192,6 +194,6 @@ def gather(
             pair = align(first, second)
             evidence.differences = _differences(pair)
             if not (could_agree and evidence.has(*PARTINGS)):
-                pending.append((evidence, pair, core))
+                pending.append((evidence, pair))
     _measure(pending, vectors, embed, could_agree)
     return found

@@ -1,4 +1,4 @@
-"""Fits the two scores to labelled pairs. Only the benchmark calls this."""
+"""Fits the scores to labelled pairs. Only the benchmark calls this."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gitmem.sameness.evidence import Evidence
+from gitmem.sameness.features import Features
+from gitmem.sameness.second_opinion import may_agree
 
 Array = NDArray[np.float64]
-Example = tuple[Evidence, str]
+Example = tuple[Features, str]
 
 _PENALTY = 8.0
 _NEWTON_STEPS = 15
@@ -33,6 +35,8 @@ _CONFLICT = """
     -tally +choice -name +disowning +opposite +reach +any_clash -two_disputes -open_list
     +rival_holders +cosine -gap_least -gap_mean
 """
+_SECOND_REWORDING = "+reads_rewording -reads_conflict +first_rewording +may_agree +cosine"
+_SECOND_CONFLICT = "+reads_conflict -reads_rewording +first_conflict +may_conflict +cosine"
 
 
 def _ridge_logistic(columns: Array, truth: Array) -> Array:
@@ -51,7 +55,7 @@ def _ridge_logistic(columns: Array, truth: Array) -> Array:
 def _regress(examples: Sequence[Example], wanted: str, signed_names: str) -> dict[str, float]:
     """Refits without the features that push the wrong way, until none does."""
     signs = {name.lstrip("+-"): {"+": 1, "-": -1}.get(name[0], 0) for name in signed_names.split()}
-    rows = [evidence.features for evidence, _ in examples]
+    rows = [features for features, _ in examples]
     names = [name for name in signs if any(name in row for row in rows)]
     truth = np.array([label == wanted for _, label in examples], dtype=float)
     while True:
@@ -65,12 +69,26 @@ def _regress(examples: Sequence[Example], wanted: str, signed_names: str) -> dic
             return {name: round(float(w), 3) for name, w in {"bias": bias, **unscaled}.items()}
 
 
-def fit(examples: Sequence[Example]) -> dict[str, dict[str, float]]:
+def _weighted(agreeing: Sequence[Example]) -> list[Example]:
+    hidden = [example for example in agreeing if example[1] == "conflict"]
+    return [*agreeing, *hidden * (_HIDDEN_CONFLICT_COST - 1)]
+
+
+def fit(examples: Sequence[tuple[Evidence, str]]) -> dict[str, dict[str, float]]:
     """Each score learns only from the labelled pairs that the vetoes leave to it."""
-    agreeing = [(evidence, label) for evidence, label in examples if evidence.may_agree]
-    hidden = [(evidence, label) for evidence, label in agreeing if label == "conflict"]
-    disputed = [(evidence, label) for evidence, label in examples if evidence.may_conflict]
+    agreeing = [(found.features, label) for found, label in examples if found.may_agree]
+    disputed = [(found.features, label) for found, label in examples if found.may_conflict]
     return {
-        "rewording": _regress(agreeing + hidden * (_HIDDEN_CONFLICT_COST - 1), "same", _REWORDING),
+        "rewording": _regress(_weighted(agreeing), "same", _REWORDING),
         "conflict": _regress(disputed, "conflict", _CONFLICT),
+    }
+
+
+def fit_second(examples: Sequence[tuple[Evidence, Features, str]]) -> dict[str, dict[str, float]]:
+    """As `fit`, for pairs that the entailment model has read."""
+    agreeing = [(reading, label) for found, reading, label in examples if may_agree(found)]
+    disputed = [(reading, label) for _, reading, label in examples]
+    return {
+        "rewording": _regress(_weighted(agreeing), "same", _SECOND_REWORDING),
+        "conflict": _regress(disputed, "conflict", _SECOND_CONFLICT),
     }

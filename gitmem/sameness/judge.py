@@ -1,18 +1,18 @@
 """Turns evidence into verdicts: vetoes first, then the fitted scores."""
 
-import functools
-import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Literal
 
+from gitmem.index.embedder import Embed
+from gitmem.index.entailment import Read
 from gitmem.sameness.differences import CLASHES, EDIT, HINTS, PARTINGS, VALUES
-from gitmem.sameness.evidence import Embed, Evidence, gather
+from gitmem.sameness.evidence import Evidence, gather
+from gitmem.sameness.opinion import LIMITS, Opinion, first_opinion, fitted
+from gitmem.sameness.second_opinion import readings, second_opinion, worth_reading
 
 Relation = Literal["same", "similar", "conflict", "related", "unrelated"]
-Weights = Mapping[str, Mapping[str, float]]
 
 _RELATED = 0.4
 _CLOSE = 0.5
@@ -30,38 +30,12 @@ class Verdict:
     reason: str
 
 
-@dataclass(frozen=True)
-class Limits:
-    """The least score for each relation, chosen on cross-validated predictions."""
-
-    conflict: float
-    similar: float
-
-
-LIMITS = {"model": Limits(0.7, 0.55), "lexical": Limits(0.8, 0.8)}
-
-
-@functools.cache
-def _fitted() -> dict[str, Weights]:
-    return dict(json.loads((files("gitmem.sameness") / "weights.json").read_bytes()))
-
-
-def _probability(weights: Mapping[str, float], evidence: Evidence, margin: float = 0.0) -> float:
-    features = {"bias": 1.0, **evidence.features}
-    score = sum(weight * features.get(name, 0) for name, weight in weights.items())
-    return (1 + math.tanh((score - margin) / 2)) / 2
-
-
-def _relation(evidence: Evidence, weights: Weights, limits: Limits, margin: float) -> Relation:
+def _relation(evidence: Evidence, opinion: Opinion, margin: float) -> Relation:
     if evidence.is_same:
         return "same"
-    conflict = _probability(weights["conflict"], evidence) if evidence.may_conflict else 0.0
-    rewording = _probability(weights["rewording"], evidence) if evidence.may_agree else 0.0
-    if conflict >= max(limits.conflict, rewording):
-        return "conflict"
-    if rewording and _probability(weights["rewording"], evidence, margin) >= limits.similar:
-        return "similar"
-    return "related" if evidence.similarity >= _RELATED else "unrelated"
+    return opinion.finding(margin) or (
+        "related" if evidence.similarity >= _RELATED else "unrelated"
+    )
 
 
 def _reason(relation: Relation, evidence: Evidence) -> str:
@@ -70,11 +44,12 @@ def _reason(relation: Relation, evidence: Evidence) -> str:
     return {
         "same": "only the wording differs",
         "similar": "probably a rewording",
+        "conflict": "they seem to rule each other out",
         "unrelated": "on another subject",
     }.get(relation, "on the same subject")
 
 
-def decide(found: Sequence[Evidence], weights: Weights, limits: Limits) -> list[Verdict]:
+def decide(found: Sequence[Evidence], opinions: Sequence[Opinion]) -> list[Verdict]:
     """Each close candidate is one more chance to err, so a crowd raises the bar.
 
     One false link would draw a different finding into a whole group, while a true rewording has
@@ -82,8 +57,8 @@ def decide(found: Sequence[Evidence], weights: Weights, limits: Limits) -> list[
     """
     close = sum(e.similarity >= _CLOSE and not e.has(*PARTINGS, *VALUES) for e in found)
     margin = _CROWD_MARGIN * math.log(max(1, close))
-    relations = [_relation(evidence, weights, limits, margin) for evidence in found]
-    alone = [_relation(evidence, weights, limits, 0.0) for evidence in found]
+    relations = [_relation(e, opinion, margin) for e, opinion in zip(found, opinions, strict=True)]
+    alone = [opinion.finding() for opinion in opinions]
     if alone.count("similar") > alone.count("conflict"):
         # A text that rewords most of a group has probably been misread against the rest.
         for place, evidence in enumerate(found):
@@ -96,14 +71,29 @@ def _is_plain_conflict(evidence: Evidence) -> bool:
     return evidence.has(*VALUES, "disowning") or evidence.features["template"] >= _COPIED
 
 
-def compare(text: str, others: Sequence[str], embed: Embed | None) -> list[Verdict]:
+def examine(
+    text: str, others: Sequence[str], embed: Embed | None
+) -> tuple[list[Evidence], list[Opinion]]:
+    """The evidence and the first opinion on each of `others`."""
+    mode = "model" if embed else "lexical"
+
+    def opinion_of(evidence: Evidence) -> Opinion:
+        return first_opinion(evidence, fitted()[mode], LIMITS[mode])
+
+    found = gather(text, others, embed, lambda evidence: opinion_of(evidence).is_rewording())
+    return found, [*map(opinion_of, found)]
+
+
+def compare(
+    text: str, others: Sequence[str], embed: Embed | None, read: Read | None = None
+) -> list[Verdict]:
     """One verdict for each of `others`. An error from `embed` is left to the caller."""
     if not others:
         return []
-    mode = "model" if embed else "lexical"
-    weights, limits = _fitted()[mode], LIMITS[mode]
-
-    def could_agree(evidence: Evidence) -> bool:
-        return evidence.may_agree and _probability(weights["rewording"], evidence) >= limits.similar
-
-    return decide(gather(text, others, embed, could_agree), weights, limits)
+    found, opinions = examine(text, others, embed)
+    if embed and read and (places := worth_reading(found, opinions)):
+        weights, limits = fitted()["entailment"], LIMITS["entailment"]
+        for place, reading in zip(places, readings([found[p] for p in places], read), strict=True):
+            if reading:
+                opinions[place] = second_opinion(found[place], reading, weights, limits)
+    return decide(found, opinions)

@@ -104,7 +104,7 @@ def _essence(workspace: Workspace, store: Store, act: Act) -> tuple[str, str]:
 def _says_the_same(workspace: Workspace, wording: str, earlier: Ticket) -> bool:
     if wording == earlier.wording or not (wording and earlier.wording):
         return wording == earlier.wording
-    [verdict] = sameness.compare(wording, [earlier.wording], workspace.judging_embed(wording))
+    [verdict] = sameness.compare(wording, [earlier.wording], *workspace.judging_models(wording))
     return verdict.relation == "same" or (
         verdict.relation == "similar" and earlier.state == "declined"
     )

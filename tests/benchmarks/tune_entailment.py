@@ -29,7 +29,7 @@ def rows(name: str) -> list[list[str]]:
 
 
 def batches(pairs: list[list[str]], epoch: int) -> list[list[list[str]]]:
-    """Each pair changes its order from epoch to epoch. Like lengths go together, to save padding."""
+    """A pair changes its order each epoch. Like lengths go together, to save padding."""
     turned = [
         [b, a, label] if (place + epoch) % 2 else [a, b, label]
         for place, (a, b, label) in enumerate(pairs)
@@ -66,8 +66,7 @@ def tune(pairs: list[list[str]]) -> dict[str, np.ndarray]:
         ones, others, labels = map(list, zip(*batch, strict=True))
         pieces = tokenizer(ones, others, padding=True, return_tensors="pt")
         narrow(base.deberta.encoder, pieces["input_ids"].shape[1])
-        with torch.autocast("cpu", torch.bfloat16):
-            logits = model(**pieces).logits
+        logits = model(**pieces).logits
         truth = torch.tensor([CLASSES[label] for label in labels])
         torch.nn.functional.cross_entropy(logits, truth, label_smoothing=SMOOTHING).backward()
         torch.nn.utils.clip_grad_norm_(learned.values(), 1.0)

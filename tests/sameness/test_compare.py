@@ -3,6 +3,7 @@ import time
 import pytest
 
 from gitmem.sameness import compare
+from tests.sameness.relations import NO_MODELS, relations
 
 SAME = [
     ("Use pnpm.", "use PNPM"),
@@ -92,52 +93,48 @@ RELATED = [
 ]
 
 
-def relations(one, other, embed):
-    return {compare(a, [b], embed)[0].relation for a, b in ((one, other), (other, one))}
-
-
 @pytest.mark.parametrize(("one", "other"), SAME)
-def test_same_with_or_without_a_model(one, other, embed):
-    assert relations(one, other, embed) == relations(one, other, None) == {"same"}
+def test_same_with_or_without_a_model(one, other, models):
+    assert relations(one, other, models) == relations(one, other, NO_MODELS) == {"same"}
 
 
 @pytest.mark.parametrize(("one", "other"), NOT_SAME)
-def test_any_detail_rules_out_same(one, other, embed):
-    assert "same" not in relations(one, other, embed)
+def test_any_detail_rules_out_same(one, other, models):
+    assert "same" not in relations(one, other, models)
 
 
 @pytest.mark.parametrize(("one", "other"), SIMILAR)
-def test_rewordings_are_similar(one, other, embed):
-    assert relations(one, other, embed) == {"similar"}
+def test_rewordings_are_similar(one, other, models):
+    assert relations(one, other, models) == {"similar"}
 
 
 @pytest.mark.parametrize(("one", "other", "reason"), CONFLICTS)
-def test_conflicts_come_with_a_reason(one, other, reason, embed):
-    assert relations(one, other, embed) == {"conflict"}
-    assert compare(one, [other], embed)[0].reason == reason
-    assert relations(one, other, None).isdisjoint({"same", "similar"})
+def test_conflicts_come_with_a_reason(one, other, reason, models):
+    assert relations(one, other, models) == {"conflict"}
+    assert compare(one, [other], *models)[0].reason == reason
+    assert relations(one, other, NO_MODELS).isdisjoint({"same", "similar"})
 
 
 @pytest.mark.parametrize(("one", "other"), RELATED)
-def test_look_alikes_are_only_related(one, other, embed):
-    assert relations(one, other, embed) == {"related"}
-    assert relations(one, other, None) <= {"related", "unrelated"}
+def test_look_alikes_are_only_related(one, other, models):
+    assert relations(one, other, models) == {"related"}
+    assert relations(one, other, NO_MODELS) <= {"related", "unrelated"}
 
 
 @pytest.mark.parametrize(("one", "other"), SHUFFLED)
-def test_the_same_words_in_other_roles_are_no_rewording(one, other, embed):
-    assert relations(one, other, embed).isdisjoint({"same", "similar"})
+def test_the_same_words_in_other_roles_are_no_rewording(one, other, models):
+    assert relations(one, other, models).isdisjoint({"same", "similar"})
 
 
-def test_verdicts_keep_the_order_of_the_candidates(embed):
+def test_verdicts_keep_the_order_of_the_candidates(models):
     others = ["Buttons are green.", "the API is on port 80", "The API is on port 81."]
-    verdicts = compare("The API is on port 80.", others, embed)
+    verdicts = compare("The API is on port 80.", others, *models)
     assert [verdict.relation for verdict in verdicts] == ["unrelated", "same", "conflict"]
-    assert compare("The API is on port 80.", [], embed) == []
+    assert compare("The API is on port 80.", [], *models) == []
 
 
 def test_plain_conflicts_are_found_without_a_model():
-    assert relations("The API is on port 80.", "The API is on port 81.", None) == {"conflict"}
+    assert relations("The API is on port 80.", "The API is on port 81.", NO_MODELS) == {"conflict"}
 
 
 def test_the_model_is_called_at_most_three_times(embed):
@@ -151,10 +148,10 @@ def test_the_model_is_called_at_most_three_times(embed):
     assert len(batches) <= 3
 
 
-def test_a_change_deep_in_a_long_text_is_found(embed):
+def test_a_change_deep_in_a_long_text_is_found(models):
     steps = [f"Step {number} checks the queue." for number in range(200)]
     one, other = (" ".join([*steps, f"The timeout is {n} seconds.", *steps]) for n in (30, 60))
-    assert compare(one, [other], embed)[0].reason == "30 seconds against 60 seconds"
+    assert compare(one, [other], *models)[0].reason == "30 seconds against 60 seconds"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from gitmem.sameness.evidence import gather
 from gitmem.sameness.fitting import fit
-from tests.benchmarks.sameness import WEIGHTS, training_pairs
+from tests.benchmarks.sameness.refit import WEIGHTS, training_pairs
 
 
 def test_the_committed_weights_are_those_that_a_refit_gives():

@@ -6,7 +6,9 @@ from itertools import permutations
 import pytest
 
 from gitmem.sameness import compare
-from tests.benchmarks.sameness import groups, nearest_verdicts, read_findings
+from tests.benchmarks.sameness.judging import groups, nearest_verdicts
+from tests.benchmarks.sameness.pairs import read_findings
+from tests.sameness.relations import NO_MODELS, relations
 
 FAILED_FACT = "The staging database is at db-old:5432"
 REWORDINGS = [
@@ -63,54 +65,53 @@ MUSINGS = [
 ]
 
 
-def relations(one, other, embed):
-    return {compare(a, [b], embed)[0].relation for a, b in ((one, other), (other, one))}
-
-
 @pytest.mark.parametrize("wording", REWORDINGS)
-def test_a_failed_fact_is_known_in_other_words(wording, embed):
+def test_a_failed_fact_is_known_in_other_words(wording, models):
     text = wording.format(host="db-old", port=5432)
-    assert relations(FAILED_FACT, text, embed) <= {"same", "similar"}
+    assert relations(FAILED_FACT, text, models) <= {"same", "similar"}
 
 
 @pytest.mark.parametrize(("host", "port"), CORRECTIONS)
-def test_a_correction_is_never_taken_for_the_failed_fact(host, port, embed):
+def test_a_correction_is_never_taken_for_the_failed_fact(host, port, models):
     for wording in REWORDINGS:
         text = wording.format(host=host, port=port)
-        for mode in (embed, None):
+        for mode in (models, NO_MODELS):
             assert relations(FAILED_FACT, text, mode).isdisjoint({"same", "similar"}), text
 
 
 @pytest.mark.parametrize("finding", read_findings(), ids=lambda finding: finding.name)
-def test_rewordings_form_one_group_that_other_findings_stay_out_of(finding, embed):
+def test_rewordings_form_one_group_that_other_findings_stay_out_of(finding, models):
     texts, count = [*finding.rewordings, *finding.others], len(finding.rewordings)
-    group = groups(texts, embed)
+    group = groups(texts, *models)
     [(largest, size)] = Counter(group[:count]).most_common(1)
     assert count - size <= (finding.name in ONE_LEFT_OUT)
     assert group[count:].count(largest) <= (finding.name in ONE_LET_IN)
-    assert "conflict" not in {v.relation for _, _, v in nearest_verdicts(texts, embed)}
+    assert "conflict" not in {v.relation for _, _, v in nearest_verdicts(texts, *models)}
 
 
 @pytest.mark.parametrize("template", TEMPLATES)
-def test_numbered_subjects_are_told_apart(template, embed):
+def test_numbered_subjects_are_told_apart(template, models):
     texts = [template.format(*pair) for pair in ((3, 7), (3, 8), (4, 7), (7, 3), (3, 3), (12, 4))]
     for one, other in permutations(texts, 2):
-        for mode in (embed, None):
-            assert compare(one, [other], mode)[0].relation in ("related", "unrelated"), (one, other)
+        for mode in (models, NO_MODELS):
+            assert compare(one, [other], *mode)[0].relation in ("related", "unrelated"), (
+                one,
+                other,
+            )
 
 
 @pytest.mark.parametrize("text", ["Keep sessions in Redis.", "Sessions should be stored in Redis"])
-def test_a_rejected_choice_conflicts_with_the_decision(text, embed):
-    assert relations(DECISION, text, embed) == {"conflict"}
+def test_a_rejected_choice_conflicts_with_the_decision(text, models):
+    assert relations(DECISION, text, models) == {"conflict"}
 
 
-def test_another_fact_on_the_subject_leaves_the_decision_alone(embed):
-    assert relations(DECISION, "Sessions expire after 30 minutes.", embed) == {"related"}
+def test_another_fact_on_the_subject_leaves_the_decision_alone(models):
+    assert relations(DECISION, "Sessions expire after 30 minutes.", models) == {"related"}
 
 
 @pytest.mark.parametrize("musing", MUSINGS)
 @pytest.mark.parametrize(
     "claim", [DECISION, "Keep sessions in Postgres.", "Keep sessions in Redis."]
 )
-def test_a_musing_neither_disputes_nor_repeats_a_claim(claim, musing, embed):
-    assert relations(claim, musing, embed) <= {"related", "unrelated"}
+def test_a_musing_neither_disputes_nor_repeats_a_claim(claim, musing, models):
+    assert relations(claim, musing, models) <= {"related", "unrelated"}

@@ -1,0 +1,42 @@
+"""Runs the judge over many texts."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gitmem.index.embedder import Embed, Vectors
+from gitmem.index.entailment import Read
+from gitmem.sameness import Verdict, compare
+
+CANDIDATES = 10
+
+
+def remembering(embed: Embed) -> Embed:
+    known: dict[str, Vectors] = {}
+
+    def cached(texts: Sequence[str]) -> Vectors:
+        if missing := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(missing, embed(missing), strict=True))
+        return np.array([known[text] for text in texts])
+
+    return cached
+
+
+def nearest_verdicts(
+    texts: Sequence[str], embed: Embed, read: Read | None = None
+) -> Iterator[tuple[int, int, Verdict]]:
+    """Compares each text with its nearest earlier ones, as a run of writes would."""
+    vectors = embed(texts)
+    for new, text in enumerate(texts):
+        nearest = np.argsort(-(vectors[:new] @ vectors[new]))[:CANDIDATES]
+        verdicts = compare(text, [texts[old] for old in nearest], embed, read)
+        yield from ((new, old, verdict) for old, verdict in zip(nearest, verdicts, strict=True))
+
+
+def groups(texts: Sequence[str], embed: Embed, read: Read | None = None) -> list[int]:
+    """A group number for each text."""
+    group = list(range(len(texts)))
+    for new, old, verdict in nearest_verdicts(texts, embed, read):
+        if verdict.relation in ("same", "similar"):
+            group = [group[old] if number == group[new] else number for number in group]
+    return group
