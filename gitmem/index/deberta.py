@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from gitmem.index.pieces import END, START, Pieces
 from gitmem.index.transformer import Floats, Transformer, by_head, gelu, softmax
@@ -19,6 +20,7 @@ class Deberta(Transformer):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "deberta.")
         self._pieces = Pieces(folder / "tokenizer.json")
+        self._threads = ThreadpoolController()
         with np.load(TUNING) as tuning:
             for name in tuning:
                 self._weights[name.removeprefix("deberta.")] = tuning[name].astype(np.float32)
@@ -35,7 +37,9 @@ class Deberta(Transformer):
         too long, since what is cut off could change the answer."""
         cut = [[START, *self._pieces.of(a), END, *self._pieces.of(b), END] for a, b in pairs]
         fitting = [pieces for pieces in cut if len(pieces) <= MOST_PIECES]
-        answers = iter(softmax(self._logits(fitting)) if fitting else ())
+        # More threads gain a fifth on an idle machine, and take thrice as long beside a build.
+        with self._threads.limit(limits=1, user_api="blas"):
+            answers = iter(softmax(self._logits(fitting)) if fitting else ())
         return [next(answers) if len(pieces) <= MOST_PIECES else None for pieces in cut]
 
     def _logits(self, pairs: Sequence[Sequence[int]]) -> Floats:

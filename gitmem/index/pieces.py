@@ -6,10 +6,11 @@ the few pieces that occur in it.
 
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers.models import Unigram
 
 START, END = 1, 2
@@ -20,17 +21,22 @@ _WORD_START = "\u2581"
 _LONGEST = 32
 
 
+def _hashes(pieces: Iterable[str]) -> NDArray[np.int64]:
+    """Of the bytes, since as strings "00" and U+3030 have the same hash."""
+    return np.array([hash(piece.encode()) for piece in pieces], np.int64)
+
+
 class Pieces:
     def __init__(self, file: Path) -> None:
         vocabulary = json.loads(file.read_bytes())["model"]["vocab"]
         # Hashes take a tenth of the memory that the pieces themselves would.
-        hashes = np.array([hash(piece) for piece, _ in vocabulary], np.int64)
+        hashes = _hashes(piece for piece, _ in vocabulary)
         self._numbers = np.argsort(hashes)
         self._hashes = hashes[self._numbers]
         self._scores = np.array([score for _, score in vocabulary])
 
     def _known(self, parts: Sequence[str]) -> list[tuple[str, int]]:
-        hashes = np.array([*map(hash, parts)], np.int64)
+        hashes = _hashes(parts)
         places = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
         found = np.flatnonzero(self._hashes[places] == hashes).tolist()
         return [(parts[at], int(self._numbers[places[at]])) for at in found]

@@ -15,6 +15,8 @@ from gitmem.workspace import Workspace
 
 # A larger import is compared with failed memories only, or it would hold the lock for minutes.
 _MOST_COMPARED = 2000
+# Likewise past this, the entailment model seeks no links of its own, except to a failed memory.
+_MOST_READ = 200
 _CANDIDATES = 3
 _LEAST_COSINE = 0.55
 _NOT_COMPARED = ("note", "friction")
@@ -63,9 +65,11 @@ class _Pool:
         nearest = {
             e.id: e for e in (*near[:_CANDIDATES], *(e for e in near if e.record.has_failed))
         }
+        is_long = len(self.entries) - self._stored > _MOST_READ
+        hurried = is_long and not any(entry.record.has_failed for entry in nearest.values())
         # An edited line that only rewords a failed one is still that failure.
         return neighbours.judge(
-            self._workspace, replace(record, supersedes=()), list(nearest.values())
+            self._workspace, replace(record, supersedes=()), list(nearest.values()), hurried=hurried
         )
 
 

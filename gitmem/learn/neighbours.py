@@ -114,7 +114,9 @@ def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
     return verdict
 
 
-def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list[Judged]:
+def judge(
+    workspace: Workspace, record: Record, others: Sequence[Entry], *, hurried: bool = False
+) -> list[Judged]:
     """The weightiest relations first. Memories that no longer count for anything are left out."""
     live = [
         entry
@@ -127,7 +129,8 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
     if not live:
         return []
     texts = [entry.text for entry in live]
-    verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
+    models = workspace.judging_models(record.text)
+    verdicts = sameness.compare(record.text, texts, *models, hurried=hurried)
     judged = [
         Judged(e, _in_context(record, e.record, v)) for e, v in zip(live, verdicts, strict=True)
     ]

@@ -36,6 +36,8 @@ _MOST_SPLIT_CHARACTERS = 20_000
 # Past these counts a text is a table or a log, and no statement.
 _MOST_VALUES = 16
 _MOST_REPEATS = 10
+# Fewer words than this lean on their heading: "Timeout: 30 seconds".
+_FEWEST_WORDS_ALONE = 4
 # Below this cosine no rewording or conflict has been seen, so the words are not embedded.
 _LEAST_COSINE = 0.3
 # Decisions, failed memories and the subject of the day are candidates again and again.
@@ -48,7 +50,7 @@ _CODE = re.compile(r"```|~~~|^(?: {2,}|\t)\S|[{};]$|\w\(", re.MULTILINE)
 class Evidence:
     similarity: float
     is_same: bool = False
-    # The two texts, less the sentences that they share.
+    # The two texts, less the heading and sentences that they share.
     unshared: tuple[str, str] = ("", "")
     differences: Sequence[Difference] = ()
     # Empty when the pair is too far apart, too long or not in English.
@@ -104,10 +106,18 @@ def _statement(text: str) -> Statement | None:
     return statement if is_prose else None
 
 
+def _below_heading(one: str, other: str) -> tuple[str, str]:
+    """An import puts the same "Heading: " before each line of a section."""
+    (heading, _, first), (its_heading, _, second) = one.partition(": "), other.partition(": ")
+    stand_alone = min(len(first.split()), len(second.split())) >= _FEWEST_WORDS_ALONE
+    return (first, second) if heading == its_heading and stand_alone else (one, other)
+
+
 def _unshared(one: str, other: str) -> tuple[str, str]:
-    """Two texts without the sentences that they share, which would drown a difference."""
+    """Two texts without the heading and sentences that they share, which would drown the rest."""
     if max(len(one), len(other)) > _MOST_SPLIT_CHARACTERS:
         return one, other
+    one, other = _below_heading(one, other)
     ones, others = (list(filter(None, _SENTENCE_BREAK.split(text))) for text in (one, other))
     shared = set(ones) & set(others)
     rest = ["\n".join(s for s in side if s not in shared) for side in (ones, others)]

@@ -35,8 +35,8 @@ _CONFLICT = """
     -tally +choice -name +disowning +opposite +reach +any_clash -two_disputes -open_list
     +rival_holders +cosine -gap_least -gap_mean
 """
-_SECOND_REWORDING = "+reads_rewording -reads_conflict +first_rewording +may_agree +cosine"
-_SECOND_CONFLICT = "+reads_conflict -reads_rewording +first_conflict +may_conflict +cosine"
+_SECOND_REWORDING = "+reads_rewording -reads_conflict +first_rewording +may_agree"
+_SECOND_CONFLICT = "+reads_conflict -reads_rewording +first_conflict +may_conflict"
 
 
 def _ridge_logistic(columns: Array, truth: Array) -> Array:

@@ -10,7 +10,7 @@ from gitmem.index.entailment import Read
 from gitmem.sameness.differences import CLASHES, EDIT, HINTS, PARTINGS, VALUES
 from gitmem.sameness.evidence import Evidence, gather
 from gitmem.sameness.opinion import LIMITS, Opinion, first_opinion, fitted
-from gitmem.sameness.second_opinion import readings, second_opinion, worth_reading
+from gitmem.sameness.second_opinion import MOST_IN_DOUBT, readings, second_opinion, worth_reading
 
 Relation = Literal["same", "similar", "conflict", "related", "unrelated"]
 
@@ -85,13 +85,22 @@ def examine(
 
 
 def compare(
-    text: str, others: Sequence[str], embed: Embed | None, read: Read | None = None
+    text: str,
+    others: Sequence[str],
+    embed: Embed | None,
+    read: Read | None = None,
+    *,
+    hurried: bool = False,
 ) -> list[Verdict]:
-    """One verdict for each of `others`. An error from `embed` is left to the caller."""
+    """One verdict for each of `others`. An error from `embed` is left to the caller.
+
+    When `hurried`, the entailment model checks the links that the rules found, and seeks no more.
+    """
     if not others:
         return []
     found, opinions = examine(text, others, embed)
-    if embed and read and (places := worth_reading(found, opinions)):
+    places = worth_reading(found, opinions, 0 if hurried else MOST_IN_DOUBT)
+    if embed and read and places:
         weights, limits = fitted()["entailment"], LIMITS["entailment"]
         for place, reading in zip(places, readings([found[p] for p in places], read), strict=True):
             if reading:

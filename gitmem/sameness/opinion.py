@@ -24,7 +24,7 @@ class Limits:
 
 
 LIMITS = {
-    "entailment": Limits(0.7, 0.6),
+    "entailment": Limits(0.7, 0.4),
     "model": Limits(0.7, 0.55),
     "lexical": Limits(0.8, 0.8),
 }

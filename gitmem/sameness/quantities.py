@@ -15,7 +15,14 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBER_WORDS = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: 20 + 10 * place for place, word in enumerate(_TENS.split())
 }
-_MULTIPLIERS = {"dozen": 12, "hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6}
+_MULTIPLIERS = {
+    "dozen": 12,
+    "hundred": 100,
+    "thousand": 1000,
+    "k": 1000,
+    "million": 10**6,
+    "billion": 10**9,
+}
 _UNIT_TABLE = (
     ("time", "0.000001", "µs microsecond"),
     ("time", "0.001", "ms msec millisecond"),
@@ -33,6 +40,13 @@ _UNIT_TABLE = (
     ("size", str(2**20), "mb mib mi megabyte meg"),
     ("size", str(2**30), "gb gib gi gigabyte gig"),
     ("size", str(2**40), "tb tib terabyte"),
+    ("hertz", "1", "hz hertz"),
+    ("hertz", "1000", "khz"),
+    ("hertz", str(10**6), "mhz"),
+    ("hertz", str(10**9), "ghz"),
+    ("bit", "1000", "kbit kilobit"),
+    ("bit", str(10**6), "mbit megabit"),
+    ("bit", str(10**9), "gbit gigabit"),
     ("percent", "1", "% percent pct"),
     ("dollars", "1", "$ usd dollar"),
     ("euros", "1", "€ eur euro"),

@@ -16,9 +16,9 @@ from gitmem.sameness.opinion import (
     score,
 )
 
-# Reading a pair costs as much as a third of a write.
-_MOST_IN_DOUBT = 3
-_LEAST_COSINE = 0.45
+# Reading three pairs takes about as long as the rest of a write.
+MOST_IN_DOUBT = 3
+_LEAST_COSINE = 0.35
 _SUREST = 0.999
 # The model overlooks a changed value or role more often than the rules invent one.
 _NO_REWORDING = (*(kind for kind in VALUES if kind != "tally"), "swap", EDIT)
@@ -28,16 +28,15 @@ def may_agree(evidence: Evidence) -> bool:
     return not evidence.has(*_NO_REWORDING)
 
 
-def worth_reading(found: Sequence[Evidence], opinions: Sequence[Opinion]) -> list[int]:
+def worth_reading(
+    found: Sequence[Evidence], opinions: Sequence[Opinion], in_doubt: int = MOST_IN_DOUBT
+) -> list[int]:
     """Each pair that would be linked, and the nearest of the rest."""
     linked = [place for place, opinion in enumerate(opinions) if opinion.finding()]
-    rest = [
-        place
-        for place, evidence in enumerate(found)
-        if evidence.features and evidence.similarity >= _LEAST_COSINE and place not in linked
-    ]
-    rest.sort(key=lambda place: -found[place].similarity)
-    return [*linked, *rest[:_MOST_IN_DOUBT]]
+    cosines = [evidence.features.get("cosine", 0) for evidence in found]
+    rest = [p for p, cosine in enumerate(cosines) if cosine >= _LEAST_COSINE and p not in linked]
+    rest.sort(key=lambda place: -cosines[place])
+    return [*linked, *rest[:in_doubt]]
 
 
 def readings(found: Sequence[Evidence], read: Read) -> list[Features | None]:
@@ -55,7 +54,6 @@ def readings(found: Sequence[Evidence], read: Read) -> list[Features | None]:
             "first_rewording": score(first["rewording"], evidence.features),
             "may_agree": evidence.may_agree,
             "may_conflict": evidence.may_conflict,
-            "cosine": evidence.features["cosine"],
         }
         for evidence, answer in zip(found, answers, strict=True)
     ]

@@ -48,6 +48,8 @@ _EXPANSIONS = tuple(
         (r"\bI'm\b", "I am"),
         (r"(?<=\w)'s\b", ""),
         (r"(?<![\w/])I/O\b", "IO"),
+        (r"\b(?:a |one )?quarter of an hour\b", "15 minutes"),
+        (r"\bhalf a dozen\b", "six"),
         (r"\bw/o\b", "without"),
         (r"\bw/ ", "with "),
         (r"(?<=\d) ?([ap])\.?m\b", r"\1m"),
@@ -69,6 +71,7 @@ _MOMENT = re.compile(r"\d{4}-\d\d(-\d\d)?|\d\d?:\d\d([ap]m)?")
 _HOST_AND_PORT = re.compile(r"(.*[a-zA-Z].*|[\d.]{7,}):(\d{2,5})")
 _HYPHENATED = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)+")
 _BOUND_PREFIX = re.compile(r"^(re|un|non|de|co)-", re.IGNORECASE)
+_UNIT_IN_TWO_CASES = re.compile("[KMGT]iB|kB|kHz")
 _LONGEST_PHRASE = 4
 _LONGEST_WORD = 40
 
@@ -84,7 +87,8 @@ def _is_plain_word(piece: str) -> bool:
     key = lexicon.key_of(lower)
     if key in lexicon.CHOICES or key in lexicon.SCOPES or lower in lexicon.SAFE_SPELLINGS:
         return piece.isalnum() or not piece.isupper()
-    return piece.isascii() and piece.isalpha() and not re.search("[a-z][A-Z]", piece)
+    is_camel_case = re.search("[a-z][A-Z]", piece) and not _UNIT_IN_TWO_CASES.fullmatch(piece)
+    return piece.isascii() and piece.isalpha() and not is_camel_case
 
 
 def _classify(piece: str) -> Iterator[Token]:

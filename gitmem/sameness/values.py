@@ -34,7 +34,7 @@ def _is_period(term: Term, statement: Statement) -> bool:
 def _is_label(term: Term, statement: Statement) -> bool:
     """Whether a bare number names a thing ("worker 3") and does not measure it."""
     before, after = statement.beside(term, -1), statement.beside(term, 1)
-    if term.token.unit not in ("", "version"):
+    if term.token.unit not in ("", "version") or term.token.word.endswith("times"):
         return False
     if before and before.is_a("numbered") and after and after.word in ("of", "from"):
         return True  # "note 3 of process 1"

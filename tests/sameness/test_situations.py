@@ -79,14 +79,27 @@ def test_a_correction_is_never_taken_for_the_failed_fact(host, port, models):
             assert relations(FAILED_FACT, text, mode).isdisjoint({"same", "similar"}), text
 
 
-@pytest.mark.parametrize("finding", read_findings(), ids=lambda finding: finding.name)
-def test_rewordings_form_one_group_that_other_findings_stay_out_of(finding, models):
-    texts, count = [*finding.rewordings, *finding.others], len(finding.rewordings)
-    group = groups(texts, *models)
+def misses(finding, *models):
+    """How many rewordings are left out of the largest group, and how many others are let in."""
+    count = len(finding.rewordings)
+    group = groups([*finding.rewordings, *finding.others], *models)
     [(largest, size)] = Counter(group[:count]).most_common(1)
-    assert count - size <= (finding.name in ONE_LEFT_OUT)
-    assert group[count:].count(largest) <= (finding.name in ONE_LET_IN)
-    assert "conflict" not in {v.relation for _, _, v in nearest_verdicts(texts, *models)}
+    return count - size, group[count:].count(largest)
+
+
+@pytest.mark.parametrize("finding", read_findings(), ids=lambda finding: finding.name)
+def test_rewordings_form_one_group_that_other_findings_stay_out_of(finding, embed):
+    left_out, let_in = misses(finding, embed)
+    assert left_out <= (finding.name in ONE_LEFT_OUT)
+    assert let_in <= (finding.name in ONE_LET_IN)
+    texts = [*finding.rewordings, *finding.others]
+    assert "conflict" not in {v.relation for _, _, v in nearest_verdicts(texts, embed)}
+
+
+# Each takes seconds, so the rest are left to the benchmark.
+@pytest.mark.parametrize("finding", read_findings()[::5], ids=lambda finding: finding.name)
+def test_they_form_one_group_with_the_entailment_model_too(finding, embed, read):
+    assert sum(misses(finding, embed, read)) <= 1
 
 
 @pytest.mark.parametrize("template", TEMPLATES)

@@ -13,7 +13,7 @@ from gitmem.index.embedder import Embed, Embedder, ModelUnavailable, Vectors
 from gitmem.index.entailment import Read
 from gitmem.sameness import compare
 from tests.benchmarks.sameness import refit
-from tests.benchmarks.sameness.judging import CANDIDATES, groups, remembering
+from tests.benchmarks.sameness.judging import CANDIDATES, groups, nearest_verdicts, remembering
 from tests.benchmarks.sameness.pairs import PAIRS, Pair, read_findings, read_pairs, report
 from tests.repos import SHARED
 
@@ -37,10 +37,14 @@ def report_findings(embed: Embed, read: Read | None) -> None:
     print("\nRewordings of one finding (used in tuning)")
     for finding in read_findings():
         count = len(finding.rewordings)
-        group = groups([*finding.rewordings, *finding.others], embed, read)
+        texts = [*finding.rewordings, *finding.others]
+        group = groups(texts, embed, read)
+        conflicts = sum(v.relation == "conflict" for *_, v in nearest_verdicts(texts, embed, read))
         largest, size = Counter(group[:count]).most_common(1)[0]
         strays = f"{group[count:].count(largest)} of {len(finding.others)} other findings"
         print(f"  {finding.name:<12}{size} of {count} in one group, with {strays}")
+        if conflicts:
+            print(f"  {'':<12}{conflicts} false conflicts")
 
 
 def report_cost(embedder: Embedder, read: Read | None) -> None:
