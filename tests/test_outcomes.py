@@ -126,6 +126,7 @@ def test_a_bad_report_gets_one_message(repo, stale, arguments, cause):
     ],
 )
 def test_the_failed_value_in_far_other_words_is_in_doubt(repo, text, is_in_doubt):
+    repo.run("policy", "sameness.entailment", "false", "--why", "It would link these itself")
     failed = repo.remember("The invoice service binds 7001.")
     other = repo.remember(text)
     repo.run("outcome", "good", other)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gitmem.caller import Caller
+from gitmem.index import entailment
 from gitmem.index.embedder import ModelUnavailable, Vectors
 from gitmem.learn import linking, neighbours
 from gitmem.learn.neighbours import Judged
@@ -15,8 +16,9 @@ from gitmem.workspace import Workspace
 
 # A larger import is compared with failed memories only, or it would hold the lock for minutes.
 _MOST_COMPARED = 2000
-# Likewise past this, the entailment model seeks no links of its own, except to a failed memory.
-_MOST_READ = 200
+# Past this, the entailment model only checks the links that the rules find, up to a ration.
+_MOST_READ_IN_FULL = 200
+_RATION = 300
 _CANDIDATES = 3
 _LEAST_COSINE = 0.55
 _NOT_COMPARED = ("note", "friction")
@@ -43,6 +45,7 @@ class _Pool:
         self._workspace = workspace
         self._stored = len(stored)
         self.entries = [*stored, *(Entry(record, "project", "") for record in new)]
+        self._ration = entailment.rationed(_RATION) if len(new) > _MOST_READ_IN_FULL else None
         self._failed = np.array([entry.record.has_failed for entry in self.entries])
         self._vectors = _vectors(workspace, [entry.text for entry in self.entries])
 
@@ -65,11 +68,10 @@ class _Pool:
         nearest = {
             e.id: e for e in (*near[:_CANDIDATES], *(e for e in near if e.record.has_failed))
         }
-        is_long = len(self.entries) - self._stored > _MOST_READ
-        hurried = is_long and not any(entry.record.has_failed for entry in nearest.values())
+        ration = None if any(e.record.has_failed for e in nearest.values()) else self._ration
         # An edited line that only rewords a failed one is still that failure.
         return neighbours.judge(
-            self._workspace, replace(record, supersedes=()), list(nearest.values()), hurried=hurried
+            self._workspace, replace(record, supersedes=()), list(nearest.values()), ration=ration
         )
 
 

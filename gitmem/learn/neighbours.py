@@ -9,6 +9,7 @@ import numpy as np
 from gitmem import sameness
 from gitmem.index.corpus import Mask, Scores
 from gitmem.index.embedder import Embed
+from gitmem.index.entailment import Read
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
 from gitmem.model.outcomes import tells_of_trouble
@@ -115,7 +116,7 @@ def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
 
 
 def judge(
-    workspace: Workspace, record: Record, others: Sequence[Entry], *, hurried: bool = False
+    workspace: Workspace, record: Record, others: Sequence[Entry], *, ration: Read | None = None
 ) -> list[Judged]:
     """The weightiest relations first. Memories that no longer count for anything are left out."""
     live = [
@@ -129,8 +130,11 @@ def judge(
     if not live:
         return []
     texts = [entry.text for entry in live]
-    models = workspace.judging_models(record.text)
-    verdicts = sameness.compare(record.text, texts, *models, hurried=hurried)
+    embed, read = workspace.judging_models(record.text)
+    if read and ration:
+        verdicts = sameness.compare(record.text, texts, embed, ration, seeking=False)
+    else:
+        verdicts = sameness.compare(record.text, texts, embed, read)
     judged = [
         Judged(e, _in_context(record, e.record, v)) for e, v in zip(live, verdicts, strict=True)
     ]

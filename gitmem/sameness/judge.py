@@ -90,16 +90,16 @@ def compare(
     embed: Embed | None,
     read: Read | None = None,
     *,
-    hurried: bool = False,
+    seeking: bool = True,
 ) -> list[Verdict]:
     """One verdict for each of `others`. An error from `embed` is left to the caller.
 
-    When `hurried`, the entailment model checks the links that the rules found, and seeks no more.
+    Unless `seeking`, the entailment model only checks the links that the rules found.
     """
     if not others:
         return []
     found, opinions = examine(text, others, embed)
-    places = worth_reading(found, opinions, 0 if hurried else MOST_IN_DOUBT)
+    places = worth_reading(found, opinions, MOST_IN_DOUBT if seeking else 0)
     if embed and read and places:
         weights, limits = fitted()["entailment"], LIMITS["entailment"]
         for place, reading in zip(places, readings([found[p] for p in places], read), strict=True):

@@ -10,6 +10,7 @@ from gitmem.index.pieces import Pieces
 from gitmem.places import hub_cache, model_folder
 from gitmem.sameness import compare
 from tests.benchmarks.sameness.pairs import PAIRS, read_pairs
+from tests.repos import AGENT
 from tests.sameness.relations import relations
 
 # As transformers and peft work them out, from the same weights.
@@ -111,8 +112,23 @@ def test_only_a_few_pairs_are_read_for_a_write(embed, read):
     others = [f"The {part} of the logs is set in Terraform." for part in PARTS]
     compare("The logs are shipped to a bucket.", others, embed, counting)
     assert batches == [3]
-    compare("The logs are shipped to a bucket.", others, embed, counting, hurried=True)
+    compare("The logs are shipped to a bucket.", others, embed, counting, seeking=False)
     assert batches == [3]
+
+
+def test_a_ration_runs_out(read):
+    rationed, pairs = entailment.rationed(3), list(REFERENCE)[:2]
+    assert rationed(pairs)[1] == pytest.approx(read(pairs)[1])
+    assert rationed(pairs) == [None, None]
+
+
+def test_a_failed_fact_in_far_other_words_is_withheld(repo, read):
+    failed = repo.remember("The invoice service binds 7001.")
+    repo.run("outcome", "bad", failed, "--why", "Connection to 7001 refused.")
+    repo.remember(
+        "Point your invoice client at localhost, 7001 being the one to call.", actor=AGENT
+    )
+    assert repo.recall("which port does the invoice service use?") == []
 
 
 @pytest.mark.parametrize("is_on", [True, False])
