@@ -8,6 +8,7 @@ import os
 import shutil
 from pathlib import Path
 
+from tests.benchmarks import models
 from tests.benchmarks.peers import PEERS, available
 from tests.benchmarks.speed import bulk, calls, disk, processes, report, stores
 
@@ -25,6 +26,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument(
         "--year", type=Path, help="a repository from `python -m tests.benchmarks.year --keep`"
     )
+    models.add_option(parser)
     options = parser.parse_args()
     options.sizes = sorted(options.sizes or [100, 1_000, 10_000, 100_000][: 4 - 2 * options.quick])
     options.rounds = max(options.rounds or (10 if options.quick else 50), 5)
@@ -34,6 +36,7 @@ def _options() -> argparse.Namespace:
 
 def main() -> None:
     options = _options()
+    models.prepare(options)
     stores.CACHE.mkdir(parents=True, exist_ok=True)
     os.environ.pop("GITMEM_NO_DAEMON", None)
     os.environ |= {"GITMEM_USER_STORE": str(stores.CACHE / "none"), "GITMEM_ACTOR": stores.ACTOR}

@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from tests.benchmarks import models
 from tests.benchmarks.year import report
 from tests.benchmarks.year.replay import replay
 from tests.benchmarks.year.script import script
@@ -19,6 +20,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--loop", nargs="+", choices=("on", "off"), default=["on", "off"])
     parser.add_argument("--keep", type=Path, help="leave the repositories in KEEP/on and KEEP/off")
     parser.add_argument("--plot", type=Path, help="where to draw; it needs the `bench` extra")
+    models.add_option(parser)
     options = parser.parse_args()
     if not 1 <= options.days <= _DAYS:
         parser.error(f"--days must be from 1 to {_DAYS}")
@@ -29,6 +31,7 @@ def _options() -> argparse.Namespace:
 
 def main() -> None:
     options, arms = _options(), {}
+    models.prepare(options)
     days = script(options.days, options.seed)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.loop:
