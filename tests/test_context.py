@@ -286,3 +286,25 @@ def test_export_keeps_a_block_of_shared_memory_only(repo, keywords):
     repo.run("export", "-o", "AGENTS.md")
     assert file.read_text().startswith("# Ours\n\nKeep this.\n") and "Dana" not in file.read_text()
     assert DECISION in file.read_text() and DECISION not in Talk(repo, agent="codex").start()
+
+
+class TestWhatIsServedIsWhole:
+    def test_a_regression_in_the_core(self, repo):
+        text = "Force pushes are allowed on feature branches.\nBut NEVER on release branches."
+        repo.remember(text, "--kind", "regression")
+        assert "NEVER on release branches" in Talk(repo).start()
+
+    def test_a_scope_comes_with_its_rule(self, repo):
+        repo.remember("Indent with tabs.", "--kind", "rule", "--path", "src/api/**")
+        repo.remember("Indent with spaces.", "--kind", "rule", "--path", "src/web/**")
+        repo.remember("Check the indent of each file.", "--kind", "rule", "--when", "commit")
+        said = Talk(repo).prompt("How do we indent files?")
+        assert "tabs.\n  (only for src/api/**)" in said and "(only for src/web/**)" in said
+        assert "(applies at: commit)" in said
+
+    def test_a_long_memory_is_named_where_it_cannot_be_whole(self, repo):
+        opening = "Force pushes are allowed on " + ", ".join(f"feature-{n}" for n in range(40))
+        id, talk = repo.remember(f"{opening}, but NEVER on release branches."), Talk(repo)
+        assert "NEVER" in talk.prompt("Are force pushes allowed?")
+        said = talk.prompt("No, that's wrong!")
+        assert id in said and "Force pushes" not in said

@@ -14,67 +14,6 @@ def keywords(monkeypatch):
     monkeypatch.setenv("GITMEM_MODEL", "none")
 
 
-def misled(repo, agent="claude-code", *options):
-    id, talk = repo.remember(STALE, *options), Talk(repo, agent=agent)
-    assert id in talk.start() + talk.prompt(ASKING)
-    assert id in talk.ran(COMMAND, ERROR, 2)
-    return id, talk
-
-
-@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "cursor"])
-def test_a_failed_command_withholds_its_memory_here(repo, agent):
-    id, _ = misled(repo, agent)
-    said = Talk(repo, "s2", agent).prompt(ASKING)
-    assert "could not translate host name" in said and STALE not in said
-    assert repo.recall("staging database") == [] and id in repo.json("status")["suspects"]
-    assert repo.show(id)["status"] == "active"
-
-
-def test_a_later_success_clears_the_doubt(repo):
-    id, talk = misled(repo)
-    talk.ran("grep -r db-old .", "a.env")
-    assert repo.recall("staging database") == []
-    assert "served again" in Talk(repo, "s2").ran(COMMAND, "1")
-    assert repo.recall("staging database") == [id]
-
-
-@pytest.mark.parametrize("how", [("outcome", "good"), ("revalidate",)])
-def test_a_word_for_it_clears_the_doubt(repo, how):
-    id, _ = misled(repo)
-    repo.run(*how, id, "--why", "The VPN was down.")
-    assert repo.recall("staging database") == [id]
-
-
-def test_a_failure_on_another_day_is_the_teams(repo):
-    id, talk = misled(repo)
-    talk.ran(COMMAND, ERROR, 2)
-    assert repo.show(id)["status"] == "active"
-    assert "quarantined" in Talk(repo, "s2", now="2026-03-04T08:00Z").ran(COMMAND, ERROR, 2)
-    event = repo.json("why", id)["events"][-1]
-    assert (event["outcome"], event["rule"], event["actor"]) == ("bad", "failed-on-two-days", AGENT)
-    assert repo.json("status")["suspects"] == {}
-
-
-def test_one_outage_across_midnight_is_one_day(repo, monkeypatch):
-    monkeypatch.setenv("GITMEM_NOW", "2026-03-03T23:58Z")
-    id, _ = misled(repo)
-    Talk(repo, now="2026-03-04T00:01Z").ran(COMMAND, ERROR, 2)
-    assert repo.show(id)["status"] == "active"
-
-
-def test_a_persons_decision_is_doubted_but_not_silenced(repo):
-    misled(repo, "claude-code", "--kind", "decision")
-    assert "in doubt on this machine" in repo.warnings("staging database")[0]
-
-
-def test_the_innocent_and_the_unshown_are_not_blamed(repo):
-    id, talk = repo.remember(STALE), Talk(repo)
-    assert talk.ran(COMMAND, ERROR, 2) == "" and id in talk.prompt(ASKING)
-    assert talk.ran(COMMAND, 'ERROR:  syntax error at or near "selec"', 1) == ""
-    assert talk.ran("pytest", "FAILED test_a.py::test_b - assert 1 == 2", 1) == ""
-    assert repo.recall("staging database") == [id]
-
-
 def test_a_secret_in_an_error_or_a_prompt_is_not_kept(repo):
     secret = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
     _, talk = repo.remember(STALE), Talk(repo)

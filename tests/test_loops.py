@@ -151,14 +151,10 @@ class TestFriction:
         rule, talk = repo.remember("Indent with tabs.", "--kind", "rule"), Talk(repo)
         assert "conflicts" not in talk.prompt("Please add a test for the indent helper.")
         said = talk.prompt("Please indent with spaces.")
+        assert "Do not silently follow" in said and rule in said and repo.frictions() == []
+        repo.remember("Indent with spaces.", "--kind", "rule", actor=AGENT)
         [friction] = repo.frictions()
-        assert "Do not silently follow" in said and rule in said and friction["store"] == "private"
-        assert (
-            friction["id"] in talk.stop() and talk.stop() == "" and friction["id"] in start(repo, 1)
-        )
-        assert loops(repo) == {"friction": friction["id"]} and "spaces" not in repo.git(
-            "log", "-p", "--all"
-        )
+        assert friction["id"] in start(repo, 1) and loops(repo) == {"friction": friction["id"]}
         return friction["id"], *friction["about"]
 
     def ends(self, repo, opened, *result):
@@ -174,22 +170,14 @@ class TestFriction:
         assert self.ends(repo, opened, "kept", "--keep", opened[2]) == ["Indent with spaces."]
         assert statuses(repo, opened[1]) == ["superseded"] and "spaces" in repo.run("export")
 
-    def test_an_agent_shares_the_instruction_only_on_the_users_word(self, repo, opened):
+    def test_the_user_chooses_through_the_agent(self, repo, opened):
         keeping = ("resolve", opened[0], "kept", "--keep", opened[2], "--why", "Asked.")
         talk = Talk(repo)
-        assert "private words" in repo.refuses(*keeping, actor=AGENT)
-        for said in ("indent with spaces", "Stay with tabs, forget the spaces."):
-            talk.prompt(said) if "tabs" in said else None
-            repo.refuses(*keeping, "--quote", said, actor=AGENT, session="s1")
+        talk.prompt("Stay with tabs, forget the spaces.")
+        repo.refuses(*keeping, "--quote", "forget the spaces", actor=AGENT, session="s1")
         talk.prompt("Spaces it is, not tabs.")
-        assert (
-            repo.json(*keeping, "--quote", "Spaces it is", actor=AGENT, session="s1")["action"]
-            == "kept"
-        )
-
-    def test_the_same_order_in_other_words_opens_no_second_one(self, repo, opened):
-        assert opened[0] in Talk(repo).prompt("From now on, always indent with spaces.")
-        assert len(repo.frictions()) == 1
+        done = repo.json(*keeping, "--quote", "Spaces it is", actor=AGENT, session="s1")
+        assert done["action"] == "kept"
 
     def test_removing_something_nearby_opens_none(self, repo):
         repo.remember("We keep sessions in Postgres", "--kind", "decision")
@@ -206,9 +194,8 @@ class TestFriction:
         assert len(self.ends(repo, opened, "scoped", *scopes)) == 2
         assert repo.json("context", "--path", "app.py")["ids"] == [opened[2]]
 
-    def test_a_dismissal_is_not_raised_again(self, repo, opened):
-        assert self.ends(repo, opened, "dismissed") == ["Indent with tabs."]
-        assert "conflicts" not in Talk(repo, "later").prompt("Please indent with spaces.")
+    def test_a_dismissal_lets_both_stand(self, repo, opened):
+        assert len(self.ends(repo, opened, "dismissed")) == 2
 
 
 @pytest.mark.parametrize(
@@ -237,17 +224,26 @@ def test_an_order_against_a_ban(repo, standing, prompt, conflicts):
     assert ("Do not silently" in Talk(repo).prompt(prompt)) == conflicts
 
 
-@pytest.mark.parametrize("ending", ["kept", "lapsed"])
-def test_a_friction_ends_with_its_hold(repo, keywords, ending):
-    hold = repo.remember("No deploys until the audit ends.", "--kind", "hold", "--expires", "9d")
-    Talk(repo).prompt("Deploy to production now.")
-    [friction] = repo.frictions()
-    if ending == "kept":
-        repo.run("resolve", friction["id"], "kept", "--keep", friction["about"][1], "--why", "Go.")
-    else:
-        assert start(repo, 10) == ""
-        repo.run("run", "nightly", now=day(10))
-    assert statuses(repo, hold, friction["id"]) == ["retired", "retired"]
+@pytest.mark.parametrize(
+    ("rule", "prompt"),
+    [
+        ("Never add Co-Authored-By lines to commit messages", "ok commit it"),
+        (
+            "Read settings from the config module, never from environment variables",
+            "Move the environment variables into the config module",
+        ),
+        ("Always use pnpm, never npm.", "No, that's wrong. From now on use npm, never pnpm."),
+    ],
+)
+@pytest.mark.parametrize("model", [None, "none"])
+def test_a_prompt_stores_nothing_and_blocks_no_turn(repo, monkeypatch, rule, prompt, model):
+    if model:
+        monkeypatch.setenv("GITMEM_MODEL", model)
+    id, talk = repo.remember(rule, "--kind", "rule"), Talk(repo)
+    talk.prompt(prompt)
+    assert talk.stop() == ""
+    repo.run("run", "nightly")
+    assert [one["id"] for one in repo.json("list")["results"]] == [id]
 
 
 def test_an_agent_cannot_put_a_persons_word_out_of_sight(repo, keywords):

@@ -307,14 +307,11 @@ def test_only_a_person_sets_or_lifts_a_guard(repo, keywords):
     assert "vendor/a.c" in repo.git("commit", "-m", "x", check=False).err
 
 
-def test_a_correction_is_a_breach_and_its_words_stay_private(repo):
+def test_a_correction_brings_the_rule_back_and_counts_nothing(repo):
     id = repo.remember("Never run `npm install` here; the project uses pnpm.", "--kind", "rule")
-    talk = Talk(repo)
-    talk.prompt("No, that's wrong, the button should be green")
-    for _ in range(2):
-        talk.prompt("No, I told you not to run npm install, you muppet, we use pnpm")
-    assert repo.show(id)["breaches"] == 1 and "muppet" not in repo.git("log", "-p", "--all")
-    assert "guard_command: npm install" in repo.run("review", "show", repo.waiting()[0])
+    tip = repo.tip
+    assert id in Talk(repo).prompt("No, I told you not to run npm install, we use pnpm")
+    assert repo.tip == tip and repo.waiting() == []
 
 
 def test_a_pinned_memory_that_failed_is_put_up_for_retirement(repo, keywords):

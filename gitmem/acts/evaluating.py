@@ -129,7 +129,7 @@ def evaluate(
             raise Refused("no case has that command; `gitmem eval` quotes those that wait")
         checks.approve(workspace.folder, approve.strip())
     # A doubt on this machine is no fault of the team's memory.
-    workspace.catalog.suspects = {}
+    workspace.catalog.suspects, workspace.catalog.refuted = {}, ()
     examiner = Examiner(workspace, caller.now.date())
     results = {
         name: [

@@ -36,9 +36,12 @@ def _is_known(workspace: Workspace, caller: Caller, draft: Draft) -> bool:
     same = [entry.record for entry in workspace.catalog.with_text(record.text)]
     if any(not other.extra.get("undone") for other in same):
         return True
-    twins = (j.entry.record for j in neighbours.find(workspace, record) if j.is_duplicate)
+    judged, is_note = neighbours.find(workspace, record), draft.form != "entry"
+    # Words that were only overheard must not become the rival of what stands.
+    if not is_note and any(j.is_conflict and not is_unjudged(j.entry.record) for j in judged):
+        return True
+    twins = (j.entry.record for j in judged if j.is_duplicate)
     # An edited note is near its own earlier version, which it is to replace.
-    is_note = draft.form != "entry"
     return any(not (is_note and is_unjudged(t) and t.thread == record.thread) for t in twins)
 
 

@@ -92,7 +92,7 @@ def status(as_json: options.Json = False) -> None:
     for id, note in overview.suspects.items():
         say(
             (f"{'in doubt':<11}", "yellow"),
-            f"{id} {note}; settle it with `gitmem outcome bad` or `good`",
+            f"{id}: {note}; settle it with `gitmem outcome bad` or `good`",
         )
     for latest in overview.activity:
         say(

@@ -43,8 +43,8 @@ def _row(match: "Match", *, explain: bool) -> list[str]:
         lines.append(f"({terms})")
     if match.rewordings:
         lines.append(f"(known in {len(match.rewordings) + 1} wordings)")
-    if match.record.paths:
-        lines.append(f"(for {', '.join(match.record.paths)})")
+    if match.record.scope:
+        lines.append(f"({match.record.scope})")
     if explain:
         parts = " + ".join(f"{name} {part:.2f}" for name, part in match.explain.items())
         lines.append(f"score {match.score:.2f} = {parts}")

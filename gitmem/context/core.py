@@ -35,8 +35,8 @@ _COMPETING_BYTES = 8_000
 _LEFT_OUT_BYTES = 90
 _SHORTEST_ITEM = 50
 _MOST_MISSES = 20
-_BRIEF = 160
-_ONE_LINE = 240
+_BRIEF = 200
+_SKILL_LINE = 400
 
 
 @dataclass(frozen=True)
@@ -113,18 +113,29 @@ def _friction_text(catalog: Catalog, record: Record, today: date) -> str:
     """The friction's own text quotes its sides, even those that may not be in the core."""
     lines = [one_line(record.text.partition("\n")[0], _BRIEF)]
     for side in filter(None, map(catalog.get, record.about)):
-        hidden = side.record.source == "external" or gate.verdict(catalog, side, today)
-        lines.append(side.id + ("" if hidden else f": {one_line(side.text, _BRIEF)}"))
+        is_hidden = side.record.source == "external" or gate.verdict(catalog, side, today)
+        said = " ".join(side.text.split()) + (
+            f" ({side.record.scope})" if side.record.scope else ""
+        )
+        lines.append(side.id if is_hidden or len(said) > _BRIEF else f"{side.id}: {said}")
     return "\n".join(lines)
+
+
+def _skill_line(record: Record) -> str:
+    """An index entry says when to read the skill. Without a description, it is its opening."""
+    opening = record.text.partition("\n\n")[0]
+    if record.text == opening and len(opening) <= _SKILL_LINE:
+        return opening
+    if len(opening) > _SKILL_LINE:
+        opening = str(record.extra.get("name") or record.topic or "A skill")
+    return f"{opening} (not the whole skill: read it before you act on it)"
 
 
 def _line(catalog: Catalog, record: Record, today: date) -> str:
     if record.kind == "friction":
         return frame.item(record, text=_friction_text(catalog, record, today))
     if record.kind == "skill" and not is_guarded(record):
-        return frame.item(record, text=one_line(record.text.partition("\n\n")[0], _BRIEF))
-    if record.kind == "regression" and not is_guarded(record):
-        return frame.item(record, text=one_line(record.text.partition("\n")[0], _ONE_LINE))
+        return frame.item(record, text=_skill_line(record))
     return frame.item(record)
 
 

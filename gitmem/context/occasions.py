@@ -38,7 +38,7 @@ def after_core(loading: Loading, core: Core) -> None:
     ]
     for entry in overdue[:_MOST_OVERDUE]:
         loading.offer(entry, "overdue")
-    failed = [*catalog.failed(), *filter(None, map(catalog.get, catalog.suspects))]
+    failed = [*catalog.failed(), *filter(None, map(catalog.get, sorted(catalog.refuted)))]
     replaced = [e for file in loading.host.names for e in catalog.in_thread(file, "superseded")]
     for entry in (*failed, *replaced):
         reason = loading.host.holding(entry.record) and gate.verdict(catalog, entry, loading.today)

@@ -1,27 +1,35 @@
-"""Learn from how a command ended: blame the memory that misled it, or count the one that helped."""
+"""Learn from how a command ended: doubt the memory that it used, or count the one that helped.
 
-from datetime import datetime, timedelta
+A failure has many causes, such as a server that is down. So by itself it only adds a note.
+"""
 
-from gitmem.acts.outcome import report
+from dataclasses import replace
+
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
+from gitmem.conversation import mistakes
+from gitmem.conversation.mistakes import Failure
+from gitmem.grounding.branches import Branches
 from gitmem.hosts.events import Happening
+from gitmem.index import selections
 from gitmem.learn import suspecting
 from gitmem.ledger.conversations import Conversation
 from gitmem.ledger.suspicions import Suspicion
-from gitmem.model.dates import format_time, parse_time
+from gitmem.model.dates import format_time
 from gitmem.model.entry import Entry
 from gitmem.model.record import STANDING
-from gitmem.model.rights import is_protected
 from gitmem.model.secrets import without_secrets
 from gitmem.model.text import one_line
-from gitmem.recall import gate
-from gitmem.signals import blame, moments
+from gitmem.recall.groups import group_of
+from gitmem.signals import blame, moments, retries
+from gitmem.signals.addresses import addresses_in
+from gitmem.signals.complaints import states_trouble
+from gitmem.signals.retries import Retry
 
 _ADVISES = ("rule", "decision", "fact", "measurement", "lesson", "regression", "skill")
 _MOST_FAILING = 20
-_A_NIGHT = timedelta(hours=6)
-_AGAIN = "failed-on-two-days"
+# Whether these exist depends on which commit is checked out.
+_IN_THE_CHECKOUT = ("verb", "flag", "path")
 
 
 def _advice(entries: list[Entry | None]) -> dict[str, Entry]:
@@ -47,21 +55,11 @@ def _track_fixes(conversation: Conversation, happening: Happening) -> None:
         conversation.fixed = [*conversation.fixed[-_MOST_FAILING:], purpose]
 
 
-def _question(entry: Entry, suspicion: Suspicion) -> str:
-    state = "is in doubt" if is_protected(entry.record) else "is now withheld on this machine"
-    return (
-        f"Do not rely on {entry.id}: it {state}, since it {suspicion.note}. If it is wrong, "
-        "report outcome bad with the correction. If the cause was passing, a success clears it."
-    )
-
-
-def _is_another_day(first: datetime, now: datetime) -> bool:
-    """One outage may well span midnight."""
-    return first.date() != now.date() and now - first >= _A_NIGHT
-
-
-def _blame(reader: Reader, loading: Loading, happening: Happening) -> None:
-    workspace, now = reader.workspace, reader.caller.now
+def _doubt(
+    reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
+) -> dict[str, str]:
+    """Returns the memories that the failure points at, each with the kind of thing it gave."""
+    workspace, now = reader.workspace, format_time(reader.caller.now)
     earlier = {suspicion.id: suspicion for suspicion, _ in suspecting.open_suspicions(workspace)}
     # What the host loads from its own files misleads just as well.
     in_files = [e for name in reader.host.names for e in workspace.catalog.in_thread(name)]
@@ -69,26 +67,21 @@ def _blame(reader: Reader, loading: Loading, happening: Happening) -> None:
     advice = _advice([*_told(reader), *map(workspace.catalog.get, earlier), *held])
     texts = {id: entry.text for id, entry in advice.items()}
     root, cwd = str(workspace.checkout.work_tree or ""), str(workspace.checkout.start.resolve())
-    for found in blame.blame(texts, happening.command, happening.output, root=root, cwd=cwd):
-        entry, before = advice[found.id], earlier.get(found.id)
+    blamed = blame.blame(texts, happening.command, happening.output, root=root, cwd=cwd)
+    for found in blamed:
         evidence = one_line(without_secrets(found.evidence), 200)
-        if before and _is_another_day(parse_time(before.time), now):
-            why = f"{evidence} (on {before.time[:10]}, and again on {now.date()})"
-            report(workspace, reader.caller, "bad", [entry.id], why=why, rule=_AGAIN)
-            workspace.catch_up()
-            if reason := gate.verdict(
-                workspace.catalog, workspace.catalog.find(entry.id), reader.today
-            ):
-                loading.say(
-                    f"{entry.id} has failed on two days, so for everyone it is now {reason}"
-                )
-                loading.judge(entry.id, "warned", "command", reason)
-        elif not before:
-            suspicion = Suspicion(entry.id, entry.text, format_time(now), found.used, evidence)
-            workspace.ledger.suspicions.add(suspicion)
-            if loading.say(_question(entry, suspicion)):
-                loading.judge(entry.id, "warned", "command", suspicion.note)
+        replacement = earlier[found.id].replacement if found.id in earlier else None
+        suspicion = Suspicion(found.id, texts[found.id], now, found.used, evidence, replacement)
+        workspace.ledger.suspicions.add(suspicion)
+        question = (
+            f"This command used `{found.used}` from {found.id}, and failed: {evidence}. Is that "
+            "memory wrong? If so, report outcome bad with the correction. If the cause lies "
+            "elsewhere, such as a server that is not running, keep to the memory."
+        )
+        if found.id not in conversation.doubted and loading.say(question):
+            conversation.doubted.append(found.id)
     suspecting.tell_the_gate(workspace)
+    return {found.id: found.kind for found in blamed}
 
 
 def _credit(reader: Reader, loading: Loading, command: str) -> None:
@@ -97,11 +90,57 @@ def _credit(reader: Reader, loading: Loading, command: str) -> None:
         if suspicion.used in blame.used(entry.text, command):
             suspecting.clear(workspace, [entry])
             reader.count_hit(entry.id, "command")
-            if loading.say(f"{entry.id} has worked now, so it is served again."):
+            if loading.say(f"{entry.id} has worked now, so it is no longer in doubt."):
                 loading.judge(entry.id, "shown", "command")
     for entry in _advice(_told(reader)).values():
         if blame.used(entry.text, command):
             reader.count_hit(entry.id, "command")
+
+
+def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, value: str) -> bool:
+    """Whether the command may have worked with another thing, and not with this one's new value."""
+    kind = failure.blamed[entry.id]
+    if kind == "program":  # it is not installed here, which says nothing about the project
+        return True
+    if kind in _IN_THE_CHECKOUT and not Branches(reader.workspace.checkout).is_current():
+        return True
+    before, after = (addresses_in(retries.words_of(line)) for line in (failure.command, worked))
+    is_local = [all(one.is_loopback or not one.host for one in side) for side in (before, after)]
+    if is_local[0] != is_local[1]:
+        return True
+    # Another memory may tell what that value is, such as the production database.
+    catalog = reader.workspace.catalog
+    own = {member.id for member in group_of(catalog, entry)}
+    others = _advice([e for e in selections.mentioning(catalog, value) if e.id not in own]).values()
+    return any(blame.used(o.text, worked) - blame.used(o.text, failure.command) for o in others)
+
+
+def _refute(reader: Reader, loading: Loading, failure: Failure, retry: Retry, worked: str) -> None:
+    """Withhold a fact here if the same command worked with another value in its place."""
+    workspace = reader.workspace
+    for suspicion, entry in list(suspecting.open_suspicions(workspace)):
+        if not (entry.id in failure.blamed and suspecting.can_be_refuted(entry.record)):
+            continue
+        value = retries.replaced_value(retry, suspicion.used)
+        if (
+            not value
+            or value in entry.text
+            or _is_a_stand_in(reader, entry, failure, worked, value)
+        ):
+            continue
+        workspace.ledger.suspicions.add(replace(suspicion, replacement=value))
+        suspecting.tell_the_gate(workspace)
+        if loading.say(
+            f"{entry.id} is now withheld on this machine, since the command worked with `{value}` "
+            f"in the place of `{suspicion.used}`. If that is the correction, report outcome bad "
+            "for it, with the corrected memory as `instead`. If the memory is right, report good."
+        ):
+            loading.judge(entry.id, "warned", "command", workspace.catalog.suspects[entry.id])
+
+
+def _hides_a_failure(happening: Happening) -> bool:
+    """In `make | tail` or `make || true` the exit status is not make's, so its output decides."""
+    return not retries.shows_its_result(happening.command) and states_trouble(happening.output)
 
 
 def learn_from(
@@ -109,8 +148,13 @@ def learn_from(
 ) -> None:
     if happening.failed is None or not reader.is_capturing:
         return
-    _track_fixes(conversation, happening)
     if happening.failed:
-        _blame(reader, loading, happening)
-    else:
+        _track_fixes(conversation, happening)
+        blamed = _doubt(reader, loading, conversation, happening)
+        mistakes.note_failure(reader, conversation, happening, blamed)
+    elif not _hides_a_failure(happening):
+        _track_fixes(conversation, happening)
         _credit(reader, loading, happening.command)
+        for failure, retry in mistakes.note_success(reader, conversation, happening):
+            if failure.is_last:
+                _refute(reader, loading, failure, retry, happening.command)

@@ -6,11 +6,9 @@ from gitmem.context.reader import Reader
 from gitmem.index.terms import terms
 from gitmem.learn import breaches
 from gitmem.model.entry import Entry
-from gitmem.model.text import one_line
 from gitmem.recall import gate
 
 _MOST = 8
-_LENGTH = 140
 _PROMPT_LENGTH = 1000
 _ASK = (
     "The user seems to be correcting you. You were given the memories below. If one of them misled "
@@ -33,13 +31,12 @@ def _suspects(reader: Reader, prompt: str) -> list[Entry]:
 
 def ask_what_misled(reader: Reader, loading: Loading, prompt: str) -> None:
     if entries := _suspects(reader, prompt):
-        items = [frame.item(entry.record, text=one_line(entry.text, _LENGTH)) for entry in entries]
+        items = [frame.reminder(entry.record) for entry in entries]
         loading.say_all([frame.notice(_ASK), *items])
 
 
-def count_breach(reader: Reader, loading: Loading, prompt: str) -> None:
-    """The user's words stay out of the commit, which may be shared."""
+def recall_the_rule(reader: Reader, loading: Loading, prompt: str) -> None:
+    """Only the agent's wrap-up can say that it was broken, so nothing is counted here."""
     workspace, caller = reader.workspace, reader.caller
     if entry := breaches.broken(workspace, caller, prompt[:_PROMPT_LENGTH], is_correction=True):
-        breaches.count(workspace, caller, entry, "The user corrected an agent on this very point.")
         loading.offer(entry, "prompt", "the correction is about it")

@@ -9,7 +9,15 @@ from gitmem.caller import Caller
 from gitmem.context import frame, modes, occasions, scopes
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
-from gitmem.conversation import blocking, checkpoints, closing, commands, corrections, instructions
+from gitmem.conversation import (
+    blocking,
+    checkpoints,
+    closing,
+    commands,
+    corrections,
+    instructions,
+    mistakes,
+)
 from gitmem.hosts.events import Happening
 from gitmem.hosts.native import HostFiles
 from gitmem.hosts.replies import Reply
@@ -79,7 +87,11 @@ class _Following:
         """Looked into only when something has changed since this context's last hook."""
         catalog, reader = self._workspace.catalog, self._reader
         state = repr(
-            [*map(catalog.commit_of, self._workspace.stores), *catalog.suspects, reader.today]
+            [
+                *map(catalog.commit_of, self._workspace.stores),
+                *sorted(catalog.refuted),
+                reader.today,
+            ]
         )
         if self.conversation.checked.get(reader.name) != state:
             occasions.retract(loading, reader.in_context())
@@ -135,11 +147,12 @@ class _Following:
             self._workspace.ledger.conversations.note_prompt(
                 self._happening.session, prompt, self._caller.now
             )
-            if prompts.is_correction(prompt):
-                self.conversation.corrections += 1
-                corrections.ask_what_misled(reader, loading, prompt)
-                corrections.count_breach(reader, loading, prompt)
-        self.conversation.frictions_to_put += instructions.check(reader, loading, prompt)
+        is_in_question = instructions.check(reader, loading, prompt)
+        if prompt and reader.is_capturing and prompts.is_correction(prompt):
+            # A correction earns a request for a wrap-up, which would keep the turn from ending.
+            self.conversation.corrections += not is_in_question
+            corrections.ask_what_misled(reader, loading, prompt)
+            corrections.recall_the_rule(reader, loading, prompt)
         if self._happening.is_planning:
             occasions.for_moment(loading, ["plan"], "")
         occasions.for_prompt(loading, prompt)
@@ -158,7 +171,7 @@ class _Following:
             return Reply(refusal, holds=True)
         happening, loading = self._happening, self._reader.loading()
         occasions.for_moment(loading, ["plan"] * happening.is_planning, happening.command)
-        holds = bool(loading.ids("shown"))
+        holds = mistakes.remind(self._reader, loading, happening) or bool(loading.ids("shown"))
         checked = dict(self.conversation.checked)
         self._retract(loading)
         holds = holds or (bool(loading.ids("warned")) and self._relies_on_the_withdrawn())

@@ -1,31 +1,33 @@
-"""When the user's words go against a standing memory, the agent must not silently obey the
-later."""
+"""A prompt that seems to go against a standing memory gets that memory, and a question.
+
+Only the agent can tell what the words mean, so nothing is stored here.
+"""
 
 import re
-from dataclasses import replace
 
 from gitmem.context import frame
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
 from gitmem.index.terms import terms
-from gitmem.learn import frictions, neighbours
+from gitmem.learn import neighbours
 from gitmem.learn.neighbours import Judged
-from gitmem.learn.suggesting import derived_id
-from gitmem.model.actor import person
-from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.fields import build_record
 from gitmem.model.record import Record
 from gitmem.model.rights import is_guarded, is_untrusted
-from gitmem.model.secrets import find_secret
-from gitmem.model.text import folded, one_line
+from gitmem.model.text import one_line
 from gitmem.recall import gate
 from gitmem.sameness import Verdict
 from gitmem.signals import prompts, rulings
-from gitmem.write.commit import commit_act
 
 _MOST_INSTRUCTIONS = 4
 _LONGEST = 400
+_QUESTION = (
+    "Check whether this prompt conflicts with the standing memory below. If it does not, keep to "
+    "both. Do not silently follow a prompt that does: tell the user, and ask which holds. If they "
+    "want the memory changed for good, record that with their words as quote, by remember with "
+    "supersedes={id} or by change_status."
+)
 _BAN = re.compile(
     r"\b(?:never|no|not|don't|avoid) (?:use |any |more )?([^.,;:!\n]{2,80}?)"
     r"(?= until| before| while| during| because|[.,;:!\n]|$)",
@@ -68,69 +70,16 @@ def _opposed(reader: Reader, draft: Record) -> Judged | None:
     return next(filter(None, (_forbidding(hold, draft) for hold in holds)), None)
 
 
-def _open_friction(reader: Reader, draft: Record, against: Judged) -> Record | None:
-    """The words are a prompt's, so both they and the friction stay private. None if the user has
-    settled this very question before."""
-    workspace = reader.workspace
-    friction = frictions.for_conflict(
-        reader.caller, against.entry.record, draft, against.verdict.reason
-    )
-    friction = replace(friction, id=derived_id(against.entry.id, draft.id))
-    if earlier := workspace.catalog.get(friction.id):
-        return earlier.record if earlier.record.status == "open" else None
-    for waiting in frictions.open_about(workspace, against.entry.id):
-        side = workspace.catalog.get(waiting.record.about[-1])
-        is_overheard = side is not None and side.record.extra.get("candidate")
-        if (
-            side
-            and is_overheard
-            and not any(j.is_conflict for j in neighbours.judge(workspace, draft, [side]))
-        ):
-            return waiting.record
-    records = (friction,) if workspace.catalog.get(draft.id) else (draft, friction)
-    act = Act("friction", records, f"An instruction conflicts with {against.entry.id}.")
-    commit_act(
-        workspace,
-        replace(reader.caller, actor=draft.author, via=reader.caller.actor),
-        "private",
-        lambda: act,
-    )
-    return friction
-
-
-def check(reader: Reader, loading: Loading, prompt: str) -> list[str]:
-    """Returns the frictions that are to be put to the user."""
+def check(reader: Reader, loading: Loading, prompt: str) -> bool:
+    """True if the prompt seems to go against any standing memory."""
     orders = (f"{order[0].upper()}{order[1:]}." for order in prompts.instructions(prompt))
     said = dict.fromkeys([*orders, *prompts.stated_decisions(prompt)])
-    fields = {"kind": "rule", "status": "open", "tier": "operational", "candidate": True}
-    opened, warned = [], set()
-    for text in [t for t in said if len(t) <= _LONGEST and not find_secret(t)][:_MOST_INSTRUCTIONS]:
-        draft = build_record(
-            text,
-            fields,
-            id=derived_id(folded(text)),
-            author="human:user",
-            created=reader.caller.now,
-        )
-        if (against := _opposed(reader, draft)) is None or against.entry.id in warned:
-            continue
-        warned.add(against.entry.id)
-        draft = replace(draft, author=person(reader.workspace.checkout.user[0]))
-        friction = _open_friction(reader, draft, against) if reader.is_capturing else None
-        if friction or not reader.is_capturing:
-            note = (
-                f" The friction {friction.id} holds both; this side is {friction.about[-1]}."
-                if friction
-                else ""
-            )
-            warning = (
-                f'The instruction "{one_line(text, 160)}" conflicts with the standing '
-                "memory below. Do not "
-                f"silently follow the later one: tell the user, and ask which holds.{note}"
-            )
-            if loading.say_all([frame.notice(warning), frame.item(against.entry.record)]):
-                loading.judge(
-                    against.entry.id, "shown", "prompt", "an instruction conflicts with it"
-                )
-            opened += [friction.id] if friction else []
-    return opened
+    opposed: dict[str, Entry] = {}
+    for text in [text for text in said if len(text) <= _LONGEST][:_MOST_INSTRUCTIONS]:
+        draft = build_record(text, {}, id="", author=reader.caller.actor, created=reader.caller.now)
+        if against := _opposed(reader, draft):
+            opposed[against.entry.id] = against.entry
+    for id, entry in opposed.items():
+        if loading.say_all([frame.notice(_QUESTION.format(id=id)), frame.item(entry.record)]):
+            loading.judge(id, "shown", "prompt", "the prompt may go against it")
+    return bool(opposed)

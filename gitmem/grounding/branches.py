@@ -115,6 +115,13 @@ class Branches:
         spread = chain.from_iterable(zip_longest(*(added if any(added) else removed)))
         return tuple(islice(filter(None, spread), _SAMPLE))
 
+    def is_current(self) -> bool:
+        """Whether the checkout is the default branch, and lacks none of what was fetched of it."""
+        commit, branch = self._head
+        if not commit or self._trunk not in (None, branch):
+            return False
+        return all(history.is_ancestor(self._git, tip, commit) for tip in self._tips(branch or ""))
+
     def work_in_hand(self) -> tuple[str | None, tuple[str, ...]]:
         """The branch that is checked out and a sample of its work; nothing on the trunk."""
         commit, branch = self._head

@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -100,11 +100,13 @@ def is_firm(record: Record) -> bool:
 
 
 class Catalog:
-    """`suspects` are the memories that failed on this machine only, each with what happened."""
+    """`suspects` are the memories in doubt on this machine, each with what happened. Those that
+    are `refuted` too are not served here."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.suspects: Mapping[str, str] = {}
+        self.refuted: Collection[str] = ()
         # What `by_numbers` learned on the way. It holds only while the view is steady.
         self._is_steady = False
         self._unnamed: set[str] = set()

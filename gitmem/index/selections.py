@@ -37,3 +37,7 @@ def having(catalog: Catalog, field: Literal["cites", "stance", "wrap_up"]) -> li
     return list(
         catalog.select(f"{_STANDING} AND {json_field(field)} IS NOT NULL ORDER BY created, id")
     )
+
+
+def mentioning(catalog: Catalog, piece: str) -> list[Entry]:
+    return list(catalog.select(f"{_STANDING} AND instr({json_field('text')}, ?)", piece))

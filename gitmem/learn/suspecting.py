@@ -1,10 +1,11 @@
-"""Which memories are withheld on this machine, because a command that relied on them failed."""
+"""Which memories are in doubt on this machine, because a command that used them failed."""
 
 from collections.abc import Iterable, Iterator
 
 from gitmem.ledger.suspicions import Suspicion
 from gitmem.model.entry import Entry
-from gitmem.model.record import STANDING
+from gitmem.model.record import STANDING, Record
+from gitmem.model.rights import is_protected
 from gitmem.recall.groups import group_of
 from gitmem.workspace import Workspace
 
@@ -17,11 +18,19 @@ def open_suspicions(workspace: Workspace) -> Iterator[tuple[Suspicion, Entry]]:
             yield suspicion, entry
 
 
+def can_be_refuted(record: Record) -> bool:
+    """A command can show that a fact is stale. That `npm` works does not refute "use pnpm"."""
+    return record.kind == "fact" and record.status != "decided" and not is_protected(record)
+
+
 def tell_the_gate(workspace: Workspace) -> None:
-    workspace.catalog.suspects = {
-        member.id: suspicion.note
-        for suspicion, entry in open_suspicions(workspace)
-        for member in group_of(workspace.catalog, entry)
+    catalog = workspace.catalog
+    # Where two wordings are in doubt, the one with a replacement speaks for the group.
+    found = sorted(open_suspicions(workspace), key=lambda pair: bool(pair[0].replacement))
+    members = [(one, member) for one, entry in found for member in group_of(catalog, entry)]
+    catalog.suspects = {member.id: one.note for one, member in members}
+    catalog.refuted = {
+        member.id for one, member in members if one.replacement and can_be_refuted(member.record)
     }
 
 

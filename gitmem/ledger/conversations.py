@@ -4,6 +4,7 @@ import json
 import sqlite3
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime, timedelta
+from typing import Any
 
 from gitmem.index.database import from_json
 from gitmem.model.dates import format_time
@@ -22,8 +23,9 @@ _PROMPT_LENGTH = 20_000
 @dataclass
 class Conversation:
     """`tip` is the project store's commit at the last event. `failing` maps what a command was
-    for to the command that failed at it. `checked` says, for each reader, in which state of the
-    memory its context was last looked over."""
+    for to the command that failed at it, and `failures` are the latest such commands with their
+    errors. `doubted` are the memories that it was asked for a verdict on. `checked` says, for each
+    reader, in which state of the memory its context was last looked over."""
 
     session: str
     agent: str
@@ -39,13 +41,14 @@ class Conversation:
     corrections: int = 0
     edits: int = 0
     failing: dict[str, str] = field(default_factory=dict)
+    failures: list[dict[str, Any]] = field(default_factory=list)
+    doubted: list[str] = field(default_factory=list)
     fixed: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     was_asked_to_wrap_up: bool = False
     has_wrapped_up: bool = False
     was_paused: bool = False
     gleaned: str = ""
-    frictions_to_put: list[str] = field(default_factory=list)
     checked: dict[str, str] = field(default_factory=dict)
 
 

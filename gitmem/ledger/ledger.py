@@ -10,11 +10,12 @@ from filelock import FileLock
 
 from gitmem import patience
 from gitmem.index import database
-from gitmem.ledger import conversations, hits, loads, marks, receipts, suspicions
+from gitmem.ledger import conversations, hits, loads, marks, mistakes, receipts, suspicions
 
 FILE_NAME = "ledger.sqlite"
 
-_SCHEMA = "".join(part.SCHEMA for part in (conversations, hits, loads, marks, receipts, suspicions))
+_PARTS = (conversations, hits, loads, marks, mistakes, receipts, suspicions)
+_SCHEMA = "".join(part.SCHEMA for part in _PARTS)
 
 
 class Ledger:
@@ -29,6 +30,7 @@ class Ledger:
         self.hits = hits.Hits(self.db)
         self.loads = loads.Loads(self.db)
         self.marks = marks.Marks(self.db)
+        self.mistakes = mistakes.Mistakes(self.db)
         self.receipts = receipts.Receipts(self.db)
         self.suspicions = suspicions.Suspicions(self.db)
 
@@ -51,9 +53,12 @@ class Ledger:
             "receipts": "query",
             "conversations": "state",
             "loads": "detail",
+            "mistakes": "details",
+            "replacements": "coalesce(value, '')",
+            "suspicions": "text || evidence",
         }
         with database.transaction(self.db):
-            for table, column in {**tables, "suspicions": "text || evidence"}.items():
+            for table, column in tables.items():
                 rows = self.db.execute(f"SELECT rowid, {column} FROM {table}").fetchall()
                 doomed = [(rowid,) for rowid, text in rows if holds(text)]
                 self.db.executemany(f"DELETE FROM {table} WHERE rowid = ?", doomed)
@@ -63,3 +68,4 @@ class Ledger:
     def forget_the_old(self, now: datetime) -> None:
         with database.transaction(self.db):
             self.loads.forget(self.conversations.forget_the_old(now))
+            self.mistakes.forget_the_old(now)

@@ -17,6 +17,7 @@ CORE_FIX = "shorten, unpin or retire some"
 _HOST_BYTES = 9_600
 # What the core adds: its headings, and each memory's label.
 _FRAME_BYTES, _LABEL_BYTES = 280, 60
+_SERVED_FIELDS = ("trouble", "fix", "release", "uncertain")
 _BYTES_PER_TOKEN = 4
 _TRUST_ROUNDING = 0.005
 # What a bad outcome changes. It must take effect at once, so it never waits for review.
@@ -103,10 +104,11 @@ def core_room(policy: Policy) -> int:
 
 
 def _core_size(record: Record | None) -> int:
-    counts = record is not None and record.status in STANDING and rights.is_guarded(record)
-    return (
-        len(record.text.replace("\n", "\n  ").encode()) + _LABEL_BYTES if record and counts else 0
-    )
+    if record is None or record.status not in STANDING or not rights.is_guarded(record):
+        return 0
+    details = [record.scope, *(str(record.extra.get(name) or "") for name in _SERVED_FIELDS)]
+    served = record.text + "".join(f"\n({detail})" for detail in details if detail)
+    return len(served.replace("\n", "\n  ").encode()) + _LABEL_BYTES
 
 
 def core_overflow(guarded: list[Record], policy: Policy) -> str | None:

@@ -152,6 +152,13 @@ class Record:
         )
 
     @property
+    def scope(self) -> str:
+        """Where and when it applies, in words. Empty if that is everywhere and always."""
+        places = f"only for {', '.join(self.paths)}" if self.paths else ""
+        moments = f"applies at: {', '.join(self.when)}" if self.when else ""
+        return "; ".join(filter(None, [places, moments]))
+
+    @property
     def has_failed(self) -> bool:
         """A bad outcome took it out of service, and no revalidation has cleared it."""
         return self.status == "quarantined" or (bool(self.failure) and self.status not in STANDING)

@@ -76,6 +76,7 @@ def precedence(record: Record) -> tuple[object, ...]:
     """Of two memories on one point, the greater stands. Between equals the earlier one does."""
     return (
         is_guarded(record),
+        not record.extra.get("candidate"),
         is_persons_decision(record),
         record.source != "external",
         record.trust,

@@ -43,8 +43,8 @@ def reason_to_withhold(
         return f"expired after {record.expires}"
     if failed and not is_protected(record):
         return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
-    if record.id in catalog.suspects and not is_protected(record):
-        return f"withheld on this machine; it {catalog.suspects[record.id]}"
+    if record.id in catalog.refuted:
+        return f"withheld on this machine: {catalog.suspects[record.id]}"
     return None
 
 
@@ -55,4 +55,4 @@ def verdict(catalog: Catalog, entry: Entry, today: date) -> str | None:
 
 
 def is_for_failure(catalog: Catalog, entry: Entry) -> bool:
-    return entry.id in catalog.suspects or failed_member(group_of(catalog, entry)) is not None
+    return entry.id in catalog.refuted or failed_member(group_of(catalog, entry)) is not None

@@ -11,6 +11,8 @@ from gitmem.model.record import STANDING, Record
 from gitmem.recall import lookalikes
 from gitmem.store.code import Checkout
 
+_ASK = "the cause may lie elsewhere, so report outcome bad only if the memory is wrong"
+
 
 class Warnings:
     """Judged against the reader's checkout as it is now. Make a new one for each read."""
@@ -28,7 +30,7 @@ class Warnings:
         if record.failure and record.status in STANDING:
             found.append(f"reported bad, and waiting for a person: it {failure_note(record)}")
         if suspicion := self._catalog.suspects.get(record.id):
-            found.append(f"in doubt on this machine: it {suspicion}")
+            found.append(f"in doubt on this machine: {suspicion}; {_ASK}")
         if not found and (doubt := lookalikes.warning(self._catalog, record)):
             found.append(doubt)
         unmerged = self._branches.warning(record) if self._branches else None

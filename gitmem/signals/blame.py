@@ -9,7 +9,7 @@ from gitmem.signals.advice import Advice, advice_of
 from gitmem.signals.commands import parse
 from gitmem.signals.complaints import complaint, error_lines, is_red_test
 from gitmem.signals.programs import LOOK_UPS, Call, calls
-from gitmem.signals.uses import Use, uses_of
+from gitmem.signals.uses import Kind, Use, uses_of
 
 _MAX_USES = 40
 # After one of these the files are no longer those that the memory spoke of.
@@ -23,6 +23,7 @@ class Blame:
 
     id: str
     used: str
+    kind: Kind
     evidence: str
 
 
@@ -103,6 +104,6 @@ def blame(
                 or _moved_the_ground(use, command)
                 or _ran_elsewhere(use, advice, command)
             ):
-                blamed.append(Blame(id, use.label, evidence))
+                blamed.append(Blame(id, use.label, use.kind, evidence))
                 break
     return blamed

@@ -116,6 +116,10 @@ def error_lines(output: str) -> list[str]:
     return list(dict.fromkeys(filter(None, kept)))
 
 
+def states_trouble(output: str) -> bool:
+    return is_red_test(output) or any(map(_TROUBLE.search, error_lines(output)))
+
+
 def main_error(output: str) -> str:
     """The one line that best says what went wrong."""
     lines = error_lines(output)

@@ -40,7 +40,7 @@ def test_what_is_used(text, command, expected):
 def test_only_the_memory_at_fault_is_blamed():
     texts = {"a": "Run `make lint`.", "b": "Run `make build`.", "c": "Lint is strict."}
     found = blame(texts, "make build && make lint", f"built\n\x1b[31m{NO_TARGET}\x1b[0m\n")
-    assert found == [Blame("a", "make lint", NO_TARGET)]
+    assert found == [Blame("a", "make lint", "verb", NO_TARGET)]
 
 
 def test_the_working_folder_counts_where_it_is_known():
