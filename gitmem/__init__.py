@@ -4,7 +4,7 @@ The names in `__all__` are the public API; every submodule is private. They load
 that `import gitmem` costs nothing.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # importing `typing` would double the cost of importing gitmem
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from gitmem.index.vectors import VectorCache
 from gitmem.ledger.ledger import FILE_NAME as LEDGER_FILE
 from gitmem.ledger.ledger import Ledger
 from gitmem.model.layout import POLICY_PATH
-from gitmem.model.policy import DEFAULT_MODEL, Policy, parse_policy
+from gitmem.model.policy import DEFAULT_MODEL, Policy, parse_policy, slip_in
 from gitmem.model.record import StoreName
 from gitmem.places import user_store_folder
 from gitmem.store import disk, history, last_tip
@@ -36,6 +36,7 @@ class Workspace:
         }
         self.policy = Policy()
         self.policy_problem: str | None = None
+        self.policy_slip: str | None = None
         self._policy_commits: dict[str, str | None] = {}
         self.shows_progress = progress is not None
         self._vectors: VectorCache | None = None
@@ -115,13 +116,15 @@ class Workspace:
         tip = store.tip()
         if self._policy_commits.get(store.name) == tip:
             return
+        data = (tip and store.read(tip, POLICY_PATH)) or b""
         try:
-            policy, problem = parse_policy((tip and store.read(tip, POLICY_PATH)) or b""), None
+            policy, problem = parse_policy(data), None
         except InvalidInput as error:
             policy, problem = Policy(), f"{error}; mend it by a commit on gitmem/main"
         self._policy_commits[store.name] = tip
         if store.name == "project":
             self.policy, self.policy_problem = policy, problem
+            self.policy_slip = None if problem else slip_in(data)
             if self._vectors and self._vectors.embedder.name != self._model_name():
                 self.close()
 
@@ -138,7 +141,7 @@ class Workspace:
 
     def notices(self) -> list[str]:
         """What a reader should know is missing from every answer."""
-        notices = [self.policy_problem] if self.policy_problem else []
+        notices = list(filter(None, [self.policy_problem, self.policy_slip]))
         if self.stores["project"].is_waiting():
             notices.append(
                 "new commits wait for the edits in a checkout of gitmem/main to be committed"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gitmem.acts import dictation
-from gitmem.acts.drafting import checked_fields
+from gitmem.acts.drafting import checked_fields, with_tier_named
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
 from gitmem.learn import linking, neighbours
@@ -147,6 +147,7 @@ def edit(
             )
         after = with_fields(before if text is None else with_text(before, text), changes)
         after = loops.checked(after, changes, caller.now.date())
+        after = with_tier_named(after, changes) if caller.is_person else after
         if after.text != before.text:  # nobody has reviewed these words
             after = replace(after, reviewed=None)
         _refuse_if_private(workspace, before, after)

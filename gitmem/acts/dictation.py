@@ -13,6 +13,7 @@ from gitmem.model.dates import format_time
 from gitmem.model.guard import has_guard
 from gitmem.model.record import Record
 from gitmem.model.rights import is_guarded, is_protected
+from gitmem.model.sharing import quotation
 from gitmem.model.text import folded, one_line, tidy
 from gitmem.recall.receipts import conversation_of
 from gitmem.signals import prompts, rulings
@@ -174,7 +175,7 @@ def dictated(
         raise Refused(f"the quoted words {objection}; quote those that say this, {_OTHERWISE}")
     # The rest of the sentence was needed to judge it, but may be nobody else's business.
     quote = one_line(quote, _LENGTH)
-    reason = f'{why or ""}\n\nThe user said to {caller.actor}: "{quote}"'.strip()
+    reason = f"{why or ''}\n\n{quotation(caller.actor, quote)}".strip()
     first = reading.about[0]
     is_decision = first.kind in ("decision", "friction", "hold") or first.status == "decided"
     if not is_decision or any(is_guarded(record) or has_guard(record) for record in reading.about):

@@ -10,11 +10,13 @@ from gitmem.errors import InvalidInput
 from gitmem.grounding.branches import Branches
 from gitmem.grounding.cites import fingerprinted
 from gitmem.model import guard, lifecycle, loops
+from gitmem.model.actor import is_person
 from gitmem.model.dates import add_months
-from gitmem.model.fields import build_record, parse_field, parse_flag
+from gitmem.model.fields import build_record, field_name, parse_field, parse_flag
 from gitmem.model.layout import new_id
 from gitmem.model.record import STANDING, STARTING_TRUST, Record
 from gitmem.model.secrets import field_lines, refuse_secret
+from gitmem.model.sharing import shared_record
 from gitmem.workspace import Workspace
 
 # A replacement is the same sort of memory, for the same places, unless the caller says otherwise.
@@ -35,6 +37,7 @@ def checked_fields(
     """Fields that a caller gave, in their proper types. A blank one becomes None."""
     # Secrets first: a complaint about a bad field quotes its value.
     refuse_secret("\n".join(field_lines(fields)), "a field")
+    fields = {field_name(name): value for name, value in fields.items()}
     lifecycle.check_settable(fields, is_new=is_new)
     today = caller.now.date()
     values = {name: parse_field(name, value, today=today) for name, value in fields.items()}
@@ -71,7 +74,15 @@ def on_this_branch(workspace: Workspace, record: Record) -> Record:
     if record.kind not in _BOUND_TO_A_BRANCH and not record.cites:
         return record
     branch, work = Branches(workspace.checkout).work_in_hand()
-    return replace(record, branch=branch, work=work)
+    shared = shared_record(replace(record, branch=branch, work=work))
+    return replace(record, branch=shared.branch, work=shared.work)
+
+
+def with_tier_named(record: Record, given: Mapping[str, Any]) -> Record:
+    """A person who names a tier has agreed to its term. Otherwise they are asked first."""
+    if given.get("tier") and "decays" not in given and is_person(record.author):
+        return replace(record, decays=record.tier == "operational")
+    return record
 
 
 def new_record(
@@ -88,7 +99,7 @@ def new_record(
     if "mode" in given:
         values.setdefault("kind", "rule")
     record = build_record(text, values, id=new_id(), author=caller.actor, created=caller.now)
-    record = loops.checked(record, given, caller.now.date())
+    record = with_tier_named(loops.checked(record, given, caller.now.date()), given)
     refuse_secret(record.text)
     if _OUR_OWN.search(record.text):
         raise InvalidInput("this is gitmem's own output, so it is known; write only what is new")

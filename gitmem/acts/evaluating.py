@@ -19,7 +19,7 @@ from gitmem.learn import checks
 from gitmem.model import case
 from gitmem.model.audit import Act
 from gitmem.model.case import Case
-from gitmem.model.secrets import field_lines, refuse_secret
+from gitmem.model.secrets import field_lines, possible_secret, refuse_secret
 from gitmem.model.text import one_line
 from gitmem.team.review import require_person
 from gitmem.workspace import Workspace
@@ -151,6 +151,7 @@ def add_case(workspace: Workspace, caller: Caller, values: dict[str, Any]) -> Ch
     named = {key: [*map(workspace.catalog.find, values[key])] for key in ("serve", "withhold")}
     made = case.build(None, values | {key: [entry.id for entry in named[key]] for key in named})
     is_shared = all(store_of(entry) == "project" for entries in named.values() for entry in entries)
+    is_shared = is_shared and not possible_secret("\n".join(field_lines(values)))
     store = workspace.stores["project" if is_shared else "private"]
     act = Act("eval", title=f"Add the case: {made.situation}", files={made.path: made.render()})
     written = commit_act(

@@ -12,6 +12,7 @@ from gitmem.model.entry import Entry
 from gitmem.model.record import Record
 from gitmem.model.rights import is_untrusted
 from gitmem.recall.authority import Candidate
+from gitmem.recall.pack import Packer
 from gitmem.recall.sieve import Sieve
 from gitmem.workspace import Workspace
 
@@ -19,11 +20,21 @@ from gitmem.workspace import Workspace
 _PASSING = ("friction", "note", "hold", "prediction")
 
 
+def _loses(workspace: Workspace, sieve: Sieve, place: Candidate) -> bool:
+    """A file cannot mark a dispute that ends tomorrow, so it has only the side that stands."""
+    rivals = Packer(workspace.catalog, sieve).standing_rivals(place)
+    return any(rival.store == "project" for rival in rivals)
+
+
 def shareable(workspace: Workspace, entries: list[Entry], today: date) -> list[Record]:
     """Those that are served, shared and trusted, one for each group of rewordings."""
     sieve = Sieve(workspace.catalog, today, None)
     places = ((entry, sieve.admit(Candidate(entry, {}))) for entry in entries)
-    leaders = {entry.id: entry for entry, place in places if place and place.entry.id == entry.id}
+    leaders = {
+        entry.id: entry
+        for entry, place in places
+        if place and place.entry.id == entry.id and not _loses(workspace, sieve, place)
+    }
     return [
         entry.record
         for entry in leaders.values()

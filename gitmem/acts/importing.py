@@ -2,25 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gitmem.acts.import_stores import shareable_files, sort_out
 from gitmem.acts.sifting import is_unjudged, unknown
 from gitmem.audit.story import events_of
 from gitmem.bridge.changes import is_whole_export
 from gitmem.bridge.draft import Draft, Problem, as_candidate
 from gitmem.bridge.plan import ImportPlan, plan_import
 from gitmem.caller import Caller
-from gitmem.errors import InvalidInput, Refused
+from gitmem.errors import Refused
 from gitmem.index.embedder import ModelUnavailable
-from gitmem.learn.batch import link_batch
+from gitmem.learn import comparing, frictions
+from gitmem.learn.batch import compared_in_full, link_batch
 from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
-from gitmem.model.fields import build_record
 from gitmem.model.lawful import Author
 from gitmem.model.layout import new_id
 from gitmem.model.record import Record, StoreName
@@ -116,6 +116,7 @@ class _Importing:
         self._drafts, self._files, self._reason = drafts, files, reason
         self._plan = ImportPlan([], 0, [], [])
         self._proposing = False
+        self._restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
 
     def _permit(self, record: Record, replaced: Sequence[Record]) -> None:
         act = Act("import", (record, *map(lifecycle.supersede, replaced)))
@@ -156,9 +157,8 @@ class _Importing:
 
     def _linked(self) -> Act | None:
         act = self._decide()
-        restored = {str(draft.fields["id"]) for draft in self._drafts if is_whole_export(draft)}
         return act and act.including(
-            *link_batch(self._workspace, self._caller, self._plan.records, restored)
+            *link_batch(self._workspace, self._caller, self._plan.records, self._restored)
         )
 
     def _commit(self) -> Written:
@@ -169,14 +169,14 @@ class _Importing:
             self._decide()
         written = Written() if dry_run else self._commit()
         plan, new_ids = self._plan, {record.id for record in self._plan.records}
+        if written.commit:
+            comparing.note_compared(self._workspace, compared_in_full(plan.records, self._restored))
         opened = [
             r
             for r in (written.act.records if written.act else ())
             if r.about and r.status == "open" and r.id not in new_ids
         ]
-        notices = [
-            f"{f.about[1]} conflicts with {f.about[0]}; see the friction {f.id}" for f in opened
-        ]
+        notices = list(map(frictions.notice, opened))
         problems = [problem for problem in plan.problems if problem.message != _FOR_REVIEW]
         proposals = []
         if waiting := len(plan.problems) - len(problems):
@@ -246,28 +246,6 @@ def _without_former_wordings(workspace: Workspace, drafts: Sequence[Draft]) -> l
     return [draft for id, draft in zip(ids, drafts, strict=True) if (id, draft.text) not in former]
 
 
-def _by_store(
-    workspace: Workspace, caller: Caller, drafts: Sequence[Draft], asked: StoreName
-) -> dict[StoreName, list[Draft]]:
-    """What the policy keeps private goes to the private store, in a commit of its own."""
-    policy = workspace.policy
-    if asked != "project" or not (
-        policy.private_kinds or policy.private_topics or policy.private_sources
-    ):
-        return {asked: list(drafts)}
-    sorted_out: dict[StoreName, list[Draft]] = {asked: []}
-    for draft in drafts:
-        store: StoreName = asked
-        with suppress(InvalidInput):  # the plan reports it
-            labels = {
-                name: draft.fields.get(name) for name in ("kind", "topic", "source", "author")
-            }
-            sketch = build_record("-", labels, id="", author=caller.actor, created=caller.now)
-            store = "private" if policy.keeps_private(sketch) else asked
-        sorted_out.setdefault(store, []).append(draft)
-    return sorted_out
-
-
 def _embed(workspace: Workspace) -> tuple[str, ...]:
     """Pay for the vectors now, under a progress bar, and not at the first recall."""
     workspace.catch_up()
@@ -283,7 +261,7 @@ def import_files(
     caller: Caller,
     paths: Sequence[Path],
     *,
-    store: StoreName,
+    store: StoreName | None,
     dry_run: bool,
     why: str | None,
     transcripts: bool = False,
@@ -296,17 +274,15 @@ def import_files(
     reason = parse_reason(why)
     root = workspace.checkout.work_tree or workspace.checkout.common_dir
     paths, on_file = paths or [root], partial(workspace.progress, "Reading")
-    reading = read_sources(paths, root, on_file)
+    reading = read_sources(paths, root, on_file, shareable_files(workspace.checkout))
     drafts = _without_former_wordings(workspace, reading.drafts)
     done = Imported(skipped=len(reading.drafts) - len(drafts), problems=tuple(reading.problems))
-    for name, share in _by_store(workspace, caller, drafts, store).items():
-        part = _Importing(workspace, caller, name, share, reading.files, reason).run(
-            dry_run=dry_run
-        )
-        kept = f"the policy keeps {part.created} of these in the private store"
+    sorted_out = sort_out(workspace, caller, drafts, reading, store)
+    for name, share in sorted_out.drafts.items():
+        files = sorted_out.files[name]
+        part = _Importing(workspace, caller, name, share, files, reason).run(dry_run=dry_run)
         done = _together(
-            done,
-            replace(part, notices=part.notices + (kept,) * (name != store and part.created > 0)),
+            done, replace(part, notices=(*part.notices, *sorted_out.notices(name, part.records)))
         )
     is_top = any(path.resolve() == root.resolve() for path in paths)
     harvest = read_harvest(root, notes=is_top, transcripts=transcripts, on_file=on_file)
@@ -315,4 +291,6 @@ def import_files(
         origin.endswith("transcripts") for origin in harvest.origins.values()
     ):
         done = replace(done, notices=(*done.notices, "no agent has a transcript of this project"))
-    return replace(done, notices=done.notices + _embed(workspace)) if done.commit else done
+    if not done.commit:
+        return done
+    return replace(done, notices=done.notices + _embed(workspace))

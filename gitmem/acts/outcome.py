@@ -10,13 +10,14 @@ from gitmem.acts import drafting, repeating, replacing
 from gitmem.acts.remember import remember
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
-from gitmem.learn import frictions, neighbours, suspecting
+from gitmem.learn import frictions, neighbours, pasted_output, suspecting
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.lawful import Author
 from gitmem.model.record import STANDING, Record
 from gitmem.model.rights import is_protected
+from gitmem.model.sharing import possible_secret_in, shared_reason
 from gitmem.model.text import one_line
 from gitmem.recall.groups import group_of
 from gitmem.workspace import Workspace
@@ -90,6 +91,10 @@ def failing(workspace: Workspace, caller: Caller, entry: Entry, reason: str) -> 
     return records
 
 
+def _is_private(workspace: Workspace, draft: Record) -> bool:
+    return workspace.policy.keeps_private(draft) or bool(possible_secret_in(draft))
+
+
 def _corrected(
     workspace: Workspace, caller: Caller, act: Act, targets: Sequence[Entry], draft: Record
 ) -> Act:
@@ -103,7 +108,7 @@ def _corrected(
     must_wait = any(
         f.needs_person for f in faults_of(workspace, store, corrected, Author(caller.is_person))
     )
-    is_private = store == "project" and workspace.policy.keeps_private(draft)
+    is_private = store == "project" and _is_private(workspace, draft)
     return act if must_wait or is_private else corrected
 
 
@@ -114,9 +119,11 @@ def _plan(
     ids: Sequence[str],
     reason: str,
     draft: Record | None,
-    rule: str | None,
 ) -> Act:
     targets = [workspace.catalog.find(id) for id in ids]
+    in_full = reason
+    if targets[0].store != "private":
+        reason = shared_reason(pasted_output.removed(workspace, caller, reason, targets))
     if outcome == "good":
         records = [outcomes.good(entry.record, caller.now) for entry in targets]
     elif outcome == "unhelpful":
@@ -124,7 +131,8 @@ def _plan(
     else:
         records = [r for entry in targets for r in failing(workspace, caller, entry, reason)]
     trailers = {"Outcome": outcome, **repeating.conversation_trailer(caller, None)}
-    act = Act("outcome", tuple(records), reason, f"[{outcome}] {targets[0].text}", rule, trailers)
+    title = f"[{outcome}] {targets[0].text}"
+    act = Act("outcome", tuple(records), reason, title, trailers=trailers, private_reason=in_full)
     return _corrected(workspace, caller, act, targets, draft) if draft else act
 
 
@@ -132,7 +140,7 @@ def _correct_apart(
     workspace: Workspace, caller: Caller, done: Reported, draft: Record, reason: str
 ) -> Reported:
     """The failure could not wait, but its correction must, or must stay private."""
-    is_private = workspace.policy.keeps_private(draft)
+    is_private = _is_private(workspace, draft)
     fields = {name: getattr(draft, name) for name in ("kind", "topic")} if is_private else {}
     with suppress(Refused):  # a person has declined this very correction
         apart = remember(
@@ -156,7 +164,6 @@ def report(
     receipt: str | None = None,
     why: str | None,
     instead: str | None = None,
-    rule: str | None = None,
 ) -> Reported:
     if outcome not in get_args(Outcome):
         raise InvalidInput(f"{one_line(outcome)!r} is not an outcome; use good, unhelpful or bad")
@@ -170,9 +177,11 @@ def report(
         draft = drafting.placed(workspace, draft, replacing.common_store(None, targets))
         neighbours.warm_up(workspace, draft.text)
     commits = []
+    # A correction that is written apart gives the same reason.
+    shared = pasted_output.removed(workspace, caller, reason, targets)
     for store in dict.fromkeys(map(store_of, targets)):
         in_store = [entry.id for entry in targets if entry.store == store]
-        plan = functools.partial(_plan, workspace, caller, outcome, in_store, reason, draft, rule)
+        plan = functools.partial(_plan, workspace, caller, outcome, in_store, reason, draft)
         commits.append(frictions.commit_settling(workspace, caller, store, plan))
     if outcome != "unhelpful":
         suspecting.clear(workspace, targets)
@@ -186,7 +195,7 @@ def report(
         frictions=tuple(id for id, r in records.items() if r.about and r.status == "open"),
     )
     return (
-        _correct_apart(workspace, caller, done, draft, reason)
+        _correct_apart(workspace, caller, done, draft, shared)
         if draft and draft.id not in records
         else done
     )

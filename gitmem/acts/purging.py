@@ -19,7 +19,7 @@ from gitmem.purge.traces import GONE, Traces
 from gitmem.store import signing, trees
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team import review, sync
+from gitmem.team import publishing, review, sync
 from gitmem.workspace import Workspace
 from gitmem.write.building import signature
 from gitmem.write.commit import parse_reason, store_of
@@ -119,19 +119,23 @@ def _still_in(workspace: Workspace, traces: Traces) -> Iterator[str]:
 
 
 def _take_in_the_remote(
-    workspace: Workspace, caller: Caller, store: Store
+    workspace: Workspace, caller: Caller, store: Store, id: str
 ) -> tuple[Remote | None, dict[str, str]]:
     """The remote with its memory branches, once all that they hold is here too."""
     remote = None if store.name == "private" else sync.remote_of(workspace, store, None)
     if remote is None:
         return None, {}
-    with suppress(GitmemError):
-        sync.sync(workspace, caller, remote.name, store=store.name, push=False)
-        prefix = remote.tracking("gitmem/")
-        return remote, {
-            "gitmem/" + ref.removeprefix(prefix): tip for ref, tip in store.refs(prefix).items()
-        }
-    return remote, {BRANCH: ""}
+    try:
+        synced = sync.sync(workspace, caller, remote.name, store=store.name, push=False)
+    except GitmemError:
+        return remote, {BRANCH: ""}
+    prefix = remote.tracking("gitmem/")
+    tips = {"gitmem/" + ref.removeprefix(prefix): tip for ref, tip in store.refs(prefix).items()}
+    own = workspace.timeline.commits_of({id}, store.name)
+    # The forced push would carry along what `sync` has stopped at.
+    if synced.stopped and own and publishing.is_pushed(store, own[0]):
+        raise Refused(f"nothing was purged yet: {synced.stopped}")
+    return remote, tips
 
 
 def _overwrite(
@@ -162,7 +166,7 @@ def purge(workspace: Workspace, caller: Caller, asked: str, why: str | None) -> 
     unreached: list[str] = []
     rewritten, pushed, commits = 0, False, []
     for store in homes:
-        remote, theirs = _take_in_the_remote(workspace, caller, store)
+        remote, theirs = _take_in_the_remote(workspace, caller, store, id)
         known = markers.at(store, store.tip()).get(id, {})
         seal = functools.partial(_seal, workspace, caller, store, id, reason)
         done = cleanse(workspace, store, id, markers.usable(store, known), seal)

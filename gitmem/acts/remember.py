@@ -9,13 +9,14 @@ from gitmem.acts.change import Change
 from gitmem.acts.dictation import dictated, upholding
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
-from gitmem.learn import frictions, linking, neighbours
+from gitmem.learn import comparing, frictions, linking, neighbours
 from gitmem.learn.neighbours import Judged, Neighbour
 from gitmem.model import lifecycle, loops
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.fields import with_fields
 from gitmem.model.record import STANDING, Record, StoreName
+from gitmem.model.sharing import possible_secret_in
 from gitmem.workspace import Workspace
 from gitmem.write.commit import Written, parse_reason
 
@@ -88,7 +89,12 @@ class _Writing:
         if same := next(filter(self._can_absorb, self.judged), None):
             return self._reinforce(same.entry.record)
         records = linking.linked(self._workspace, self._caller, self._draft, self.judged)
-        conflicts = " ".join(f"Conflicts with {friction.about[0]}." for friction in records[1:])
+        conflicts = " ".join(
+            f"Conflicts with {id}."
+            for friction in records[1:]
+            for id in friction.about
+            if id != self._draft.id
+        )
         return self._act("remember", records, conflicts)
 
     def same_as(self, id: str) -> Act:
@@ -148,6 +154,14 @@ def _home(
     return "private"
 
 
+def _kept_private(kind: str, named: Sequence[Entry]) -> str:
+    untouched = "".join(f", and the shared memory {entry.id} is unchanged" for entry in named[:1])
+    return (
+        f"this may hold {kind}, so it is in the private store{untouched}; "
+        "if it holds none, a person can share it with `gitmem publish`"
+    )
+
+
 def remember(
     workspace: Workspace,
     caller: Caller,
@@ -174,7 +188,12 @@ def remember(
     if said.quote:
         given = given | {"quote": said.quote}
         draft = drafting.new_record(workspace, caller, text, given, like=like)
-    name = _home(workspace, draft, store, named)
+    name, warnings = _home(workspace, draft, store, named), []
+    if name == "private" and not (store or named):
+        warnings.append("the policy keeps this in the private store")
+    elif name == "project" and (kind := possible_secret_in(draft)):
+        warnings.append(_kept_private(kind, named))
+        name, named = "private", []
     draft = drafting.placed(workspace, draft, name)
     if draft.kind != "note" and same_as is None:
         neighbours.warm_up(workspace, draft.text)
@@ -187,8 +206,9 @@ def remember(
         return writing.distinct() if distinct else writing.plainly()
 
     written = frictions.commit_settling(workspace, caller, name, plan)
-    by_policy = name == "private" and not (store or named)
-    return _result(workspace, caller, writing, written, name, by_policy=by_policy)
+    if written.act and not written.proposal and written.act.op != "reinforce":
+        comparing.note_compared(workspace, written.act.records[:1])
+    return _result(workspace, caller, writing, written, name, warnings)
 
 
 def _result(
@@ -197,8 +217,7 @@ def _result(
     writing: _Writing,
     written: Written,
     name: StoreName,
-    *,
-    by_policy: bool,
+    about_its_store: Sequence[str],
 ) -> Remembered:
     assert written.act
     record = written.act.records[0]
@@ -209,7 +228,7 @@ def _result(
         f"not served: {linking.failure_warning(failed)}" if failed else "",
         f"not served: it expired after {record.expires}" * record.is_expired(caller.now.date()),
         *loops.wanting(record),
-        "the policy keeps this in the private store" * by_policy,
+        *about_its_store,
     ]
     return Remembered(
         id=record.id,

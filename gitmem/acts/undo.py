@@ -1,4 +1,7 @@
-"""Take one commit back, by a new commit. History is never rewritten and no file is deleted."""
+"""Take one commit back, by a new commit. No file is deleted.
+
+Only a `publish` that was never pushed is taken out of history instead.
+"""
 
 import re
 from collections.abc import Sequence
@@ -102,6 +105,12 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
         (r.id for r in touched), commit.changes[0].path
     )
 
+    is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
+    if is_publication:
+        review.require_person(caller, "undo a publish")
+    if is_publication and not publishing.is_pushed(store, commit.oid):
+        return Change.of(about, "undone", publishing.take_back(workspace, caller, commit))
+
     def plan() -> Act | None:
         if _is_taken_back(workspace, commit, {about}):
             return None
@@ -124,9 +133,12 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
             review.require_person(caller, "undo a verdict, or a change of the policy")
         written = commit_settling(workspace, caller, store.name, plan)
     review.shelve_settled(store)
-    is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
-    if is_publication and written.commit and not written.proposal:
-        published = filter(None, (revision.after for revision in touched))
-        warnings = (publishing.withdraw(workspace, caller, r, commit.oid) for r in published)
-        written = replace(written, warnings=tuple(warnings))
+    if is_publication and written.commit:
+        for record in filter(None, (revision.after for revision in touched)):
+            publishing.serve_privately(workspace, caller, record)
+        warning = (
+            "its text has been pushed, and stays in the team's history; "
+            f"`gitmem purge {about}` removes it there, and from this machine too"
+        )
+        written = replace(written, warnings=(warning,))
     return Change.of(about, "undone", written)

@@ -22,6 +22,7 @@ from gitmem.hosts.events import Happening
 from gitmem.hosts.exporting import Exported
 from gitmem.hosts.profiles import profile_of
 from gitmem.hosts.replies import Reply
+from gitmem.learn import comparing
 from gitmem.ledger import activity
 from gitmem.model.fields import parse_store
 from gitmem.model.record import StoreName
@@ -106,6 +107,7 @@ class Assisting(Handle):
     def export_to_agents(self, file: AnyPath = "AGENTS.md", *, dry_run: bool = False) -> Exported:
         """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
         if not dry_run:
+            comparing.compare_a_few(self._workspace, self._caller())
             skills.hand_over_to_git(self._workspace)
         return exporting.to_agent_files(
             self._workspace, Path(file), self._now().date(), dry_run=dry_run

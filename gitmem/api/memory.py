@@ -19,6 +19,7 @@ from gitmem.api.maintaining import Maintaining
 from gitmem.api.teamwork import Teamwork
 from gitmem.audit import story
 from gitmem.audit.events import Event
+from gitmem.audit.private_words import with_quote
 from gitmem.audit.story import Story
 from gitmem.bridge.export import to_jsonl, to_markdown
 from gitmem.errors import GitmemError, InvalidInput
@@ -174,7 +175,9 @@ class Memory(Assisting, Maintaining, Teamwork):
         """One memory, whatever its status, with what a reader should be warned of."""
         if "#" in id:
             self._workspace.catch_up_reference()
-        return shown(self._workspace, self._caller(), id)
+        return with_quote(
+            self._workspace.stores["private"], shown(self._workspace, self._caller(), id)
+        )
 
     @up_to_date
     def list(
@@ -302,7 +305,7 @@ class Memory(Assisting, Maintaining, Teamwork):
         self,
         paths: AnyPath | Sequence[AnyPath] = (),
         *,
-        store: StoreName = "project",
+        store: StoreName | None = None,
         dry_run: bool = False,
         why: str | None = None,
         transcripts: bool = False,
@@ -310,13 +313,14 @@ class Memory(Assisting, Maintaining, Teamwork):
         """Turn files and folders into memories, in one commit. A second import adds nothing.
 
         No path means the project's top folder. With that folder come the agents' own notes, and
-        with `transcripts` what their conversations teach, both as private candidates.
+        with `transcripts` what their conversations teach, both as private candidates. Files that
+        git ignores, or from outside the project, stay private unless `store` is given.
         """
         return importing.import_files(
             self._workspace,
             self._caller(),
             [Path(path) for path in several(paths)],
-            store=parse_store(store),
+            store=store and parse_store(store),
             dry_run=dry_run,
             why=why,
             transcripts=transcripts,
@@ -326,10 +330,10 @@ class Memory(Assisting, Maintaining, Teamwork):
         self, *, format: Literal["jsonl", "markdown"] = "jsonl", store: StoreName = "project"
     ) -> str:
         """One store as text. JSON Lines imports again with nothing lost."""
-        writers = {"jsonl": to_jsonl, "markdown": to_markdown}
-        if format not in writers:
+        if format not in ("jsonl", "markdown"):
             raise InvalidInput(f"{format!r} is not an export format; use jsonl or markdown")
-        return writers[format](entry.record for entry in self.list(store=store))
+        records = [entry.record for entry in self.list(store=store)]
+        return to_jsonl(records, parse_store(store)) if format == "jsonl" else to_markdown(records)
 
     @up_to_date
     def policy(self) -> dict[str, Any]:

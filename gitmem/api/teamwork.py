@@ -11,6 +11,7 @@ from gitmem.model.record import StoreName
 from gitmem.team import checking, guarding, hooks, publishing, review, sync
 from gitmem.team.checking import Checked
 from gitmem.team.hooks import Installed
+from gitmem.team.questions import Answer, parse_answer
 from gitmem.team.review import Proposal
 from gitmem.team.sync import Synced
 
@@ -24,10 +25,12 @@ class Teamwork(Handle):
         store: StoreName = "project",
         push: bool = True,
         confirm: Callable[[str], bool] | None = None,
+        answer: Answer | None = None,
     ) -> Synced:
         """Fetch, merge and push. Nothing goes to a remote until a person has synced with it.
 
-        That first time, `confirm` is told what will leave the machine, and may say no.
+        That first time, `confirm` is told what will leave the machine, and may say no. Where the
+        result is `stopped`, a person gives the `answer` "share" or "keep-back".
         """
         synced = sync.sync(
             self._workspace,
@@ -36,6 +39,7 @@ class Teamwork(Handle):
             store=parse_store(store),
             push=push,
             confirm=confirm,
+            answer=parse_answer(answer),
         )
         self._deliver()
         return synced
@@ -91,13 +95,20 @@ class Teamwork(Handle):
         remote: str | None = None,
         together: bool = False,
         confirm: Callable[[str], bool] | None = None,
+        answer: Answer | None = None,
     ) -> Synced:
         """Sync, publish one proposal's branch or all, and open their pull requests.
 
         With `together`, all go out as one.
         """
         return publishing.push_proposals(
-            self._workspace, self._caller(), name, remote, confirm, together=together
+            self._workspace,
+            self._caller(),
+            name,
+            remote,
+            confirm,
+            together=together,
+            answer=parse_answer(answer),
         )
 
     def check(self, range: str | None = None, *, as_proposal: bool = False) -> Checked:

@@ -1,11 +1,12 @@
 """One memory's life with its supersede chain, and the log of all of them."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from gitmem.audit import private_words
 from gitmem.audit.events import Event
 from gitmem.audit.landings import events_in
 from gitmem.errors import NotFound
@@ -15,6 +16,7 @@ from gitmem.model.layout import LOOKS_LIKE_AN_ID
 from gitmem.model.text import one_line
 from gitmem.recall.search import best_match
 from gitmem.store import history
+from gitmem.store.history import Commit
 from gitmem.workspace import Workspace
 
 # A command line has a length limit, above all on Windows.
@@ -78,6 +80,12 @@ def _merged(by_store: Iterable[list[Event]]) -> list[Event]:
     return list(heapq.merge(*by_store, key=lambda event: event.time))
 
 
+def _in_full(workspace: Workspace, commits: Iterable[Commit]) -> Iterator[Commit]:
+    """With the words that this machine kept out of them."""
+    private = workspace.stores["private"]
+    return (private_words.with_private_reason(private, commit) for commit in commits)
+
+
 def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
     """All that happened to these memories, oldest first."""
     by_store = []
@@ -91,22 +99,24 @@ def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
                 store.git, "--no-walk", *oids[at : at + _COMMITS_PER_CALL]
             )
         }
-        by_store.append(events_in(store, map(commits.__getitem__, oids), ids))
+        by_store.append(events_in(store, _in_full(workspace, map(commits.__getitem__, oids)), ids))
     return _merged(by_store)
 
 
 def why(workspace: Workspace, asked: str, today: date) -> Story:
     id = _identify(workspace, asked, today)
-    chain = _chain(workspace.catalog, id)
+    private = workspace.stores["private"]
+    chain = [private_words.with_quote(private, entry) for entry in _chain(workspace.catalog, id)]
     events = events_of(workspace, {id, *(entry.id for entry in chain)})
     return Story(id, tuple(chain), tuple(events))
 
 
 def log(workspace: Workspace, limit: int | None) -> list[Event]:
     """The newest `limit` events of all three stores, oldest first."""
-    most = [f"--max-count={min(limit, 2**31 - 1)}"] if limit else []
+    most = ["--invert-grep", f"--grep=^Gitmem-Op: {private_words.OP}$"]
+    most += [f"--max-count={min(limit, 2**31 - 1)}"] if limit else []
     by_store = [
-        events_in(store, history.commits(store.git, *most, tip))
+        events_in(store, _in_full(workspace, history.commits(store.git, *most, tip)))
         for store in workspace.stores.values()
         if (tip := store.tip())
     ]

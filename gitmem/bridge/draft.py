@@ -29,6 +29,8 @@ class Draft:
     # Other memories, by whatever name the file has for them.
     replaces: tuple[str, ...] = ()
     replaced_by: tuple[str, ...] = ()
+    # For a line of gitmem's own JSON, the store that it is from.
+    store: str | None = None
 
 
 @dataclass(frozen=True)

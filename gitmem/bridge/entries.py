@@ -97,6 +97,8 @@ def _ours(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
             fields[key] = int(value)
     if "created" in fields:
         fields["created"] = _moment(fields["created"])
+    if fields.get("tier") == "operational" and "trust" not in fields:  # an export has every tier
+        fields.setdefault("decays", True)
     text = entry["text"]
     if not isinstance(text, str) and text is not None:
         raise InvalidInput('"text" must be a string')
@@ -174,7 +176,13 @@ def _drafts(
         raise InvalidInput('it is not a JSON object; write {"text": "..."}')
     if "text" in (ours := _known_keys(entry)):
         text, fields = _ours(ours)
-        yield Draft(text=text, fields=fields, path=origin.path, line=line)
+        yield Draft(
+            text=text,
+            fields=fields,
+            path=origin.path,
+            line=line,
+            store=str(entry.get("store") or "project"),
+        )
         return
     for context, body, fields in _foreign(entry):
         text = context + body.strip()

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,17 +26,21 @@ _MEMORY_JSON = re.compile(r"(?i).*(memor(y|ies)|mem0).*\.json")
 
 @dataclass(frozen=True)
 class Reading:
-    """`files` names each file that was read, as its memories' `thread` does."""
+    """`files` names each file that was read, as its memories' `thread` does, and `threads` has
+    those names by the files' paths. `personal` says, by its path, why a file is not the team's."""
 
     drafts: list[Draft] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    threads: dict[str, str] = field(default_factory=dict)
+    personal: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class _File:
     path: Path
     included_by: Include | None = None
+    is_personal: bool = False
 
 
 def _project(path: Path, root: Path) -> Path | None:
@@ -124,7 +129,21 @@ def _included(include: Include, source: Path, root: Path) -> Path:
     raise InvalidInput(f"@{include.target} was not followed: {cause}")
 
 
-def _take(file: _File, root: Path, reading: Reading) -> Iterator[_File]:
+def _why_personal(
+    file: _File, root: Path, shareable: Collection[str], found: Sequence[object]
+) -> str | None:
+    paths = (file.path, Path(os.path.realpath(file.path)))
+    if not all(path.is_relative_to(root) for path in paths):
+        # gitmem's own JSON Lines is how a store is loaded or moved, from wherever it lies.
+        drafts = [item for item in found if isinstance(item, Draft)]
+        return None if all(one.store for one in drafts) else "they are from outside the project"
+    names = [path.relative_to(root).as_posix() for path in paths]
+    if any(name not in shareable for name in names):
+        return f"git does not share {printable(names[0])}"
+    return f"only a personal file takes in {printable(names[0])}" if file.is_personal else None
+
+
+def _take(file: _File, root: Path, shareable: Collection[str], reading: Reading) -> Iterator[_File]:
     """Add one file to the reading, and yield the files that it includes."""
     origin = _origin(file.path, root)
     try:
@@ -134,6 +153,9 @@ def _take(file: _File, root: Path, reading: Reading) -> Iterator[_File]:
         reading.problems.append(Problem(origin.path, None, cause))
         return
     reading.files.append(origin.thread)
+    reading.threads[origin.path] = origin.thread
+    if why := _why_personal(file, root, shareable, found):
+        reading.personal[origin.path] = why
     for item in found:
         if isinstance(item, Draft):
             reading.drafts.append(item)
@@ -141,17 +163,21 @@ def _take(file: _File, root: Path, reading: Reading) -> Iterator[_File]:
             reading.problems.append(item)
         else:
             try:
-                yield _File(_included(item, file.path, root), item)
+                yield _File(_included(item, file.path, root), item, is_personal=bool(why))
             except InvalidInput as error:
                 reading.problems.append(Problem(origin.path, item.line, str(error)))
 
 
 def read_sources(
-    paths: Sequence[Path], root: Path, on_file: Callable[[int, int], None] | None = None
+    paths: Sequence[Path],
+    root: Path,
+    on_file: Callable[[int, int], None] | None = None,
+    shareable: Collection[str] = (),
 ) -> Reading:
     """Read files and folders. `on_file(done, total)` follows each file; includes raise the total.
 
     Only a missing path raises. Whatever else cannot be read is a problem, and the rest is read.
+    `shareable` are the project's files that git tracks, or would.
     """
     root, reading = root.resolve(), Reading()
     named = [file for path in paths for file in _named(path, root, reading.problems)]
@@ -163,9 +189,12 @@ def read_sources(
         seen.add(real)
         return new
 
-    queue = list(filter(is_new, map(_File, named)))
-    for done, file in enumerate(queue, 1):
-        queue.extend(filter(is_new, _take(file, root, reading)))
+    # What a personal file takes in waits until last, since one of the team's may take it in too.
+    queue, later = deque(map(_File, named)), deque[_File]()
+    while queue or later:
+        if is_new(file := (queue or later).popleft()):
+            for included in _take(file, root, shareable, reading):
+                (later if included.is_personal else queue).append(included)
         if on_file:
-            on_file(done, len(queue))
+            on_file(len(seen), len(seen) + len(queue) + len(later))
     return reading

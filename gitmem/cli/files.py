@@ -8,6 +8,7 @@ import typer
 from gitmem.cli import options, terminal
 from gitmem.cli.changing import say_proposed
 from gitmem.cli.terminal import say
+from gitmem.errors import InvalidInput
 from gitmem.model.text import count, one_line
 
 if TYPE_CHECKING:
@@ -63,6 +64,9 @@ def import_files(
     ] = False,
     dry_run: Annotated[bool, options.flag("--dry-run", "Show it, but write nothing.")] = False,
     why: options.MaybeWhy = None,
+    share: Annotated[
+        bool, options.flag("--share", "Share files that git ignores, or from outside, too.")
+    ] = False,
     private: options.Private = False,
     user: options.User = False,
     as_json: options.Json = False,
@@ -74,7 +78,9 @@ def import_files(
 
     Example: `gitmem import --transcripts --dry-run`
     """
-    store = options.store_of(private, user) or "project"
+    if share and (private or user):
+        raise InvalidInput("give only one of --share, --private and --user")
+    store = "project" if share else options.store_of(private, user)
     with terminal.opened() as memory:
         done = memory.import_files(
             paths or (), store=store, dry_run=dry_run, why=why, transcripts=transcripts

@@ -6,7 +6,7 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.changing import report
-from gitmem.cli.team import asking, report_sync
+from gitmem.cli.team import KeepBack, Share, answer_of, asking, report_sync
 from gitmem.cli.terminal import say
 from gitmem.model.text import one_line
 
@@ -79,11 +79,19 @@ def push(
     name: Annotated[str | None, typer.Argument(help="One proposal; by default all.")] = None,
     remote: Annotated[str | None, typer.Option("--remote", help="Where to push.")] = None,
     together: Annotated[bool, options.flag("--together", "As one pull request.")] = False,
+    share: Share = False,
+    keep_back: KeepBack = False,
     as_json: options.Json = False,
 ) -> None:
     """Sync, publish proposals, and open a pull request for each through gh or glab."""
     with terminal.opened() as memory:
         report_sync(
-            memory.push_proposals(name, remote=remote, together=together, confirm=asking(as_json)),
+            memory.push_proposals(
+                name,
+                remote=remote,
+                together=together,
+                answer=answer_of(share, keep_back),
+                confirm=asking(as_json),
+            ),
             as_json,
         )

@@ -9,11 +9,13 @@ import typer
 from gitmem.cli import options, terminal
 from gitmem.cli.changing import report
 from gitmem.cli.terminal import say
+from gitmem.errors import InvalidInput
 from gitmem.model.text import count
 
 if TYPE_CHECKING:
     from gitmem.model.record import StoreName
     from gitmem.team.forge import PullRequest
+    from gitmem.team.questions import Answer
     from gitmem.team.sync import Synced
 
 
@@ -38,10 +40,18 @@ def _sentence(notice: str) -> str:
     return f"{notice[:1].upper()}{notice[1:].rstrip('.')}."
 
 
-def report_sync(done: "Synced", as_json: bool) -> None:
+def report_sync(done: "Synced", as_json: bool, *, push: bool = True) -> None:
     if as_json:
         terminal.as_json(done.to_json())
-        return
+    else:
+        _print_sync(done)
+    if done.stopped and push:
+        terminal.error(f"nothing was pushed: {done.stopped}")
+        raise typer.Exit(1)
+    terminal.notices([done.stopped] if done.stopped else [])
+
+
+def _print_sync(done: "Synced") -> None:
     if done.unshared:
         came = f"Received {count(done.received, 'commit')}" if done.received else "Nothing new"
         say(f"{came} from {done.remote}; {count(done.unshared, 'commit')} not yet shared.")
@@ -55,16 +65,32 @@ def report_sync(done: "Synced", as_json: bool) -> None:
         _say_pull_request(request)
     for notice in done.notices:
         say(_sentence(notice))
+    if done.leaving:
+        title = "This waits for a person:" if done.stopped else "From an earlier gitmem:"
+        say("\n  ".join([title, *done.leaving]))
 
 
 def _confirm(leaving: str) -> bool:
     say(_sentence(leaving))
-    return typer.confirm("Push it?", default=True)
+    is_a_list = "\n" in leaving  # of things that may be private, so Enter alone sends nothing
+    return typer.confirm("Push it?", default=not is_a_list)
 
 
 def asking(as_json: bool) -> Callable[[str], bool] | None:
     """Only someone at a terminal can be asked."""
     return _confirm if sys.stdin.isatty() and sys.stdout.isatty() and not as_json else None
+
+
+Share = Annotated[bool, options.flag("--share", "Send what sync has stopped to ask about.")]
+KeepBack = Annotated[
+    bool, options.flag("--keep-back", "Keep that on this machine, and send the rest.")
+]
+
+
+def answer_of(share: bool, keep_back: bool) -> "Answer | None":
+    if share and keep_back:
+        raise InvalidInput("give only one of --share and --keep-back")
+    return "share" if share else "keep-back" if keep_back else None
 
 
 def sync(
@@ -73,15 +99,19 @@ def sync(
         typer.Argument(help="A remote or an address; by default the last one, or origin."),
     ] = None,
     no_push: Annotated[bool, options.flag("--no-push", "Only fetch and merge.")] = False,
+    share: Share = False,
+    keep_back: KeepBack = False,
     user: options.User = False,
     as_json: options.Json = False,
 ) -> None:
     """Fetch the team's memory, merge it with yours, and push. Nothing is forced."""
     store: StoreName = "user" if user else "project"
     with terminal.opened() as memory:
-        report_sync(
-            memory.sync(remote, store=store, push=not no_push, confirm=asking(as_json)), as_json
+        answer = answer_of(share, keep_back)
+        done = memory.sync(
+            remote, store=store, push=not no_push, confirm=asking(as_json), answer=answer
         )
+    report_sync(done, as_json, push=not no_push)
 
 
 def publish(id: options.Id, why: options.MaybeWhy = None, as_json: options.Json = False) -> None:

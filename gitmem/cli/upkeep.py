@@ -19,14 +19,21 @@ _TREND_POINTS = 8
 
 def run(
     job: Annotated[
-        str, typer.Argument(metavar="nightly|weekly", autocompletion=lambda: ["nightly", "weekly"])
+        str,
+        typer.Argument(
+            metavar="nightly|weekly|compare",
+            autocompletion=lambda: ["nightly", "weekly", "compare"],
+        ),
     ],
     dry_run: Annotated[
         bool, options.flag("--dry-run", "Say what it would do, and change nothing.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run a job now. Nightly counts, retires and writes the journal; weekly makes suggestions."""
+    """Run a job now. Nightly counts, retires and writes the journal; weekly makes suggestions.
+
+    Both begin with compare, which looks for conflicts among memories that arrived uncompared.
+    """
     chosen: Any = job.lower()
     with terminal.opened() as memory:
         done = memory.run(chosen, dry_run=dry_run)

@@ -163,8 +163,8 @@ class _Choosing:
             reason = ""
         elif wording := self._groups_in.intersection((place.entry.id, *place.rewordings)):
             reason = f"it is a rewording of {min(wording)}, which is in the core"
-        elif rival := Packer(self._catalog, self._sieve).standing_rival(place):
-            reason = f"it conflicts with {rival}, which stands"
+        elif rivals := Packer(self._catalog, self._sieve).standing_rivals(place):
+            reason = f"it conflicts with {rivals[0].id}, which stands"
         else:
             reason = ""
         if reason:

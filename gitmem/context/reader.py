@@ -56,6 +56,8 @@ class Reader:
     def deliver(self, loading: Loading, before: str = "") -> Context:
         """Put on record that the reader has this now."""
         self.workspace.ledger.marks.note_days([self.today])
+        in_front = loading.ids("shown", "held", "host")
+        self.workspace.ledger.hits.note_shown(in_front, self.today)
         if self.caller.session:
             now = format_time(self.caller.now)
             loads = [

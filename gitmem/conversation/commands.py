@@ -21,9 +21,9 @@ from gitmem.model.record import STANDING
 from gitmem.model.secrets import without_secrets
 from gitmem.model.text import one_line
 from gitmem.recall.groups import group_of
-from gitmem.signals import blame, moments, retries
+from gitmem.signals import blame, moments, retries, values
 from gitmem.signals.addresses import addresses_in
-from gitmem.signals.complaints import states_trouble
+from gitmem.signals.complaints import main_error, states_trouble
 from gitmem.signals.retries import Retry
 
 _ADVISES = ("rule", "decision", "fact", "measurement", "lesson", "regression", "skill")
@@ -58,7 +58,7 @@ def _track_fixes(conversation: Conversation, happening: Happening) -> None:
 def _doubt(
     reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
 ) -> dict[str, str]:
-    """Returns the memories that the failure points at, each with the kind of thing it gave."""
+    """Returns the memories whose value the error says is not there, each with its kind of value."""
     workspace, now = reader.workspace, format_time(reader.caller.now)
     earlier = {suspicion.id: suspicion for suspicion, _ in suspecting.open_suspicions(workspace)}
     # What the host loads from its own files misleads just as well.
@@ -68,26 +68,25 @@ def _doubt(
     texts = {id: entry.text for id, entry in advice.items()}
     root, cwd = str(workspace.checkout.work_tree or ""), str(workspace.checkout.start.resolve())
     blamed = blame.blame(texts, happening.command, happening.output, root=root, cwd=cwd)
-    for found in blamed:
-        evidence = one_line(without_secrets(found.evidence), 200)
-        replacement = earlier[found.id].replacement if found.id in earlier else None
-        suspicion = Suspicion(found.id, texts[found.id], now, found.used, evidence, replacement)
-        workspace.ledger.suspicions.add(suspicion)
+    for id, used, line in ((found.id, found.used, found.evidence) for found in blamed):
+        evidence = one_line(without_secrets(line), 200)
+        replacement = earlier[id].replacement if id in earlier else None
+        workspace.ledger.suspicions.add(Suspicion(id, texts[id], now, used, evidence, replacement))
         question = (
-            f"This command used `{found.used}` from {found.id}, and failed: {evidence}. Is that "
+            f"This command used `{used}` from {id}, and failed: {evidence}. Is that "
             "memory wrong? If so, report outcome bad with the correction. If the cause lies "
             "elsewhere, such as a server that is not running, keep to the memory."
         )
-        if found.id not in conversation.doubted and loading.say(question):
-            conversation.doubted.append(found.id)
+        if id not in conversation.doubted and loading.say(question):
+            conversation.doubted.append(id)
     suspecting.tell_the_gate(workspace)
-    return {found.id: found.kind for found in blamed}
+    return {found.id: found.kind for found in blamed if found.kind}
 
 
 def _credit(reader: Reader, loading: Loading, command: str) -> None:
     workspace = reader.workspace
     for suspicion, entry in list(suspecting.open_suspicions(workspace)):
-        if suspicion.used in blame.used(entry.text, command):
+        if suspicion.used in (*blame.used(entry.text, command), *values.values_in(command)):
             suspecting.clear(workspace, [entry])
             reader.count_hit(entry.id, "command")
             if loading.say(f"{entry.id} has worked now, so it is no longer in doubt."):
@@ -95,6 +94,19 @@ def _credit(reader: Reader, loading: Loading, command: str) -> None:
     for entry in _advice(_told(reader)).values():
         if blame.used(entry.text, command):
             reader.count_hit(entry.id, "command")
+
+
+def _doubt_what_was_replaced(reader: Reader, failure: Failure, worked: str) -> None:
+    """The error did not point at a memory, but the command worked without that memory's value."""
+    workspace, now = reader.workspace, format_time(reader.caller.now)
+    kept = values.values_in(worked)
+    known = {suspicion.id for suspicion, _ in suspecting.open_suspicions(workspace)}
+    for id, entry in _advice(_told(reader)).items():
+        used = next((v for v in values.advised(entry.text, failure.command) if v not in kept), None)
+        if used and id not in known:
+            evidence = one_line(main_error(failure.output), 200)
+            workspace.ledger.suspicions.add(Suspicion(id, entry.text, now, used, evidence))
+    suspecting.tell_the_gate(workspace)
 
 
 def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, value: str) -> bool:
@@ -156,5 +168,6 @@ def learn_from(
         _track_fixes(conversation, happening)
         _credit(reader, loading, happening.command)
         for failure, retry in mistakes.note_success(reader, conversation, happening):
+            _doubt_what_was_replaced(reader, failure, happening.command)
             if failure.is_last:
                 _refute(reader, loading, failure, retry, happening.command)

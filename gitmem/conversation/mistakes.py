@@ -10,7 +10,7 @@ from gitmem.hosts.events import Happening
 from gitmem.ledger.conversations import Conversation
 from gitmem.ledger.mistakes import Mistake
 from gitmem.model.dates import format_time
-from gitmem.model.secrets import without_secrets
+from gitmem.model.secrets import possible_secret, without_secrets
 from gitmem.model.text import one_line
 from gitmem.signals import retries
 from gitmem.signals.complaints import main_error
@@ -57,13 +57,13 @@ def note_failure(
     reader: Reader, conversation: Conversation, happening: Happening, blamed: dict[str, str]
 ) -> None:
     command, output = happening.command, happening.output
-    if len(command) > _LONGEST_COMMAND or without_secrets(command) != command:
-        return
     if len(output) > 2 * _OUTPUT_ENDS:
         output = f"{output[:_OUTPUT_ENDS]}\n{output[-_OUTPUT_ENDS:]}"
-    folder = _folder(reader, happening)
-    failure = Failure(command, without_secrets(output), folder, conversation.edits, blamed)
-    conversation.failures = [*conversation.failures[1 - _MOST_FAILURES :], asdict(failure)]
+    output = without_secrets(output)
+    conversation.outputs = [*conversation.outputs[1 - _MOST_FAILURES :], output]
+    if len(command) <= _LONGEST_COMMAND and not possible_secret(command):
+        failure = Failure(command, output, _folder(reader, happening), conversation.edits, blamed)
+        conversation.failures = [*conversation.failures[1 - _MOST_FAILURES :], asdict(failure)]
 
 
 def note_success(
@@ -81,7 +81,7 @@ def note_success(
             continue  # it works as it is, so the cause was passing
         is_next = failure.is_last and failure.edits == conversation.edits
         retry = retries.retry_of(failure.command, failure.output, command, is_next=is_next)
-        if retry is None or without_secrets(command) != command:
+        if retry is None or possible_secret(command):
             unfixed.append(asdict(replace(failure, is_last=False)))
             continue
         fixed.append((replace(failure, is_last=is_next), retry))

@@ -2,6 +2,7 @@
 
 A squash keeps no commit, and the branch is then deleted, so commit ids cannot tell. A memory keeps
 a sample of the work instead: `PATH#+HASH` for an added line, and `PATH#-HASH` for a removed one.
+The branch may never be pushed, so its name and the paths are stored as hashes too.
 """
 
 import functools
@@ -12,6 +13,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any, TypeVar
 
 from gitmem.model.record import Record
+from gitmem.model.sharing import hashed
 from gitmem.model.text import one_line
 from gitmem.store import history, refs
 from gitmem.store.code import Checkout
@@ -22,6 +24,7 @@ _FILES = 6
 # Review changes some lines before a branch lands.
 _ENOUGH = 0.6
 _VERSIONS = 50
+_RECENT_COMMITS = 1000
 _USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 _MOST_ANSWERS = 4096
 
@@ -142,26 +145,46 @@ class Branches:
         versions = self._git.raw("cat-file", "--batch", stdin="\n".join([*blobs, ""]).encode())
         return {*_lines(versions), *(h for target in targets for h in self._lines_at(target, path))}
 
+    def _paths(self, *targets: str) -> dict[str, str]:
+        """Each path by its hash: those that the commits have, and those that they had lately."""
+        recent = ("log", "-z", "--name-only", "--format=", "--no-renames", f"-{_RECENT_COMMITS}")
+        paths = self._git.fields(*recent, *targets, "--")
+        for target in targets:
+            paths += self._git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", target)
+        return {hashed(path): path for path in paths}
+
+    def _named(self, branch: str) -> str | None:
+        """The branch's name, if this clone knows it. An earlier release stored the name itself."""
+        if branch != hashed(branch):
+            return branch
+        names = (
+            ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in self._refs
+        )
+        return next((name for name in names if hashed(name) == branch), None)
+
     def _has_landed(self, sample: Sequence[str], targets: Sequence[str]) -> bool:
         held = functools.cache(functools.partial(self._has_held, targets))
-        found = 0
-        for path, _, mark in (item.rpartition("#") for item in sample):
-            with suppress(GitFailed):  # the path came from the branch, and may be nonsense
+        paths, found = self._once(self._paths, *targets) if sample else {}, 0
+        for stored, _, mark in (item.rpartition("#") for item in sample):
+            if (path := paths.get(hashed(stored))) is None:
+                found += mark.startswith("-")
+                continue
+            with suppress(GitFailed):  # a shallow clone may lack the file
                 if mark.startswith("+"):
                     found += mark[1:] in held(path)
                 else:
                     found += any(mark[1:] not in self._lines_at(target, path) for target in targets)
         return found >= max(len(sample) * _ENOUGH, 1)
 
-    def _judge(self, branch: str, sample: tuple[str, ...]) -> bool:
+    def _judge(self, branch: str | None, sample: tuple[str, ...]) -> bool:
         commit, current = self._head
-        if not commit or current == branch:
+        if not commit or (branch and current == branch):
             return False
         targets = list(dict.fromkeys([commit, *self._tips(self._trunk or "")]))
         if self._has_landed(sample[:_SAMPLE], targets):
             return False
         # The sample may have been rewritten since. While the branch is there, ask it.
-        tips = self._tips(branch)
+        tips = self._tips(branch) if branch else []
         ahead = [
             tip for tip in tips if not any(history.is_ancestor(self._git, tip, t) for t in targets)
         ]
@@ -170,8 +193,10 @@ class Branches:
         return bool(sample)
 
     def warning(self, record: Record) -> str | None:
-        if record.branch and self._once(self._judge, record.branch, record.work):
-            return (
-                f"unmerged: learned on the branch {one_line(record.branch)}, which has not landed"
-            )
-        return None
+        if not record.branch:
+            return None
+        name = self._once(self._named, record.branch)
+        if not self._once(self._judge, name, record.work):
+            return None
+        where = f"the branch {one_line(name)}" if name else "another branch"
+        return f"unmerged: learned on {where}, which has not landed"

@@ -19,13 +19,13 @@ from gitmem.model.entry import Entry
 from gitmem.model.fields import record_from_json
 from gitmem.model.guard import has_guard
 from gitmem.model.layout import is_memory_path
-from gitmem.model.record import Record
+from gitmem.model.record import STANDING, Record
 from gitmem.model.rights import is_guarded
 from gitmem.model.text import one_line, printable
 from gitmem.store import trees
 from gitmem.store.store import Store
 
-FILE_NAME = "index-2.sqlite"
+FILE_NAME = "index-3.sqlite"
 
 # `files` has every file. `documents` has the one that stands for each id. Its rows are never
 # updated, only replaced, so a process can follow it by `n` and by `removed`.
@@ -44,6 +44,7 @@ CREATE INDEX IF NOT EXISTS documents_by_digest ON documents (digest);
 CREATE INDEX IF NOT EXISTS documents_by_kind ON documents (kind, status);
 CREATE INDEX IF NOT EXISTS firm_documents ON documents (n) WHERE firm;
 CREATE INDEX IF NOT EXISTS failed_documents ON documents (n) WHERE failed;
+CREATE TABLE IF NOT EXISTS compared (id TEXT PRIMARY KEY, says TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS removed (n INTEGER);
 CREATE TABLE IF NOT EXISTS postings (
     term TEXT, n INTEGER, count INTEGER, PRIMARY KEY (term, n)) WITHOUT ROWID;
@@ -257,6 +258,8 @@ class Catalog:
             *(json.dumps(list(counts)), saved),
         )
         n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 16})", values).lastrowid
+        if record.status not in STANDING:  # others may come before it is back
+            self.db.execute("DELETE FROM compared WHERE id = ?", (record.id,))
         postings = [(term, n, count) for term, count in counts.items()]
         self.db.executemany("INSERT INTO postings VALUES (?, ?, ?)", postings)
         links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]

@@ -35,17 +35,6 @@ def read(pairs: Sequence[tuple[str, str]]) -> Sequence[Vectors | None]:
         return [None] * len(pairs)
 
 
-def rationed(most: int) -> Read:
-    """A `read` that answers None once it has read this many pairs."""
-
-    def within_ration(pairs: Sequence[tuple[str, str]]) -> Sequence[Vectors | None]:
-        nonlocal most
-        most -= len(pairs)
-        return read(pairs) if most >= 0 else [None] * len(pairs)
-
-    return within_ration
-
-
 def release() -> None:
     """Give the model's memory back. It loads again at the next use."""
     _loaded.clear()

@@ -1,6 +1,7 @@
 """The memories that the jobs look at. Each query leaves the rest of the store unread."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Literal
 
@@ -41,3 +42,14 @@ def having(catalog: Catalog, field: Literal["cites", "stance", "wrap_up"]) -> li
 
 def mentioning(catalog: Catalog, piece: str) -> list[Entry]:
     return list(catalog.select(f"{_STANDING} AND instr({json_field('text')}, ?)", piece))
+
+
+def lapsed(catalog: Catalog, store: str, today: date, shown: Iterable[str]) -> list[Entry]:
+    """Those that a rule retired, and that have not expired or were shown here."""
+    retired = f"status = 'retired' AND {json_field('lapsed')} IS NOT NULL"
+    dated = catalog.select(
+        f"store = ? AND {json_field('expires')} >= ? AND {retired}", store, today.isoformat()
+    )
+    listed = f"id IN (SELECT value FROM json_each(?)) AND store = ? AND {retired}"
+    found = (*dated, *catalog.select(listed, json.dumps(list(shown)), store))
+    return list({entry.id: entry for entry in found}.values())

@@ -1,4 +1,7 @@
-"""Sameness for an import. No statement is merged away; rewordings are linked."""
+"""Compare an import within its own commit. No statement is merged away; rewordings are linked.
+
+A large import is only kept from repeating a failure here. The rest is left to `comparing`.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -6,21 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from gitmem.caller import Caller
-from gitmem.index import entailment
 from gitmem.index.embedder import ModelUnavailable, Vectors
 from gitmem.learn import linking, neighbours
+from gitmem.learn.comparing import AT_ONCE, LEAST_COSINE, may_compare, weighty
 from gitmem.learn.neighbours import Judged
 from gitmem.model.entry import Entry
 from gitmem.model.record import STANDING, Record
 from gitmem.workspace import Workspace
 
-# A larger import is compared with failed memories only, or it would hold the lock for minutes.
-_MOST_COMPARED = 2000
-# Past this, the entailment model only checks the links that the rules find, up to a ration.
-_MOST_READ_IN_FULL = 200
-_RATION = 300
 _CANDIDATES = 3
-_LEAST_COSINE = 0.55
 _NOT_COMPARED = ("note", "friction")
 
 
@@ -29,11 +26,6 @@ def _vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors | None:
         return workspace.vectors.of(texts, workspace.progress)
     except ModelUnavailable:
         return None
-
-
-def _may_compare(record: Record, other: Record) -> bool:
-    """Whoever wrote a file meant its lines to be different things."""
-    return other.has_failed or not record.thread or record.thread != other.thread
 
 
 class _Pool:
@@ -45,7 +37,6 @@ class _Pool:
         self._workspace = workspace
         self._stored = len(stored)
         self.entries = [*stored, *(Entry(record, "project", "") for record in new)]
-        self._ration = entailment.rationed(_RATION) if len(new) > _MOST_READ_IN_FULL else None
         self._failed = np.array([entry.record.has_failed for entry in self.entries])
         self._vectors = _vectors(workspace, [entry.text for entry in self.entries])
 
@@ -59,32 +50,38 @@ class _Pool:
             cosines = self._workspace.vectors.embedder.calibrated(
                 self._vectors[rows] @ self._vectors[row]
             )
-            rows = rows[np.argsort(-cosines)][: int((cosines >= _LEAST_COSINE).sum())]
+            rows = rows[np.argsort(-cosines)][: int((cosines >= LEAST_COSINE).sum())]
         near = [
-            self.entries[other]
-            for other in rows
-            if _may_compare(record, self.entries[other].record)
+            self.entries[other] for other in rows if may_compare(record, self.entries[other].record)
         ]
         nearest = {
             e.id: e for e in (*near[:_CANDIDATES], *(e for e in near if e.record.has_failed))
         }
-        ration = None if any(e.record.has_failed for e in nearest.values()) else self._ration
         # An edited line that only rewords a failed one is still that failure.
         return neighbours.judge(
-            self._workspace, replace(record, supersedes=()), list(nearest.values()), ration=ration
+            self._workspace, replace(record, supersedes=()), list(nearest.values())
         )
+
+
+def compared_in_full(records: Sequence[Record], restored: Collection[str]) -> list[Record]:
+    new = _statements(records)
+    return [record for record in new if record.id not in restored] if len(new) <= AT_ONCE else []
+
+
+def _statements(records: Sequence[Record]) -> list[Record]:
+    return [r for r in records if r.status in STANDING and r.kind not in _NOT_COMPARED]
 
 
 def link_batch(
     workspace: Workspace, caller: Caller, records: Sequence[Record], restored: Collection[str]
 ) -> list[Record]:
-    """The records that gain links, and the frictions that they open with what was stored before.
+    """The records that gain links, and the frictions that they open.
 
     `restored` came from an export. They keep the links they have, unless they repeat a failure.
     """
-    new = [r for r in records if r.status in STANDING and r.kind not in _NOT_COMPARED]
+    new = _statements(records)
     ended = {id for record in records for id in record.supersedes}
-    is_large = len(new) > _MOST_COMPARED
+    is_large = len(new) > AT_ONCE
     stored = [
         entry
         for entry in (workspace.catalog.entries() if new else ())
@@ -96,14 +93,11 @@ def link_batch(
     ]
     if not new or (is_large and not stored):
         return []
-    pool, stored_ids = _Pool(workspace, stored, new), {entry.id for entry in stored}
+    pool = _Pool(workspace, stored, new)
     changed = []
     for at, record in enumerate(new):
         judged = pool.judged(at, failed_only=is_large or record.id in restored)
-        # What nobody has vouched for yet is not worth a person's time as a friction.
-        rivals = () if record.extra.get("candidate") else stored_ids
-        counted = [j for j in judged if j.is_duplicate or (j.is_conflict and j.entry.id in rivals)]
-        if counted:
+        if counted := weighty(record, judged):
             after, *opened = linking.linked(workspace, caller, record, counted)
             changed += [
                 replace(after, similar=tuple(dict.fromkeys((*record.similar, *after.similar)))),

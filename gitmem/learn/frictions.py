@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from gitmem.caller import Caller
+from gitmem.learn.suggesting import derived_id
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
@@ -20,8 +21,21 @@ def new_friction(caller: Caller, summary: str, sides: Sequence[Record], advice: 
     return friction(summary, sides, advice, id=new_id(), author=caller.actor, created=caller.now)
 
 
-def for_conflict(caller: Caller, earlier: Record, later: Record, reason: str) -> Record:
-    return new_friction(caller, f"Two memories conflict: {reason}.", (earlier, later), CHOOSE)
+def conflict_id(one: Sequence[Entry], other: Sequence[Entry]) -> str:
+    """Of two groups of rewordings. Every clone that finds their conflict gives it this id."""
+    first = (min(group, key=lambda e: (e.record.created, e.id)).id for group in (one, other))
+    return derived_id("conflict", *sorted(first))
+
+
+def for_conflict(caller: Caller, id: str, one: Record, other: Record, reason: str) -> Record:
+    """Of two sides that were written in the same second, `one` counts as the earlier."""
+    sides = sorted((one, other), key=lambda side: side.created)
+    summary = f"Two memories conflict: {reason}."
+    return friction(summary, sides, CHOOSE, id=id, author=caller.actor, created=caller.now)
+
+
+def notice(opened: Record) -> str:
+    return f"{opened.about[1]} conflicts with {opened.about[0]}; see the friction {opened.id}"
 
 
 def open_about(workspace: Workspace, id: str) -> list[Entry]:

@@ -50,7 +50,7 @@ def linked(
     rivals = [j for j in judged if j.is_conflict]
     # A contradiction of one member outweighs a likeness to another. Failure outweighs both.
     opposed = {id for j in rivals for id in _ids(groups[j.entry.id])}
-    own = {record.id}
+    stored, own = catalog.get(record.id), {record.id}
     links: list[str] = []
     duplicates = [j.entry for j in judged if j.is_duplicate]
     for entry in sorted(duplicates, key=lambda e: not gate.failed_member(groups[e.id])):
@@ -59,6 +59,8 @@ def linked(
         if len(links) < _MOST_LINKS and (entry.record.has_failed or not clashes):
             links.append(entry.id)
             own |= members
+    ours = [*(group_of(catalog, stored) if stored else [Entry(record, "project", "")])]
+    ours += [member for id in links for member in groups[id]]
     opened: list[Record] = []
     if not any(gate.failed_member(groups[id]) for id in links):
         for rival in sorted(rivals, key=lambda j: precedence(j.entry.record), reverse=True):
@@ -67,12 +69,12 @@ def linked(
                 catalog, rival.entry.record, caller.now.date(), gate.failed_member(group)
             )
             is_new = not _in_dispute(workspace, own, _ids(group)) and not any(
-                f.about[0] in _ids(group) for f in opened
+                _ids(group).intersection(f.about) for f in opened
             )
-            if is_new and not withheld and len(opened) < _MOST_FRICTIONS:
-                opened.append(
-                    frictions.for_conflict(caller, rival.entry.record, record, rival.verdict.reason)
-                )
+            id = frictions.conflict_id(group, ours)
+            if is_new and not (withheld or catalog.get(id)) and len(opened) < _MOST_FRICTIONS:
+                sides = rival.entry.record, record
+                opened.append(frictions.for_conflict(caller, id, *sides, rival.verdict.reason))
     return [replace(record, similar=tuple(links)), *opened]
 
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from gitmem import sameness
 from gitmem.index.corpus import Mask, Scores
-from gitmem.index.embedder import Embed
-from gitmem.index.entailment import Read
 from gitmem.model import measurement
 from gitmem.model.entry import Entry
 from gitmem.model.outcomes import tells_of_trouble
@@ -68,14 +66,14 @@ def warm_up(workspace: Workspace, text: str) -> None:
         workspace.embed_everything()
 
 
-def _closeness(workspace: Workspace, text: str, embed: Embed | None) -> Scores:
+def _closeness(workspace: Workspace, text: str, least_cosine: float) -> Scores:
     """Zero or more for the documents that are near enough to be judged."""
-    corpus = workspace.corpus
+    corpus, embed = workspace.corpus, workspace.embedding_for(text)
     if embed is None:
         return score_keywords(corpus, text).coverage - _LEAST_COVERAGE
     corpus.embed_more(workspace.vectors, workspace.progress)
     cosines = corpus.cosines(embed([text])[0])
-    return workspace.vectors.embedder.calibrated(cosines) - _LEAST_COSINE
+    return workspace.vectors.embedder.calibrated(cosines) - least_cosine
 
 
 def _closest(closeness: Scores, among: Mask, count: int) -> list[int]:
@@ -85,17 +83,24 @@ def _closest(closeness: Scores, among: Mask, count: int) -> list[int]:
     return list(rows[np.argsort(-closeness[rows], kind="stable")][:count])
 
 
-def _candidates(workspace: Workspace, record: Record, embed: Embed | None) -> list[Entry]:
+def near(
+    workspace: Workspace,
+    record: Record,
+    *,
+    least_cosine: float = _LEAST_COSINE,
+    most: int = _CANDIDATES,
+) -> list[Entry]:
+    """The candidates for the judge, the nearest first."""
     corpus, catalog = workspace.corpus, workspace.catalog
     with catalog.steady():
         corpus.refresh()
         if not (statements := corpus.statements()).any():
             return []
-        closeness = _closeness(workspace, record.text, embed)
-        near = statements & (closeness >= 0)
-        rows = _closest(closeness, near, _CANDIDATES)
+        closeness = _closeness(workspace, record.text, least_cosine)
+        close = statements & (closeness >= 0)
+        rows = _closest(closeness, close, most)
         for flag in ("failed", "firm"):
-            rows += _closest(closeness, near & corpus.rows[flag], _RESERVED)
+            rows += _closest(closeness, close & corpus.rows[flag], _RESERVED)
         found = corpus.entries(np.array(list(dict.fromkeys(rows)), np.intp))
         found += catalog.with_text(record.text)
         found += catalog.linking_to(measurement.subject_of(record), "measures")
@@ -115,9 +120,7 @@ def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
     return verdict
 
 
-def judge(
-    workspace: Workspace, record: Record, others: Sequence[Entry], *, ration: Read | None = None
-) -> list[Judged]:
+def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list[Judged]:
     """The weightiest relations first. Memories that no longer count for anything are left out."""
     live = [
         entry
@@ -130,11 +133,7 @@ def judge(
     if not live:
         return []
     texts = [entry.text for entry in live]
-    embed, read = workspace.judging_models(record.text)
-    if read and ration:
-        verdicts = sameness.compare(record.text, texts, embed, ration, seeking=False)
-    else:
-        verdicts = sameness.compare(record.text, texts, embed, read)
+    verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
     judged = [
         Judged(e, _in_context(record, e.record, v)) for e, v in zip(live, verdicts, strict=True)
     ]
@@ -144,8 +143,7 @@ def judge(
 def find(workspace: Workspace, record: Record) -> list[Judged]:
     if record.kind in ("note", "friction", "prediction"):
         return []
-    embed = workspace.embedding_for(record.text)
-    return judge(workspace, record, _candidates(workspace, record, embed))
+    return judge(workspace, record, near(workspace, record))
 
 
 def for_writer(judged: Sequence[Judged]) -> tuple[Neighbour, ...]:

@@ -23,9 +23,10 @@ _PROMPT_LENGTH = 20_000
 @dataclass
 class Conversation:
     """`tip` is the project store's commit at the last event. `failing` maps what a command was
-    for to the command that failed at it, and `failures` are the latest such commands with their
-    errors. `doubted` are the memories that it was asked for a verdict on. `checked` says, for each
-    reader, in which state of the memory its context was last looked over."""
+    for to the command that failed at it, and `failures` are those that may yet be retried.
+    `outputs` are the latest errors. `doubted` are the memories that it was asked for a verdict on.
+    `checked` says, for each reader, in which state of the memory its context was last looked over.
+    """
 
     session: str
     agent: str
@@ -42,6 +43,7 @@ class Conversation:
     edits: int = 0
     failing: dict[str, str] = field(default_factory=dict)
     failures: list[dict[str, Any]] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
     doubted: list[str] = field(default_factory=list)
     fixed: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)

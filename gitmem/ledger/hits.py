@@ -11,6 +11,7 @@ SCHEMA = """
 CREATE TABLE IF NOT EXISTS hits (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, day TEXT, session TEXT, how TEXT, place TEXT,
     UNIQUE (id, day, session));
+CREATE TABLE IF NOT EXISTS shown (id TEXT PRIMARY KEY, day TEXT) WITHOUT ROWID;
 """
 _KEPT = timedelta(days=90)
 
@@ -41,6 +42,16 @@ class Hits:
                 self._db.executemany(
                     "INSERT OR IGNORE INTO hits VALUES (NULL, ?, ?, ?, ?, ?)", rows
                 )
+
+    def note_shown(self, ids: Iterable[str], day: date) -> None:
+        """Being put in front of an agent is no hit, but it keeps a memory from decay."""
+        if rows := [(id, day.isoformat()) for id in ids]:
+            query = "INSERT OR REPLACE INTO shown VALUES (?, ?)"
+            with database.transaction(self._db):
+                self._db.executemany(query, rows)
+
+    def last_shown(self) -> dict[str, date]:
+        return {id: date.fromisoformat(day) for id, day in self._db.execute("SELECT * FROM shown")}
 
     def ids(self) -> set[str]:
         return {id for (id,) in self._db.execute("SELECT DISTINCT id FROM hits")}

@@ -20,10 +20,12 @@ from gitmem.model.fields import with_text
 from gitmem.model.layout import slug
 from gitmem.model.lifecycle import with_source
 from gitmem.model.record import STANDING, UNVOUCHED
-from gitmem.model.secrets import refuse_secret
+from gitmem.model.secrets import SECRET_FIX, possible_secret, refuse_secret
+from gitmem.model.sharing import shared_reason
 from gitmem.model.ticket import Ticket
 from gitmem.store import history
 from gitmem.workspace import Workspace
+from gitmem.write import privacy
 from gitmem.write.building import build_commit
 from gitmem.write.commit import commit_act, parse_reason, store_of
 from gitmem.write.proposing import PREFIX
@@ -105,6 +107,9 @@ class Improving:
         )
         changed = replace(old, text=record.text, reviewed=reviewed)
         act = Act("improve", (changed,), reason, title, trailers=trailers, files=files)
+        if self._store.name == "project":
+            privacy.refuse_private_text(self._workspace, act)
+            act = replace(act, reason=shared_reason(reason))
         commit = build_commit(self._workspace, self._caller, self._store, [parent], act)
         if not self._store.objects.swap_if_at(self._ref, self._tip, commit, "gitmem: improve"):
             raise StoreError(f"someone else is improving {self._entry.id}; try again")
@@ -206,7 +211,8 @@ class Improving:
             raise InvalidInput(
                 f"the goal must be above 0 and at most 1, and the rounds 1 to {_MOST_ROUNDS}"
             )
-        refuse_secret(f"{criteria.about}\n{criteria.command}", "the criteria")
+        if kind := possible_secret(f"{criteria.about}\n{criteria.command}"):
+            raise Refused(f"the criteria may hold {kind}; {SECRET_FIX}")
         if criteria.command and self._caller.is_person:
             checks.approve(workspace.folder, criteria.command)
         cases = (

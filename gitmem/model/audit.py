@@ -20,7 +20,8 @@ _TRAILER = re.compile(r"Gitmem-([A-Za-z-]+): (.*)")
 class Act:
     """One change, which becomes one commit. The first record is the one that it is about.
 
-    One that `suggests` is proposed whoever makes it, under that key.
+    One that `suggests` is proposed whoever makes it, under that key. `private_reason` is the
+    reason in full, where `reason` leaves out what must stay on this machine.
     """
 
     op: str
@@ -31,6 +32,7 @@ class Act:
     trailers: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes | None] = field(default_factory=dict)
     suggests: str | None = None
+    private_reason: str = ""
 
     def including(self, *records: Record) -> "Act":
         """The act with these records added, or put in place of their earlier states."""

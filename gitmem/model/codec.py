@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from gitmem.errors import InvalidInput
 from gitmem.model import front
-from gitmem.model.fields import DATE_FIELDS, MAX_TEXT, build_record, parse_fields
+from gitmem.model.fields import DATE_FIELDS, MAX_TEXT, build_record, parse_fields, respelt_keys
 from gitmem.model.layout import id_of_path, kind_of_path
 from gitmem.model.record import LEADING_FIELDS, TRAILING_FIELDS, Record
 from gitmem.model.text import decode
@@ -27,7 +27,10 @@ def parse(data: bytes, path: str, birth: Birth = _unknown_birth) -> Record:
     if len(data) > MAX_FILE_BYTES:
         raise InvalidInput(f"the file is over {MAX_FILE_BYTES:,} bytes")
     source, body = front.split(decode(data))
-    fields = {"kind": kind_of_path(path), **parse_fields(front.load(source or ""))}
+    raw = front.load(source or "")
+    for key, name in respelt_keys(raw).items():
+        raw[name] = raw.pop(key)
+    fields = {"kind": kind_of_path(path), **parse_fields(raw)}
     says_its_birth = "author" in fields and "created" in fields
     author, created = _unknown_birth() if says_its_birth else birth()
     return build_record(body, fields, id=id_of_path(path), author=author, created=created)
@@ -73,6 +76,9 @@ def rewrite(data: bytes, path: str, after: Record, birth: Birth = _unknown_birth
     """The file `data`, changed only as far as it must be to read as `after`."""
     source = front.split(decode(data))[0] or ""
     order = [*LEADING_FIELDS, *after.extra, *TRAILING_FIELDS]
+    raw = front.load(source)
+    for key, name in respelt_keys(raw).items():
+        source = front.rewrite(source, {key: None, name: raw[key]}, order)
     # A hand-written file leans on defaults, and one change can shift another field's default.
     while changes := field_changes(parse(_join(source, after.text).encode(), path, birth), after):
         values = _for_yaml({name: new for name, (_, new) in changes.items()})

@@ -4,7 +4,8 @@ import difflib
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 from typing import Any, cast, get_args
@@ -16,6 +17,7 @@ from gitmem.model.dates import parse_date, parse_time
 from gitmem.model.front import MAX_DEPTH
 from gitmem.model.record import (
     COUNTS,
+    STANDING,
     STARTING_TRUST,
     Kind,
     Record,
@@ -35,7 +37,7 @@ OUTPUT_KEYS = frozenset(
     {"text", "path", "store", "score", "warnings", "explain", "rewordings", "group_size"}
 )
 
-DATE_FIELDS = frozenset({"created", "failed", "expires", "refresh", "used"})
+DATE_FIELDS = frozenset({"created", "failed", "expires", "refresh", "used", "last_shown"})
 
 _STRATEGIC_KINDS = ("rule", "decision", "regression", "skill", "prediction")
 _FIRST_STATUS: dict[str, Status] = {"decision": "decided", "friction": "open", "prediction": "open"}
@@ -153,7 +155,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "tier": choice(Tier),
     "source": choice(Source),
     "stance": choice(Stance),
-    "pinned": parse_flag,
+    **dict.fromkeys(("pinned", "decays"), parse_flag),
     **dict.fromkeys(("author", "decided_by"), _author),
     "trust": _trust,
     **dict.fromkeys(("created", "failed"), parse_time),
@@ -165,9 +167,11 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure", "reviewed"), _text),
     "when": _moments,
     **dict.fromkeys(("cites", "work"), _items),
-    **dict.fromkeys(("expires", "refresh", "used"), parse_date),
+    **dict.fromkeys(("expires", "refresh", "used", "last_shown"), parse_date),
     **dict.fromkeys((*COUNTS, "position", "quarantines", "failed_checks"), parse_count),
 }
+_OFTEN_MISSPELT = ("status", "expires")
+_AFFECT_SERVING = (*_OFTEN_MISSPELT, "kind", "tier", "pinned", "paths", "when", "topic")
 _REQUIRED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
 
 
@@ -200,6 +204,40 @@ def parse_field(name: str, value: object, *, today: date | None = None) -> Any:
         return parsed
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error}") from None
+
+
+def field_name(key: str) -> str:
+    """`Status` and `guard-paths` name the fields `status` and `guard_paths`."""
+    spelt = re.sub(r"[\s-]+", "_", str(key).strip().casefold())
+    return spelt if spelt in _PARSERS else key
+
+
+def _meant_field(key: str, value: object, candidates: Collection[str]) -> str | None:
+    """The field that a key of the writer's own seems meant for, if the value fits that field."""
+    name = field_name(key)
+    if name not in _PARSERS:
+        near = difflib.get_close_matches(key.casefold(), _OFTEN_MISSPELT, n=1, cutoff=0.7)
+        name = near[0] if near else name
+    with suppress(InvalidInput):
+        if name in candidates and parse_field(name, value):
+            return name
+    return None
+
+
+def respelt_keys(raw: Mapping[str, object]) -> dict[str, str]:
+    """The keys of a file, such as `Status`, that stand for a field, each with that field.
+
+    A file that gitmem wrote may have such a key as a field of its writer's own. There it counts
+    only where it takes the memory out of service.
+    """
+    is_complete = all(name in raw for name in _REQUIRED)
+    respelt = {}
+    for key, value in ((key, value) for key, value in raw.items() if key not in _PARSERS):
+        name = _meant_field(key, value, _OFTEN_MISSPELT if is_complete else _AFFECT_SERVING)
+        ends_it = name == "status" and parse_field("status", value) not in STANDING
+        if name and (name not in raw or (ends_it and raw.get("status") in STANDING)):
+            respelt[key] = name
+    return respelt
 
 
 def parse_fields(raw: Mapping[str, object], *, today: date | None = None) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from gitmem.errors import InvalidInput, Refused
 from gitmem.model.actor import is_person
 from gitmem.model.codec import field_changes
 from gitmem.model.fields import OUTPUT_KEYS, with_fields, with_text
-from gitmem.model.record import COUNTS, STANDING, STARTING_TRUST, UNVOUCHED, Record, Source
+from gitmem.model.record import COUNTS, STANDING, STARTING_TRUST, UNVOUCHED, Record, Source, Status
 from gitmem.model.rights import is_persons_decision
 
 # Fields that an act of their own sets, so that the audit log names what happened.
@@ -32,6 +32,7 @@ _SET_BY = {
     **dict.fromkeys(("quarantines", "failed_checks"), "use revalidate"),
     "reviewed": "a person's approval or revalidation sets it",
     "quote": "it is checked against the user's prompt, so give it as --quote",
+    "last_shown": "it is when an agent was last given the memory",
     "lapsed": "it names the rule that retired it",
     "breaches": "wrap-ups, corrections and `gitmem resolve` count them",
     "about": "a friction is about what opened it",
@@ -89,6 +90,13 @@ def reopen(record: Record, actor: str) -> Record:
     return replace(record, status="open", extra={**record.extra, "reopened_by": actor})
 
 
+def unlapsed(record: Record) -> Record:
+    """Back in service, after a rule retired it too soon."""
+    is_open = record.kind in ("note", "prediction") or record.extra.get("candidate")
+    status: Status = "open" if is_open else "decided" if record.kind == "decision" else "active"
+    return replace(record, status=status, lapsed=None)
+
+
 def retire(record: Record) -> Record:
     if record.status == "superseded":
         raise Refused(f"{record.id} is superseded, so it is not served; retire its successor")
@@ -122,7 +130,7 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
             restored[name] = _within_trust(value) if name == "trust" else max(value, 0)
         elif now.get(name) in (old, new):
             restored[name] = old
-        elif name != "used":
+        elif name not in ("used", "last_shown"):
             raise Refused(f"the {name} of {current.id} has changed again since; undo that first")
     reverted = with_fields(with_text(current, restored.pop("text", current.text)), restored)
     most = max(reverted.trust_ceiling, current.trust if "source" not in restored else 0)

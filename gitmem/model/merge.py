@@ -9,7 +9,7 @@ from gitmem.model.rights import is_protected, needs_person
 
 _ADDED_UP = (*COUNTS, "quarantines", "failed_checks")
 _SETS = ("supersedes", "similar", "distinct", "about", "paths", "when", "cites")
-_LATEST_WINS = ("used", "refresh")
+_LATEST_WINS = ("used", "last_shown", "refresh")
 _FAILURE = ("failed", "failure", "was")
 # Where both sides changed the status, the one that serves less wins.
 _STATUS_ORDER = ("active", "decided", "open", "quarantined", "retired", "superseded")
@@ -97,5 +97,7 @@ def undercuts(base: Record, other: Record, protected: Record, merged: Record) ->
 
 def upheld(protected: Record, merged: Record) -> Record:
     """The protected side, with both sides' counts. A failure is reported, and does not silence."""
-    kept = {name: getattr(merged, name) for name in (*COUNTS, "used", "failure", "failed")}
+    kept = {
+        name: getattr(merged, name) for name in (*COUNTS, "used", "last_shown", "failure", "failed")
+    }
     return replace(protected, **kept)

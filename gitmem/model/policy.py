@@ -2,8 +2,9 @@
 
 import difflib
 import functools
+import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any, Literal
@@ -14,10 +15,11 @@ from gitmem.model.layout import POLICY_PATH
 from gitmem.model.record import Record
 from gitmem.model.schedule import parse_schedule
 from gitmem.model.signers import parse_signers
-from gitmem.model.text import decode, one_line
+from gitmem.model.text import decode, folded, one_line
 
 MAX_POLICY_BYTES = 200_000
 _MOST_DOTS = 200
+_PROTECTING_TABLES = ("private", "review", "people")
 _LARGEST_SETTING = 1_000_000
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -85,10 +87,16 @@ class Policy:
         return chosen or self.review_everything
 
 
+def _topics(written: Sequence[str]) -> set[str]:
+    """Several may be written as one, and "Customer data" is "customer-data"."""
+    parts = (part for text in written for part in re.split("[,;，、|]", text))
+    return {folded(part).strip() or part.strip() for part in parts} - {""}
+
+
 def _selects(
     record: Record, kinds: Sequence[str], topics: Sequence[str], sources: Sequence[str]
 ) -> bool:
-    on_topic = (record.topic or "").casefold() in map(str.casefold, topics)
+    on_topic = bool(topics) and not _topics([record.topic or ""]).isdisjoint(_topics(topics))
     return on_topic or record.kind in kinds or record.source in sources
 
 
@@ -192,19 +200,70 @@ def _tables(data: bytes) -> dict[str, Any]:
     return tomllib.loads(text)
 
 
+def _given(tables: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    for table, values in tables.items():
+        if isinstance(values, dict):
+            yield from ((f"{table}.{name}", value) for name, value in values.items())
+        else:
+            yield table, values
+
+
+def _meant(key: str) -> str:
+    """What is to stay private is obeyed however it is capitalised, and in the singular too."""
+    spelt = re.sub(r"[\s_-]+", ".", key.strip().casefold()).removesuffix("s") + "s"
+    return spelt if spelt in _SETTINGS and spelt.startswith("private.") else key
+
+
+def _line_of(data: bytes, key: str) -> int:
+    table, _, name = key.rpartition(".")
+    lines = list(enumerate(decode(data).split("\n"), 1))
+    start = next((n for n, line in lines if table and line.strip("[] ").startswith(table)), 1)
+    return next((n for n, line in lines[start - 1 :] if name in line.partition("#")[0]), start)
+
+
+def _parse_at_line(data: bytes, key: str, setting: str, value: object) -> Any:
+    try:
+        return _parse_setting(setting, value)
+    except InvalidInput as error:
+        raise InvalidInput(f"at line {_line_of(data, key)}, {error}") from None
+
+
+def _seems_to_protect(key: str) -> str | None:
+    """The setting that an unknown key was probably meant for, if that one keeps something back."""
+    table, _, name = key.casefold().partition(".")
+    protecting = [one for one in _SETTINGS if one.startswith(_PROTECTING_TABLES)]
+    in_table = difflib.get_close_matches(table, _PROTECTING_TABLES, n=1, cutoff=0.7)
+    if in_table or table.startswith(_PROTECTING_TABLES):
+        return difflib.get_close_matches(key.casefold(), protecting, n=1, cutoff=0)[0]
+    # A forgotten heading leaves the key in another table, or in none.
+    last = (name or table).removesuffix("s") + "s"
+    return next((one for one in protecting if one.endswith(f".{last}")), None)
+
+
+def slip_in(data: bytes) -> str | None:
+    """A line that was meant to keep something back, and that does not. The file must parse."""
+    for key, _ in _given(_tables(data)):
+        if _meant(key) not in _SETTINGS and (setting := _seems_to_protect(key)):
+            return (
+                f"{POLICY_PATH} has {one_line(key)!r} at line {_line_of(data, key)}, which is not "
+                f"a setting; did you mean {setting!r}? No new text is shared until that line is "
+                "mended by a commit on gitmem/main"
+            )
+    return None
+
+
 @functools.lru_cache(maxsize=16)
 def parse_policy(data: bytes) -> Policy:
     """Unknown settings are ignored: a teammate may run a later gitmem of the same format."""
     try:
         tables = _tables(data)
         _check_version(tables.get("format_version", FORMAT_VERSION))
-        given = {
-            f"{table}.{name}": value
-            for table, values in tables.items()
-            if isinstance(values, dict)
-            for name, value in values.items()
-        }
-        known = {key: _parse_setting(key, given[key]) for key in given if key in _SETTINGS}
+        known: dict[str, Any] = {}
+        for key, value in _given(tables):
+            if (setting := _meant(key)) in _SETTINGS:
+                parsed = _parse_at_line(data, key, setting, value)
+                # Only the private settings have several spellings, and they are all lists.
+                known[setting] = (*known[setting], *parsed) if setting in known else parsed
     except (ValueError, InvalidInput, RecursionError) as error:
         raise InvalidInput(f"{POLICY_PATH} cannot be read: {error}") from None
     return Policy(**{key.replace(".", "_"): value for key, value in known.items()})
@@ -225,6 +284,9 @@ def with_setting(data: bytes, key: str, value: str | int | bool | Sequence[str])
     parsed = _parse_setting(key, value)
     table, _, name = key.partition(".")
     document = tomlkit.parse(decode(data))
+    for other in [other for other, _ in _given(document) if _meant(other) == key != other]:
+        first, dot, last = other.partition(".")  # another spelling would add to the new value
+        del (document[first] if dot else document)[last or first]
     if not isinstance(document.get(table), dict):
         document[table] = tomlkit.table()
     document[table][name] = list(parsed) if isinstance(parsed, tuple) else parsed

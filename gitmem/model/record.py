@@ -55,11 +55,11 @@ LEADING_FIELDS = (
     ),
     *("ref", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
     *("similar", "distinct", "about", "branch", "work", "check"),
-    *("guard_paths", "guard_command", "guard_lines", "lapsed"),
+    *("guard_paths", "guard_command", "guard_lines", "lapsed", "decays"),
     *("failure", "failed", "was", "quarantines", "failed_checks"),
 )
 TRAILING_FIELDS = (
-    *("source", "author", "trust", "created", "hits", "used"),
+    *("source", "author", "trust", "created", "hits", "used", "last_shown"),
     *("good", "unhelpful", "bad", "repeats", "conversations", "breaches"),
 )
 # Tallies of use. They say nothing about content, and add up when two histories meet.
@@ -95,6 +95,7 @@ class Record:
     refresh: date | None = None
     hits: int = 0
     used: date | None = None
+    last_shown: date | None = None
     similar: tuple[str, ...] = ()
     distinct: tuple[str, ...] = ()
     about: tuple[str, ...] = ()
@@ -105,6 +106,7 @@ class Record:
     guard_command: str | None = None
     guard_lines: int = 0
     lapsed: str | None = None
+    decays: bool = False
     failure: str | None = None
     failed: datetime | None = None
     was: Status | None = None

@@ -11,10 +11,12 @@ from gitmem.model.record import COUNTS, STANDING, Record
 Lookup = Callable[[str], Record | None]
 
 # These record use and report trouble. They change nothing that a reader is given.
-_BOOKKEEPING = frozenset({*COUNTS, "used", "failed_checks"})
+_BOOKKEEPING = frozenset({*COUNTS, "used", "last_shown", "failed_checks"})
 _REPORT = frozenset({"failure", "failed"})
 # Each of these can take a decision out of what is served, or make it say something else.
-_SILENCING = frozenset({"text", "kind", "tier", "expires", "paths", "when", "source", "check"})
+_SILENCING = frozenset(
+    {"text", "kind", "tier", "expires", "paths", "when", "source", "check", "decays"}
+)
 _ENDED = ("superseded", "retired")
 
 
@@ -32,6 +34,11 @@ def is_protected(record: Record) -> bool:
     is_persons_ban = record.kind in ("hold", "regression") and is_person(record.author)
     binds = is_persons_decision(record) or is_persons_ban or guard.has_guard(record)
     return is_guarded(record) or (record.status in STANDING and binds)
+
+
+def is_persons_word(record: Record) -> bool:
+    """No rule retires it for want of use, unless that person named its tier."""
+    return is_person(record.author) and not (record.decays or record.extra.get("candidate"))
 
 
 def is_untrusted(record: Record) -> bool:
@@ -89,8 +96,14 @@ def _about_a_change(before: Record, after: Record, changed: set[str]) -> str | N
         return f"make {before.id} {_guard_name(after)}"
     if changed.intersection(guard.FIELDS):
         return f"change the guard of {before.id}"
-    if before.kind == "hold" and changed == {"status", "lapsed"} and after.lapsed:
-        return None  # the nightly job tidies away one that has ended by itself
+    if (
+        before.kind == "hold"
+        and changed == {"status", "lapsed"}
+        and (after.lapsed or before.lapsed)
+    ):
+        return (
+            None  # the nightly job tidies away one that has ended, and mends a wrong clock's work
+        )
     if (
         before.kind == "prediction"
         and is_person(before.author)

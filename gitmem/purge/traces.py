@@ -14,6 +14,7 @@ from gitmem.model.fields import build_record
 from gitmem.model.layout import PURGES, is_memory_path, kind_of_path, slug
 from gitmem.model.record import COUNTS, Record
 from gitmem.model.secrets import find_secret
+from gitmem.model.sharing import WORDS
 from gitmem.model.text import decode, folded
 
 GONE = "(purged)"
@@ -130,6 +131,8 @@ class Traces:
             if record and self.id in record.about:  # its name may hold words of the dispute
                 path = str(PurePosixPath(path).with_name(f"purged-{record.id}.md"))
             return path, self._other_memory(path, data)
+        if path.startswith(f"{WORDS}/{self.id}/"):
+            return None
         text = _text(data)
         if ticket.is_ticket_path(path) or case.is_case_path(path):
             return None if self.is_in(f"{path}\n{text}") or self.id in text else (path, data)

@@ -86,5 +86,5 @@ class Packer:
         disputes = {dispute.rival.entry.id: dispute for dispute in self._disputes(candidate)}
         return [dispute.warning() for dispute in disputes.values()]
 
-    def standing_rival(self, candidate: Candidate) -> str | None:
-        return next((d.rival.entry.id for d in self._disputes(candidate) if d.rival_stands), None)
+    def standing_rivals(self, candidate: Candidate) -> list[Entry]:
+        return [d.rival.entry for d in self._disputes(candidate) if d.rival_stands]

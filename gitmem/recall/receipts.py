@@ -41,6 +41,8 @@ def leave_receipt(
         conversation = conversation_of(workspace, caller)
         session = conversation.session if conversation else caller.session
         ledger.marks.note_days([caller.now.date()])
+        if session or not caller.is_person:
+            ledger.hits.note_shown(served, caller.now.date())
         if session:
             loads = [Load(id, "shown", "recall") for id in served]
             ledger.loads.note(session, "", loads, format_time(caller.now))

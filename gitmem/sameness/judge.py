@@ -10,7 +10,7 @@ from gitmem.index.entailment import Read
 from gitmem.sameness.differences import CLASHES, EDIT, HINTS, PARTINGS, VALUES
 from gitmem.sameness.evidence import Evidence, gather
 from gitmem.sameness.opinion import LIMITS, Opinion, first_opinion, fitted
-from gitmem.sameness.second_opinion import MOST_IN_DOUBT, readings, second_opinion, worth_reading
+from gitmem.sameness.second_opinion import readings, second_opinion, worth_reading
 
 Relation = Literal["same", "similar", "conflict", "related", "unrelated"]
 
@@ -89,17 +89,12 @@ def compare(
     others: Sequence[str],
     embed: Embed | None,
     read: Read | None = None,
-    *,
-    seeking: bool = True,
 ) -> list[Verdict]:
-    """One verdict for each of `others`. An error from `embed` is left to the caller.
-
-    Unless `seeking`, the entailment model only checks the links that the rules found.
-    """
+    """One verdict for each of `others`. An error from `embed` is left to the caller."""
     if not others:
         return []
     found, opinions = examine(text, others, embed)
-    places = worth_reading(found, opinions, MOST_IN_DOUBT if seeking else 0)
+    places = worth_reading(found, opinions)
     if embed and read and places:
         weights, limits = fitted()["entailment"], LIMITS["entailment"]
         for place, reading in zip(places, readings([found[p] for p in places], read), strict=True):

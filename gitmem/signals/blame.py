@@ -1,9 +1,10 @@
-"""Which memories a command used, and which of them made it fail. In doubt, nobody is blamed."""
+"""Which memories a command used, and which of them its failure points at."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from gitmem.signals import values
 from gitmem.signals.addresses import addresses_in
 from gitmem.signals.advice import Advice, advice_of
 from gitmem.signals.commands import parse
@@ -19,11 +20,12 @@ _REMOTE = frozenset({"ssh", "docker", "docker-compose", "podman", "kubectl"})
 
 @dataclass(frozen=True)
 class Blame:
-    """`used` is what the command took from the memory, and `evidence` the line of the error."""
+    """`used` is what the command took from the memory, and `evidence` the line of the error. With
+    no `kind`, the error only names that thing, and does not plainly say that it is not there."""
 
     id: str
     used: str
-    kind: Kind
+    kind: Kind | None
     evidence: str
 
 
@@ -82,10 +84,20 @@ def _ran_elsewhere(use: Use, advice: Advice, command: str) -> bool:
     return inside and not use.address and bool(starts) and starts.isdisjoint(advice.words)
 
 
+def _is_excused(use: Use, text: str, command: str, root: str, cwd: str) -> bool:
+    advice = advice_of(text, plain=True)
+    return (
+        _in_wrong_folder(use, advice, root, cwd)
+        or _skipped_a_step(use, advice_of(text), command)
+        or _moved_the_ground(use, command)
+        or _ran_elsewhere(use, advice, command)
+    )
+
+
 def blame(
     texts: Mapping[str, str], command: str, output: str, *, root: str = "", cwd: str = ""
 ) -> list[Blame]:
-    """The memories, by id, that a failed command used and failed because of.
+    """The memories, by id, that a failed command used and may have failed because of.
 
     Pass the project's `root` and the `cwd` where the line started, if they are known. Without them
     the line is taken to start at the top, and any `cd` that the memory does not name to leave it.
@@ -96,14 +108,17 @@ def blame(
     blamed = []
     for id, text in texts.items() if lines else ():
         advice = advice_of(text, plain=True)
-        for use in () if advice.is_about_elsewhere else uses_of(advice, command)[:_MAX_USES]:
-            evidence = complaint(use, lines, only_address=only)
-            if evidence and not (
-                _in_wrong_folder(use, advice, root, cwd)
-                or _skipped_a_step(use, advice_of(text), command)
-                or _moved_the_ground(use, command)
-                or _ran_elsewhere(use, advice, command)
-            ):
-                blamed.append(Blame(id, use.label, use.kind, evidence))
-                break
+        if advice.is_about_elsewhere:
+            continue
+        uses = uses_of(advice, command)[:_MAX_USES]
+        excused = [use for use in uses if _is_excused(use, text, command, root, cwd)]
+        complaints = (
+            Blame(id, use.label, use.kind, evidence)
+            for use in uses
+            if use not in excused and (evidence := complaint(use, lines, only_address=only))
+        )
+        if found := next(complaints, None):
+            blamed.append(found)
+        elif not excused and (named := values.at_fault(text, command, output)):
+            blamed.append(Blame(id, named[0], None, named[1]))
     return blamed

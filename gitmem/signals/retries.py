@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from gitmem.signals import values
 from gitmem.signals.addresses import addresses_in
 from gitmem.signals.commands import parse, program_name
 from gitmem.signals.complaints import complaint, error_lines, is_red_test
@@ -124,6 +125,9 @@ def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry |
     names = [program_name(word).replace("-", " ") for word in (before[0], after[0])]
     is_alike = len(changes) < len(steps) or SequenceMatcher(None, names[0], names[1]).ratio() > 0.6
     if is_alike and any(_is_named(word, before, errors) for word in removed):
+        return Retry(removed, added, is_named=True)
+    is_of_one_program = old[-1].program == new[-1].program and is_next
+    if is_of_one_program and any(values.is_named_in(word, output) for word in removed):
         return Retry(removed, added, is_named=True)
     if is_same_job and not removed and _is_named(before[0], before, errors):
         return Retry((before[0],), added, is_named=True)  # a missing program was given a runner

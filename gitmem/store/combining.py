@@ -167,6 +167,8 @@ class _Combining:
                 self._open_friction(summary, kept, newer)
 
     def _settled(self, old: Record | None, mine: Record, other: Record) -> Record:
+        if old is None and mine.about and other.about:  # two clones found one conflict
+            mine = replace(other, status=mine.status)
         merged = merge_records(old, mine, other)
         record, id = merged.record, mine.id
         if old and (kept := self._uphold(old, record)):

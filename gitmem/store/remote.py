@@ -96,7 +96,7 @@ class Remote:
     def push(self, commit: str | None, branch: str, *, replacing: str | None = None) -> Pushed:
         """None deletes the branch. With `replacing`, it is forced over that commit, and no
         other."""
-        options = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no")
+        options = ("--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
         lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] * bool(replacing)
         unmirrored = ("-c", f"remote.{self.name}.mirror=false") * ("=" not in self.name)
         refspec = f"{commit or ''}:refs/heads/{branch}"

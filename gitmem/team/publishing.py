@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 
+from gitmem.audit.events import revisions
 from gitmem.caller import Caller
 from gitmem.errors import Refused, StoreError
 from gitmem.model import lifecycle
@@ -10,11 +11,13 @@ from gitmem.model.actor import GITMEM
 from gitmem.model.audit import Act
 from gitmem.model.record import STANDING, Record
 from gitmem.model.text import fenced
-from gitmem.store import history, merging
-from gitmem.store.store import BRANCH
-from gitmem.team import review, rolling, sync
+from gitmem.store import history
+from gitmem.store.history import Commit
+from gitmem.store.store import BRANCH, Store
+from gitmem.team import review, rolling, sync, unpushed
 from gitmem.team.check import Checker
 from gitmem.team.forge import open_pull_request
+from gitmem.team.questions import Answer, Confirm
 from gitmem.team.review import Proposal
 from gitmem.workspace import Workspace
 from gitmem.write.commit import Written, commit_act, parse_reason, store_of
@@ -81,9 +84,10 @@ def push_proposals(
     caller: Caller,
     name: str | None,
     remote_name: str | None,
-    confirm: sync.Confirm | None,
+    confirm: Confirm | None,
     *,
     together: bool = False,
+    answer: Answer | None = None,
 ) -> sync.Synced:
     """One proposal, or all that wait in the project store. It syncs first."""
     store = workspace.stores["project"]
@@ -92,14 +96,27 @@ def push_proposals(
     remote = sync.remote_of(workspace, store, remote_name)
     if remote and not remote.is_turned_on:
         review.require_person(caller, "push to a remote for the first time")
-    synced = sync.sync(workspace, caller, remote_name, store="project", push=True, confirm=confirm)
-    if remote and not remote.is_turned_on:
+
+    def chosen_ones() -> list[Proposal]:
+        found = [review.find(workspace, name)] if name else review.proposals(workspace)
+        return [proposal for proposal in found if proposal.store == "project"]
+
+    synced = sync.sync(
+        workspace,
+        caller,
+        remote_name,
+        store="project",
+        push=True,
+        confirm=confirm,
+        answer=answer,
+        also_leaving=lambda: [proposal.commit for proposal in chosen_ones()],
+    )
+    if synced.stopped or (remote and not remote.is_turned_on):
         return synced
     assert remote
     theirs = store.objects.tip(remote.tracking(BRANCH)) or ""
     requests = []
-    chosen = [review.find(workspace, name)] if name else review.proposals(workspace)
-    chosen = [proposal for proposal in chosen if proposal.store == "project"]
+    chosen = chosen_ones()
     for proposal in (
         [_as_one(workspace, chosen, theirs)] if together and len(chosen) > 1 else chosen
     ):
@@ -148,18 +165,33 @@ def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> t
     return entry.id, written
 
 
-def withdraw(workspace: Workspace, caller: Caller, published: Record, commit: str) -> str:
-    """Serve the private copy again, now that `commit` is undone. Returns what cannot be undone."""
-    private = workspace.catalog.in_store("private", published.id)
-    if private and private.record.status == "retired":
-        restored = replace(private.record, status=published.status)
-        act = Act("undo", (restored,), "Moved back from the project store.")
-        commit_act(workspace, caller, "private", lambda: act)
+def is_pushed(store: Store, commit: str) -> bool:
+    return any(history.is_ancestor(store.git, commit, tip) for tip in unpushed.pushed_tips(store))
+
+
+def serve_privately(workspace: Workspace, caller: Caller, record: Record) -> Written:
+    """Put the private copy of a published memory back in service, as `record` now reads."""
+    private = workspace.catalog.in_store("private", record.id)
+    if private is None or private.record.status != "retired":
+        return Written()
+    kept = {name: getattr(private.record, name) for name in ("supersedes", "similar", "distinct")}
+    restored = replace(record, extra={**private.record.extra, **record.extra}, **kept)
+    act = Act("undo", (restored,), "Moved back from the project store.")
+    return commit_act(workspace, caller, "private", lambda: act)
+
+
+def take_back(workspace: Workspace, caller: Caller, commit: Commit) -> Written:
+    """Undo a `publish` that no remote has seen, so that nothing of it is left to push."""
     store = workspace.stores["project"]
-    remote_tips = store.refs("refs/remotes/*/gitmem/**").values()
-    if any(merging.holds(store, tip, commit) for tip in remote_tips):
-        return "its text has been pushed, and stays in the team's history"
-    return (
-        f"its text stays in the history of {BRANCH}, and the next sync pushes it; to prevent "
-        f"that, drop commit {commit[:10]} and this undo from the branch with `git rebase`"
-    )
+    [id] = [revision.id for revision in revisions(store, commit)]
+    entry = workspace.catalog.in_store("project", id)
+    if entry and entry.record.status == "superseded":
+        raise Refused(f"{id} has been superseded since; undo that first")
+    since = history.commits(store.git, store.tip() or "", f"^{commit.parents[0]}")
+    cleaner = unpushed.WithoutMemories(unpushed.traces_of(store, [id], since))
+    # The private copy comes first, so that a kill in between loses nothing.
+    unpushed.refuse_if_checked_out(store)
+    is_served = entry and not entry.record.extra.get("undone")
+    written = serve_privately(workspace, caller, entry.record) if entry and is_served else Written()
+    unpushed.rewrite(workspace, store, cleaner)
+    return replace(written, commit=written.commit or store.tip())

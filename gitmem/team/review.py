@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from gitmem.audit import private_words
 from gitmem.audit.events import Revision, revisions
 from gitmem.caller import Caller
 from gitmem.errors import NotFound, Refused
+from gitmem.learn import comparing, frictions
 from gitmem.learn.frictions import commit_settling
 from gitmem.model import ticket
 from gitmem.model.audit import Act
@@ -15,6 +17,7 @@ from gitmem.model.dates import format_time
 from gitmem.model.layout import is_memory_path
 from gitmem.model.merge import merge_records
 from gitmem.model.record import Record, StoreName
+from gitmem.model.sharing import shared_reason
 from gitmem.model.text import one_line
 from gitmem.model.ticket import Ticket
 from gitmem.store import checked_out, history, merging, trees
@@ -140,7 +143,7 @@ def _verdict(store: Store, proposal: Proposal, state: str, reason: str) -> dict[
     )
     return {
         ticket.path_of(proposal.name): ticket.render(
-            replace(described, state=state, verdict=reason)
+            replace(described, state=state, verdict=shared_reason(reason))
         )
     }
 
@@ -185,21 +188,25 @@ def _other_files(
     return {path: merged.files[path] for path in paths if path in merged.files}
 
 
+def _proposed(actor: str, reason: str) -> str:
+    return f"Proposed by {actor}" + (f": {reason}" if reason else ".")
+
+
 def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Act:
     """What approving it would commit just now."""
     store = workspace.stores[proposal.store]
     whole = as_one_commit(store, proposal.commit)
     changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
-    proposed = f"Proposed by {proposal.actor}" + (
-        f": {proposal.reason}" if proposal.reason else "."
-    )
+    said = private_words.with_private_reason(workspace.stores["private"], whole).message.reason
+    full = said if said != whole.message.reason else ""
     return Act(
         "approve",
         tuple(_applied(workspace, proposal, revision) for revision in changed),
-        f"{reason}\n\n{proposed}".strip(),
+        f"{reason}\n\n{_proposed(proposal.actor, proposal.reason)}".strip(),
         title=proposal.summary,
         rule=whole.message.trailers.get("Rule"),
         trailers={"Settles": proposal.name},
+        private_reason=f"{reason}\n\n{_proposed(proposal.actor, full)}".strip() if full else "",
         files=_other_files(store, proposal, whole) | _verdict(store, proposal, "approved", reason),
     )
 
@@ -228,6 +235,9 @@ def approve(
 
     written = commit_settling(workspace, caller, proposal.store, plan)
     shelve_settled(store)
+    # Other memories may have come while it waited.
+    opened = comparing.compare_a_few(workspace, caller, among=proposal.ids)
+    written = replace(written, warnings=(*written.warnings, *map(frictions.notice, opened)))
     return proposal, written
 
 

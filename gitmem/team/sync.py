@@ -3,37 +3,46 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from gitmem.caller import Caller
 from gitmem.errors import GitmemError, InvalidInput, Refused, StoreError
+from gitmem.learn import comparing, frictions
 from gitmem.model import lawful
 from gitmem.model.layout import is_memory_path, kind_of_path
 from gitmem.model.record import StoreName
 from gitmem.model.text import count
 from gitmem.store import carrying, history, last_tip, trees
+from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team import following_purges, recounting, review, rolling, vetting
+from gitmem.team import following_purges, recounting, review, rewinds, rolling, vetting
 from gitmem.team.check import Checker, HistoryCutOff
 from gitmem.team.forge import PullRequest
 from gitmem.team.judging import Violation
+from gitmem.team.questions import (
+    Answer,
+    Confirm,
+    Question,
+    about_lost_commits,
+    about_older_commits,
+    is_settled,
+)
 from gitmem.workspace import Workspace
 from gitmem.write.building import join
 from gitmem.write.world import World
 
 _ATTEMPTS = 8
 
-Confirm = Callable[[str], bool]
-
 
 @dataclass(frozen=True)
 class Synced:
     """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back.
-    `unpurged` were purged here, and are still on the remote."""
+    `unpurged` were purged here, and are still on the remote. `stopped` says why a person must
+    answer before anything is pushed, and `leaving` lists what that question is about."""
 
     remote: str
     received: int = 0
@@ -44,6 +53,8 @@ class Synced:
     pull_requests: tuple[PullRequest, ...] = ()
     notices: tuple[str, ...] = ()
     unpurged: tuple[str, ...] = ()
+    stopped: str | None = None
+    leaving: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -83,6 +94,8 @@ def find_teams_memory(workspace: Workspace) -> bool:
         except HistoryCutOff:  # it is served as it is, and the first sync checks all of it
             vetted = tip
         store.advance(lambda ours: None if ours else vetted, "start from the team's memory")
+        for ref, fetched_tip in store.refs(f"refs/remotes/*/{BRANCH}").items():
+            rewinds.note_tips(store, ref, [fetched_tip])
     return tip is not None
 
 
@@ -129,8 +142,8 @@ def _take_in(
         commit, merged = join(
             workspace, caller, store, ours, vetted.commit, "Merge the team's memory"
         )
-        frictions = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
-        result = replace(result, frictions=frictions, notices=(*notices, *merged.clashes))
+        opened = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
+        result = replace(result, frictions=opened, notices=(*notices, *merged.clashes))
         return recounting.recount(workspace, caller, store, ours, theirs, commit)
 
     store.advance(build, "sync")
@@ -202,6 +215,7 @@ def _send(
     pushed = remote.push(ours, BRANCH)
     if pushed.result == "accepted":
         vetting.note_clean(store, ours)
+        rewinds.note_tips(store, remote.tracking(BRANCH), [ours])
         return replace(done, sent=done.unshared, unshared=0)
     if pushed.result == "behind":
         return None
@@ -218,34 +232,64 @@ def _send(
     )
 
 
-def _loss_notices(
-    store: Store, remote: Remote, before: str | None, theirs: str | None
-) -> tuple[str, ...]:
-    if not before or before == theirs or history.is_ancestor(store.git, before, theirs or ""):
-        return ()
-    is_kept = history.is_ancestor(store.git, before, store.tip() or "")
-    what = f"{BRANCH} was {'force-pushed' if theirs else 'deleted'} on {remote.label}"
-    return (f"{what}; this clone has what it held, and a sync sends that again",) * is_kept
-
-
 def _receive(
     workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
-) -> tuple[str | None, Synced]:
-    before = store.objects.tip(remote.tracking(BRANCH))
+) -> tuple[str | None, list[Commit], Synced]:
+    """The remote's tip, the commits of ours that it has lost, and what was done."""
+    known = rewinds.known_tips(store, remote)
+    rewinds.note_tips(store, remote.tracking(BRANCH), known)  # in case the merge fails
     if theirs := _fetch(store, remote):
         followed = following_purges.follow(workspace, store, theirs)
         theirs, lacking = following_purges.cleaned(store, theirs)
         told = (f"{id} was purged, so it is gone from this clone's history too" for id in followed)
         done = replace(done, notices=(*done.notices, *told), unpurged=tuple(lacking))
         done = _take_in(workspace, caller, store, theirs, done)
-    done = replace(done, notices=(*done.notices, *_loss_notices(store, remote, before, theirs)))
     workspace.catch_up()
     review.shelve_settled(store)
     if store.name == "project":
         notices = dict.fromkeys((*done.notices, *_core_notices(workspace)))
         done = replace(done, notices=tuple(notices))
-    ours = store.tip()
-    return theirs, replace(done, unshared=len(rolling.unshared(store, ours, theirs)) if ours else 0)
+    return theirs, rewinds.lost(store, remote, known, theirs), done
+
+
+def _ask(
+    questions: Iterable[Question | None],
+    caller: Caller,
+    answer: Answer | None,
+    confirm: Confirm | None,
+    done: Synced,
+) -> Synced:
+    for question in filter(None, questions):
+        if not is_settled(question, caller, answer, confirm):
+            return replace(done, stopped=question.stop, leaving=question.lines)
+        if not (answer or confirm):
+            done = replace(done, leaving=question.lines)
+    return done
+
+
+def _questions(
+    workspace: Workspace,
+    caller: Caller,
+    store: Store,
+    remote: Remote,
+    lost: Sequence[Commit],
+    theirs: str | None,
+    also: Callable[[], Iterable[str]],
+) -> Iterator[Question | None]:
+    """One at a time, since the answer to the first may rewrite the branch."""
+    yield about_lost_commits(workspace, caller, store, remote, lost, theirs)
+    if ours := store.tip():
+        yield about_older_commits(workspace, caller, store, remote, [ours, *also()])
+
+
+def _compare(workspace: Workspace, caller: Caller, done: Synced) -> Synced:
+    """Before the push, so that a friction travels with the memory that caused it."""
+    opened = comparing.compare_a_few(workspace, caller)
+    return replace(
+        done,
+        frictions=(*done.frictions, *(friction.id for friction in opened)),
+        notices=(*done.notices, *map(frictions.notice, opened)),
+    )
 
 
 def _turn_on(
@@ -267,7 +311,12 @@ def sync(
     store: StoreName,
     push: bool,
     confirm: Confirm | None = None,
+    answer: Answer | None = None,
+    also_leaving: Callable[[], Iterable[str]] = tuple,
 ) -> Synced:
+    """`also_leaving` gives the tips of other branches that the caller is about to push."""
+    if answer:
+        review.require_person(caller, "say what is shared")
     if store == "private":
         raise Refused(
             "the private store never leaves this machine; `gitmem publish` moves a memory"
@@ -276,24 +325,30 @@ def sync(
     shared.create_repository()
     if (remote := remote_of(workspace, shared, name)) is None:
         raise InvalidInput("there is no remote to sync with; name one, or run `git remote add`")
-    theirs, done = _receive(workspace, caller, shared, remote, Synced(remote.label))
-    if not remote.is_turned_on and (ours := shared.tip()):
-        leaving = _what_leaves(shared, remote, ours, theirs)
-        said = _turn_on(caller, remote, leaving, confirm) if push else (leaving,)
-        done = replace(done, notices=(*done.notices, *said))
-    for _ in range(_ATTEMPTS):
+    done = Synced(remote.label)
+    for attempt in range(_ATTEMPTS):
+        theirs, lost, done = _receive(workspace, caller, shared, remote, done)
+        questions = _questions(workspace, caller, shared, remote, lost, theirs, also_leaving)
+        done = _ask(questions, caller, answer, confirm if push else None, done)
+        if done.received:
+            done = _compare(workspace, caller, done)
+        ours = shared.tip()
+        done = replace(done, unshared=len(rolling.unshared(shared, ours, theirs)) if ours else 0)
+        if ours and not (remote.is_turned_on or attempt or done.stopped):
+            leaving = _what_leaves(shared, remote, ours, theirs)
+            said = _turn_on(caller, remote, leaving, confirm) if push else (leaving,)
+            done = replace(done, notices=(*done.notices, *said))
         if push and done.unpurged:
             id = done.unpurged[0]
             raise Refused(
                 f"nothing was pushed: {remote.label} still holds {id}, which was purged; a person "
                 f"must run `gitmem purge {id}` again"
             )
-        if not (push and done.unshared and remote.is_turned_on):
+        if done.stopped or not (push and done.unshared and remote.is_turned_on):
             return done
         if sent := _send(workspace, caller, shared, remote, theirs, done):
             return sent
         time.sleep(random.uniform(0.05, 0.5))
-        theirs, done = _receive(workspace, caller, shared, remote, done)
     raise StoreError(f"{remote.label} kept moving, so nothing was pushed; try again")
 
 

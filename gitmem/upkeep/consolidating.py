@@ -12,8 +12,8 @@ from gitmem.loops import settling
 from gitmem.model import lifecycle
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
-from gitmem.model.record import STANDING
 from gitmem.model.rights import is_protected
+from gitmem.model.text import count
 from gitmem.recall import gate
 from gitmem.recall.authority import precedence
 from gitmem.upkeep import decay
@@ -22,6 +22,7 @@ from gitmem.upkeep.report import Run
 from gitmem.write.commit import store_of
 
 _REFRESHED_TOGETHER = 10
+_RETIRED_TOGETHER = 30
 
 
 def _settling(run: Run, friction: Entry, winner: Entry, loser: Entry) -> Act:
@@ -171,22 +172,19 @@ def trims(run: Run, spared: set[str]) -> Iterator[Suggestion]:
 
 
 def reviewed_decay(run: Run) -> Iterator[Suggestion]:
-    """What the nightly job would have retired, had the policy not asked for a review."""
-    policy = run.workspace.policy
-    if (
-        policy.review_everything
-        or policy.review_kinds
-        or policy.review_topics
-        or policy.review_sources
-    ):
-        unused = decay.retiring(decay.unused(run, "project", active_days(run)), decay.UNUSED)
-        if going := tuple(
-            r
-            for r in unused
-            if r.status not in STANDING and not decay.may_be_retired(run, "project", r)
-        ):
-            act = Act("retire", going, f"These have gone unused for their term:\n{listed(going)}")
-            entry, month = run.workspace.catalog.find(going[0].id), f"{run.today:%Y-%m}"
-            yield _batch(
-                run, decay.UNUSED, 25, f"Retire {len(going):,} unused memories", act, entry, month
+    """What has gone unused, and is a person's own word or needs a review by the policy."""
+    days = active_days(run)
+    for store in ("project", "private"):
+        unused = decay.unused(run, store, days) if run.workspace.stores[store].tip() else []
+        retired = decay.retiring(unused, decay.UNUSED)
+        if going := [r for r in retired if not decay.may_be_retired(run, store, r)][
+            :_RETIRED_TOGETHER
+        ]:
+            reason = f"No agent has been shown or has used these for their term:\n{listed(going)}"
+            act = Act("retire", tuple(going), reason)
+            summary = f"Retire {count(len(going), 'unused memory', 'unused memories')}"
+            entry, subject = (
+                run.workspace.catalog.find(going[0].id),
+                f"{_quarter(run)} {going[0].id}",
             )
+            yield _batch(run, decay.UNUSED, 25, summary, act, entry, subject)

@@ -1,6 +1,7 @@
 """The days on which somebody used the project. Only those count toward decay."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
@@ -10,6 +11,8 @@ from gitmem.upkeep.report import Run
 _FIRST_LOOK = timedelta(days=730)
 # A teammate's commits may arrive well after the day that they were made.
 _LATE = timedelta(days=45)
+# A longer gap since the last day of use may be a wrong clock.
+_LONGEST_GAP = timedelta(days=45)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -34,3 +37,10 @@ def active_days(run: Run) -> list[date]:
     marks.note_days(day for day in days if day <= run.today)
     marks.set("days", run.today.isoformat())
     return marks.days(run.today)
+
+
+def sure_day(today: date, days: Sequence[date]) -> date:
+    """The day to end things by. After a leap of the clock, that is the last day of use before it,
+    until a second day of use bears the clock out."""
+    before = max((day for day in days if day < today), default=today)
+    return today if today - before <= _LONGEST_GAP else before

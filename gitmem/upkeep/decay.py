@@ -3,7 +3,7 @@
 import functools
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -15,15 +15,15 @@ from gitmem.model.entry import Entry
 from gitmem.model.lawful import Author
 from gitmem.model.policy import Policy
 from gitmem.model.record import Record, StoreName
-from gitmem.model.rights import is_moot, is_protected
+from gitmem.model.rights import is_moot, is_persons_word, is_protected
 from gitmem.model.text import count
 from gitmem.store import history
-from gitmem.upkeep.days import active_days
+from gitmem.upkeep.days import active_days, sure_day
 from gitmem.upkeep.report import Run
 from gitmem.write.commit import faults_of
 from gitmem.write.world import World
 
-EXPIRED, UNUSED, MOOT = "expired", "unused", "moot"
+EXPIRED, UNUSED, MOOT, TOO_SOON = "expired", "unused", "moot", "too-soon"
 _MOST_TERMS = 4
 # These end by being resolved.
 _OPEN_ENDED = ("hold", "friction", "prediction")
@@ -59,26 +59,38 @@ def _renewals(run: Run, store: StoreName, since: date) -> dict[str, date]:
     return {change.path: commit.time.date() for commit in renewing for change in commit.changes}
 
 
+def _last_alive(run: Run) -> Callable[[Record], date]:
+    """When a memory was last written, used or shown, here or by a teammate."""
+    ledger = run.workspace.ledger
+    unfolded = {hit.id: hit.day for hit in ledger.hits.after(int(ledger.marks.get("folded") or 0))}
+    shown = ledger.hits.last_shown()
+
+    def last(record: Record) -> date:
+        here = (unfolded.get(record.id), shown.get(record.id))
+        return max(filter(None, (record.created.date(), record.used, record.last_shown, *here)))
+
+    return last
+
+
 def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
-    policy, ledger = run.workspace.policy, run.workspace.ledger
+    policy = run.workspace.policy
     if not (shortest := policy.shortest_decay) or len(days) < shortest:
         return []
-    unfolded = {hit.id: hit.day for hit in ledger.hits.after(int(ledger.marks.get("folded") or 0))}
+    last_alive = _last_alive(run)
     due: list[tuple[Entry, date]] = []
     for entry in selections.unused_since(
         run.workspace.catalog, store, days[-shortest], policy.decaying_tiers
     ):
-        record = entry.record
-        last = max(filter(None, (record.created.date(), record.used, unfolded.get(entry.id))))
-        if (allowed := term(record, policy)) and len(days) - bisect_right(days, last) >= allowed:
+        idle = len(days) - bisect_right(days, last_alive(entry.record))
+        if (allowed := term(entry.record, policy)) and idle >= allowed:
             due.append((entry, days[-allowed]))
     renewed = _renewals(run, store, min(start for _, start in due)) if due else {}
     return [entry.record for entry, start in due if renewed.get(entry.path, date.min) < start]
 
 
-def _expired(run: Run, store: StoreName) -> Iterator[Record]:
+def _expired(run: Run, store: StoreName, today: date) -> Iterator[Record]:
     """A person's decision stays on the books. The gate withholds it all the same."""
-    for entry in selections.dated_before(run.workspace.catalog, store, "expires", run.today):
+    for entry in selections.dated_before(run.workspace.catalog, store, "expires", today):
         if not entry.record.pinned and (
             entry.record.kind == "hold" or not is_protected(entry.record)
         ):
@@ -90,14 +102,20 @@ def retiring(records: Sequence[Record], rule: str) -> tuple[Record, ...]:
 
 
 def may_be_retired(run: Run, store: StoreName, record: Record) -> bool:
-    """The policy may want a person to see every change. The weekly job then asks for these."""
+    """The weekly job asks about a person's own words, and where the policy wants a review."""
+    if record.lapsed == UNUSED and is_persons_word(record) and not record.has_failed:
+        return False
     return not any(
         faults_of(run.workspace, store, Act("retire", (record,)), Author(is_person=False))
     )
 
 
 def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | None:
-    found = list(_expired(run, store)) if rule == EXPIRED else unused(run, store, days)
+    found = (
+        list(_expired(run, store, sure_day(run.today, days)))
+        if rule == EXPIRED
+        else unused(run, store, days)
+    )
     records = tuple(r for r in retiring(found, rule) if may_be_retired(run, store, r))
     if not records:
         return None
@@ -105,7 +123,7 @@ def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | 
     def cause(record: Record) -> str:
         if rule == EXPIRED:
             return f"expired after {record.expires}"
-        last = record.used or record.created.date()
+        last = max(filter(None, (record.created.date(), record.used, record.last_shown)))
         return (
             f"unused since {last}, for its term of {term(record, run.workspace.policy)} days of use"
         )
@@ -135,11 +153,37 @@ def _moot(run: Run, store: StoreName) -> Act | None:
     return Act("retire", records, reason, title, MOOT)
 
 
+def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Act | None:
+    """Another clone may have had a wrong clock, or not have known that a memory is in use here."""
+    last_alive, policy = _last_alive(run), run.workspace.policy
+
+    def was_too_soon(record: Record) -> bool:
+        if record.is_expired(run.today) or record.failure:
+            return False
+        if record.lapsed == EXPIRED:
+            return record.expires is not None
+        # Half a term, or two clones that count their days differently would take turns.
+        idle = len(days) - bisect_right(days, last_alive(record))
+        return record.lapsed == UNUSED and idle < (term(record, policy) or 0) / 2
+
+    lapsed = selections.lapsed(
+        run.workspace.catalog, store, run.today, run.workspace.ledger.hits.last_shown()
+    )
+    back = (lifecycle.unlapsed(entry.record) for entry in lapsed if was_too_soon(entry.record))
+    if not (records := tuple(r for r in back if may_be_retired(run, store, r))):
+        return None
+    reason = f"Restored on {run.today}: it was retired before its time."
+    title = records[0].text if len(records) == 1 else f"{len(records):,} memories"
+    return Act("reopen", records, reason, title, TOO_SOON)
+
+
 def retire(run: Run) -> None:
     """The user store serves other projects too, whose days are not known here, so it only
     expires."""
     days = active_days(run)
     for name, store in run.workspace.stores.items():
+        if store.tip():
+            run.commit(name, functools.partial(_restoring, run, name, days))
         for rule in (EXPIRED, UNUSED)[: 1 if name == "user" else 2] if store.tip() else ():
             run.commit(name, functools.partial(_plan, run, name, rule, days))
     for name in run.workspace.stores:

@@ -4,16 +4,20 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from gitmem.ledger.hits import Hit
 from gitmem.model.audit import Act
+from gitmem.model.record import STANDING
 from gitmem.model.text import count
 from gitmem.store import history
 from gitmem.store.store import Store
+from gitmem.upkeep import decay
 from gitmem.upkeep.report import Run
 
 RULE = "fold-hits"
 _MOST_DAYS = 30
+_RECENT = timedelta(days=30)
 
 
 def _folded_through(store: Store, ledger: str) -> int:
@@ -55,6 +59,21 @@ def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
     )
 
 
+def _shown(run: Run, store: Store) -> Act | None:
+    """Tell the team's jobs that these are in use. Once in a while is enough for that."""
+    catalog, policy = run.workspace.catalog, run.workspace.policy
+    records = []
+    for id, day in sorted(run.workspace.ledger.hits.last_shown().items()):
+        entry = catalog.get(id) if run.today - _RECENT <= day <= run.today else None
+        if entry and entry.store == store.name and entry.record.status in STANDING:
+            record, days = entry.record, decay.term(entry.record, policy)
+            known = max(filter(None, (record.created.date(), record.used, record.last_shown)))
+            if days and (day - known).days > days / 4:
+                records.append(replace(record, last_shown=day))
+    title = f"Note {count(len(records), 'memory', 'memories')} in use"
+    return Act("fold", tuple(records), "Agents were shown these.", title, RULE) if records else None
+
+
 def fold(run: Run) -> None:
     ledger = run.workspace.ledger
     if hits := ledger.hits.after(int(ledger.marks.get("folded") or 0)):
@@ -63,3 +82,4 @@ def fold(run: Run) -> None:
         if not run.dry_run:
             ledger.marks.set("folded", str(hits[-1].n))
             ledger.hits.forget(hits[-1].n, run.today)
+    run.commit("project", functools.partial(_shown, run, run.workspace.stores["project"]))

@@ -20,7 +20,7 @@ _GIVES_A_REASON = re.compile(
 # Reasons that gitmem itself writes.
 _MECHANICAL = re.compile(
     r"(Replaces|Conflicts with|Is another thing than) [\w, .-]+\."
-    r"|Proposed by \S+\.|The user said to .*|Said again.*"
+    r"|Proposed by \S+\.|The user said (so )?to .*|Said again.*"
 )
 
 

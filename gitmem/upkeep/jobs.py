@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
+from gitmem.learn import comparing, frictions
 from gitmem.learn.suggesting import as_rule
 from gitmem.ledger import activity
 from gitmem.model.dates import format_time, parse_time
@@ -15,23 +16,34 @@ from gitmem.model.schedule import Schedule, parse_schedule
 from gitmem.model.text import one_line
 from gitmem.upkeep.drafter import Drafter
 from gitmem.upkeep.nightly import nightly
-from gitmem.upkeep.report import Job, JobReport, Run
+from gitmem.upkeep.report import Job, JobReport, JobStep, Run
 from gitmem.upkeep.weekly import weekly
 from gitmem.workspace import Workspace
 
 _WAIT_SECONDS = 600
+# Another job may be waiting for its turn.
+_COMPARING_SECONDS = 480
 # A last success this far ahead was noted by a wrong clock.
 _SKEW = timedelta(days=1)
 
 
+def _compare(run: Run) -> None:
+    if run.dry_run:
+        return
+    for friction in comparing.compare_all(run.workspace, run.caller, _COMPARING_SECONDS):
+        run.steps.append(JobStep(comparing.RULE, frictions.notice(friction), (friction.id,)))
+
+
 def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> JobReport:
     if job not in get_args(Job):
-        raise InvalidInput(f"{one_line(job)!r} is not a job; use nightly or weekly")
+        raise InvalidInput(f"{one_line(job)!r} is not a job; use nightly, weekly or compare")
     running = Run(workspace, as_rule(caller), dry_run, Drafter(is_wanted=not dry_run))
     try:
         with FileLock(workspace.folder / "job", timeout=_WAIT_SECONDS):
             workspace.catch_up()
-            (nightly if job == "nightly" else weekly)(running)
+            _compare(running)
+            if job != "compare":
+                (nightly if job == "nightly" else weekly)(running)
     except Timeout:
         raise Refused(
             "another job has been running here for ten minutes; try again later"
@@ -40,7 +52,7 @@ def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> Job
         activity.note(workspace.folder, caller.now, job, f"failed: {error}", ok=False)
         raise
     notices = (*running.notices, *running.drafter.notices)
-    if not dry_run:
+    if not dry_run and job != "compare":
         workspace.ledger.marks.set(f"job {job}", format_time(caller.now))
         done = sum(bool(step.commit or step.proposal) for step in running.steps)
         detail = "; ".join([f"ran, and changed or proposed {done}", *running.drafter.notices])

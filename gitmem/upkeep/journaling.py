@@ -3,10 +3,12 @@
 import functools
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from urllib.parse import quote
 
 from gitmem.audit.events import Event, event_of
+from gitmem.errors import InvalidInput
 from gitmem.model.actor import GITMEM, actor_name
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
@@ -18,6 +20,7 @@ from gitmem.model.text import one_line
 from gitmem.model.wrap_up import NEXT_ACTION
 from gitmem.store import history
 from gitmem.store.history import Commit
+from gitmem.team.sync import remote_of
 from gitmem.upkeep import gaps, journals
 from gitmem.upkeep.journals import Page
 from gitmem.upkeep.report import Run
@@ -80,8 +83,13 @@ def _bounds(day: date) -> tuple[int, int]:
 
 
 def _code(run: Run, day: date) -> list[str]:
-    start, end = _bounds(day)
-    others = ("--exclude=gitmem/*", "--branches", "--exclude=*/gitmem/*", "--remotes")
+    """Only what is on the remote that the journal goes to. Other commits may never be pushed."""
+    remote, (start, end) = None, _bounds(day)
+    with suppress(InvalidInput):
+        remote = remote_of(run.workspace, run.workspace.stores["project"], None)
+    if remote is None:
+        return []
+    pushed = (f"--exclude={remote.tracking('gitmem/*')}", f"--glob={remote.tracking('*')}")
     span = (
         f"--max-age={start}",
         f"--min-age={end - 1}",
@@ -89,7 +97,7 @@ def _code(run: Run, day: date) -> list[str]:
         "--no-merges",
         "--reverse",
     )
-    listed = run.workspace.stores["project"].git.text("log", "--format=%H %s (%an)", *span, *others)
+    listed = run.workspace.stores["project"].git.text("log", "--format=%H %s (%an)", *span, *pushed)
     return [f"- `{line[:10]}` {_plain(line.partition(' ')[2])}" for line in listed.splitlines()]
 
 
@@ -123,6 +131,8 @@ def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
     for id, events in stories.items():
         entry = catalog.in_store("project", id)
         if entry is None or entry.record.kind in ("note", "friction"):
+            continue
+        if entry.record.extra.get("undone"):  # somebody took it back, so it is not told again
             continue
         section, line = _line(entry, events)
         page.sections[section].append(line)

@@ -11,7 +11,7 @@ from gitmem.model.record import StoreName
 from gitmem.upkeep.drafter import Drafter
 from gitmem.workspace import Workspace
 
-Job = Literal["nightly", "weekly"]
+Job = Literal["nightly", "weekly", "compare"]
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from gitmem.model.ticket import Ticket
 from gitmem.store.store import Store
 from gitmem.team import review
 from gitmem.upkeep import consolidating, folding, ladder, merging, placing
+from gitmem.upkeep.days import active_days, sure_day
 from gitmem.upkeep.report import JobStep, Run
 from gitmem.write.proposing import branches, ticket_at, tickets
 
@@ -45,6 +46,8 @@ def _lapsing(run: Run, store: Store) -> Act | None:
         if one and one.rule and one.on and LAPSES <= _age(run, one) < timedelta.max
     ]
     # Asking git what still waits is the costly part, and most nights nothing is old enough.
+    if old and sure_day(run.today, active_days(run)) != run.today:
+        return None
     found = review.waiting(run.workspace) if old else ()
     waiting = {name for where, name, _ in found if where is store}
     if not (old := [one for one in old if one.name in waiting]):

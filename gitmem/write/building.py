@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gitmem import __version__
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput
 from gitmem.model import codec, layout
@@ -57,7 +58,8 @@ def build_commit(
     # The user store serves every project, so one project's commit would mean nothing there.
     code = workspace.checkout.head()[0] if store.name != "user" else None
     files = _files(workspace, store, parents[0] if parents else None, act)
-    act = replace(act, trailers={**act.trailers, "Via": caller.via or ""})
+    # `sync` shows a person the commits that have no version, since those may hold private words.
+    act = replace(act, trailers={**act.trailers, "Via": caller.via or "", "Version": __version__})
     message = format_message(act, actor=caller.actor, code=code)
     return store.write_commit(parents, files, signature(workspace, caller), message)
 

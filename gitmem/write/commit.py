@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from gitmem import patience
+from gitmem.audit import private_words
 from gitmem.audit.events import revisions
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused, StoreError
@@ -19,6 +20,7 @@ from gitmem.model.text import tidy
 from gitmem.store import history, packing, signing
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
+from gitmem.write import privacy
 from gitmem.write.building import build_commit
 from gitmem.write.lockout import lockout_warnings
 from gitmem.write.proposing import propose
@@ -111,17 +113,21 @@ def commit_act(
     if store.tip() is None:
         start(workspace, caller, store)
     written = Written()
+    private_files: dict[str, bytes] = {}
 
     def build(tip: str | None) -> str | None:
-        nonlocal written
+        nonlocal written, private_files
         workspace.catch_up()
         if workspace.policy_problem:
             raise StoreError(workspace.policy_problem)
         written = Written()
         if tip is None or (act := plan()) is None:
             return None
-        act = with_cases(workspace, name, act)
-        if needs := _needs_review(workspace, caller, name, act):
+        act, private_files = privacy.split(workspace, name, with_cases(workspace, name, act))
+        needs = _needs_review(workspace, caller, name, act)
+        if name == "project":
+            privacy.refuse_private_text(workspace, act)
+        if needs:
             written = _proposing(workspace, caller, store, tip, act, needs)
             return None
         commit = build_commit(workspace, caller, store, [tip], act)
@@ -133,6 +139,9 @@ def commit_act(
 
     if store.advance(build, "write") and not patience.is_hurried():
         packing.pack_if_due(store)
+    if written.commit and private_files:
+        kept = Act(private_words.OP, title="Left out of a shared commit", files=private_files)
+        commit_act(workspace, caller, "private", lambda: kept)
     return written
 
 

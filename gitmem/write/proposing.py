@@ -115,7 +115,8 @@ def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) 
     old = workspace.catalog.in_store(store.name, record.id)
     if old:
         record = replace(
-            record, **{field: getattr(old.record, field) for field in (*COUNTS, "used")}
+            record,
+            **{field: getattr(old.record, field) for field in (*COUNTS, "used", "last_shown")},
         )
     is_new_text = old is None or old.text != record.text
     return replace(record, reviewed=name) if record.source in UNVOUCHED and is_new_text else record

@@ -112,14 +112,6 @@ def test_only_a_few_pairs_are_read_for_a_write(embed, read):
     others = [f"The {part} of the logs is set in Terraform." for part in PARTS]
     compare("The logs are shipped to a bucket.", others, embed, counting)
     assert batches == [3]
-    compare("The logs are shipped to a bucket.", others, embed, counting, seeking=False)
-    assert batches == [3]
-
-
-def test_a_ration_runs_out(read):
-    rationed, pairs = entailment.rationed(3), list(REFERENCE)[:2]
-    assert rationed(pairs)[1] == pytest.approx(read(pairs)[1])
-    assert rationed(pairs) == [None, None]
 
 
 def test_a_failed_fact_in_far_other_words_is_withheld(repo, read):
