@@ -19,6 +19,7 @@ from mcp.types import Implementation
 
 from gitmem import channel
 from gitmem.daemon import listener
+from gitmem.hosts import events
 from tests.repos import SHARED, variables
 from tests.talks import Talk, told
 
@@ -100,6 +101,40 @@ def test_real_payloads_are_all_understood(repo):
         )
         assert id in out or not payload.name.startswith("SessionStart")
     assert all(seen["what"] != "hook" for seen in repo.json("status")["activity"])
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "cursor"])
+def test_a_result_of_unknown_shape_is_neither_a_success_nor_a_failure(agent):
+    said = "sh: make: not found\n<exited with exit code 127>"
+    for result in (
+        {},
+        {"tool_result": {"result_type": "success", "text_result_for_llm": said}},
+        {"tool_response": said},
+        {"tool_response": {}},
+        {"tool_response": [{"text": said}]},
+        {"tool_response": {"stdout": "", "stderr": said, "exit_code": 127}},
+        {"tool_response": {"llmContent": "Command moved to background (PID: 7)."}},
+        {"tool_output": json.dumps({"output": said})},
+        {"tool_output": json.dumps({"stdout": "", "exitCode": None})},
+        {"hook_event_name": "PostToolUseFailure"},
+    ):
+        event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", **result}
+        assert events.parse(agent, event).failed is None, result
+
+
+def test_real_results_keep_their_verdict():
+    folder = SHARED.parent / "agent-payloads"
+    if not folder.is_dir():
+        pytest.skip("../shared/agent-payloads is not here")
+    for name, failed in {
+        "claude-code/PostToolUse-shell": False,
+        "claude-code/PostToolUse-shell-no-match": False,
+        "claude-code/PostToolUseFailure": True,
+        "gemini-cli/AfterTool-shell": False,
+        "gemini-cli/AfterTool-shell-failed": True,
+    }.items():
+        event = json.loads((folder / f"{name}.json").read_bytes())
+        assert events.parse(name.split("/")[0].removesuffix("-cli"), event).failed is failed
 
 
 def test_without_a_daemon_or_a_model_a_hook_goes_by_keywords(repo, tmp_path):

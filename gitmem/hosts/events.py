@@ -44,6 +44,9 @@ _PLANNERS = ("EnterPlanMode", "ExitPlanMode", "update_plan", "enter_plan_mode", 
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path")
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+?)\s*$")
 _GEMINI_EXIT = re.compile(r"(?m)^Exit Code: (-?\d+)$")
+_GEMINI_OUTPUT = re.compile(r"(<untrusted_context>\s*)?Output: ")
+# Claude Code's result has none of these keys.
+_A_VERDICT = re.compile(r"(?i)(exit|return)?_?(code|status)|(is_?)?error|success")
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _LONGEST = 100_000
 
@@ -51,7 +54,7 @@ _LONGEST = 100_000
 @dataclass(frozen=True)
 class Happening:
     """`name` is the host's own for the event, and `reader` a sub-agent's id. `failed` is None
-    where the host does not say how a command ended, or the user stopped it."""
+    where it is not known how a command ended, or the user stopped it."""
 
     agent: str
     name: str
@@ -119,27 +122,42 @@ def session_of(event: Mapping[str, Any]) -> str:
     return one_line(_text(event, "conversation_id", "session_id"), 200)
 
 
+def _gemini_ending(response: object) -> tuple[bool | None, str]:
+    """A success has no exit code, and nor has a command that timed out or is still running."""
+    output = _text(response, "llmContent")
+    if "Command was cancelled" in output or "\nSignal: " in output:
+        return None, output
+    if codes := _GEMINI_EXIT.findall(output):
+        return codes[-1] != "0", output
+    has_error = isinstance(response, Mapping) and response.get("error")
+    return False if _GEMINI_OUTPUT.match(output) and not has_error else None, output
+
+
+def _structured_ending(agent: str, result: object) -> tuple[bool | None, str]:
+    """Cursor gives an exit code. Claude Code gives none, since a failure has its own event."""
+    if not isinstance(result, Mapping) or any(map(result.get, ("interrupted", "backgroundTaskId"))):
+        return None, ""
+    output = "\n".join(_text(result, key) for key in ("stdout", "stderr", "output"))
+    if type(code := result.get("exitCode")) is int:
+        return code != 0, output
+    is_claudes = agent == "claude-code" and isinstance(result.get("stdout"), str)
+    return False if is_claudes and not any(map(_A_VERDICT.fullmatch, result)) else None, output
+
+
 def _ending(happening: Happening, event: Mapping[str, Any]) -> tuple[bool | None, str]:
+    """Other programs run these hooks too, so only a shape that is known says how it went."""
     if happening.name.endswith("Failure"):
         stopped = event.get("is_interrupt") or event.get("failure_type") == "permission_denied"
-        return None if stopped else True, _text(event, "error", "error_message")
+        error = _text(event, "error", "error_message")
+        return True if error and not stopped else None, error
     response = event.get("tool_response")
     if happening.agent == "codex":
         call, transcript = _text(event, "tool_use_id"), happening.transcript
         code = codex_exit_code(transcript, call) if transcript else None
         return None if code is None else code != 0, _text(event, "tool_response")
     if happening.agent == "gemini":
-        output = _text(response, "llmContent")
-        if not output or "Command was cancelled" in output or "\nSignal: " in output:
-            return None, output
-        return any(code != "0" for code in _GEMINI_EXIT.findall(output)[-1:]), output
-    result = _loaded(event.get("tool_output", response))
-    if isinstance(result, Mapping) and (
-        result.get("interrupted") or result.get("backgroundTaskId")
-    ):
-        return None, ""
-    output = "\n".join(_text(result, key) for key in ("stdout", "stderr", "output"))
-    return isinstance(result, Mapping) and bool(result.get("exitCode")), output
+        return _gemini_ending(response)
+    return _structured_ending(happening.agent, _loaded(event.get("tool_output", response)))
 
 
 def _with_tool(happening: Happening, event: Mapping[str, Any]) -> Happening:
