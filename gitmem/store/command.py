@@ -38,6 +38,10 @@ _SETTINGS = (
     "log.follow=false",
     "log.showRoot=true",
 )
+# These move a ref or write the index, which is when git runs hooks.
+_RUNS_HOOKS = {"fast-import", "fetch", "init", "merge", "push", "reflog", "update-ref"}
+_RUNS_HOOKS |= {"diff", "write-tree"}
+_FALSE = "GITMEM_FALSE"
 
 
 class GitFailed(StoreError):
@@ -72,10 +76,11 @@ class Git:
     ) -> bytes:
         place = ["--git-dir" if self.is_git_dir else "-C", str(self.folder)]
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
-        command = ["git", *place, *settings, "--literal-pathspecs", *arguments]
         verb = arguments[2 if arguments[0] == "-c" else 0]
+        settings += self._without_configured_hooks() if verb in _RUNS_HOOKS else ()
+        command = ["git", *place, *settings, "--literal-pathspecs", *arguments]
         try:
-            variables = {**self._inherited(), **_QUIET, **(env or {})}
+            variables = {**self._inherited(), **_QUIET, _FALSE: "false", **(env or {})}
             done = processes.run(command, stdin=stdin, env=variables, timeout=timeout)
             if done.returncode and stale_locks.outwait(os.fsdecode(done.stderr), self.folder):
                 done = processes.run(command, stdin=stdin, env=variables, timeout=timeout)
@@ -88,6 +93,13 @@ class Git:
         if done.returncode:
             raise GitFailed(verb, (done.stderr + done.stdout).decode(errors="replace"), self.folder)
         return done.stdout
+
+    def _without_configured_hooks(self) -> list[str]:
+        """From 2.54 on, git runs these whatever the hooks path is, and has no switch for all.
+        `-c` would cut a name at its first `=`."""
+        listed = self.maybe("config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$")
+        names = dict.fromkeys(key.removesuffix(".event") for key in (listed or "").split("\0")[:-1])
+        return [f"--config-env={name}.enabled={_FALSE}" for name in names]
 
     def _inherited(self) -> dict[str, str]:
         dropped = () if self.inherit_location else (*_LOCATING, *_QUARANTINE)
