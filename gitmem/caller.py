@@ -1,23 +1,15 @@
 """Who is calling, and when. Doors work this out once, and it is passed down from there."""
 
 import os
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from gitmem.agent_signs import calling_agent
 from gitmem.errors import InvalidInput
 from gitmem.model.actor import is_person, parse_actor, person
 from gitmem.model.dates import parse_time
 from gitmem.store.code import Checkout
 
-# What each agent sets in the shell that it runs commands in.
-_AGENT_MARKS = {
-    "CLAUDECODE": "claude-code",
-    "CODEX_THREAD_ID": "codex",
-    "CODEX_SESSION_ID": "codex",
-    "GEMINI_CLI": "gemini",
-    "CURSOR_AGENT": "cursor",
-}
 _SESSION_MARKS = (
     "GITMEM_SESSION",
     "CLAUDE_CODE_SESSION_ID",
@@ -45,11 +37,8 @@ def current_actor(checkout: Checkout) -> str:
             return parse_actor(given)
         except InvalidInput as error:
             raise InvalidInput(f"GITMEM_ACTOR: {error}") from None
-    for mark, agent in _AGENT_MARKS.items():
-        if os.environ.get(mark):
-            return f"agent:{agent}"
-    if agent_name := re.match(r"[A-Za-z-]+", os.environ.get("AI_AGENT", "")):
-        return f"agent:{agent_name[0].rstrip('-')}"
+    if agent := calling_agent():
+        return f"agent:{agent}"
     return person(checkout.user[0])
 
 

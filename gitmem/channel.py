@@ -14,6 +14,8 @@ import sys
 from gitmem import __version__
 
 SECRET_BYTES = 32
+# The daemon tells a person from an agent by the client's parent processes, not by its own.
+CLIENT_PID = "GITMEM_CLIENT_PID"
 
 
 class Lost(Exception):
@@ -28,16 +30,42 @@ def _link_in(file: str) -> str:
         return ""
 
 
+def _repositories(start: str) -> list[tuple[str, str]]:
+    """Each work tree around a folder, from the inside out, with its shared git folder."""
+    found: list[tuple[str, str]] = []
+    folder, below = os.path.abspath(start), None
+    while folder != below and "GIT_DIR" not in os.environ:
+        if os.path.lexists(git_dir := os.path.join(folder, ".git")):
+            git_dir = os.path.join(folder, _link_in(git_dir) or ".git")
+            shared = os.path.join(git_dir, _link_in(os.path.join(git_dir, "commondir")))
+            found.append((folder, os.path.realpath(shared)))
+        folder, below = os.path.dirname(folder), folder
+    return found
+
+
 def common_dir(start: str) -> str | None:
-    """The repository's shared git folder, found without the cost of running git."""
-    if "GIT_DIR" in os.environ:
-        return None
-    folder = os.path.abspath(start)
-    while not os.path.lexists(git_dir := os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return None
-    git_dir = os.path.join(folder, _link_in(git_dir) or ".git")
-    return os.path.realpath(os.path.join(git_dir, _link_in(os.path.join(git_dir, "commondir"))))
+    """The nearest repository's shared git folder, found without the cost of running git."""
+    return next((shared for _, shared in _repositories(start)), None)
+
+
+def has_used_memory(repository: str) -> bool:
+    return os.path.exists(os.path.join(repository, "gitmem", "last-tip"))
+
+
+def may_enclose(work_tree: str, repository: str, inner: str) -> bool:
+    """A repository of the home folder's settings is no project to the clones that lie under it."""
+    is_home = os.path.realpath(work_tree) == os.path.realpath(os.path.expanduser("~"))
+    return not is_home or inner.startswith(repository + os.sep)
+
+
+def project_dir(start: str) -> str | None:
+    """The repository whose daemon serves this folder: in a submodule, often the enclosing one."""
+    found = _repositories(start)
+    inner = found[0][1] if found else ""
+    for folder, shared in found:
+        if has_used_memory(shared) and (shared == inner or may_enclose(folder, shared, inner)):
+            return shared
+    return inner or None
 
 
 def run_folder() -> str:
@@ -147,7 +175,8 @@ def ask(
         return None
     try:
         connection.settimeout(timeout)
-        send(connection, (__version__, repository, os.getcwd(), dict(os.environ), kind, *details))
+        environment = {**os.environ, CLIENT_PID: str(os.getpid())}
+        send(connection, (__version__, repository, os.getcwd(), environment, kind, *details))
         return receive(connection)
     except (OSError, EOFError, ValueError) as error:
         raise Lost(str(error)) from None

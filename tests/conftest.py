@@ -6,6 +6,7 @@ import pygit2
 import pytest
 from hypothesis import settings
 
+from gitmem.agent_signs import MARKS
 from gitmem.index import database, entailment
 from gitmem.index.embedder import Embedder, ModelUnavailable
 from gitmem.places import model_folder
@@ -15,7 +16,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 MODELS = model_folder()
-AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT")
+AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT", "AGENT", *MARKS)
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +58,7 @@ def home(tmp_path_factory, monkeypatch, model):
         "GITMEM_MODEL_DIR": MODELS,
         "GITMEM_USER_STORE": home / "user.git",
         "GITMEM_NO_DAEMON": 1,
+        "GITMEM_CEILING_PID": os.getpid(),  # an agent may have started the tests
         "GITMEM_NOW": "2026-03-03T10:00:00Z",
     }
     for name, value in variables.items():

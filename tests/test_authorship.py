@@ -1,7 +1,13 @@
 """Whose commit it is, what an agent may do by hand, and how it takes that back."""
 
+import json
+import shlex
+import subprocess
+import sys
+
 import pytest
 
+from gitmem import channel
 from tests.repos import AGENT
 
 RULE = "Never force-push to main."
@@ -19,6 +25,69 @@ def rule(repo, team):
 def loosened(repo, rule):
     path, file = repo.file_of(rule)
     return {path: file.replace("Never", "Always")}
+
+
+@pytest.mark.parametrize(
+    ("variables", "author"),
+    [
+        ({"COPILOT_CLI": "1"}, "agent:copilot"),
+        ({"OPENCODE": "1", "AGENT": "1"}, "agent:opencode"),
+        ({"QWEN_CODE": "1"}, "agent:qwen-code"),
+        ({"OR_APP_NAME": "Aider"}, "agent:aider"),
+        ({"AGENT": "amp"}, "agent:amp"),
+        ({"AGENT": "1"}, "agent:unknown"),
+        ({"AI_AGENT": "1"}, "agent:unknown"),
+        ({"AI_AGENT": "new-one_2.0"}, "agent:new-one"),
+        ({"AGENT": "linux-07", "OR_APP_NAME": "shop", "AI_AGENT": "0"}, "human:alice"),
+        ({"TERM_PROGRAM": "vscode", "CURSOR_TRACE_ID": "1", "COPILOT_MODEL": "x"}, "human:alice"),
+    ],
+)
+def test_an_agent_is_known_by_its_marks(repo, team, variables, author):
+    assert repo.show(repo.remember("Use pnpm.", **variables))["author"] == author
+
+
+def beneath(repo, parent, command):
+    """Run a command with no terminal, below a stand-in: a Python script under that name."""
+    script = repo.write(f"../{parent}", "import os, sys; sys.exit(bool(os.system(sys.argv[1])))")
+    command = shlex.join(map(str, command))
+    return subprocess.run(
+        [sys.executable, script, command], cwd=repo.path, capture_output=True, text=True
+    )
+
+
+def author_beneath(repo, parent):
+    remember = ["remember", f"Run {parent} first.", "--distinct", "--json"]
+    ran = beneath(repo, parent, [sys.executable, "-m", "gitmem", *remember])
+    return repo.json("show", json.loads(ran.stdout)["id"], GITMEM_NO_DAEMON=1)["author"]
+
+
+@pytest.mark.parametrize(
+    ("parent", "actor"),
+    [("node_modules/@github/copilot/index.js", "agent:copilot"), ("codex.py", "human:alice")],
+)
+def test_an_agent_with_no_mark_is_known_by_its_process(repo, team, parent, actor):
+    assert author_beneath(repo, parent) == actor
+
+
+def test_the_daemon_goes_by_its_clients_parents_and_not_by_its_own(repo, team, monkeypatch):
+    monkeypatch.delenv("GITMEM_NO_DAEMON")
+    beneath(repo, "goose", [sys.executable, "-m", "gitmem", "daemon", "start"])
+    try:
+        for parent, actor in (("cline", "agent:cline"), ("cursor", "human:alice")):
+            assert author_beneath(repo, parent) == actor
+        state = channel.ask(str((repo.path / ".git").resolve()), "status", wait=30, timeout=30)
+        assert state["requests"] == 2
+    finally:
+        repo.run("daemon", "stop")
+
+
+def test_a_git_hook_knows_an_agent_by_its_process(repo, rule):
+    repo.run("hooks", "install")
+    with repo.memory_checkout() as checkout:
+        checkout.write(*loosened(repo, rule).popitem())
+        assert (
+            "an agent may not" in beneath(checkout, "aider", ["git", "commit", "-am", "x"]).stderr
+        )
 
 
 def test_only_a_person_pushes_a_change_of_a_rule_that_names_nobody(repo, team, rule):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
+from gitmem import agent_signs
 from gitmem.agents import hook, tools
 from gitmem.cli import app
 
@@ -55,4 +56,7 @@ def command(arguments: list[str], terminals: tuple[bool, bool, int]) -> tuple[in
 def answer(repository: str, kind: str, details: list[Any]) -> object:
     if kind == "hook":
         return hook.answer(details[0], details[1], repository)
-    return json.dumps(tools.call(*details)) if kind == "tool" else command(*details)
+    if kind == "tool":
+        return json.dumps(tools.call(*details))
+    # A client whose parents cannot be seen from here does the work itself.
+    return command(*details) if agent_signs.can_see_client() else None
