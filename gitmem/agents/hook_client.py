@@ -18,7 +18,7 @@ def _repository() -> str | None:
     """Cursor runs a user's hooks outside the project."""
     named = [os.environ[name] for name in _PROJECT_VARIABLES if os.environ.get(name)]
     starts = [*named, "."] if "CURSOR_PROJECT_DIR" in os.environ else [".", *named]
-    return next(filter(None, map(channel.common_dir, starts)), None)
+    return next(filter(None, map(channel.project_dir, starts)), None)
 
 
 class _Call:

@@ -15,7 +15,7 @@ from gitmem.ledger import ledger
 from gitmem.model.policy import DEFAULT_MODEL
 from gitmem.places import model_folder, user_store_folder
 from gitmem.store import history
-from gitmem.store.code import Checkout, discover
+from gitmem.store.code import Checkout, nearest, project_of
 from gitmem.store.store import BRANCH
 from gitmem.team.sync import remote_of
 from gitmem.upkeep import jobs
@@ -63,7 +63,7 @@ class Keeper:
         ):
             if len(self._checkouts) >= _MOST_FOLDERS:
                 self._checkouts.clear()
-            known = discover(folder)
+            known = nearest(folder)
             self._checkouts[folder] = (known, _inode((known.work_tree or folder) / ".git"))
         return replace(known)  # a copy has forgotten the user's name
 
@@ -79,7 +79,7 @@ class Keeper:
         return not before.items() <= now.items()
 
     def workspace(self, path: Path | None) -> Workspace | None:
-        checkout = self._checkout(path)
+        checkout = project_of(self._checkout(path), self._checkout)
         if checkout.common_dir.resolve() != self._repository:
             return None
         settings = (self._repository / "config").stat().st_mtime_ns

@@ -27,7 +27,8 @@ def forward(arguments: list[str]) -> int | None:
     is_plain &= "--rerank" not in arguments  # hooks would wait behind it
     is_plain &= command != "wrap-up" or not sys.stdout.isatty()
     try:
-        if not is_plain or channel.is_switched_off() or not (repository := channel.common_dir(".")):
+        is_wanted = is_plain and not channel.is_switched_off()
+        if not (is_wanted and (repository := channel.project_dir("."))):
             return None
     except OSError:  # the current folder is gone
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from gitmem.context import scopes
 from gitmem.model import guard
@@ -19,11 +20,13 @@ OVERRIDE_LASTS = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class Blocked:
-    """`what` was about to be done, to `path` if it is a change."""
+    """`what` was about to be done, to `path` if it is a change. A guard of another project
+    has that project's folder as `elsewhere`."""
 
     record: Record
     what: str
     path: str = ""
+    elsewhere: Path | None = None
 
     @property
     def problem(self) -> str:
@@ -40,7 +43,9 @@ class Blocked:
 
     @property
     def fix(self) -> str:
-        return f"if it is meant, a person can run `gitmem override {self.record.id} --why REASON`"
+        command = f"`gitmem override {self.record.id} --why REASON`"
+        place = f" in {self.elsewhere}" if self.elsewhere else ""
+        return f"if it is meant, a person can run {command}{place}"
 
 
 def override(workspace: Workspace, id: str, now: datetime) -> None:
@@ -52,12 +57,13 @@ def _is_lifted(until: str, now: datetime) -> bool:
     return format_time(now) < until <= format_time(now + 2 * OVERRIDE_LASTS)
 
 
-def in_force(workspace: Workspace, now: datetime) -> list[Record]:
+def in_force(workspace: Workspace, now: datetime, *, with_users: bool = True) -> list[Record]:
     catalog, marks = workspace.catalog, workspace.ledger.marks
     return [
         entry.record
         for entry in catalog.linking_to("", "guard")
-        if not gate.verdict(catalog, entry, now.date())
+        if (with_users or entry.store != "user")
+        and not gate.verdict(catalog, entry, now.date())
         and not _is_lifted(marks.get(f"override {entry.id}") or "", now)
     ]
 

@@ -1,62 +1,93 @@
 """What a tool call is about to do, held against the guards."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from gitmem.context import frame, guards, scopes
 from gitmem.context.reader import Reader
+from gitmem.errors import StoreError
 from gitmem.hosts import edit_sizes
 from gitmem.hosts.events import Happening
 from gitmem.ledger import activity
 from gitmem.signals import moments
-from gitmem.signals.commands import simple_commands
+from gitmem.signals.commands import program_name, simple_commands
+from gitmem.store import code
+from gitmem.store.code import Checkout
+from gitmem.team import guarding
 
 _STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
+_MOST_FOLDERS = 20
+_MOST_SHOWN = 3
 
 
-def _changes(reader: Reader, happening: Happening) -> dict[str, int | None]:
-    """What a shell command will change cannot be known, so that is caught when it is committed."""
-    checkout = reader.workspace.checkout
-    if checkout.work_tree and "commit" in moments.moments_of(happening.command):
-        everything = guards.uncommitted(checkout.git, staged_only=False)
-        if _STAGES_TOO.search(happening.command):
-            return everything
+def _entered(command: str, start: Path) -> Iterator[Path]:
+    """The folders that a command goes on to, by `cd` or `git -C`."""
+    for program, *words in simple_commands(command):
+        if program in ("cd", "pushd") and words:
+            yield (start := Path(os.path.normpath(start / words[-1])))
+        elif program_name(program) == "git":
+            named = (value for option, value in pairwise(words) if option == "-C")
+            yield from (Path(os.path.normpath(start / value)) for value in named)
+
+
+def _committed(checkout: Checkout, command: str) -> dict[Path, int | None]:
+    if checkout.work_tree is None:
+        return {}
+    taken = guards.uncommitted(checkout.git, staged_only=False)
+    if not _STAGES_TOO.search(command):
         # `git commit PATH` takes that file as it is, staged or not.
-        words = [word for simple in simple_commands(happening.command) for word in simple]
+        words = [word for simple in simple_commands(command) for word in simple]
         named = {scopes.relative(word, checkout.start, checkout.work_tree) for word in words}
-        taken = {
+        taken = guards.uncommitted(checkout.git, staged_only=True) | {
             path: lines
-            for path, lines in everything.items()
+            for path, lines in taken.items()
             if named & {path, *map(str, PurePosixPath(path).parents)}
         }
-        return guards.uncommitted(checkout.git, staged_only=True) | taken
-    start = Path(happening.folder or checkout.start)
-    sizes = (
-        edit_sizes.changed_lines(happening.given, happening.paths, start)
-        if happening.is_edit
-        else {}
-    )
-    return {
-        found: size
-        for path, size in sizes.items()
-        if (found := scopes.relative(path, start, checkout.work_tree))
-    }
+    return {checkout.work_tree / path: lines for path, lines in taken.items()}
+
+
+def _changes(
+    checkout: Checkout, happening: Happening, start: Path, entered: list[Path]
+) -> dict[Path, int | None]:
+    """What a shell command will change cannot be known, so that is caught when it is committed."""
+    if happening.is_edit:
+        sizes = edit_sizes.changed_lines(happening.given, happening.paths, start)
+        return {start / path: size for path, size in sizes.items()}
+    if "commit" not in moments.moments_of(happening.command):
+        return {}
+    changes = _committed(checkout.nearest, happening.command)
+    for folder in entered:
+        with suppress(StoreError):  # it is in no repository
+            changes |= _committed(code.nearest(folder), happening.command)
+    return changes
 
 
 def refusal(reader: Reader, happening: Happening) -> str:
     """Empty where no guard objects. Unlike a reminder, it stops every retry too."""
-    workspace, caller = reader.workspace, reader.caller
-    if not (happening.command or happening.is_edit) or not (
-        in_force := guards.in_force(workspace, caller.now)
-    ):
+    if not (happening.command or happening.is_edit):
         return ""
-    found = list(guards.against(in_force, happening.command, _changes(reader, happening)))[:3]
-    for blocked in found:
-        reader.count_hit(blocked.record.id, "guard", blocked.path or None)
-        detail = f"{blocked.record.id} blocked {blocked.what}"
-        activity.note(
-            workspace.folder, caller.now, "guard", detail, ok=True, session=caller.session
-        )
+    workspace, caller = reader.workspace, reader.caller
+    start = Path(happening.folder or workspace.checkout.start).absolute()
+    entered = list(dict.fromkeys(_entered(happening.command, start)))[:_MOST_FOLDERS]
+    folders = [*entered, *((start / path).parent for path in happening.paths[:_MOST_FOLDERS])]
+    with guarding.in_force(workspace, caller.now, folders) as projects:
+        if not projects:
+            return ""
+        changes = _changes(workspace.checkout, happening, start, entered)
+        found = [
+            (project.workspace, blocked)
+            for project in projects
+            for blocked in project.against(happening.command, changes)
+        ][:_MOST_SHOWN]
+        for home, blocked in found:
+            id = blocked.record.id
+            Reader(home, caller, reader.host).count_hit(id, "guard", blocked.path or None)
+            detail = f"{id} blocked {blocked.what}"
+            activity.note(home.folder, caller.now, "guard", detail, ok=True, session=caller.session)
     return frame.framed(
-        [frame.notice(f"Nothing ran: {b.problem}. Do it another way; {b.fix}.") for b in found]
+        [frame.notice(f"Nothing ran: {b.problem}. Do it another way; {b.fix}.") for _, b in found]
     )

@@ -4,11 +4,14 @@ import functools
 import getpass
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gitmem import channel
 from gitmem.errors import StoreError
-from gitmem.store import config, plain_layout, ref_files
+from gitmem.store import config, plain_layout, ref_files, refs
 from gitmem.store.command import Git, GitFailed
 
 # git would trim or drop nothing of such a name or address.
@@ -18,12 +21,19 @@ _CLEAN = re.compile(r"\w([^<>\n]*\w)?")
 @dataclass(frozen=True)
 class Checkout:
     """`start` is where gitmem was run, and `common_dir` is shared by every linked worktree.
-    A bare repository has no `work_tree`."""
+    A bare repository has no `work_tree`. Where `start` is in a submodule or a nested clone that
+    has no memory of its own, that repository is `inner`."""
 
     start: Path
     git_dir: Path
     common_dir: Path
     work_tree: Path | None
+    inner: "Checkout | None" = None
+
+    @property
+    def nearest(self) -> "Checkout":
+        """The repository that git itself uses at `start`."""
+        return self.inner or self
 
     @property
     def git(self) -> Git:
@@ -75,7 +85,7 @@ def _login() -> str:
         return "unknown"
 
 
-def discover(path: Path | None) -> Checkout:
+def nearest(path: Path | None) -> Checkout:
     """The repository around `path`. With None, the one that git itself would use here."""
     folder = (path or Path.cwd()).absolute()
     if not folder.is_dir():
@@ -102,3 +112,54 @@ def discover(path: Path | None) -> Checkout:
     except GitFailed:
         work_tree = None
     return Checkout(folder, Path(git_dir), Path(common_dir), work_tree)
+
+
+def has_memory(checkout: Checkout) -> bool:
+    """One that was only fetched counts, and so does one whose branch was deleted."""
+    places = ("refs/heads/gitmem/main", "refs/remotes/*/gitmem/main")
+    common_dir = checkout.common_dir
+    return channel.has_used_memory(str(common_dir)) or bool(refs.listed(common_dir, *places))
+
+
+def enclosing(checkout: Checkout, find: Callable[[Path], Checkout] = nearest) -> Iterator[Checkout]:
+    """The projects with a memory around this repository, from the inside out."""
+    ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
+    seen = {checkout.common_dir}  # a linked worktree may lie inside the main one
+    for folder in checkout.work_tree.parents if checkout.work_tree else ():
+        if folder in map(Path, ceilings):
+            return
+        with suppress(StoreError, OSError):  # it may be another user's
+            outer = find(folder) if (folder / ".git").exists() else None
+            if (
+                outer
+                and outer.work_tree == folder
+                and outer.common_dir not in seen
+                and channel.may_enclose(*map(str, (folder, outer.common_dir, checkout.common_dir)))
+                and has_memory(outer)
+            ):
+                seen.add(outer.common_dir)
+                yield replace(outer, start=checkout.start, inner=checkout.nearest)
+
+
+def project_of(checkout: Checkout, find: Callable[[Path], Checkout] = nearest) -> Checkout:
+    outer = next(enclosing(checkout, find), None)
+    return outer if outer and not has_memory(checkout) else checkout
+
+
+def discover(path: Path | None) -> Checkout:
+    """The nearest repository around `path` that has a memory, or failing that, the nearest."""
+    return project_of(nearest(path))
+
+
+def other_projects(checkout: Checkout, folders: Iterable[Path]) -> list[Checkout]:
+    """Those with a memory around this one, and around these folders, which need not exist."""
+    found = {outer.common_dir: outer for outer in enclosing(checkout)}
+    known = {None, str(checkout.common_dir), str(checkout.nearest.common_dir)}
+    for folder in folders:
+        with suppress(StoreError, OSError, ValueError):
+            if (repository := channel.common_dir(os.path.realpath(folder))) not in known:
+                known.add(repository)
+                there = nearest(next(filter(Path.is_dir, (folder, *folder.parents))))
+                for project in (*filter(has_memory, [there]), *enclosing(there)):
+                    found.setdefault(project.common_dir, project)
+    return [project for place, project in found.items() if place != checkout.common_dir]
