@@ -38,6 +38,10 @@ def of_memory(overview: Overview) -> Iterator[Finding]:
     if overview.entailment_problem:
         fix = "run `gitmem init`, with a network, or `gitmem policy sameness.entailment false`"
         yield Finding("model", False, overview.entailment_problem, fix)
+    for loop in overview.open_loops:
+        if loop.kind == "hook":
+            cause, _, fix = loop.text.partition("; ")
+            yield Finding(f"git's {loop.id}", False, cause, fix)
     if overview.paused:
         yield Finding(
             "capture", False, "it is paused, so nothing is learned", "run `gitmem resume`"

@@ -23,6 +23,7 @@ from gitmem.model.policy import FORMAT_VERSION
 from gitmem.model.record import STANDING
 from gitmem.model.text import count, decode
 from gitmem.store.store import BRANCH
+from gitmem.team import hooks
 from gitmem.team.review import waiting
 from gitmem.team.sync import unshared_count
 from gitmem.upkeep import jobs
@@ -172,7 +173,11 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         paused=activity.is_paused(workspace.folder),
         suspects=dict(workspace.catalog.suspects),
         activity=_latest_activity(workspace, now),
-        open_loops=(*open_loops(workspace, now), *_jobs_amiss(workspace, now)),
+        open_loops=(
+            *(OpenLoop("hook", *problem) for problem in hooks.problems(workspace.checkout)),
+            *open_loops(workspace, now),
+            *_jobs_amiss(workspace, now),
+        ),
         branch=BRANCH,
         commit=workspace.stores["project"].tip(),
         format_version=FORMAT_VERSION,

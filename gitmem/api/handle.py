@@ -22,7 +22,7 @@ from gitmem.model.dates import parse_time
 from gitmem.store import disk
 from gitmem.store.code import discover
 from gitmem.store.store import BRANCH
-from gitmem.team import sync
+from gitmem.team import hooks, sync
 from gitmem.workspace import Workspace
 
 _FETCHED = f"refs/remotes/*/{BRANCH}"
@@ -67,6 +67,7 @@ class Handle:
         self._session = session
         self._clock = clock or current_time
         self._lock = threading.RLock()
+        self._has_mended_hooks = False
 
     def __enter__(self) -> Self:
         return self
@@ -87,7 +88,17 @@ class Handle:
         actor = self._actor or current_actor(self._workspace.checkout)
         return Caller(actor, self._now(), self._session or current_session())
 
+    def _leave_enclosing_project(self) -> None:
+        """From here on, work on the submodule or nested clone itself."""
+        if inner := self._workspace.checkout.inner:
+            progress = self._workspace.progress if self._workspace.shows_progress else None
+            self.close()
+            self._workspace, self._is_borrowed = Workspace(inner, progress), False
+
     def _catch_up(self) -> None:
+        if not self._has_mended_hooks:
+            self._has_mended_hooks = True
+            hooks.mend(self._workspace.checkout)
         self._workspace.follow_free_space()
         project = self._workspace.stores["project"]
         # A hook never waits for the network.

@@ -19,6 +19,7 @@ _FALSE = ("false", "no", "off", "0", "")
 @dataclass(frozen=True)
 class _Reading:
     values: Mapping[str, str]
+    in_files: Sequence[tuple[str, str]]
     files: Sequence[Path]
     state: object
     time: float
@@ -53,27 +54,37 @@ def _usual_files(git_dir: Path) -> list[Path]:
 def _read(git_dir: Path) -> _Reading:
     listing = Git(git_dir, is_git_dir=True).maybe("config", "--list", "--show-origin", "-z") or ""
     fields = listing.split("\0")[:-1]
-    values, files = {}, _usual_files(git_dir)
+    values, in_files, files = {}, [], _usual_files(git_dir)
     for origin, setting in zip(fields[::2], fields[1::2], strict=True):
         name, has_value, value = setting.partition("\n")
         values[name] = value if has_value else "true"
         if origin.startswith("file:"):
+            in_files.append((name, value))
             files.append(file := Path(origin.removeprefix("file:")))
             if name.startswith("include") and name.endswith(".path"):
                 files.append(file.parent / os.path.expanduser(value))  # noqa: PTH111
     files = list(dict.fromkeys(files))
-    return _Reading(values, files, _state(files), time.monotonic())
+    return _Reading(values, in_files, files, _state(files), time.monotonic())
 
 
-def of(git_dir: Path) -> Mapping[str, str]:
-    """Each setting's last value. Names are in lower case, but for their middle part."""
+def _reading(git_dir: Path) -> _Reading:
     known = _kept.get(git_dir)
     is_recent = known and time.monotonic() - known.time < _TRUSTED_SECONDS
     if not (known and is_recent and known.state == _state(known.files)):
         if len(_kept) >= _MOST_KEPT:
             _kept.clear()
         known = _kept[git_dir] = _read(git_dir)
-    return known.values
+    return known
+
+
+def of(git_dir: Path) -> Mapping[str, str]:
+    """Each setting's last value. Names are in lower case, but for their middle part."""
+    return _reading(git_dir).values
+
+
+def saved(git_dir: Path, name: str) -> list[str]:
+    """Every value that a file gives, in git's order, and none that only this process has."""
+    return [value for key, value in _reading(git_dir).in_files if key == name]
 
 
 def is_on(git_dir: Path, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Install the git hooks beside whatever is there.
+"""Install the git hooks beside whatever is there, and keep them running.
 
 On a memory branch, a conditional include points `core.hooksPath` at gitmem's own folder. Code
 branches keep their hooks. It has to be this way round: husky's relative hooks path
@@ -6,23 +6,25 @@ finds nothing in a checkout of the memory branch, and the pre-commit framework b
 there for want of its configuration.
 """
 
-import shlex
-import sys
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from gitmem.errors import Refused
-from gitmem.places import shipped
+from gitmem.errors import Refused, StoreError
+from gitmem.store import config
 from gitmem.store.code import Checkout
 from gitmem.store.command import Git
+from gitmem.team import guarding, hook_scripts, hook_slots
+from gitmem.team.hook_scripts import LINE, MARK, ON_CODE, read
 
-_LOCAL = ("pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")
-_ON_CODE = {"pre-push": "check pushes from a code branch too", "pre-commit": "enforce guards"}
-_INCLUDE = "includeIf.onbranch:gitmem/**.path"
-_MARK = "# Installed by gitmem."
-# From this version on, git also runs hooks that are named in its configuration.
-_CONFIGURED_HOOKS = (2, 54)
+_INCLUDE = ("includeif.onbranch:gitmem/**.path", "gitmem/hooks/config")
+_LOST = {
+    "pre-commit": "guards do not stop a commit",
+    "pre-push": "a `git push` of the memory is not fully checked",
+}
 
 
 @dataclass(frozen=True)
@@ -36,75 +38,134 @@ class Installed:
         return asdict(self)
 
 
-def _write(name: str, folder: Path) -> str:
-    """An editor's or a server's PATH may lack gitmem. -P keeps the checkout off the import path."""
-    python = shlex.quote(Path(sys.executable).as_posix())
-    first, _, rest = (shipped("hooks") / name).read_text(encoding="utf-8").partition("\n")
-    script = f"{first}\n{_MARK}\n" + rest.replace(
-        "gitmem check --hook", f"{python} -P -m gitmem check --hook"
+def _own(checkout: Checkout) -> Path:
+    return hook_scripts.folder_of(checkout.common_dir)
+
+
+def _git(checkout: Checkout) -> Git:
+    return Git(checkout.common_dir, is_git_dir=True)
+
+
+def _wanted(checkout: Checkout) -> Sequence[str]:
+    """The pre-commit framework hides most of a push from its hooks, so ours goes beside it."""
+    if (_own(checkout) / "config").exists():
+        return ON_CODE
+    return ["pre-push"] * hook_slots.framework_lists(checkout, "pre-push")
+
+
+def _configure(checkout: Checkout, names: Sequence[str]) -> None:
+    """An older git ignores configured hooks, and has them once it is upgraded."""
+    git, settings = _git(checkout), config.of(checkout.git_dir)
+    if names == ON_CODE and _INCLUDE[1] not in config.saved(checkout.git_dir, _INCLUDE[0]):
+        git.raw("config", "--local", "--add", *_INCLUDE)
+    for name in names:
+        for part, value in (("command", hook_scripts.command(name)), ("event", name)):
+            if settings.get(key := f"hook.gitmem-{name}.{part}") != value:
+                git.raw("config", "--local", "--replace-all", key, value)
+
+
+def _put(
+    checkout: Checkout, names: Sequence[str], installation: str, outdated: Sequence[Path]
+) -> list[Path]:
+    files = hook_scripts.scripts(_own(checkout), installation)
+    if names == ON_CODE:
+        files |= hook_scripts.for_memory_branches(_own(checkout))
+    for file, text in files.items():
+        hook_scripts.write(file, text)
+    _configure(checkout, names)
+    for file in outdated:
+        file.unlink(missing_ok=True)
+    for name in names:
+        hook_slots.share(checkout, name)
+    if outdated:
+        hook_slots.offer_to_lfs(checkout)
+    return list(files)
+
+
+def _mend(checkout: Checkout) -> None:
+    if not (names := _wanted(checkout)):
+        return
+    own = _own(checkout)
+    kept = hook_scripts.installation_in(own / "pre-commit")
+    # A slot that holds a whole script goes stale with it. One that differs was edited, and stays.
+    copies = []
+    for name in names:
+        for file in hook_slots.own_files(checkout, name):
+            if read(file) != read(own / name):
+                continue
+            if f"hook.gitmem-{name}.event" in config.of(checkout.git_dir):
+                # This may be running in that configured hook, and git would then miss the file.
+                hook_scripts.write(file, hook_scripts.stub(name))
+            else:
+                copies.append(file)
+    _put(checkout, names, kept or hook_scripts.this_installation(), copies)
+    guarding.note_if_enclosed(checkout)
+
+
+def _repositories(checkout: Checkout) -> list[Checkout]:
+    return [checkout, *filter(None, [checkout.inner])]
+
+
+def mend(checkout: Checkout) -> None:
+    """Undo what a move, an upgrade or another tool's install did to the hooks. Where all is well,
+    this writes nothing."""
+    for repository in _repositories(checkout):
+        with suppress(OSError, StoreError):  # it may be read-only
+            _mend(repository)
+
+
+def problems(checkout: Checkout) -> list[tuple[str, str]]:
+    """Each hook that is wanted and that git does not run, with cause and fix."""
+    mend(checkout)
+    fix = f"use git 2.54 or later, or start that shell script with this line: {LINE}"
+    if hook_slots.git_runs_configured_hooks():
+        fix = "remove the `hook.*.enabled` setting of git that turns it off"
+    return [
+        (name, f"{_LOST[name]}, since {file} does not run gitmem's hook; {fix}")
+        for repository in _repositories(checkout)
+        for name in _wanted(repository)
+        if (file := hook_slots.obstacle(repository, name))
+    ]
+
+
+def _install_on_server(checkout: Checkout) -> Installed:
+    file = hook_slots.usual_folder(checkout) / "pre-receive"
+    is_free = not config.saved(checkout.git_dir, "core.hookspath") and (
+        MARK in read(file) or not os.path.lexists(file)
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_bytes(script.encode())
-    (folder / name).chmod(0o755)
-    return str(folder / name)
+    file = file if is_free else _own(checkout) / file.name
+    hook_scripts.write(file, hook_scripts.script(file.name, hook_scripts.this_installation()))
+    if not is_free:
+        raise Refused(f"another pre-receive hook is in place; have it run {file}")
+    return Installed((str(file),))
 
 
-def _is_ours(file: Path) -> bool:
-    return file.is_file() and _MARK.encode() in file.read_bytes()
-
-
-def _is_free(git: Git, file: Path) -> bool:
-    """Whether git would run this file, and it is nobody else's."""
-    paths = (
-        git.maybe("config", "--no-includes", "--show-scope", "--get-all", "core.hooksPath") or ""
-    )
-    is_redirected = any(not line.startswith("command") for line in paths.splitlines())
-    return not is_redirected and (_is_ours(file) or not (file.exists() or file.is_symlink()))
-
-
-def _on_code_branches(git: Git, common_dir: Path, own: Path, name: str) -> Installed:
-    """The memory branch can also be pushed from a checkout of the code, and guards are for code."""
-    if _is_free(git, common_dir / "hooks" / name):
-        return Installed((_write(name, common_dir / "hooks"),))
-    command = shlex.quote((own / name).as_posix())
-    version = git.text("version").split()[2].split(".")
-    if (int(version[0]), int(version[1])) >= _CONFIGURED_HOOKS:
-        git.raw("config", "--local", f"hook.gitmem-{name}.command", command)
-        git.raw("config", "--local", f"hook.gitmem-{name}.event", name)
-        return Installed(())
-    return Installed((), (f"another tool owns {name}; to {_ON_CODE[name]}, have it run {command}",))
+def _in_slots(checkout: Checkout) -> list[Path]:
+    return [file for name in ON_CODE for file in hook_slots.own_files(checkout, name)]
 
 
 def install(checkout: Checkout, *, server: bool) -> Installed:
-    common_dir = checkout.common_dir
-    git, own = Git(common_dir, is_git_dir=True), common_dir / "gitmem" / "hooks"
+    """In a submodule they go into the submodule, whose commits they are to see."""
+    checkout = checkout.nearest
     if server:
-        if not _is_free(git, common_dir / "hooks" / "pre-receive"):
-            raise Refused(
-                f"another pre-receive hook is in place; have it run {_write('pre-receive', own)}"
-            )
-        return Installed((_write("pre-receive", common_dir / "hooks"),))
-    files = [_write(name, own) for name in _LOCAL]
-    git.raw("config", "--file", str(own / "config"), "core.hooksPath", own.as_posix())
-    git.raw("config", "--local", _INCLUDE, "gitmem/hooks/config", "gitmem/hooks/config")
-    on_code = [_on_code_branches(git, common_dir, own, name) for name in _ON_CODE]
-    files += [file for done in on_code for file in done.files]
-    return Installed(tuple(files), tuple(notice for done in on_code for notice in done.notices))
+        return _install_on_server(checkout)
+    _put(checkout, ON_CODE, hook_scripts.this_installation(), _in_slots(checkout))
+    files = [*(_own(checkout) / name for name in hook_scripts.NAMES), *_in_slots(checkout)]
+    return Installed(tuple(map(str, files)), tuple(text for _, text in problems(checkout)))
 
 
 def uninstall(checkout: Checkout) -> Installed:
-    common_dir = checkout.common_dir
-    git = Git(common_dir, is_git_dir=True)
-    git.maybe("config", "--local", "--unset", _INCLUDE, "gitmem/hooks/config")
-    for name in _ON_CODE:
+    checkout = checkout.nearest
+    git, in_slots = _git(checkout), _in_slots(checkout)
+    (_own(checkout) / "config").unlink(missing_ok=True)  # first, or the daemon would mend the rest
+    git.maybe("config", "--local", "--unset-all", *_INCLUDE)
+    for name in ON_CODE:
         git.maybe("config", "--local", "--remove-section", f"hook.gitmem-{name}")
-    (common_dir / "gitmem" / "hooks" / "config").unlink(missing_ok=True)
-    ours = [
-        file
-        for folder in ("hooks", "gitmem/hooks")
-        for file in (common_dir / folder).glob("*")
-        if _is_ours(file)
-    ]
+        hook_slots.leave(checkout, name)
+    files = [*hook_slots.usual_folder(checkout).glob("*"), *_own(checkout).rglob("*")]
+    ours = sorted(file for file in files if MARK in read(file))
     for file in ours:
         file.unlink()
-    return Installed(tuple(map(str, sorted(ours))))
+    if in_slots:
+        hook_slots.offer_to_lfs(checkout)
+    return Installed(tuple(map(str, ours)))
