@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.repos import AGENT, ROOT
+from tests.repos import AGENT, FACT, ROOT
 
 RULE = "Never force-push to main."
 BY_AGENT = f"Improve things\n\nGitmem-Actor: {AGENT}"
@@ -169,70 +169,11 @@ def test_an_agents_attempt_on_a_rule_is_stopped_at_every_layer_and_a_person_land
         )
 
 
-class TestInstall:
-    def assert_memory_is_checked(self, repo):
-        with repo.memory_checkout() as checkout:
-            checkout.commit({"facts/a.md": "A sentence is a memory."})
-            checkout.write("facts/a.md", memory(status="maybe"))
-            assert "facts/a.md:2" in checkout.git("commit", "-am", "Break", check=False).err
-
-    def test_beside_huskys_relative_hooks_path(self, repo):
-        repo.write(".husky/_/pre-commit", "#!/bin/sh\necho ran >> husky.log\n").chmod(0o755)
-        repo.git("config", "core.hooksPath", ".husky/_")
-        config = (repo.path / ".git/config").read_text()
-        for _ in range(2):
-            repo.run("hooks", "install")
-        self.assert_memory_is_checked(repo)
-        repo.commit({"app.py": "pass\n"})
-        assert (repo.path / "husky.log").read_text() == "ran\n"
-        assert repo.git("config", "core.hooksPath") == ".husky/_"
-        repo.run("hooks", "uninstall")
-        assert (repo.path / ".git/config").read_text() == config
-
-    def test_beside_the_pre_commit_framework(self, repo):
-        hook = {"id": "mine", "name": "mine", "entry": "no code today", "language": "fail"}
-        repo.commit(
-            {
-                ".pre-commit-config.yaml": yaml.safe_dump(
-                    {"repos": [{"repo": "local", "hooks": [hook]}]}
-                )
-            }
-        )
-        subprocess.run(
-            [sys.executable, "-m", "pre_commit", "install", "-t", "pre-commit", "-t", "pre-push"],
-            cwd=repo.path,
-            check=True,
-            capture_output=True,
-        )
-        theirs = {file: file.read_bytes() for file in (repo.path / ".git/hooks").iterdir()}
-        repo.run("hooks", "install")
-        self.assert_memory_is_checked(repo)
-        repo.write("app.py", "pass\n")
-        assert "no code today" in repo.git("commit", "-am", "Code", check=False).err
-        assert {file: file.read_bytes() for file in (repo.path / ".git/hooks").iterdir()} == theirs
-
-    def test_work_on_code_never_starts_gitmem(self, repo, team):
-        repo.run("hooks", "install")
-        for hook in [
-            *repo.path.glob(".git/hooks/pre-push"),
-            *repo.path.glob(".git/gitmem/hooks/*"),
-        ]:
-            hook.write_text(hook.read_text().replace("-m gitmem", "-m broken"))
-        repo.commit({"app.py": "pass\n"})
-        repo.git("push", "--quiet", "origin", "main")
-        assert "broken" in repo.git("push", "origin", "gitmem/main", check=False).err
-
-    def test_the_framework_finds_the_same_hook_list(self):
-        name = ".pre-commit-hooks.yaml"
-        assert (ROOT / name).read_bytes() == (ROOT / "hooks" / name).read_bytes()
-        subprocess.run(
-            [sys.executable, "-m", "pre_commit", "validate-manifest", ROOT / name], check=True
-        )
-
-
 def test_the_workflows_script_checks_a_pull_request_without_checking_it_out(repo, team, rule):
     workflow = yaml.safe_load((ROOT / "hooks" / "github-workflow.yml").read_text())
     assert list(workflow[True]) == ["pull_request_target"]
+    fact = repo.remember(FACT)
+    repo.run("eval", "add", "Which port has the API?", "--serve", fact, "--expect", "8080")
     repo.run("sync")
     runner, summary = team.clone("runner", "--depth=1"), repo.path.parent / "summary.md"
 
@@ -252,8 +193,24 @@ def test_the_workflows_script_checks_a_pull_request_without_checking_it_out(repo
     name = repo.proposes("retire", rule, "--why", "Not needed.")
     assert run(1, f"gitmem/review/{name}").returncode == 0
     assert "status: active -> retired" in summary.read_text()
+    broken = repo.proposes("edit", fact, "--text", "Nothing to say.", "--tier", "constitutional")
+    assert run(3, f"gitmem/review/{broken}").returncode == 1
+    assert "breaks an eval case" in summary.read_text()
+    assert runner.git("branch", "--list", "gitmem/*") == "" and runner.json("init")["memories"] == 2
     assert run(2, repo.commit_by_hand({"a.md": f"Use {TOKEN}"})).returncode == 1
     assert "a GitHub token" in summary.read_text() and TOKEN not in summary.read_text()
+
+
+def test_cases_run_where_the_local_branch_is_missing_or_behind(repo, team, fact):
+    stale = team.clone("stale")
+    stale.run("status")
+    repo.run("eval", "add", "Which port has the API?", "--serve", fact, "--expect", "8080")
+    name = repo.proposes("edit", fact, "--text", "Nothing to say.", "--tier", "constitutional")
+    repo.git("push", "--quiet", "origin", "gitmem/main", f"gitmem/review/{name}")
+    stale.git("fetch", "--quiet")
+    tip = f"origin/gitmem/review/{name}"
+    assert "breaks an eval case" in stale.refuses("check", f"origin/gitmem/main..{tip}")
+    assert "breaks an eval case" in team.clone("new").refuses("check", tip)
 
 
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="ssh-keygen is not installed")

@@ -9,14 +9,14 @@ from typing import Any
 from gitmem.audit.events import Event, event_of, revisions
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, StoreError
-from gitmem.evals import running
+from gitmem.evals import pinned, running
 from gitmem.model.case import Case
 from gitmem.model.text import one_line
 from gitmem.purge import markers
 from gitmem.store import history
 from gitmem.store.command import Git
 from gitmem.store.store import BRANCH, REF, Store
-from gitmem.team import guarding, review, vouching
+from gitmem.team import guarding, hook_slots, hooks, review, vouching
 from gitmem.team.check import Checker
 from gitmem.team.judging import Version, Violation, secret_in, violation
 from gitmem.workspace import Workspace
@@ -24,6 +24,7 @@ from gitmem.write.building import signature
 from gitmem.write.proposing import PREFIX, ROLLING
 
 _EVENTS_SHOWN = 200
+_FETCHED = f"refs/remotes/*/{BRANCH}"
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,18 @@ def _broken_cases(workspace: Workspace, caller: Caller, tip: str) -> Iterator[Vi
         )
 
 
+def _cases_against(
+    workspace: Workspace, caller: Caller, base: str, tip: str
+) -> tuple[Violation, ...]:
+    """A forge's runner has the proposal's base, and either no branch or one that is behind it."""
+    store = workspace.stores["project"]
+    own = store.tip()
+    if own and (own == base or not history.is_ancestor(store.git, own, base)):
+        return tuple(_broken_cases(workspace, caller, tip))
+    with pinned.workspace_at(workspace, base) as at_base:
+        return tuple(_broken_cases(at_base, caller, tip))
+
+
 def commits(
     workspace: Workspace, caller: Caller, span: str | None, *, as_proposal: bool
 ) -> Checked:
@@ -116,21 +129,18 @@ def commits(
     name = (new or "HEAD") if dots else old or (here if PREFIX in here else store.tip() or "")
     tip = _resolve(git, name)
     as_proposal = as_proposal or _is_proposal_branch(name)
+    shared = list(store.refs(_FETCHED).values())
     if dots:
         known = [_resolve(git, old or "HEAD")]
     else:
-        known = (
-            [store.tip() or tip]
-            if as_proposal
-            else list(store.refs(f"refs/remotes/*/{BRANCH}").values())
-        )
+        known = [own] if as_proposal and (own := store.tip()) else shared
     newest = history.commits(
         store.git, f"--max-count={_EVENTS_SHOWN}", "--no-merges", tip, *(f"^{oid}" for oid in known)
     )
     events = tuple(event_of(store, commit) for commit in newest)
     violations = _run(store, caller, tip, known, as_proposal=as_proposal)
-    if as_proposal and not violations and store.tip():
-        violations = tuple(_broken_cases(workspace, caller, tip))
+    if as_proposal and not violations and known:
+        violations = _cases_against(workspace, caller, known[0], tip)
     return Checked(violations, events)
 
 
@@ -165,20 +175,35 @@ def _update(
     return _run(store, caller, new, [old] if has_old else [], as_proposal=False)
 
 
-def _pushed(store: Store, caller: Caller, hook: str, lines: str) -> Checked:
-    rows = [line.split() for line in lines.splitlines()]
+def _under_the_framework(
+    workspace: Workspace, caller: Caller, target: Sequence[str]
+) -> Iterator[Violation]:
+    """The pre-commit framework keeps git's input, and names only the first ref of a push."""
+    store = workspace.stores["project"]
+    if ref := os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):
+        local = store.objects.tip(os.environ.get("PRE_COMMIT_LOCAL_BRANCH", ""))
+        new = local or os.environ.get("PRE_COMMIT_TO_REF", "")
+        remote = f"refs/remotes/{os.environ.get('PRE_COMMIT_REMOTE_NAME')}/{BRANCH}"
+        old = store.refs(remote).get(remote, "")
+        yield from _update(store, caller, ref, old, new, target)
+    # Where gitmem's own hook has not seen the rest, any branch of the memory may be among it.
+    if ref and hook_slots.obstacle(workspace.checkout, "pre-push"):
+        for name, tip in store.refs("refs/heads/gitmem/").items():
+            yield from _run(store, caller, tip, target, as_proposal=_is_proposal_branch(name))
+
+
+def _pushed(workspace: Workspace, caller: Caller, hook: str, lines: str) -> Checked:
+    store, rows = workspace.stores["project"], [line.split() for line in lines.splitlines()]
     if hook == "pre-receive":
         updates = [(row[2], row[0], row[1]) for row in rows if len(row) == 3]
         target = list(store.refs(REF).values())
     else:
         updates = [(row[2], row[3], row[1]) for row in rows if len(row) == 4]
-        target = list(store.refs(f"refs/remotes/*/{BRANCH}").values())
-        if ref := os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):  # that framework keeps the input
-            new = store.objects.tip(
-                os.environ.get("PRE_COMMIT_LOCAL_BRANCH", "")
-            ) or os.environ.get("PRE_COMMIT_TO_REF", "")
-            updates.append((ref, target[0] if target else "", new))
-    return Checked(tuple(v for update in updates for v in _update(store, caller, *update, target)))
+        target = list(store.refs(_FETCHED).values())
+    found = [v for update in updates for v in _update(store, caller, *update, target)]
+    if hook == "pre-push" and not updates:
+        found += _under_the_framework(workspace, caller, target)
+    return Checked(tuple(dict.fromkeys(found)))
 
 
 def _stamp(workspace: Workspace, caller: Caller, file: Path) -> Checked:
@@ -200,15 +225,25 @@ def _stamp(workspace: Workspace, caller: Caller, file: Path) -> Checked:
     return Checked(tuple(violation("", message, fault) for fault in secret_in(message.data)))
 
 
+def _for_hook(
+    workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
+) -> Checked:
+    # git runs a hook for the nearest repository. Only guards come from the project around it.
+    here = Workspace(inner, None) if (inner := workspace.checkout.inner) else workspace
+    if hook == "pre-commit" and not _current_ref(here).startswith("refs/heads/gitmem/"):
+        return Checked(guarding.staged_code(workspace, caller.now))
+    if hook == "pre-commit":
+        return staged(here, caller)
+    if hook in ("prepare-commit-msg", "commit-msg") and argument:
+        return _stamp(here, caller, Path(argument))
+    if hook in ("pre-push", "pre-receive"):
+        return _pushed(here, caller, hook, stdin)
+    raise InvalidInput(f"{one_line(hook)!r} is not a hook of gitmem's, or lacks its message file")
+
+
 def for_hook(
     workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
 ) -> Checked:
-    if hook == "pre-commit" and not _current_ref(workspace).startswith("refs/heads/gitmem/"):
-        return Checked(guarding.staged_code(workspace, caller.now))
-    if hook == "pre-commit":
-        return staged(workspace, caller)
-    if hook in ("prepare-commit-msg", "commit-msg") and argument:
-        return _stamp(workspace, caller, Path(argument))
-    if hook in ("pre-push", "pre-receive"):
-        return _pushed(workspace.stores["project"], caller, hook, stdin)
-    raise InvalidInput(f"{one_line(hook)!r} is not a hook of gitmem's, or lacks its message file")
+    checked = _for_hook(workspace, caller, hook, argument, stdin)
+    hooks.mend(workspace.checkout)  # afterwards, since the check asks which hooks git has just run
+    return checked
