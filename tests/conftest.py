@@ -1,4 +1,5 @@
 import os
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from gitmem.agent_signs import MARKS
 from gitmem.index import database, entailment
 from gitmem.index.embedder import Embedder, ModelUnavailable
 from gitmem.places import model_folder
-from tests.repos import AGENT, FACT, Repo, Team
+from tests.repos import AGENT, FACT, ROOT, Repo, Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+RELEASE = "88969b17b138f7bbb3e5675b2d4a5da68b1253c9"
 MODELS = model_folder()
 AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT", "AGENT", *MARKS)
 
@@ -99,3 +101,15 @@ def fact(repo, team):
 @pytest.fixture
 def bob(team, fact):
     return team.clone("bob")
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """The folder of the first release's code, to write stores as it did."""
+    folder = tmp_path_factory.mktemp("released")
+    parts = ("gitmem", "templates", "hooks")
+    archive = subprocess.run(["git", "archive", RELEASE, *parts], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this checkout lacks the history of the first release")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder

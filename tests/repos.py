@@ -116,6 +116,34 @@ class Repo:
             encoding="utf-8",
         )
 
+    def run_release(self, code, *commands):
+        """Run commands with the gitmem in the folder `code`, all in one process. Each is its
+        arguments, its standard input and its variables."""
+        script = (
+            "import io, json, os, sys\n"
+            "from gitmem.cli import main\n"
+            "start = dict(os.environ)\n"
+            "for arguments, given, env in json.load(sys.stdin):\n"
+            "    os.environ.clear(), os.environ.update(start | env)\n"
+            "    sys.argv = ['gitmem', *arguments]\n"
+            "    sys.stdin = io.TextIOWrapper(io.BytesIO(given.encode()))\n"
+            "    try: main()\n"
+            "    except SystemExit as exit: assert not exit.code, arguments\n"
+        )
+        done = subprocess.run(
+            [sys.executable, "-c", script],
+            input=json.dumps(commands),
+            cwd=self.path,
+            env=os.environ | {"PYTHONPATH": str(code)},
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert done.returncode == 0, done.stderr
+
+    def everything(self):
+        """The content of every object, in lower case."""
+        return self.git("cat-file", "--batch-all-objects", "--batch").lower()
+
     def run(self, *arguments, **options):
         ran = self.attempt(*arguments, **options)
         assert ran.status == 0, ran.err

@@ -110,3 +110,16 @@ def test_a_repository_of_the_home_folder_takes_in_only_its_submodules(repo, monk
     assert "gitmem init" in clone.refuses("remember", FACT)
     assert channel.project_dir(str(clone.path)) == str(clone.path / ".git")
     assert repo.show(inner.remember(FACT))
+
+
+def test_init_gives_a_submodule_a_memory_of_its_own(repo, guard):
+    inner, tip = submodule(repo), repo.tip
+    assert inner.json("init")["created"] and inner.remember(FACT)
+    assert repo.tip == tip and is_denied(Talk(inner).before(DESTROY))
+
+
+def test_a_rule_in_a_file_that_the_host_cannot_reach_is_served(repo):
+    repo.write("AGENTS.md", f"- {FACT}\n")
+    repo.remember(FACT, "--tier", "constitutional")
+    assert FACT not in Talk(repo, agent="codex").start()
+    assert FACT in Talk(submodule(repo), "s2", agent="codex").start()

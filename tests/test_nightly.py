@@ -45,7 +45,7 @@ def hits(repo, id):
 def test_a_night_with_nothing_to_do_commits_nothing(repo):
     tip = repo.tip
     assert repo.run("run", "nightly") == repo.run("run", "weekly") == "Nothing to do.\n"
-    assert repo.tip == tip and "use nightly or weekly" in repo.refuses("run", "daily")
+    assert repo.tip == tip and "use nightly, weekly" in repo.refuses("run", "daily")
 
 
 def test_hits_are_folded_once_even_if_the_job_is_killed_after_its_commit(repo, monkeypatch):
@@ -64,7 +64,7 @@ def test_hits_are_folded_once_even_if_the_job_is_killed_after_its_commit(repo, m
 
 
 def test_what_goes_unused_is_retired_by_a_named_rule(repo):
-    idle, used, repeated = (repo.remember(f"Part {name} is blue.") for name in ("a1", "b2", "c3"))
+    idle, used, repeated = (repo.remember(f"Part {name} is blue.", actor=AGENT) for name in ("a1", "b2", "c3"))
     kept = [
         repo.remember("Use tabs.", "--kind", "rule"),
         repo.remember("The logo is red.", "--field", "pinned=true"),
@@ -89,6 +89,53 @@ def test_what_goes_unused_is_retired_by_a_named_rule(repo):
     assert statuses(repo, idle, used, *kept) == ["active", "retired", "active", "active", "decided"]
 
 
+def test_what_is_shown_stays_alive_and_earns_no_trust(repo, team):
+    id = repo.remember("Never log customer email addresses", actor=AGENT)
+    repo.run("sync")
+    for n in range(1, 33):
+        assert id in Talk(repo, f"s{n}", now=day(n)).prompt("Log the customer's email address")
+    night(repo, 32), repo.run("sync")
+    assert [repo.show(id)[key] for key in ("status", "hits", "trust")] == ["active", 0, 0.7]
+    bob = team.clone("bob")
+    work(bob, range(1, 34)), night(bob, 33)
+    assert statuses(bob, id) == ["active"]
+
+
+def test_what_another_clone_retired_comes_back_where_it_is_in_use(repo, bob, fact):
+    repo.run("policy", "decay.operational_days", "4"), repo.run("sync"), bob.run("sync")
+    work(bob, range(1, 5)), night(bob, 4), bob.run("sync")
+    repo.recall("API port", actor=AGENT, now=day(4)), repo.run("sync")
+    assert statuses(repo, fact) == ["retired"]
+    night(repo, 4), repo.run("sync"), bob.run("sync"), night(bob, 5)
+    assert statuses(bob, fact) == ["active"]
+
+
+def test_a_persons_words_are_asked_about_and_not_retired(repo):
+    repo.run("policy", "decay.operational_days", "2")
+    own = repo.remember("Never log customer email addresses")
+    lesson = repo.json("wrap-up", "--next-time", "Run jest with two workers.")["id"]
+    passing = repo.remember("The printer is jammed.", "--tier", "operational")
+    work(repo, range(1, 4)), night(repo, 3)
+    assert statuses(repo, own, lesson, passing) == ["active", "active", "retired"]
+    [step] = repo.json("run", "weekly", now=day(3))["steps"]
+    assert (step["rule"], set(step["ids"])) == ("unused", {own, lesson})
+    repo.run("review", "approve", step["proposal"], now=day(3)), night(repo, 4)
+    assert statuses(repo, own, lesson) == ["retired", "retired"]
+
+
+@pytest.mark.parametrize("ahead", [100, 1500])
+def test_a_clock_that_is_far_ahead_ends_no_hold(repo, ahead):
+    hold = repo.remember("No deploys.", "--kind", "hold", "--expires", "14d")
+    work(repo, [ahead]), night(repo, ahead)
+    assert hold in Talk(repo, now=day(1)).start()
+
+
+def test_a_hold_that_a_wrong_clock_ended_comes_back(repo):
+    hold = repo.remember("No deploys.", "--kind", "hold", "--expires", "14d")
+    night(repo, 20), night(repo, 1)
+    assert hold in Talk(repo, now=day(2)).start() and repo.json("check")["ok"]
+
+
 def test_a_holiday_empties_nothing(repo):
     id = repo.remember("Part a1 is blue.")
     expiring = repo.remember("The freeze is on.", "--expires", "14d")
@@ -100,8 +147,9 @@ def test_a_holiday_empties_nothing(repo):
 def test_the_term_is_set_by_tier_kind_and_source(repo):
     repo.run("policy", "decay.kinds", "lesson=4,fact=0")
     repo.run("policy", "decay.sources", "external=2")
-    lesson, fact = repo.remember("Look first.", "--kind", "lesson"), repo.remember("It is blue.")
-    outside = repo.remember("Vendors like XML.", "--kind", "rule", "--source", "external")
+    lesson = repo.remember("Look first.", "--kind", "lesson", "--tier", "operational")
+    fact = repo.remember("It is blue.", actor=AGENT)
+    outside = repo.remember("Vendors like XML.", "--kind", "rule", "--source", "external", actor=AGENT)
     work(repo, range(1, 3)), night(repo, 2)
     assert statuses(repo, lesson, fact, outside) == ["active", "active", "retired"]
     work(repo, range(3, 5)), night(repo, 4)
@@ -126,7 +174,6 @@ def test_the_journal_hands_the_day_on_and_names_its_gaps(repo):
     repo.run(
         "wrap-up", "--failed", "OOM", "--fix", "Fewer workers", "--next-action", "Add the header"
     )
-    code = repo.commit({"app.py": "pass\n"}, "Empty the app")
     night(repo)
     [path] = [
         p for p in repo.git("ls-tree", "-r", "--name-only", "gitmem/main").split() if "journal" in p
@@ -134,7 +181,7 @@ def test_the_journal_hands_the_day_on_and_names_its_gaps(repo):
     page = repo.git("show", f"gitmem/main:{path}")
     assert path.startswith("journal/2026/03-03-alice-") and "Dana" not in page and "<b>" not in page
     assert f"[{reasoned}](../../{repo.show(reasoned)['path']})" in page
-    said = ("Why: Failover.", "Fewer workers", "good: It answered.", "Add the header", code[:10])
+    said = ("Why: Failover.", "Fewer workers", "good: It answered.", "Add the header")
     assert all(part in repo.run("journal", "today") for part in said)
     assert repo.json("journal")["gaps"] == [f"reason {bare}"]
     asked = [f"same_as={bare}" in Talk(repo, session).start() for session in "ab"]

@@ -52,6 +52,7 @@ class Memory(Assisting, Maintaining, Teamwork):
     def init(self) -> bool:
         """Create the memory branch. Returns False where there already is one."""
         with self._lock:
+            self._leave_enclosing_project()
             return setup.init(self._workspace, self._caller()) is not None
 
     @up_to_date

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitmem import patience
 from gitmem.api.handle import Handle, up_to_date
-from gitmem.index import catalog, entailment
+from gitmem.index import catalog, compared, entailment
 from gitmem.index.embedder import Embedder, ModelUnavailable
 from gitmem.ledger import ledger
 from gitmem.model.policy import DEFAULT_MODEL
@@ -125,8 +125,12 @@ class Resident(Handle):
         return True
 
     @up_to_date
-    def due_jobs(self) -> list[str]:
-        return [job for job, _ in jobs.due(self._workspace, self._now())]
+    def due_jobs(self) -> dict[str, str]:
+        """Each with a name for its cause, so that a failure is not tried again at once."""
+        due: dict[str, str] = {job: job for job, _ in jobs.due(self._workspace, self._now())}
+        for first in () if due else compared.waiting(self._workspace.catalog, 1):
+            due["compare"] = f"compare {first.id} {hash(first.text)}"
+        return due
 
     def _has_unshared_failure(self, tip: str, theirs: str | None) -> bool:
         store = self._workspace.stores["project"]

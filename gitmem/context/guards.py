@@ -9,13 +9,15 @@ from gitmem.context import scopes
 from gitmem.model import guard
 from gitmem.model.dates import format_time
 from gitmem.model.record import Record
-from gitmem.model.text import count, one_line
+from gitmem.model.text import count, printable
 from gitmem.recall import gate
 from gitmem.signals import moments
 from gitmem.store.command import Git
 from gitmem.workspace import Workspace
 
 OVERRIDE_LASTS = timedelta(hours=1)
+# A longer one is only named, since a part of it might say the opposite.
+_LONGEST_LESSON = 400
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,15 @@ class Blocked:
 
     @property
     def problem(self) -> str:
-        lesson = one_line(
-            self.record.text.partition("\n\n")[0].removeprefix(
-                f"{self.record.extra.get('name')}: "
-            ),
-            400,
-        )
+        lesson = self.record.text
+        if self.record.kind == "skill":  # its opening says what it is for
+            lesson = lesson.partition("\n\n")[0].removeprefix(f"{self.record.extra.get('name')}: ")
+        lesson = " ".join(lesson.split())
+        if len(lesson) > _LONGEST_LESSON:
+            lesson = f"see `gitmem show {self.record.id}`"
         return (
             f"{self.what} is blocked by the guard of {self.record.id}, which forbids "
-            f'{guard.describe(self.record)}. The lesson: "{lesson}"'
+            f'{guard.describe(self.record)}. The lesson: "{printable(lesson)}"'
         )
 
     @property

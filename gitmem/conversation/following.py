@@ -53,7 +53,10 @@ class _Following:
         self._workspace, self._caller, self._happening = workspace, caller, happening
         self._topic = topic
         self._paths = _files_touched(workspace, happening) if happening.step == "after" else []
-        host = HostFiles(happening.agent, workspace.checkout.work_tree, self._paths)
+        # Only Claude Code looks for its instruction files above the nearest repository.
+        is_cut_off = workspace.checkout.inner and happening.agent != "claude-code"
+        root = None if is_cut_off else workspace.checkout.work_tree
+        host = HostFiles(happening.agent, root, self._paths)
         self._reader = Reader(workspace, caller, host, happening.reader)
         now = format_time(caller.now)
         known = workspace.ledger.conversations.get(happening.session)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gitmem.agent_signs import MARKS
 from gitmem.daemon.listener import MOST_DAEMONS, others_alive
 
 # The daemon outlives the shell that started it, and must not keep that shell's identity. Gemini's
 # shell also blanks the credential helper by GIT_CONFIG_COUNT.
 _NOT_INHERITED = re.compile(
-    r"GITMEM_(ACTOR|SESSION|TOPIC)|CLAUDE.*|CODEX_.*|GEMINI_.*|CURSOR_.*|AI_AGENT"
+    r"GITMEM_(ACTOR|SESSION|TOPIC)|CLAUDE.*|CODEX_.*|GEMINI_.*|CURSOR_.*|(AI_)?AGENT"
     r"|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|CONFIG_(COUNT|PARAMETERS|KEY_\d+|VALUE_\d+))"
 )
 # Long enough for one that was told to stop.
@@ -21,8 +22,8 @@ _HANDOVER_SECONDS = 1
 
 def main() -> None:
     repository, stays = Path(sys.argv[1]), "--stay" in sys.argv[2:]
-    for name in filter(_NOT_INHERITED.fullmatch, list(os.environ)):
-        del os.environ[name]
+    for name in (*filter(_NOT_INHERITED.fullmatch, os.environ), *MARKS):
+        os.environ.pop(name, None)
     if not (repository / "gitmem").is_dir() or (not stays and others_alive() >= MOST_DAEMONS):
         return
     lock = repository / "gitmem" / "daemon"

@@ -126,9 +126,9 @@ class Server:
     def _run_due_jobs(self, resident: Resident) -> None:
         """Asked at every look and not set by an alarm, which a sleep or a changed clock would
         miss."""
-        for job in resident.due_jobs():
-            if time.monotonic() - self._tried.get(job, -float("inf")) > _RETRY_SECONDS:
-                self._tried[job] = time.monotonic()
+        for job, cause in resident.due_jobs().items():
+            if time.monotonic() - self._tried.get(cause, -float("inf")) > _RETRY_SECONDS:
+                self._tried[cause] = time.monotonic()
                 self._background.soon("run", job)
 
     def _warm_a_little(self) -> None:

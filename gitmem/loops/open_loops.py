@@ -18,7 +18,7 @@ _LENGTH = 90
 
 @dataclass(frozen=True)
 class OpenLoop:
-    """`kind` is prediction, friction, hold, decision, proposal, quarantine, improve, job or
+    """`kind` is prediction, friction, hold, decision, proposal, quarantine, improve, job, hook or
     outcomes."""
 
     kind: str

@@ -161,6 +161,3 @@ def safe_error(message: str) -> str:
     if kind := find_secret(message):
         return f"the input was not accepted, and holds what looks like {kind}"
     return message
-
-
-possible_secret = find_secret

@@ -52,6 +52,7 @@ def note_tips(store: Store, ref: str, tips: Sequence[str]) -> None:
 def lost(store: Store, remote: Remote, known: Sequence[str], theirs: str | None) -> list[Commit]:
     """Those that this clone still has on its branch, and so would push again."""
     ours, kept = store.tip(), [f"^{theirs}"] if theirs else []
+    known = carrying.present(store, known)  # following a purge deletes some
     gone = set(store.git.text("rev-list", *known, *kept).split()) if ours and known else set()
     unshared = history.commits(store.git, ours or "", *kept) if gone else ()
     commits = [commit for commit in unshared if commit.oid in gone]

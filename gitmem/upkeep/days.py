@@ -11,8 +11,8 @@ from gitmem.upkeep.report import Run
 _FIRST_LOOK = timedelta(days=730)
 # A teammate's commits may arrive well after the day that they were made.
 _LATE = timedelta(days=45)
-# A longer gap since the last day of use may be a wrong clock.
-_LONGEST_GAP = timedelta(days=45)
+# A longer gap since the last day of use may be a wrong clock. Ending a hold does the most harm.
+LONGEST_GAP, LONGEST_GAP_FOR_HOLDS = timedelta(days=300), timedelta(days=45)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -39,8 +39,8 @@ def active_days(run: Run) -> list[date]:
     return marks.days(run.today)
 
 
-def sure_day(today: date, days: Sequence[date]) -> date:
+def sure_day(today: date, days: Sequence[date], longest_gap: timedelta = LONGEST_GAP) -> date:
     """The day to end things by. After a leap of the clock, that is the last day of use before it,
     until a second day of use bears the clock out."""
     before = max((day for day in days if day < today), default=today)
-    return today if today - before <= _LONGEST_GAP else before
+    return today if today - before <= longest_gap else before

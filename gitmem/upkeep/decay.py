@@ -18,7 +18,7 @@ from gitmem.model.record import Record, StoreName
 from gitmem.model.rights import is_moot, is_persons_word, is_protected
 from gitmem.model.text import count
 from gitmem.store import history
-from gitmem.upkeep.days import active_days, sure_day
+from gitmem.upkeep.days import LONGEST_GAP_FOR_HOLDS, active_days, sure_day
 from gitmem.upkeep.report import Run
 from gitmem.write.commit import faults_of
 from gitmem.write.world import World
@@ -88,13 +88,14 @@ def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
     return [entry.record for entry, start in due if renewed.get(entry.path, date.min) < start]
 
 
-def _expired(run: Run, store: StoreName, today: date) -> Iterator[Record]:
+def _expired(run: Run, store: StoreName, days: Sequence[date]) -> Iterator[Record]:
     """A person's decision stays on the books. The gate withholds it all the same."""
+    today, for_holds = sure_day(run.today, days), sure_day(run.today, days, LONGEST_GAP_FOR_HOLDS)
     for entry in selections.dated_before(run.workspace.catalog, store, "expires", today):
-        if not entry.record.pinned and (
-            entry.record.kind == "hold" or not is_protected(entry.record)
-        ):
-            yield entry.record
+        record = entry.record
+        is_over = record.is_expired(for_holds) if record.kind == "hold" else not is_protected(record)
+        if is_over and not record.pinned:
+            yield record
 
 
 def retiring(records: Sequence[Record], rule: str) -> tuple[Record, ...]:

@@ -17,7 +17,7 @@ import gitmem
 from gitmem.signals.blame import blame
 from tests.repos import AGENT, Repo
 
-SETS = ("tuning", "held-out", "workarounds")
+SETS = ("tuning", "held-out", "workarounds", "workarounds-held-out")
 
 
 def cases(name):
