@@ -1,127 +1,70 @@
-"""Spot credentials before they reach a commit. A finding names the kind, never the value."""
+"""Spot credentials before they reach a commit. A finding names the kind, never the value.
 
-import math
-import re
-from collections import Counter
+The scanner is sure of a known token, a private key, and a plainly random value under a plain label.
+Such a write is refused and such a commit taken back, so `find_secret` must all but never be wrong.
+`possible_secret` adds what is likely, and is for keeping text on this machine.
+
+Every hook imports this, so patterns are kept as text and compiled when they are first needed.
+"""
+
 from collections.abc import Iterator, Mapping
 
 from gitmem.errors import Refused
+from gitmem.model import secret_labels, secret_names, secret_places, secret_shapes
+from gitmem.model.secret_values import Finding, mentions
 
 SECRET_FIX = "say where the secret is kept, or put a placeholder such as <secret> in its place"
 
-_EDGE = r"(?<![A-Za-z0-9_-])"
-_SHAPES = {
-    "an AWS access key": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
-    "a GitLab token": r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{20,}",
-    "a Slack token": r"x(?:ox[abeprs]|app)-\d[\w-]{9,}",
-    "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{16,}",
-    "a Discord webhook": r"discord(?:app)?\.com/api/webhooks/\d+/[\w-]{40,}",
-    "an Anthropic API key": r"sk-ant-[\w-]{20,}",
-    "an OpenAI API key": r"sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{20,})",
-    "a Stripe key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",
-    "a Google API key": r"AIza[\w-]{30,}",
-    "a Google OAuth secret": r"GOCSPX-[\w-]{24,}|ya29\.[\w-]{30,}",
-    "a Hugging Face token": r"hf_[A-Za-z0-9]{30,}",
-    "an npm token": r"npm_[A-Za-z0-9]{30,}",
-    "a PyPI token": r"pypi-AgE[\w-]{30,}",
-    "a SendGrid key": r"SG\.[\w-]{20,}\.[\w-]{30,}",
-    "a DigitalOcean token": r"do[opr]_v1_[a-f0-9]{64}",
-    "a Vault token": r"hv[sbr]\.[\w-]{24,}",
-    "a Docker token": r"dckr_pat_[\w-]{20,}",
-    "a Telegram bot token": r"\d{8,10}:AA[\w-]{32,}",
-    "an age private key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    "a JSON Web Token": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}",
-}
-_KNOWN_SHAPES = {kind: re.compile(f"{_EDGE}(?P<value>{shape})") for kind, shape in _SHAPES.items()}
-_ANY_SHAPE = re.compile(f"{_EDGE}(?:{'|'.join(_SHAPES.values())})")
-# The header alone is how people describe a key; key material or an end line makes it one.
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:\s|\\n)+[A-Za-z0-9+/=]{12,}|[\s\S]{0,200}?[A-Za-z0-9+/]{40}|[^.]{4,400}?-----END)"
-)
-_URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}:(?!\d{1,5}/)(?P<value>[^\s@]{1,200})@[\w\[$<{]")
-_AUTH_HEADER = re.compile(
-    r"\b(?:Bearer|Basic|Authorization: *[Tt]oken) +(?P<value>[\w.~+/-]{20,}=*)"
-)
-_COMMAND_PASSWORD = re.compile(
-    r"(?:--password +|(?:\s-u|--user) +[\w.@-]{1,80}:)[\"']?(?P<value>[^\s\"']{8,})"
-)
-_ASSIGNMENT = re.compile(
-    r"(?P<name>pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd)(?==)|token"
-    r"|secret(?:[ _-]?(?:access[ _-]?)?key(?:[_-]base)?)?"
-    r"|(?:api|access|account|private|auth|signing|encryption)[ _-]?key)"
-    r"""[\\"'`*]{0,3}(?P<sign> {0,3}(?::=|=>|[:=])|(?: for [\w-]{1,30})? is(?: now)?:?)"""
-    r"""[ *]{0,4}\\?["'`]?(?P<value>[^\s"'`,;\\]{8,})""",
-    re.IGNORECASE,
-)
-# No pattern can match without one of its cues, and those are far quicker to look for.
-_CUES = (
-    (_PRIVATE_KEY, ("private key",)),
-    (_URL_PASSWORD, ("://",)),
-    (_AUTH_HEADER, ("bearer", "basic", "token")),
-    (_COMMAND_PASSWORD, ("--password", "-u")),
-    (_ASSIGNMENT, ("pass", "pwd", "token", "secret", "key")),
-)
-_PLACEHOLDER = re.compile(
-    r"^[%<{\[(*]|^\$(?:[{(]|(?-i:[A-Z0-9_]+|[a-z_]+)$)|\.\.\.|…|x{5}|\*{3}|your|changeme|placeholder|redacted|^(?:my|db)?[_-]?"
-    r"(?:pass(?:word|wd)?|pwd?|secret|token|key)$",
-    re.IGNORECASE,
-)
-# A path, an address, a call, or a dotted or snake_case name.
-_ORDINARY = re.compile(
-    r"(?:~|\.{0,2})(?:/[\w.-]{1,24})+/?|[\w.-]+(?:/[a-z0-9_.-]+)+|\w+://\S*|arn:\S*|[\w.]+[(\[].*"
-    r"|(?![A-Z][a-z]+[_.-]\d+$)[A-Za-z]+\d{0,4}[a-z]*(?:[_.:-]+(?:[A-Za-z]+\d{0,4}|\d{1,4}))+"
-    r"|(?i:argon2|pbkdf2|sha|base|aes|hmac)\d*[a-z]{0,3}"
-)
-# These are secrets only where something plainly names them as one.
-_UUID_OR_COMMIT = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{40}")
+_SURE_CUES = f"{secret_names.PLAIN_STEMS}|basic|://|-u|-a"
+# What chat programs, word processors and other keyboards put in place of plain punctuation.
+_PLAIN = str.maketrans("“”„«»‘’「」：＝\u00a0\u3000\r", '"""""\'\'"":=   ', "\u200b\ufeff")
 
 
-def _bits_per_character(value: str) -> float:
-    shares = (count / len(value) for count in Counter(value).values())
-    return -sum(share * math.log2(share) for share in shares)
+def _plain(text: str) -> str:
+    """With the same lines, and without the escapes of JSON inside a string or of Markdown."""
+    if not text.isascii() or "\r" in text:
+        text = text.translate(_PLAIN)
+    return text.replace('\\"', '"').replace("\\_", "_").replace("&quot;", '"')
 
 
-def _looks_issued(value: str, *, shortest: int) -> bool:
-    value = value.rstrip(".)")[:200]
-    if len(value) < shortest or _PLACEHOLDER.search(value) or _ORDINARY.fullmatch(value):
-        return False
-    mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
-    return bool(mixed) and _bits_per_character(value) >= 2.7
+def _sure(text: str) -> Iterator[Finding]:
+    yield from secret_shapes.known_shapes(text)
+    yield from secret_places.passwords_in_addresses(text)
+    yield from secret_labels.surely_labelled(text, secret_names.plain_labels(text))
 
 
-def _findings(text: str) -> Iterator[str]:
-    if _PRIVATE_KEY.search(text):
-        yield "a private key"
-    for kind, shape in _KNOWN_SHAPES.items():
-        if any(not _PLACEHOLDER.search(match["value"]) for match in shape.finditer(text)):
-            yield kind
-    if any(not _PLACEHOLDER.search(match["value"]) for match in _URL_PASSWORD.finditer(text)):
-        yield "a password in a URL"
-    if any(_looks_issued(match["value"], shortest=20) for match in _AUTH_HEADER.finditer(text)):
-        yield "an authorization token"
-    if any(_looks_issued(m["value"], shortest=8) for m in _COMMAND_PASSWORD.finditer(text)):
-        yield "a password"
-    for match in _ASSIGNMENT.finditer(text):
-        is_password = match["name"].lower().startswith("p") and "key" not in match["name"].lower()
-        is_vague = match["name"] in ("token", "Token") and "=" not in match["sign"]
-        if is_vague and _UUID_OR_COMMIT.fullmatch(match["value"].rstrip(".)")):
-            continue
-        if _looks_issued(match["value"], shortest=8 if is_password else 16):
-            yield "a password" if is_password else "a secret key or token"
+def _possible(text: str) -> Iterator[Finding]:
+    yield from secret_shapes.known_shapes(text)
+    yield from secret_places.passwords_in_addresses(text)
+    yield from secret_shapes.password_hashes(text)
+    yield from secret_shapes.seed_phrases(text)
+    yield from secret_labels.labelled(text, secret_names.labels(text))
+    yield from secret_places.command_lines(text)
+    yield from secret_places.positions(text)
+    yield from secret_places.pairs(text)
+    yield from secret_places.tables(text)
+    yield from secret_places.kubernetes_secrets(text)
+    yield from secret_places.keys_in_addresses(text)
+    yield from secret_shapes.showy_passwords(text)
+    yield from secret_shapes.random_strings(text)
 
 
 def may_hold_secret(text: str) -> bool:
-    """A quick look. False means that neither the text nor any run of its lines holds one."""
-    lower = text.casefold()
-    cued = (pattern for pattern, cues in _CUES for cue in cues if cue in lower)
-    return any(pattern.search(text) for pattern in {_ANY_SHAPE, *cued})
+    """A quick look. False means that `find_secret` finds none in the text or a run of its lines."""
+    text = _plain(text)
+    return mentions(text.lower(), _SURE_CUES) or secret_shapes.has_token_shape(text)
 
 
 def find_secret(text: str) -> str | None:
-    """The kind of the first secret in `text`, such as "a GitHub token"."""
-    return next(_findings(text), None) if may_hold_secret(text) else None
+    """The kind of the first secret that `text` surely holds, such as "a GitHub token"."""
+    if not may_hold_secret(text):
+        return None
+    return next((found.kind for found in _sure(_plain(text)) if found.is_sure), None)
+
+
+def possible_secret(text: str) -> str | None:
+    """The kind of the first secret that `text` surely or probably holds, such as "a password"."""
+    return next((found.kind for found in _possible(_plain(text))), None)
 
 
 def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
@@ -148,16 +91,24 @@ def refuse_secret(text: str, where: str = "the text") -> None:
 
 def without_secrets(text: str) -> str:
     """For text that is captured unasked, where a refusal would help nobody."""
-    if not (kind := find_secret(text)):
+    plain = _plain(text)
+    if not (findings := list(_possible(plain))):
         return text
-    # A private key goes on for lines that look like nothing by themselves.
-    lines = [] if "PRIVATE KEY" in text else text.split("\n")
-    kept = "\n".join("(a line that held a secret)" if find_secret(line) else line for line in lines)
-    return kept if kept and not find_secret(kept) else f"(text that held {kind})"
+    is_secret = bytearray(len(plain) + 1)
+    for start, end in {(found.start, found.end) for found in findings}:
+        is_secret[start:end] = b"\1" * (end - start)
+    lines, start = [], 0
+    for line, plain_line in zip(text.split("\n"), plain.split("\n"), strict=True):
+        end = start + len(plain_line)
+        lines.append("(a line that held a secret)" if 1 in is_secret[start:end] else line)
+        start = end + 1
+    kept, kind = "\n".join(lines), findings[0].kind
+    is_clean = kind != secret_shapes.PRIVATE_KEY and not possible_secret(kept)
+    return kept if is_clean else f"(text that held {kind})"
 
 
 def safe_error(message: str) -> str:
     """An error may quote its input, and the input may be a pasted key."""
-    if kind := find_secret(message):
+    if kind := possible_secret(message):
         return f"the input was not accepted, and holds what looks like {kind}"
     return message
