@@ -92,6 +92,7 @@ class TestAnotherValueWorks:
         [
             [COMMAND.replace("db-old", "localhost")],
             ["vpn connect", FIXED],
+            [COMMAND.replace("db-old", "db-old-replica")],
             [FIXED.replace("select 1", "select 2")],
             [COMMAND.replace("db-old", "db-prod")],
         ],

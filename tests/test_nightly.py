@@ -64,7 +64,9 @@ def test_hits_are_folded_once_even_if_the_job_is_killed_after_its_commit(repo, m
 
 
 def test_what_goes_unused_is_retired_by_a_named_rule(repo):
-    idle, used, repeated = (repo.remember(f"Part {name} is blue.", actor=AGENT) for name in ("a1", "b2", "c3"))
+    idle, used, repeated = (
+        repo.remember(f"Part {name} is blue.", actor=AGENT) for name in ("a1", "b2", "c3")
+    )
     kept = [
         repo.remember("Use tabs.", "--kind", "rule"),
         repo.remember("The logo is red.", "--field", "pinned=true"),
@@ -149,7 +151,9 @@ def test_the_term_is_set_by_tier_kind_and_source(repo):
     repo.run("policy", "decay.sources", "external=2")
     lesson = repo.remember("Look first.", "--kind", "lesson", "--tier", "operational")
     fact = repo.remember("It is blue.", actor=AGENT)
-    outside = repo.remember("Vendors like XML.", "--kind", "rule", "--source", "external", actor=AGENT)
+    outside = repo.remember(
+        "Vendors like XML.", "--kind", "rule", "--source", "external", actor=AGENT
+    )
     work(repo, range(1, 3)), night(repo, 2)
     assert statuses(repo, lesson, fact, outside) == ["active", "active", "retired"]
     work(repo, range(3, 5)), night(repo, 4)

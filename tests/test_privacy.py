@@ -201,7 +201,7 @@ class TestARewoundRemote:
     @pytest.fixture
     def leak(self, repo, team, bob):
         clean = repo.tip
-        id = repo.remember("The door code is zqsecret, on the left.")
+        id = repo.remember("Dana is leaving for zqsecret.")
         repo.run("sync"), bob.run("sync")
         team.remote.git("update-ref", "refs/heads/gitmem/main", clean)
         team.remote.git("-c", "gc.reflogExpire=now", "gc", "--quiet", "--prune=now")
@@ -211,7 +211,7 @@ class TestARewoundRemote:
         bob.git("fetch", "--quiet", "--prune"), repo.run("sync", "--no-push")
         for clone, actor in ((repo, None), (repo, AGENT), (bob, None), (bob, None)):
             ran = clone.attempt("sync", actor=actor)
-            assert ran.status == 1 and "force-pushed" in ran.err and "door code" in ran.out
+            assert ran.status == 1 and "force-pushed" in ran.err and "Dana" in ran.out
         assert "only a person" in bob.refuses("sync", "--share", actor=AGENT)
         assert marked(team) == []
         bob.run("sync", "--share")
@@ -268,3 +268,30 @@ class TestCommitsOfTheFirstRelease:
         repo.run_release(released, (["remember", FACT], "", {}))
         assert repo.attempt("sync", actor=AGENT).status == 1
         assert FACT in repo.run("sync") and repo.json("status")["unshared"] == 0
+
+
+class TestAPossibleSecret:
+    TEXT = "The staging DB password: zqcorrect-horse-battery"
+
+    def test_it_is_kept_private_however_it_comes(self, repo, team, fact):
+        done = repo.json("remember", self.TEXT)
+        assert done["store"] == "private" and "may hold a password" in done["warnings"][0]
+        repo.run("remember", f"{self.TEXT}-2", "--supersedes", fact)
+        repo.run("wrap-up", "--next-time", "Log in first.", "--fix", self.TEXT)
+        repo.run("eval", "add", self.TEXT, "--serve", fact)
+        repo.run("pin", repo.remember("Use pnpm."), "--why", self.TEXT)
+        repo.commit({"CLAUDE.md": f"- Use tabs\n- {self.TEXT}-3\n"})
+        assert "may hold a password" in repo.attempt("import", ".").err
+        assert "is shared" in repo.refuses("edit", fact, "--text", self.TEXT)
+        repo.run("outcome", "bad", fact, "--why", self.TEXT, "--instead", f"{self.TEXT}-4")
+        repo.run("run", "nightly"), repo.run("sync")
+        assert marked(team) == [] and repo.show(fact)["status"] == "quarantined"
+
+    def test_a_person_can_publish_it_and_work_on(self, repo):
+        id = repo.remember(self.TEXT)
+        repo.run("publish", id), repo.run("edit", id, "--topic", "staging")
+        assert repo.show(id)["store"] == "project" and repo.json("check")["ok"]
+
+    def test_a_development_default_is_shared(self, repo):
+        text = "The local database is postgres://postgres:postgres@localhost/shop"
+        assert repo.json("remember", text)["store"] == "project"

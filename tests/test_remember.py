@@ -3,6 +3,7 @@ import re
 import frontmatter
 import pytest
 
+import gitmem
 from tests.repos import AGENT
 
 SESSIONS = "Keep sessions in Postgres, not Redis: they must survive a failover."
@@ -28,6 +29,7 @@ def test_the_commit_says_who_why_and_at_which_code(repo):
         "remember: Use pnpm.\n\nThe lock file is pnpm's.\n\n"
         f"Gitmem-Op: remember\nGitmem-Id: {id}\nGitmem-Actor: {AGENT}\n"
         "Gitmem-Conversation: a19c03b31267\n"
+        f"Gitmem-Version: {gitmem.__version__}\n"
         f"Gitmem-Code: {repo.git('rev-parse', 'HEAD')}"
     )
 

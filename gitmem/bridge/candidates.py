@@ -7,7 +7,7 @@ from dataclasses import replace
 from gitmem.bridge.draft import Draft, as_candidate
 from gitmem.bridge.identity import CONTENT, digest
 from gitmem.hosts.transcripts import Turn
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 from gitmem.model.text import one_line
 from gitmem.signals import prompts
 from gitmem.signals.commands import Command, parse
@@ -47,7 +47,7 @@ def _is_ours(line: str) -> bool:
 
 def _quoted(text: str, limit: int) -> str:
     # Looked for before the cut, which could leave too little of a secret to recognise.
-    return "" if find_secret(text) else one_line(text, limit)
+    return "" if possible_secret(text) else one_line(text, limit)
 
 
 def _last_act(work: Sequence[Turn]) -> str:
@@ -143,6 +143,6 @@ def from_turns(turns: Sequence[Turn], thread: str) -> list[Draft]:
     """Candidates from one conversation, each once. None holds a secret or gitmem's own output."""
     found: dict[str, Draft] = {}
     for draft in (*_from_the_user(turns, thread), *_from_commands(turns, thread)):
-        if not find_secret(draft.text):
+        if not possible_secret(draft.text):
             found.setdefault(draft.fields["ref"], draft)
     return list(found.values())

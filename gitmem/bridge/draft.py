@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from gitmem.bridge.identity import CONTENT, digest
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 
 # A statement is known by its wording, a document by its file, and an entry by its id or ref.
 Form = Literal["statement", "document", "entry"]
@@ -42,7 +42,7 @@ class Problem:
     message: str
 
     def __post_init__(self) -> None:
-        if kind := find_secret(self.message):
+        if kind := possible_secret(self.message):
             object.__setattr__(self, "message", secret_message(kind))
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ import typer
 from gitmem.cli import options, terminal
 from gitmem.cli.history import describe
 from gitmem.cli.terminal import say
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 from gitmem.model.text import count, fenced
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _as_markdown(checked: "Checked") -> str:
     for event in checked.events:
         lines = [f"{event.op} by {event.actor}: {event.summary}", *event.reason.splitlines(), ""]
         lines += [f"{change.id} {describe(change)}" for change in event.changes[:_CHANGES_SHOWN]]
-        shown = ("(a line with a secret)" if find_secret(line) else line for line in lines)
+        shown = ("(a line with a secret)" if possible_secret(line) else line for line in lines)
         parts += [f"### {event.commit[:10]}", fenced("\n".join(shown).strip())]
     return "\n\n".join(parts)
 

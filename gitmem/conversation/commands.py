@@ -4,6 +4,7 @@ A failure has many causes, such as a server that is down. So by itself it only a
 """
 
 from dataclasses import replace
+from itertools import product
 
 from gitmem.context.loading import Loading
 from gitmem.context.reader import Reader
@@ -23,7 +24,7 @@ from gitmem.model.text import one_line
 from gitmem.recall.groups import group_of
 from gitmem.signals import blame, moments, retries, values
 from gitmem.signals.addresses import addresses_in
-from gitmem.signals.complaints import main_error, states_trouble
+from gitmem.signals.complaints import is_timeout, main_error, states_trouble
 from gitmem.signals.retries import Retry
 
 _ADVISES = ("rule", "decision", "fact", "measurement", "lesson", "regression", "skill")
@@ -120,6 +121,11 @@ def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, 
     is_local = [all(one.is_loopback or not one.host for one in side) for side in (before, after)]
     if is_local[0] != is_local[1]:
         return True
+    hosts = [{one.host.partition(".")[0] for one in side} for side in (before, after)]
+    for old, new in product(hosts[0] - hosts[1], hosts[1] - hosts[0]):
+        # `db-ro` stands in for `db`, and a mirror for a host that is only slow to answer.
+        if old in new or is_timeout(failure.output):
+            return True
     # Another memory may tell what that value is, such as the production database.
     catalog = reader.workspace.catalog
     own = {member.id for member in group_of(catalog, entry)}

@@ -12,7 +12,7 @@ from gitmem.index import database
 from gitmem.index.database import from_json
 from gitmem.model.dates import format_time
 from gitmem.model.layout import new_id
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 from gitmem.model.text import one_line
 
 SCHEMA = """
@@ -42,7 +42,7 @@ class Receipts:
     ) -> str:
         """Leave a receipt and return its id."""
         id = f"r-{new_id()}"
-        query = "(a query that held a secret)" if find_secret(query) else one_line(query, 300)
+        query = "(a query that held a secret)" if possible_secret(query) else one_line(query, 300)
         values = (id, format_time(now), actor, session, query, json.dumps(list(shown)))
         with database.transaction(self._db):
             self._db.execute("DELETE FROM receipts WHERE time < ?", (format_time(now - _KEPT),))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from gitmem.model.record import Record
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 from gitmem.model.text import one_line, printable
 
 _SUBJECT_LENGTH = 72
@@ -50,7 +50,7 @@ class Message:
 
 def format_message(act: Act, *, actor: str, code: str | None) -> str:
     title = act.title or act.records[0].text
-    if find_secret(title):  # a hand-made commit let it in, and it must not spread
+    if possible_secret(title):  # a hand-made commit let it in, and it must not spread
         title = "a memory that holds a secret"
     trailers = [
         ("Op", act.op),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from gitmem.model.fields import build_record
 from gitmem.model.record import Record
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 from gitmem.model.text import one_line
 
 CHOOSE = "Settle it with `gitmem resolve`: one side is kept, both are scoped, or it is dismissed."
@@ -15,7 +15,9 @@ _QUOTE_LENGTH = 300
 
 def _quote(record: Record) -> str:
     text = (
-        "(it holds a secret)" if find_secret(record.text) else one_line(record.text, _QUOTE_LENGTH)
+        "(it holds a secret)"
+        if possible_secret(record.text)
+        else one_line(record.text, _QUOTE_LENGTH)
     )
     return f"- {record.id}, by {record.author}: {text}"
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from gitmem.errors import InvalidInput
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 from gitmem.model.text import decode, printable
 from gitmem.signals.causes import cause_of, shared_length
 from gitmem.signals.requests import Part, body_of, parts_of, tools_of
@@ -51,7 +51,7 @@ def _text(data: bytes) -> str:
 
 
 def _excerpt(text: str, at: int) -> str:
-    if kind := find_secret(text[max(0, at - 500) : at + 500]):
+    if kind := possible_secret(text[max(0, at - 500) : at + 500]):
         return f"(not shown: it is near {kind})"
     start, end = max(0, at - _BEFORE), at + _AFTER
     shown = printable(text[start:end]).replace("\n", "\\n").replace("\t", "\\t")

@@ -83,6 +83,7 @@ _NO_ANSWER = wording(
     r"(?:failed to|could ?n[o']?t|can'?t|cannot|unable to) connect",
     r"econnrefused|etimedout|ehostunreach",
 )
+_TIMEOUT = wording(r"timed? ?out|etimedout")
 _NOT_THE_HOST = wording(
     r"proxy|certificate|\bssl\b|\btls\b|authenticat|denied|network is unreachable"
 )
@@ -114,6 +115,10 @@ def error_lines(output: str) -> list[str]:
     lines = _lines(output)
     kept = (line.strip() for line in lines if not (_ASIDE.match(line) or _FORGIVEN.search(line)))
     return list(dict.fromkeys(filter(None, kept)))
+
+
+def is_timeout(output: str) -> bool:
+    return any(map(_TIMEOUT.search, _lines(output)))
 
 
 def states_trouble(output: str) -> bool:

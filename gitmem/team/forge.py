@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from gitmem import processes
-from gitmem.model.secrets import find_secret
+from gitmem.model.secrets import possible_secret
 from gitmem.model.text import count, one_line
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH
@@ -91,7 +91,7 @@ def _run(remote: Remote, command: list[str]) -> tuple[bool, str]:
     said = (done.stdout + done.stderr).decode(errors="replace")
     if done.returncode == 0 or "already exists" in said:
         return True, said
-    is_fit_to_show = said.strip() and not find_secret(said)
+    is_fit_to_show = said.strip() and not possible_secret(said)
     return False, said if is_fit_to_show else f"it ended with status {done.returncode}"
 
 

@@ -50,6 +50,7 @@ class Findings:
     lines: list[str] = field(default_factory=list)
     private: list[str] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)
+    threads: set[str] = field(default_factory=set)
     failures: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     journal_lines: set[str] = field(default_factory=set)
@@ -92,6 +93,7 @@ class _Reading:
             is_new = revision.before is None and self._store.name == "project"
             if is_new and (why := self._why_private(record, op)):
                 self.found.ids.add(record.id)
+                self.found.threads.update([record.thread] if record.thread else [])
                 yield f"a memory, though {why}: {one_line(record.text, 200)}"
             if record.branch and record.branch != hashed(record.branch):
                 paths = dict.fromkeys(item.rpartition("#")[0] for item in record.work)
@@ -160,6 +162,9 @@ class _AsToday:
     def message(self, commit: Commit, raw: str) -> str | None:
         if commit.message.trailers.get("Rule") == _BY_FAILURE:
             raw = "\n\n".join([commit.message.subject, _A_FAILURE, raw.rpartition("\n\n")[2]])
+        if commit.message.trailers.get("Op") == "import":
+            for thread in sorted(self._found.threads, key=len, reverse=True):
+                raw = raw.replace(thread, "a file")
         if (kept := self._without.message(commit, raw)) is None:
             return None
         return shared_reason(kept) + f"Gitmem-Version: {__version__}\n" * bool(among([commit]))

@@ -42,5 +42,5 @@ def active_days(run: Run) -> list[date]:
 def sure_day(today: date, days: Sequence[date], longest_gap: timedelta = LONGEST_GAP) -> date:
     """The day to end things by. After a leap of the clock, that is the last day of use before it,
     until a second day of use bears the clock out."""
-    before = max((day for day in days if day < today), default=today)
+    before = max((day for day in days if day < today), default=date.min)
     return today if today - before <= longest_gap else before

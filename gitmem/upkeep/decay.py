@@ -93,7 +93,9 @@ def _expired(run: Run, store: StoreName, days: Sequence[date]) -> Iterator[Recor
     today, for_holds = sure_day(run.today, days), sure_day(run.today, days, LONGEST_GAP_FOR_HOLDS)
     for entry in selections.dated_before(run.workspace.catalog, store, "expires", today):
         record = entry.record
-        is_over = record.is_expired(for_holds) if record.kind == "hold" else not is_protected(record)
+        is_over = (
+            record.is_expired(for_holds) if record.kind == "hold" else not is_protected(record)
+        )
         if is_over and not record.pinned:
             yield record
 
@@ -112,11 +114,7 @@ def may_be_retired(run: Run, store: StoreName, record: Record) -> bool:
 
 
 def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | None:
-    found = (
-        list(_expired(run, store, sure_day(run.today, days)))
-        if rule == EXPIRED
-        else unused(run, store, days)
-    )
+    found = list(_expired(run, store, days)) if rule == EXPIRED else unused(run, store, days)
     records = tuple(r for r in retiring(found, rule) if may_be_retired(run, store, r))
     if not records:
         return None

@@ -17,7 +17,7 @@ from typing import Any
 
 from gitmem import processes
 from gitmem.errors import InvalidInput
-from gitmem.model.secrets import find_secret, without_secrets
+from gitmem.model.secrets import possible_secret, without_secrets
 from gitmem.model.text import count, decode, one_line, printable
 from gitmem.places import settings_file
 
@@ -159,7 +159,7 @@ class Drafter:
             return None
         answer = re.sub(r"(?s)\A\s*<think>.*?</think>", "", answer).strip()
         answer = re.sub(r"(?s)\A```\w*\n(.*)\n```\Z", r"\1", answer).replace("\r\n", "\n")
-        if not answer or find_secret(answer) or printable(answer) != answer:
+        if not answer or possible_secret(answer) or printable(answer) != answer:
             self.reject("it was empty, or held a secret or control characters")
             return None
         return answer

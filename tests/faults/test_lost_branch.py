@@ -93,9 +93,10 @@ def test_amending_ones_own_commit_is_no_rewind(repo):
 @pytest.mark.parametrize(
     ("change", "word"), [((REF, f"{REF}~"), "force-pushed"), (("-d", REF), "deleted")]
 )
-def test_a_sync_gives_the_remote_back_what_it_lost(repo, team, change, word):
+def test_a_person_gives_the_remote_back_what_it_lost(repo, team, change, word):
     repo.remember("Deploy on Tuesdays.")
     repo.run("sync")
     team.remote.git("update-ref", *change)
-    assert f"was {word} on origin" in repo.json("sync")["notices"][0]
+    assert f"was {word} on origin" in repo.attempt("sync").err
+    repo.run("sync", "--share")
     assert team.remote.tip == repo.tip
