@@ -49,7 +49,7 @@ class Overview:
     """`importable` are the project's instruction files that no memory came from.
 
     `unshared` counts the commits that `remote` lacked when it was last seen. `proposals` and
-    `frictions` count what waits for a person. `suspects` are withheld on this machine, and
+    `frictions` count what waits for a person. `suspects` are in doubt on this machine, and
     `activity` is the latest word from the hooks and from each background job.
     """
 

@@ -34,7 +34,7 @@ _SET_BY = {
     "quote": "it is checked against the user's prompt, so give it as --quote",
     "last_shown": "it is when an agent was last given the memory",
     "lapsed": "it names the rule that retired it",
-    "breaches": "wrap-ups, corrections and `gitmem resolve` count them",
+    "breaches": "wrap-ups and `gitmem resolve` count them",
     "about": "a friction is about what opened it",
 }
 _SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
