@@ -57,10 +57,6 @@ def _recalled(memory: Memory, question: str, *, rerank: bool) -> list[set[str]]:
     return [{match.id, *match.rewordings} for match in found.results]
 
 
-def _served(memory: Memory, prompt: str) -> list[set[str]]:
-    return [{id} for id in memory.context(prompt=prompt).ids]
-
-
 def _measures(places: list[set[str]], right: set[str]) -> Iterator[tuple[str, float]]:
     if right:
         yield "the answer is in the top 5", any(place & right for place in places)
@@ -87,7 +83,9 @@ def main() -> None:
                 for query, pointers in labelled.items():
                     right = answers(memory, files, pointers)
                     if group.endswith("prompts"):
-                        places = _served(memory, query)
+                        served = memory.context(prompt=query)
+                        places = [{id} for id in served.ids]
+                        results[group, "bytes served"].append(len(served.text.encode()))
                     else:
                         places = _recalled(memory, query, rerank=arguments.rerank)
                     measures = dict(_measures(places, right))
@@ -97,7 +95,7 @@ def main() -> None:
                         print(f"{'missed' if right else 'noise'}, {len(places)} given: {query}")
     for (group, name), values in sorted(results.items()):
         counted = f"{sum(values)} of {len(values)}"
-        figure = f"{mean(values):.1f} each" if name.startswith("memories") else counted
+        figure = f"{mean(values):.1f} each" if name.startswith(("memories", "bytes")) else counted
         print(f"{group:18}{name:36}{figure}")
 
 

@@ -23,7 +23,7 @@ def memory_of_files(files):
             memory.init()
             imported = memory.import_files([Path(folder, name) for name in files])
             assert not imported.problems, imported.to_json()["problems"]
-            assert not imported.notices or os.environ.get("GITMEM_MODEL") == "none"
+            assert not memory.status().model_problem or os.environ.get("GITMEM_MODEL") == "none"
             yield memory
 
 
