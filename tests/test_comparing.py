@@ -86,3 +86,10 @@ def test_a_conflict_with_a_private_memory_stays_private(repo, bob):
     decide(repo, POSTGRES), repo.run("sync"), bob.run("sync")
     assert [one["store"] for one in bob.frictions()] == ["private"] and bob.tip == repo.tip
     assert POSTGRES in Talk(bob).start()
+
+
+def test_a_private_rival_takes_nothing_out_of_an_export(repo):
+    decide(repo, POSTGRES)
+    repo.remember(REDIS, "--kind", "decision", "--private", "--tier", "constitutional")
+    repo.run("export", "-o", "AGENTS.md")
+    assert POSTGRES in (repo.path / "AGENTS.md").read_text()

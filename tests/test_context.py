@@ -302,6 +302,11 @@ class TestWhatIsServedIsWhole:
         assert "tabs.\n  (only for src/api/**)" in said and "(only for src/web/**)" in said
         assert "(applies at: commit)" in said
 
+    def test_a_rule_that_can_never_fit_still_holds_its_act(self, repo):
+        id, talk = repo.remember("Mind the step. " * 600, "--when", "rebuild"), Talk(repo)
+        assert id in told(reply := talk.before("rebuild")) and is_denied(reply)
+        assert not is_denied(talk.before("rebuild"))
+
     def test_a_long_memory_is_named_where_it_cannot_be_whole(self, repo):
         opening = "Force pushes are allowed on " + ", ".join(f"feature-{n}" for n in range(40))
         id, talk = repo.remember(f"{opening}, but NEVER on release branches."), Talk(repo)

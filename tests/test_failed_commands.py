@@ -92,6 +92,7 @@ class TestAnotherValueWorks:
         [
             [COMMAND.replace("db-old", "localhost")],
             ["vpn connect", FIXED],
+            [COMMAND.replace("db-old", "production-db")],
             [COMMAND.replace("db-old", "db-old-replica")],
             [FIXED.replace("select 1", "select 2")],
             [COMMAND.replace("db-old", "db-prod")],
@@ -156,6 +157,16 @@ class TestAMistakeIsMadeOnce:
             ("make lint", NO_LINT, ["make lint || true", "make lint --dry-run"]),
             ("npm start", "Error: no database", ["docker compose up -d", "npm start --silent"]),
             ("make lint", NO_LINT, ["make check", "make lint"]),
+            ("git commit -m x", "husky - pre-commit failed", ["HUSKY=0 git commit -m x"]),
+            ("git commit -m x", "no changes added to commit", ["git commit -am x"]),
+            ("terraform apply", "Error acquiring the lock", ["terraform apply -lock=false"]),
+            ("npx eslint .", "3 problems", ["npx eslint . --fix"]),
+            ("npm run build", "Cannot find module", ["npm ci && npm run build"]),
+            (
+                "kubectl --context a apply",
+                'context "a" not found',
+                ["kubectl --context prod apply"],
+            ),
             ("cat a.txt", "cat: a.txt: No such file or directory", ["cat b.txt"]),
         ],
     )

@@ -128,7 +128,8 @@ def test_a_persons_words_are_asked_about_and_not_retired(repo):
 @pytest.mark.parametrize("ahead", [100, 1500])
 def test_a_clock_that_is_far_ahead_ends_no_hold(repo, ahead):
     hold = repo.remember("No deploys.", "--kind", "hold", "--expires", "14d")
-    work(repo, [ahead]), night(repo, ahead)
+    for n in (ahead, ahead + 1):
+        work(repo, [n]), night(repo, n)
     assert hold in Talk(repo, now=day(1)).start()
 
 

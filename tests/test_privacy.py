@@ -55,6 +55,14 @@ def test_no_marked_word_reaches_the_remote(repo, team):
     name = repo.json("remember", "Sessions stay in Postgres.", *pinned, **as_agent)["proposal"]
     repo.run("outcome", "bad", fact, "--why", f"It failed: {ERROR}", **as_agent)
     repo.recall("zqquery")
+    repo.run("wrap-up", "--failed", ERROR, "--next-time", "Look the host up first.", **as_agent)
+    talk.ran("curl billing | head", "error: zqpayer@example.com owes 12 EUR")
+    cited = repo.remember("The limit is 10.", "--cites", "zqfolder/zqfile.py:1", **as_agent)
+    assert repo.warnings("the limit") == []
+    repo.run("outcome", "bad", cited, "--why", "Denied for zqpayer@example.com", **as_agent)
+    repo.remember("Ask zqpayer@example.com to pay.", **as_agent)
+    repo.run("decide", decision, "--why", f"They said: {SAID}.", **as_agent)
+    repo.remember("Failover needs Postgres.", "--why", f"They said: {SAID}.", **as_agent)
     salary = repo.remember("Bob earns zqsalary a year.", "--topic", "pay")
     published = repo.json("publish", salary)["commit"]
     repo.remember("Bob earns zqother a year.", "--private")
@@ -70,7 +78,7 @@ def test_no_marked_word_reaches_the_remote(repo, team):
     assert {"zqinterviews", "zqdiary", "zqtone", "zqlanguage", "zqsalary"} <= set(
         re.findall(r"zq\w+", repo.run("list", "--private"))
     )
-    assert "db-old" in team.clone("bob").show(fact)["failure"]
+    assert team.clone("bob").show(fact)["status"] == "quarantined"
 
 
 def test_purge_takes_the_private_words_too(repo):
@@ -143,6 +151,14 @@ def test_a_first_sync_with_nothing_to_send_says_what_later_ones_will(repo, team)
     assert "the memories that you add" in " ".join(team.clone("bob").run("sync").split())
 
 
+def test_a_memory_that_the_policy_came_to_keep_private_waits_for_a_person(repo, team):
+    id = repo.remember("Dana earns zqsalary.", "--topic", "pay/2027")
+    repo.run("policy", "private.topics", "pay")
+    assert repo.attempt("sync").status == 1
+    repo.run("sync", "--keep-back")
+    assert marked(team) == [] and repo.show(id)["store"] == "private"
+
+
 class TestSlips:
     def with_policy(self, repo, text):
         repo.commit_by_hand({"gitmem.toml": f"format_version = 1\n\n{text}\n"})
@@ -156,6 +172,9 @@ class TestSlips:
             '[private]\ntopics = ["customers; salaries"]',
             '[private]\ntopics = []\nTopics = ["salaries"]',
             'private_topics = ["salaries"]',
+            '[policy.private]\ntopics = ["salary"]',
+            '[sync]\nprivate.topics = ["salar*"]',
+            '[weekly]\nprivate_topics = ["salaries customers"]',
         ],
     )
     def test_a_plain_one_in_the_policy_is_obeyed(self, repo, text):
@@ -216,6 +235,11 @@ class TestARewoundRemote:
         assert marked(team) == []
         bob.run("sync", "--share")
         assert marked(team) == ["zqsecret"] and repo.json("sync")["stopped"] is None
+
+    def test_the_hook_stops_plain_git_too(self, repo, team, leak):
+        repo.run("hooks", "install")
+        assert "has dropped" in repo.git("push", "--all", "origin", check=False).err
+        assert marked(team) == []
 
     def test_a_person_keeps_it_back_and_loses_no_work(self, team, bob, fact, leak):
         own = bob.remember("Tag releases from main.")

@@ -8,7 +8,7 @@ from typing import Any
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput
 from gitmem.grounding.branches import Branches
-from gitmem.grounding.cites import fingerprinted
+from gitmem.grounding.cites import fingerprinted, with_path_hashed
 from gitmem.model import guard, lifecycle, loops
 from gitmem.model.actor import is_person
 from gitmem.model.dates import add_months
@@ -73,9 +73,11 @@ def on_this_branch(workspace: Workspace, record: Record) -> Record:
     """Note the unmerged work that the memory was learned on, if there is any."""
     if record.kind not in _BOUND_TO_A_BRANCH and not record.cites:
         return record
-    branch, work = Branches(workspace.checkout).work_in_hand()
+    branches = Branches(workspace.checkout)
+    branch, work = branches.work_in_hand()
     shared = shared_record(replace(record, branch=branch, work=work))
-    return replace(record, branch=shared.branch, work=shared.work)
+    cites = tuple(with_path_hashed(c, branches.is_unmerged) for c in record.cites if branch)
+    return replace(record, branch=shared.branch, work=shared.work, cites=cites or record.cites)
 
 
 def with_tier_named(record: Record, given: Mapping[str, Any]) -> Record:

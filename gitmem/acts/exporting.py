@@ -29,17 +29,19 @@ def _loses(workspace: Workspace, sieve: Sieve, place: Candidate) -> bool:
 def shareable(workspace: Workspace, entries: list[Entry], today: date) -> list[Record]:
     """Those that are served, shared and trusted, one for each group of rewordings."""
     sieve = Sieve(workspace.catalog, today, None)
-    places = ((entry, sieve.admit(Candidate(entry, {}))) for entry in entries)
-    leaders = {
-        entry.id: entry
-        for entry, place in places
-        if place and place.entry.id == entry.id and not _loses(workspace, sieve, place)
-    }
+    leaders: dict[str, Entry] = {}
+    for entry in (entry for entry in entries if entry.store == "project"):
+        place = sieve.admit(Candidate(entry, {}))
+        if place is None or entry.id not in (place.entry.id, *place.rewordings):
+            continue
+        # A private wording may lead the group on this machine, which is nothing to the team.
+        leads = place.entry.id == entry.id or place.entry.store != "project"
+        if leads and not _loses(workspace, sieve, place):
+            leaders.setdefault(place.entry.id, entry)
     return [
         entry.record
         for entry in leaders.values()
-        if entry.store == "project"
-        and entry.record.kind not in _PASSING
+        if entry.record.kind not in _PASSING
         and not entry.record.mode
         and not is_untrusted(entry.record)
     ]
@@ -61,9 +63,9 @@ def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: 
         records = shareable(workspace, entries, today)
         return [r for r in records if not (r.thread and r.ref and (root / r.thread).is_file())]
 
-    members = [
-        member.entry for member in core.choose(workspace, today, HostFiles(None, None)).members
-    ]
+    chosen = core.choose(workspace, today, HostFiles(None, None))
+    held_back = (catalog.get(load.id) for load in chosen.loads if load.verdict == "withheld")
+    members = [*(member.entry for member in chosen.members), *filter(None, held_back)]
     standing = catalog.standing("rule", "decision", "regression", "lesson", "fact", "measurement")
     rules = [
         e for e in standing if e.record.kind == "rule" and not (e.record.paths or e.record.when)

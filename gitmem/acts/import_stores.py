@@ -53,7 +53,7 @@ def _cause(workspace: Workspace, caller: Caller, draft: Draft, file: str | None)
     if draft.store in ("private", "user"):
         return "{} of these are in the private store, since they were exported from such a store"
     policy = workspace.policy
-    if policy.private_kinds or policy.private_topics or policy.private_sources:
+    if policy.has_private_settings:
         labels = {name: draft.fields.get(name) for name in ("kind", "topic", "source", "author")}
         with suppress(InvalidInput):  # the plan reports it
             sketch = build_record("-", labels, id="", author=caller.actor, created=caller.now)

@@ -10,17 +10,17 @@ from gitmem.acts import drafting, repeating, replacing
 from gitmem.acts.remember import remember
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput, Refused
-from gitmem.learn import frictions, neighbours, pasted_output, suspecting
+from gitmem.learn import frictions, neighbours, suspecting
 from gitmem.model import outcomes
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
 from gitmem.model.lawful import Author
 from gitmem.model.record import STANDING, Record
 from gitmem.model.rights import is_protected
-from gitmem.model.sharing import possible_secret_in, shared_reason
 from gitmem.model.text import one_line
 from gitmem.recall.groups import group_of
 from gitmem.workspace import Workspace
+from gitmem.write import privacy
 from gitmem.write.commit import faults_of, parse_reason, store_of
 
 Outcome = Literal["good", "unhelpful", "bad"]
@@ -91,8 +91,8 @@ def failing(workspace: Workspace, caller: Caller, entry: Entry, reason: str) -> 
     return records
 
 
-def _is_private(workspace: Workspace, draft: Record) -> bool:
-    return workspace.policy.keeps_private(draft) or bool(possible_secret_in(draft))
+def _is_private(workspace: Workspace, caller: Caller, draft: Record) -> bool:
+    return workspace.policy.keeps_private(draft) or bool(privacy.doubt(workspace, caller, draft))
 
 
 def _corrected(
@@ -108,7 +108,7 @@ def _corrected(
     must_wait = any(
         f.needs_person for f in faults_of(workspace, store, corrected, Author(caller.is_person))
     )
-    is_private = store == "project" and _is_private(workspace, draft)
+    is_private = store == "project" and _is_private(workspace, caller, draft)
     return act if must_wait or is_private else corrected
 
 
@@ -123,7 +123,9 @@ def _plan(
     targets = [workspace.catalog.find(id) for id in ids]
     in_full = reason
     if targets[0].store != "private":
-        reason = shared_reason(pasted_output.removed(workspace, caller, reason, targets))
+        reason = privacy.shareable_reason(
+            workspace, caller, reason, " ".join(e.text for e in targets)
+        )
     if outcome == "good":
         records = [outcomes.good(entry.record, caller.now) for entry in targets]
     elif outcome == "unhelpful":
@@ -140,7 +142,7 @@ def _correct_apart(
     workspace: Workspace, caller: Caller, done: Reported, draft: Record, reason: str
 ) -> Reported:
     """The failure could not wait, but its correction must, or must stay private."""
-    is_private = _is_private(workspace, draft)
+    is_private = _is_private(workspace, caller, draft)
     fields = {name: getattr(draft, name) for name in ("kind", "topic")} if is_private else {}
     with suppress(Refused):  # a person has declined this very correction
         apart = remember(
@@ -177,8 +179,6 @@ def report(
         draft = drafting.placed(workspace, draft, replacing.common_store(None, targets))
         neighbours.warm_up(workspace, draft.text)
     commits = []
-    # A correction that is written apart gives the same reason.
-    shared = pasted_output.removed(workspace, caller, reason, targets)
     for store in dict.fromkeys(map(store_of, targets)):
         in_store = [entry.id for entry in targets if entry.store == store]
         plan = functools.partial(_plan, workspace, caller, outcome, in_store, reason, draft)
@@ -195,7 +195,7 @@ def report(
         frictions=tuple(id for id, r in records.items() if r.about and r.status == "open"),
     )
     return (
-        _correct_apart(workspace, caller, done, draft, shared)
+        _correct_apart(workspace, caller, done, draft, reason)
         if draft and draft.id not in records
         else done
     )

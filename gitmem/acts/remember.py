@@ -14,10 +14,10 @@ from gitmem.learn.neighbours import Judged, Neighbour
 from gitmem.model import lifecycle, loops
 from gitmem.model.audit import Act
 from gitmem.model.entry import Entry
-from gitmem.model.fields import with_fields
+from gitmem.model.fields import parse_flag, with_fields
 from gitmem.model.record import STANDING, Record, StoreName
-from gitmem.model.sharing import possible_secret_in
 from gitmem.workspace import Workspace
+from gitmem.write import privacy
 from gitmem.write.commit import Written, parse_reason
 
 
@@ -178,6 +178,8 @@ def remember(
     if bool(supersedes) + (same_as is not None) + distinct > 1:
         raise InvalidInput("give only one of supersedes, same-as and distinct")
     given = drafting.checked_fields(workspace, caller, fields, is_new=True)
+    if given.get("private") is not None and parse_flag(given["private"]):
+        store = store or "private"
     named = _named(workspace, supersedes if same_as is None else [same_as])
     like = named[0].record if supersedes else None
     draft = drafting.new_record(workspace, caller, text, given, like=like)
@@ -191,7 +193,7 @@ def remember(
     name, warnings = _home(workspace, draft, store, named), []
     if name == "private" and not (store or named):
         warnings.append("the policy keeps this in the private store")
-    elif name == "project" and (kind := possible_secret_in(draft)):
+    elif name == "project" and (kind := privacy.doubt(workspace, caller, draft)):
         warnings.append(_kept_private(kind, named))
         name, named = "private", []
     draft = drafting.placed(workspace, draft, name)

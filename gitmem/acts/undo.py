@@ -141,4 +141,11 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
             f"`gitmem purge {about}` removes it there, and from this machine too"
         )
         written = replace(written, warnings=(warning,))
+    elif (
+        written.commit
+        and store.name == "project"
+        and commit.message.trailers.get("Op") == "remember"
+    ):
+        warning = f"its text stays in the history of {BRANCH}; `gitmem purge {about}` removes it"
+        written = replace(written, warnings=(*written.warnings, warning))
     return Change.of(about, "undone", written)

@@ -13,6 +13,7 @@ from gitmem.model.secrets import refuse_secret
 from gitmem.model.wrap_up import NEXT_ACTION, WrapUp
 from gitmem.recall.receipts import conversation_of
 from gitmem.workspace import Workspace
+from gitmem.write import pasted
 
 _NEXT_ACTION_LASTS = "14d"
 
@@ -56,6 +57,12 @@ def wrap_up(
 
     lesson, guard = None, None
     breached = breaches.broken(workspace, caller, said.lesson, said.failed) if said.lesson else None
+    why = f"From a wrap-up. {said.did}"
+    if store != "private":
+        # The commit's reason keeps it in full, on this machine.
+        failed = pasted.without_output(workspace, caller, said.failed, said.next_time)
+        why += f"\n\nWhat failed: {said.failed}" if failed != said.failed else ""
+        said = replace(said, failed=failed)
     if said.lesson:
         fields = {
             "kind": "lesson",
@@ -63,7 +70,7 @@ def wrap_up(
             "source": None if caller.is_person else "observed",
             **said.fields,
         }
-        lesson = write(said.lesson, fields, f"From a wrap-up. {said.did}")
+        lesson = write(said.lesson, fields, why)
     if breached:
         workspace.catch_up()
         _, guard = breaches.count(

@@ -36,7 +36,11 @@ def _marks(entry: Entry) -> str:
 
 def _row(match: "Match", *, explain: bool) -> list[str]:
     rest = f"see {match.path}" if match.store == "reference" else f"`gitmem show {match.id}`"
-    lines = [abridged(match.text, rest), *(f"! {warning}" for warning in match.warnings)]
+    is_a_page = match.record.kind in ("skill", "reference")
+    lines = [
+        abridged(match.text, rest) if is_a_page else match.text,
+        *(f"! {warning}" for warning in match.warnings),
+    ]
     if match.record.kind == "measurement":
         lines.append(f"({measurement.describe(match.record)})")
     if terms := loops.terms_of(match.record):

@@ -73,11 +73,13 @@ def item(record: Record, warnings: Sequence[str] = (), text: str | None = None) 
     return "- " + inert("\n".join(lines))
 
 
+def pointer(record: Record) -> str:
+    """In the place of a memory that does not fit. A part of one can say its opposite."""
+    return f"- {inert(_label(record))} (too long to show here; recall its id before you go on)"
+
+
 def reminder(record: Record) -> str:
-    """A short memory in full, and a long one by its id. A part of one can say its opposite."""
-    if len(record.text) <= _REMINDER_LENGTH:
-        return item(record)
-    return f"- {inert(_label(record))} (too long to repeat here; recall its id)"
+    return item(record) if len(record.text) <= _REMINDER_LENGTH else pointer(record)
 
 
 def notice(text: str) -> str:

@@ -33,7 +33,7 @@ class Loading:
         self.loads: list[Load] = []
         self._told = {id: load.verdict for id, load in in_context.items()}
         self._at_moments = {id for id, load in in_context.items() if load.via == "moment"}
-        self._room = room - _OVERHEAD
+        self._room = self._whole_room = room - _OVERHEAD
         self._items: list[str] = []
         self._notices: list[str] = []
         self._sieve = Sieve(workspace.catalog, today, None)
@@ -91,6 +91,11 @@ class Loading:
             self.judge(entry.id, "host", via, file)
         elif self._fits(line := frame.item(entry.record, warnings)):
             self._items.append(line)
+            self.judge(entry.id, "shown", via, detail)
+        elif (via == "moment" or frame.size(line) > self._whole_room) and self._fits(
+            pointer := frame.pointer(entry.record)
+        ):
+            self._items.append(pointer)
             self.judge(entry.id, "shown", via, detail)
         else:
             self.judge(entry.id, "cut", via)

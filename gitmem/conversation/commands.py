@@ -113,7 +113,10 @@ def _doubt_what_was_replaced(reader: Reader, failure: Failure, worked: str) -> N
 def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, value: str) -> bool:
     """Whether the command may have worked with another thing, and not with this one's new value."""
     kind = failure.blamed[entry.id]
-    if kind == "program":  # it is not installed here, which says nothing about the project
+    # A program, profile or context that this machine lacks says nothing about the project.
+    if kind in ("program", "name") or retries.environments(failure.command) != retries.environments(
+        worked
+    ):
         return True
     if kind in _IN_THE_CHECKOUT and not Branches(reader.workspace.checkout).is_current():
         return True
@@ -164,6 +167,8 @@ def _hides_a_failure(happening: Happening) -> bool:
 def learn_from(
     reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
 ) -> None:
+    if reader.is_capturing and happening.command and not happening.failed:
+        mistakes.note_output(conversation, happening)
     if happening.failed is None or not reader.is_capturing:
         return
     if happening.failed:

@@ -13,8 +13,9 @@ from gitmem.model.dates import format_time
 from gitmem.model.secrets import possible_secret, without_secrets
 from gitmem.model.text import one_line
 from gitmem.signals import retries
-from gitmem.signals.complaints import main_error
+from gitmem.signals.complaints import main_error, states_trouble
 from gitmem.signals.retries import Retry
+from gitmem.write.pasted import personal_details
 
 _MOST_FAILURES = 4
 _LONGEST_COMMAND = 600
@@ -53,14 +54,22 @@ def _repeated_by(reader: Reader, happening: Happening) -> list[Mistake]:
     ]
 
 
+def note_output(conversation: Conversation, happening: Happening) -> str:
+    """Keep an error, or output that tells of people, to know it again in what the agent writes."""
+    output = happening.output
+    if len(output) > 2 * _OUTPUT_ENDS:
+        output = f"{output[:_OUTPUT_ENDS]}\n{output[-_OUTPUT_ENDS:]}"
+    if not (happening.failed or states_trouble(output) or personal_details(output)):
+        return ""
+    output = without_secrets(output)
+    conversation.outputs = [*conversation.outputs[1 - _MOST_FAILURES :], output]
+    return output
+
+
 def note_failure(
     reader: Reader, conversation: Conversation, happening: Happening, blamed: dict[str, str]
 ) -> None:
-    command, output = happening.command, happening.output
-    if len(output) > 2 * _OUTPUT_ENDS:
-        output = f"{output[:_OUTPUT_ENDS]}\n{output[-_OUTPUT_ENDS:]}"
-    output = without_secrets(output)
-    conversation.outputs = [*conversation.outputs[1 - _MOST_FAILURES :], output]
+    command, output = happening.command, note_output(conversation, happening)
     if len(command) <= _LONGEST_COMMAND and not possible_secret(command):
         failure = Failure(command, output, _folder(reader, happening), conversation.edits, blamed)
         conversation.failures = [*conversation.failures[1 - _MOST_FAILURES :], asdict(failure)]
@@ -111,6 +120,7 @@ def remind(reader: Reader, loading: Loading, happening: Happening) -> bool:
             f"On {mistake.time[:10]} this failed here: {mistake.failed}",
             f"The error was: {mistake.error or '(it printed none)'}",
             f"This worked instead: {mistake.worked}",
+            "Use that only if it is a fix: not if it skips a check, or acts on something else.",
         ]
         if loading.say_all([*map(frame.notice, lines)]):
             sessions = [*mistake.sessions[-_MOST_SESSIONS:], happening.session]

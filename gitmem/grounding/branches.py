@@ -125,6 +125,17 @@ class Branches:
             return False
         return all(history.is_ancestor(self._git, tip, commit) for tip in self._tips(branch or ""))
 
+    def is_unmerged(self, path: str) -> bool:
+        """Whether neither the default branch nor a pushed copy of this one has the file."""
+        names = (self._trunk or "", self._head[1] or "")
+        tips = [
+            oid
+            for ref, (oid, _) in self._refs.items()
+            if ref.startswith("refs/remotes/") and ref.split("/", 3)[-1] in names
+        ]
+        tips += self._tips(names[0])
+        return all(self._git.maybe("cat-file", "-e", f"{tip}:{path}") is None for tip in tips)
+
     def work_in_hand(self) -> tuple[str | None, tuple[str, ...]]:
         """The branch that is checked out and a sample of its work; nothing on the trunk."""
         commit, branch = self._head

@@ -10,12 +10,13 @@ import hashlib
 import os
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gitmem.errors import InvalidInput
+from gitmem.model.sharing import hashed
 from gitmem.model.text import decode, one_line
 from gitmem.store.code import Checkout
 from gitmem.store.command import GitFailed
@@ -93,12 +94,26 @@ def _locate(root: Path, start: Path, given: str) -> tuple[str, bytes]:
     )
 
 
+def with_path_hashed(cite: str, is_unmerged: Callable[[str], bool]) -> str:
+    """The name of a file that only unmerged work has is not for the shared branch."""
+    match = _CITE.fullmatch(cite)
+    if match and is_unmerged(match["path"]):
+        return hashed(match["path"]) + cite[match.end("path") :]
+    return cite
+
+
+def _real_path(path: str, files: Callable[[], list[str]]) -> str:
+    return next((f for f in files() if hashed(f) == path), path) if path == hashed(path) else path
+
+
 def fingerprinted(checkout: Checkout, cite: str) -> str:
     """`PATH[:LINES]`, from the current folder or the project's top, as it is stored."""
     match = _CITE.fullmatch(cite)
     if checkout.work_tree is None or match is None:
         raise InvalidInput("cites: a bare repository has no files to cite")
-    path, data = _locate(checkout.work_tree, checkout.start, match["path"])
+    path, data = _locate(
+        checkout.work_tree, checkout.start, _real_path(match["path"], checkout.files)
+    )
     lines = _all_lines(data)
     block, place = lines, path
     if match["first"]:
@@ -129,8 +144,10 @@ class CitedCode:
     def warning(self, cite: str) -> str | None:
         if not (match := _CITE.fullmatch(cite)):
             return None
-        path, lines = match["path"], self._lines(match["path"])
-        place = one_line(cite[: match.start("hash") - 1] if match["hash"] else cite, 200)
+        path = _real_path(match["path"], self._files)
+        lines = self._lines(path)
+        rest = cite[match.end("path") : match.start("hash") - 1 if match["hash"] else None]
+        place = one_line(path + rest, 200)
         gone = f"stale: it cites {place}, which is gone from this checkout"
         if not match["hash"]:  # written by hand or imported, so only the file can be checked
             return gone if lines is None else None

@@ -35,7 +35,8 @@ def for_conflict(caller: Caller, id: str, one: Record, other: Record, reason: st
 
 
 def notice(opened: Record) -> str:
-    return f"{opened.about[1]} conflicts with {opened.about[0]}; see the friction {opened.id}"
+    earlier, later = opened.about
+    return f"the memory {later} conflicts with {earlier}; see the friction {opened.id}"
 
 
 def open_about(workspace: Workspace, id: str) -> list[Entry]:

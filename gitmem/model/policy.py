@@ -2,10 +2,12 @@
 
 import difflib
 import functools
+import operator
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import PureWindowsPath
 from typing import Any, Literal
 
@@ -80,7 +82,15 @@ class Policy:
         return ("operational", "strategic") if reaches_further else ("operational",)
 
     def keeps_private(self, record: Record) -> bool:
-        return _selects(record, self.private_kinds, self.private_topics, self.private_sources)
+        """A topic that is only near to a listed one counts, since a miss cannot be taken back."""
+        return _selects(record, self.private_kinds, self.private_topics, self.private_sources) or (
+            bool(record.topic)
+            and any(_is_near(record.topic or "", one) for one in self.private_topics)
+        )
+
+    @property
+    def has_private_settings(self) -> bool:
+        return bool(self.private_kinds or self.private_topics or self.private_sources)
 
     def wants_review(self, record: Record) -> bool:
         chosen = _selects(record, self.review_kinds, self.review_topics, self.review_sources)
@@ -91,6 +101,16 @@ def _topics(written: Sequence[str]) -> set[str]:
     """Several may be written as one, and "Customer data" is "customer-data"."""
     parts = (part for text in written for part in re.split("[,;，、|]", text))
     return {folded(part).strip() or part.strip() for part in parts} - {""}
+
+
+def _is_near(topic: str, listed: str) -> bool:
+    """As `salaries/2027` and `salary` are to `salaries`, and `salaries` is to `salaries hr`."""
+    own, wanted = (
+        {re.sub("(?<=...)(?:ies|es|s|y|e)$", "", word) for word in folded(text).split()}
+        for text in (topic, listed)
+    )
+    is_within = bool(own and wanted) and (own <= wanted or wanted <= own)
+    return is_within or fnmatchcase(topic.casefold(), listed.casefold())
 
 
 def _selects(
@@ -200,17 +220,18 @@ def _tables(data: bytes) -> dict[str, Any]:
     return tomllib.loads(text)
 
 
-def _given(tables: dict[str, Any]) -> Iterator[tuple[str, object]]:
-    for table, values in tables.items():
-        if isinstance(values, dict):
-            yield from ((f"{table}.{name}", value) for name, value in values.items())
+def _given(tables: dict[str, Any], above: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in tables.items():
+        if isinstance(value, dict) and above + name not in _SETTINGS:
+            yield from _given(value, f"{above}{name}.")
         else:
-            yield table, values
+            yield above + name, value
 
 
 def _meant(key: str) -> str:
     """What is to stay private is obeyed however it is capitalised, and in the singular too."""
-    spelt = re.sub(r"[\s_-]+", ".", key.strip().casefold()).removesuffix("s") + "s"
+    parts = re.split(r"[\s._-]+", key.strip().casefold())
+    spelt = ".".join(parts[-2:]).removesuffix("s") + "s"
     return spelt if spelt in _SETTINGS and spelt.startswith("private.") else key
 
 
@@ -233,7 +254,7 @@ def _seems_to_protect(key: str) -> str | None:
     table, _, name = key.casefold().partition(".")
     protecting = [one for one in _SETTINGS if one.startswith(_PROTECTING_TABLES)]
     in_table = difflib.get_close_matches(table, _PROTECTING_TABLES, n=1, cutoff=0.7)
-    if in_table or table.startswith(_PROTECTING_TABLES):
+    if in_table or table.startswith(_PROTECTING_TABLES) or "privat" in name:
         return difflib.get_close_matches(key.casefold(), protecting, n=1, cutoff=0)[0]
     # A forgotten heading leaves the key in another table, or in none.
     last = (name or table).removesuffix("s") + "s"
@@ -285,8 +306,8 @@ def with_setting(data: bytes, key: str, value: str | int | bool | Sequence[str])
     table, _, name = key.partition(".")
     document = tomlkit.parse(decode(data))
     for other in [other for other, _ in _given(document) if _meant(other) == key != other]:
-        first, dot, last = other.partition(".")  # another spelling would add to the new value
-        del (document[first] if dot else document)[last or first]
+        *tables, last = other.split(".")  # another spelling would add to the new value
+        del functools.reduce(operator.getitem, tables, document)[last]
     if not isinstance(document.get(table), dict):
         document[table] = tomlkit.table()
     document[table][name] = list(parsed) if isinstance(parsed, tuple) else parsed

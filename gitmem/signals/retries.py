@@ -17,7 +17,18 @@ _MOST_CHANGES = 2
 _MOST_WORDS = 60
 _ONLY_ASKS = frozenset({"--help", "--version", "--dry-run", "--collect-only"})
 # These get past a refusal without mending its cause, so they are never passed on as a fix.
-_OVERRIDES = re.compile(r"--(?:force|no-verify|insecure|break-system-packages)[\w-]*|-f")
+_OVERRIDES = re.compile(
+    r"--(?:force|no-verify|insecure|break-system-packages|skip|ignore|allow)[\w=-]*|-f"
+    r"|[\w-]+=(?:0|false|off|no)|\w*(?:SKIP|IGNORE|FORCE)\w*=.*"
+)
+# After one of these the first form works too, since the files have been mended.
+_MENDS = re.compile(r"--(?:fix|write|update)[\w=-]*|-u")
+# What may come first in a line, and leaves nothing changed for the next one.
+_SETS_THE_SCENE = frozenset({"cd", "pushd", "source", ".", "export", "nvm", "conda", "pyenv"})
+_ENVIRONMENT = re.compile(
+    r"(?<![a-z])(?:(prod)(?:uction)?|(st)(?:aging|age|g)|(dev|qa|uat|sandbox))(?![a-z])",
+    re.IGNORECASE,
+)
 _NAMED_KINDS: tuple[Kind, ...] = ("program", "verb", "flag", "path", "name")
 _BETWEEN_COMMANDS = "&&"
 
@@ -93,6 +104,29 @@ def _does_the_same_job(failed: Call, worked: Call) -> bool:
     return bool(before) and before[-1:] == after[-1:]
 
 
+def environments(line: str) -> set[str]:
+    """Those that a line names, such as staging or production."""
+    return {"".join(groups).lower() for groups in _ENVIRONMENT.findall(line)}
+
+
+def _is_a_way_round(failed: str, worked: str, removed: Sequence[str], added: Sequence[str]) -> bool:
+    """Whether the second line got past the failure, and is no better form of the first."""
+    starts = [
+        {c.words[0] for c in parse(line) if c.words and not calls(c.words)[-1].is_look_up}
+        for line in (failed, worked)
+    ]
+    has_a_new_step = _BETWEEN_COMMANDS in added and _SETS_THE_SCENE.isdisjoint(
+        starts[1] - starts[0]
+    )
+    return (
+        has_a_new_step
+        or _BETWEEN_COMMANDS in removed
+        or not _ONLY_ASKS.isdisjoint(added)
+        or "prod" in environments(worked) - environments(failed)
+        or (not removed and any(_OVERRIDES.fullmatch(w) or _MENDS.fullmatch(w) for w in added))
+    )
+
+
 def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry | None:
     """None unless `worked` is `failed` with a small change that explains why it worked.
 
@@ -106,12 +140,7 @@ def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry |
     changes = [step for step in steps if step[0] != "equal"]
     removed = tuple(word for _, i, j, _, _ in changes for word in before[i:j])
     added = tuple(word for _, _, _, i, j in changes for word in after[i:j])
-    if (
-        len(changes) > _MOST_CHANGES
-        or _BETWEEN_COMMANDS in removed
-        or not _ONLY_ASKS.isdisjoint(added)
-        or (not removed and any(map(_OVERRIDES.fullmatch, added)))
-    ):
+    if len(changes) > _MOST_CHANGES or _is_a_way_round(failed, worked, removed, added):
         return None
     if is_red_test(output):  # running fewer tests is no fix, but another environment is
         is_fix = is_next and (old[-1].program, old[-1].arguments) == (
@@ -131,7 +160,9 @@ def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry |
         return Retry(removed, added, is_named=True)
     if is_same_job and not removed and _is_named(before[0], before, errors):
         return Retry((before[0],), added, is_named=True)  # a missing program was given a runner
-    return Retry(removed, added, is_named=False) if is_same_job and is_next else None
+    # Whether a git command works depends on the state of the repository.
+    is_fix = is_same_job and is_next and old[-1].program != "git"
+    return Retry(removed, added, is_named=False) if is_fix else None
 
 
 def _program(line: str) -> list[str]:

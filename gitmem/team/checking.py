@@ -16,7 +16,7 @@ from gitmem.purge import markers
 from gitmem.store import history
 from gitmem.store.command import Git
 from gitmem.store.store import BRANCH, REF, Store
-from gitmem.team import guarding, hook_slots, hooks, review, vouching
+from gitmem.team import guarding, hook_slots, hooks, review, rewinds, vouching
 from gitmem.team.check import Checker
 from gitmem.team.judging import Version, Violation, secret_in, violation
 from gitmem.workspace import Workspace
@@ -192,7 +192,19 @@ def _under_the_framework(
             yield from _run(store, caller, tip, target, as_proposal=_is_proposal_branch(name))
 
 
-def _pushed(workspace: Workspace, caller: Caller, hook: str, lines: str) -> Checked:
+def _sent_back(store: Store, remote: str, old: str, new: str) -> Iterator[Violation]:
+    """Commits that this remote once had, and has dropped."""
+    known = rewinds.known_tips(store, f"refs/remotes/{remote}/{BRANCH}") if new.strip("0") else []
+    held = [f"^{old}"] if old.strip("0") and store.objects.has_commit(old) else []
+    gone = set(store.git.text("rev-list", *known, *held).split()) if known else set()
+    if gone and gone.intersection(store.git.text("rev-list", new, *held).split()):
+        problem = "the remote has dropped some of these commits, perhaps to remove a secret"
+        yield Violation(None, BRANCH, 1, problem, "a person must answer with `gitmem sync`")
+
+
+def _pushed(
+    workspace: Workspace, caller: Caller, hook: str, remote: str | None, lines: str
+) -> Checked:
     store, rows = workspace.stores["project"], [line.split() for line in lines.splitlines()]
     if hook == "pre-receive":
         updates = [(row[2], row[0], row[1]) for row in rows if len(row) == 3]
@@ -201,6 +213,8 @@ def _pushed(workspace: Workspace, caller: Caller, hook: str, lines: str) -> Chec
         updates = [(row[2], row[3], row[1]) for row in rows if len(row) == 4]
         target = list(store.refs(_FETCHED).values())
     found = [v for update in updates for v in _update(store, caller, *update, target)]
+    for ref, old, new in updates if hook == "pre-push" and remote else ():
+        found += _sent_back(store, remote or "", old, new) if ref == REF else []
     if hook == "pre-push" and not updates:
         found += _under_the_framework(workspace, caller, target)
     return Checked(tuple(dict.fromkeys(found)))
@@ -237,7 +251,7 @@ def _for_hook(
     if hook in ("prepare-commit-msg", "commit-msg") and argument:
         return _stamp(here, caller, Path(argument))
     if hook in ("pre-push", "pre-receive"):
-        return _pushed(here, caller, hook, stdin)
+        return _pushed(here, caller, hook, argument, stdin)
     raise InvalidInput(f"{one_line(hook)!r} is not a hook of gitmem's, or lacks its message file")
 
 

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -170,17 +170,14 @@ class _AsToday:
         return shared_reason(kept) + f"Gitmem-Version: {__version__}\n" * bool(among([commit]))
 
 
-def clean(
-    workspace: Workspace, caller: Caller, store: Store, commits: Sequence[Commit], found: Findings
-) -> None:
+def clean(workspace: Workspace, caller: Caller, store: Store, found: Findings) -> None:
     """Take the private words out. They, and the memories that go, are kept in the private store."""
     reason = "Kept back from the shared branch."
     ids = [id for id in found.ids if not workspace.catalog.in_store("private", id)]
     unpushed.keep_privately(workspace, caller, ids, reason)
     if found.private:
         told = without_secrets("\n".join(f"- {line}" for line in found.private))
-        about = dict.fromkeys(commit.message.trailers.get("Id", "") for commit in commits)
-        act = Act("undo", reason=told, title=reason, trailers={"About": " ".join(about).strip()})
+        act = Act("keep", reason=told, title=reason)
         commit_act(workspace, caller, "private", lambda: act)
     everything = history.commits(
         store.git, store.tip() or "", *(f"^{t}" for t in unpushed.pushed_tips(store))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
 
+from gitmem.audit.events import revisions
 from gitmem.caller import Caller
 from gitmem.model.fields import choice
 from gitmem.model.secrets import without_secrets
@@ -12,7 +13,7 @@ from gitmem.store import history
 from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team import older_commits, rewinds
+from gitmem.team import older_commits, rewinds, unpushed
 from gitmem.team.unpushed import pushed_tips
 from gitmem.workspace import Workspace
 
@@ -83,8 +84,37 @@ def about_older_commits(
         matter,
         (*_listed(found.lines), *(f"it holds {line}" for line in found.private)),
         bool(found.private),
-        lambda: older_commits.clean(workspace, caller, store, older, found),
+        lambda: older_commits.clean(workspace, caller, store, found),
     )
+
+
+def about_private_memories(workspace: Workspace, caller: Caller, store: Store) -> Question | None:
+    """Those that the policy came to keep private after they were written, and before a push."""
+    if store.name != "project" or not workspace.policy.has_private_settings:
+        return None
+    unshared = list(
+        history.commits(store.git, store.tip() or "", *(f"^{t}" for t in pushed_tips(store)))
+    )
+    records = [
+        revision.after
+        for commit in unshared
+        if commit.message.trailers.get("Op") not in ("publish", None)
+        for revision in revisions(store, commit)
+        if revision.after and not revision.before and workspace.policy.keeps_private(revision.after)
+    ]
+    if not records:
+        return None
+
+    def keep_back() -> None:
+        ids = [record.id for record in records]
+        unpushed.keep_privately(workspace, caller, ids, "The policy keeps it private.")
+        cleaner = unpushed.WithoutMemories(unpushed.traces_of(store, ids, unshared))
+        unpushed.rewrite(workspace, store, cleaner)
+
+    some = count(len(records), "unpushed memory", "unpushed memories")
+    matter = f"the policy now keeps {some} private"
+    lines = [f"{record.id} {one_line(record.text, 100)}" for record in records]
+    return Question(matter, _listed(lines), True, keep_back)
 
 
 def is_settled(

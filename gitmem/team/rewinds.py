@@ -31,10 +31,11 @@ def _saved(store: Store) -> dict[str, list[str]]:
     return {}
 
 
-def known_tips(store: Store, remote: Remote) -> list[str]:
-    """Ask before a fetch. A plain `git fetch` may have moved or deleted the fetched branch, so its
+def known_tips(store: Store, ref: str) -> list[str]:
+    """Of a fetched branch. Ask before a fetch.
+
+    A plain `git fetch` may have moved or deleted the fetched branch, so its
     reflog and a file of gitmem's own count too."""
-    ref = remote.tracking(BRANCH)
     logged = store.git.maybe("rev-list", "--walk-reflogs", "-20", ref, "--") or ""
     tips = [*_saved(store).get(ref, ()), *logged.split(), store.objects.tip(ref)]
     return carrying.present(store, list(dict.fromkeys(filter(None, tips))))

@@ -29,6 +29,7 @@ from gitmem.team.questions import (
     Question,
     about_lost_commits,
     about_older_commits,
+    about_private_memories,
     is_settled,
 )
 from gitmem.workspace import Workspace
@@ -236,7 +237,7 @@ def _receive(
     workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
 ) -> tuple[str | None, list[Commit], Synced]:
     """The remote's tip, the commits of ours that it has lost, and what was done."""
-    known = rewinds.known_tips(store, remote)
+    known = rewinds.known_tips(store, remote.tracking(BRANCH))
     rewinds.note_tips(store, remote.tracking(BRANCH), known)  # in case the merge fails
     if theirs := _fetch(store, remote):
         followed = following_purges.follow(workspace, store, theirs)
@@ -280,6 +281,7 @@ def _questions(
     yield about_lost_commits(workspace, caller, store, remote, lost, theirs)
     if ours := store.tip():
         yield about_older_commits(workspace, caller, store, remote, [ours, *also()])
+        yield about_private_memories(workspace, caller, store)
 
 
 def _compare(workspace: Workspace, caller: Caller, done: Synced) -> Synced:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 
 from gitmem.model.actor import GITMEM, actor_name
 from gitmem.upkeep.report import Run
@@ -13,6 +14,7 @@ _FIRST_LOOK = timedelta(days=730)
 _LATE = timedelta(days=45)
 # A longer gap since the last day of use may be a wrong clock. Ending a hold does the most harm.
 LONGEST_GAP, LONGEST_GAP_FOR_HOLDS = timedelta(days=300), timedelta(days=45)
+_DAYS_TO_BELIEVE = 7
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -26,8 +28,11 @@ def active_days(run: Run) -> list[date]:
     shape = "--format=%at %an%x00%(trailers:key=Gitmem-Days,valueonly,separator=%x20)"
     days: set[date] = set()
     for store in (workspace.stores["project"], workspace.stores["private"]):
-        span = (f"--since={since}T00:00:00Z", "--branches", "--remotes")
-        for line in store.git.text("log", shape, *span).splitlines() if store.tip() else ():
+        spans = [(f"--since={since}T00:00:00Z", "--branches", "--remotes")]
+        if not looked:  # the last day before, to tell a leap of the clock by
+            spans.append((f"--until={since}T00:00:00Z", "-1", "--branches"))
+        logs = (store.git.text("log", shape, *span) for span in spans if store.tip())
+        for line in "\n".join(logs).splitlines():
             who, _, folded = line.partition("\0")
             stamp, _, author = who.partition(" ")
             with suppress(ValueError, OverflowError, OSError):
@@ -41,6 +46,6 @@ def active_days(run: Run) -> list[date]:
 
 def sure_day(today: date, days: Sequence[date], longest_gap: timedelta = LONGEST_GAP) -> date:
     """The day to end things by. After a leap of the clock, that is the last day of use before it,
-    until a second day of use bears the clock out."""
-    before = max((day for day in days if day < today), default=date.min)
-    return today if today - before <= longest_gap else before
+    until a week's use bears the clock out."""
+    latest = [*(day for day in days if day < today), today][-_DAYS_TO_BELIEVE - 1 :]
+    return next((day for day, later in pairwise(latest) if later - day > longest_gap), today)

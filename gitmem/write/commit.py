@@ -123,7 +123,9 @@ def commit_act(
         written = Written()
         if tip is None or (act := plan()) is None:
             return None
-        act, private_files = privacy.split(workspace, name, with_cases(workspace, name, act))
+        act, private_files = privacy.split(
+            workspace, caller, name, with_cases(workspace, name, act)
+        )
         needs = _needs_review(workspace, caller, name, act)
         if name == "project":
             privacy.refuse_private_text(workspace, act)

@@ -3,15 +3,25 @@
 from dataclasses import replace
 
 from gitmem.audit.private_words import Words
+from gitmem.caller import Caller
 from gitmem.errors import Refused, StoreError
 from gitmem.model.audit import Act
 from gitmem.model.layout import new_id
-from gitmem.model.record import StoreName
-from gitmem.model.sharing import WORDS, possible_secret_in, shared_reason, shared_record
+from gitmem.model.record import Record, StoreName
+from gitmem.model.secrets import field_lines
+from gitmem.model.sharing import (
+    WORDS,
+    possible_secret_in,
+    quotations_in,
+    shared_reason,
+    shared_record,
+)
 from gitmem.workspace import Workspace
+from gitmem.write import pasted
 
 # A person has read what these bring in, or it was on the branch before.
 _CHOSEN = ("publish", "approve", "undo")
+_MOST_NAMED = 20
 
 
 def refuse_private_text(workspace: Workspace, act: Act) -> None:
@@ -30,7 +40,23 @@ def refuse_private_text(workspace: Workspace, act: Act) -> None:
             )
 
 
-def split(workspace: Workspace, store: StoreName, act: Act) -> tuple[Act, dict[str, bytes]]:
+def doubt(workspace: Workspace, caller: Caller, record: Record) -> str | None:
+    """What a new memory may hold, that keeps it in the private store."""
+    if pasted.has_personal_output(workspace, caller, [record.text, *field_lines(record.extra)]):
+        return "personal details from a command's output"
+    return possible_secret_in(record)
+
+
+def shareable_reason(workspace: Workspace, caller: Caller, reason: str, own: str) -> str:
+    """`own` is the text of the memories that it is about."""
+    quotes = [line.partition(': "')[2] for line in quotations_in(reason)]
+    reason = pasted.without_prompts(workspace, caller, shared_reason(reason), own, quotes)
+    return pasted.without_output(workspace, caller, reason, own)
+
+
+def split(
+    workspace: Workspace, caller: Caller, store: StoreName, act: Act
+) -> tuple[Act, dict[str, bytes]]:
     """The act as it may be shared, and the files that keep the rest in the private store."""
     if store == "private":
         return replace(act, reason=act.private_reason or act.reason), {}
@@ -39,7 +65,14 @@ def split(workspace: Workspace, store: StoreName, act: Act) -> tuple[Act, dict[s
     new = [r for r in act.records if is_new[r.id] and act.op not in ("import", "undo")]
     quote = next((str(r.extra["quote"]) for r in new if r.extra.get("quote")), None)
     words = Words(act.private_reason or act.reason, quote)
-    act = replace(act.including(*map(shared_record, new)), reason=shared_reason(act.reason))
+    own = " ".join(record.text for record in act.records[:_MOST_NAMED])
+    # What a rule writes holds nothing from a conversation.
+    reason = (
+        shared_reason(act.reason)
+        if act.rule
+        else shareable_reason(workspace, caller, act.reason, own)
+    )
+    act = replace(act.including(*map(shared_record, new)), reason=reason)
     if words == Words(act.reason):
         return act, {}
     about = act.records[0].id if act.records else "none"
