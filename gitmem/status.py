@@ -8,9 +8,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
-from gitmem.bridge.discover import INCLUDE, recognised
+from gitmem.bridge.discover import recognised
 from gitmem.bridge.draft import Problem
 from gitmem.errors import InvalidInput
+from gitmem.hosts.includes import is_only_mentions
 from gitmem.hosts.marks import without_own_output
 from gitmem.index import entailment
 from gitmem.index.embedder import ModelUnavailable
@@ -83,7 +84,7 @@ def _has_nothing_of_its_own(file: Path) -> bool:
     """It is what gitmem exported, or only points to other files."""
     with suppress(OSError, InvalidInput), file.open("rb") as stream:
         text = decode(stream.read(_LONGEST_EXPORT))
-        return all(INCLUDE.fullmatch(word) for word in without_own_output(text).split())
+        return not (own := without_own_output(text).strip()) or is_only_mentions(own)
     return False
 
 

@@ -149,7 +149,7 @@ def edit(
         after = loops.checked(after, changes, caller.now.date())
         after = with_tier_named(after, changes) if caller.is_person else after
         if after.text != before.text:  # nobody has reviewed these words
-            after = replace(after, reviewed=None)
+            after = replace(after, reviewed=None, own_from=after.own_from and 0)
         _refuse_if_private(workspace, before, after)
         return lifecycle.with_source(replace(after, source=before.source), after.source)
 

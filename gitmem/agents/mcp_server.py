@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +42,24 @@ def _complaint(name: str, arguments: dict[str, Any]) -> str | None:
     return error and ": ".join([*map(str, error.path), one_line(error.message, 200)])
 
 
+def _as_meant(value: Any, shape: str | None) -> Any:
+    """JSON that came as a string is read. What is then of the wrong type is refused."""
+    if not isinstance(value, str) or shape in (None, "string"):
+        return value
+    with suppress(ValueError, RecursionError):
+        if shape != "array" or value.lstrip().startswith("["):
+            return json.loads(value)
+    # `['a', 'b']` must not become a glob that fits nothing. `[id]/**` is one that does.
+    is_broken_list = re.match(r"""\s*\[\s*["']""", value) or re.fullmatch(r"\s*\[.*,.*\]\s*", value)
+    return [value] if shape == "array" and not is_broken_list else value
+
+
 def _tidied(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Models send null or "" for what they leave out, and a bare string for a list of one."""
     schema = TOOLS.get(name, {}).get("inputSchema", {})
-    lists = {key for key, shape in schema.get("properties", {}).items() if shape["type"] == "array"}
+    shapes = {key: shape["type"] for key, shape in schema.get("properties", {}).items()}
     return {
-        key: [value] if key in lists and isinstance(value, str) else value
+        key: _as_meant(value, shapes.get(key))
         for key, value in arguments.items()
         if value not in (None, "") or key in schema.get("required", ())
     }

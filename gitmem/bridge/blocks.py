@@ -2,14 +2,49 @@
 
 import re
 import textwrap
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-BlockType = Literal["heading", "paragraph", "code", "bullets", "steps", "item", "table", "quote"]
+BlockType = Literal[
+    "heading", "paragraph", "code", "bullets", "steps", "item", "table", "quote", "tagged"
+]
+
+_OPENING_TAG = re.compile(r"<([^\W\d][\w:.-]{0,60})((?:\s[^<>]{0,400})?)(?<!/)>")
+_LAYOUT_TAGS = re.compile(r"div|p|br|hr|center|section|span|[uo]l|t(able|head|body|r)")
+_MOST_NESTED_TAGS = 20
+
+
+def _tagged(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """A tag that opens a line, with all up to its closing tag, blank lines and headings too."""
+    start = state.bMarks[first] + state.tShift[first]
+    opening = _OPENING_TAG.match(state.src, start)
+    if not opening or state.is_code_block(first):
+        return False
+    name, depth = re.escape(opening[1]), 0
+    if not opening[2].strip() and _LAYOUT_TAGS.fullmatch(opening[1].lower()):
+        return False
+    tags = re.compile(rf"<(/?){name}(?:\s[^<>]{{0,400}})?>", re.IGNORECASE)
+    for tag in tags.finditer(state.src, start, state.eMarks[end - 1]):
+        depth += -1 if tag[1] else 1
+        if depth > _MOST_NESTED_TAGS:
+            return False
+        if not depth:
+            last = bisect_left(state.eMarks, tag.end(), first, end - 1)
+            # `<b>Never</b> do this` and `<kbd>Ctrl</kbd>` open a sentence.
+            if last == first and (silent or state.src[tag.end() : state.eMarks[last]].strip()):
+                return False
+            if not silent:
+                token = state.push("tagged", "", 0)
+                token.map, state.line = [first, last + 1], last + 1
+            return True
+    return False
+
 
 # With HTML off, Markdown inside <details> or an MDX component is parsed like any other.
 # Link definitions would leave no token, so they are read as paragraphs.
@@ -18,6 +53,7 @@ _PARSER = (
     .enable("table")
     .disable(["reference", "inline"])
 )
+_PARSER.block.ruler.before("table", "tagged", _tagged, {"alt": ["paragraph", "blockquote"]})
 _TYPES: dict[str, BlockType] = {
     "heading_open": "heading",
     "paragraph_open": "paragraph",
@@ -27,13 +63,16 @@ _TYPES: dict[str, BlockType] = {
     "ordered_list_open": "steps",
     "table_open": "table",
     "blockquote_open": "quote",
+    "tagged": "tagged",
 }
 _MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]*")
 _LONE_TAG = re.compile(r"\s*<(/?)([A-Za-z][\w-]*) ?(/?)>\s*")
-_LAYOUT_TAGS = re.compile(r"details|div|p|br|hr|center|section|span|[uo]l|t(able|head|body|r)")
-_SUMMARY = re.compile(r"\s*(?:<details[^<>]*>\s*)?<summary>(.*)</summary>\s*")
-# A comment this short is a marker for some tool, not a statement.
-_MARKER_COMMENT = re.compile(r"(?<!`)<!--\s*(?:[!-~]+|(?i:begin|end|markdownlint)[ -~]*?)\s*-->")
+_SUMMARY = re.compile(r"\s*<summary(?:\s[^<>]*)?>(.*?)</summary>", re.DOTALL | re.IGNORECASE)
+# Markdown would make this line the end of the item above it.
+_LABEL_LINE = re.compile(
+    r"(?![\s>|#*+-]+\s|\s|\d+[.)])(?:.{0,200}[:：][*_]*|(\*\*|__)[^*_]{1,80}\1)\s*"
+)
+_LAYOUT_END = re.compile(rf"\s*</(?:{_LAYOUT_TAGS.pattern})>\s*", re.IGNORECASE)
 _TYPED_BULLET = re.compile(r"^(\s*)(?:[•◦▪‣●]\s*|[-*+]\u00a0)")
 
 
@@ -83,13 +122,28 @@ def rewrite_prose(text: str, rewrite: Callable[[str, int], str]) -> str:
 
 
 def plain_line(line: str) -> str:
-    """A line without layout markup. A tag such as <never> says something, so it becomes a label."""
-    if tag := _LONE_TAG.fullmatch(line):
-        silent = tag[1] or tag[3] or _LAYOUT_TAGS.fullmatch(tag[2].lower())
-        return "" if silent else line.replace(line.strip(), f"{tag[2]}:")
-    if summary := _SUMMARY.fullmatch(line):
-        return summary[1].strip().rstrip(":") + ":"
-    return _TYPED_BULLET.sub(r"\1- ", _MARKER_COMMENT.sub("", line))
+    """A line without tags that only lay it out, and with a bullet that Markdown knows."""
+    tag = _LONE_TAG.fullmatch(line)
+    if tag and (tag[3] or (not tag[1] and _LAYOUT_TAGS.fullmatch(tag[2].lower()))):
+        return ""
+    return _TYPED_BULLET.sub(r"\1- ", line)
+
+
+def inside(block: Block) -> tuple[str, str, int]:
+    """A tagged block's label, its content, and the line that the content starts on."""
+    opening = _OPENING_TAG.match(block.text)
+    assert opening
+    closing = block.text.lower().rfind(f"</{opening[1].lower()}")
+    end = block.text.find(">", closing) + 1
+    label, start = " ".join(opening[0].split()), opening.end()
+    if opening[1].lower() == "details":
+        summary = _SUMMARY.match(block.text, start, max(closing, start))
+        label = " ".join(summary[1].split()).rstrip(":") + ":" if summary else ""
+        start = summary.end() if summary else start
+    content = textwrap.dedent(
+        block.text[start:closing] + block.text[end:] if closing >= start else ""
+    )
+    return label, content, block.line + block.text.count("\n", 0, start)
 
 
 def _source(token: Token, lines: list[str]) -> str:
@@ -121,15 +175,40 @@ def _block(tokens: list[Token], lines: list[str], first_line: int) -> Block:
     return Block(kind, textwrap.dedent(text).strip(), line, items=items)
 
 
+def _apart_from_lists(text: str) -> str:
+    """A label right under a list leads what follows it. As a quote, it is a block of its own."""
+    lines = text.split("\n")
+    for token in _PARSER.parse(text):
+        if token.type == "paragraph_open" and token.level > 1 and token.map:
+            for n in range(token.map[0] + 1, token.map[1]):
+                if _LABEL_LINE.fullmatch(lines[n]):
+                    lines[n] = f"> {lines[n]}"
+    return "\n".join(lines)
+
+
+def _without_closing_tag(block: Block) -> Block:
+    """That of a tag which only laid the page out."""
+    lines = [line for line in block.text.split("\n") if not _LAYOUT_END.fullmatch(line)]
+    return (
+        block if block.type in ("code", "tagged") else replace(block, text="\n".join(lines).strip())
+    )
+
+
 def parse_blocks(text: str, first_line: int = 1) -> list[Block]:
     """The outermost blocks. Parse the text of an item or a quote again to look inside it."""
+    text = _apart_from_lists(text)
     lines = text.split("\n")
     runs: list[list[Token]] = []
     for token in _PARSER.parse(text):
         if token.level == 0 and token.nesting >= 0:
             runs.append([])
         runs[-1].append(token)
-    return [_block(run, lines, first_line) for run in runs if run[0].type in _TYPES]
+    blocks = (_block(run, lines, first_line) for run in runs if run[0].type in _TYPES)
+    cleaned = (
+        replace(_without_closing_tag(block), items=tuple(map(_without_closing_tag, block.items)))
+        for block in blocks
+    )
+    return [block for block in cleaned if block.text or block.type == "heading"]
 
 
 def parse_sections(text: str, first_line: int = 1) -> Section:

@@ -11,8 +11,7 @@ TOOL_FOLDERS = frozenset(
     {".agents", ".claude", ".clinerules", ".codex", ".cursor", ".gemini", ".github", ".windsurf"}
 )
 INSTALLED = frozenset({".git", ".tox", ".venv", "__pycache__", "node_modules", "site-packages"})
-# A line that only points to another file.
-INCLUDE = re.compile(r"\s*(?:@([\w.~/-]+)|[-*+] +@([\w.~/-]+\.(?:mdc?|txt)))\s*")
+
 _NOT_OURS = INSTALLED | {
     *("vendor", "vendored", "third_party", "third-party", "venv", "bower_components"),
     *("fixture", "fixtures", "__fixtures__", "testdata", "test-data", "test_data"),

@@ -16,6 +16,7 @@ from gitmem.hosts.transcripts import (
     read_turns,
     transcripts_of,
 )
+from gitmem.hosts.transcripts.folders import shared_folders
 from gitmem.model.text import printable
 from gitmem.signals.prose import without_frames
 
@@ -57,6 +58,12 @@ def read_harvest(
     for folder in memory_folders(root) if notes else ():
         for file, text in memory_notes(folder, root).items():
             _take_note(file, text, folder, harvest)
+    for folder in shared_folders(root) if notes else ():
+        message = (
+            "Claude Code keeps another project's notes in this folder too, so none were imported; "
+            "name the files that are this project's"
+        )
+        harvest.problems.append(Problem(printable(folder.as_posix()), None, message))
     files = transcripts_of(root) if transcripts else []
     for done, file in enumerate(files, 1):
         thread = thread_of(file, file.stem)

@@ -1,15 +1,19 @@
 """Frontmatter as editors write it, which is often not valid YAML."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from gitmem.errors import InvalidInput
 from gitmem.model import front
 from gitmem.model.fields import parse_globs
+from gitmem.model.hidden import without_hidden
 
 _KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
 _SCOPE_KEYS = ("paths", "globs", "applyto")
+_RULE_KEYS = frozenset({*_SCOPE_KEYS, "description", "alwaysapply", "name", "status", "trigger"})
+_ABOVE_FRONTMATTER = re.compile(r"(?:\s+|<!--.*?-->|(?:#|//|\[//\]:)[^\n]*)*+(?=---)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -57,15 +61,27 @@ def _value(raw: str) -> object:
         return " ".join(raw.split())
 
 
-def read_page(text: str) -> Page:
-    try:
+def _frontmatter(text: str) -> tuple[list[tuple[str, str]], str] | None:
+    with suppress(InvalidInput):
         source, body = front.split(text)
-    except InvalidInput:
-        source, body = None, text
-    entries = None if source is None else _entries(source)
-    if entries is None:
-        return Page({}, (), text, 1)
+        if source is not None and (entries := _entries(source)) is not None:
+            return entries, body
+    return None
+
+
+def read_page(text: str) -> Page:
+    """Comments, and what is struck out, are taken out of the body."""
+    above = _ABOVE_FRONTMATTER.match(text)
+    found = _frontmatter(text[above.end() if above else 0 :])
+    # A title over a rule and a line such as "Note: ..." is prose.
+    if found and above and above[0].strip() and not _RULE_KEYS.intersection(dict(found[0])):
+        found = None
+    if found is None:
+        return Page({}, (), without_hidden(text), 1)
+    entries, body = found
     header = {key: _value(raw) for key, raw in entries if key not in _SCOPE_KEYS}
+    if title := re.search(r"(?m)^#+ +(.+)", without_hidden(above[0] if above else "")):
+        header.setdefault("title", title[1])
     globs = (glob for key, raw in entries if key in _SCOPE_KEYS for glob in _globs(raw))
     first_line = text.count("\n") - body.count("\n") + 1
-    return Page(header, tuple(dict.fromkeys(globs)), body, first_line)
+    return Page(header, tuple(dict.fromkeys(globs)), without_hidden(body), first_line)

@@ -17,6 +17,7 @@ _MARKER = re.compile(r"(\s*)(?:([-*+•])|\d{1,9}[.)])\s+")
 _EMPHASIS = re.compile(r"(?<![\w/*.`])(\*\*?|__?)([^\s*_/.][^*_]{0,200})\1(?![\w/*`])")
 _RULE = re.compile(r"[-=*_|: ]{3,}")
 _FENCE = re.compile(r"```+|~~~+")
+_AGENTS_NAME = re.compile(r"\b(?:CLAUDE|AGENTS|GEMINI)\.md\b")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -75,3 +76,8 @@ def names_of(thread: str) -> list[str]:
     path = PurePosixPath(thread)
     number = re.match(r"(?i)(?:adr[-_]?)?0*(\d+)", path.name)
     return [str(path), *([str(path.with_name(number[1]))] if number else [])]
+
+
+def without_agents_name(text: str, end: int) -> str:
+    """Copies of one file for several agents differ in their title, which ends before `end`."""
+    return _AGENTS_NAME.sub("", text[:end]) + text[end:]

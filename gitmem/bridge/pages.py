@@ -7,17 +7,22 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from gitmem.bridge import wording
-from gitmem.bridge.adr import looks_like_adr, read_adr
+from gitmem.bridge.adr import is_a_template, looks_like_adr, read_adr
 from gitmem.bridge.blocks import parse_sections, plain_line, rewrite_prose
-from gitmem.bridge.discover import INCLUDE, Format, governed_folder
+from gitmem.bridge.discover import Format, governed_folder
 from gitmem.bridge.draft import Draft, Origin, Problem
 from gitmem.bridge.export import MARKDOWN_MARK
 from gitmem.bridge.header import Page, read_page
 from gitmem.bridge.identity import statement_ref
-from gitmem.bridge.prose import looks_like_log, read_statements
+from gitmem.bridge.passages import LONGEST_LEAD
+from gitmem.bridge.prose import Above, looks_like_log, read_statements
 from gitmem.errors import InvalidInput
+from gitmem.hosts import includes
 from gitmem.hosts.marks import without_own_output
 from gitmem.model import front
+from gitmem.model.hidden import without_struck
+from gitmem.model.patterns import literal_glob
+from gitmem.model.secrets import find_secret
 
 _OBSERVATION = re.compile(r"^(\s*[-*+] )\[([^\W\d][\w -]{1,40})\] +(?=\S)")
 _RELATION = re.compile(r"^(\s*[-*+] )(\w+) \[\[([^\[\]]+)\]\]")
@@ -30,11 +35,14 @@ _NOTE_KINDS = {"user": "fact", "feedback": "lesson", "project": "fact", "referen
 
 @dataclass(frozen=True)
 class Include:
-    """An `@file` line."""
+    """An `@file`, with the scope and the words that govern it. One that `is_alone` has a line to
+    itself."""
 
     target: str
     line: int
     paths: tuple[str, ...]
+    lead: str
+    is_alone: bool
 
 
 def _scope(page: Page, format: Format, origin: Origin) -> tuple[str, ...]:
@@ -46,15 +54,16 @@ def _scope(page: Page, format: Format, origin: Origin) -> tuple[str, ...]:
     globs = () if always else page.globs
     if not folder:
         return globs
+    folder = literal_glob(folder)
     within = (glob if "/" in glob else f"**/{glob}" for glob in globs)
     rooted = (g if g.startswith((f"{folder}/", "!")) else f"{folder}/{g}" for g in within)
     return tuple(rooted) or (f"{folder}/**",)
 
 
 def _document(text: str, fields: dict[str, Any], origin: Origin) -> Iterator[Draft]:
-    if text := text.strip():
+    if text := without_struck(text).strip():
         ref = statement_ref(text, fields.get("paths", ()))
-        fields = {**fields, "thread": origin.thread, "position": 0, "ref": ref}
+        fields = {**fields, "thread": origin.thread, "position": 0, "ref": ref, "own_from": 0}
         yield Draft(text=text, fields=fields, path=origin.path, line=1, form="document")
 
 
@@ -106,36 +115,65 @@ def _shared(page: Page, format: Format, paths: tuple[str, ...]) -> dict[str, Any
     return {name: value for name, value in shared.items() if value}
 
 
-def _prose(
-    page: Page, format: Format, origin: Origin, inherited: tuple[str, ...]
+def _condition(page: Page, format: Format) -> str:
+    """What a rule file says of when it applies."""
+    if format != "rules":
+        return ""
+    if description := " ".join(page.text("description").split()):
+        return f"{description}\n"
+    is_manual = page.text("trigger") == "manual" or (
+        page.text("alwaysapply").lower() == "false" and not page.globs
+    )
+    return "Only when the user asks for this rule file by name:\n" if is_manual else ""
+
+
+def _with_includes(
+    found: Iterator[Draft | Problem], paths: tuple[str, ...]
 ) -> Iterator[Draft | Problem | Include]:
-    paths = _scope(page, format, origin) or inherited
+    for item in found:
+        body = item.text[len(item.context) :] if isinstance(item, Draft) else ""
+        if not isinstance(item, Draft) or "@" not in item.text:
+            yield item
+            continue
+        lines = body.split("\n")
+        own = "\n".join(line for line in lines if not includes.is_only_mentions(line)).strip()
+        lead = f"{item.context}{own}\n" if own and len(own) <= LONGEST_LEAD else item.context
+        for target, n in includes.mentions(body):
+            is_alone = includes.is_only_mentions(lines[n])
+            yield Include(target, (item.line or 1) + n, paths, lead, is_alone)
+        for target, _ in includes.mentions(item.context):
+            yield Include(target, item.line or 1, paths, item.context, False)
+        if own or find_secret(body):  # the plan reports a secret
+            yield item
+
+
+def _prose(
+    page: Page, format: Format, origin: Origin, included_by: Include | None
+) -> Iterator[Draft | Problem | Include]:
+    paths = _scope(page, format, origin) or (included_by.paths if included_by else ())
     basic = _is_basic_memory(page)
-    includes = []
-
-    def rewrite(line: str, index: int) -> str:
-        if include := INCLUDE.fullmatch(line):
-            includes.append(Include(include[1] or include[2], page.first_line + index, paths))
-            return ""
-        return _as_sentence(line) if basic else plain_line(line)
-
-    root = parse_sections(rewrite_prose(page.body, rewrite), page.first_line)
-    if format == "adr" or (format == "general" and looks_like_adr(page, root)):
-        yield from [read_adr(page, root, origin)] if root.body() else []
+    body = rewrite_prose(page.body, lambda line, _: (_as_sentence if basic else plain_line)(line))
+    root = parse_sections(body, page.first_line)
+    is_adr = format == "adr" or (format == "general" and looks_like_adr(page, root))
+    if is_adr and not is_a_template(origin.relative):
+        yield from read_adr(page, root, origin) if root.body() else []
         return
     if format == "general" and (basic or looks_like_log(root)):
         format = "memory" if basic else "log"
     elif format == "general" and (page.globs or "alwaysapply" in page.header):
         format = "rules"
-    shared = _shared(page, format, paths)
-    yield from read_statements(root, format, origin, shared, page.text("title"))
-    yield from includes
+    lead = (included_by.lead if included_by else "") + _condition(page, format)
+    if is_adr:
+        lead += "From a template or an example of a decision record:\n"
+    above = Above(lead, page.text("title"), ("observations", "relations") if basic else ())
+    found = read_statements(root, format, origin, _shared(page, format, paths), above)
+    yield from _with_includes(found, paths)
 
 
 def read_markdown(
-    text: str, format: Format, origin: Origin, inherited: tuple[str, ...] = ()
+    text: str, format: Format, origin: Origin, included_by: Include | None = None
 ) -> Iterator[Draft | Problem | Include]:
-    """What a Markdown file holds. `inherited` is the scope of the file that included it."""
+    """What a Markdown file holds."""
     if not (text := without_own_output(text)):
         return
     if MARKDOWN_MARK in " ".join(text[:1000].split()):
@@ -154,4 +192,4 @@ def read_markdown(
     elif format == "skill" or (format == "general" and described and not page.globs):
         yield from _skill(page, origin)
     else:
-        yield from _prose(page, format, origin, inherited)
+        yield from _prose(page, format, origin, included_by)

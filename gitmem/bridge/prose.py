@@ -1,7 +1,7 @@
 """Instruction files, rule files, notes and logs: one draft for each statement."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -10,13 +10,27 @@ from gitmem.bridge import wording
 from gitmem.bridge.blocks import Section
 from gitmem.bridge.discover import Format
 from gitmem.bridge.draft import Draft, Origin, Problem
-from gitmem.bridge.identity import size, statement_ref
+from gitmem.bridge.identity import size, statement_ref, without_agents_name
 from gitmem.bridge.statements import TOGETHER, Statement, split_blocks
 from gitmem.bridge.tags import take_tags
+from gitmem.model.hidden import STRUCK, is_struck, without_struck
 from gitmem.model.record import Kind
+from gitmem.model.text import tidy
 
-_LONGEST_PREFIX = 70
+# Claude Code writes this under the title of each file that it starts.
+_STOCK_OPENING = re.compile(
+    r"This file provides guidance to [^\n]{0,80} when working with[^\n]{0,40}\."
+)
 _STARTS_A_BLOCK = re.compile(r"```|~~~|[-*+] |\d+[.)] |\||#")
+
+
+@dataclass(frozen=True)
+class Above:
+    """What governs a whole file. `lead` is its description, and the passage that takes it in."""
+
+    lead: str = ""
+    title: str = ""
+    skipped_headings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -27,24 +41,26 @@ class _Place:
     day: date | None = None
     dated: bool = False
     story: bool = False
-    # Whether the first heading is only the title of the document.
-    titled: bool = False
+    # Headings that the file's format prescribes, and that say nothing.
+    skipped: tuple[str, ...] = ()
+    # The lead-ins above its sub-headings, each after the number of headings above it.
+    leads: tuple[tuple[int, str], ...] = ()
     tags: tuple[tuple[str, Any], ...] = ()
 
 
 def _enter(place: _Place, section: Section) -> _Place:
     tagged = take_tags(section.title)
     title = wording.clean_heading(section.title if tagged.faults else tagged.text)
-    outermost = not place.headings and section.level == 1
-    structural = title.lower() in ("", "observations", "relations", *map(str.lower, place.headings))
-    if structural or (outermost and wording.is_filler(title)):
+    is_repeated = place.headings and title.lower() == place.headings[-1].lower()
+    if not title or is_repeated or title.lower() in place.skipped or wording.is_file_name(title):
         return place
     found = wording.heading_date(title)
     return _Place(
         (*place.headings, title),
         wording.day_of(found) if found else place.day,
         dated=place.dated or bool(found),
-        titled=place.titled,
+        skipped=place.skipped,
+        leads=place.leads,
         tags=(*place.tags, *tagged.fields.items()),
     )
 
@@ -70,22 +86,16 @@ def _walk(
     if _is_entry(section, place, log=log, among_dated=among_dated):
         yield replace(place, story=True), Statement("", section.body(), section.line)
         return
-    if not section.blocks and not section.children and wording.is_statement(section.title):
+    is_bare = not (section.blocks or section.children)
+    if is_bare and (outer.leads or wording.is_statement(section.title)):
         yield outer, Statement("", section.title, section.line)
-    yield from ((place, statement) for statement in split_blocks(section.blocks))
+    found, below = split_blocks(section.blocks, has_sections=bool(section.children))
+    yield from ((place, statement) for statement in found)
+    if below := _STOCK_OPENING.sub("", below).strip():
+        place = replace(place, leads=(*place.leads, (len(place.headings), below)))
     dated = any(wording.heading_date(child.title) for child in section.children)
     for child in section.children:
         yield from _walk(child, place, log=log, among_dated=dated)
-
-
-def _without_title(root: Section) -> Section:
-    """The title of CLAUDE.md names the project or the tool, and would differ in its copies."""
-    if len(root.children) != 1:
-        return root
-    top = root.children[0]
-    if top.level > 1 or not top.children or wording.binds(top.title):
-        return root
-    return Section("", 0, root.line, [*root.blocks, *top.blocks], top.children)
 
 
 def looks_like_log(root: Section) -> bool:
@@ -101,29 +111,43 @@ def looks_like_log(root: Section) -> bool:
     )
 
 
+def _headings(titles: Sequence[str], following: str, *, story: bool = False) -> str:
+    if not (heading := " > ".join(titles)):
+        return ""
+    gap = "\n" if story or _STARTS_A_BLOCK.match(following) else " "
+    return heading + ("" if heading[-1] in "?!.。？" else ":") + gap
+
+
 def _context(place: _Place, statement: Statement) -> str:
-    heading = " > ".join(place.headings)
-    if place.titled and len(place.headings) > 2 and len(heading) > _LONGEST_PREFIX:
-        heading = " > ".join(place.headings[1:])
+    """All that governs the statement, in the order of the file."""
+    context, done = "", 0
+    for count, lead in place.leads:
+        context += f"{_headings(place.headings[done:count], lead)}{lead}\n"
+        done = count
     opening = statement.lead or statement.body
-    gap = "\n" if place.story or _STARTS_A_BLOCK.match(opening) else " "
-    context = heading + ("" if heading[-1] in "?!.。？" else ":") + gap if heading else ""
-    if not statement.lead:
-        return context
-    return f"{context}{statement.lead}\n"
+    context += _headings(place.headings[done:], opening, story=place.story)
+    return f"{context}{statement.lead}\n" if statement.lead else context
 
 
 def _kind(format: Format, place: _Place, statement: Statement) -> Kind:
     if format == "log" or place.story:
         return "lesson"
     default: Kind = "rule" if format == "rules" else "fact"
-    return wording.kind_of(f"{statement.lead} {statement.body}".strip(), place.headings, default)
+    text = " ".join([*(lead for _, lead in place.leads[-1:]), statement.lead, statement.body])
+    kind = wording.kind_of(text.strip(), place.headings, default)
+    # Whatever else governs it may say that it is an example, or was turned down.
+    is_plain = not (statement.is_tagged or statement.lead or "```" in statement.body[:3])
+    if kind == "decision" and not (
+        is_plain and wording.lists_decisions(place.headings, [lead for _, lead in place.leads])
+    ):
+        return default
+    return kind
 
 
 def _fields(format: Format, place: _Place, statement: Statement) -> dict[str, Any]:
     fields: dict[str, Any] = {"kind": _kind(format, place, statement)}
     if place.headings:
-        fields["topic"] = wording.topic_of(place.headings[-1])
+        fields["topic"] = wording.topic_of(place.headings[-1].replace(STRUCK, ""))
     if format in ("log", "memory"):
         day = wording.day_of(wording.leading_date(statement.body)) or place.day
         fields["created"] = day
@@ -139,26 +163,41 @@ def _claims(tags: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def _is_struck(place: _Place, statement: Statement) -> bool:
+    """What a struck-out heading or lead-in governed cannot be read without it."""
+    governing = [*place.headings, *(lead for _, lead in place.leads), statement.lead]
+    return any(is_struck(line) for text in governing for line in text.split("\n"))
+
+
 def read_statements(
-    root: Section, format: Format, origin: Origin, shared: Mapping[str, Any], title: str = ""
+    root: Section,
+    format: Format,
+    origin: Origin,
+    shared: Mapping[str, Any],
+    above: Above,
 ) -> Iterator[Draft | Problem]:
     """Drafts in file order. `shared` holds the fields that the whole file has in common."""
-    root = _without_title(root) if format == "instructions" else root
-    top = root.children[0] if len(root.children) == 1 else root
-    titled = top.level == 1 and not wording.is_filler(top.title) and not wording.binds(top.title)
-    found = _walk(root, _Place((title,) if title else (), titled=titled), log=format == "log")
-    for position, (place, written) in enumerate(found):
-        lead, body = take_tags(written.lead), take_tags(written.body)
-        if not any(character.isalnum() for character in lead.text + body.text):
+    top = _Place((above.title,) if above.title else (), skipped=above.skipped_headings)
+    struck_lines: list[int] = []
+    for position, (place, written) in enumerate(_walk(root, top, log=format == "log")):
+        lead, body = take_tags(written.lead), take_tags(without_struck(written.body))
+        own = body.text if STRUCK in written.body else lead.text + body.text
+        if not any(character.isalnum() for character in own):
             continue
-        statement = Statement(lead.text, body.text, written.line)
+        if _is_struck(place, written):
+            struck_lines.append(written.line)
+            continue
+        statement = replace(written, lead=lead.text, body=body.text)
         yield from (Problem(origin.path, written.line, f) for f in lead.faults + body.faults)
-        context = _context(place, statement)
+        context = above.lead + re.sub(f"{STRUCK}+ ?", "", _context(place, statement))
         text = (context + body.text).strip()
         tags = {**dict(place.tags), **lead.fields, **body.fields}
         replaces = tags.pop("supersedes", ())
-        ref = statement_ref(text, [*shared.get("paths", ()), *_claims(tags)])
+        ref = statement_ref(
+            without_agents_name(text, len(context)), [*shared.get("paths", ()), *_claims(tags)]
+        )
         placed = {"thread": origin.thread, "position": position, "ref": ref}
+        placed["own_from"] = len(tidy(f"{context}.")) - 1
         yield Draft(
             text=text,
             fields={**shared, **_fields(format, place, statement), **tags, **placed},
@@ -168,3 +207,6 @@ def read_statements(
             context=context,
             replaces=replaces,
         )
+    if struck_lines:
+        message = "what stands under a struck-out heading or lead-in was not imported"
+        yield Problem(origin.path, struck_lines[0], message)

@@ -13,6 +13,7 @@ from gitmem.bridge.entries import looks_like_json, read_json
 from gitmem.bridge.identity import digest
 from gitmem.bridge.pages import Include, read_markdown
 from gitmem.errors import InvalidInput
+from gitmem.hosts import includes
 from gitmem.model.text import decode, printable
 
 MAX_MARKDOWN_BYTES = 5_000_000
@@ -20,6 +21,10 @@ MAX_JSON_BYTES = 200_000_000
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _JSON_LINES = (".jsonl", ".ndjson")
+# Claude Code's, Gemini CLI's and Cursor's files. Codex takes `@` for text.
+_FOLLOWS_IN_SENTENCES = re.compile(
+    r"(?i)/(?:(?:claude|gemini)(?:\.local)?\.md|\.claude/.+|.+\.mdc)$"
+)
 _LICENCE = re.compile(r"(?i)(licen[sc]e|copying|notice)(-(mit|apache|bsd)[\w.-]*)?(\.\w+)?")
 _MEMORY_JSON = re.compile(r"(?i).*(memor(y|ies)|mem0).*\.json")
 
@@ -41,6 +46,7 @@ class _File:
     path: Path
     included_by: Include | None = None
     is_personal: bool = False
+    hops: int = 0
 
 
 def _project(path: Path, root: Path) -> Path | None:
@@ -111,19 +117,28 @@ def _read(file: _File, origin: Origin) -> list[Draft | Problem | Include]:
     if is_json or looks_like_json(text):
         return list(read_json(text, origin))
     format = format_by_name(origin.path)
-    inherited = file.included_by.paths if file.included_by else ()
-    return list(read_markdown(text, format, origin, inherited))
+    return list(read_markdown(text, format, origin, file.included_by))
 
 
-def _included(include: Include, source: Path, root: Path) -> Path:
+def _included(include: Include, file: _File, root: Path) -> Path | None:
+    """None for what is no import at all, such as `@alice`."""
+    source = file.path
     target = Path(os.path.realpath(source.parent / include.target))
     inside = target.is_relative_to(_project(source, root) or source.parent)
+    is_there = inside and os.path.isfile(target)  # noqa: PTH113 (as for is_dir above)
+    is_a_path = includes.looks_like_a_page(include.target) or include.target[0] in "~./"
+    if not (is_there or is_a_path or (include.is_alone and "." in include.target)):
+        return None
     if include.target.startswith("~") or not inside or ".git" in target.parts:
         cause = "it is outside the project"
-    elif not os.path.isfile(target):  # noqa: PTH113 (as for is_dir above)
+    elif not is_there:
         cause = "there is no such file"
     elif target.suffix.lower() not in (*_MARKDOWN, ".txt", "") or target.name.startswith(".env"):
         cause = "it is not Markdown or text"
+    elif file.hops >= includes.MOST_HOPS:
+        cause = f"agents follow no more than {includes.MOST_HOPS} imports in a row"
+    elif not (include.is_alone or file.hops or _FOLLOWS_IN_SENTENCES.search(source.as_posix())):
+        cause = f"the agents that read {source.name} do not follow it inside a sentence"
     else:
         return target
     raise InvalidInput(f"@{include.target} was not followed: {cause}")
@@ -163,9 +178,12 @@ def _take(file: _File, root: Path, shareable: Collection[str], reading: Reading)
             reading.problems.append(item)
         else:
             try:
-                yield _File(_included(item, file.path, root), item, is_personal=bool(why))
+                if target := _included(item, file, root):
+                    yield _File(target, item, bool(why), file.hops + 1)
             except InvalidInput as error:
-                reading.problems.append(Problem(origin.path, item.line, str(error)))
+                problem = Problem(origin.path, item.line, str(error))
+                if all(one.message != problem.message for one in reading.problems):
+                    reading.problems.append(problem)
 
 
 def read_sources(

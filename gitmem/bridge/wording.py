@@ -1,6 +1,7 @@
 """What the words of a heading or a statement tell about it."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 
 from gitmem.bridge.identity import CJK
@@ -15,11 +16,11 @@ _DATE = re.compile(
 _FILE_NAME = re.compile(
     r"(?i)^`?(?:[\w.-]+\.mdc?|\.\w+rules)`?(?:\s+(?:version |v)[\d.]+)?(?:\s*[-–—:]\s+|$)"
 )
-_FILLER = re.compile(
-    r"(?i)(?:(?:claude|code|agents?|gemini|copilot|codex|cursor|ai|for|the|and|project|repository"
-    r"|repo|general|instructions?|guide|guidelines|guidance|rules|context|memory|long|term|index"
-    r"|notes|observations|relations|learnings|lessons|learned|log)\b\W*)+"
+_DECISIONS = re.compile(
+    r"(?i)\W*(?:(?:key|recent|active|major|design|technical|architectur\w+|project|and|&) )*"
+    r"decisions(?: made| log| and \w+)?\W*|\W*(?:关键|技术|设计|架构)*决策(?:记录)?\W*"
 )
+_EXAMPLE = re.compile(r"(?i)\b(?:examples?|samples?|templates?|e\.g)\b|示例|例如|模板")
 _VERBS = (
     "use|run|keep|prefer|avoid|add|write|make|ensure|follow|check|put|call|read|update|remove"
     "|include|implement|handle|create|set|fix|ask|treat|define|provide|verify|test|mock|commit"
@@ -38,6 +39,14 @@ _HEADING_KINDS: dict[Kind, re.Pattern[str]] = {
         r"|don['’]ts?|never|always|workflow)\b|规范|原则|规则"
     ),
 }
+_CONTINUES = re.compile(
+    r"\W*(?:(?:for )?(?:examples?|instance)|e\.g|usage|output|result|good|bad|correct|incorrect"
+    r"|wrong|right|before|after|why|reason|rationale|how to apply|instead|or|示例|例如|原因)"
+    r"[*_. ]*[:：]"
+    r"|(?:this(?! (?:file|project|repo|guide|document|package))|that|these|those|it|they"
+    r"|otherwise|then|instead|however|but|for example)\b",
+    re.IGNORECASE,
+)
 _STORY_LABEL = re.compile(
     r"(?im)^\W{0,6}(?:learning|action|problem|symptoms?|(?:root )?cause|solution|fix|lesson"
     r"|prevention|问题|根本原因|原因|解决方案|教训)\W{0,2}[:：]"
@@ -68,10 +77,15 @@ def clean_heading(title: str) -> str:
     return re.sub(r"(?i)^(?:claude|agents|gemini|memory)\.md\s*[-–—:]\s+", "", title).rstrip(":： ")
 
 
-def is_filler(title: str) -> bool:
-    """Whether a title, such as "CLAUDE.md" or "Project instructions", could head any file."""
-    rest = _FILE_NAME.sub("", title)
-    return not rest or bool(len(rest) < 80 and _FILLER.fullmatch(rest))
+def is_file_name(title: str) -> bool:
+    """Such as "CLAUDE.md", which tells nothing about what is under it."""
+    return not _FILE_NAME.sub("", title)
+
+
+def lists_decisions(headings: Sequence[str], leads: Sequence[str]) -> bool:
+    """Not "Rejected decisions", nor a list that something above it may turn into examples."""
+    is_example = any(map(_EXAMPLE.search, (*headings, *leads)))
+    return bool(_DECISIONS.fullmatch(headings[-1])) and not is_example
 
 
 def topic_of(title: str) -> str | None:
@@ -81,13 +95,6 @@ def topic_of(title: str) -> str | None:
 
 def is_order(text: str) -> bool:
     return bool(_ORDER.search(" ".join(text.partition("```")[0].split())))
-
-
-def binds(title: str) -> bool:
-    """Whether a heading, such as "Never" or "Only on Windows", changes what its items mean."""
-    return bool(
-        re.search(r"(?i)\b(never|not|don['’]ts?|avoid|only|when|if|must)\b|禁止|不要", title)
-    )
 
 
 def is_statement(title: str) -> bool:
@@ -108,3 +115,8 @@ def kind_of(text: str, headings: tuple[str, ...], default: Kind) -> Kind:
     nearest = headings[-1] if headings else ""
     named = (kind for kind, words in _HEADING_KINDS.items() if words.search(nearest))
     return next(named, "rule" if is_order(text) else default)
+
+
+def continues(paragraph: str) -> bool:
+    """Whether it plainly goes on from the one before. This only ever keeps more together."""
+    return bool(_CONTINUES.match(paragraph))

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
@@ -9,11 +10,13 @@ from wcmatch import glob
 
 from gitmem.index.catalog import Catalog
 from gitmem.model.entry import Entry
-from gitmem.model.patterns import MOST_PATTERNS
+from gitmem.model.patterns import BRACKETED_NAME, MOST_PATTERNS
 from gitmem.recall.authority import precedence
 from gitmem.signals import moments
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
+# Braces are expanded before brackets are read, so `[,]` has to become `\,`.
+_ESCAPED = re.compile(r"\[([*?\[{},])\]")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -21,10 +24,13 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     """As in .gitignore: a bare name fits at any depth, and a folder covers what is under it."""
     pattern = pattern.replace("\\", "/").rstrip("/")
     anchored = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
-    # A framework's `app/[id]/page.tsx` is meant as it is written.
-    shapes = [
-        f"{shape}{under}" for shape in (anchored, glob.escape(anchored)) for under in ("", "/**")
-    ]
+    names = (
+        glob.escape(name) if BRACKETED_NAME.fullmatch(name) else _ESCAPED.sub(r"\\\1", name)
+        for name in anchored.split("/")
+    )
+    # A file such as `[id].tsx` may be meant as it is written.
+    either = ("/".join(names), glob.escape(anchored))
+    shapes = [f"{shape}{under}" for shape in either for under in ("", "/**")]
     try:
         return glob.compile(shapes, flags=_FLAGS, limit=MOST_PATTERNS * len(shapes)).match
     except Exception:  # wcmatch, bracex and re share no base class

@@ -1,18 +1,24 @@
 """The instruction files that an agent's own program loads, and which memories they hold."""
 
 import functools
+import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from gitmem.errors import InvalidInput
+from gitmem.hosts import includes
+from gitmem.model.hidden import without_hidden
 from gitmem.model.record import Record
 from gitmem.model.text import decode, folded, one_line
 
 _LARGEST = 1_000_000
 _MOST_FILES = 200
 _SHORTEST_LINE = 12
-_IMPORT = re.compile(r"(?m)(?:^|\s)@([\w./-]+\.md)\b")
+# Codex reads no more of a project's instructions than this, unless its settings say otherwise.
+_CODEX_BYTES = 32 * 1024
 _SCOPED = re.compile(r"\A\s*---\n(?:(?!---).*\n)*?(?:paths|globs): *(?:\S|\n *-)")
 _ALWAYS = re.compile(r"(?m)^alwaysApply: *true")
 
@@ -28,6 +34,20 @@ _RULES = {"claude-code": ".claude/rules/**/*.md", "cursor": ".cursor/rules/**/*.
 _SKILLS = {"claude-code": ".claude/skills"}
 
 
+def _codex_limit(root: Path) -> int:
+    """The project's setting counts only once Codex trusts the project, so the lesser is sure."""
+    import tomllib  # only Codex's hooks pay for the import
+
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    limit = _CODEX_BYTES
+    for folder in (home, root / ".codex"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            settings = tomllib.loads((folder / "config.toml").read_text(encoding="utf-8"))
+            given = int(settings["project_doc_max_bytes"])
+            limit = given if folder == home else min(limit, given)
+    return limit
+
+
 class HostFiles:
     """`paths` are the files being worked on, which make the host load more."""
 
@@ -38,11 +58,12 @@ class HostFiles:
     def _read(self, name: str) -> str | None:
         try:
             path = self._root / name
-            return (
-                decode(path.read_bytes())
-                if path.is_file() and path.stat().st_size < _LARGEST
-                else None
-            )
+            if not path.is_file() or path.stat().st_size >= _LARGEST:
+                return None
+            data = path.read_bytes()
+            if self._agent == "codex":
+                return data[: _codex_limit(self._root)].decode(errors="ignore")
+            return decode(data)
         except (OSError, InvalidInput):
             return None
 
@@ -63,14 +84,21 @@ class HostFiles:
     @functools.cached_property
     def _texts(self) -> dict[str, str]:
         texts: dict[str, str] = {}
-        pending = list(self._names()) if self._is_known else []
-        for name in pending:
+        pending = [(name, 0) for name in self._names()] if self._is_known else []
+        for name, hops in pending:
             text = None if name in texts or len(texts) >= _MOST_FILES else self._read(name)
             if text is not None and self._loads_now(name, text):
+                text = without_hidden(text)
                 texts[name] = folded(text)
-                if self._agent in ("claude-code", "gemini"):
-                    folder = PurePosixPath(name).parent
-                    pending += [str(folder / other) for other in _IMPORT.findall(text)]
+                if self._agent in ("claude-code", "gemini") and hops < includes.MOST_HOPS:
+                    pending += [
+                        (
+                            posixpath.normpath(posixpath.join(posixpath.dirname(name), other)),
+                            hops + 1,
+                        )
+                        for other, _ in includes.mentions(text)
+                        if includes.looks_like_a_page(other)
+                    ]
         return texts
 
     @property
@@ -99,6 +127,8 @@ class HostFiles:
 
     @staticmethod
     def _statement(record: Record) -> str:
+        if record.own_from is not None:
+            return record.text[record.own_from :]
         return record.text.partition("\n")[2] or record.text.partition(": ")[2] or record.text
 
     def opening(self, record: Record) -> str:

@@ -38,7 +38,8 @@ CREATE INDEX IF NOT EXISTS files_with_problems ON files (store) WHERE problem IS
 CREATE TABLE IF NOT EXISTS documents (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, store TEXT, path TEXT, kind TEXT,
     status TEXT, thread TEXT, position INTEGER, created INTEGER, firm INTEGER, failed INTEGER,
-    length INTEGER, asks INTEGER, dated INTEGER, digest BLOB, terms TEXT, record TEXT);
+    length INTEGER, asks INTEGER, dated INTEGER, digest BLOB, gist BLOB, terms TEXT,
+    record TEXT);
 CREATE INDEX IF NOT EXISTS documents_by_thread ON documents (thread, position);
 CREATE INDEX IF NOT EXISTS documents_by_digest ON documents (digest);
 CREATE INDEX IF NOT EXISTS documents_by_kind ON documents (kind, status);
@@ -255,9 +256,9 @@ class Catalog:
             *(record.position, int(record.created.timestamp()), is_firm(record)),
             *(record.has_failed, len(words)),
             *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
-            *(json.dumps(list(counts)), saved),
+            *(digest(record.gist), json.dumps(list(counts)), saved),
         )
-        n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 16})", values).lastrowid
+        n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 17})", values).lastrowid
         if record.status not in STANDING:  # others may come before it is back
             self.db.execute("DELETE FROM compared WHERE id = ?", (record.id,))
         postings = [(term, n, count) for term, count in counts.items()]

@@ -37,7 +37,7 @@ _STORED = {
     "length": "f4",
     "asks": "?",
     "dated": "?",
-    "digest": "V16",
+    "gist": "V16",
 }
 _COLUMNS = {**_STORED, "present": "?", "previous": "i8", "next": "i8"}
 # Loading goes by pieces, since a process seldom gets back what it needed at its peak.
@@ -219,7 +219,7 @@ class Corpus:
         while (start := self._embedded) < len(self):
             end = min(len(self), start + _PIECE)
             fresh = start + np.flatnonzero(self.rows["present"][start:end])
-            if most and len(unsaved := cache.unsaved(self.rows["digest"][fresh].tolist())) > most:
+            if most and len(unsaved := cache.unsaved(self.rows["gist"][fresh].tolist())) > most:
                 fresh, end = fresh[: unsaved[most]], int(fresh[unsaved[most]])
             self._embed(fresh, cache, part_of(progress, start - first, end - first, to_do))
             self._embedded = end
@@ -229,9 +229,9 @@ class Corpus:
 
     def _embed(self, rows: Rows, cache: VectorCache, progress: Progress) -> None:
         if len(rows):
-            digests = self.rows["digest"][rows].tolist()
+            digests = self.rows["gist"][rows].tolist()
             self._nearness.put(
-                rows, cache.by_digest(digests, lambda at: self.entry(rows[at]).text, progress)
+                rows, cache.by_digest(digests, lambda at: self.entry(rows[at]).record.gist, progress)
             )
 
     def vector(self, row: int) -> Vectors:

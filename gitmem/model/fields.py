@@ -107,8 +107,8 @@ def _items(value: object) -> tuple[str, ...]:
 
 
 def parse_globs(value: object) -> tuple[str, ...]:
-    """A list, a string or a comma-separated string. A comma inside braces does not separate."""
-    parts = (re.findall(r"(?:\{[^{}]*\}|[^,])+", item) for item in _items(value))
+    """A list, a string or a comma-separated string. A comma in braces, or `[,]`, is kept."""
+    parts = (re.findall(r"(?:\[[{},]\]|\{[^{}]*\}|[^,])+", item) for item in _items(value))
     return _items([glob for globs in parts for glob in globs])
 
 
@@ -168,7 +168,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "when": _moments,
     **dict.fromkeys(("cites", "work"), _items),
     **dict.fromkeys(("expires", "refresh", "used", "last_shown"), parse_date),
-    **dict.fromkeys((*COUNTS, "position", "quarantines", "failed_checks"), parse_count),
+    **dict.fromkeys((*COUNTS, "position", "own_from", "quarantines", "failed_checks"), parse_count),
 }
 _OFTEN_MISSPELT = ("status", "expires")
 _AFFECT_SERVING = (*_OFTEN_MISSPELT, "kind", "tier", "pinned", "paths", "when", "topic")

@@ -53,7 +53,7 @@ LEADING_FIELDS = (
         "thread",
         "position",
     ),
-    *("ref", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
+    *("ref", "own_from", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
     *("similar", "distinct", "about", "branch", "work", "check"),
     *("guard_paths", "guard_command", "guard_lines", "lapsed", "decays"),
     *("failure", "failed", "was", "quarantines", "failed_checks"),
@@ -86,6 +86,7 @@ class Record:
     thread: str | None = None
     position: int | None = None
     ref: str | None = None
+    own_from: int | None = None
     stance: Stance | None = None
     paths: tuple[str, ...] = ()
     when: tuple[str, ...] = ()
@@ -152,6 +153,15 @@ class Record:
             if self.kind == "rule" and self.extra.get("mode")
             else None
         )
+
+    @property
+    def gist(self) -> str:
+        """What it is about. The far headings of an imported statement would blur its vector."""
+        if not self.own_from:
+            return self.text
+        context, own = self.text[: self.own_from], self.text[self.own_from :]
+        nearest = context.rfind(self.topic) if self.topic else 0
+        return context[max(nearest, 0) :] + own
 
     @property
     def scope(self) -> str:

@@ -104,7 +104,7 @@ def cleanse(
         traces = Traces(id, past.versions_of(id))
         _refuse_if_checked_out(store, {REF: ""})
         entry = workspace.catalog.get(id)
-        _forget_locally(workspace, traces, [entry.text] if entry else [])
+        _forget_locally(workspace, traces, [entry.text, entry.record.gist] if entry else [])
         if store is not private and private.tip():
             with private.writing():
                 _move_refs(private, _past(private), traces, {}, None)

@@ -37,7 +37,7 @@ def admit_near_misses(
     rows = np.flatnonzero(near & short & (cosines >= floor - _REACH))
     # A firm memory goes first: chatter that echoes the question must not hide it.
     rows = rows[np.lexsort((-cosines[rows], ~corpus.rows["firm"][rows]))][:_MOST_MEMORIES]
-    clauses = {row: _clauses(corpus.entry(row).text) for row in rows.tolist()}
+    clauses = {row: _clauses(corpus.entry(row).record.gist) for row in rows.tolist()}
     if texts := [text for own in clauses.values() for text in own]:
         scores = cache.embedder.calibrated(cache.of(texts) @ query)
         score_of = dict(zip(texts, scores, strict=True))

@@ -22,7 +22,10 @@ def memory_of_files(files):
         with gitmem.Memory(folder, actor="human:benchmark") as memory:
             memory.init()
             imported = memory.import_files([Path(folder, name) for name in files])
-            assert not imported.problems, imported.to_json()["problems"]
+            # The copies of real files lack some of the files that they name by `@`.
+            assert all("not followed" in one.message for one in imported.problems), (
+                imported.problems
+            )
             assert not memory.status().model_problem or os.environ.get("GITMEM_MODEL") == "none"
             yield memory
 

@@ -51,7 +51,7 @@ def test_no_statement_is_lost_and_a_second_import_adds_nothing(project: Project,
     name = restored(path.relative_to(repository))
     plan = project.run(name)
     memories = [words(record.text) for record in plan.records]
-    assert plan.problems == []
+    assert all("not followed" in problem.message for problem in plan.problems)
     assert memories
 
     def kept(line):

@@ -1,6 +1,12 @@
 """What the agents keep on disk of their conversations, and of their own memory."""
 
-from gitmem.hosts.transcripts.folders import agent_of, memory_folders, memory_notes, transcripts_of
+from gitmem.hosts.transcripts.folders import (
+    agent_of,
+    memory_folders,
+    memory_notes,
+    shared_folders,
+    transcripts_of,
+)
 from gitmem.hosts.transcripts.reading import codex_exit_code, open_tasks, read_turns
 from gitmem.hosts.transcripts.turn import Turn
 
@@ -12,5 +18,6 @@ __all__ = [
     "memory_notes",
     "open_tasks",
     "read_turns",
+    "shared_folders",
     "transcripts_of",
 ]

@@ -135,10 +135,23 @@ def transcripts_of(root: Path) -> list[Path]:
 
 
 def _is_own_claude_folder(folder: Path, checkouts: list[Path]) -> bool:
-    places = list(filter(None, map(_started_in, islice(folder.glob("*.jsonl"), 20))))
+    places = list(filter(None, map(_started_in, folder.glob("*.jsonl"))))
     if places:
         return any(_is_inside(place, checkouts) for place in places)
     return folder.name in map(_slug, checkouts)
+
+
+def _is_shared(folder: Path, checkouts: list[Path]) -> bool:
+    """`my_shop` and `my-shop` have one folder, and its notes may be either's."""
+    places = filter(None, map(_started_in, folder.glob("*.jsonl")))
+    return any(not _is_inside(place, checkouts) for place in places)
+
+
+def shared_folders(root: Path) -> list[Path]:
+    """Claude Code's notes that are this project's and another's."""
+    checkouts = _checkouts(root)
+    own = (f for f in _claude_folders(checkouts) if _is_own_claude_folder(f, checkouts))
+    return [f / "memory" for f in own if (f / "memory").is_dir() and _is_shared(f, checkouts)]
 
 
 def _about(text: str, checkouts: list[Path]) -> str:
@@ -167,4 +180,7 @@ def memory_folders(root: Path) -> list[Path]:
     checkouts = _checkouts(root)
     claude = [f for f in _claude_folders(checkouts) if _is_own_claude_folder(f, checkouts)]
     folders = [folder / "memory" for folder in (*claude, *_gemini_folders(checkouts))]
-    return [folder for folder in (*folders, _codex() / "memories") if memory_notes(folder, root)]
+    shared = shared_folders(root)
+    return [
+        f for f in (*folders, _codex() / "memories") if f not in shared and memory_notes(f, root)
+    ]
