@@ -130,6 +130,7 @@ def evaluate(
         checks.approve(workspace.folder, approve.strip())
     # A doubt on this machine is no fault of the team's memory.
     workspace.catalog.suspects, workspace.catalog.refuted = {}, ()
+    workspace.catalog.missing = ()
     examiner = Examiner(workspace, caller.now.date())
     results = {
         name: [

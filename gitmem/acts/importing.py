@@ -1,20 +1,25 @@
 """Bring other tools' files in, as one commit."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gitmem import patience
+from gitmem.acts import removed_lines
 from gitmem.acts.import_stores import shareable_files, sort_out
+from gitmem.acts.removed_lines import LEFT
 from gitmem.acts.sifting import is_unjudged, unknown
 from gitmem.audit.story import events_of
+from gitmem.bridge import followed
 from gitmem.bridge.changes import is_whole_export
 from gitmem.bridge.draft import Draft, Problem, as_candidate
 from gitmem.bridge.plan import ImportPlan, plan_import
 from gitmem.caller import Caller
 from gitmem.errors import Refused
+from gitmem.grounding.branches import Branches
 from gitmem.index.embedder import ModelUnavailable
 from gitmem.learn import comparing, frictions
 from gitmem.learn.batch import compared_in_full, link_batch
@@ -30,6 +35,7 @@ from gitmem.write.commit import Written, faults_of, parse_reason
 
 if TYPE_CHECKING:
     from gitmem.bridge.harvest import Harvest
+    from gitmem.bridge.sources import Reading
 
 _FILES_NAMED = 20
 _FOR_REVIEW = "waits for a person"
@@ -37,8 +43,9 @@ _FOR_REVIEW = "waits for a person"
 
 @dataclass(frozen=True)
 class Imported:
-    """`gone` are memories whose statement has left its file. They are kept. `proposals` hold what
-    an agent may not import alone. `origins` has, for each new candidate, where it came from."""
+    """`gone` are memories whose statement has left its file, and `retired` the ids of those that
+    were retired for it. `proposals` hold what an agent may not import alone. `origins` has, for
+    each new candidate, where it came from."""
 
     records: tuple[Record, ...] = ()
     skipped: int = 0
@@ -48,6 +55,7 @@ class Imported:
     proposals: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()
 
     @property
     def created(self) -> int:
@@ -65,6 +73,7 @@ class Imported:
             "problems": [asdict(problem) for problem in self.problems],
             "results": [record.to_json() for record in self.records],
             "gone": [record.id for record in self.gone],
+            "retired": list(self.retired),
             "candidates": self.candidates,
             "commit": self.commit,
             "proposals": list(self.proposals),
@@ -79,29 +88,57 @@ def _together(one: Imported, other: Imported) -> Imported:
     return Imported(**sums, commit=one.commit or other.commit)
 
 
-def _act(
-    records: Sequence[Record], existing: Sequence[Record], files: Sequence[str], reason: str
-) -> Act:
-    targets = {id for record in records for id in record.supersedes}
-    replaced = [old for old in existing if old.id in targets and old.status != "superseded"]
+@dataclass(frozen=True)
+class Source:
+    """Where some drafts come from, and what their absence from it means.
+
+    `refs` are those of every statement that was read, for whichever store. `followed` are the
+    paths to follow from the code commit `in_step` on. With `removed`, the drafts are only what that
+    commit added, and these are the refs that it took out.
+    """
+
+    files: Sequence[str]
+    reason: str = ""
+    rule: str | None = None
+    refs: Collection[str] = ()
+    retires: bool = False
+    followed: Sequence[str] = ()
+    in_step: str | None = None
+    removed: Collection[str] | None = None
+
+
+def _act(records: Sequence[Record], new: Sequence[Record], source: Source) -> Act:
+    # Only the files that gave something are named, since the others' memories may be private.
+    threads = {record.thread for record in records}
+    files = [name for name in source.files if name in threads] or source.files
     names = [one_line(name, 200) for name in files[:_FILES_NAMED]]
     names += [f"and {len(files) - _FILES_NAMED} more"] * (len(files) > _FILES_NAMED)
+    ended = Counter(record.status for record in records[len(new) :])
     paragraphs = [
-        reason,
+        source.reason,
         "\n- ".join(["Imported from:", *names]) if len(names) > 1 else f"Imported from {names[0]}.",
-        f"The source has changed, so this supersedes {len(replaced)} of its memories."
-        * bool(replaced),
     ]
+    if superseded := ended["superseded"]:
+        paragraphs.append(
+            f"The source has changed, so this supersedes {superseded} of its memories."
+        )
+    if retired := ended["retired"]:
+        paragraphs.append(f"It no longer says {retired} of its memories, so they are retired.")
     origin = files[0] if len(files) == 1 else f"{len(files)} files"
-    title = f"{count(len(records), 'memory', 'memories')} from {origin}"
-    changed = (*records, *map(lifecycle.supersede, replaced))
-    return Act("import", changed, "\n\n".join(filter(None, paragraphs)), title)
+    title = f"{count(len(new), 'memory', 'memories')} from {origin}" if new else f"Follow {origin}"
+    return Act(
+        "import",
+        tuple(records),
+        "\n\n".join(filter(None, paragraphs)),
+        title,
+        source.rule,
+        {followed.TRAILER: source.in_step or ""},
+        code=source.in_step if source.removed is not None else None,
+    )
 
 
-class _Importing:
+class Importing:
     """The drafts that go to one store."""
-
-    rule: str | None = None
 
     def __init__(
         self,
@@ -109,16 +146,17 @@ class _Importing:
         caller: Caller,
         store: StoreName,
         drafts: Sequence[Draft],
-        files: Sequence[str],
-        reason: str,
+        source: Source,
     ) -> None:
         self._workspace, self._caller, self._store = workspace, caller, store
-        self._drafts, self._files, self._reason = drafts, files, reason
+        self._drafts, self._source = drafts, source
         self._plan = ImportPlan([], 0, [], [])
         self._proposing = False
         self._restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
 
     def _permit(self, record: Record, replaced: Sequence[Record]) -> None:
+        if self._source.removed is not None:  # a person is asked about what it may not supersede
+            record, replaced = replace(record, supersedes=()), ()
         act = Act("import", (record, *map(lifecycle.supersede, replaced)))
         author = Author(self._caller.is_person, op="import")
         found = list(faults_of(self._workspace, self._store, act, author))
@@ -129,64 +167,80 @@ class _Importing:
 
     def _existing(self) -> list[Record]:
         stored = (entry.record for entry in self._workspace.catalog.entries(store=self._store))
-        # An import that was undone may be made again.
+        # An import that was undone may be made again, and a line may come back to its file.
         return [
-            r for r in stored if r.has_failed or r.status != "retired" or not r.extra.get("undone")
+            record
+            for record in stored
+            if record.has_failed
+            or record.status != "retired"
+            or not (record.extra.get("undone") or record.lapsed == LEFT)
         ]
 
+    def _new_id(self, record: Record) -> str:
+        if self._source.removed is None:
+            return new_id()
+        return removed_lines.id_for(self._workspace, self._store, record)
+
     def _decide(self) -> Act | None:
+        workspace, caller, source = self._workspace, self._caller, self._source
         existing = self._existing()
-        self._plan = plan_import(
+        plan = plan_import(
             self._drafts,
             existing,
-            actor=self._caller.actor,
-            now=self._caller.now,
-            new_id=new_id,
+            actor=caller.actor,
+            now=caller.now,
+            new_id=self._new_id,
             permit=self._permit,
-            files=self._files,
+            files=source.files,
+            removed=source.removed,
         )
-        records = self._plan.records
-        # Only the files that gave something are named, since the others' memories may be private.
-        threads = {record.thread for record in records}
-        named = [name for name in self._files if name in threads] or self._files
-        return (
-            replace(_act(records, existing, named, self._reason), rule=self.rule)
-            if records
-            else None
-        )
+        gone = [record for record in plan.gone if record.ref not in source.refs]
+        targets = {id for record in plan.records for id in record.supersedes}
+        replaced = [old for old in existing if old.id in targets and old.status != "superseded"]
+        # What JSON Lines supersede is said outright, and an agent's import is proposed.
+        is_explicit = self._proposing or any(draft.form == "entry" for draft in self._drafts)
+        if is_explicit:
+            records = [*plan.records, *map(lifecycle.supersede, replaced)]
+        else:
+            retiring = gone if source.retires else []
+            records = removed_lines.consequences(
+                workspace, caller, plan.records, replaced, retiring
+            )
+        self._plan = replace(plan, records=records[: len(plan.records)], gone=gone)
+        if not records:
+            return None
+        marks = followed.marks_for(workspace.stores[self._store], source.followed)
+        return replace(_act(records, self._plan.records, source), files=marks)
 
     def _linked(self) -> Act | None:
         act = self._decide()
-        return act and act.including(
-            *link_batch(self._workspace, self._caller, self._plan.records, self._restored)
-        )
+        if act is None:
+            return None
+        asked = [record for record in act.records if record.about]
+        found = link_batch(self._workspace, self._caller, self._plan.records, self._restored)
+        new = (r for r in found if all(set(r.about) != set(one.about) for one in asked))
+        return act.including(*new)
 
     def _commit(self) -> Written:
         return commit_settling(self._workspace, self._caller, self._store, self._linked)
 
     def run(self, *, dry_run: bool) -> Imported:
-        if dry_run:
-            self._decide()
-        written = Written() if dry_run else self._commit()
+        written = Written(self._decide()) if dry_run else self._commit()
         plan, new_ids = self._plan, {record.id for record in self._plan.records}
-        if written.commit:
+        if written.commit and not patience.is_hurried():
             comparing.note_compared(self._workspace, compared_in_full(plan.records, self._restored))
-        opened = [
-            r
-            for r in (written.act.records if written.act else ())
-            if r.about and r.status == "open" and r.id not in new_ids
-        ]
-        notices = list(map(frictions.notice, opened))
+        changed = [r for r in (written.act.records if written.act else ()) if r.id not in new_ids]
+        notices = [frictions.notice(r) for r in changed if r.about and r.status == "open"]
         problems = [problem for problem in plan.problems if problem.message != _FOR_REVIEW]
-        proposals = []
+        proposals = [written.proposal] if written.proposal else []
         if waiting := len(plan.problems) - len(problems):
             notices.append(f"{waiting} of these need a person's approval")
         if waiting and not dry_run:
             self._proposing = True
             try:
-                proposals = list(filter(None, [self._commit().proposal]))
+                proposals += filter(None, [self._commit().proposal])
             except Refused as declined:
-                problems.append(Problem(self._files[0], None, str(declined)))
+                problems.append(Problem(self._source.files[0], None, str(declined)))
         return Imported(
             tuple(plan.records),
             plan.skipped,
@@ -195,10 +249,11 @@ class _Importing:
             written.commit,
             tuple(proposals),
             tuple(notices),
+            retired=tuple(r.id for r in changed if r.lapsed == LEFT and not written.proposal),
         )
 
 
-class _Candidates(_Importing):
+class _Candidates(Importing):
     """Candidates. An edited note replaces its own candidate, but none that someone has judged."""
 
     def _existing(self) -> list[Record]:
@@ -220,8 +275,9 @@ def store_candidates(
     if not new:
         return done
     threads = list(dict.fromkeys(str(draft.fields.get("thread") or draft.path) for draft in new))
-    storing = _Candidates(workspace, caller, "private", new, threads, parse_reason(why))
-    storing.rule = rule
+    storing = _Candidates(
+        workspace, caller, "private", new, Source(threads, parse_reason(why), rule)
+    )
     # An agent tidies its notes as it likes, so a line that left them is no news.
     return _together(done, replace(storing.run(dry_run=dry_run), gone=()))
 
@@ -256,6 +312,18 @@ def _embed(workspace: Workspace) -> tuple[str, ...]:
     return ()
 
 
+def _to_follow(paths: Sequence[Path], root: Path, reading: "Reading") -> list[str]:
+    """Those of the named paths that gave Markdown which git shares."""
+    from gitmem.bridge.sources import is_read_for
+
+    full = (
+        path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths
+    )
+    top, shared = root.resolve(), reading.threads.keys() - reading.personal.keys()
+    names = (path.relative_to(top).as_posix() for path in full if path.is_relative_to(top))
+    return [name for name in names if any(is_read_for(name, file) for file in shared)]
+
+
 def import_files(
     workspace: Workspace,
     caller: Caller,
@@ -278,12 +346,21 @@ def import_files(
     drafts = _without_former_wordings(workspace, reading.drafts)
     done = Imported(skipped=len(reading.drafts) - len(drafts), problems=tuple(reading.problems))
     sorted_out = sort_out(workspace, caller, drafts, reading, store)
+    branches = Branches(workspace.checkout)
+    whole = Source(
+        files=reading.files,
+        reason=reason,
+        refs={str(draft.fields.get("ref")) for draft in drafts},
+        retires=branches.is_on_default(),
+    )
     for name, share in sorted_out.drafts.items():
-        files = sorted_out.files[name]
-        part = _Importing(workspace, caller, name, share, files, reason).run(dry_run=dry_run)
-        done = _together(
-            done, replace(part, notices=(*part.notices, *sorted_out.notices(name, part.records)))
-        )
+        source = replace(whole, files=sorted_out.files[name])
+        if name == (store or "project") != "user" and (tracked := _to_follow(paths, root, reading)):
+            in_step = branches.fork() or followed.BEFORE_ANY_COMMIT
+            source = replace(source, followed=tracked, in_step=in_step)
+        part = Importing(workspace, caller, name, share, source).run(dry_run=dry_run)
+        notices = (*part.notices, *sorted_out.notices(name, part.records))
+        done = _together(done, replace(part, notices=notices))
     is_top = any(path.resolve() == root.resolve() for path in paths)
     harvest = read_harvest(root, notes=is_top, transcripts=transcripts, on_file=on_file)
     done = _together(done, _import_candidates(workspace, caller, harvest, dry_run=dry_run, why=why))

@@ -15,7 +15,7 @@ from gitmem.errors import NotFound, Refused
 from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle, ticket
 from gitmem.model.audit import Act
-from gitmem.model.layout import is_memory_path
+from gitmem.model.layout import IMPORTS, is_memory_path
 from gitmem.model.record import Record
 from gitmem.model.text import one_line
 from gitmem.store import history
@@ -129,7 +129,8 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
         )
 
     if not (written := mending.mend(workspace, caller, store, commit, plan)):
-        if any(not is_memory_path(change.path) for change in commit.changes):
+        others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
+        if not all(map(is_memory_path, others)):
             review.require_person(caller, "undo a verdict, or a change of the policy")
         written = commit_settling(workspace, caller, store.name, plan)
     review.shelve_settled(store)

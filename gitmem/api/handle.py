@@ -14,6 +14,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from gitmem import patience
 from gitmem.caller import Caller, current_actor, current_session, current_time
 from gitmem.errors import StoreError
+from gitmem.follow import looking
 from gitmem.index.database import is_damaged, is_full
 from gitmem.index.progress import Progress
 from gitmem.learn import suspecting
@@ -107,6 +108,7 @@ class Handle:
         if project.is_waiting():
             sync.land_waiting_writes(self._workspace, self._caller())
         self._workspace.catch_up()
+        looking.look(self._workspace, self._now)
         suspecting.tell_the_gate(self._workspace)
 
     def _healing(self, work: Callable[[], _R]) -> _R:

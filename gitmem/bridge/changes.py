@@ -82,14 +82,25 @@ def _compare_file(in_file: dict[str | None, Change], left: list[Record], known: 
             fresh[index].older.append(record)
 
 
-def compare_statements(changes: Iterable[Change], known: Known) -> None:
-    """Mark the statements and documents that are new. A repeat hands its links to the first."""
+def compare_statements(
+    changes: Iterable[Change], known: Known, left: Sequence[Record] | None = None
+) -> None:
+    """Mark the statements and documents that are new. A repeat hands its links to the first.
+
+    `left` are the statements that left their files, where the caller knows.
+    """
     files: defaultdict[str | None, dict[str | None, Change]] = defaultdict(dict)
     for change in changes:
         files[change.record.thread].setdefault(change.record.ref, change)
     firsts: dict[str | None, Change] = {}
     for thread, in_file in files.items():
-        _compare_file(in_file, _left(thread, files, known), known)
+        taken = {record.id for first in firsts.values() for record in first.older}
+        own = [
+            r
+            for r in left or ()
+            if r.id not in taken and (r.thread == thread or r.thread not in files)
+        ]
+        _compare_file(in_file, _left(thread, files, known) if left is None else own, known)
         for ref, change in in_file.items():
             if change.is_new and (first := firsts.setdefault(ref, change)) is not change:
                 change.is_new = False

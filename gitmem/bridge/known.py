@@ -64,6 +64,10 @@ class Known:
         """A file's statements in their latest versions, standing or not."""
         return [r for r in self.statements.get(thread, ()) if not self.is_replaced(r)]
 
+    def with_refs(self, refs: Iterable[str]) -> list[Record]:
+        found = (record for ref in sorted(refs) for record in self.by_key.get((None, ref), ()))
+        return [record for record in found if not self.is_replaced(record)]
+
     def last_edit(self, record: Record, thread: str | None) -> Record:
         """Follow a statement through the later versions that imports of this file made."""
         seen = {record.id}

@@ -9,7 +9,7 @@ from gitmem.bridge.draft import Draft
 from gitmem.bridge.identity import CJK
 from gitmem.model.record import Record
 
-# A wrong pair hides a standing memory, while a missed one is reported as gone, so these are strict.
+# These are strict: a wrong pair tells a false story in `why`, while a missed one is only retired.
 _ALIKE = 0.68
 _ALIKE_UNDER_ANOTHER_HEADING = 0.85
 _CANDIDATES = 8
@@ -30,18 +30,21 @@ def _words(text: str) -> list[str]:
     return [word for word in every if word not in _SMALL_WORDS] or every
 
 
-def _without_heading(text: str, topic: str | None) -> str:
+def without_heading(text: str, topic: str | None) -> str:
     heading = re.search(rf"{re.escape(topic)}(`| \(.*?\))?:", text) if topic else None
     return text[heading.end() if heading else 0 :].strip()
 
 
 def _own_parts(draft: Draft, record: Record) -> tuple[str, str, bool]:
     """The old and new text without what neighbours share, and whether they are neighbours."""
+    if record.own_from:
+        is_neighbour = record.text[: record.own_from].split() == draft.context.split()
+        return record.text[record.own_from :], draft.text[len(draft.context) :], is_neighbour
     opening = re.match(r"\s*".join(map(re.escape, draft.context.split())), record.text)
     if opening and (draft.context or not record.topic):
         return record.text[opening.end() :].strip(), draft.text[len(draft.context) :], True
-    new = _without_heading(draft.text, draft.fields.get("topic"))
-    return _without_heading(record.text, record.topic), new, False
+    new = draft.text[len(draft.context) :]
+    return without_heading(record.text, record.topic), new, False
 
 
 def _only_values_differ(old: list[str], new: list[str]) -> bool:

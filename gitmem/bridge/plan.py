@@ -1,6 +1,6 @@
 """Decide an import in full, before anything is written."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -16,7 +16,7 @@ from gitmem.bridge.known import Known
 from gitmem.bridge.links import link
 from gitmem.errors import InvalidInput, Refused
 from gitmem.model.fields import build_record
-from gitmem.model.record import Record
+from gitmem.model.record import STANDING, Record
 from gitmem.model.secrets import field_lines, find_secret
 
 Permit = Callable[[Record, Sequence[Record]], None]
@@ -26,7 +26,7 @@ Permit = Callable[[Record, Sequence[Record]], None]
 class ImportPlan:
     """`records` are new, in file order, and already have their final status.
 
-    `gone` are standing records whose statement has left its file. They are kept.
+    `gone` are standing records whose statement has left its file.
     """
 
     records: list[Record]
@@ -43,7 +43,7 @@ def _build(draft: Draft, actor: str, now: datetime) -> Record:
     return build_record(draft.text, draft.fields, id="", author=actor, created=now)
 
 
-def _complete(change: Change, known: Known, new_id: Callable[[], str]) -> None:
+def _complete(change: Change, known: Known, new_id: Callable[[Record], str]) -> None:
     """Give a new record its id, and a place after the others of its thread."""
     record = change.record
     position = record.position
@@ -52,7 +52,7 @@ def _complete(change: Change, known: Known, new_id: Callable[[], str]) -> None:
         position = known.next_position[record.thread] if position is None else position
     if record.thread and position is not None:
         known.next_position[record.thread] = max(known.next_position[record.thread], position + 1)
-    change.record = replace(record, id=record.id or new_id(), position=position)
+    change.record = replace(record, id=record.id or new_id(record), position=position)
 
 
 def _superseding(record: Record, targets: tuple[str, ...]) -> Record:
@@ -93,11 +93,15 @@ def plan_import(
     *,
     actor: str,
     now: datetime,
-    new_id: Callable[[], str],
+    new_id: Callable[[Record], str],
     permit: Permit,
     files: Iterable[str] = (),
+    removed: Collection[str] | None = None,
 ) -> ImportPlan:
-    """What to write. Pass `Reading.files` so that `gone` also covers a file that is now empty."""
+    """What to write. Pass `Reading.files` so that `gone` also covers a file that is now empty.
+
+    Where the drafts are only what a change added, `removed` has the refs of what it took out.
+    """
     changes, problems = [], []
     for draft in drafts:
         try:
@@ -106,7 +110,8 @@ def plan_import(
             problems.append(Problem(draft.path, draft.line, str(error)))
     known = Known(existing)
     prose = [change for change in changes if change.draft.form != "entry"]
-    compare_statements(prose, known)
+    left = None if removed is None else known.with_refs(removed)
+    compare_statements(prose, known, left)
     chained = compare_entries([c for c in changes if c.draft.form == "entry"], known)
     new = [change for change in changes if change.is_new]
     for change in new:
@@ -117,7 +122,8 @@ def plan_import(
     allowed, refusals = _permitted(new, links, known, permit)
     threads = dict.fromkeys([*files, *(change.record.thread or "" for change in prose)])
     replaced = {target for targets in links.values() for target in targets}
-    gone = [record for record in gone_from(threads, changes, known) if record.id not in replaced]
+    left = gone_from(threads, changes, known) if left is None else left
+    gone = [record for record in left if record.status in STANDING and record.id not in replaced]
     return ImportPlan(
         _final(allowed, links, known), len(changes) - len(new), problems + refusals, gone
     )

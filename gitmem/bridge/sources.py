@@ -25,6 +25,8 @@ _JSON_LINES = (".jsonl", ".ndjson")
 _FOLLOWS_IN_SENTENCES = re.compile(
     r"(?i)/(?:(?:claude|gemini)(?:\.local)?\.md|\.claude/.+|.+\.mdc)$"
 )
+Fetch = Callable[[Path], None]
+
 _LICENCE = re.compile(r"(?i)(licen[sc]e|copying|notice)(-(mit|apache|bsd)[\w.-]*)?(\.\w+)?")
 _MEMORY_JSON = re.compile(r"(?i).*(memor(y|ies)|mem0).*\.json")
 
@@ -39,6 +41,7 @@ class Reading:
     files: list[str] = field(default_factory=list)
     threads: dict[str, str] = field(default_factory=dict)
     personal: dict[str, str] = field(default_factory=dict)
+    unreadable: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,16 @@ def _is_source(path: Path) -> bool:
         return False
     by_suffix = path.suffix.lower() in _MARKDOWN + _JSON_LINES or _MEMORY_JSON.fullmatch(path.name)
     return bool(by_suffix) or format_by_name(path.name) != "general"
+
+
+def is_read_for(path: str, name: str) -> bool:
+    """Whether importing `path` reads the Markdown file `name`. Both start at the project's top."""
+    if name.lower().endswith((".json", *_JSON_LINES)):
+        return False
+    if path == ".":
+        return bool(recognised([name]))
+    is_inside = name.startswith(f"{path}/") and INSTALLED.isdisjoint(name.split("/"))
+    return name == path or (is_inside and _is_source(Path(name)))
 
 
 def _walk(top: Path, root: Path, problems: list[Problem]) -> Iterator[Path]:
@@ -158,7 +171,9 @@ def _why_personal(
     return f"only a personal file takes in {printable(names[0])}" if file.is_personal else None
 
 
-def _take(file: _File, root: Path, shareable: Collection[str], reading: Reading) -> Iterator[_File]:
+def _take(
+    file: _File, root: Path, shareable: Collection[str], reading: Reading, fetch: Fetch | None
+) -> Iterator[_File]:
     """Add one file to the reading, and yield the files that it includes."""
     origin = _origin(file.path, root)
     try:
@@ -166,6 +181,7 @@ def _take(file: _File, root: Path, shareable: Collection[str], reading: Reading)
     except (InvalidInput, OSError) as error:
         cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
         reading.problems.append(Problem(origin.path, None, cause))
+        reading.unreadable.append(origin.thread)
         return
     reading.files.append(origin.thread)
     reading.threads[origin.path] = origin.thread
@@ -177,6 +193,8 @@ def _take(file: _File, root: Path, shareable: Collection[str], reading: Reading)
         elif isinstance(item, Problem):
             reading.problems.append(item)
         else:
+            if fetch:
+                fetch(file.path.parent / item.target)
             try:
                 if target := _included(item, file, root):
                     yield _File(target, item, bool(why), file.hops + 1)
@@ -191,11 +209,13 @@ def read_sources(
     root: Path,
     on_file: Callable[[int, int], None] | None = None,
     shareable: Collection[str] = (),
+    fetch: Fetch | None = None,
 ) -> Reading:
     """Read files and folders. `on_file(done, total)` follows each file; includes raise the total.
 
     Only a missing path raises. Whatever else cannot be read is a problem, and the rest is read.
-    `shareable` are the project's files that git tracks, or would.
+    `shareable` are the project's files that git tracks, or would. `fetch` is told of each file that
+    another takes in, before it is looked for.
     """
     root, reading = root.resolve(), Reading()
     named = [file for path in paths for file in _named(path, root, reading.problems)]
@@ -211,7 +231,7 @@ def read_sources(
     queue, later = deque(map(_File, named)), deque[_File]()
     while queue or later:
         if is_new(file := (queue or later).popleft()):
-            for included in _take(file, root, shareable, reading):
+            for included in _take(file, root, shareable, reading, fetch):
                 (later if included.is_personal else queue).append(included)
         if on_file:
             on_file(len(seen), len(seen) + len(queue) + len(later))

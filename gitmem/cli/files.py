@@ -45,9 +45,8 @@ def _print_import(done: "Imported", *, dry_run: bool) -> None:
     if done.candidates:
         _print_candidates(done.candidates, dry_run=dry_run)
     for record in done.gone:
-        say("No longer in its file, but kept: ", (record.id, "cyan"), f" {one_line(record.text)}")
-    if done.gone:
-        say("To stop serving one, run `gitmem retire ID --why ...`.")
+        fate = "kept" if record.id not in done.retired else "to retire" if dry_run else "retired"
+        say(f"No longer in its file, {fate}: ", (record.id, "cyan"), f" {one_line(record.gist)}")
     terminal.notices(done.notices)
     for name in done.proposals:
         say_proposed(name)
@@ -89,7 +88,7 @@ def import_files(
         terminal.as_json(done.to_json())
     else:
         _print_import(done, dry_run=dry_run)
-    failed = done.problems and not (done.created or done.skipped or done.proposals)
+    failed = done.problems and not (done.created or done.skipped or done.proposals or done.gone)
     for problem in done.problems if failed or not as_json else ():
         terminal.error(str(problem))
     if failed:

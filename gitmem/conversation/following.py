@@ -92,7 +92,7 @@ class _Following:
         state = repr(
             [
                 *map(catalog.commit_of, self._workspace.stores),
-                *sorted(catalog.refuted),
+                *sorted({*catalog.refuted, *catalog.missing}),
                 reader.today,
             ]
         )

@@ -7,6 +7,7 @@ The branch may never be pushed, so its name and the paths are stored as hashes t
 
 import functools
 import hashlib
+import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
@@ -66,6 +67,23 @@ class Branches:
     def _trunk(self) -> str | None:
         default = self._refs.get("refs/remotes/origin/HEAD", ("", ""))[1].split("/", 3)[-1]
         return next((name for name in (default, *_USUAL_TRUNKS) if name and self._tips(name)), None)
+
+    def default_refs(self) -> dict[str, str]:
+        """The default branch here and on origin, or the only branch that there is."""
+        own = [ref for ref in self._refs if re.match("refs/heads/(?!gitmem/)", ref)]
+        named = (f"refs/remotes/origin/{self._trunk}", f"refs/heads/{self._trunk}")
+        found = named if self._trunk else own * (len(own) == 1)
+        return {ref: self._refs[ref][0] for ref in found if ref in self._refs}
+
+    def is_on_default(self) -> bool:
+        return f"refs/heads/{self._head[1]}" in self.default_refs() or not self._head[0]
+
+    def fork(self) -> str | None:
+        """The newest commit of the default branch that the checkout has."""
+        commit, tips = self._head[0], self.default_refs().values()
+        if not (commit and tips) or commit in tips:
+            return commit if tips else None
+        return self._git.maybe("merge-base", commit, *tips)
 
     def _once(self, work: Callable[..., _R], *arguments: Hashable) -> _R:
         """For what rests on commits alone. It can take dozens of runs of git, so the answer is kept

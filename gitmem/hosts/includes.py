@@ -10,7 +10,7 @@ _MENTION = re.compile(
     r"|(?<![A-Za-z0-9/.@\\=+-])@((?:\\ |[^\s`'\"()\[\]<>,;*，。；：、）」])+)",
     re.DOTALL,
 )
-_TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt")
+PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt")
 
 
 def mentions(text: str) -> list[tuple[str, int]]:
@@ -30,4 +30,4 @@ def is_only_mentions(text: str) -> bool:
 
 def looks_like_a_page(path: str) -> bool:
     """Unlike `@alice`, `@types/node` or `@Override`."""
-    return PurePosixPath(path).suffix.lower() in _TEXT_SUFFIXES
+    return PurePosixPath(path).suffix.lower() in PAGE_SUFFIXES

@@ -103,12 +103,13 @@ def is_firm(record: Record) -> bool:
 
 class Catalog:
     """`suspects` are the memories in doubt on this machine, each with what happened. Those that
-    are `refuted` too are not served here."""
+    are `refuted` too are not served here, nor are those `missing` from this checkout's files."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.suspects: Mapping[str, str] = {}
         self.refuted: Collection[str] = ()
+        self.missing: Collection[str] = ()
         # What `by_numbers` learned on the way. It holds only while the view is steady.
         self._is_steady = False
         self._unnamed: set[str] = set()
@@ -267,6 +268,11 @@ class Catalog:
         if subject := measurement.subject_of(record):
             links.append((subject, "measures", record.id))
         links += [("", "guard", record.id)] * has_guard(record)
+        if record.thread and record.is_from_a_file:
+            relation = (
+                "old file" if record.own_from is None and record.status in STANDING else "file"
+            )
+            links.append((record.thread, relation, record.id))
         if record.mode:
             links.append((record.mode, "mode", record.id))
         if record.topic:
@@ -348,6 +354,10 @@ class Catalog:
         """Every value that the field `relation` has in some memory."""
         query = "SELECT DISTINCT target FROM links WHERE relation = ?"
         return [target for (target,) in self.db.execute(query, (relation,))]
+
+    def count_links(self, relation: str) -> int:
+        query = "SELECT count(*) FROM links WHERE relation = ?"
+        return int(self.db.execute(query, (relation,)).fetchone()[0])
 
     def standing(self, *kinds: str) -> list[Entry]:
         condition = "kind = ? AND status IN ('open', 'active', 'decided') ORDER BY created, id"

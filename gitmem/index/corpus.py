@@ -231,7 +231,8 @@ class Corpus:
         if len(rows):
             digests = self.rows["gist"][rows].tolist()
             self._nearness.put(
-                rows, cache.by_digest(digests, lambda at: self.entry(rows[at]).record.gist, progress)
+                rows,
+                cache.by_digest(digests, lambda at: self.entry(rows[at]).record.gist, progress),
             )
 
     def vector(self, row: int) -> Vectors:

@@ -35,6 +35,8 @@ def for_conflict(caller: Caller, id: str, one: Record, other: Record, reason: st
 
 
 def notice(opened: Record) -> str:
+    if len(opened.about) == 1:
+        return f"a person must settle the friction {opened.id}, about {opened.about[0]}"
     earlier, later = opened.about
     return f"the memory {later} conflicts with {earlier}; see the friction {opened.id}"
 

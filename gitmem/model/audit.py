@@ -33,6 +33,8 @@ class Act:
     files: Mapping[str, bytes | None] = field(default_factory=dict)
     suggests: str | None = None
     private_reason: str = ""
+    # The code commit that it is about, where that is not the one checked out.
+    code: str | None = None
 
     def including(self, *records: Record) -> "Act":
         """The act with these records added, or put in place of their earlier states."""

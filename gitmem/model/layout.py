@@ -11,6 +11,7 @@ from gitmem.model.record import Kind, Record
 
 POLICY_PATH = "gitmem.toml"
 README_PATH = "README.md"
+IMPORTS = ".gitmem/imports"
 PURGES = ".gitmem/purges"
 # A commit rewrites every tree on its path, so a full folder makes each write slower.
 FOLDER_LIMIT = 256

@@ -155,6 +155,12 @@ class Record:
         )
 
     @property
+    def is_from_a_file(self) -> bool:
+        """Imported from Markdown, and not from an agent's own notes or from JSON."""
+        is_json = (self.thread or "").lower().endswith((".json", ".jsonl", ".ndjson"))
+        return (self.ref or "").startswith("md:") and not (is_json or "candidate" in self.extra)
+
+    @property
     def gist(self) -> str:
         """What it is about. The far headings of an imported statement would blur its vector."""
         if not self.own_from:

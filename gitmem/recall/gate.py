@@ -43,6 +43,8 @@ def reason_to_withhold(
         return f"expired after {record.expires}"
     if failed and not is_protected(record):
         return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
+    if record.id in catalog.missing:
+        return f"withheld in this checkout, where {record.thread} no longer says it"
     if record.id in catalog.refuted:
         return f"withheld on this machine: {catalog.suspects[record.id]}"
     return None

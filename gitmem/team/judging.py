@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from gitmem.errors import InvalidInput
 from gitmem.model import case, lawful, ticket
 from gitmem.model.lawful import Author, Fault
-from gitmem.model.layout import POLICY_PATH, README_PATH, id_of_path
+from gitmem.model.layout import IMPORTS, POLICY_PATH, README_PATH, id_of_path
 from gitmem.model.policy import Policy, parse_policy
 from gitmem.model.record import Record
 from gitmem.model.rights import is_protected
@@ -19,7 +19,7 @@ from gitmem.store.carrying import CARRIED
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 
-_OPEN_TO_AGENTS = ("journal/", f"{case.FOLDER}/", f"{CARRIED}/", README_PATH)
+_OPEN_TO_AGENTS = ("journal/", f"{case.FOLDER}/", f"{CARRIED}/", f"{IMPORTS}/", README_PATH)
 
 
 @dataclass(frozen=True)

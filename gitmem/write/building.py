@@ -8,7 +8,7 @@ from gitmem import __version__
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput
 from gitmem.model import codec, layout
-from gitmem.model.actor import AGENT_EMAIL, actor_name
+from gitmem.model.actor import AGENT_EMAIL, GITMEM, actor_name
 from gitmem.model.audit import Act, format_message
 from gitmem.places import shipped
 from gitmem.store import history, merging
@@ -27,7 +27,8 @@ def signature(workspace: Workspace, caller: Caller) -> Signature:
     user = workspace.checkout.user
     email = user[1] if caller.is_person else AGENT_EMAIL
     # Where a signature proves a person, an agent's commit must not bear one.
-    sign = caller.is_person or not workspace.policy.people_signers
+    is_present = caller.is_person and caller.via != GITMEM
+    sign = is_present or not workspace.policy.people_signers
     return Signature((actor_name(caller.actor), email), user, caller.now, sign)
 
 
@@ -60,7 +61,7 @@ def build_commit(
     files = _files(workspace, store, parents[0] if parents else None, act)
     # `sync` shows a person the commits that have no version, since those may hold private words.
     act = replace(act, trailers={**act.trailers, "Via": caller.via or "", "Version": __version__})
-    message = format_message(act, actor=caller.actor, code=code)
+    message = format_message(act, actor=caller.actor, code=act.code or code)
     return store.write_commit(parents, files, signature(workspace, caller), message)
 
 

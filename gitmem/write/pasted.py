@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from gitmem.caller import Caller
 from gitmem.ledger.conversations import Conversation
+from gitmem.model.actor import GITMEM
 from gitmem.model.text import folded
 from gitmem.recall.receipts import conversation_of
 from gitmem.workspace import Workspace
@@ -34,13 +35,13 @@ def _one_line(text: str) -> str:
 
 def _conversation(workspace: Workspace, caller: Caller) -> Conversation | None:
     """What a person types is their own choice, so only an agent's words are looked at."""
-    if caller.is_person and not caller.via:
+    if caller.is_person and caller.via in (None, GITMEM):
         return None
     return conversation_of(workspace, replace(caller, actor=caller.via or caller.actor))
 
 
 def _output(workspace: Workspace, caller: Caller) -> str:
-    if caller.is_person and not caller.via:
+    if caller.is_person and caller.via in (None, GITMEM):
         return ""
     conversation = _conversation(workspace, caller)
     evidence = (one.evidence for one in workspace.ledger.suspicions.all())

@@ -37,7 +37,7 @@ class Project:
             self.records,
             actor="human:ada",
             now=NOW,
-            new_id=lambda: f"m{next(self._ids)}",
+            new_id=lambda _: f"m{next(self._ids)}",
             permit=permit,
             files=reading.files,
         )

@@ -155,7 +155,7 @@ def test_thousands_of_edits_are_planned_quickly():
     drafts, ids = [draft(n, 80_000) for n in range(2000)], iter(map(str, range(2000)))
     start = time.process_time()
     plan = plan_import(
-        drafts, existing, actor="human:a", now=NOW, new_id=ids.__next__, permit=allow
+        drafts, existing, actor="human:a", now=NOW, new_id=lambda _: next(ids), permit=allow
     )
     assert time.process_time() - start < 10
     assert [r.supersedes for r in plan.records] == [(r.id,) for r in existing]

@@ -1,0 +1,1 @@
+"""Keep imported memories in step with the files that they came from."""
