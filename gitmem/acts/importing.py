@@ -28,7 +28,7 @@ from gitmem.model import lifecycle
 from gitmem.model.audit import Act
 from gitmem.model.lawful import Author
 from gitmem.model.layout import new_id
-from gitmem.model.record import Record, StoreName
+from gitmem.model.record import STANDING, Record, StoreName
 from gitmem.model.text import count, one_line
 from gitmem.workspace import Workspace
 from gitmem.write.commit import Written, faults_of, parse_reason
@@ -207,9 +207,9 @@ class Importing:
                 workspace, caller, plan.records, replaced, retiring
             )
         self._plan = replace(plan, records=records[: len(plan.records)], gone=gone)
-        if not records:
-            return None
         marks = followed.marks_for(workspace.stores[self._store], source.followed)
+        if not (records or marks):
+            return None
         return replace(_act(records, self._plan.records, source), files=marks)
 
     def _linked(self) -> Act | None:
@@ -302,6 +302,13 @@ def _without_former_wordings(workspace: Workspace, drafts: Sequence[Draft]) -> l
     return [draft for id, draft in zip(ids, drafts, strict=True) if (id, draft.text) not in former]
 
 
+def _without_ended(workspace: Workspace, drafts: Sequence[Draft]) -> list[Draft]:
+    """An old checkout must not bring back the lines that the default branch has since changed."""
+    stored = [entry.record for entry in workspace.catalog.entries() if entry.record.is_from_a_file]
+    ended = {r.ref for r in stored} - {r.ref for r in stored if r.status in STANDING}
+    return [draft for draft in drafts if draft.fields.get("ref") not in ended]
+
+
 def _embed(workspace: Workspace) -> tuple[str, ...]:
     """Pay for the vectors now, under a progress bar, and not at the first recall."""
     workspace.catch_up()
@@ -344,14 +351,17 @@ def import_files(
     paths, on_file = paths or [root], partial(workspace.progress, "Reading")
     reading = read_sources(paths, root, on_file, shareable_files(workspace.checkout))
     drafts = _without_former_wordings(workspace, reading.drafts)
+    branches = Branches(workspace.checkout)
+    is_behind = followed.is_ahead_of(workspace.stores["project"], branches.fork())
+    if is_behind:
+        drafts = _without_ended(workspace, drafts)
     done = Imported(skipped=len(reading.drafts) - len(drafts), problems=tuple(reading.problems))
     sorted_out = sort_out(workspace, caller, drafts, reading, store)
-    branches = Branches(workspace.checkout)
     whole = Source(
         files=reading.files,
         reason=reason,
         refs={str(draft.fields.get("ref")) for draft in drafts},
-        retires=branches.is_on_default(),
+        retires=branches.is_on_default() and not is_behind,
     )
     for name, share in sorted_out.drafts.items():
         source = replace(whole, files=sorted_out.files[name])

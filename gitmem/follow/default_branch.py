@@ -15,14 +15,11 @@ from gitmem.follow import versions
 from gitmem.follow.versions import Version
 from gitmem.hosts.includes import PAGE_SUFFIXES
 from gitmem.model.actor import GITMEM, person
-from gitmem.model.audit import Act
-from gitmem.model.record import StoreName
+from gitmem.model.record import STANDING
 from gitmem.store import history, trees
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
-from gitmem.write.commit import commit_act
 
-_RECENT_IMPORTS = 20
 # A clone that is further behind takes the older changes in one step.
 _MOST_STEPS = 12
 
@@ -30,18 +27,15 @@ _MOST_STEPS = 12
 def _base(workspace: Workspace, store: Store, tip: str, seen: str | None) -> str | None:
     """The newest commit of `tip` that the memory is in step with. None is before the first."""
     code = workspace.stores["project"]
-    selection = (f"-{_RECENT_IMPORTS}", f"--grep=^Gitmem-{followed.TRAILER}: ", store.tip() or "")
-    imports = list(history.commits(store.git, *selection))
-    named = {commit.message.trailers.get(followed.TRAILER, "") for commit in imports}
-    known = [
-        oid for oid in (*named, seen) if oid and oid.isalnum() and code.objects.has_commit(oid)
-    ]
+    imports = followed.recent_imports(store)
+    named = {name for _, name in imports}
+    known = [oid for oid in (*named, seen) if oid and code.objects.has_commit(oid)]
     if known:
         return code.git.maybe("merge-base", tip, *known) or tip
     if followed.BEFORE_ANY_COMMIT in named:
         return None
     # The commits that were named have been rebased since, or have not come here yet.
-    return (history.tip_at(code.git, tip, imports[-1].time) if imports else None) or tip
+    return (history.tip_at(code.git, tip, imports[-1][0]) if imports else None) or tip
 
 
 def _changes(code: Store, base: str | None, tip: str) -> list[tuple[str, list[str]]]:
@@ -88,27 +82,69 @@ def _modest(draft: Draft) -> Draft:
     return replace(draft, fields=fields)
 
 
-def _apply(
-    workspace: Workspace,
-    caller: Caller,
-    home: StoreName,
-    before: Version,
-    after: Version,
-    source: Source,
-) -> None:
-    added = [_modest(draft) for ref, draft in after.by_ref.items() if ref not in before.by_ref]
-    added.sort(key=lambda draft: (draft.path, draft.fields.get("position", 0)))
-    removed = before.by_ref.keys() - after.by_ref.keys()
-    if not (added or removed):
-        return
-    source = replace(source, files=list(after.drafts | before.drafts), removed=removed)
-    asked = None if home == "project" else home
-    shares = sort_out(workspace, caller, added, Reading(), asked).drafts
-    if removed and workspace.stores["private"].tip():
-        shares.setdefault("private", [])
-    for name, drafts in shares.items():
-        own = source if name == home else replace(source, followed=())
-        Importing(workspace, caller, name, drafts, own).run(dry_run=False)
+class _Follower:
+    """Takes one store from one commit of the default branch to the next."""
+
+    def __init__(self, workspace: Workspace, now: datetime, store: Store, base: str | None) -> None:
+        self._workspace, self._now, self._store = workspace, now, store
+        self._code, self._paths = workspace.stores["project"], followed.paths_in(store)
+        self.commit = base
+
+    @functools.cached_property
+    def _version(self) -> Version:
+        if self.commit is None:
+            return versions.NOTHING
+        return versions.at_commit(self._code, self.commit, self._paths)
+
+    @functools.cached_property
+    def _threads(self) -> set[str]:
+        return set(self._workspace.catalog.targets("file"))
+
+    def reads(self, name: str) -> bool:
+        """Only a file that another could take in by `@` is worth the reading of those others."""
+        if any(is_read_for(path, name) for path in self._paths):
+            return True
+        is_a_page = name in self._threads or name.lower().endswith(PAGE_SUFFIXES)
+        return is_a_page and name in self._version.awaited
+
+    def _never_landed(self, commit: str, after: Version, changed: Sequence[str]) -> set[str]:
+        """The refs of lines that were imported from a work tree, and are not in the file now."""
+        catalog = self._workspace.catalog
+        records = (entry.record for name in changed for entry in catalog.linking_to(name, "file"))
+        refs = {r.ref or "" for r in records if r.status in STANDING and after.lacks(r)}
+        return set() if refs and followed.is_ahead_of(self._store, commit) else refs
+
+    def step(self, commit: str, changed: Sequence[str]) -> None:
+        moved = _renamed(self._code, self.commit, commit, self._paths)
+        before, self._paths = self._version, [*self._paths, *moved]
+        after = versions.at_commit(self._code, commit, self._paths)
+        removed = self._never_landed(commit, after, changed)
+        after = after.after(before)
+        removed |= before.by_ref.keys() - after.by_ref.keys()
+        added = [_modest(draft) for ref, draft in after.by_ref.items() if ref not in before.by_ref]
+        added.sort(key=lambda draft: (draft.path, draft.fields.get("position", 0)))
+        source = Source(
+            files=list(after.drafts | before.drafts),
+            reason=f"Follows the code commit {commit[:10]}.",
+            rule=followed.RULE,
+            retires=True,
+            followed=moved,
+            in_step=commit,
+            removed=removed,
+        )
+        if added or removed or moved:
+            self._write(_author(self._code, commit, self._now), added, source)
+        self.commit, self._version = commit, after
+
+    def _write(self, caller: Caller, added: Sequence[Draft], source: Source) -> None:
+        workspace, home = self._workspace, self._store.name
+        asked = None if home == "project" else home
+        shares = sort_out(workspace, caller, added, Reading(), asked).drafts
+        if source.removed and workspace.stores["private"].tip():
+            shares.setdefault("private", [])
+        for name, drafts in shares.items():
+            own = source if name == home else replace(source, followed=())
+            Importing(workspace, caller, name, drafts, own).run(dry_run=False)
 
 
 def follow(
@@ -121,65 +157,19 @@ def follow(
     trusts_seen: bool,
 ) -> None:
     """`seen` is where this branch stood when it was last followed here."""
-    code, paths = workspace.stores["project"], followed.paths_in(store)
-    is_rewritten = (
-        seen and code.objects.has_commit(seen) and not history.is_ancestor(code.git, seen, tip)
-    )
-    base = seen if is_rewritten else _base(workspace, store, tip, seen if trusts_seen else None)
-    if base == tip:
+    code = workspace.stores["project"]
+    if seen and code.objects.has_commit(seen) and not history.is_ancestor(code.git, seen, tip):
+        _Follower(workspace, now, store, seen).step(tip, ())  # it was amended, rebased or reset
         return
-    changes = [(tip, [])] if is_rewritten else _changes(code, base, tip)
-    threads = {*workspace.catalog.targets("file"), *workspace.catalog.targets("old file")}
-
-    def may_matter(name: str) -> bool:
-        return (
-            name in threads
-            or name.lower().endswith(PAGE_SUFFIXES)
-            or any(is_read_for(p, name) for p in paths)
-        )
-
-    if not is_rewritten and not any(may_matter(name) for _, names in changes for name in names):
-        return
-    before = versions.at_commit(code, base, paths) if base else versions.NOTHING
-
-    def matters(name: str) -> bool:
-        return name in before.awaited or any(is_read_for(path, name) for path in paths)
-
-    left = sum(any(map(matters, names)) for _, names in changes)
+    base = _base(workspace, store, tip, seen if trusts_seen else None)
+    follower = _Follower(workspace, now, store, base)
+    changes = _changes(code, base, tip) if base != tip else []
+    left = sum(any(map(follower.reads, names)) for _, names in changes)
     for commit, names in changes:
-        if not is_rewritten:
-            left -= (does_matter := any(map(matters, names)))
-            # A commit from before a merge may lack what the memory has already followed.
-            if (
-                not does_matter
-                or left >= _MOST_STEPS
-                or (base and not history.is_ancestor(code.git, base, commit))
-            ):
-                continue
-        moved = _renamed(code, base, commit, paths)
-        paths = [*paths, *moved]
-        after = versions.at_commit(code, commit, paths).after(before)
-        caller = _author(code, commit, now)
-        source = Source(
-            files=(),
-            reason=f"Follows the code commit {commit[:10]}.",
-            rule=followed.RULE,
-            retires=True,
-            followed=moved,
-            in_step=commit,
-        )
-        _apply(workspace, caller, store.name, before, after, source)
-        if marks := followed.marks_for(store, moved):
-            trailers = {followed.TRAILER: commit}
-            act = Act(
-                "import",
-                (),
-                source.reason,
-                f"Follow {moved[0]}",
-                followed.RULE,
-                trailers,
-                marks,
-                code=commit,
-            )
-            commit_act(workspace, caller, store.name, functools.partial(replace, act))
-        base, before = commit, after
+        if not any(map(follower.reads, names)):
+            continue
+        left -= 1
+        # A commit from before a merge may lack what the memory has already followed.
+        is_later = not follower.commit or history.is_ancestor(code.git, follower.commit, commit)
+        if is_later and left < _MOST_STEPS:
+            follower.step(commit, names)

@@ -12,12 +12,11 @@ from typing import Any
 from gitmem.bridge import followed
 from gitmem.errors import GitmemError
 from gitmem.grounding.branches import Branches
+from gitmem.hosts import includes
 from gitmem.index.database import from_json
 from gitmem.ledger import activity
 from gitmem.store import history
 from gitmem.workspace import Workspace
-
-_USUAL = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 
 def _saved(workspace: Workspace, name: str) -> dict[str, Any]:
@@ -68,24 +67,29 @@ def _stamp(path: Path) -> list[int]:
 
 def _missing(workspace: Workspace, root: Path, branches: Branches) -> list[str]:
     catalog = workspace.catalog
-    threads = {*catalog.targets("file"), *catalog.targets("old file"), *_USUAL}
+    threads = {*catalog.targets("file"), *includes.USUAL_FILES}
     watched = sorted(name for name in threads if _is_in_the_project(name))
-    state = [
-        workspace.checkout.head(),
-        branches.default_refs(),
-        [_stamp(root / name) for name in watched],
-    ]
-    key = hashlib.sha256(repr(state).encode()).hexdigest()
-    saved, tips = _saved(workspace, f"missing {root}"), [*map(catalog.commit_of, workspace.stores)]
-    # Only where something is missing can a change of the memory, such as a pin, alter that.
-    memory = [_sizes(workspace), tips if saved.get("ids") else None]
-    if (saved.get("key"), saved.get("memory")) != (key, memory):
+    files = _digest([_stamp(root / name) for name in watched], _sizes(workspace))
+    tips = [*map(catalog.commit_of, workspace.stores)]
+    commits = _digest(workspace.checkout.head(), branches.default_refs())
+    saved = _saved(workspace, f"missing {root}")
+    # While the files have every line, no commit can make one go missing. While none is missing,
+    # no change of the memory, such as a pin, can alter that.
+    if (
+        saved.get("files") != files
+        or (not saved.get("is_whole") and saved.get("commits") != commits)
+        or (saved.get("ids") and saved.get("tips") != tips)
+    ):
         from gitmem.follow import missing_lines
 
-        ids = missing_lines.find(workspace, root, branches.fork(), watched)
-        saved = {"key": key, "memory": [memory[0], tips if ids else None], "ids": ids}
+        ids, is_whole = missing_lines.find(workspace, root, branches, watched)
+        saved = {"files": files, "commits": commits, "tips": tips, "ids": ids, "is_whole": is_whole}
         _save(workspace, f"missing {root}", saved)
     return list(saved["ids"])
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()
 
 
 def _is_in_the_project(thread: str) -> bool:

@@ -1,17 +1,17 @@
-"""The imported memories whose line this checkout has taken out of its file.
+"""The imported memories whose line this checkout does not have.
 
-A line that the default branch gained after the checkout forked from it was not taken out.
+A line that the default branch gained after the checkout forked from it is served all the same.
 """
 
-import json
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gitmem.bridge import followed
-from gitmem.bridge.identity import statement_ref
 from gitmem.follow import versions
+from gitmem.follow.versions import Version
+from gitmem.grounding.branches import Branches
 from gitmem.hosts.includes import PAGE_SUFFIXES
-from gitmem.index.catalog import json_field
 from gitmem.model.guard import has_guard
 from gitmem.model.record import STANDING, Record
 from gitmem.model.rights import is_guarded
@@ -22,71 +22,84 @@ from gitmem.workspace import Workspace
 _MOST_NEW_FILES = 20
 
 
-def _own_words(text: str, start: int) -> str:
-    return folded(text[start:])
+class _Comparison:
+    """The followed files in the work tree, beside the default branch's."""
 
+    def __init__(self, workspace: Workspace, root: Path, branches: Branches) -> None:
+        self._workspace, self._root, self._branches = workspace, root, branches
+        self._code, self._fork = workspace.stores["project"], branches.fork()
+        stores = (self._code, workspace.stores["private"])
+        self._paths = [path for store in stores for path in followed.paths_in(store)]
 
-def _shared(workspace: Workspace, root: Path, fork: str, watched: Sequence[str]) -> list[Record]:
-    code, checkout = workspace.stores["project"], workspace.checkout
-    changed = set(
-        checkout.git.fields("diff-index", "-z", "--name-only", "--no-renames", fork, "--", *watched)
-    )
-    paths = [
-        path
-        for name in ("project", "private")
-        for path in followed.paths_in(workspace.stores[name])
-    ]
-    if not (changed and paths):
-        return []
-    before = versions.at_commit(code, fork, paths)
-    names = checkout.files()
-    # A file that was renamed is found among those that the fork lacks.
-    new = (
-        [
-            n
-            for n in names
-            if n.lower().endswith(PAGE_SUFFIXES) and not trees.entry_at(code.objects, fork, n)
-        ]
-        if not all((root / name).exists() for name in changed)
-        else []
-    )
-    now = versions.in_work_tree(root, [*paths, *new[:_MOST_NEW_FILES]], names).after(before)
-    removed = {
-        ref: draft
-        for ref, draft in before.by_ref.items()
-        # A sparse checkout lacks files that it has not changed.
-        if ref not in now.by_ref and (draft.path in changed or (root / draft.path).exists())
-    }
-    entries = workspace.catalog.select(
-        f"{json_field('ref')} IN (SELECT value FROM json_each(?))", json.dumps(list(removed))
-    )
-    # One that a person has reworded is theirs now.
-    return [e.record for e in entries if folded(e.text) == folded(removed[e.record.ref or ""].text)]
+    def _at(self, commit: str | None) -> Version:
+        return versions.at_commit(self._code, commit, self._paths) if commit else versions.NOTHING
+
+    @functools.cached_property
+    def _at_the_fork(self) -> Version:
+        return self._at(self._fork)
+
+    @functools.cached_property
+    def _at_the_tips(self) -> list[Version]:
+        return [self._at(tip) for tip in {*self._branches.default_refs().values()} - {self._fork}]
+
+    @functools.cached_property
+    def _is_behind(self) -> bool:
+        tips = self._branches.default_refs().values()
+        return bool(tips) and all(followed.is_ahead_of(self._code, tip) for tip in tips)
+
+    @functools.cached_property
+    def _deleted(self) -> set[str]:
+        """A sparse checkout also lacks files, but has not deleted them."""
+        listed = ("diff-index", "-z", "--name-only", "--no-renames", "--diff-filter=D")
+        return set(self._workspace.checkout.git.fields(*listed, self._fork) if self._fork else ())
+
+    def _here(self, threads: Sequence[str]) -> Version:
+        """A file that was renamed is found among those that the fork lacks."""
+        names, new = self._workspace.checkout.files(), []
+        if self._fork and any(
+            not (self._root / t).exists() and t in self._deleted for t in threads
+        ):
+            pages = (name for name in names if name.lower().endswith(PAGE_SUFFIXES))
+            new = [n for n in pages if not trees.entry_at(self._code.objects, self._fork, n)]
+        return versions.in_work_tree(self._root, [*self._paths, *new[:_MOST_NEW_FILES]], names)
+
+    def _is_missing(self, record: Record, here: Version) -> bool:
+        if record.thread in here.unreadable:
+            return False
+        if draft := self._at_the_fork.by_ref.get(record.ref or ""):
+            is_reworded = folded(record.text) != folded(draft.text)
+            is_seen = (self._root / draft.path).exists() or draft.path in self._deleted
+            return is_seen and not is_reworded and draft.path not in here.unreadable
+        # It was imported from work that has not reached the default branch.
+        is_newer = self._is_behind or any(record.ref in tip.by_ref for tip in self._at_the_tips)
+        return here.lacks(record) and not is_newer
+
+    def missing(self, records: Sequence[Record]) -> tuple[list[Record], bool]:
+        here = self._here(list({record.thread or "" for record in records}))
+        absent = [record for record in records if record.ref not in here.by_ref]
+        return [record for record in absent if self._is_missing(record, here)], not absent
 
 
 def _personal(workspace: Workspace, root: Path, threads: Sequence[str]) -> Iterator[Record]:
     """A file that git does not track has no commits to follow, so it is read as it is."""
     tracked = set(workspace.checkout.git.fields("ls-files", "-z", "--cached", "--", *threads))
     for thread in (name for name in threads if name not in tracked and (root / name).is_file()):
-        now = versions.in_work_tree(root, [thread], [thread])
-        said = {_own_words(draft.text, len(draft.context)) for draft in now.drafts.get(thread, ())}
-        for entry in () if now.unreadable else workspace.catalog.linking_to(thread, "file"):
-            start = entry.record.own_from
-            is_as_imported = entry.store == "private" and (
-                start or entry.record.ref == statement_ref(entry.text, entry.record.paths)
-            )
-            if is_as_imported and _own_words(entry.text, start or 0) not in said:
-                yield entry.record
+        here = versions.in_work_tree(root, [thread], [thread])
+        entries = workspace.catalog.linking_to(thread, "file")
+        yield from (e.record for e in entries if e.store == "private" and here.lacks(e.record))
 
 
-def find(workspace: Workspace, root: Path, fork: str | None, watched: Sequence[str]) -> list[str]:
-    records = [
-        *(_shared(workspace, root, fork, watched) if fork else ()),
-        *_personal(workspace, root, watched),
-    ]
-    return sorted(
-        record.id
-        for record in records
-        if record.status in STANDING
-        and not (is_guarded(record) or has_guard(record) or record.decided_by)
-    )
+def _may_be_withheld(record: Record) -> bool:
+    is_a_persons = is_guarded(record) or has_guard(record) or record.decided_by
+    return record.status in STANDING and not is_a_persons
+
+
+def find(
+    workspace: Workspace, root: Path, branches: Branches, watched: Sequence[str]
+) -> tuple[list[str], bool]:
+    """Their ids, and whether the followed files here have the line of every memory."""
+    entries = (entry for name in watched for entry in workspace.catalog.linking_to(name, "file"))
+    records = [e.record for e in entries if e.store != "user" and _may_be_withheld(e.record)]
+    shared, is_whole = _Comparison(workspace, root, branches).missing(records)
+    personal = filter(_may_be_withheld, _personal(workspace, root, watched))
+    return sorted({record.id for record in (*shared, *personal)}), is_whole

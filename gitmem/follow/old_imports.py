@@ -17,6 +17,7 @@ from gitmem.bridge.pairing import without_heading
 from gitmem.caller import Caller
 from gitmem.errors import InvalidInput
 from gitmem.follow import versions
+from gitmem.hosts.includes import USUAL_FILES
 from gitmem.index.catalog import json_field
 from gitmem.learn.frictions import commit_settling
 from gitmem.model.actor import GITMEM
@@ -33,7 +34,6 @@ from gitmem.workspace import Workspace
 
 _RULE = "import-again"
 _MOSTLY = 0.6
-_USUAL = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 
 def _as_imported(workspace: Workspace, records: Sequence[Record]) -> dict[str, str]:
@@ -147,7 +147,7 @@ def _versions(
     """What each file says now, and the paths to follow. One that cannot be found is left out."""
     code, root = workspace.stores["project"], workspace.checkout.work_tree
     names = code.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", tip) if tip else []
-    is_whole = all(name in threads or name in _USUAL for name in recognised(names))
+    is_whole = all(name in threads or name in USUAL_FILES for name in recognised(names))
     whole = (
         versions.at_commit(code, tip, ["."])
         if tip and is_whole and store.name == "project"

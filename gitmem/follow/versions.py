@@ -10,7 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gitmem.bridge.draft import Draft
+from gitmem.bridge.identity import statement_ref
 from gitmem.bridge.sources import is_read_for, read_sources
+from gitmem.model.record import Record
+from gitmem.model.text import folded
 from gitmem.store import trees
 from gitmem.store.objects import Objects
 from gitmem.store.store import Store
@@ -31,6 +34,16 @@ class Version:
     def by_ref(self) -> dict[str, Draft]:
         found = (draft for drafts in reversed(self.drafts.values()) for draft in drafts)
         return {str(draft.fields["ref"]): draft for draft in found if draft.form != "entry"}
+
+    def lacks(self, record: Record) -> bool:
+        """Whether the memory's file was read, and has neither its statement nor its own words.
+        One that a person has reworded cannot be looked for by its words."""
+        if record.thread not in self.drafts or record.ref in self.by_ref:
+            return False
+        if not (record.own_from or record.ref == statement_ref(record.text, record.paths)):
+            return False
+        own = folded(record.text[record.own_from or 0 :])
+        return not any(own in folded(draft.text) for draft in self.drafts[record.thread])
 
     def after(self, earlier: "Version") -> "Version":
         """A file that cannot be read just now, as in a merge, still says what it said."""

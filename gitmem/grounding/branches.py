@@ -68,15 +68,23 @@ class Branches:
         default = self._refs.get("refs/remotes/origin/HEAD", ("", ""))[1].split("/", 3)[-1]
         return next((name for name in (default, *_USUAL_TRUNKS) if name and self._tips(name)), None)
 
-    def default_refs(self) -> dict[str, str]:
-        """The default branch here and on origin, or the only branch that there is."""
+    @functools.cached_property
+    def _default(self) -> str | None:
+        """The trunk, or the only branch that there is."""
         own = [ref for ref in self._refs if re.match("refs/heads/(?!gitmem/)", ref)]
-        named = (f"refs/remotes/origin/{self._trunk}", f"refs/heads/{self._trunk}")
-        found = named if self._trunk else own * (len(own) == 1)
-        return {ref: self._refs[ref][0] for ref in found if ref in self._refs}
+        return self._trunk or (own[0].removeprefix("refs/heads/") if len(own) == 1 else None)
+
+    def default_refs(self) -> dict[str, str]:
+        """The default branch on origin and here. Once the memory is shared, only what was pushed
+        counts: a commit that was not may yet be amended, and is nobody else's to read."""
+        named = (f"refs/remotes/origin/{self._default}", f"refs/heads/{self._default}")
+        found = [ref for ref in named if ref in self._refs]
+        is_shared = any(re.match("refs/remotes/[^/]+/gitmem/", ref) for ref in self._refs)
+        return {ref: self._refs[ref][0] for ref in (found[:1] if is_shared else found)}
 
     def is_on_default(self) -> bool:
-        return f"refs/heads/{self._head[1]}" in self.default_refs() or not self._head[0]
+        commit, branch = self._head
+        return not commit or (branch is not None and branch == self._default)
 
     def fork(self) -> str | None:
         """The newest commit of the default branch that the checkout has."""

@@ -10,6 +10,8 @@ _MENTION = re.compile(
     r"|(?<![A-Za-z0-9/.@\\=+-])@((?:\\ |[^\s`'\"()\[\]<>,;*，。；：、）」])+)",
     re.DOTALL,
 )
+# One of these may hold nothing but imports, and so give no memory of its own.
+USUAL_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt")
 
 
