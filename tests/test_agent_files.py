@@ -131,8 +131,8 @@ def test_an_import_never_takes_in_our_own_output(fresh):
     for agent in ("claude-code", "cursor"):
         fresh.run("connect", agent)
     assert len(export(fresh, scoped=[SCOPED], skills=[SKILL]).written) == 5
-    file.write_text(file.read_text() + "\nUse tabs in every Makefile.\n")
+    file.write_text(file.read_text() + "\n## Make\nUse tabs.\n")
     reading = read_sources([fresh.path], fresh.path)
     assert reading.problems == [] and len(reading.drafts) == 2
     last = reading.drafts[-1]
-    assert (last.text, last.line) == ("Use tabs in every Makefile.", file.read_text().count("\n"))
+    assert (last.text, last.line) == ("Make: Use tabs.", file.read_text().count("\n"))

@@ -101,6 +101,18 @@ def test_the_first_day(repo, home, notes):
     assert repo.json("import", "--transcripts")["created"] == 0
 
 
+def test_notes_in_a_folder_that_two_projects_share_are_not_imported(repo, home, notes):
+    twin = repo.path.parent.with_name(f"{repo.path.parent.name}_{repo.path.name}")
+    assert folder_of(claude, home, twin) == notes.parent
+    save(notes / "MEMORY.md", "- Releases are cut on Tuesdays.\n")
+    record(claude, [("user", "Hello")], home, repo.path)
+    assert repo.json("import", ".", "--dry-run")["created"] == 1
+    record(claude, [("user", "Hello")], home, twin, "two")
+    ran = repo.attempt("import", ".")
+    assert "another project's notes" in ran.out + ran.err
+    assert repo.json("list", "--private")["results"] == []
+
+
 def test_an_edited_note_replaces_only_a_candidate_that_waits(repo, notes):
     def write(port):
         save(notes / "MEMORY.md", f"- The admin panel of the shop listens on port {port}.\n")

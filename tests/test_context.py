@@ -183,6 +183,30 @@ def test_planning_is_a_moment(repo, keywords):
     assert id in Talk(repo, "b", extra={"permission_mode": "plan"}).prompt("Add an export")
 
 
+@pytest.mark.parametrize(
+    ("folder", "other"), [("app/[locale]", "app/l"), ("a, b", "a"), ("{x,y}", "x"), ("!new", "new")]
+)
+def test_a_folders_name_is_literal_in_its_scope(repo, keywords, folder, other):
+    repo.write(f"{folder}/AGENTS.md", "- Every label goes through the translate helper\n")
+    [record] = repo.json("import", ".")["results"]
+    assert core(repo, "--path", f"{folder}/page.tsx")["ids"] == [record["id"]]
+    assert core(repo, "--path", f"{other}/page.tsx")["ids"] == []
+
+
+def test_what_lies_beyond_the_part_that_codex_reads_is_served(repo, keywords):
+    filler = "```\n" + "0123456789 " * 1000 + "\n```\n"
+    repo.write(
+        "AGENTS.md",
+        f"## Money\n- {MONEY}\n"
+        + "".join(f"## Sample {n}\n{filler}" for n in range(3))
+        + "## Refunds\n- Refunds must go through the ledger service\n",
+    )
+    repo.run("import", ".")
+    assert "ledger service" in Talk(repo, "a", "codex").prompt("refunds and the ledger service")
+    assert Talk(repo, "b", "codex").prompt("are amounts integer cents or floats") == ""
+    assert Talk(repo, "c", "cursor").prompt("refunds and the ledger service") == ""
+
+
 def test_what_the_host_loads_is_not_repeated_until_it_fails(repo, keywords):
     repo.write(
         "CLAUDE.md", "# Notes\n\n## Build\n\n- Build the site with `make legacy-site` first.\n"

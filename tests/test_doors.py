@@ -260,6 +260,8 @@ def test_the_mcp_server_with_the_sdks_client(repo):
             [found] = (await call("recall", query="staging database"))["results"]
             assert (found["id"], found["author"]) == (id, "agent:codex")
             assert (await call("context", paths=["db/a.sql"]))["ids"] == [id]
+            assert (await call("context", paths='["db/a.sql", "b"]'))["ids"] == [id]
+            assert "paths" in await call("remember", text="Use tabs.", paths="['a/**', 'b']")
             fixed = await call(
                 "outcome", outcome="bad", ids=[id], why="Gone.", instead="It is db-new."
             )

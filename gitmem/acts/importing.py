@@ -181,6 +181,17 @@ class Importing:
             return new_id()
         return removed_lines.id_for(self._workspace, self._store, record)
 
+    def _follows_more(self) -> bool:
+        """A file whose statements are all known is followed all the same."""
+        from gitmem.bridge.sources import is_read_for
+
+        known = followed.paths_in(self._workspace.stores[self._store])
+        return any(
+            any(is_read_for(path, file) for path in self._source.followed)
+            and not any(is_read_for(path, file) for path in known)
+            for file in self._source.files
+        )
+
     def _decide(self) -> Act | None:
         workspace, caller, source = self._workspace, self._caller, self._source
         existing = self._existing()
@@ -207,9 +218,9 @@ class Importing:
                 workspace, caller, plan.records, replaced, retiring
             )
         self._plan = replace(plan, records=records[: len(plan.records)], gone=gone)
-        marks = followed.marks_for(workspace.stores[self._store], source.followed)
-        if not (records or marks):
+        if not (records or self._follows_more()):
             return None
+        marks = followed.marks_for(workspace.stores[self._store], source.followed)
         return replace(_act(records, self._plan.records, source), files=marks)
 
     def _linked(self) -> Act | None:

@@ -41,7 +41,7 @@ _TEMPLATE = re.compile(
 _FEW_WORDS = 30
 _PARTLY = re.compile(r"(?i)\b(partly|partial(ly)?|in part|parts? of|some of|sections? of)\b")
 _LINK = re.compile(
-    r"(?im)(?:^[\W\d]*|(?<=[.;,] )|\bstatus\W+(?:\w+\W+)?)"
+    r"(?im)(?:^(?:[^\w\n]|\d){0,40}|(?<=[.;,] )|\bstatus\W+(?:\w+\W+)?)"
     r"(?:this (?:adr|decision|record) (?:is |was |has been )?)?"
     r"(?P<verb>super[sc]edes|replaces|(?:super[sc]eded|replaced)[ _-]?by)\b"
     r"(?P<rest>(?:\[[^\[\]]*\]\([^()]*\)|\.(?!\s)|[^\n.;])*)"
@@ -108,7 +108,7 @@ def _links(text: str, thread: str, *, passive: bool) -> tuple[str, ...]:
     for link in _LINK.finditer(text):
         if link["verb"].lower().endswith("by") != passive or _PARTLY.search(link[0]):
             continue
-        for target in _TARGET.finditer(link["rest"]):
+        for target in _TARGET.finditer(link["rest"][:1000]):
             number = target["number"] and (target["number"].lstrip("0") or "0")
             name = number or unquote(target["link"] or target["file"]).rpartition("/")[2]
             names.append(str(PurePosixPath(thread).parent / name))

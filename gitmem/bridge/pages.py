@@ -74,6 +74,8 @@ def _skill(page: Page, origin: Origin) -> Iterator[Draft]:
     fields |= {"name": name, "description": description}
     if description or page.body.strip():
         opening = f"{name}: {description}" if description else name
+        if page.text("disable-model-invocation").lower() == "true":
+            opening += "\n\nOnly when the user asks for this skill by name."
         yield from _document(f"{opening}\n\n{page.body.strip()}", fields, origin)
 
 
@@ -128,7 +130,7 @@ def _condition(page: Page, format: Format) -> str:
 
 
 def _with_includes(
-    found: Iterator[Draft | Problem], paths: tuple[str, ...]
+    found: Iterator[Draft | Problem], paths: tuple[str, ...], inherited: str
 ) -> Iterator[Draft | Problem | Include]:
     for item in found:
         body = item.text[len(item.context) :] if isinstance(item, Draft) else ""
@@ -136,12 +138,12 @@ def _with_includes(
             yield item
             continue
         lines = body.split("\n")
-        own = "\n".join(line for line in lines if not includes.is_only_mentions(line)).strip()
+        is_alone = [includes.is_only_mentions(line) for line in lines]
+        own = "\n".join(line for n, line in enumerate(lines) if not is_alone[n]).strip()
         lead = f"{item.context}{own}\n" if own and len(own) <= LONGEST_LEAD else item.context
         for target, n in includes.mentions(body):
-            is_alone = includes.is_only_mentions(lines[n])
-            yield Include(target, (item.line or 1) + n, paths, lead, is_alone)
-        for target, _ in includes.mentions(item.context):
+            yield Include(target, (item.line or 1) + n, paths, lead, is_alone[n])
+        for target, _ in includes.mentions(item.context.removeprefix(inherited)):
             yield Include(target, item.line or 1, paths, item.context, False)
         if own or find_secret(body):  # the plan reports a secret
             yield item
@@ -167,7 +169,7 @@ def _prose(
         lead += "From a template or an example of a decision record:\n"
     above = Above(lead, page.text("title"), ("observations", "relations") if basic else ())
     found = read_statements(root, format, origin, _shared(page, format, paths), above)
-    yield from _with_includes(found, paths)
+    yield from _with_includes(found, paths, lead)
 
 
 def read_markdown(

@@ -5,13 +5,14 @@ whether a paragraph governs a block, the two stay in one passage.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gitmem.bridge.blocks import Block
 from gitmem.bridge.identity import size
 from gitmem.bridge.tags import has_tag
 from gitmem.bridge.wording import continues
+from gitmem.hosts.includes import is_only_mentions
 
 # A longer lead-in is not repeated for each item. It stays together with its list.
 LONGEST_LEAD = 300
@@ -19,9 +20,12 @@ LONGEST_LEAD = 300
 PROBABLY_ONE = 2400
 _POSSIBLY_ONE = 500
 _SHORT_LABEL = 30
+# More than this under a file's title, with no colon, describes the project and governs nothing.
+_OPENING = 170
 
 _COLON = re.compile(r"[:：][*_\s]*\Z")
 _EMPHASISED = re.compile(r"\W{0,4}?(\*\*|__|\*|_)[^*_\n]{1,80}(?<![.!。！])\1\W{0,3}")
+_BOLD = re.compile(r"(\*\*|__)[^*]+\1")
 _UNCLOSED_TAG = re.compile(r"<[^\W\d][^<>]{0,200}>")
 _LATER_STEP = re.compile(r"(?![01][.)])\d")
 
@@ -47,6 +51,10 @@ def size_of(blocks: Sequence[Block]) -> int:
     return sum(size(block.text) for block in blocks)
 
 
+def ends_in_a_colon(block: Block) -> bool:
+    return bool(_COLON.search(block.text[-40:]))
+
+
 def style(block: Block) -> str:
     """How a paragraph announces what follows it. Empty for an ordinary one."""
     if block.type == "steps":
@@ -55,7 +63,7 @@ def style(block: Block) -> str:
         return emphasised[1]
     if _UNCLOSED_TAG.fullmatch(block.text):
         return "tag"
-    if _COLON.search(block.text):
+    if ends_in_a_colon(block):
         return "label" if size(block.text) <= _SHORT_LABEL else "colon"
     return ""
 
@@ -93,6 +101,8 @@ class _Grouping:
         # Lead-ins that stand over several groups, the outermost first.
         self.over: list[Block] = []
         self._last_lead: Block | None = None
+        # Paragraphs between two lists, which may end the first or lead into all that follows.
+        self._between: list[Block] = []
 
     def _join(self, blocks: Sequence[Block], most: int) -> bool:
         """Add the blocks to the last passage, if that is not then too long."""
@@ -128,11 +138,17 @@ class _Grouping:
                 if not self._join([block], PROBABLY_ONE):
                     label = next(p for p in reversed(paragraphs[:n]) if style(p))
                     self.passages.append(Passage([*self.over, label], [block]))
+            elif (
+                n and _BOLD.fullmatch(paragraphs[n - 1].text) and self._join([block], PROBABLY_ONE)
+            ):
+                continue
             elif not self._comments_on_the_last(block, follows_a_body and n == 0):
                 self.passages.append(Passage([*self.over], [block]))
 
     def _comments_on_the_last(self, block: Block, follows_a_body: bool) -> bool:
         """As "None of these is allowed" does, under a list."""
+        if is_only_mentions(block.text):
+            return False
         if follows_a_body and self._join([block], _POSSIBLY_ONE * 2):
             return True
         return continues(block.text) and self._join([block], _POSSIBLY_ONE * 2)
@@ -162,11 +178,26 @@ class _Grouping:
             return False
         return True
 
+    def _stays_with_the_last(self, group: _Group) -> bool:
+        """A plain paragraph above a lead-in may as well be the last word on the list before."""
+        paragraphs = group.paragraphs
+        is_unclear = len(paragraphs) > 1 and not style(paragraphs[0])
+        if (is_unclear or self._between) and self._join([*paragraphs, *group.body], PROBABLY_ONE):
+            self._between += paragraphs[:-1]
+            self._last_lead = paragraphs[-1]
+            return True
+        if not is_unclear and size_of(self._between) <= LONGEST_LEAD:
+            self.over += self._between
+        self._between = []
+        return False
+
     def add(self, group: _Group) -> None:
         count = self._leading(group)
         split = len(group.paragraphs) - count
         self.loose(group.paragraphs[:split], follows_a_body=bool(self.passages))
         leads = group.paragraphs[split:]
+        if not split and self._stays_with_the_last(group):
+            return
         is_next_step = group.body[0].type == "steps" and _LATER_STEP.match(group.body[0].text)
         if is_next_step and not split and self._join([*leads, *group.body], PROBABLY_ONE * 2):
             return
@@ -187,21 +218,31 @@ class _Grouping:
         self.passages.append(Passage([*self.over, *leads], group.body))
 
 
-def _over_sections(paragraphs: Sequence[Block]) -> Iterator[Block]:
-    """Of the paragraphs just above a sub-heading, those that may lead into what is under it."""
-    for n, block in enumerate(paragraphs):
-        is_last = n == len(paragraphs) - 1
-        if style(block) or (is_last and size(block.text) <= LONGEST_LEAD):
-            yield block
+def _over_sections(paragraphs: Sequence[Block], *, is_opening: bool) -> list[Block]:
+    """Of the paragraphs just above a sub-heading, those that may lead into what is under it.
+    Where a label stands over more text than a lead-in has, the two are a passage of their own."""
+    labels = [n for n, block in enumerate(paragraphs) if style(block)]
+    one, several = (_OPENING, _OPENING) if is_opening else (_POSSIBLY_ONE * 2, LONGEST_LEAD)
+    if not labels:
+        start = len(paragraphs) - (0 < size_of(paragraphs[-1:]) <= one)
+    elif size_of(paragraphs[labels[-1] + 1 :]) <= _POSSIBLY_ONE:
+        start = labels[-1]
+    else:
+        return []
+    while start > 0 and size_of(paragraphs[start - 1 :]) <= several:
+        start -= 1
+    return [block for n, block in enumerate(paragraphs) if n >= start or n in labels]
 
 
-def passages(blocks: Sequence[Block], *, has_sections: bool) -> tuple[list[Passage], list[Block]]:
+def passages(
+    blocks: Sequence[Block], *, has_sections: bool, is_opening: bool
+) -> tuple[list[Passage], list[Block]]:
     """The passages, and the paragraphs that also govern the sub-sections, if there are any."""
     grouping, groups = _Grouping(), _groups(blocks)
     ending = groups.pop().paragraphs if groups and not groups[-1].body else []
     for group in groups:
         grouping.add(group)
-    below = list(_over_sections(ending)) if has_sections else []
+    below = _over_sections(ending, is_opening=is_opening) if has_sections else []
     is_only_a_lead = bool(below) and bool(style(ending[-1]))
     grouping.loose(ending[:-1] if is_only_a_lead else ending, follows_a_body=bool(groups))
     return grouping.passages, [*(one for one in grouping.over if style(one)), *below]

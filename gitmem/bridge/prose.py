@@ -52,7 +52,8 @@ def _enter(place: _Place, section: Section) -> _Place:
     tagged = take_tags(section.title)
     title = wording.clean_heading(section.title if tagged.faults else tagged.text)
     is_repeated = place.headings and title.lower() == place.headings[-1].lower()
-    if not title or is_repeated or title.lower() in place.skipped or wording.is_file_name(title):
+    is_own_name = not place.headings and section.level == 1 and wording.names_an_agents_file(title)
+    if not title or is_repeated or is_own_name or title.lower() in place.skipped:
         return place
     found = wording.heading_date(title)
     return _Place(
@@ -89,7 +90,9 @@ def _walk(
     is_bare = not (section.blocks or section.children)
     if is_bare and (outer.leads or wording.is_statement(section.title)):
         yield outer, Statement("", section.title, section.line)
-    found, below = split_blocks(section.blocks, has_sections=bool(section.children))
+    found, below = split_blocks(
+        section.blocks, has_sections=bool(section.children), is_opening=section.level < 2
+    )
     yield from ((place, statement) for statement in found)
     if below := _STOCK_OPENING.sub("", below).strip():
         place = replace(place, leads=(*place.leads, (len(place.headings), below)))

@@ -7,7 +7,15 @@ from itertools import pairwise, zip_longest
 
 from gitmem.bridge.blocks import Block, Section, inside, parse_blocks, parse_sections
 from gitmem.bridge.identity import size
-from gitmem.bridge.passages import LONGEST_LEAD, PROBABLY_ONE, Passage, passages, size_of, style
+from gitmem.bridge.passages import (
+    LONGEST_LEAD,
+    PROBABLY_ONE,
+    Passage,
+    ends_in_a_colon,
+    passages,
+    size_of,
+    style,
+)
 from gitmem.bridge.tags import has_tag
 from gitmem.model.hidden import is_struck
 
@@ -101,8 +109,8 @@ def _list(block: Block, lead: str, depth: int, *, introduced: bool) -> list[Stat
     found, label = [], ""
     for n, item in enumerate(block.items, 1):
         # An item such as "Never:", with nothing under it, leads the items after it.
-        if n < len(block.items) and "\n" not in item.text and style(item) in ("label", "colon"):
-            is_first = n == 1 or not style(block.items[n - 2])
+        if n < len(block.items) and "\n" not in item.text and ends_in_a_colon(item):
+            is_first = n == 1 or not ends_in_a_colon(block.items[n - 2])
             label = item.text if is_first else _join(label, item.text)
         else:
             found += _item(item, _join(lead, label), depth)
@@ -210,7 +218,7 @@ def _statements(passage: Passage, outer: str, depth: int) -> list[Statement]:
             b.type == "steps" and b.line < block.line for b in passage.blocks
         )
         is_attached = block.type == "code" or _is_small_tag(block) or is_next_step
-        if found and is_attached and size(found[-1].body) + size(block.text) <= 10 * TOGETHER:
+        if found and is_attached and len(found[-1].body) + len(block.text) <= 10 * TOGETHER:
             body = _join(found[-1].body, block.text, gap="\n\n")
             is_tagged = found[-1].is_tagged or block.type == "tagged"
             found[-1] = replace(found[-1], body=body, is_tagged=is_tagged)
@@ -222,9 +230,16 @@ def _statements(passage: Passage, outer: str, depth: int) -> list[Statement]:
 
 
 def split_blocks(
-    blocks: Sequence[Block], lead: str = "", depth: int = 0, *, has_sections: bool = False
+    blocks: Sequence[Block],
+    lead: str = "",
+    depth: int = 0,
+    *,
+    has_sections: bool = False,
+    is_opening: bool = False,
 ) -> tuple[list[Statement], str]:
     """The statements in a run of blocks, and the lead-in for the sub-sections that follow it."""
-    found, below = passages(list(_unquoted(blocks, depth)), has_sections=has_sections)
+    found, below = passages(
+        list(_unquoted(blocks, depth)), has_sections=has_sections, is_opening=is_opening
+    )
     statements = [one for passage in found for one in _statements(passage, lead, depth)]
     return statements, _join(*(block.text for block in below))

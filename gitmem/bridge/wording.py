@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
+from gitmem.bridge.discover import format_by_name
 from gitmem.bridge.identity import CJK
 from gitmem.errors import InvalidInput
 from gitmem.model.dates import parse_date
@@ -13,9 +14,7 @@ _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d{4}年\d\d?月\d\d?日"
     r"|\d\d?(?:st|nd|rd|th)?[ -][A-Za-z]{3,9},?[ -]\d{4}|[A-Z][a-z]{2,8}\.? \d\d?\w{0,2},? \d{4}"
 )
-_FILE_NAME = re.compile(
-    r"(?i)^`?(?:[\w.-]+\.mdc?|\.\w+rules)`?(?:\s+(?:version |v)[\d.]+)?(?:\s*[-–—:]\s+|$)"
-)
+_FILE_NAME = re.compile(r"(?i)`?([\w.-]+\.mdc?|\.\w+rules)`?(?:\s+(?:version |v)[\d.]+)?")
 _DECISIONS = re.compile(
     r"(?i)\W*(?:(?:key|recent|active|major|design|technical|architectur\w+|project|and|&) )*"
     r"decisions(?: made| log| and \w+)?\W*|\W*(?:关键|技术|设计|架构)*决策(?:记录)?\W*"
@@ -77,9 +76,10 @@ def clean_heading(title: str) -> str:
     return re.sub(r"(?i)^(?:claude|agents|gemini|memory)\.md\s*[-–—:]\s+", "", title).rstrip(":： ")
 
 
-def is_file_name(title: str) -> bool:
+def names_an_agents_file(title: str) -> bool:
     """Such as "CLAUDE.md", which tells nothing about what is under it."""
-    return not _FILE_NAME.sub("", title)
+    name = _FILE_NAME.fullmatch(title)
+    return bool(name and format_by_name(name[1]) != "general")
 
 
 def lists_decisions(headings: Sequence[str], leads: Sequence[str]) -> bool:
@@ -89,7 +89,7 @@ def lists_decisions(headings: Sequence[str], leads: Sequence[str]) -> bool:
 
 
 def topic_of(title: str) -> str | None:
-    undated = re.sub(r"^\$\(.*?\)|[\[(]\W*[\])]", "", _DATE.sub("", title))
+    undated = re.sub(r"^\$\(.*?\)|[\[(]\W*[\])]", "", _DATE.sub("", title[:400]))
     return re.sub(r"^[^\w.]+|[`*]", "", undated).strip(" -–—:")[:100].strip() or None
 
 

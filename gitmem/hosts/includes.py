@@ -17,12 +17,12 @@ PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt")
 
 def mentions(text: str) -> list[tuple[str, int]]:
     """Each path, with the index of its line. Those in code are left out, as agents leave them."""
-    found = ((match, match[1] or "") for match in _MENTION.finditer(text))
-    return [
-        (path, text.count("\n", 0, match.start()))
-        for match, written in found
-        if (path := written.replace("\\ ", " ").partition("#")[0].rstrip(".:!?_"))
-    ]
+    found, line, done = [], 0, 0
+    for match in _MENTION.finditer(text):
+        line, done = line + text.count("\n", done, match.start()), match.start()
+        if path := (match[1] or "").replace("\\ ", " ").partition("#")[0].rstrip(".:!?_"):
+            found.append((path, line))
+    return found
 
 
 def is_only_mentions(text: str) -> bool:

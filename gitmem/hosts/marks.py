@@ -9,7 +9,7 @@ BLOCK_END = "<!-- gitmem:end -->"
 EXPORTED = "<!-- gitmem:exported (written from the project's memory; edits here are lost) -->"
 
 _BLOCK_MARK = re.compile(r"(?m)^ {0,3}<!-- *gitmem:(begin|end)\b.*?-->[ \t]*$")
-_FENCED = re.compile(r"(?ms)^(`{3,}|~{3,})[^`\n]*$.*?^\1[`~]*[ \t]*$")
+_FENCED = re.compile(r"(?ms)^(`{3,}+|~{3,}+)[^`\n]*+$.*?^\1[`~]*[ \t]*$")
 # Right under the frontmatter: a page that only quotes the mark is not ours.
 _FILE_MARK = re.compile(
     r"\ufeff?\s*(?:---\s*\n(?:(?!---).*\n)*---\s*\n)?<!-- *gitmem:(exported|connected)\b"
@@ -24,7 +24,8 @@ def file_mark(text: str) -> str | None:
 
 def block_spans(text: str) -> list[tuple[int, int]]:
     """Each block, from its first mark to the end of its last. A mark in a code fence is a quote."""
-    text = text.replace("\r", "\n")
+    if not _BLOCK_MARK.search(text := text.replace("\r", "\n")):
+        return []
     fences = [fence.span() for fence in _FENCED.finditer(text)]
     marks = [
         mark

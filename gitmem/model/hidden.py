@@ -5,31 +5,65 @@ import re
 # Stands for struck-out text until it is known whether that text governed anything.
 STRUCK = "\ue000"
 
-_HIDDEN = re.compile(
-    r"(?P<code>^[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)"
-    r".*?(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
-    r"|(?<!`)(?P<ticks>`{1,2})(?!`)(?:(?!\n\n)[^`]){1,2000}+(?P=ticks)|\\[<~])"
-    r"|(?P<comment><!--(?:-?>|.*?-->)|^[ \t]*<!--.*\Z|\{/\*.*?\*/\}"
-    r"|^\[(?://|comment|_)?\]: *(?:#|<>)[^\n]*)"
-    r"|(?P<struck>~~(?![\s~])(?:(?!\n\n|~~).){1,4000}+~~"
-    r"|<(?P<tag>del|s|strike)(?: [^<>\n]*)?>.*?</(?P=tag)>)",
-    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+_MAY_HIDE = re.compile(r"(?i)<!--|\{/\*|~~|<(?:del|s|strike)[ >]|\]: *(?:#|<>)")
+_LITERAL = re.compile(r"(?s)<!--.*?(?:-->|\Z)|(\\.|(?<!`)(`{1,2})(?!`)(?:[^`]|(?!\2)`){1,2000}+\2)")
+# An opening that is never closed matches as `open`, so that the search need not start again.
+_COMMENTS = (
+    re.compile(r"(?s)<!--(?:-?>|.*?(?:-->|(?P<open>\Z)))"),
+    re.compile(r"(?ms)^[ \t>*+\d.)-]{0,40}<!--.*"),
+    re.compile(r"(?s)\{/\*.*?(?:\*/\}|(?P<open>\Z))"),
+    re.compile(r"(?m)^\[(?://|comment|_)?\]: *(?:#|<>).*"),
+)
+_STRIKES = (
+    re.compile(r"(?s)~~(?![\s~])(?:(?!\n\n|~~).){1,4000}+~~"),
+    re.compile(r"(?is)<(del|s|strike)(?: [^<>\n]{0,200})?>(?:(?!</?\1[ >]).)*+</\1>"),
 )
 # All that is left of a line may be its mark, emphasis, or a remark such as "(obsolete)".
 _NOTHING_ELSE = re.compile(
-    rf"(?:\[[ xX]\]|[\W_]|\d+[.)])*{STRUCK}(?:[\W_]|[(（][^()（）\n]{{0,80}}[)）])*?", re.DOTALL
+    rf"(?:\[[ xX]\]|[^\w{STRUCK}]|_|\d+[.)])*+{STRUCK}(?:[(（][^()（）\n]{{0,80}}[)）]|[\W_])*+"
 )
+
+
+def _masked(text: str) -> str:
+    """The text with an `x` for each character of code, and of an escape."""
+    from markdown_it import MarkdownIt  # slow to import, and hooks come here
+
+    def cover(match: re.Match[str]) -> str:
+        return re.sub(".", "x", match[0]) if match[1] else match[0]
+
+    lines = text.split("\n")
+    # Of all HTML only a comment holds no Markdown, so the parser is shown no other tag.
+    for token in MarkdownIt().disable("inline").parse(re.sub(r"<(?!!--)|\r", "x", text)):
+        start, end = token.map or (0, 0)
+        if token.type == "fence":
+            lines[start:end] = ["x" * len(line) for line in lines[start:end]]
+        elif token.type in ("inline", "code_block"):
+            lines[start:end] = _LITERAL.sub(cover, "\n".join(lines[start:end])).split("\n")
+    return "\n".join(lines)
+
+
+def _without(pattern: re.Pattern[str], mark: str, text: str, mask: str) -> tuple[str, str]:
+    spans = [m.span() for m in pattern.finditer(mask) if m.groupdict().get("open") is None]
+
+    def cut(source: str) -> str:
+        parts, done = [], 0
+        for start, end in spans:
+            parts += [source[done:start], mark, "\n" * source.count("\n", start, end)]
+            done = end
+        return "".join([*parts, source[done:]])
+
+    return cut(text), cut(mask)
 
 
 def without_hidden(text: str) -> str:
     """Comments are gone, and each struck-out passage is `STRUCK`. Code stays as it is."""
-
-    def hide(match: re.Match[str]) -> str:
-        if match["code"]:
-            return match[0]
-        return STRUCK * bool(match["struck"]) + "\n" * match[0].count("\n")
-
-    return _HIDDEN.sub(hide, text.replace(STRUCK, ""))
+    text = text.replace(STRUCK, "")
+    if not _MAY_HIDE.search(text):
+        return text
+    mask = _masked(text)
+    for pattern in (*_COMMENTS, *_STRIKES):
+        text, mask = _without(pattern, STRUCK if pattern in _STRIKES else "", text, mask)
+    return text
 
 
 def is_struck(text: str) -> bool:

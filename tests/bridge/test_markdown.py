@@ -15,7 +15,7 @@ SPLITS = {
     "code": ("- Build it\n```\nmake\n```", ["Build it\n\n```\nmake\n```"]),
     "example": (
         "Name tests well.\n\nExample:\n\n```\ntest_adds\n```",
-        ["Name tests well.\n\nExample:\n```\ntest_adds\n```"],
+        ["Name tests well.\nExample:\n```\ntest_adds\n```"],
     ),
     "lead-in": (
         "Never:\n- push straight to the main branch\n- skip hooks",
@@ -34,8 +34,8 @@ SPLITS = {
     "back reference": ("Pin it.\n\nThis helps CI.", ["Pin it.\n\nThis helps CI."]),
     "quote": ("> Ask first.", ["Ask first."]),
     "html": ("<details>\n<summary>Ports</summary>\nAPI is 80\n</details>", ["Ports:\nAPI is 80"]),
-    "tag as label": ("<never>\n\n- Force push\n</never>", ["never:\n- Force push"]),
-    "comments": ("<!-- toc -->\n\n<!-- Ask Bo first -->", ["<!-- Ask Bo first -->"]),
+    "tag as label": ("<never>\n\n- Force push\n</never>", ["<never>\n\n- Force push\n</never>"]),
+    "comments": ("<!-- toc -->\n\n<!-- Ask Bo first -->", []),
     "bare headings": ("## Never force push\n## Scratchpad", ["Never force push"]),
     "cjk": ("## 测试\n- 提交前运行测试", ["测试: 提交前运行测试"]),
     "rules, not frontmatter": ("---\nAsk first.\n\n---\nBe brief.", ["Ask first.", "Be brief."]),
@@ -49,10 +49,11 @@ def test_each_memory_makes_sense_alone(project, source, expected):
     assert project.texts("CLAUDE.md", source) == expected
 
 
-def test_a_long_paragraph_is_cut_between_sentences(project):
-    source = " ".join(f"Service number {n} has its own queue." for n in range(50))
-    texts = project.texts("CLAUDE.md", source)
-    assert (len(texts), " ".join(texts)) == (2, source)
+def test_a_long_paragraph_is_cut_between_sentences_and_each_piece_keeps_the_first(project):
+    sentences = [f"Service number {n} has its own queue." for n in range(80)]
+    texts = project.texts("CLAUDE.md", " ".join(["None of this is true.", *sentences]))
+    firsts, rests = zip(*(text.split("\n") for text in texts), strict=True)
+    assert (firsts, " ".join(rests)) == (("None of this is true.",) * 3, " ".join(sentences))
 
 
 def test_instructions_are_strategic_and_placed_in_their_file(project):
@@ -71,7 +72,7 @@ def test_instructions_are_strategic_and_placed_in_their_file(project):
         ("globs: [*.ts, '*.js']", ("*.ts", "*.js")),
         ('paths:\n  - "a/**"\n  - *.py', ("a/**", "*.py")),
         ("applyTo: 'a/**,b/**'", ("a/**", "b/**")),
-        ("description: Web: rules\nglobs:", ()),
+        ("author: Web: team\nglobs:", ()),
         ("globs: *.ts\nalwaysApply: true", ()),
     ],
 )

@@ -63,4 +63,4 @@ def test_no_statement_is_lost_and_a_second_import_adds_nothing(project: Project,
 
     assert [" ".join(line) for line in statements(path) if not kept(line)] == []
     again = project.run(name)
-    assert (again.records, again.gone, again.problems) == ([], [], [])
+    assert (again.records, again.gone, again.problems) == ([], [], plan.problems)
