@@ -47,8 +47,12 @@ class Include:
 
 def _scope(page: Page, format: Format, origin: Origin) -> tuple[str, ...]:
     folder = governed_folder(origin.relative)
+    if format == "memory":
+        # Notes in `docs/` are the project's. Those that lie deeper are a part's, or sample data.
+        folder = re.sub(r"(?i)(^|/)memory(-bank)?(/.*)?$", "", folder)
+        folder = folder if "/" in folder else ""
     # A rule file speaks for its folder only from a tool's own folder there.
-    if format != "instructions" and not (format == "rules" and "/." in origin.relative):
+    elif format != "instructions" and not (format == "rules" and "/." in origin.relative):
         folder = ""
     always = page.text("alwaysapply").lower() in ("true", "yes", "on", "1")
     globs = () if always else page.globs

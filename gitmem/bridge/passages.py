@@ -222,10 +222,11 @@ def _over_sections(paragraphs: Sequence[Block], *, is_opening: bool) -> list[Blo
     """Of the paragraphs just above a sub-heading, those that may lead into what is under it.
     Where a label stands over more text than a lead-in has, the two are a passage of their own."""
     labels = [n for n, block in enumerate(paragraphs) if style(block)]
+    under = paragraphs[labels[-1] + 1 :] if labels else []
     one, several = (_OPENING, _OPENING) if is_opening else (_POSSIBLY_ONE * 2, LONGEST_LEAD)
     if not labels:
         start = len(paragraphs) - (0 < size_of(paragraphs[-1:]) <= one)
-    elif size_of(paragraphs[labels[-1] + 1 :]) <= _POSSIBLY_ONE:
+    elif size_of(under) <= (_POSSIBLY_ONE if len(under) == 1 else _OPENING):
         start = labels[-1]
     else:
         return []

@@ -137,7 +137,7 @@ def test_the_description_of_a_project_is_said_once(project):
 
 
 def test_a_labelled_passage_does_not_govern_the_sections_below(project):
-    source = f"**In development**\n\n{FILLER}\n\n{FILLER}\n\nTest as you like.\n\n## Live\n- Ask"
+    source = f"**In development**\n\n{FILLER}\n\nTest as you like.\n\n## Live\n- Ask"
     assert project.texts("AGENTS.md", source)[-1] == "Live: Ask"
 
 
@@ -175,6 +175,18 @@ def test_a_rule_files_description_is_its_condition(project):
 def test_what_only_a_user_may_call_for_says_so(project, name, header):
     [text] = project.texts(name, f"---\n{header}\n---\nDrop the database.")
     assert "Only when the user asks" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "paths"),
+    [
+        ("bench/corpus/MEMORY.md", ("bench/corpus/**",)),
+        ("apps/web/memory-bank/progress.md", ("apps/web/**",)),
+        ("docs/memory-bank/progress.md", ()),
+    ],
+)
+def test_notes_deep_in_the_tree_speak_for_their_folder(project, name, paths):
+    assert [record.paths for record in project.read(name, "- Written in Rust")] == [paths]
 
 
 def test_a_comment_above_the_frontmatter_keeps_the_scope(project):
