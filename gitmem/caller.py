@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gitmem.agent_signs import calling_agent
-from gitmem.errors import InvalidInput
+from gitmem.errors import InvalidInput, Refused
 from gitmem.model.actor import is_person, parse_actor, person
 from gitmem.model.dates import parse_time
 from gitmem.store.code import Checkout
@@ -29,6 +29,11 @@ class Caller:
     @property
     def is_person(self) -> bool:
         return is_person(self.actor)
+
+
+def require_person(caller: Caller, verb: str) -> None:
+    if not caller.is_person:
+        raise Refused(f"only a person can {verb}; ask one to run this command")
 
 
 def current_actor(checkout: Checkout) -> str:

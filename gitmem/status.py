@@ -25,11 +25,11 @@ from gitmem.model.record import STANDING
 from gitmem.model.text import count, decode
 from gitmem.store.store import BRANCH
 from gitmem.team import hooks
-from gitmem.team.review import waiting
 from gitmem.team.sync import unshared_count
 from gitmem.upkeep import jobs
 from gitmem.upkeep.report import Job
 from gitmem.workspace import Workspace
+from gitmem.write.proposing import waiting
 
 _LONGEST_EXPORT = 1_000_000
 _GRACE = timedelta(hours=1)

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from gitmem.acts.change import Change
-from gitmem.caller import Caller
+from gitmem.caller import Caller, require_person
 from gitmem.errors import NotFound, Refused, StoreError
 from gitmem.evals import running
 from gitmem.evals.cases import cases_in, files_in
@@ -21,7 +21,6 @@ from gitmem.model.audit import Act
 from gitmem.model.case import Case
 from gitmem.model.secrets import field_lines, possible_secret, refuse_secret
 from gitmem.model.text import one_line
-from gitmem.team.review import require_person
 from gitmem.workspace import Workspace
 from gitmem.write.commit import commit_act, parse_reason, store_of
 

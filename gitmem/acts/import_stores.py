@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from gitmem.bridge.draft import Draft
-from gitmem.caller import Caller
+from gitmem.caller import Caller, require_person
 from gitmem.errors import InvalidInput
 from gitmem.model.fields import build_record
 from gitmem.model.record import STANDING, Record, StoreName
 from gitmem.model.secrets import field_lines, possible_secret
 from gitmem.model.text import tidy
 from gitmem.store.code import Checkout
-from gitmem.team.review import require_person
 from gitmem.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from gitmem.audit.story import id_in_history
-from gitmem.caller import Caller
+from gitmem.caller import Caller, require_person
 from gitmem.errors import GitmemError, InvalidInput, NotFound, Refused
 from gitmem.model import codec
 from gitmem.model.audit import Act, format_message
@@ -19,7 +19,7 @@ from gitmem.purge.traces import GONE, Traces
 from gitmem.store import signing, trees
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
-from gitmem.team import publishing, review, sync
+from gitmem.team import publishing, sync
 from gitmem.workspace import Workspace
 from gitmem.write.building import signature
 from gitmem.write.commit import parse_reason, store_of
@@ -158,7 +158,7 @@ def _overwrite(
 
 
 def purge(workspace: Workspace, caller: Caller, asked: str, why: str | None) -> Purged:
-    review.require_person(caller, "purge a memory")
+    require_person(caller, "purge a memory")
     reason, (id, homes) = parse_reason(why), _homes(workspace, asked)
     entry = workspace.catalog.get(id)
     if entry and Traces(id, [(entry.path, codec.render(entry.record))]).is_in(reason):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from gitmem.acts.change import Change
 from gitmem.audit.events import Revision, revisions
 from gitmem.audit.story import events_of
-from gitmem.caller import Caller
+from gitmem.caller import Caller, require_person
 from gitmem.errors import NotFound, Refused
 from gitmem.learn.frictions import commit_settling
 from gitmem.model import lifecycle, ticket
@@ -107,7 +107,7 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
 
     is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
     if is_publication:
-        review.require_person(caller, "undo a publish")
+        require_person(caller, "undo a publish")
     if is_publication and not publishing.is_pushed(store, commit.oid):
         return Change.of(about, "undone", publishing.take_back(workspace, caller, commit))
 
@@ -131,7 +131,7 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
     if not (written := mending.mend(workspace, caller, store, commit, plan)):
         others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
         if not all(map(is_memory_path, others)):
-            review.require_person(caller, "undo a verdict, or a change of the policy")
+            require_person(caller, "undo a verdict, or a change of the policy")
         written = commit_settling(workspace, caller, store.name, plan)
     review.shelve_settled(store)
     if is_publication and written.commit:

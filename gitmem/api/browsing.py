@@ -12,6 +12,7 @@ from gitmem.acts.change import Change
 from gitmem.api.handle import several, up_to_date
 from gitmem.api.memory import Memory
 from gitmem.audit.events import Event
+from gitmem.caller import require_person
 from gitmem.context.asking import Occasion
 from gitmem.context.inspecting import Placement
 from gitmem.errors import InvalidInput
@@ -36,7 +37,7 @@ class Browsing(Memory):
     def _looking(self) -> date:
         """Today, for a person."""
         caller = self._caller()
-        review.require_person(caller, "browse the memory")
+        require_person(caller, "browse the memory")
         return caller.now.date()
 
     def _corpus_of(self, as_of: _Moment) -> tuple[Corpus, date]:

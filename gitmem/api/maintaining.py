@@ -7,6 +7,7 @@ from gitmem.acts import evaluating
 from gitmem.acts.change import Change
 from gitmem.acts.evaluating import Evaluated
 from gitmem.api.handle import Handle, several, up_to_date
+from gitmem.caller import require_person
 from gitmem.context import guards
 from gitmem.errors import InvalidInput, NotFound, Refused
 from gitmem.ledger import activity
@@ -18,7 +19,6 @@ from gitmem.loops.scoring import Criteria
 from gitmem.model.audit import Act
 from gitmem.model.dates import parse_day_past
 from gitmem.model.guard import has_guard
-from gitmem.team.review import require_person
 from gitmem.upkeep import jobs, journals, revising
 from gitmem.upkeep.journals import Journal
 from gitmem.upkeep.report import Job, JobReport

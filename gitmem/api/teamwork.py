@@ -6,6 +6,7 @@ from gitmem.acts import purging, skills
 from gitmem.acts.change import Change
 from gitmem.acts.purging import Purged
 from gitmem.api.handle import Handle, up_to_date
+from gitmem.caller import require_person
 from gitmem.model.fields import parse_store
 from gitmem.model.record import StoreName
 from gitmem.team import checking, guarding, hooks, publishing, review, sync
@@ -67,7 +68,7 @@ class Teamwork(Handle):
     @up_to_date
     def proposals(self, name: str | None = None) -> Sequence[Proposal]:
         """What waits for approval, oldest first, or the one with this name. For people only."""
-        review.require_person(self._caller(), "review proposals")
+        require_person(self._caller(), "review proposals")
         return (
             review.proposals(self._workspace)
             if name is None
@@ -132,5 +133,5 @@ class Teamwork(Handle):
 
     def uninstall_hooks(self) -> Installed:
         """For people only."""
-        review.require_person(self._caller(), "remove the hooks")
+        require_person(self._caller(), "remove the hooks")
         return hooks.uninstall(self._workspace.checkout)

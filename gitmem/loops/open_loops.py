@@ -9,8 +9,8 @@ from gitmem.model import loops
 from gitmem.model.outcomes import failure_note
 from gitmem.model.text import one_line
 from gitmem.store import history
-from gitmem.team.review import waiting
 from gitmem.workspace import Workspace
+from gitmem.write.proposing import waiting
 
 _LATELY = timedelta(days=14)
 _LENGTH = 90

@@ -6,8 +6,8 @@ from gitmem.audit.events import Event
 from gitmem.audit.landings import events_in
 from gitmem.caller import Caller
 from gitmem.store import history
-from gitmem.team.review import waiting
 from gitmem.workspace import Workspace
+from gitmem.write.proposing import waiting
 
 # An import may write thousands of files, and reading them all would take seconds.
 _MOST_FILES = 20

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from gitmem.audit.events import revisions
-from gitmem.caller import Caller
+from gitmem.caller import Caller, require_person
 from gitmem.errors import Refused, StoreError
 from gitmem.model import lifecycle
 from gitmem.model.actor import GITMEM
@@ -95,7 +95,7 @@ def push_proposals(
         raise Refused(f"that proposal is in the {kept} store, and is reviewed there")
     remote = sync.remote_of(workspace, store, remote_name)
     if remote and not remote.is_turned_on:
-        review.require_person(caller, "push to a remote for the first time")
+        require_person(caller, "push to a remote for the first time")
 
     def chosen_ones() -> list[Proposal]:
         found = [review.find(workspace, name)] if name else review.proposals(workspace)
@@ -139,7 +139,7 @@ def push_proposals(
 
 def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> tuple[str, Written]:
     """Copy a memory to the project store under its id. Its private history stays behind."""
-    review.require_person(caller, "publish a private memory")
+    require_person(caller, "publish a private memory")
     reason, entry = parse_reason(why), workspace.catalog.find(id)
     if (source := store_of(entry)) == "project":
         return entry.id, Written()

@@ -1,13 +1,13 @@
 """Proposals, as a person sees and settles them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from gitmem.audit import private_words
 from gitmem.audit.events import Revision, revisions
-from gitmem.caller import Caller
+from gitmem.caller import Caller, require_person
 from gitmem.errors import NotFound, Refused
 from gitmem.learn import comparing, frictions
 from gitmem.learn.frictions import commit_settling
@@ -25,7 +25,7 @@ from gitmem.store.store import Store
 from gitmem.team.check import Checker
 from gitmem.workspace import Workspace
 from gitmem.write.commit import Written, commit_act, parse_reason
-from gitmem.write.proposing import PREFIX, branches, ticket_at
+from gitmem.write.proposing import PREFIX, is_waiting, ticket_at, waiting
 
 # A settled proposal's commit is kept here, so that an undo can put it up again.
 _SHELF = "refs/gitmem/settled/"
@@ -48,23 +48,6 @@ class Proposal:
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"time": format_time(self.time), "branch": PREFIX + self.name}
-
-
-def require_person(caller: Caller, verb: str) -> None:
-    if not caller.is_person:
-        raise Refused(f"only a person can {verb}; ask one to run this command")
-
-
-def _is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
-    settled = ticket_at(store, tip, name)
-    return not settled.is_settled if settled else not history.is_ancestor(store.git, commit, tip)
-
-
-def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
-    for store in workspace.stores.values():
-        for name, commit in branches(store).items():
-            if _is_waiting(store, store.tip() or "", name, commit):
-                yield store, name, commit
 
 
 def as_one_commit(store: Store, commit: str) -> history.Commit:
@@ -136,7 +119,7 @@ def shelve_settled(store: Store) -> None:
 
 
 def _verdict(store: Store, proposal: Proposal, state: str, reason: str) -> dict[str, bytes]:
-    if not _is_waiting(store, store.tip() or "", proposal.name, proposal.commit):
+    if not is_waiting(store, store.tip() or "", proposal.name, proposal.commit):
         raise Refused(f"{proposal.name} has just been settled by someone else")
     described = ticket_at(store, proposal.commit, proposal.name) or Ticket(
         proposal.name, by=proposal.actor

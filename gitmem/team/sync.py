@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from gitmem.caller import Caller
+from gitmem.caller import Caller, require_person
 from gitmem.errors import GitmemError, InvalidInput, Refused, StoreError
 from gitmem.learn import comparing, frictions
 from gitmem.model import lawful
@@ -318,7 +318,7 @@ def sync(
 ) -> Synced:
     """`also_leaving` gives the tips of other branches that the caller is about to push."""
     if answer:
-        review.require_person(caller, "say what is shared")
+        require_person(caller, "say what is shared")
     if store == "private":
         raise Refused(
             "the private store never leaves this machine; `gitmem publish` moves a memory"

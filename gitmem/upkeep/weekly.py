@@ -20,7 +20,7 @@ from gitmem.team import review
 from gitmem.upkeep import consolidating, folding, ladder, merging, placing
 from gitmem.upkeep.days import active_days, sure_day
 from gitmem.upkeep.report import JobStep, Run
-from gitmem.write.proposing import branches, ticket_at, tickets
+from gitmem.write.proposing import branches, ticket_at, tickets, waiting
 
 LAPSES = timedelta(days=30)
 _WEEK = timedelta(days=7)
@@ -48,7 +48,7 @@ def _lapsing(run: Run, store: Store) -> Act | None:
     # Asking git what still waits is the costly part, and most nights nothing is old enough.
     if old and sure_day(run.today, active_days(run)) != run.today:
         return None
-    found = review.waiting(run.workspace) if old else ()
+    found = waiting(run.workspace) if old else ()
     waiting = {name for where, name, _ in found if where is store}
     if not (old := [one for one in old if one.name in waiting]):
         return None

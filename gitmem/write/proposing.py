@@ -16,6 +16,7 @@ from gitmem.model.record import COUNTS, UNVOUCHED, Record
 from gitmem.model.rights import content_changes
 from gitmem.model.text import one_line
 from gitmem.model.ticket import Ticket
+from gitmem.store import history
 from gitmem.store.store import Store
 from gitmem.workspace import Workspace
 from gitmem.write.building import build_commit
@@ -73,6 +74,18 @@ def tickets(store: Store, tip: str) -> Iterator[tuple[Ticket, str | None]]:
             yield settled, None
         elif name in waiting and (open_one := ticket_at(store, waiting[name], name)):
             yield open_one, waiting[name]
+
+
+def is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
+    settled = ticket_at(store, tip, name)
+    return not settled.is_settled if settled else not history.is_ancestor(store.git, commit, tip)
+
+
+def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
+    for store in workspace.stores.values():
+        for name, commit in branches(store).items():
+            if is_waiting(store, store.tip() or "", name, commit):
+                yield store, name, commit
 
 
 def _essence(workspace: Workspace, store: Store, act: Act) -> tuple[str, str]:
