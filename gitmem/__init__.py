@@ -8,14 +8,14 @@ __version__ = "0.2.0"
 
 TYPE_CHECKING = False  # importing `typing` would double the cost of importing gitmem
 if TYPE_CHECKING:
-    from gitmem.api.exports import *  # noqa: F403
+    from gitmem.exports import *  # noqa: F403
 
 
 def __getattr__(name: str) -> object:
     if name == "__all__" or name[:1].isupper():
         from importlib import import_module
 
-        api = import_module("gitmem.api.exports")
+        api = import_module("gitmem.exports")
         if hasattr(api, name):
             return getattr(api, name)
     raise AttributeError(f"module 'gitmem' has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""How the memory stands: what is stored, and what is amiss."""
+"""How the memory stands: what is stored, what is amiss, and the fix for each."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -8,28 +8,33 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
-from gitmem.bridge.discover import recognised
-from gitmem.bridge.draft import Problem
-from gitmem.errors import InvalidInput
-from gitmem.hosts.includes import is_only_mentions
-from gitmem.hosts.marks import without_own_output
-from gitmem.index import entailment
-from gitmem.index.embedder import ModelUnavailable
-from gitmem.ledger import activity
-from gitmem.ledger.activity import Activity
-from gitmem.loops.open_loops import OpenLoop, open_loops
-from gitmem.model.dates import format_time
-from gitmem.model.layout import POLICY_PATH
-from gitmem.model.policy import FORMAT_VERSION
-from gitmem.model.record import STANDING
-from gitmem.model.text import count, decode
+from gitmem import channel
+from gitmem.agents.connect import diagnosis
+from gitmem.agents.connect.diagnosis import Finding
+from gitmem.importing.draft import Problem
+from gitmem.importing.formats import recognised
+from gitmem.index.ledger import activity
+from gitmem.index.ledger.activity import Activity
+from gitmem.index.ledger.conversations import KEPT
+from gitmem.index.models import entailment
+from gitmem.index.models.embedder import ModelUnavailable
+from gitmem.index.workspace import Workspace
+from gitmem.learning.open_loops import OpenLoop, open_loops
+from gitmem.recall.context.agent_files import is_only_mentions
+from gitmem.recall.context.marks import without_own_output
+from gitmem.records.dates import format_time
+from gitmem.records.errors import InvalidInput
+from gitmem.records.layout import POLICY_PATH
+from gitmem.records.policy import FORMAT_VERSION
+from gitmem.records.record import STANDING
+from gitmem.records.text import count, decode
+from gitmem.remember.proposals import waiting
+from gitmem.store import history
 from gitmem.store.store import BRANCH
-from gitmem.team import hooks
-from gitmem.team.sync import unshared_count
+from gitmem.team.git_hooks import install
+from gitmem.team.sync.run import unshared_count
 from gitmem.upkeep import jobs
 from gitmem.upkeep.report import Job
-from gitmem.workspace import Workspace
-from gitmem.write.proposing import waiting
 
 _LONGEST_EXPORT = 1_000_000
 _GRACE = timedelta(hours=1)
@@ -175,7 +180,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         suspects=dict(workspace.catalog.suspects),
         activity=_latest_activity(workspace, now),
         open_loops=(
-            *(OpenLoop("hook", *problem) for problem in hooks.problems(workspace.checkout)),
+            *(OpenLoop("hook", *problem) for problem in install.problems(workspace.checkout)),
             *open_loops(workspace, now),
             *_jobs_amiss(workspace, now),
         ),
@@ -193,3 +198,88 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         importable=_importable(workspace),
         problems=tuple(problems),
     )
+
+
+_DAEMON_SECONDS = 5
+_CLOCK_SKEW = timedelta(days=1)
+_FIXES = {
+    "hook": "the agent went on without memory; if it recurs, run `gitmem daemon start`",
+    "checkpoint": "the next compaction tries again",
+    "nightly": "run `gitmem run nightly` to see it for yourself",
+    "weekly": "run `gitmem run weekly` to see it for yourself",
+    "sync": "run `gitmem sync` to see it for yourself",
+}
+
+
+def of_memory(overview: Overview) -> Iterator[Finding]:
+    yield Finding(
+        "memory", True, f"{overview.branch} opens, with {overview.memories:,} in all stores"
+    )
+    for problem in overview.problems:
+        yield Finding("memory", False, str(problem), "mend that file in a checkout of gitmem/main")
+    if overview.model_problem and overview.model != "none":
+        yield Finding("model", False, overview.model_problem, "run `gitmem init`, with a network")
+    else:
+        yield Finding("model", True, overview.model_problem or f"{overview.model} loads")
+    if overview.entailment_problem:
+        fix = "run `gitmem init`, with a network, or `gitmem policy sameness.entailment false`"
+        yield Finding("model", False, overview.entailment_problem, fix)
+    for loop in overview.open_loops:
+        if loop.kind == "hook":
+            cause, _, fix = loop.text.partition("; ")
+            yield Finding(f"git's {loop.id}", False, cause, fix)
+    if overview.paused:
+        yield Finding(
+            "capture", False, "it is paused, so nothing is learned", "run `gitmem resume`"
+        )
+
+
+def of_branches(workspace: Workspace, now: datetime) -> Iterator[Finding]:
+    for rewind in workspace.rewinds():
+        cause, _, fix = rewind.partition("; ")
+        yield Finding("memory", False, cause, fix)
+    store = workspace.stores["project"]
+    newest = next(history.commits(store.git, "--no-walk", store.tip() or ""))
+    if newest.time > now + _CLOCK_SKEW:
+        cause = f"it is {format_time(now)}, but the last commit is dated {format_time(newest.time)}"
+        fix = "set the clock that is wrong; `gitmem undo` takes back what a job retired by it"
+        yield Finding("clock", False, cause, fix)
+
+
+def of_daemon(repository: Path) -> Finding:
+    if channel.is_switched_off():
+        return Finding("daemon", True, "GITMEM_NO_DAEMON is set, so hooks search by keywords")
+    with suppress(FileNotFoundError):
+        if not channel.is_ours(folder := channel.run_folder()):
+            return Finding("daemon", False, f"{folder} is not yours alone", "remove that folder")
+    with suppress(channel.Lost):
+        here = str(repository.resolve())
+        if channel.ask(here, "status", wait=_DAEMON_SECONDS, timeout=_DAEMON_SECONDS):
+            return Finding("daemon", True, "it is running")
+    return Finding("daemon", True, "it is not running, and the next hook starts it")
+
+
+def of_agents(root: Path | None) -> list[Finding]:
+    unconnected = Finding(
+        "agents",
+        False,
+        "none is connected",
+        "run `gitmem connect claude-code`, or codex, gemini or cursor",
+    )
+    return diagnosis.diagnose(root) or [unconnected]
+
+
+def of_use(workspace: Workspace, overview: Overview, now: datetime) -> Iterator[Finding]:
+    """Only a hook that has run proves the whole chain."""
+    seen = workspace.ledger.conversations.since(now - KEPT)
+    for agent in diagnosis.connected(workspace.checkout.work_tree):
+        last = next((c.last for c in seen if c.agent == agent), None)
+        detail = (
+            f"its last hook ran at {last}" if last else "no hook has run yet; start a conversation"
+        )
+        yield Finding(f"{agent} use", True, detail)
+    for latest in overview.activity:
+        is_outlived = latest.what == "hook" and bool(seen) and seen[0].last > latest.time
+        if not (latest.ok or is_outlived or latest.detail.startswith("skipped")):
+            fix = _FIXES.get(latest.what, "run `gitmem daemon stop`; it starts afresh on demand")
+            yield Finding(latest.what, False, f"at {latest.time}, {latest.detail}", fix)

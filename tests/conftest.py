@@ -7,10 +7,11 @@ import pygit2
 import pytest
 from hypothesis import settings
 
-from gitmem.agent_signs import MARKS
-from gitmem.index import database, entailment
-from gitmem.index.embedder import Embedder, ModelUnavailable
-from gitmem.places import model_folder
+from gitmem.index import database
+from gitmem.index.models import entailment
+from gitmem.index.models.embedder import Embedder, ModelUnavailable
+from gitmem.index.request import MARKS
+from gitmem.store.folders import model_folder
 from tests.repos import AGENT, FACT, ROOT, Repo, Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

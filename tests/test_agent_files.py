@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import frontmatter
 import pytest
 
-from gitmem.bridge.sources import read_sources
-from gitmem.errors import GitmemError
-from gitmem.hosts.exporting import write_for_agents, write_skills
-from gitmem.hosts.marks import BLOCK_BEGIN, BLOCK_END
-from gitmem.model.fields import build_record
+from gitmem.agents.export.files import write_for_agents, write_skills
+from gitmem.importing.sources import read_sources
+from gitmem.recall.context.marks import BLOCK_BEGIN, BLOCK_END
+from gitmem.records.errors import GitmemError
+from gitmem.records.fields import build_record
 from tests.repos import Repo
 
 NOW = datetime(2026, 3, 3, tzinfo=UTC)

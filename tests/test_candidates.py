@@ -1,7 +1,7 @@
 import pytest
 
-from gitmem.bridge.candidates import from_turns
-from gitmem.hosts.transcripts import Turn
+from gitmem.importing.candidates import from_turns
+from gitmem.importing.transcripts import Turn
 from tests.repos import AGENT
 from tests.signals.conversations import claude, codex, folder_of, record, save
 

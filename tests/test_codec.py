@@ -6,11 +6,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gitmem.errors import InvalidInput
-from gitmem.model import codec
-from gitmem.model.audit import Act, format_message, parse_message
-from gitmem.model.fields import build_record, with_fields
-from gitmem.model.text import printable
+from gitmem.records import codec
+from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import build_record, with_fields
+from gitmem.records.plan import Act, format_message, parse_message
+from gitmem.records.text import printable
 
 FILE = """\
 ---

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gitmem import __version__
-from gitmem.hosts import entries, launcher
-from gitmem.hosts.connecting import usage_skill
-from gitmem.hosts.json_text import JsonText
-from gitmem.hosts.profiles import AGENTS, USAGE_SKILL
+from gitmem.agents.connect import entries
+from gitmem.agents.connect.json_text import JsonText
+from gitmem.agents.connect.run import usage_skill
+from gitmem.agents.profiles import AGENTS, USAGE_SKILL
 from tests.repos import ROOT, Repo
 
 PLUGIN = ROOT / "plugin"
@@ -191,8 +191,8 @@ def test_the_hook_finds_gitmem_off_the_path_and_never_blocks(fresh, home):
         done = subprocess.run(command, shell=True, env=env, capture_output=True, input=b"{}")
         return done.returncode, done.stdout.decode(), done.stderr
 
-    hook = launcher.hook_command("codex")
-    assert run(hook) == (0, "", b"") and run(launcher.hook_command("cursor")) == (0, "{}\n", b"")
+    hook = entries.hook_command("codex")
+    assert run(hook) == (0, "", b"") and run(entries.hook_command("cursor")) == (0, "{}\n", b"")
     fresh.run("connect", "codex")
     assert run(hook.replace("hook codex", "--version"))[1] == f"gitmem {__version__}\n"
     (home / ".gitmem/bin/gitmem").write_text("#!/bin/sh\necho broken >&2; exit 2\n")
@@ -201,7 +201,7 @@ def test_the_hook_finds_gitmem_off_the_path_and_never_blocks(fresh, home):
 
 def test_a_connection_made_on_windows_is_known_elsewhere(fresh, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(launcher, "_on_windows", lambda: True)
+        patch.setattr(entries, "_on_windows", lambda: True)
         fresh.run("connect", "gemini")
     assert read(fresh, GEMINI)["mcpServers"]["gitmem"]["command"] == "cmd"
     fresh.run("connect", "gemini")

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from gitmem.context.scopes import covers
+from gitmem.recall.context.scopes import covers
 from tests.repos import AGENT
 from tests.talks import Talk, is_denied, told
 

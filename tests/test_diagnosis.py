@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from gitmem.hosts import diagnosis, entries, settings, trust
-from gitmem.hosts.connecting import connect
-from gitmem.hosts.diagnosis import connected, diagnose
-from gitmem.hosts.profiles import AGENTS, USAGE_SKILL
+from gitmem.agents.connect import diagnosis, entries, settings, trust
+from gitmem.agents.connect.diagnosis import connected, diagnose
+from gitmem.agents.connect.run import connect
+from gitmem.agents.profiles import AGENTS, USAGE_SKILL
 from tests.repos import Repo
 
 LOCAL = ".claude/settings.local.json"

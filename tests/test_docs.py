@@ -6,7 +6,7 @@ import re
 import typer.main
 
 from gitmem.cli.app import app
-from gitmem.model.policy import Policy, parse_policy, settings
+from gitmem.records.policy import Policy, parse_policy, settings
 from tests.repos import ROOT
 
 REFERENCE = ROOT / "docs" / "commands.md"

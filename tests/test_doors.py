@@ -18,8 +18,8 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
 from gitmem import channel
+from gitmem.agents import protocol
 from gitmem.daemon import listener
-from gitmem.hosts import events
 from tests.repos import SHARED, variables
 from tests.talks import Talk, told
 
@@ -119,7 +119,7 @@ def test_a_result_of_unknown_shape_is_neither_a_success_nor_a_failure(agent):
         {"hook_event_name": "PostToolUseFailure"},
     ):
         event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", **result}
-        assert events.parse(agent, event).failed is None, result
+        assert protocol.parse(agent, event).failed is None, result
 
 
 def test_real_results_keep_their_verdict():
@@ -134,7 +134,7 @@ def test_real_results_keep_their_verdict():
         "gemini-cli/AfterTool-shell-failed": True,
     }.items():
         event = json.loads((folder / f"{name}.json").read_bytes())
-        assert events.parse(name.split("/")[0].removesuffix("-cli"), event).failed is failed
+        assert protocol.parse(name.split("/")[0].removesuffix("-cli"), event).failed is failed
 
 
 def test_without_a_daemon_or_a_model_a_hook_goes_by_keywords(repo, tmp_path):
@@ -165,7 +165,7 @@ def test_a_damaged_ledger_is_made_anew(repo):
 
 
 def test_the_hook_client_imports_next_to_nothing():
-    script = "import sys; old = set(sys.modules); import gitmem.cli, gitmem.agents.hook_client; "
+    script = "import sys; old = set(sys.modules); import gitmem.cli, gitmem.cli.hook_client; "
     script += "print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {name for name in loaded if not name.startswith("gitmem")} <= {"_socket"}

@@ -9,18 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gitmem
-from gitmem import sameness
-from gitmem.index import embedder, nearness
-from gitmem.index.corpus import Corpus
-from gitmem.index.nearness import Nearness
-from gitmem.model import front
-from gitmem.model.fields import record_from_json
-from gitmem.model.policy import DEFAULT_MODEL
-from gitmem.places import model_folder
-from gitmem.recall.keywords import score_keywords
-from gitmem.recall.order import best_first
-from gitmem.sameness import evidence, judge, opinion
-from gitmem.store import trees
+from gitmem.index import corpus
+from gitmem.index.corpus import Corpus, Nearness
+from gitmem.index.models import embedder
+from gitmem.recall.relevance import score_keywords
+from gitmem.recall.search import best_first
+from gitmem.records import frontmatter
+from gitmem.records.fields import record_from_json
+from gitmem.records.policy import DEFAULT_MODEL
+from gitmem.remember import sameness
+from gitmem.remember.sameness import evidence, judge, opinion
+from gitmem.store import history
+from gitmem.store.folders import model_folder
 from gitmem.store.objects import FILE_MODE, TreeEntry
 from gitmem.store.store import Store
 from tests.benchmarks.speed import texts
@@ -41,7 +41,7 @@ def test_sign_bits_find_the_nearest_of_each_class(monkeypatch):
     vectors = topics[chance.integers(50, size=8000)] + chance.normal(size=(8000, 384))
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
     classes = np.where(np.arange(8000) % 100, 1, 2)
-    monkeypatch.setattr(nearness, "ALL_EXACT_UP_TO", 3000)
+    monkeypatch.setattr(corpus, "ALL_EXACT_UP_TO", 3000)
     table = Nearness()
     for rows in np.split(np.arange(8000), 4):
         table.reserve(rows[-1] + 1)
@@ -89,7 +89,7 @@ def test_a_corpus_that_followed_changes_scores_as_a_new_one(repo, monkeypatch):
 def test_simple_frontmatter_reads_as_yaml_does(pairs):
     def read(source):
         try:
-            return front.load(source)
+            return frontmatter.load(source)
         except gitmem.GitmemError:
             return None
 
@@ -112,7 +112,7 @@ def test_many_files_make_the_tree_that_single_ones_make(repo):
     entries = {name: TreeEntry(FILE_MODE, oid) for name, oid in zip(names, oids, strict=True)}
     gone = {"README.md": None, "never/there.md": None}
     for parent in (repo.tip, None):
-        singly = trees.with_files(store.objects, parent, entries | gone)
+        singly = history.with_files(store.objects, parent, entries | gone)
         assert store.objects.write_many_files(parent, files | gone) == singly
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gitmem.team.hook_scripts import LINE
-from gitmem.team.hook_slots import git_runs_configured_hooks
+from gitmem.team.git_hooks.scripts import LINE, git_runs_configured_hooks
 from tests.repos import ROOT, Repo
 
 IS_NEW_GIT = git_runs_configured_hooks()

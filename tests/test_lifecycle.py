@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gitmem.audit import events
+from gitmem.recall import events
 from tests.repos import AGENT
 
 

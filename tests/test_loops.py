@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import pytest
 
-from gitmem.errors import InvalidInput
-from gitmem.model.dates import parse_date
+from gitmem.records.dates import parse_date
+from gitmem.records.errors import InvalidInput
 from tests.repos import AGENT
 from tests.talks import Talk, is_denied, told
 from tests.test_nightly import day, statuses

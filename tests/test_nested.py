@@ -5,7 +5,7 @@ from contextlib import chdir
 import pytest
 
 from gitmem import channel
-from gitmem.agents import tools
+from gitmem.cli import mcp_tools
 from tests.repos import FACT, Repo
 from tests.talks import Talk, is_denied, told
 
@@ -58,7 +58,8 @@ def test_the_enclosing_projects_memory_applies_at_every_door(repo, guard, shape)
     assert cited["cites"][0].startswith(f"{inner.path.relative_to(repo.path)}/app.py@")
     with chdir(inner.path):
         assert (
-            tools.call("recall", {"query": "API port"}, "codex", None)["results"][0]["id"] == fact
+            mcp_tools.call("recall", {"query": "API port"}, "codex", None)["results"][0]["id"]
+            == fact
         )
     assert inner.git("branch", "--list", "gitmem/*") == ""
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gitmem.hosts import services
-from gitmem.ledger.marks import Marks
+from gitmem.cli import login_service
+from gitmem.index.ledger.ledger import Marks
 from tests.repos import AGENT
 from tests.talks import Talk
 
@@ -347,9 +347,9 @@ def test_a_missed_job_shows_in_status(repo):
 
 def test_the_service_entry_quotes_the_path_for_each_system(repo):
     odd = Path("/w/a 100% $b&c/.git")
-    assert '"/w/a 100%% $$b&c/.git"' in services.service_for(odd, "linux").content
+    assert '"/w/a 100%% $$b&c/.git"' in login_service.service_for(odd, "linux").content
     assert all(
-        "$b&amp;c" in services.service_for(odd, name).content for name in ("darwin", "win32")
+        "$b&amp;c" in login_service.service_for(odd, name).content for name in ("darwin", "win32")
     )
     assert "gitmem.daemon" in Path(repo.json("daemon", "install")["path"]).read_text()
 

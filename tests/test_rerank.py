@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gitmem.index.embedder import ModelUnavailable
-from gitmem.index.reranker import load_reranker
+from gitmem.index.models.embedder import ModelUnavailable
+from gitmem.index.models.reranker import load_reranker
 
 QUESTION = "How many workers does the importer run?"
 ANSWER = "Raised the importer to 12 parallel workers."

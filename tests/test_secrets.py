@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.model.secrets import (
+from gitmem.records.secrets.scan import (
     field_lines,
     find_secret,
     may_hold_secret,
@@ -163,7 +163,7 @@ def test_time_grows_no_faster_than_the_text(piece):
 
 
 def test_importing_the_scanner_compiles_no_pattern():
-    code = "import re, typing; re._compile = None; import gitmem.model.secrets"
+    code = "import re, typing; re._compile = None; import gitmem.records.secrets.scan"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gitmem.store import config, plain_layout, ref_files, refs
-from gitmem.store.code import discover
+from gitmem.store import checkout, config, refs
+from gitmem.store.checkout import discover
 from tests.repos import Repo
 
 PATTERNS = [
@@ -18,9 +18,9 @@ PATTERNS = [
 
 def by_git(monkeypatch, work):
     with monkeypatch.context() as patch:
-        patch.setattr(plain_layout, "around", lambda *_: None)
+        patch.setattr(checkout, "around", lambda *_: None)
         for name in ("head", "matching", "value_of"):
-            patch.setattr(ref_files, name, lambda *_: None)
+            patch.setattr(refs, name, lambda *_: None)
         return work()
 
 
@@ -40,7 +40,7 @@ def test_a_repository_is_found_where_git_finds_it(fresh, tmp_path, monkeypatch):
             return discover(folder), discover(folder).head()
 
         assert look() == by_git(monkeypatch, look), folder
-    assert plain_layout.around(fresh.path / "src") and plain_layout.around(tmp_path / "linked")
+    assert checkout.around(fresh.path / "src") and checkout.around(tmp_path / "linked")
 
 
 @pytest.mark.parametrize("packed", [False, True])
@@ -60,7 +60,7 @@ def test_refs_are_listed_as_git_lists_them(fresh, monkeypatch, packed):
         return [list(refs.listed(folder, *p).items()) for p in PATTERNS], discover(folder).head()
 
     assert look() == by_git(monkeypatch, look)
-    assert ref_files.matching(folder, *PATTERNS[0])
+    assert refs.matching(folder, *PATTERNS[0])
 
 
 def test_a_changed_setting_is_seen_at_once(fresh, home, monkeypatch):

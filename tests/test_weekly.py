@@ -3,7 +3,7 @@ import sys
 import frontmatter
 import pytest
 
-from gitmem.upkeep.merging import with_every_detail
+from gitmem.upkeep.suggest_merges import with_every_detail
 from tests.repos import AGENT
 from tests.talks import Talk, is_denied, told
 from tests.test_nightly import day, statuses, work

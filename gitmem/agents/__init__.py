@@ -1,1 +1,1 @@
-"""The doors that agents use: hooks, and the MCP server."""
+"""Coding agents: connecting them, answering their hooks, and exporting to their files."""

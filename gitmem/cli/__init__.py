@@ -6,14 +6,14 @@ import sys
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
-        from gitmem.agents.hook_client import run_hook
+        from gitmem.cli.hook_client import run_hook
 
         run_hook(sys.argv[2:])
         return
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would default to a code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    from gitmem.cli.forwarding import forward
+    from gitmem.cli.forward import forward
 
     if (status := forward(sys.argv[1:])) is not None:
         sys.exit(status)

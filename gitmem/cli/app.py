@@ -11,30 +11,26 @@ from typing import Annotated, Any
 import typer
 
 from gitmem import __version__
-from gitmem.cli import (
-    agent_work,
-    changing,
-    checking,
-    connecting,
+from gitmem.cli import terminal
+from gitmem.cli.commands import (
+    agents,
+    change,
+    check,
     daemon,
     demo,
-    exporting,
     files,
     history,
-    inspecting,
-    learning,
+    inspect,
     loops,
+    outcome,
     project,
-    reading,
+    recall,
     remember,
-    review,
     team,
-    terminal,
-    ui,
     upkeep,
 )
-from gitmem.errors import GitmemError
-from gitmem.places import cache_folder
+from gitmem.records.errors import GitmemError
+from gitmem.store.folders import cache_folder
 
 app = typer.Typer(
     name="gitmem",
@@ -48,28 +44,28 @@ app = typer.Typer(
 _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Everyday": {
         "remember": remember.remember,
-        "recall": reading.recall,
-        "outcome": learning.outcome,
+        "recall": recall.recall,
+        "outcome": outcome.outcome,
         "why": history.why,
         "status": project.status,
     },
     "Look": {
         "known": remember.known,
-        "receipt": learning.receipt,
-        "show": reading.show,
-        "list": reading.list_memories,
+        "receipt": outcome.receipt,
+        "show": recall.show,
+        "list": recall.list_memories,
         "log": history.log,
-        "ui": ui.ui,
+        "ui": project.ui,
     },
     "Change": {
-        "edit": changing.edit,
-        "decide": changing.decide,
-        "reopen": changing.reopen,
-        "retire": changing.retire,
-        "pin": changing.pin,
-        "unpin": changing.unpin,
-        "revalidate": learning.revalidate,
-        "undo": changing.undo,
+        "edit": change.edit,
+        "decide": change.decide,
+        "reopen": change.reopen,
+        "retire": change.retire,
+        "pin": change.pin,
+        "unpin": change.unpin,
+        "revalidate": outcome.revalidate,
+        "undo": change.undo,
     },
     "Loops": {
         "resolve": loops.resolve,
@@ -80,27 +76,27 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "override": upkeep.override,
     },
     "Agents": {
-        "context": agent_work.context,
-        "wrap-up": agent_work.wrap_up,
-        "pause": agent_work.pause,
-        "resume": agent_work.resume,
-        "mcp": agent_work.mcp,
-        "hook": agent_work.hook,
-        "statusline": agent_work.statusline,
+        "context": agents.context,
+        "wrap-up": agents.wrap_up,
+        "pause": agents.pause,
+        "resume": agents.resume,
+        "mcp": agents.mcp,
+        "hook": agents.hook,
+        "statusline": agents.statusline,
     },
     "Team": {
         "sync": team.sync,
         "publish": team.publish,
         "purge": team.purge,
-        "check": checking.check,
+        "check": check.check,
     },
     "Set up": {
         "init": project.init,
-        "connect": connecting.connect,
-        "disconnect": connecting.disconnect,
-        "doctor": connecting.doctor,
+        "connect": agents.connect,
+        "disconnect": agents.disconnect,
+        "doctor": agents.doctor,
         "import": files.import_files,
-        "export": exporting.export,
+        "export": files.export,
         "policy": project.policy,
         "demo": demo.demo,
     },
@@ -108,11 +104,11 @@ _GROUPS: dict[str, dict[str, Callable[..., None]]] = {
 for group, commands in _GROUPS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=group)(command)
-app.add_typer(inspecting.app, name="inspect", rich_help_panel="Agents")
+app.add_typer(inspect.app, name="inspect", rich_help_panel="Agents")
 app.add_typer(daemon.app, name="daemon", rich_help_panel="Agents")
 app.add_typer(upkeep.evals, name="eval", rich_help_panel="Loops")
-app.add_typer(review.app, name="review", rich_help_panel="Team")
-app.add_typer(checking.hooks, name="hooks", rich_help_panel="Team")
+app.add_typer(team.app, name="review", rich_help_panel="Team")
+app.add_typer(check.hooks, name="hooks", rich_help_panel="Team")
 
 
 def _print_version(asked: bool) -> None:

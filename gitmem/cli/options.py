@@ -7,15 +7,15 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from gitmem.errors import GitmemError, InvalidInput
-from gitmem.model.record import Kind, Source, Stance, Status, StoreName, Tier
-from gitmem.model.text import decode, one_line
+from gitmem.records.errors import GitmemError, InvalidInput
+from gitmem.records.record import Kind, Source, Stance, Status, StoreName, Tier
+from gitmem.records.text import decode, one_line
 
 _LARGEST_INPUT = 1_000_000
 
 
 def _complete_id(incomplete: str) -> list[tuple[str, str]]:
-    from gitmem.api.memory import Memory
+    from gitmem.memory import Memory
 
     with suppress(GitmemError), Memory() as memory:
         return [(e.id, one_line(e.text, 50)) for e in memory.list() if e.id.startswith(incomplete)]
@@ -128,7 +128,7 @@ def text_of(argument: str) -> str:
 
 def fields_of(pairs: Sequence[str] | None) -> dict[str, object]:
     """`KEY=` stands for no value. A number is read as one only if it would be written the same."""
-    from gitmem.model.front import scalar
+    from gitmem.records.frontmatter import scalar
 
     fields = {}
     for pair in pairs or ():

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from gitmem.model.secrets import safe_error
-from gitmem.model.text import printable, printable_json
+from gitmem.records.secrets.scan import safe_error
+from gitmem.records.text import printable, printable_json
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from gitmem.api.memory import Memory
+    from gitmem.memory import Memory
 
 # A piece of a line: text, or text with a style.
 Piece = str | tuple[str, str]
@@ -108,7 +108,7 @@ class _Bars:
 @contextmanager
 def opened(session: str | None = None) -> Iterator["Memory"]:
     """The memory of the current folder, with progress bars where someone is watching."""
-    from gitmem.api.memory import Memory  # help and completion should not wait for this
+    from gitmem.memory import Memory  # help and completion should not wait for this
 
     bars = _Bars()
     try:

@@ -4,16 +4,18 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
 
+import watchfiles
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from gitmem import processes
-from gitmem.caller import current_time
-from gitmem.ledger import activity
-from gitmem.model.actor import GITMEM
+from gitmem.index.ledger import activity
+from gitmem.index.request import current_time
+from gitmem.records.actor import GITMEM
+from gitmem.store import timeouts
 
 _LONGEST_SECONDS = 3600
 
@@ -68,7 +70,7 @@ class Background:
         try:
             said = child.communicate(timeout=_LONGEST_SECONDS)[1].decode(errors="replace")
         except subprocess.TimeoutExpired:
-            processes.stop(child)
+            timeouts.stop(child)
             said = "it was stopped after an hour"
         # A job says for itself how it went, unless it was killed.
         if arguments[0] != "run" or child.wait() not in (0, 1):
@@ -89,5 +91,43 @@ class Background:
         with self._guard:
             self._is_stopped = True
             if self._child and self._child.poll() is None:
-                processes.stop(self._child)
+                timeouts.stop(self._child)
         self._scheduler.shutdown()
+
+
+# Some file systems send no events, and a deleted repository must be noticed too.
+_RESCAN_SECONDS = 30
+_STEP_MS = 250
+
+
+def _folders(repositories: Sequence[Path]) -> list[Path]:
+    places = ("refs/heads", "refs/heads/gitmem", "reftable")
+    return [
+        path
+        for repository in repositories
+        for place in places
+        if (path := repository / place).is_dir()
+    ]
+
+
+def watch(repositories: Sequence[Path], look: Callable[[], None], stop: threading.Event) -> None:
+    """The folders are listed again each time, since `git pack-refs` removes the empty ones."""
+    while not stop.is_set():
+        folders = _folders(repositories)
+        try:
+            for _ in watchfiles.watch(
+                *folders,
+                watch_filter=None,
+                recursive=False,
+                step=_STEP_MS,
+                stop_event=stop,
+                rust_timeout=_RESCAN_SECONDS * 1000,
+                yield_on_timeout=True,
+            ):
+                look()
+                if _folders(repositories) != folders:
+                    break
+        except (OSError, RuntimeError, TypeError):  # no watches are left, or no folders
+            with suppress(OSError):
+                look()
+            stop.wait(_RESCAN_SECONDS)

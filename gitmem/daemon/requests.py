@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
-from gitmem import agent_signs
-from gitmem.agents import hook, tools
-from gitmem.cli import app
+from gitmem.cli import app, hook, mcp_tools
+from gitmem.index import request
 
 
 class _Captured(io.StringIO):
@@ -57,6 +56,6 @@ def answer(repository: str, kind: str, details: list[Any]) -> object:
     if kind == "hook":
         return hook.answer(details[0], details[1], repository)
     if kind == "tool":
-        return json.dumps(tools.call(*details))
+        return json.dumps(mcp_tools.call(*details))
     # A client whose parents cannot be seen from here does the work itself.
-    return command(*details) if agent_signs.can_see_client() else None
+    return command(*details) if request.can_see_client() else None

@@ -12,15 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import gitmem
-from gitmem import channel
-from gitmem.api import handle
-from gitmem.api.resident import Keeper, Resident, Standing
-from gitmem.caller import current_time
-from gitmem.daemon import requests, watching
+from gitmem import channel, memory
+from gitmem.daemon import background, requests
+from gitmem.daemon.api import Keeper, Resident, Standing
 from gitmem.daemon.background import Background
 from gitmem.daemon.listener import Listener
-from gitmem.errors import GitmemError
-from gitmem.ledger import activity
+from gitmem.index.ledger import activity
+from gitmem.index.request import current_time
+from gitmem.records.errors import GitmemError
 
 _RELEASE_MODEL_SECONDS = 30 * 60
 # One that was started on demand ends when the demand does. Agents come back; scripts seldom do.
@@ -151,9 +150,9 @@ class Server:
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._work.put(self._stop.set))
-        handle.keeper.set(self._keeper.workspace)
+        memory.keeper.set(self._keeper.workspace)
         watcher = threading.Thread(
-            target=watching.watch,
+            target=background.watch,
             args=(self._keeper.repositories(), lambda: self._work.put(self._look), self._stop),
         )
         try:

@@ -1,1 +1,1 @@
-"""What is derived from git, or kept beside it, to answer quickly."""
+"""What is derived from git, or kept beside it on this machine, to answer quickly."""

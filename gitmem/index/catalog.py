@@ -9,20 +9,19 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.errors import InvalidInput, NotFound
 from gitmem.index import database
-from gitmem.index.progress import Progress
+from gitmem.index.database import Progress
 from gitmem.index.terms import label_terms, terms
 from gitmem.index.vectors import digest
-from gitmem.model import measurement
-from gitmem.model.entry import Entry
-from gitmem.model.fields import record_from_json
-from gitmem.model.guard import has_guard
-from gitmem.model.layout import is_memory_path
-from gitmem.model.record import STANDING, Record
-from gitmem.model.rights import is_guarded
-from gitmem.model.text import one_line, printable
-from gitmem.store import trees
+from gitmem.records import kinds
+from gitmem.records.errors import InvalidInput, NotFound
+from gitmem.records.fields import record_from_json
+from gitmem.records.kinds import has_guard
+from gitmem.records.layout import is_memory_path
+from gitmem.records.record import STANDING, Entry, Record
+from gitmem.records.rights import is_guarded
+from gitmem.records.text import one_line, printable
+from gitmem.store import history
 from gitmem.store.store import Store
 
 FILE_NAME = "index-3.sqlite"
@@ -168,7 +167,7 @@ class Catalog:
             self.set_mark(store.name, new)
 
     def _apply_diff(self, store: Store, old: str | None, new: str, progress: Progress) -> None:
-        changed = trees.changed_files(store.objects, old, new)
+        changed = history.changed_files(store.objects, old, new)
         changes = [change for change in changed if is_memory_path(change.path)]
         oids = [entry.oid for _, _, entry in changes if entry and entry.is_file]
         blobs = dict(zip(oids, store.objects.read_blobs(oids), strict=True))
@@ -248,9 +247,7 @@ class Catalog:
     def _add_document(self, entry: Entry, saved: str) -> None:
         record = entry.record
         details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
-        words = terms(
-            "\n".join([record.text, record.topic or "", *measurement.labels(record), *details])
-        )
+        words = terms("\n".join([record.text, record.topic or "", *kinds.labels(record), *details]))
         counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
         values = (
             *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
@@ -265,7 +262,7 @@ class Catalog:
         postings = [(term, n, count) for term, count in counts.items()]
         self.db.executemany("INSERT INTO postings VALUES (?, ?, ?)", postings)
         links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]
-        if subject := measurement.subject_of(record):
+        if subject := kinds.subject_of(record):
             links.append((subject, "measures", record.id))
         links += [("", "guard", record.id)] * has_guard(record)
         if record.thread and record.is_from_a_file:

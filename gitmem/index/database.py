@@ -4,15 +4,28 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from gitmem import patience
-from gitmem.store.disk import has_room
+from gitmem.store import timeouts
+from gitmem.store.folders import has_room
+
+# Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(task: str, done: int, total: int) -> None:
+    pass
+
+
+def part_of(progress: Progress, start: int, end: int, whole: int) -> Progress:
+    """For work that is the stretch from `start` to `end` of a larger task."""
+    return lambda task, done, total: progress(task, start + (end - start) * done // total, whole)
+
 
 # Syncs only at checkpoints. With none, a power cut could leave an index that is silently wrong.
 SYNCHRONOUS = "NORMAL"
@@ -23,7 +36,7 @@ _SIGNS_OF_DAMAGE = ("no such table", "Could not decode to UTF-8", "malformed JSO
 def _connect(target: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(
         target,
-        timeout=patience.lock_seconds(),
+        timeout=timeouts.lock_seconds(),
         isolation_level=None,
         check_same_thread=False,
         uri=True,
@@ -120,7 +133,7 @@ def open_database(path: Path, schema: str) -> sqlite3.Connection:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # SQLite does not wait for its turn to switch a new file to WAL.
-        with FileLock(path.parent / "opening", timeout=patience.lock_seconds()):
+        with FileLock(path.parent / "opening", timeout=timeouts.lock_seconds()):
             try:
                 return _open_file(path, schema)
             except sqlite3.Error as error:
@@ -140,7 +153,7 @@ def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]
     if db.in_transaction:
         yield
         return
-    db.execute(f"PRAGMA busy_timeout = {int(patience.lock_seconds() * 1000)}")
+    db.execute(f"PRAGMA busy_timeout = {int(timeouts.lock_seconds() * 1000)}")
     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     with db:
         yield

@@ -8,13 +8,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gitmem.errors import InvalidInput
 from gitmem.index import database
 from gitmem.index.catalog import Catalog
-from gitmem.index.progress import Progress
-from gitmem.model import front
-from gitmem.model.record import STARTING_TRUST, Record
-from gitmem.model.text import decode, printable, tidy
+from gitmem.index.database import Progress
+from gitmem.records import frontmatter
+from gitmem.records.errors import InvalidInput
+from gitmem.records.record import STARTING_TRUST, Record
+from gitmem.records.text import decode, printable, tidy
 
 _SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".txt")
 _MARK = "reference:"
@@ -39,7 +39,7 @@ def _blocks(text: str) -> Iterator[tuple[int, str]]:
 def sections(text: str) -> Iterator[tuple[list[str], str]]:
     """Each section's headings, outermost first, and its body."""
     with suppress(InvalidInput):
-        text = front.split(text)[1]
+        text = frontmatter.split(text)[1]
     headings: dict[int, str] = {}
     body = ""
     for level, block in _blocks(text):

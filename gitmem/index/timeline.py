@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from gitmem.index import database
-from gitmem.model.codec import id_in
-from gitmem.model.layout import is_memory_path
-from gitmem.store import carrying, history
+from gitmem.records.codec import id_in
+from gitmem.records.layout import is_memory_path
+from gitmem.store import carried, history
 from gitmem.store.store import Store
 
 FILE_NAME = "timeline-1.sqlite"
@@ -52,7 +52,7 @@ class Timeline:
         for (oid, path, _), data in zip(versions, blobs, strict=True):
             ids[oid].add(id_in(data, path))
         for commit in commits:  # a forge may have merged away what a carried commit changed
-            ids[commit.oid].update(*(o.fields for o in carrying.originals_of(store, commit)))
+            ids[commit.oid].update(*(o.fields for o in carried.originals_of(store, commit)))
         touches = [(id, store.name, oid) for oid, touched in ids.items() for id in touched]
         self.db.executemany("INSERT INTO touches VALUES (?, ?, ?)", touches)
 

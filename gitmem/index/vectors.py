@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gitmem import patience
 from gitmem.index import database
-from gitmem.index.embedder import BATCH_SIZE, Embedder, ModelUnavailable, Vectors
-from gitmem.index.progress import Progress, no_progress
+from gitmem.index.database import Progress, no_progress
+from gitmem.index.models.embedder import BATCH_SIZE, Embedder, ModelUnavailable, Vectors
+from gitmem.store import timeouts
 
 FILE_NAME = "vectors-1.sqlite"
 
@@ -61,7 +61,7 @@ class VectorCache:
     ) -> Vectors:
         """One row for each digest. Texts are asked for only where no vector is saved."""
         found = self._saved(digests)
-        if patience.is_hurried() and len({*digests}) - len(found) > _MOST_IN_A_HURRY:
+        if timeouts.is_hurried() and len({*digests}) - len(found) > _MOST_IN_A_HURRY:
             raise ModelUnavailable("new memories are still being embedded")
         texts = {key: text_at(at) for at, key in enumerate(digests) if key not in found}
         # A batch is padded to its longest text, so like lengths go together.

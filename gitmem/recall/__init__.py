@@ -1,1 +1,1 @@
-"""The read path: candidates, the gate, rank, pack."""
+"""Reading the memory: search, the gate, what loads when, and `why`."""

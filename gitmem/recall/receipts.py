@@ -4,14 +4,13 @@ import sqlite3
 from collections.abc import Sequence
 from datetime import timedelta
 
-from gitmem.caller import Caller
 from gitmem.index.database import is_damaged
-from gitmem.ledger import activity
-from gitmem.ledger.conversations import Conversation
-from gitmem.ledger.loads import Load
-from gitmem.model.actor import actor_name
-from gitmem.model.dates import format_time
-from gitmem.workspace import Workspace
+from gitmem.index.ledger import activity
+from gitmem.index.ledger.conversations import Conversation, Load
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.records.actor import actor_name
+from gitmem.records.dates import format_time
 
 _A_SITTING = timedelta(hours=12)
 

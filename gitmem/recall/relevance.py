@@ -1,14 +1,153 @@
-"""How well each document answers a query, and which answer it at all."""
+"""How well each document answers a query, by keywords, meaning and time."""
 
 import functools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 
-from gitmem.index.corpus import Corpus, Mask, Scores, until_changed
-from gitmem.recall.keywords import KeywordScores
-from gitmem.recall.period import asks_when, period_in
+from gitmem.index.corpus import Corpus, Mask, Rows, Scores, until_changed
+from gitmem.index.models.embedder import Vectors
+from gitmem.index.terms import as_label, terms
+from gitmem.index.vectors import VectorCache
+from gitmem.records.dates import MONTHS, add_months, month_number, parse_date
+from gitmem.records.errors import InvalidInput
+
+_K1 = 1.2
+_B = 0.4
+_MAX_TERMS = 64
+# Nothing holds every word of a long prompt, so its rarest few count as the whole.
+_WHOLE_QUERY_TERMS = 8
+# A word that everything holds cannot rank, but it still shows that a memory is on the subject.
+_FOR_ANY_WORD = 1.0
+# A turn of a conversation leans on those around it: turns back, and the share it takes.
+_NEARBY_TURNS = {1: 0.8, 2: 0.6, -1: 0.5, -2: 0.4}
+_IDENTIFIER = re.compile(r"_|^--|\w/\w+\W|[a-z]\d\d|\w\w\.[a-z]{2}")
+
+
+@dataclass(frozen=True)
+class KeywordScores:
+    own: Scores
+    with_nearby: Scores
+    coverage: Scores
+    has_identifier: Mask
+    has_label: Mask
+
+
+def _query_terms(query: str) -> list[str]:
+    found = list(dict.fromkeys(terms(query, is_query=True)))
+    half = _MAX_TERMS // 2
+    return found if len(found) <= _MAX_TERMS else found[:half] + found[-half:]
+
+
+@until_changed
+def _pools(corpus: Corpus) -> tuple[Rows, Rows, Scores]:
+    """Each row's pool, the pools' sizes, and how much each row's length damps a count."""
+    pool = corpus.of_kind("note").astype(np.intp)
+    present, lengths = corpus.rows["present"], corpus.rows["length"]
+    sizes = np.bincount(pool[present], minlength=2).clip(1)
+    mean_lengths = (np.bincount(pool[present], lengths[present], 2) / sizes).clip(1)
+    return pool, sizes, (_K1 * (1 - _B + _B * lengths / mean_lengths[pool])).astype(np.float32)
+
+
+class _Spread:
+    """Adds up what each term gives a note: its own score, or the best share of a nearby turn's."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        # The last place takes what goes to `NO_ROW`.
+        self.total, self._best = np.zeros((2, len(corpus) + 1), np.float32)
+        self._shares = np.array([1, *_NEARBY_TURNS.values()], np.float32)[:, None]
+
+    def add(self, rows: Rows, scores: Scores) -> None:
+        reached = np.concatenate(
+            [rows, *(self._corpus.turns_back(-b)[rows] for b in _NEARBY_TURNS)]
+        )
+        np.maximum.at(self._best, reached, (self._shares * scores).ravel())
+        self.total[reached] += self._best[reached]
+        self._best[reached] = 0
+
+
+def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
+    """Notes and other memories each have their own word statistics. Otherwise a flood of chatter
+    would make a decision's words count for nothing."""
+    notes = corpus.of_kind("note")
+    pool, sizes, damping = _pools(corpus)
+    own, coverage = np.zeros((2, len(corpus)), np.float32)
+    has_identifier, has_label = np.zeros((2, len(corpus)), np.bool_)
+    spread = _Spread(corpus)
+    weights = [np.full(2, 1e-6, np.float32)]
+    for term in _query_terms(query):
+        rows, counts = corpus.postings(term)
+        is_note = notes[rows]
+        in_notes = np.count_nonzero(is_note)
+        holders = np.array([max(len(rows) - in_notes, 1), max(in_notes, 1)])
+        weights.append(np.log1p((sizes - holders + 0.5) / (holders + 0.5), dtype=np.float32))
+        weight = np.where(is_note, weights[-1][1], weights[-1][0])
+        scores = weight * counts * (_K1 + 1) / (counts + damping[rows])
+        own[rows] += scores
+        coverage[rows] += weight + _FOR_ANY_WORD
+        if _IDENTIFIER.search(term):
+            has_identifier[rows] = True
+        if in_notes:
+            spread.add(rows[is_note], scores[is_note])
+            has_label[corpus.postings(as_label(term))[0]] = True
+    nearby = own * ~notes + spread.total[:-1]
+    whole = np.sort(weights, axis=0)[-_WHOLE_QUERY_TERMS:].sum(axis=0).take(pool)
+    coverage /= whole + _FOR_ANY_WORD * min(len(weights) - 1, _WHOLE_QUERY_TERMS)
+    return KeywordScores(own / whole, nearby / whole, coverage, has_identifier, has_label)
+
+
+_MONTH = "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + ")"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_ONE_DAY = re.compile(rf"\b(\d{{4}}-\d\d-\d\d|{_DAY} {_MONTH} \d{{4}}|{_MONTH} {_DAY} \d{{4}})\b")
+_ONE_MONTH = re.compile(rf"\b({_MONTH}) (\d{{4}})\b")
+_THIS_YEARS_MONTH = re.compile(rf"\b(?:in|during|last) ({_MONTH})\b")
+_ONE_YEAR = re.compile(r"\b(?:in|during|summer|winter|spring|autumn|fall) (20\d\d|19\d\d)\b")
+_DAYS_BACK = {
+    "today": (0, 0),
+    "yesterday": (1, 1),
+    "this week": (6, 0),
+    "last week": (13, 1),
+    "this month": (30, 0),
+    "last month": (60, 1),
+}
+_ASKS_WHEN = re.compile(r"(?i)\W*(when|how long|(in )?(what|which) (year|month|day|date|time))\b")
+
+
+def asks_when(query: str) -> bool:
+    return bool(_ASKS_WHEN.match(query))
+
+
+def _month(year: int, name: str) -> tuple[date, date]:
+    first = date(year, month_number(name) or 1, 1)
+    return first, add_months(first, 1) - timedelta(1)
+
+
+def _readings(text: str, today: date) -> Iterator[tuple[date, date]]:
+    if match := _ONE_DAY.search(text):
+        yield parse_date(match[1]), parse_date(match[1])
+    if match := _ONE_MONTH.search(text):
+        yield _month(int(match[2]), match[1])
+    if match := _ONE_YEAR.search(text):
+        yield date(int(match[1]), 1, 1), date(int(match[1]), 12, 31)
+    if match := _THIS_YEARS_MONTH.search(text):
+        yield _month(today.year - (_month(today.year, match[1])[0] > today), match[1])
+    for phrase, (first, last) in _DAYS_BACK.items():
+        if re.search(rf"\b{phrase}\b", text):
+            yield today - timedelta(first), today - timedelta(last)
+
+
+def period_in(query: str, today: date) -> tuple[date, date] | None:
+    """The first and last day of the most exact period that the query names."""
+    text = " ".join(re.sub(r",|\bof\b", " ", query.lower()).split())
+    with suppress(InvalidInput, ValueError, OverflowError):  # it only looked like a date
+        return next(_readings(text, today), None)
+    return None
+
 
 # Weights as (for a memory, for a note). A memory is a statement, and is asked for in other words.
 # A note is a turn of a conversation, and is found by its words and by what surrounds it.
@@ -121,3 +260,41 @@ def score_relevance(
         parts |= {name: scores * notes for name, scores in in_context.items()}
     total = functools.reduce(np.add, parts.values())
     return Relevance(parts, total, _in_running(corpus, words, cosines, dated))
+
+
+_REACH = 0.12
+_MOST_MEMORIES = 3
+_MOST_CLAUSES = 5
+# Behind this many of its like that clear the floor, a near miss is not worth an embedding.
+_PLENTY = 10
+# Short texts are alike by chance more often, so a clause must clear a higher bar.
+_CLAUSE_MARGIN = 0.04
+_CLAUSE_END = re.compile(r"[:;,.!?]\s+|\n| (?:because|so|since|but) ")
+
+
+def _clauses(text: str) -> list[str]:
+    parts = _CLAUSE_END.split(text[:1000])
+    return [part for part in parts if len(parts) > 1 and len(part.split()) > 2][:_MOST_CLAUSES]
+
+
+def admit_near_misses(
+    corpus: Corpus, cache: VectorCache, query: Vectors, cosines: Scores
+) -> Scores:
+    """Raise to the floor, and no higher, a memory with one clause that answers the query."""
+    floor = meaning_floor(corpus)
+    near = corpus.statements() | corpus.of_kind("reference")
+    short = cosines < floor
+    for firmness in (corpus.rows["firm"], ~corpus.rows["firm"]):
+        if np.count_nonzero(near & firmness & ~short) >= _PLENTY:
+            near &= ~firmness
+    rows = np.flatnonzero(near & short & (cosines >= floor - _REACH))
+    # A firm memory goes first: chatter that echoes the question must not hide it.
+    rows = rows[np.lexsort((-cosines[rows], ~corpus.rows["firm"][rows]))][:_MOST_MEMORIES]
+    clauses = {row: _clauses(corpus.entry(row).record.gist) for row in rows.tolist()}
+    if texts := [text for own in clauses.values() for text in own]:
+        scores = cache.embedder.calibrated(cache.of(texts) @ query)
+        score_of = dict(zip(texts, scores, strict=True))
+        for row, own in clauses.items():
+            if any(score_of[text] >= floor[row] + _CLAUSE_MARGIN for text in own):
+                cosines[row] = floor[row] + 1e-4
+    return cosines

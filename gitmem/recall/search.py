@@ -1,7 +1,8 @@
-"""One read: find the candidates, pass them through the gate, rank them and pack the best."""
+"""One search: find the candidates, pass them through the gate, rank them and pack the best."""
 
 import functools
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -9,21 +10,83 @@ from typing import Any
 
 import numpy as np
 
-from gitmem.errors import InvalidInput
-from gitmem.index.corpus import Corpus, Mask, Scores
-from gitmem.index.embedder import ModelUnavailable
-from gitmem.model.entry import Entry
-from gitmem.model.text import tidy
-from gitmem.recall.authority import Candidate, rank
-from gitmem.recall.keywords import score_keywords
-from gitmem.recall.near_misses import admit_near_misses
-from gitmem.recall.order import best_first, highest
-from gitmem.recall.pack import Packer
-from gitmem.recall.relevance import Relevance, score_relevance
-from gitmem.recall.rerank import add_second_opinion
-from gitmem.recall.sieve import Sieve
-from gitmem.recall.warnings import Warnings
-from gitmem.workspace import Workspace
+from gitmem.index.catalog import Catalog
+from gitmem.index.corpus import Corpus, Mask, Rows, Scores
+from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable
+from gitmem.index.workspace import Workspace
+from gitmem.recall.rank import Candidate, Packer, Sieve, in_order, rank
+from gitmem.recall.relevance import Relevance, admit_near_misses, score_keywords, score_relevance
+from gitmem.recall.show import Warnings
+from gitmem.records.errors import InvalidInput
+from gitmem.records.record import Entry
+from gitmem.records.text import tidy
+
+_MOST_AT_ONCE = 512
+
+
+def highest(scores: Scores, count: int) -> Rows:
+    """The places of the `count` highest that are above zero, in no order."""
+    places = np.flatnonzero(scores > 0)
+    if len(places) <= count:
+        return places
+    return places[np.argpartition(-scores[places], count)[:count]]
+
+
+def best_first(rows: Rows, scores: Scores, tie_break: Rows, first: int) -> Iterator[Rows]:
+    """The rows in batches, of which the first has about `first`. The two keys are for all rows."""
+    keys, count = scores[rows].round(4), min(first, _MOST_AT_ONCE)
+    while len(rows):
+        cut = max(len(rows) - count, 0)
+        is_best = ~(keys < np.partition(keys, cut)[cut])
+        best = rows[is_best]
+        ordered = best[np.lexsort((-tie_break[best], -keys[is_best]))]
+        for start in range(0, len(ordered), count):
+            yield ordered[start : start + count]
+        rows, keys, count = rows[~is_best], keys[~is_best], min(count * 2, _MOST_AT_ONCE)
+
+
+_MOST_READ = 60
+_MAX_CHARACTERS = 1200
+_LOWEST_LOGIT = -12
+# Any weight from 0.02 to 0.04 does as well.
+_PER_LOGIT = 0.03
+_QUESTION = re.compile(r"[^.!?:\n]+\?")
+
+
+def _passage(catalog: Catalog, entry: Entry) -> str:
+    """A reply is read after the question that it answers."""
+    before = catalog.turn_before(entry.id)
+    asked = _QUESTION.findall(before.text[-_MAX_CHARACTERS:]) if before else []
+    return " ".join([*asked[-1:], entry.text[:_MAX_CHARACTERS]]).strip()
+
+
+def _add_verdicts(catalog: Catalog, query: str, candidates: Sequence[Candidate]) -> None:
+    from gitmem.index.models.reranker import load_reranker  # most reads never need its imports
+
+    passages = [_passage(catalog, candidate.entry) for candidate in candidates]
+    logits = load_reranker().logits(query[:_MAX_CHARACTERS], passages)
+    gains = ((logits - _LOWEST_LOGIT).clip(0) * _PER_LOGIT).tolist()
+    for candidate, own, of_its_place in zip(candidates, gains, sorted(gains)[::-1], strict=True):
+        # A successor is here for the words of what it replaced, and must not sink for its own.
+        stands_in = "replaces" in candidate.parts
+        candidate.parts["rerank"] = max(own, of_its_place) if stands_in else own
+
+
+def add_second_opinion(
+    catalog: Catalog, embedder: Embedder, query: str, served: Sequence[Candidate]
+) -> list[str]:
+    """Add a part to the scores of the best. Returns notices, where that could not be done."""
+    if embedder.name == NO_MODEL:
+        return ["not re-ranked: models are switched off"]
+    if not Embedder().understands(query):
+        return ["not re-ranked: the model reads only English"]
+    try:
+        if served:
+            _add_verdicts(catalog, query, in_order(served)[:_MOST_READ])
+    except ModelUnavailable as cause:
+        return [f"not re-ranked: {cause}"]
+    return []
+
 
 MAX_QUERY = 100_000
 # Authority can reorder this many beyond the places asked for.

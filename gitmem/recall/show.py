@@ -1,21 +1,104 @@
-"""Read one memory by its id."""
+"""One memory as a reader gets it, with what that reader should be warned of."""
 
+import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from gitmem.caller import Caller
 from gitmem.index.catalog import Catalog
-from gitmem.ledger import activity
-from gitmem.model.entry import Entry
+from gitmem.index.ledger import activity
+from gitmem.index.request import Caller
+from gitmem.index.terms import terms
+from gitmem.index.workspace import Workspace
 from gitmem.recall import gate
-from gitmem.recall.groups import group_of
+from gitmem.recall.branches import Branches
+from gitmem.recall.cites import CitedCode
+from gitmem.recall.gate import are_apart, group_of, scopes_differ
 from gitmem.recall.receipts import leave_receipt
-from gitmem.recall.warnings import Warnings
-from gitmem.workspace import Workspace
+from gitmem.records import kinds
+from gitmem.records.lifecycle import failure_note, tells_of_trouble
+from gitmem.records.record import STANDING, Entry, Record
+from gitmem.store.checkout import Checkout
+
+# What goes stale: a flag, an address, or anything with a digit, such as a port or a version.
+_VALUE = re.compile(
+    r"(?<![\w-])--[a-z][\w-]+|\b\w+://\S*\w|(?<![\w.:/-])(?=[\w.:/-]*\d)[\w.:/-]{2,}\w"
+)
+_ADVISES = ("fact", "rule", "decision")
+_NEGATION = re.compile(r"\b(?:not|never|no|instead of|was|used to)\b|n't\b")
+
+
+def _parts(record: Record) -> tuple[set[str], set[str]]:
+    """Its values, and its other words."""
+    text = record.text.lower()
+    return set(_VALUE.findall(text)), set(terms(_VALUE.sub(" ", text), is_query=True))
+
+
+def _stands_apart(record: Record, failed: Record) -> bool:
+    # A use on the day itself may be the very one that went wrong.
+    has_served_since = record.used and failed.failed and record.used > failed.failed.date()
+    denies = [bool(_NEGATION.search(one.text.lower())) for one in (record, failed)]
+    return bool(
+        record.id == failed.id
+        or has_served_since
+        or denies[0] != denies[1]
+        or tells_of_trouble(record, failed)
+        or are_apart(record, failed)
+        or scopes_differ(record, failed)
+    )
+
+
+def failed_lookalikes(catalog: Catalog, record: Record) -> Iterator[Record]:
+    if record.kind not in _ADVISES or not (found := _VALUE.search(record.text.lower())):
+        return
+    for failed in (entry.record for entry in catalog.failed_with(found[0])):
+        (values, words), (its_values, its_words) = _parts(record), _parts(failed)
+        was_blamed = any(value in (failed.failure or "").lower() for value in values)
+        enough = 1 if was_blamed else max(len(its_words) / 2, 1)
+        is_alike = values == its_values and len(words & its_words) >= enough
+        if is_alike and not _stands_apart(record, failed):
+            yield failed
+
+
+def warning(catalog: Catalog, record: Record) -> str | None:
+    """It is only a warning, since two true things may well name one port."""
+    if failed := next(failed_lookalikes(catalog, record), None):
+        value = min(_VALUE.findall(record.text.lower()))
+        return f"in doubt: {value} is also in {failed.id}, which {failure_note(failed)}"
+    return None
+
+
+_ASK = "the cause may lie elsewhere, so report outcome bad only if the memory is wrong"
+
+
+class Warnings:
+    """Judged against the reader's checkout as it is now. Make a new one for each read."""
+
+    def __init__(self, checkout: Checkout | None, catalog: Catalog, today: date) -> None:
+        """With no checkout, as for a read of the past, the code is not looked at."""
+        self._catalog, self._today = catalog, today
+        self._branches = Branches(checkout) if checkout else None
+        self._code = (
+            CitedCode(checkout, checkout.work_tree) if checkout and checkout.work_tree else None
+        )
+
+    def about(self, record: Record) -> list[str]:
+        found = list(filter(None, [kinds.warning(record, self._today)]))
+        if record.failure and record.status in STANDING:
+            found.append(f"reported bad, and waiting for a person: it {failure_note(record)}")
+        if suspicion := self._catalog.suspects.get(record.id):
+            found.append(f"in doubt on this machine: {suspicion}; {_ASK}")
+        if not found and (doubt := warning(self._catalog, record)):
+            found.append(doubt)
+        unmerged = self._branches.warning(record) if self._branches else None
+        if unmerged:  # its code is not here yet, which is not the same as stale
+            return [*found, unmerged]
+        if self._code:
+            found += filter(None, map(self._code.warning, record.cites))
+        return found
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmem.store.command import Git
+from gitmem.store.git import Git
 
 _VARIABLES = ("GIT_CONFIG", "HOME", "XDG_CONFIG_HOME", "USERPROFILE")
 # Only git knows where a system file that does not exist yet would be.

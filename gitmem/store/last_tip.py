@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.errors import StoreError
+from gitmem.records.errors import StoreError
 from gitmem.store import history
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import FileMode, RepositoryOpenFlag
 
-from gitmem.store import ref_files
+from gitmem.store import refs
 from gitmem.store.objects import Objects, Signature, TreeEntry
 
 # Above this many blobs, one pack is quicker than syncing each to disk.
@@ -27,7 +27,7 @@ class Libgit2Objects(Objects):
         try:
             return str(self._repo.references[ref].resolve().target)
         except _FAILURES:  # a ref can also be missed while `git pack-refs` moves it
-            return None if ref_files.value_of(self.git.folder, ref) == "" else super().tip(ref)
+            return None if refs.value_of(self.git.folder, ref) == "" else super().tip(ref)
 
     def tip_if_any(self, ref: str) -> str | None:
         return self.tip(ref) if ref in self._repo.references else None

@@ -10,9 +10,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.errors import StoreError
+from gitmem.records.errors import StoreError
 from gitmem.store import signing
-from gitmem.store.command import Git, GitFailed
+from gitmem.store.git import Git, GitFailed
 from gitmem.store.own_packs import OwnPacks
 
 FILE_MODE = 0o100644

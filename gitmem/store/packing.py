@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from gitmem.errors import StoreError
+from gitmem.records.errors import StoreError
 from gitmem.store import config
 from gitmem.store.own_packs import OwnPacks
 from gitmem.store.store import Store

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from gitmem.errors import InvalidInput, StoreError
-from gitmem.model.text import one_line
+from gitmem.records.errors import InvalidInput, StoreError
+from gitmem.records.text import one_line
 from gitmem.store import config
-from gitmem.store.command import Git, GitFailed
+from gitmem.store.git import Git, GitFailed
 
 # One less than git's "infinite", which would also fetch the whole history of the code.
 _WHOLE_HISTORY = 2**31 - 2

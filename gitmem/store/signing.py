@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem import processes
-from gitmem.errors import StoreError
-from gitmem.model.signers import gpg_fingerprint, ssh_key
-from gitmem.store import config
-from gitmem.store.command import Git
+from gitmem.records.errors import StoreError
+from gitmem.records.policy import gpg_fingerprint, ssh_key
+from gitmem.store import config, timeouts
+from gitmem.store.git import Git
 
 TIMEOUT_SECONDS = 10
 # Good, whatever gpg's own trust in the key. A key that expires later takes back nothing it signed.
@@ -39,14 +38,14 @@ def can_sign(git: Git) -> bool:
     key = git.maybe("config", "user.signingkey") or git.maybe("config", "user.email") or ""
     probe = [program, "--batch", "--pinentry-mode", "error", "--local-user", key, "--detach-sign"]
     with suppress(OSError, subprocess.TimeoutExpired):
-        return processes.run(probe, timeout=TIMEOUT_SECONDS).returncode == 0
+        return timeouts.run(probe, timeout=TIMEOUT_SECONDS).returncode == 0
     return False
 
 
 def _is_in_keyring(git: Git, fingerprint: str) -> bool:
     with suppress(OSError, subprocess.TimeoutExpired):
         listing = [_gpg(git), "--batch", "--list-keys", fingerprint]
-        return processes.run(listing, timeout=TIMEOUT_SECONDS).returncode == 0
+        return timeouts.run(listing, timeout=TIMEOUT_SECONDS).returncode == 0
     return False
 
 

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from gitmem.errors import InvalidInput
-from gitmem.model.codec import id_in
-from gitmem.model.layout import is_memory_path
-from gitmem.model.record import Record
-from gitmem.model.rights import is_guarded
-from gitmem.store import trees
+from gitmem.records.codec import id_in
+from gitmem.records.errors import InvalidInput
+from gitmem.records.layout import is_memory_path
+from gitmem.records.record import Record
+from gitmem.records.rights import is_guarded
+from gitmem.store import history
 from gitmem.store.store import Store
 
 # Parsing every file would be slow, so a glance at its bytes comes first. NUL means UTF-16.
@@ -26,7 +26,7 @@ class Snapshot:
         self._paths: defaultdict[str, set[str]] = defaultdict(set)
 
     def move_to(self, commit: str) -> None:
-        changed = trees.changed_files(self._store.objects, self._commit, commit)
+        changed = history.changed_files(self._store.objects, self._commit, commit)
         changes = [change for change in changed if is_memory_path(change.path)]
         new = {path: entry.oid for path, _, entry in changes if entry and entry.is_file}
         for path, _, _ in changes:

@@ -6,22 +6,71 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gitmem import patience
-from gitmem.errors import StoreError
-from gitmem.model import codec
-from gitmem.model.record import Record, StoreName
-from gitmem.store import checked_out, history, last_tip, refs, stale_locks, trees
-from gitmem.store.command import Git
-from gitmem.store.disk import cannot_write
+from gitmem.records import codec
+from gitmem.records.errors import StoreError
+from gitmem.records.record import Record, StoreName
+from gitmem.store import git, history, last_tip, refs, timeouts
+from gitmem.store.folders import cannot_write
+from gitmem.store.git import Git, GitFailed
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
 from gitmem.store.own_packs import OwnPacks
+
+
+def _says(file: Path, *words: bytes) -> bool:
+    with suppress(OSError):
+        content = file.read_bytes()
+        return any(word in content for word in words)
+    return False
+
+
+def _git_dirs(common_dir: Path) -> list[Path]:
+    return [common_dir, *common_dir.glob("worktrees/*")]
+
+
+def is_being_rebased(common_dir: Path, ref: str) -> bool:
+    """Its checkout is detached meanwhile, and an abort would put the branch back."""
+    names = (
+        folder / kind / "head-name"
+        for folder in _git_dirs(common_dir)
+        for kind in ("rebase-merge", "rebase-apply")
+    )
+    return any(_says(name, ref.encode()) for name in names)
+
+
+def work_tree_on(common_dir: Path, ref: str) -> Path | None:
+    # A glance at the files saves a process. Reftable keeps no names there.
+    if not any(
+        _says(folder / "HEAD", ref.encode(), b".invalid") for folder in _git_dirs(common_dir)
+    ):
+        return None
+    for block in (
+        Git(common_dir, is_git_dir=True).text("worktree", "list", "--porcelain").split("\n\n")
+    ):
+        first, *lines = block.split("\n")
+        folder = Path(first.removeprefix("worktree "))
+        if f"branch {ref}" in lines and folder.is_dir():
+            # For a submodule git names the repository's folder, which knows its work tree.
+            return Path(Git(folder).maybe("rev-parse", "--show-toplevel") or folder)
+    return None
+
+
+def fast_forward(work_tree: Path, commit: str) -> bool:
+    """git keeps unrelated edits, and refuses if any overlap."""
+    try:
+        Git(work_tree).raw(
+            "merge", "--ff-only", "--quiet", "--no-autostash", "--no-verify-signatures", commit
+        )
+    except GitFailed:
+        return False
+    return True
+
 
 BRANCH = "gitmem/main"
 REF = f"refs/heads/{BRANCH}"
@@ -58,11 +107,11 @@ class Store:
         return self.objects.tip_if_any(_PENDING) or self.objects.tip(REF)
 
     def read(self, commit: str, path: str) -> bytes | None:
-        entry = trees.entry_at(self.objects, commit, path)
+        entry = history.entry_at(self.objects, commit, path)
         return self.objects.read_blobs([entry.oid])[0] if entry and entry.is_file else None
 
     def names_in(self, commit: str | None, folder: str) -> set[str]:
-        entry = trees.entry_at(self.objects, commit, folder) if commit else None
+        entry = history.entry_at(self.objects, commit, folder) if commit else None
         return set(self.objects.tree(entry.oid)) if entry and entry.is_folder else set()
 
     def birth(self, commit: str, path: str) -> tuple[str, datetime]:
@@ -106,7 +155,7 @@ class Store:
         entries |= {
             path: TreeEntry(FILE_MODE, oid) for path, oid in zip(written, oids, strict=True)
         }
-        tree = trees.with_files(self.objects, parents[0] if parents else None, entries)
+        tree = history.with_files(self.objects, parents[0] if parents else None, entries)
         return self.objects.write_commit(tree, parents, by, message)
 
     def advance(self, build: Callable[[str | None], str | None], note: str) -> str | None:
@@ -144,7 +193,7 @@ class Store:
         """Queue gitmem's own writers, so that few races are lost. A kernel lock dies with us."""
         try:
             (self.git_dir / "gitmem").mkdir(exist_ok=True)
-            with self._lock.acquire(timeout=patience.lock_seconds() * wait):
+            with self._lock.acquire(timeout=timeouts.lock_seconds() * wait):
                 yield
         except Timeout:
             raise StoreError("another gitmem is still writing; try again") from None
@@ -153,12 +202,12 @@ class Store:
 
     def _move_branch(self, old: str | None, new: str, note: str) -> bool | None:
         """None where someone's unfinished work in a checkout of the branch is in the way."""
-        if checked_out.is_being_rebased(self.git_dir, REF):
+        if is_being_rebased(self.git_dir, REF):
             return None
-        work_tree = checked_out.work_tree_on(self.git_dir, REF) if old else None
+        work_tree = work_tree_on(self.git_dir, REF) if old else None
         if work_tree is None:
             return self.objects.swap_if_at(REF, old, new, f"gitmem: {note}")
-        if checked_out.fast_forward(work_tree, new):
+        if fast_forward(work_tree, new):
             return True
         return None if self.objects.tip(REF) == old else False
 
@@ -184,5 +233,5 @@ class Store:
                 self.git.raw("update-ref", "-d", _PENDING, pending)
 
     def _clear_stale_locks(self) -> None:
-        for name in (REF, _PENDING, stale_locks.REFTABLE):
-            stale_locks.clear(self.git_dir / f"{name}.lock")
+        for name in (REF, _PENDING, git.REFTABLE):
+            git.clear(self.git_dir / f"{name}.lock")

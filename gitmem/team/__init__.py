@@ -1,1 +1,1 @@
-"""Working as a team: the check of commits, proposals, sync and git hooks."""
+"""Working as a team: sync, review, the check of commits, git hooks and purges."""

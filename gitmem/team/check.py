@@ -1,307 +1,291 @@
-"""Check a range of commits against the policy.
+"""What `gitmem check` looks at: a range, what is staged, or what a git hook is handed."""
 
-An unlawful change stays open until a later commit mends it. Until then each change of that memory
-is judged against its last lawful state, so one fault can neither hide behind a second step nor
-block its own repair.
-"""
-
+import os
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
 
-from gitmem.errors import StoreError
-from gitmem.model import codec, tallies
-from gitmem.model.lawful import Author, Fault
-from gitmem.model.layout import POLICY_PATH, is_memory_path
-from gitmem.model.policy import Policy
-from gitmem.model.rights import content_changes
-from gitmem.model.tallies import Growth
-from gitmem.store import carrying, history, merging, sizes, trees
-from gitmem.store.history import Commit
-from gitmem.store.signing import CannotVerify
-from gitmem.store.snapshot import Snapshot
-from gitmem.store.store import Store
-from gitmem.team import vouching
-from gitmem.team.judging import (
-    Version,
-    Violation,
-    judge_counts,
-    judge_file,
-    judge_memory,
-    secret_in,
-    violation,
-)
-
-# What a change is about: ("memory", id) or ("file", path).
-Subject = tuple[str, str]
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall.events import Event, event_of, revisions
+from gitmem.records.errors import InvalidInput, StoreError
+from gitmem.records.eval_case import Case
+from gitmem.records.text import one_line
+from gitmem.remember import eval_cases
+from gitmem.remember.build import signature
+from gitmem.remember.proposals import PREFIX, ROLLING
+from gitmem.store import history
+from gitmem.store.git import Git
+from gitmem.store.store import BRANCH, REF, Store
+from gitmem.team import check_rules, review
+from gitmem.team.check_commits import Checker
+from gitmem.team.check_rules import Version, Violation, secret_in, violation
+from gitmem.team.erase import rewrite
+from gitmem.team.git_hooks import guards, install, scripts
+from gitmem.team.sync import questions
 
 
-class HistoryCutOff(StoreError):
-    """A shallow clone's oldest commit seems to write everything, so it cannot be judged."""
+class _Pinned(Store):
+    """It reads the real objects, and keeps its own notes in a scratch folder."""
 
-    def __init__(self) -> None:
-        super().__init__(
-            "the memory's history is cut off in this shallow clone, so it cannot be checked; "
-            "run `gitmem sync` with a remote that has all of it"
-        )
+    def __init__(self, real: Store, commit: str, scratch: Path) -> None:
+        super().__init__(real.name, scratch)
+        self.git, self.objects, self._commit = real.git, real.objects, commit
+
+    def tip(self) -> str:
+        return self._commit
 
 
-@dataclass(frozen=True)
-class Unlawful:
-    """`lawful` is the subject before the first fault, or None if it was not there.
-    With `doubt`, a signature that this machine cannot verify might make it lawful."""
+@contextmanager
+def workspace_at(workspace: Workspace, commit: str) -> Iterator[Workspace]:
+    """The repository is left as it was: a branch made here would be stale at the next check."""
+    with tempfile.TemporaryDirectory(prefix="gitmem-") as scratch:
+        checkout = replace(workspace.checkout, common_dir=Path(scratch))
+        with closing(Workspace(checkout, None)) as pinned:
+            pinned.stores["project"] = _Pinned(workspace.stores["project"], commit, Path(scratch))
+            yield pinned
 
-    origin: str
-    lawful: Version | None
-    found: tuple[tuple[Version, Fault], ...]
-    unearned: Growth = field(default_factory=dict)
-    doubt: CannotVerify | None = None
 
-    def violations(self) -> list[Violation]:
-        return [violation(self.origin, version, fault) for version, fault in self.found]
+_EVENTS_SHOWN = 200
+_FETCHED = f"refs/remotes/*/{BRANCH}"
 
 
 @dataclass(frozen=True)
-class _Standing:
-    open: dict[Subject, Unlawful] = field(default_factory=dict)
-    mended: frozenset[tuple[Subject, str]] = frozenset()
+class Checked:
+    """`events` are the newest of the commits that were checked."""
 
+    violations: tuple[Violation, ...] = ()
+    events: tuple[Event, ...] = ()
 
-@dataclass(frozen=True)
-class Findings:
-    """`leaks` are secrets anywhere in the range: a later commit leaves them in history."""
-
-    open: dict[Subject, Unlawful]
-    leaks: list[Violation]
-
-    def violations(self) -> list[Violation]:
-        found = [v for unlawful in self.open.values() for v in unlawful.violations()]
-        return list(dict.fromkeys([*found, *self.leaks]))
-
-
-class Checker:
-    """With `by_agent`, an agent is pushing or asking, and commits that name nobody are its own.
-    With `as_proposal`, a person's approval is taken as given."""
-
-    def __init__(self, store: Store, *, by_agent: bool = False, as_proposal: bool = False) -> None:
-        self._store, self._by_agent, self._as_proposal = store, by_agent, as_proposal
-        self._snapshot = Snapshot(store)
-        self._leaks: list[Violation] = []
-        self._target: str | None = None
-        self._new: set[str] = set()
-        self._proposals: set[str] = set()
-
-    def _policy_before(self, commit: Commit, standing: _Standing) -> Policy:
-        unlawful = standing.open.get(("file", POLICY_PATH))
-        last_lawful = next(iter(commit.parents), None)
-        if unlawful:
-            last_lawful = unlawful.lawful.commit if unlawful.lawful else None
-        policy = vouching.policy_at(self._store, last_lawful)
-        if self._target is None:
-            return policy
-        return vouching.with_current_signers(self._store, policy, commit.oid, self._target)
-
-    def _approved_by(self, commit: Commit, standing: _Standing) -> dict[Subject, Version | None]:
-        """What proposals left open, where this merge brings them in. Its author answers for it."""
-        waiting = {s: u for s, u in standing.open.items() if u.origin in self._proposals}
-        if not waiting or not vouching.may_approve(commit):
-            return {}
-        brought = self._store.git.text("rev-list", "{}..{}".format(*commit.parents)).split()
-        return {subject: u.lawful for subject, u in waiting.items() if u.origin in brought}
-
-    def _changes(self, commit: Commit) -> Iterator[tuple[str, Version | None, bytes | None]]:
-        """Each path, what should have been there, and what is. A merge answers only for what it
-        did beyond merging."""
-        store, first = self._store, next(iter(commit.parents), None)
-        expected: dict[str, bytes | None] = {}
-        changes = commit.changes
-        if len(commit.parents) > 1:
-            expected = merging.merge(store, *commit.parents[:2]).files
-            changes = tuple(trees.changed_files(store.objects, first, commit.oid))
-        oids = [e.oid for change in changes for e in (change.old, change.new) if e and e.is_file]
-        blobs = dict(zip(oids, store.objects.read_blobs(oids), strict=True))
-        actual = {
-            path: (blobs.get(old.oid) if old else None, blobs.get(new.oid) if new else None)
-            for path, old, new in changes
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": not self.violations,
+            "problems": [asdict(found) for found in self.violations],
+            "events": [event.to_json() for event in self.events],
         }
-        for path in actual | expected:
-            old, new = actual[path] if path in actual else [store.read(commit.oid, path)] * 2
-            old = expected.get(path, old)
-            if old != new:
-                origin = commit.oid if path in expected else first or commit.oid
-                yield path, None if old is None else Version(origin, path, old), new
 
-    def _subjects(self, commit: Commit) -> dict[Subject, Version | None]:
-        """What the commit touched, each as it was before."""
-        subjects: dict[Subject, Version | None] = {}
-        for path, before, after in self._changes(commit):
-            if not is_memory_path(path):
-                subjects["file", path] = before
-                continue
-            if before:
-                subjects["memory", codec.id_in(before.data, path)] = before
-            if after is not None:
-                id = codec.id_in(after, path)
-                elder = next((p for p in self._snapshot.paths_of(id) if p != path), None)
-                original = elder and Version(commit.oid, elder, self._snapshot.file(elder) or b"")
-                subjects.setdefault(("memory", id), original or None)
-        return subjects
 
-    def _is_mere_tally(self, id: str, before: Version | None) -> bool:
-        old, new = before and before.record(self._store), self._snapshot.get(id)
-        return bool(
-            old
-            and new
-            and not content_changes(old, new) - {"status", "was", "quarantines", "trust"}
+def _is_proposal_branch(ref: str) -> bool:
+    return PREFIX in ref and not ref.partition(PREFIX)[2].startswith(ROLLING)
+
+
+def _resolve(git: Git, name: str) -> str:
+    oid = (
+        None
+        if name.startswith("-")
+        else git.maybe("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+    )
+    if oid is None:
+        raise InvalidInput(
+            f"{one_line(name)!r} is not a commit; give a range such as origin/{BRANCH}..{BRANCH}"
+        )
+    return oid
+
+
+def _run(
+    store: Store, caller: Caller, tip: str, known: Sequence[str], *, as_proposal: bool
+) -> tuple[Violation, ...]:
+    checker = Checker(store, by_agent=not caller.is_person, as_proposal=as_proposal)
+    return tuple(checker.check(tip, known).violations())
+
+
+def _current_ref(workspace: Workspace) -> str:
+    return workspace.checkout.git.maybe("symbolic-ref", "--quiet", "HEAD") or ""
+
+
+def staged(workspace: Workspace, caller: Caller) -> Checked:
+    """Judge the commit that the index would make, on a memory branch."""
+    ref, store = _current_ref(workspace), workspace.stores["project"]
+    if not ref.startswith("refs/heads/gitmem/") or workspace.checkout.work_tree is None:
+        return Checked()
+    # During `git commit -a` the index is a temporary file that only the environment names.
+    git = replace(workspace.checkout.git, inherit_location=True)
+    parents = [
+        oid
+        for name in ("HEAD", "MERGE_HEAD")
+        if (oid := git.maybe("rev-parse", "--quiet", "--verify", name))
+    ]
+    by = replace(signature(workspace, caller), sign=False)
+    message = f"What is staged\n\nGitmem-Actor: {caller.actor}\n"
+    commit = store.objects.write_commit(git.text("write-tree"), parents, by, message)
+    # It is not signed yet, so a person's word stands until the push.
+    found = _run(
+        store, caller, commit, parents[:1], as_proposal=_is_proposal_branch(ref) or caller.is_person
+    )
+    return Checked(tuple(replace(v, commit=None) if v.commit == commit else v for v in found))
+
+
+def _broken_cases(workspace: Workspace, caller: Caller, tip: str) -> Iterator[Violation]:
+    workspace.catch_up()
+    store = workspace.stores["project"]
+    records = [r.after for r in revisions(store, review.as_one_commit(store, tip)) if r.after]
+    for result in eval_cases.broken_by(workspace, store, records, caller.now.date(), thorough=True):
+        problem = f"this breaks an eval case: {result.faults[0]}"
+        yield Violation(
+            tip, Case(result.name, "").path, 1, problem, "change the proposal, or drop the case"
         )
 
-    def _judge(
-        self, subject: Subject, before: Version | None, commit: str, author: Author, policy: Policy
-    ) -> tuple[tuple[Version, Fault], ...]:
-        kind, name = subject
-        if kind == "memory":
-            return tuple(
-                judge_memory(self._store, name, before, self._snapshot, commit, author, policy)
-            )
-        after = self._store.read(commit, name)
-        faults = judge_file(name, before.data if before else None, after, author)
-        return tuple((Version(commit, name, after or b""), fault) for fault in faults)
 
-    def _unearned(
-        self,
-        id: str,
-        before: Version | None,
-        earlier: Unlawful | None,
-        commit: Commit,
-        author: Author,
-    ) -> Growth:
-        owed = earlier.unearned if earlier else {}
-        # A rule folds many uses into one commit, and so does the squash of a rolling pull request.
-        is_trusted = (
-            author.is_person
-            or author.claims_person
-            or "Rule" in commit.message.trailers
-            or carrying.is_copy(commit)
+def _cases_against(
+    workspace: Workspace, caller: Caller, base: str, tip: str
+) -> tuple[Violation, ...]:
+    """A forge's runner has the proposal's base, and either no branch or one that is behind it."""
+    store = workspace.stores["project"]
+    own = store.tip()
+    if own and (own == base or not history.is_ancestor(store.git, own, base)):
+        return tuple(_broken_cases(workspace, caller, tip))
+    with workspace_at(workspace, base) as at_base:
+        return tuple(_broken_cases(at_base, caller, tip))
+
+
+def commits(
+    workspace: Workspace, caller: Caller, span: str | None, *, as_proposal: bool
+) -> Checked:
+    """`A..B`, or a tip. A tip alone means what no remote has, or for a proposal, what is new."""
+    store, git = workspace.stores["project"], workspace.checkout.git
+    if span is None and (found := staged(workspace, caller)).violations:
+        return found
+    if span is None and store.tip() is None:
+        raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
+    old, dots, new = (span or "").replace("...", "..").partition("..")
+    here = _current_ref(workspace)
+    name = (new or "HEAD") if dots else old or (here if PREFIX in here else store.tip() or "")
+    tip = _resolve(git, name)
+    as_proposal = as_proposal or _is_proposal_branch(name)
+    shared = list(store.refs(_FETCHED).values())
+    if dots:
+        known = [_resolve(git, old or "HEAD")]
+    else:
+        known = [own] if as_proposal and (own := store.tip()) else shared
+    newest = history.commits(
+        store.git, f"--max-count={_EVENTS_SHOWN}", "--no-merges", tip, *(f"^{oid}" for oid in known)
+    )
+    events = tuple(event_of(store, commit) for commit in newest)
+    violations = _run(store, caller, tip, known, as_proposal=as_proposal)
+    if as_proposal and not violations and known:
+        violations = _cases_against(workspace, caller, known[0], tip)
+    return Checked(violations, events)
+
+
+def _is_a_purge(store: Store, old: str, new: str) -> bool:
+    return any(
+        rewrite.holds_old(store, old, new, replaced)
+        and check_rules.is_purged_by_a_person(store, new, id, old)
+        for id, replaced in rewrite.at(store, new).items()
+    )
+
+
+def _update(
+    store: Store, caller: Caller, ref: str, old: str, new: str, target: Sequence[str]
+) -> tuple[Violation, ...]:
+    """One ref of a push. git writes an absent commit as zeros."""
+    has_old = bool(old.strip("0")) and store.git.maybe("cat-file", "-e", old) is not None
+    if not ref.startswith("refs/heads/gitmem/"):
+        return ()
+    if ref != REF:
+        return (
+            _run(store, caller, new, target, as_proposal=_is_proposal_branch(ref))
+            if new.strip("0")
+            else ()
         )
-        if (is_trusted and not owed) or (after := self._snapshot.get(id)) is None:
-            return owed
-        versions = filter(None, (before, earlier.lawful if earlier else None))
-        old = next(filter(None, (version.record(self._store) for version in versions)), None)
-        return tallies.unearned(owed, tallies.growth(old, after), author.op, is_trusted=is_trusted)
+    if old.strip("0") and not (
+        has_old and new.strip("0") and history.is_ancestor(store.git, old, new)
+    ):
+        if has_old and new.strip("0") and _is_a_purge(store, old, new):
+            return _run(store, caller, new, [old], as_proposal=False)
+        problem = "this push would drop commits from the memory's history"
+        return (Violation(None, BRANCH, 1, problem, "run `gitmem sync`, which merges"),)
+    return _run(store, caller, new, [old] if has_old else [], as_proposal=False)
 
-    def _verdict(
-        self,
-        subject: Subject,
-        before: Version | None,
-        earlier: Unlawful | None,
-        commit: Commit,
-        author: Author,
-        policy: Policy,
-    ) -> Unlawful | None:
-        lawful = earlier.lawful if earlier else before
-        found = self._judge(subject, lawful, commit.oid, author, policy)
-        unearned: Growth = {}
-        if subject[0] == "memory" and not author.is_person:
-            unearned = self._unearned(subject[1], before, earlier, commit, author)
-            found += tuple(judge_counts(subject[1], unearned, self._snapshot, commit.oid))
-        if not found:
-            return None
-        first = earlier or Unlawful(commit.oid, lawful, found)
-        return replace(first, found=found, unearned=unearned)
 
-    def _is_a_persons_purge(self, commit: Commit) -> bool:
-        """A rewrite loses every signature, so whoever purges answers for all that came before."""
-        policy = vouching.policy_at(self._store, self._target or commit.oid)
-        vouched = vouching.vouch(self._store, commit, policy, by_agent=True)
-        if vouched.doubt:
-            raise vouched.doubt
-        return vouched.author.is_person
+def _under_the_framework(
+    workspace: Workspace, caller: Caller, target: Sequence[str]
+) -> Iterator[Violation]:
+    """The pre-commit framework keeps git's input, and names only the first ref of a push."""
+    store = workspace.stores["project"]
+    if ref := os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):
+        local = store.objects.tip(os.environ.get("PRE_COMMIT_LOCAL_BRANCH", ""))
+        new = local or os.environ.get("PRE_COMMIT_TO_REF", "")
+        remote = f"refs/remotes/{os.environ.get('PRE_COMMIT_REMOTE_NAME')}/{BRANCH}"
+        old = store.refs(remote).get(remote, "")
+        yield from _update(store, caller, ref, old, new, target)
+    # Where gitmem's own hook has not seen the rest, any branch of the memory may be among it.
+    if ref and scripts.obstacle(workspace.checkout, "pre-push"):
+        for name, tip in store.refs("refs/heads/gitmem/").items():
+            yield from _run(store, caller, tip, target, as_proposal=_is_proposal_branch(name))
 
-    def _step(self, commit: Commit, standing: _Standing) -> _Standing:
-        self._snapshot.move_to(commit.oid)
-        policy = self._policy_before(commit, standing)
-        by_agent = self._by_agent and commit.oid in self._new
-        if vouching.is_purge(commit) and self._is_a_persons_purge(commit):
-            self._leaks = [
-                leak
-                for leak in self._leaks
-                if not history.is_ancestor(self._store.git, leak.commit or "", commit.oid)
-            ]
-            return _Standing()
-        vouched = vouching.vouch(self._store, commit, policy, by_agent=by_agent)
-        author = replace(vouched.author, is_person=vouched.author.is_person or self._as_proposal)
-        said = Version(
-            commit.oid,
-            "(commit message)",
-            f"{commit.message.subject}\n\n{commit.message.reason}".encode(),
-        )
-        self._leaks += [violation(commit.oid, said, fault) for fault in secret_in(said.data)]
-        still_open, mended = dict(standing.open), standing.mended
-        may_approve = policy.people_signers and (author.is_person or vouched.doubt)
-        approved = self._approved_by(commit, standing) if may_approve else {}
-        for subject, before in (self._subjects(commit) | approved).items():
-            earlier = still_open.pop(subject, None)
-            # A person who only reports an outcome has not agreed to what came before.
-            agrees = subject in approved or not (
-                earlier
-                and subject[0] == "memory"
-                and any(fault.needs_person for _, fault in earlier.found)
-                and self._is_mere_tally(subject[1], before)
-            )
-            judged_as = author if agrees else replace(author, is_person=False)
-            verdict = self._verdict(subject, before, earlier, commit, judged_as, policy)
-            if verdict and vouched.doubt and agrees:
-                proven = replace(author, is_person=True)
-                if not self._verdict(subject, before, earlier, commit, proven, policy):
-                    verdict = replace(verdict, doubt=vouched.doubt)
-            if verdict:
-                still_open[subject] = verdict
-            elif earlier:
-                mended |= {(subject, earlier.origin)}
-            if verdict and not (earlier and any(fault.is_secret for _, fault in earlier.found)):
-                self._leaks += [
-                    violation(commit.oid, v, fault) for v, fault in verdict.found if fault.is_secret
-                ]
-        return _Standing(still_open, mended)
 
-    def _range(self, tip: str, known: Sequence[str]) -> list[Commit]:
-        """A refusal is only lawful beside what it refuses, so it takes the range back that far."""
-        commits = list(history.commits(self._store.git, tip, *(f"^{oid}" for oid in known)))
-        since = [c.message.trailers["Since"] for c in commits if "Since" in c.message.trailers]
-        if not since or not known:
-            return commits
-        older = [oid for oid in since if oid.isalnum() and self._store.objects.has_commit(oid)]
-        base = (
-            self._store.git.maybe("merge-base", "--octopus", *known, *older)
-            if older == since
-            else None
-        )
-        return list(history.commits(self._store.git, tip, *([f"^{base}"] if base else [])))
+def _sent_back(store: Store, remote: str, old: str, new: str) -> Iterator[Violation]:
+    """Commits that this remote once had, and has dropped."""
+    known = questions.known_tips(store, f"refs/remotes/{remote}/{BRANCH}") if new.strip("0") else []
+    held = [f"^{old}"] if old.strip("0") and store.objects.has_commit(old) else []
+    gone = set(store.git.text("rev-list", *known, *held).split()) if known else set()
+    if gone and gone.intersection(store.git.text("rev-list", new, *held).split()):
+        problem = "the remote has dropped some of these commits, perhaps to remove a secret"
+        yield Violation(None, BRANCH, 1, problem, "a person must answer with `gitmem sync`")
 
-    def check(self, tip: str, known: Sequence[str]) -> Findings:
-        """Judge the commits of `tip` that none of `known` has. The first of those is the target.
 
-        Raises `HistoryCutOff` or `CannotVerify` where this clone cannot tell.
-        """
-        sizes.refuse_oversized(self._store, tip, known)
-        self._target = next(iter(known), None)
-        self._new = set(self._store.git.text("rev-list", tip, *(f"^{k}" for k in known)).split())
-        commits = self._range(tip, known)
-        if any(history.is_cut_off(self._store.git, commit) for commit in commits):
-            raise HistoryCutOff
-        self._proposals = {commit.oid for commit in commits if vouching.is_proposal(commit)}
-        states: dict[str, _Standing] = {}
-        for commit in commits:
-            inherited = [states[parent] for parent in commit.parents if parent in states]
-            mended = frozenset(item for state in inherited for item in state.mended)
-            still_open = {
-                subject: unlawful
-                for state in inherited
-                for subject, unlawful in state.open.items()
-                if (subject, unlawful.origin) not in mended
-            }
-            states[commit.oid] = self._step(commit, _Standing(still_open, mended))
-        at_tip = states[tip].open if tip in states else {}
-        still_open = {subject: u for subject, u in at_tip.items() if u.origin in self._new}
-        if doubt := next((u.doubt for u in still_open.values() if u.doubt), None):
-            raise doubt
-        return Findings(still_open, [leak for leak in self._leaks if leak.commit in self._new])
+def _pushed(
+    workspace: Workspace, caller: Caller, hook: str, remote: str | None, lines: str
+) -> Checked:
+    store, rows = workspace.stores["project"], [line.split() for line in lines.splitlines()]
+    if hook == "pre-receive":
+        updates = [(row[2], row[0], row[1]) for row in rows if len(row) == 3]
+        target = list(store.refs(REF).values())
+    else:
+        updates = [(row[2], row[3], row[1]) for row in rows if len(row) == 4]
+        target = list(store.refs(_FETCHED).values())
+    found = [v for update in updates for v in _update(store, caller, *update, target)]
+    for ref, old, new in updates if hook == "pre-push" and remote else ():
+        found += _sent_back(store, remote or "", old, new) if ref == REF else []
+    if hook == "pre-push" and not updates:
+        found += _under_the_framework(workspace, caller, target)
+    return Checked(tuple(dict.fromkeys(found)))
+
+
+def _stamp(workspace: Workspace, caller: Caller, file: Path) -> Checked:
+    """Name the actor in a hand-made commit, since git names the person even for an agent."""
+    ref = _current_ref(workspace)
+    if not ref.startswith("refs/heads/gitmem/"):
+        return Checked()
+    # `git commit --verbose` puts the diff below a line of scissors.
+    message = Version("", "(commit message)", file.read_bytes().partition(b"- >8 -")[0])
+    git = workspace.checkout.git
+    # A person must still be able to abort by an empty message.
+    if not caller.is_person or git.raw("stripspace", "--strip-comments", stdin=message.data):
+        trailers = [f"Gitmem-Actor: {caller.actor}"]
+        trailers += [f"Gitmem-Proposal: {ref.partition(PREFIX)[2]}"] * _is_proposal_branch(ref)
+        # An agent's commit stays an agent's when a person picks or amends it.
+        if_exists = "doNothing" if caller.is_person else "replace"
+        options = [f"--if-exists={if_exists}", *(f"--trailer={trailer}" for trailer in trailers)]
+        git.raw("interpret-trailers", "--in-place", *options, str(file.absolute()))
+    return Checked(tuple(violation("", message, fault) for fault in secret_in(message.data)))
+
+
+def _for_hook(
+    workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
+) -> Checked:
+    # git runs a hook for the nearest repository. Only guards come from the project around it.
+    here = Workspace(inner, None) if (inner := workspace.checkout.inner) else workspace
+    if hook == "pre-commit" and not _current_ref(here).startswith("refs/heads/gitmem/"):
+        return Checked(guards.staged_code(workspace, caller.now))
+    if hook == "pre-commit":
+        return staged(here, caller)
+    if hook in ("prepare-commit-msg", "commit-msg") and argument:
+        return _stamp(here, caller, Path(argument))
+    if hook in ("pre-push", "pre-receive"):
+        return _pushed(here, caller, hook, argument, stdin)
+    raise InvalidInput(f"{one_line(hook)!r} is not a hook of gitmem's, or lacks its message file")
+
+
+def for_hook(
+    workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
+) -> Checked:
+    checked = _for_hook(workspace, caller, hook, argument, stdin)
+    install.mend(
+        workspace.checkout
+    )  # afterwards, since the check asks which hooks git has just run
+    return checked

@@ -7,9 +7,9 @@ import subprocess
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from gitmem import processes
-from gitmem.model.secrets import possible_secret
-from gitmem.model.text import count, one_line
+from gitmem.records.secrets.scan import possible_secret
+from gitmem.records.text import count, one_line
+from gitmem.store import timeouts
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH
 
@@ -83,7 +83,7 @@ def _run(remote: Remote, command: list[str]) -> tuple[bool, str]:
     """Whether the pull request exists now, and what the program said."""
     try:
         env = os.environ | _NO_PROMPTS
-        done = processes.run(command, timeout=remote.timeout, env=env, folder=remote.git.folder)
+        done = timeouts.run(command, timeout=remote.timeout, env=env, folder=remote.git.folder)
     except subprocess.TimeoutExpired:
         return False, f"it timed out after {count(remote.timeout, 'second')}"
     except OSError as error:

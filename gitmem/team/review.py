@@ -5,27 +5,27 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from gitmem.audit import private_words
-from gitmem.audit.events import Revision, revisions
-from gitmem.caller import Caller, require_person
-from gitmem.errors import NotFound, Refused
-from gitmem.learn import comparing, frictions
-from gitmem.learn.frictions import commit_settling
-from gitmem.model import ticket
-from gitmem.model.audit import Act
-from gitmem.model.dates import format_time
-from gitmem.model.layout import is_memory_path
-from gitmem.model.merge import merge_records
-from gitmem.model.record import Record, StoreName
-from gitmem.model.sharing import shared_reason
-from gitmem.model.text import one_line
-from gitmem.model.ticket import Ticket
-from gitmem.store import checked_out, history, merging, trees
-from gitmem.store.store import Store
-from gitmem.team.check import Checker
-from gitmem.workspace import Workspace
-from gitmem.write.commit import Written, commit_act, parse_reason
-from gitmem.write.proposing import PREFIX, is_waiting, ticket_at, waiting
+from gitmem.index.request import Caller, require_person
+from gitmem.index.workspace import Workspace
+from gitmem.recall import private_words
+from gitmem.recall.events import Revision, revisions
+from gitmem.records import proposal_file
+from gitmem.records.dates import format_time
+from gitmem.records.errors import NotFound, Refused
+from gitmem.records.layout import is_memory_path
+from gitmem.records.merge import merge_records
+from gitmem.records.plan import Act
+from gitmem.records.proposal_file import Ticket
+from gitmem.records.record import Record, StoreName
+from gitmem.records.sharing import shared_reason
+from gitmem.records.text import one_line
+from gitmem.remember import compare, frictions
+from gitmem.remember.commit import Written, commit_act, parse_reason
+from gitmem.remember.frictions import commit_settling
+from gitmem.remember.proposals import PREFIX, is_waiting, ticket_at, waiting
+from gitmem.store import history, merge
+from gitmem.store.store import Store, work_tree_on
+from gitmem.team.check_commits import Checker
 
 # A settled proposal's commit is kept here, so that an undo can put it up again.
 _SHELF = "refs/gitmem/settled/"
@@ -55,7 +55,7 @@ def as_one_commit(store: Store, commit: str) -> history.Commit:
     own = list(history.commits(store.git, "--no-merges", commit, f"^{store.tip()}"))
     first = own[0] if own else next(history.commits(store.git, "--no-walk", commit))
     base = store.git.maybe("merge-base", commit, store.tip() or "") if own else first.parents[0]
-    changes = tuple(trees.changed_files(store.objects, base, commit))
+    changes = tuple(history.changed_files(store.objects, base, commit))
     return replace(first, oid=commit, parents=(base,) if base else (), changes=changes)
 
 
@@ -67,7 +67,7 @@ def _describe(store: Store, name: str, commit: str) -> Proposal:
         key=lambda id: id != whole.message.trailers.get("Id"),
     )
     compared = [*whole.parents, commit] if whole.parents else ["--root", commit]
-    paths = [change.path for change in whole.changes if change.path != ticket.path_of(name)]
+    paths = [change.path for change in whole.changes if change.path != proposal_file.path_of(name)]
     shown = ("diff-tree", "-p", "--no-color", "--no-ext-diff", "--no-textconv", "--unified=20")
     diff = "".join(
         store.git.text(*shown, *compared, "--", *paths[at : at + 200]) + "\n"
@@ -110,7 +110,7 @@ def shelve_settled(store: Store) -> None:
         name = ref.removeprefix(f"refs/heads/{PREFIX}").removeprefix(_SHELF)
         settled = ticket_at(store, tip, name)
         place = _SHELF + name if settled and settled.is_settled else f"refs/heads/{PREFIX}{name}"
-        if settled and place != ref and not checked_out.work_tree_on(store.git_dir, ref):
+        if settled and place != ref and not work_tree_on(store.git_dir, ref):
             store.git.raw(
                 "update-ref",
                 "--stdin",
@@ -125,7 +125,7 @@ def _verdict(store: Store, proposal: Proposal, state: str, reason: str) -> dict[
         proposal.name, by=proposal.actor
     )
     return {
-        ticket.path_of(proposal.name): ticket.render(
+        proposal_file.path_of(proposal.name): proposal_file.render(
             replace(described, state=state, verdict=shared_reason(reason))
         )
     }
@@ -159,11 +159,11 @@ def _other_files(
     paths = [
         c.path
         for c in whole.changes
-        if not is_memory_path(c.path) and not ticket.is_ticket_path(c.path)
+        if not is_memory_path(c.path) and not proposal_file.is_ticket_path(c.path)
     ]
     if not paths:
         return {}
-    merged = merging.three_way(
+    merged = merge.three_way(
         store, next(iter(whole.parents), None), store.tip() or "", proposal.commit
     )
     if merged.clashes:
@@ -219,7 +219,7 @@ def approve(
     written = commit_settling(workspace, caller, proposal.store, plan)
     shelve_settled(store)
     # Other memories may have come while it waited.
-    opened = comparing.compare_a_few(workspace, caller, among=proposal.ids)
+    opened = compare.compare_a_few(workspace, caller, among=proposal.ids)
     written = replace(written, warnings=(*written.warnings, *map(frictions.notice, opened)))
     return proposal, written
 

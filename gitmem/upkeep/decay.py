@@ -2,26 +2,70 @@
 
 import functools
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 
-from gitmem.index import selections
-from gitmem.learn import frictions
-from gitmem.model import lifecycle
-from gitmem.model.audit import Act
-from gitmem.model.entry import Entry
-from gitmem.model.lawful import Author
-from gitmem.model.policy import Policy
-from gitmem.model.record import Record, StoreName
-from gitmem.model.rights import is_moot, is_persons_word, is_protected
-from gitmem.model.text import count
+from gitmem.index import queries
+from gitmem.records import lifecycle
+from gitmem.records.actor import GITMEM, actor_name
+from gitmem.records.plan import Act
+from gitmem.records.policy import Policy
+from gitmem.records.record import Entry, Record, StoreName
+from gitmem.records.rights import is_moot, is_persons_word, is_protected
+from gitmem.records.text import count
+from gitmem.records.violations import Author
+from gitmem.remember import frictions
+from gitmem.remember.build import World
+from gitmem.remember.commit import faults_of
 from gitmem.store import history
-from gitmem.upkeep.days import LONGEST_GAP_FOR_HOLDS, active_days, sure_day
 from gitmem.upkeep.report import Run
-from gitmem.write.commit import faults_of
-from gitmem.write.world import World
+
+_FIRST_LOOK = timedelta(days=730)
+# A teammate's commits may arrive well after the day that they were made.
+_LATE = timedelta(days=45)
+# A longer gap since the last day of use may be a wrong clock. Ending a hold does the most harm.
+LONGEST_GAP, LONGEST_GAP_FOR_HOLDS = timedelta(days=300), timedelta(days=45)
+_DAYS_TO_BELIEVE = 7
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def active_days(run: Run) -> list[date]:
+    """Oldest first: those with a read or a hook here, or with anyone's commit to code or memory."""
+    workspace, marks = run.workspace, run.workspace.ledger.marks
+    looked = marks.get("days")
+    since = (
+        min(date.fromisoformat(looked), run.today) - _LATE if looked else run.today - _FIRST_LOOK
+    )
+    shape = "--format=%at %an%x00%(trailers:key=Gitmem-Days,valueonly,separator=%x20)"
+    days: set[date] = set()
+    for store in (workspace.stores["project"], workspace.stores["private"]):
+        spans = [(f"--since={since}T00:00:00Z", "--branches", "--remotes")]
+        if not looked:  # the last day before, to tell a leap of the clock by
+            spans.append((f"--until={since}T00:00:00Z", "-1", "--branches"))
+        logs = (store.git.text("log", shape, *span) for span in spans if store.tip())
+        for line in "\n".join(logs).splitlines():
+            who, _, folded = line.partition("\0")
+            stamp, _, author = who.partition(" ")
+            with suppress(ValueError, OverflowError, OSError):
+                days.update(map(date.fromisoformat, _DAY.findall(folded)))
+                if author != actor_name(GITMEM) and not author.endswith("[bot]"):
+                    days.add(datetime.fromtimestamp(int(stamp), UTC).date())
+    marks.note_days(day for day in days if day <= run.today)
+    marks.set("days", run.today.isoformat())
+    return marks.days(run.today)
+
+
+def sure_day(today: date, days: Sequence[date], longest_gap: timedelta = LONGEST_GAP) -> date:
+    """The day to end things by. After a leap of the clock, that is the last day of use before it,
+    until a week's use bears the clock out."""
+    latest = [*(day for day in days if day < today), today][-_DAYS_TO_BELIEVE - 1 :]
+    return next((day for day, later in pairwise(latest) if later - day > longest_gap), today)
+
 
 EXPIRED, UNUSED, MOOT, TOO_SOON = "expired", "unused", "moot", "too-soon"
 _MOST_TERMS = 4
@@ -78,7 +122,7 @@ def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
         return []
     last_alive = _last_alive(run)
     due: list[tuple[Entry, date]] = []
-    for entry in selections.unused_since(
+    for entry in queries.unused_since(
         run.workspace.catalog, store, days[-shortest], policy.decaying_tiers
     ):
         idle = len(days) - bisect_right(days, last_alive(entry.record))
@@ -91,7 +135,7 @@ def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
 def _expired(run: Run, store: StoreName, days: Sequence[date]) -> Iterator[Record]:
     """A person's decision stays on the books. The gate withholds it all the same."""
     today, for_holds = sure_day(run.today, days), sure_day(run.today, days, LONGEST_GAP_FOR_HOLDS)
-    for entry in selections.dated_before(run.workspace.catalog, store, "expires", today):
+    for entry in queries.dated_before(run.workspace.catalog, store, "expires", today):
         record = entry.record
         is_over = (
             record.is_expired(for_holds) if record.kind == "hold" else not is_protected(record)
@@ -165,7 +209,7 @@ def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Act | None:
         idle = len(days) - bisect_right(days, last_alive(record))
         return record.lapsed == UNUSED and idle < (term(record, policy) or 0) / 2
 
-    lapsed = selections.lapsed(
+    lapsed = queries.lapsed(
         run.workspace.catalog, store, run.today, run.workspace.ledger.hits.last_shown()
     )
     back = (lifecycle.unlapsed(entry.record) for entry in lapsed if was_too_soon(entry.record))

@@ -1,4 +1,4 @@
-"""Run a job, and tell when one is due."""
+"""Run a job, and tell when one is due. The steps of the nightly job are listed here."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -6,19 +6,50 @@ from typing import get_args
 
 from filelock import FileLock, Timeout
 
-from gitmem.caller import Caller
-from gitmem.errors import InvalidInput, Refused
-from gitmem.learn import comparing, frictions
-from gitmem.learn.suggesting import as_rule
-from gitmem.ledger import activity
-from gitmem.model.dates import format_time, parse_time
-from gitmem.model.schedule import Schedule, parse_schedule
-from gitmem.model.text import one_line
-from gitmem.upkeep.drafter import Drafter
-from gitmem.upkeep.nightly import nightly
+from gitmem.index import queries
+from gitmem.index.ledger import activity
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall.cites import CitedCode
+from gitmem.records.dates import Schedule, format_time, parse_schedule, parse_time
+from gitmem.records.errors import InvalidInput, Refused
+from gitmem.records.text import one_line
+from gitmem.remember import compare, frictions
+from gitmem.remember.suggestions import as_rule
+from gitmem.store import packing
+from gitmem.team.git_hooks.guards import note_whether_guarded
+from gitmem.upkeep import decay, hits, journal_writer, suggest_cleanup, transcripts
+from gitmem.upkeep.language_model import Drafter
 from gitmem.upkeep.report import Job, JobReport, JobStep, Run
-from gitmem.upkeep.weekly import weekly
-from gitmem.workspace import Workspace
+from gitmem.upkeep.weekly import lapse, weekly
+
+_WRITES_WORTH_PACKING = 20
+
+
+def _find_stale(run: Run) -> None:
+    checkout = run.workspace.checkout
+    if checkout.work_tree:
+        code = CitedCode(checkout, checkout.work_tree)
+        for entry in queries.having(run.workspace.catalog, "cites"):
+            if warning := next(filter(None, map(code.warning, entry.record.cites)), None):
+                run.steps.append(JobStep("cited-code", f"{entry.id} is {warning}", (entry.id,)))
+
+
+def nightly(run: Run) -> None:
+    hits.fold(run)
+    transcripts.glean(run)
+    decay.retire(run)
+    lapse(run)
+    journal_writer.write(run)
+    if due := suggest_cleanup.due_for_refresh(run):
+        summary = f"{len(due):,} due for a refresh, which the weekly job puts up for review"
+        run.steps.append(JobStep("refresh", summary, tuple(entry.id for entry in due)))
+    _find_stale(run)
+    if not run.dry_run:
+        note_whether_guarded(run.workspace)
+        for store in run.workspace.stores.values():
+            packing.pack_if_due(store, writes=_WRITES_WORTH_PACKING)
+
 
 _WAIT_SECONDS = 600
 # Another job may be waiting for its turn.
@@ -30,8 +61,8 @@ _SKEW = timedelta(days=1)
 def _compare(run: Run) -> None:
     if run.dry_run:
         return
-    for friction in comparing.compare_all(run.workspace, run.caller, _COMPARING_SECONDS):
-        run.steps.append(JobStep(comparing.RULE, frictions.notice(friction), (friction.id,)))
+    for friction in compare.compare_all(run.workspace, run.caller, _COMPARING_SECONDS):
+        run.steps.append(JobStep(compare.RULE, frictions.notice(friction), (friction.id,)))
 
 
 def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> JobReport:

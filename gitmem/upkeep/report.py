@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from gitmem.caller import Caller
-from gitmem.learn.frictions import commit_settling
-from gitmem.model.audit import Act
-from gitmem.model.record import StoreName
-from gitmem.upkeep.drafter import Drafter
-from gitmem.workspace import Workspace
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.records.plan import Act
+from gitmem.records.record import StoreName
+from gitmem.remember.frictions import commit_settling
+from gitmem.upkeep.language_model import Drafter
 
 Job = Literal["nightly", "weekly", "compare"]
 

@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
-from gitmem.acts.evaluating import evaluate
-from gitmem.index import selections
-from gitmem.learn import breaches
-from gitmem.learn.suggesting import Suggestion, suggest
-from gitmem.model import ticket
-from gitmem.model.audit import Act
-from gitmem.model.layout import POLICY_PATH
-from gitmem.model.text import count, one_line
-from gitmem.model.ticket import Ticket
+from gitmem.index import queries
+from gitmem.learning import breaches
+from gitmem.learning.evals import evaluate
+from gitmem.records import proposal_file
+from gitmem.records.layout import POLICY_PATH
+from gitmem.records.plan import Act
+from gitmem.records.proposal_file import Ticket
+from gitmem.records.text import count, one_line
+from gitmem.remember.proposals import branches, ticket_at, tickets, waiting
+from gitmem.remember.suggestions import Suggestion, suggest
 from gitmem.store.store import Store
 from gitmem.team import review
-from gitmem.upkeep import consolidating, folding, ladder, merging, placing
-from gitmem.upkeep.days import active_days, sure_day
+from gitmem.upkeep import hits, suggest_cleanup, suggest_merges, suggest_scopes, suggest_skills
+from gitmem.upkeep.decay import active_days, sure_day
 from gitmem.upkeep.report import JobStep, Run
-from gitmem.write.proposing import branches, ticket_at, tickets, waiting
 
 LAPSES = timedelta(days=30)
 _WEEK = timedelta(days=7)
@@ -49,8 +49,8 @@ def _lapsing(run: Run, store: Store) -> Act | None:
     if old and sure_day(run.today, active_days(run)) != run.today:
         return None
     found = waiting(run.workspace) if old else ()
-    waiting = {name for where, name, _ in found if where is store}
-    if not (old := [one for one in old if one.name in waiting]):
+    names = {name for where, name, _ in found if where is store}
+    if not (old := [one for one in old if one.name in names]):
         return None
     verdict = f"Nobody had answered by {run.today}."
     return Act(
@@ -64,7 +64,9 @@ def _lapsing(run: Run, store: Store) -> Act | None:
         title=count(len(old), "unanswered suggestion"),
         rule="unanswered",
         files={
-            ticket.path_of(one.name): ticket.render(replace(one, state="lapsed", verdict=verdict))
+            proposal_file.path_of(one.name): proposal_file.render(
+                replace(one, state="lapsed", verdict=verdict)
+            )
             for one in old
         },
     )
@@ -85,19 +87,19 @@ def lapse(run: Run) -> None:
 
 
 def _suggestions(run: Run) -> Iterator[Suggestion]:
-    skills = list(ladder.skills(run))
+    skills = list(suggest_skills.skills(run))
     yield from skills
     breakable = run.workspace.catalog.standing(*breaches.BREAKABLE)
     yield from breaches.guards_called_for(run.workspace, run.caller, breakable)
-    yield from ladder.checklist_lines(run)
-    yield from consolidating.settlements(run)
-    yield from merging.merges(run)
-    yield from consolidating.trims(run, spared={id for skill in skills for id in skill.ids})
-    yield from consolidating.refreshes(run)
-    yield from consolidating.reviewed_decay(run)
-    yield from placing.placements(run)
-    yield from placing.failed_pins(run)
-    yield from placing.demotions(run)
+    yield from suggest_skills.checklist_lines(run)
+    yield from suggest_cleanup.settlements(run)
+    yield from suggest_merges.merges(run)
+    yield from suggest_cleanup.trims(run, spared={id for skill in skills for id in skill.ids})
+    yield from suggest_cleanup.refreshes(run)
+    yield from suggest_cleanup.reviewed_decay(run)
+    yield from suggest_scopes.placements(run)
+    yield from suggest_scopes.failed_pins(run)
+    yield from suggest_scopes.demotions(run)
 
 
 def _propose(run: Run) -> None:
@@ -147,7 +149,7 @@ def _propose(run: Run) -> None:
 
 def _echo_chambers(run: Run) -> Iterator[JobStep]:
     stances: dict[str, Counter[str]] = {}
-    for entry in selections.having(run.workspace.catalog, "stance"):
+    for entry in queries.having(run.workspace.catalog, "stance"):
         stances.setdefault((entry.record.topic or "").casefold(), Counter())[
             entry.record.stance or ""
         ] += 1
@@ -162,7 +164,7 @@ def _echo_chambers(run: Run) -> Iterator[JobStep]:
 
 
 def weekly(run: Run) -> None:
-    folding.fold(run)
+    hits.fold(run)
     lapse(run)
     _propose(run)
     run.steps += _echo_chambers(run)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import cast
 
-from gitmem.acts.change import Change
-from gitmem.acts.outcome import Outcome
-from gitmem.api.browsing import Browsing
-from gitmem.errors import InvalidInput
+from gitmem.learning.outcome import Outcome
+from gitmem.records.errors import InvalidInput
+from gitmem.remember.change import Change
+from gitmem.web.api import Browsing
 
 # What the page says of an act, and the commit that would take it back.
 Done = dict[str, str | None]

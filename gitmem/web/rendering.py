@@ -10,12 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from gitmem.model.actor import actor_name, is_person
-from gitmem.model.record import STANDING, Kind, Status, StoreName, Tier
-from gitmem.model.text import count, one_line
-from gitmem.signals.moments import MOMENTS
+from gitmem.recall.shell.moments import MOMENTS
+from gitmem.records.actor import actor_name, is_person
+from gitmem.records.record import STANDING, Kind, Status, StoreName, Tier
+from gitmem.records.text import count, one_line
 from gitmem.web import markup
-from gitmem.web.diffs import word_diff
+from gitmem.web.markup import word_diff
 
 
 def _spelled_out(value: object) -> object:

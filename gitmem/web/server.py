@@ -13,8 +13,8 @@ from pathlib import Path
 
 import uvicorn
 
-from gitmem.api.browsing import Browsing
-from gitmem.errors import Refused
+from gitmem.records.errors import Refused
+from gitmem.web.api import Browsing
 from gitmem.web.app import build_app
 
 _LOOPBACK = "127.0.0.1"

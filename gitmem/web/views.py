@@ -3,14 +3,32 @@
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from itertools import islice
-from typing import cast
+from pathlib import PurePosixPath
+from typing import NamedTuple, cast
 
-from gitmem.api.browsing import Browsing
-from gitmem.model.fields import parse_count
-from gitmem.survey.listing import Filters
-from gitmem.survey.trends import Span
-from gitmem.web import plots
-from gitmem.web.folders import folder_tree
+from gitmem.records.fields import parse_count
+from gitmem.web import trends
+from gitmem.web.api import Browsing
+from gitmem.web.listing import Filters
+from gitmem.web.trends import Span
+
+
+class Folder(NamedTuple):
+    """`tokens` is None for a folder that is there only to hold others."""
+
+    path: str
+    name: str
+    depth: int
+    tokens: int | None
+
+
+def folder_tree(tokens: Mapping[str, int]) -> list[Folder]:
+    paths = {p for name in tokens for p in (PurePosixPath(name), *PurePosixPath(name).parents)}
+    return [
+        Folder(str(path), path.name or ".", len(path.parts), tokens.get(str(path)))
+        for path in sorted(paths, key=lambda path: path.parts)
+    ]
+
 
 Asked = Mapping[str, str]
 View = Callable[[Browsing, Asked], dict[str, object]]
@@ -60,11 +78,11 @@ def _learning(memory: Browsing, asked: Asked) -> dict[str, object]:
     evaluated, calibration = memory.eval(dry_run=True), memory.calibration()
     return {
         "span": span,
-        "outcomes": plots.of_outcomes(periods, span),
-        "mistakes": plots.of_mistakes(periods, span),
-        "tiers": plots.of_tiers(periods, span),
+        "outcomes": trends.of_outcomes(periods, span),
+        "mistakes": trends.of_mistakes(periods, span),
+        "tiers": trends.of_tiers(periods, span),
         "evaluated": evaluated,
-        "evals": plots.of_evals(evaluated.trend),
+        "evals": trends.of_evals(evaluated.trend),
         "calibration": calibration,
         "days": days,
         "journal": memory.journal(asked.get("day")) if days or "day" in asked else None,

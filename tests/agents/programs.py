@@ -7,7 +7,7 @@ import subprocess
 import threading
 from pathlib import Path
 
-from gitmem import processes
+from gitmem.store import timeouts
 from tests.agents.mock_model import Call, serving
 from tests.repos import Repo
 
@@ -35,7 +35,7 @@ class Program:
 
     def run(self, program, *arguments, **variables):
         command = [installed(program), *map(str, arguments)]
-        ran = processes.run(
+        ran = timeouts.run(
             command, timeout=SECONDS, env=self.env | variables, folder=self.repo.path
         )
         assert ran.returncode == 0, (ran.stdout + ran.stderr).decode()

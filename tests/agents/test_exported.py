@@ -1,6 +1,6 @@
 """What `write_for_agents` leaves, as the real programs load it with no hook."""
 
-from gitmem.hosts.exporting import write_for_agents
+from gitmem.agents.export.files import write_for_agents
 from tests.test_agent_files import RULE, SCOPED, SKILL
 
 OWN_FILES = {"claude-code": "CLAUDE.md", "codex": "AGENTS.md", "gemini": "GEMINI.md"}

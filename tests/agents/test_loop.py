@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from gitmem.hosts import launcher
-from gitmem.hosts.diagnosis import connected
+from gitmem.agents.connect import entries
+from gitmem.agents.connect.diagnosis import connected
 from tests.agents.mock_model import Call
 from tests.agents.programs import ClaudeCode, Codex, Program
 from tests.repos import ROOT
@@ -126,7 +126,7 @@ def test_the_inspector_lists_and_calls_the_tools(repo, home):
     shell = Program(repo, home)
 
     def inspect(*arguments):
-        server = (launcher.own_folder() / "bin" / "gitmem", "mcp")
+        server = (entries.own_folder() / "bin" / "gitmem", "mcp")
         return json.loads(shell.run("mcp-inspector", "--cli", *server, "--method", *arguments))
 
     tools = {tool["name"] for tool in inspect("tools/list")["tools"]}

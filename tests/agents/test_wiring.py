@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from gitmem.hosts.diagnosis import diagnose
-from gitmem.hosts.profiles import AGENTS, USAGE_SKILL
+from gitmem.agents.connect.diagnosis import diagnose
+from gitmem.agents.profiles import AGENTS, USAGE_SKILL
 from tests.agents.programs import ClaudeCode, Codex, Gemini
 from tests.repos import ROOT, Repo
 

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import gitmem
-from gitmem.signals.blame import blame
+from gitmem.learning.failures.blame import blame
 from tests.repos import AGENT, Repo
 
 SETS = ("tuning", "held-out", "workarounds", "workarounds-held-out")

@@ -3,9 +3,9 @@
 import argparse
 import os
 
-from gitmem.index import entailment
-from gitmem.index.embedder import ModelUnavailable
-from gitmem.places import cache_folder
+from gitmem.index.models import entailment
+from gitmem.index.models.embedder import ModelUnavailable
+from gitmem.store.folders import cache_folder
 
 
 def add_option(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
-from gitmem.api.browsing import Browsing
+from gitmem.web.api import Browsing
 from tests.benchmarks.speed import stores, texts
 from tests.benchmarks.speed.timing import in_turns, timed
 from tests.web.serving import served

@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from gitmem.bridge.plan import ImportPlan, Permit, plan_import
-from gitmem.bridge.sources import read_sources
-from gitmem.model.record import STANDING, Record
+from gitmem.importing.plan import ImportPlan, Permit, plan_import
+from gitmem.importing.sources import read_sources
+from gitmem.records.record import STANDING, Record
 
 NOW = datetime(2027, 1, 15, 12, tzinfo=UTC)
 

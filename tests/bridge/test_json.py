@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from gitmem.bridge.export import to_jsonl, to_markdown
-from gitmem.model.fields import build_record
+from gitmem.importing.export import to_jsonl, to_markdown
+from gitmem.records.fields import build_record
 from tests.bridge.project import NOW
 
 

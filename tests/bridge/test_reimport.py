@@ -2,11 +2,10 @@ import time
 
 import pytest
 
-from gitmem.bridge.draft import Draft
-from gitmem.bridge.identity import statement_ref
-from gitmem.bridge.plan import plan_import
-from gitmem.errors import Refused
-from gitmem.model.fields import build_record
+from gitmem.importing.draft import Draft, statement_ref
+from gitmem.importing.plan import plan_import
+from gitmem.records.errors import Refused
+from gitmem.records.fields import build_record
 from tests.bridge.project import NOW, allow
 
 RULES = "## Dev\n- Run the **unit** tests first\n- Lint with\n  - ruff\n  - mypy\n- Port 8080\n"

@@ -1,8 +1,8 @@
 import pytest
 
-from gitmem.bridge.discover import recognised
-from gitmem.bridge.sources import MAX_MARKDOWN_BYTES, read_sources
-from gitmem.errors import InvalidInput
+from gitmem.importing.formats import recognised
+from gitmem.importing.sources import MAX_MARKDOWN_BYTES, read_sources
+from gitmem.records.errors import InvalidInput
 
 
 def files(project, name):

@@ -12,9 +12,9 @@ from pathlib import Path
 import typer.main
 
 import gitmem
-from gitmem.agents.schemas import TOOLS
 from gitmem.cli.app import app
-from gitmem.model.policy import Policy, settings
+from gitmem.cli.mcp_tools import TOOLS
+from gitmem.records.policy import Policy, settings
 from tests.repos import AGENT
 from tests.talks import Talk
 

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 
 import gitmem
 from gitmem.index.catalog import Catalog
-from gitmem.index.progress import no_progress
+from gitmem.index.database import no_progress
 from gitmem.store.store import REF, Store
 from tests.repos import AGENT, Repo
 

@@ -11,8 +11,9 @@ import huggingface_hub
 import pytest
 
 import gitmem
-from gitmem.index import catalog, embedder
-from gitmem.model.policy import DEFAULT_MODEL
+from gitmem.index import catalog
+from gitmem.index.models import embedder
+from gitmem.records.policy import DEFAULT_MODEL
 from tests.conftest import MODELS
 from tests.talks import Talk
 

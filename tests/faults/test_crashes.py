@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from gitmem import processes
+from gitmem.store import timeouts
 from tests.repos import ROOT, Repo, Team
 
 
@@ -49,5 +49,5 @@ def test_a_git_that_is_stopped_takes_its_locks_with_it(fresh):
         git.stdin.write(b"delete refs/heads/main\nprepare\n")
         git.stdin.flush()
         assert git.stdout.readline() == b"prepare: ok\n"
-        processes.stop(git)
+        timeouts.stop(git)
     assert not list(fresh.path.rglob("*.lock"))

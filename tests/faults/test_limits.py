@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from gitmem.context.scopes import covers
-from gitmem.errors import InvalidInput
-from gitmem.model import case, codec
-from gitmem.model.policy import parse_policy
+from gitmem.recall.context.scopes import covers
+from gitmem.records import codec, eval_case
+from gitmem.records.errors import InvalidInput
+from gitmem.records.policy import parse_policy
 from tests.repos import ROOT
 
 # Each of these takes minutes or gigabytes where a parser or a matcher backtracks.
@@ -90,7 +90,7 @@ def test_the_largest_settings_break_no_command(repo, team):
         (codec.parse, b"x" * 800_001, "800,000 bytes"),
         (codec.parse, b"---\na: " + b"[" * 18 + b"]" * 18 + b"\n---\nText", "16 levels"),
         (codec.parse, b"---\na: &a [1]\nb: [*a, *a]\n---\nText", "alias"),
-        (case.parse, b"situation: " + b"x" * 800_000, "800,000 characters"),
+        (eval_case.parse, b"situation: " + b"x" * 800_000, "800,000 characters"),
         (lambda data, _: parse_policy(data), b"#" * 200_001, "200,000 bytes"),
         (lambda data, _: parse_policy(data), b"a = " + b"1" * 5000, "cannot be read"),
     ],

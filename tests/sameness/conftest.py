@@ -1,6 +1,6 @@
 import pytest
 
-from gitmem.index.embedder import Embedder
+from gitmem.index.models.embedder import Embedder
 from tests.benchmarks.sameness.judging import remembering
 
 

@@ -1,4 +1,4 @@
-from gitmem.sameness import compare
+from gitmem.remember.sameness import compare
 
 NO_MODELS = (None, None)
 

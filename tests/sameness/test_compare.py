@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from gitmem.sameness import compare
+from gitmem.remember.sameness import compare
 from tests.sameness.relations import NO_MODELS, relations
 
 SAME = [

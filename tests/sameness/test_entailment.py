@@ -5,10 +5,10 @@ import json
 import pytest
 from tokenizers import Tokenizer
 
-from gitmem.index import entailment
-from gitmem.index.pieces import Pieces
-from gitmem.places import hub_cache, model_folder
-from gitmem.sameness import compare
+from gitmem.index.models import entailment
+from gitmem.index.models.deberta import Pieces
+from gitmem.remember.sameness import compare
+from gitmem.store.folders import hub_cache, model_folder
 from tests.benchmarks.sameness.pairs import PAIRS, read_pairs
 from tests.repos import AGENT
 from tests.sameness.relations import relations

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gitmem.sameness.evidence import gather
-from gitmem.sameness.fitting import fit
+from gitmem.remember.sameness.evidence import gather
+from gitmem.remember.sameness.fitting import fit
 from tests.benchmarks.sameness.refit import WEIGHTS, training_pairs
 
 

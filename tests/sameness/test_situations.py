@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from gitmem.sameness import compare
+from gitmem.remember.sameness import compare
 from tests.benchmarks.sameness.judging import groups, nearest_verdicts
 from tests.benchmarks.sameness.pairs import read_findings
 from tests.sameness.relations import NO_MODELS, relations

@@ -3,9 +3,9 @@ import time
 import pytest
 from hypothesis import given, settings
 
-from gitmem.signals.blame import Blame, blame, used
-from gitmem.signals.moments import moments_of
-from gitmem.signals.prompts import is_correction
+from gitmem.learning.failures.blame import Blame, blame, used
+from gitmem.recall.prompts.intent import is_correction
+from gitmem.recall.shell.moments import moments_of
 from tests.benchmarks.blame import cases, is_blamed
 from tests.signals.test_commands import SHELL
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gitmem.signals.cache import compare
+from gitmem.agents.prompt_cache import compare
 
 START, END = "You are a careful agent.\n", "\nKeep sessions in Postgres.\nThe end."
 

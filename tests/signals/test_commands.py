@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.signals.commands import simple_commands
-from gitmem.signals.moments import files_read, matches, moments_of, purpose
+from gitmem.recall.shell.commands import simple_commands
+from gitmem.recall.shell.moments import files_read, matches, moments_of, purpose
 
 COMMIT = """git commit -m "$(cat <<'EOF'\nIt's done :)\n\ngit push later\nEOF\n)" && ls"""
 

@@ -2,7 +2,7 @@ import html
 
 import pytest
 
-from gitmem.signals.prompts import (
+from gitmem.recall.prompts.intent import (
     instructions,
     is_correction,
     is_small_talk,

@@ -1,6 +1,6 @@
 import pytest
 
-from gitmem.signals.subject import subject_of
+from gitmem.recall.prompts.intent import subject_of
 
 
 @pytest.mark.parametrize(

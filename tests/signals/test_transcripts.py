@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gitmem.hosts.transcripts import (
+from gitmem.importing.transcripts import (
     codex_exit_code,
-    lines,
+    formats,
     memory_folders,
     memory_notes,
     open_tasks,
     read_turns,
     transcripts_of,
 )
-from gitmem.hosts.transcripts.formats import events_of
+from gitmem.importing.transcripts.formats import events_of
 from tests.signals.conversations import claude, codex, cursor, folder_of, gemini, record, save
 
 AGENTS = [claude, codex, gemini, cursor]
@@ -72,7 +72,7 @@ def test_gemini_once_saved_a_single_object(tmp_path):
 
 
 def test_a_huge_line_is_never_held_and_the_tail_can_be_read_alone(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 10_000)
+    monkeypatch.setattr(formats, "MAX_LINE_BYTES", 10_000)
     file = record(codex, [("user", "x" * 2_000_000), *STEPS], home, tmp_path)
     tracemalloc.start()
     turns, peak = read(file), tracemalloc.get_traced_memory()[1]

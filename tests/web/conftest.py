@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from gitmem.api.browsing import Browsing
+from gitmem.web.api import Browsing
 from tests.web.serving import CHROMIUM, chromium, served
 from tests.web.visiting import Visitor
 

@@ -9,7 +9,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from gitmem.api.browsing import Browsing
+from gitmem.web.api import Browsing
 from tests.web.serving import chromium, served
 
 START = datetime(2026, 1, 5, 9, 30, tzinfo=UTC)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from gitmem.web.diffs import word_diff
-from gitmem.web.markup import markdown
+from gitmem.web.markup import markdown, word_diff
 from tests.web.serving import words_of
 
 

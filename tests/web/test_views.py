@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gitmem.survey import agenda
+from gitmem.web import agenda
 from gitmem.web.actions import ACTIONS
 from tests.repos import AGENT
 

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmem.places import cache_folder
+from gitmem.store.folders import cache_folder
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gitmem.index.embedder import Embedder
+from gitmem.index.models.embedder import Embedder
 from gitmem.index.terms import _STOP_WORDS
-from gitmem.model.policy import DEFAULT_MODEL
-from gitmem.places import model_folder
+from gitmem.records.policy import DEFAULT_MODEL
+from gitmem.store.folders import model_folder
 from tests.benchmarks.peers.environments import PEERS, available, python_of
 
 Records = list[dict[str, Any]]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gitmem.index import entailment
-from gitmem.index.embedder import Embed, Embedder, ModelUnavailable, Vectors
-from gitmem.index.entailment import Read
-from gitmem.sameness import compare
+from gitmem.index.models import entailment
+from gitmem.index.models.embedder import Embed, Embedder, ModelUnavailable, Vectors
+from gitmem.index.models.entailment import Read
+from gitmem.remember.sameness import compare
 from tests.benchmarks.sameness import refit
 from tests.benchmarks.sameness.judging import CANDIDATES, groups, nearest_verdicts, remembering
 from tests.benchmarks.sameness.pairs import PAIRS, Pair, read_findings, read_pairs, report

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gitmem.index.embedder import Embed, Vectors
-from gitmem.index.entailment import Read
-from gitmem.sameness import Verdict, compare
+from gitmem.index.models.embedder import Embed, Vectors
+from gitmem.index.models.entailment import Read
+from gitmem.remember.sameness import Verdict, compare
 
 CANDIDATES = 10
 

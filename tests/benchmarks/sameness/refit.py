@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
 from pathlib import Path
 
-from gitmem.index.embedder import Embed
-from gitmem.index.entailment import Read
-from gitmem.sameness import opinion
-from gitmem.sameness.evidence import Evidence, gather
-from gitmem.sameness.features import Features
-from gitmem.sameness.fitting import fit, fit_second
-from gitmem.sameness.judge import decide, examine
-from gitmem.sameness.opinion import LIMITS, Limits, Opinion, first_opinion
-from gitmem.sameness.second_opinion import readings, second_opinion, worth_reading
+from gitmem.index.models.embedder import Embed
+from gitmem.index.models.entailment import Read
+from gitmem.remember.sameness import opinion
+from gitmem.remember.sameness.evidence import Evidence, gather
+from gitmem.remember.sameness.features import Features
+from gitmem.remember.sameness.fitting import fit, fit_second
+from gitmem.remember.sameness.judge import decide, examine
+from gitmem.remember.sameness.opinion import LIMITS, Limits, Opinion, first_opinion
+from gitmem.remember.sameness.second_opinion import readings, second_opinion, worth_reading
 from tests.benchmarks.sameness.pairs import PAIRS, Pair, read_findings, read_pairs, report
 
 WEIGHTS = Path(opinion.__file__).with_name("weights.json")

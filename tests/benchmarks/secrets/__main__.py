@@ -9,7 +9,7 @@ import argparse
 import os
 from pathlib import Path
 
-from gitmem.model.secrets import find_secret, possible_secret
+from gitmem.records.secrets.scan import find_secret, possible_secret
 from tests.benchmarks.real_files import DATA
 from tests.benchmarks.secrets.forms import filled, read
 from tests.benchmarks.secrets.statements import statements_in

@@ -1,6 +1,6 @@
 """Real text in which every finding is a false alarm."""
 
-from gitmem.model.secrets import field_lines
+from gitmem.records.secrets.scan import field_lines
 from tests.benchmarks.real_files import files_of
 from tests.benchmarks.scratch import memory_of_files
 

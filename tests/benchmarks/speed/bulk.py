@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import gitmem
-from gitmem.index.embedder import Embedder
+from gitmem.index.models.embedder import Embedder
 from tests.benchmarks.speed import stores, texts
 from tests.benchmarks.speed.timing import Row, in_turns, ratio_row, timed
 

@@ -11,7 +11,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from gitmem import channel
-from gitmem.hosts import launcher
+from gitmem.agents.connect import entries
 from tests.benchmarks.speed import stores, texts
 from tests.benchmarks.speed.timing import Row, in_turns, ratio_row, timed
 
@@ -53,7 +53,7 @@ def commands(size: int, rounds: int) -> Iterator[Row]:
     folder, sessions = stores.ours(size), count()
     # This is the script that `gitmem connect` has agents run.
     script = folder / "launcher"
-    script.write_bytes(next(iter(launcher.scripts().values())))
+    script.write_bytes(next(iter(entries.scripts().values())))
     statements = texts.new_statements("commands")
 
     def hook(name: str, session: str, **details: object) -> str:

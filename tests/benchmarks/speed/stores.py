@@ -13,8 +13,8 @@ from unittest.mock import patch
 
 import gitmem
 from gitmem.index import vectors
-from gitmem.index.embedder import Embedder
-from gitmem.places import cache_folder
+from gitmem.index.models.embedder import Embedder
+from gitmem.store.folders import cache_folder
 from tests.benchmarks.peers import open_peer
 from tests.benchmarks.speed import texts
 

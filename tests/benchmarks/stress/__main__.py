@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from gitmem.places import model_folder
+from gitmem.store.folders import model_folder
 from tests.benchmarks.stress import crowd, forks, kills
 from tests.repos import Repo
 

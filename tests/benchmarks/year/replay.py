@@ -15,8 +15,8 @@ from statistics import mean
 from unittest import mock
 
 import gitmem
-from gitmem.context.frame import tokens
-from gitmem.model.record import STANDING
+from gitmem.recall.context.frame import tokens
+from gitmem.records.record import STANDING
 from tests.benchmarks.year import person
 from tests.benchmarks.year.agent import Agent, Attempt
 from tests.benchmarks.year.script import Day, Decision

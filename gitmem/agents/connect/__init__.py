@@ -1,0 +1,1 @@
+"""`gitmem connect`: put gitmem in an agent's settings, and take it out again."""

@@ -1,0 +1,205 @@
+"""gitmem's entries in an agent's settings, and the launcher that they run.
+
+A team commits the settings, so those name no machine's path. They look in a folder under the home
+folder first, where `connect` leaves a script that does, and then on the PATH.
+"""
+
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gitmem.agents.connect.json_text import Address, JsonText
+from gitmem.agents.connect.settings import Document, TomlText
+from gitmem.agents.profiles import Profile
+from gitmem.records.errors import InvalidInput
+
+_FIND = 'PATH="$HOME/.gitmem/bin:$PATH"'
+_SERVERS: dict[bool, dict[str, Any]] = {
+    False: {"command": "sh", "args": ["-c", f"{_FIND} exec gitmem mcp"]},
+    True: {"command": "cmd", "args": ["/c", r"%USERPROFILE%\.gitmem\bin\gitmem.cmd", "mcp"]},
+}
+_RUNS_GITMEM = r"\bgit[- ]?mem(?:\.exe|\.cmd)?[\"']?\s+"
+
+STATUS_LINE = {"type": "command", "command": f"{_FIND} gitmem statusline 2>/dev/null || true"}
+
+
+def _on_windows() -> bool:
+    return sys.platform == "win32"
+
+
+def own_folder() -> Path:
+    return Path.home() / ".gitmem"
+
+
+def scripts() -> dict[Path, bytes]:
+    """-P keeps the project, where agents start their hooks, off the import path. `-m` would import
+    more than a hook itself does."""
+    folder, python = own_folder() / "bin", Path(sys.executable)
+    shell = (
+        f'#!/bin/sh\nexec {shlex.quote(python.as_posix())} -P -c "import gitmem.__main__" "$@"\n'
+    )
+    found = {folder / "gitmem": shell.encode(errors="surrogateescape")}
+    if _on_windows():
+        batch = f'@chcp 65001 >nul\r\n@"{str(python).replace("%", "%%")}" -P -m gitmem %*\r\n'
+        found[folder / "gitmem.cmd"] = batch.encode()
+    return found
+
+
+def _hook_command(agent: str, windows: bool) -> str:
+    """It exits 0 whatever is installed: a status of 2 would block the agent."""
+    if windows and agent != "claude-code":  # PowerShell, where Claude Code has Git Bash
+        return f"~/.gitmem/bin/gitmem hook {agent}; exit 0"
+    # Cursor blocks a tool when the hook's answer is not JSON.
+    otherwise = "echo '{}'" if agent == "cursor" else "true"
+    return f"{_FIND} gitmem hook {agent} 2>/dev/null || {otherwise}"
+
+
+def hook_command(agent: str) -> str:
+    return _hook_command(agent, _on_windows())
+
+
+def server() -> dict[str, Any]:
+    return _SERVERS[_on_windows()]
+
+
+def is_our_hook(command: object, agent: str) -> bool:
+    return command in (_hook_command(agent, False), _hook_command(agent, True))
+
+
+def is_our_server(entry: object) -> bool:
+    """Keys that the user added, such as `env`, do not make it theirs."""
+    return isinstance(entry, dict) and any(
+        all(entry.get(key) == value for key, value in form.items()) for form in _SERVERS.values()
+    )
+
+
+def runs_hook(command: object, agent: str) -> bool:
+    """Ours, or one that the user wrote."""
+    return isinstance(command, str) and bool(re.search(rf"{_RUNS_GITMEM}hook\s+{agent}\b", command))
+
+
+def runs_server(entry: object) -> bool:
+    if not isinstance(entry, dict) or not isinstance(entry.get("args", []), list):
+        return False
+    words = " ".join(map(str, [entry.get("command"), *entry.get("args", [])]))
+    return bool(re.search(rf"{_RUNS_GITMEM}mcp\b", words))
+
+
+# Codex gives a server almost no environment. Without these it would look for the model and the
+# user's store in other places than the hooks do.
+_CODEX_VARIABLES = [
+    *("GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_NO_DAEMON", "GITMEM_TOPIC", "GITMEM_USER_STORE"),
+    *("XDG_CACHE_HOME", "XDG_DATA_HOME"),
+]
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A handler that runs `gitmem hook`. `position` is its group, then its place in the group."""
+
+    event: str
+    position: tuple[int, ...]
+    matcher: object
+    handler: dict[str, Any]
+
+
+def _objects(value: object) -> Iterator[tuple[int, dict[str, Any]]]:
+    items = value if isinstance(value, list) else []
+    return ((n, item) for n, item in enumerate(items) if isinstance(item, dict))
+
+
+def hooks_in(document: Document, agent: Profile) -> list[Hook]:
+    found = []
+    for event, groups in (document.get(("hooks",), dict) or {}).items():
+        for n, group in _objects(groups):
+            matcher = group.get("matcher")
+            if agent.groups_hooks:
+                found += [Hook(event, (n, m), matcher, h) for m, h in _objects(group.get("hooks"))]
+            else:
+                found.append(Hook(event, (n,), matcher, group))
+    return [hook for hook in found if runs_hook(hook.handler.get("command"), agent.name)]
+
+
+def hook_entry(agent: Profile, event: str) -> dict[str, Any]:
+    matcher = {"matcher": agent.events[event]} if agent.events[event] else {}
+    handler = {"command": hook_command(agent.name), "timeout": agent.timeout}
+    if not agent.groups_hooks:
+        return handler | matcher
+    return matcher | {"hooks": [{"type": "command", **handler}]}
+
+
+def _is_ours(hook: Hook, agent: Profile) -> bool:
+    return is_our_hook(hook.handler["command"], agent.name)
+
+
+def _remove(document: JsonText, hooks: list[Hook]) -> None:
+    for hook in reversed(hooks):  # so that the positions of the others hold
+        address: Address = ("hooks", hook.event, hook.position[0])
+        if hook.position[1:] and len(document.get((*address, "hooks"))) > 1:
+            address = (*address, "hooks", hook.position[1])
+        document.remove(address)
+
+
+def add_hooks(document: JsonText, agent: Profile) -> None:
+    """Ours go last, since Codex's trust in the others is tied to their positions."""
+    outdated = [
+        hook
+        for hook in hooks_in(document, agent)
+        if _is_ours(hook, agent)
+        and (hook.matcher, hook.handler["command"])
+        != (agent.events.get(hook.event, hook.matcher), hook_command(agent.name))
+    ]
+    _remove(document, outdated)
+    if not agent.groups_hooks and "version" not in document.data:
+        document.put(("version",), 1)
+    present = {hook.event for hook in hooks_in(document, agent)}
+    for event in agent.events:
+        if event not in present:
+            document.append(("hooks", event), hook_entry(agent, event))
+
+
+def remove_hooks(document: JsonText, agent: Profile) -> None:
+    ours = [hook for hook in hooks_in(document, agent) if _is_ours(hook, agent)]
+    _remove(document, ours)
+    if ours and document.data == {"version": 1}:
+        document.remove(("version",))
+
+
+def server_address(document: Document) -> tuple[str, str]:
+    return ("mcp_servers" if isinstance(document, TomlText) else "mcpServers", "gitmem")
+
+
+def add_server(document: Document) -> None:
+    address = server_address(document)
+    entry = document.get(address, dict)
+    if entry is None:
+        passed = {"env_vars": _CODEX_VARIABLES} if isinstance(document, TomlText) else {}
+        document.put(address, server() | passed)
+    elif is_our_server(entry):
+        for key, value in server().items():
+            document.put((*address, key), value)
+    elif not runs_server(entry):
+        raise InvalidInput('another MCP server there is named "gitmem", and needs a new name')
+
+
+def remove_server(document: Document) -> None:
+    if is_our_server(document.get(server_address(document))):
+        document.remove(server_address(document))
+
+
+def is_our_status_line(entry: object) -> bool:
+    return isinstance(entry, dict) and entry.get("command") == STATUS_LINE["command"]
+
+
+def add_status_line(document: JsonText) -> None:
+    if "statusLine" not in document.data:
+        document.put(("statusLine",), STATUS_LINE)
+
+
+def remove_status_line(document: JsonText) -> None:
+    if is_our_status_line(document.data.get("statusLine")):
+        document.remove(("statusLine",))

@@ -1,0 +1,1 @@
+"""Memory for agents without hooks, in the files that they load by themselves."""

@@ -1,0 +1,124 @@
+"""Choose the memories and skills that go into the agents' files. The team commits those files."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from gitmem.agents.connect import diagnosis
+from gitmem.agents.export.files import (
+    CLAUDE_SKILLS,
+    SHARED_SKILLS,
+    Exported,
+    write_for_agents,
+    write_skills,
+)
+from gitmem.index.workspace import Workspace
+from gitmem.recall.context import core
+from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.rank import Candidate, Packer, Sieve
+from gitmem.records.actor import is_person
+from gitmem.records.errors import GitmemError, StoreError
+from gitmem.records.record import Entry, Record
+from gitmem.records.rights import is_untrusted
+
+# These end by themselves, and a file would go on saying them.
+_PASSING = ("friction", "note", "hold", "prediction")
+
+
+def _loses(workspace: Workspace, sieve: Sieve, place: Candidate) -> bool:
+    """A file cannot mark a dispute that ends tomorrow, so it has only the side that stands."""
+    rivals = Packer(workspace.catalog, sieve).standing_rivals(place)
+    return any(rival.store == "project" for rival in rivals)
+
+
+def shareable(workspace: Workspace, entries: list[Entry], today: date) -> list[Record]:
+    """Those that are served, shared and trusted, one for each group of rewordings."""
+    sieve = Sieve(workspace.catalog, today, None)
+    leaders: dict[str, Entry] = {}
+    for entry in (entry for entry in entries if entry.store == "project"):
+        place = sieve.admit(Candidate(entry, {}))
+        if place is None or entry.id not in (place.entry.id, *place.rewordings):
+            continue
+        # A private wording may lead the group on this machine, which is nothing to the team.
+        leads = place.entry.id == entry.id or place.entry.store != "project"
+        if leads and not _loses(workspace, sieve, place):
+            leaders.setdefault(place.entry.id, entry)
+    return [
+        entry.record
+        for entry in leaders.values()
+        if entry.record.kind not in _PASSING
+        and not entry.record.mode
+        and not is_untrusted(entry.record)
+    ]
+
+
+def shareable_skills(workspace: Workspace, today: date) -> list[Record]:
+    """A host follows a skill's file without a frame, so a person must have seen it."""
+    skills = shareable(workspace, workspace.catalog.standing("skill"), today)
+    return [skill for skill in skills if skill.reviewed or is_person(skill.author)]
+
+
+def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: bool) -> Exported:
+    root, catalog = workspace.checkout.work_tree, workspace.catalog
+    if root is None:
+        raise StoreError("there is no work tree here; go to a checkout")
+
+    def wanted(entries: list[Entry]) -> list[Record]:
+        """Not what was imported from a file that is still there to say it."""
+        records = shareable(workspace, entries, today)
+        return [r for r in records if not (r.thread and r.ref and (root / r.thread).is_file())]
+
+    chosen = core.choose(workspace, today, HostFiles(None, None))
+    held_back = (catalog.get(load.id) for load in chosen.loads if load.verdict == "withheld")
+    members = [*(member.entry for member in chosen.members), *filter(None, held_back)]
+    standing = catalog.standing("rule", "decision", "regression", "lesson", "fact", "measurement")
+    rules = [
+        e for e in standing if e.record.kind == "rule" and not (e.record.paths or e.record.when)
+    ]
+    return write_for_agents(
+        root,
+        target,
+        [record for record in wanted([*members, *rules]) if record.kind != "skill"],
+        wanted([entry for entry in standing if entry.record.paths or entry.record.when]),
+        shareable_skills(workspace, today),
+        dry_run=dry_run,
+    )
+
+
+_MARK = "# gitmem: a skill from memory"
+
+
+def _keep_out_of_git(workspace: Workspace, files: tuple[str, ...]) -> None:
+    """Every clone writes its own copy. As untracked files they would be swept into commits."""
+    exclude = workspace.checkout.common_dir / "info" / "exclude"
+    exclude.parent.mkdir(exist_ok=True)
+    with exclude.open("a+b") as file:
+        file.seek(0)
+        known = file.read().splitlines()
+        for line in (f"/{name}".encode() for name in files):
+            if line not in known:
+                file.write(b"\n%s\n%s\n" % (_MARK.encode(), line))
+
+
+def deliver(workspace: Workspace, today: date, agent: str | None = None) -> None:
+    """For one agent, or for all that are connected. The core's index serves where this fails."""
+    root = workspace.checkout.work_tree
+    if root is None or not workspace.catalog.has_kind("skill"):
+        return
+    with suppress(OSError, GitmemError):
+        agents = [agent] if agent else diagnosis.connected(root)
+        folders = {CLAUDE_SKILLS if name == "claude-code" else SHARED_SKILLS for name in agents}
+        if written := write_skills(
+            root, shareable_skills(workspace, today), sorted(folders)
+        ).written:
+            _keep_out_of_git(workspace, written)
+
+
+def hand_over_to_git(workspace: Workspace) -> None:
+    """An export is meant to be committed."""
+    exclude = workspace.checkout.common_dir / "info" / "exclude"
+    with suppress(OSError):
+        old = exclude.read_bytes()
+        if (new := re.sub(b"\n%s\n.*\n" % _MARK.encode(), b"", old)) != old:
+            exclude.write_bytes(new)

@@ -1,0 +1,297 @@
+"""Learn from how a command ended, and stop one that is known to fail.
+
+A failure has many causes, such as a server that is down. So by itself it only adds a note.
+"""
+
+from dataclasses import asdict, dataclass, replace
+from itertools import product
+from pathlib import Path
+
+from gitmem.agents.protocol import Happening
+from gitmem.index import queries
+from gitmem.index.ledger.conversations import Conversation
+from gitmem.index.ledger.failures import Mistake, Suspicion
+from gitmem.learning.failures import blame, retries
+from gitmem.learning.failures.advice import addresses_in
+from gitmem.learning.failures.errors import is_timeout, main_error, states_trouble
+from gitmem.learning.failures.retries import Retry
+from gitmem.recall import gate
+from gitmem.recall.branches import Branches
+from gitmem.recall.context import frame, scopes
+from gitmem.recall.context.builder import Reader
+from gitmem.recall.context.selection import Loading
+from gitmem.recall.gate import group_of
+from gitmem.recall.shell import moments
+from gitmem.records.dates import format_time
+from gitmem.records.record import STANDING, Entry
+from gitmem.records.secrets.scan import possible_secret, without_secrets
+from gitmem.records.text import one_line
+from gitmem.remember.privacy import personal_details
+
+_MOST_FAILURES = 4
+_LONGEST_COMMAND = 600
+_OUTPUT_ENDS = 1_500
+_MOST_SESSIONS = 20
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`edits` is the conversation's count at the time. `is_last` holds until another command has
+    run. `blamed` has, for each memory that it points at, the kind of thing that it took from it."""
+
+    command: str
+    output: str
+    folder: str
+    edits: int
+    blamed: dict[str, str]
+    is_last: bool = True
+
+
+def _folder(reader: Reader, happening: Happening) -> str:
+    checkout = reader.workspace.checkout
+    return scopes.relative(".", Path(happening.folder or checkout.start), checkout.work_tree) or "."
+
+
+def _retry(mistake: Mistake) -> Retry:
+    return Retry(tuple(mistake.removed), tuple(mistake.added), mistake.is_named)
+
+
+def _repeated_by(reader: Reader, happening: Happening) -> list[Mistake]:
+    line, folder = happening.command, _folder(reader, happening)
+    return [
+        mistake
+        for mistake in (reader.workspace.ledger.mistakes.mentioning(line) if line else ())
+        if mistake.folder == folder and retries.repeats(line, mistake.failed, _retry(mistake))
+    ]
+
+
+def note_output(conversation: Conversation, happening: Happening) -> str:
+    """Keep an error, or output that tells of people, to know it again in what the agent writes."""
+    output = happening.output
+    if len(output) > 2 * _OUTPUT_ENDS:
+        output = f"{output[:_OUTPUT_ENDS]}\n{output[-_OUTPUT_ENDS:]}"
+    if not (happening.failed or states_trouble(output) or personal_details(output)):
+        return ""
+    output = without_secrets(output)
+    conversation.outputs = [*conversation.outputs[1 - _MOST_FAILURES :], output]
+    return output
+
+
+def note_failure(
+    reader: Reader, conversation: Conversation, happening: Happening, blamed: dict[str, str]
+) -> None:
+    command, output = happening.command, note_output(conversation, happening)
+    if len(command) <= _LONGEST_COMMAND and not possible_secret(command):
+        failure = Failure(command, output, _folder(reader, happening), conversation.edits, blamed)
+        conversation.failures = [*conversation.failures[1 - _MOST_FAILURES :], asdict(failure)]
+
+
+def note_success(
+    reader: Reader, conversation: Conversation, happening: Happening
+) -> list[tuple[Failure, Retry]]:
+    """The failures that this command is a changed form of. Each is kept as a mistake."""
+    ledger, command = reader.workspace.ledger, happening.command
+    if not (words := retries.words_of(command)):
+        return []
+    for mistake in _repeated_by(reader, happening):
+        ledger.mistakes.forget(mistake)
+    fixed, unfixed = [], []
+    for failure in (Failure(**saved) for saved in conversation.failures):
+        if words == retries.words_of(failure.command):
+            continue  # it works as it is, so the cause was passing
+        is_next = failure.is_last and failure.edits == conversation.edits
+        retry = retries.retry_of(failure.command, failure.output, command, is_next=is_next)
+        if retry is None or possible_secret(command):
+            unfixed.append(asdict(replace(failure, is_last=False)))
+            continue
+        fixed.append((replace(failure, is_last=is_next), retry))
+        ledger.mistakes.save(
+            Mistake(
+                failed=failure.command,
+                folder=failure.folder,
+                time=format_time(reader.caller.now),
+                error=one_line(main_error(failure.output), 200),
+                worked=command[:_LONGEST_COMMAND],
+                sessions=[conversation.session],
+                removed=list(retry.removed),
+                added=list(retry.added),
+                is_named=retry.is_named,
+            )
+        )
+    conversation.failures = unfixed
+    return fixed
+
+
+def remind(reader: Reader, loading: Loading, happening: Happening) -> bool:
+    """True if the command repeats a mistake that this conversation has not been told of."""
+    for mistake in _repeated_by(reader, happening):
+        if happening.session in mistake.sessions:
+            continue
+        lines = [
+            f"On {mistake.time[:10]} this failed here: {mistake.failed}",
+            f"The error was: {mistake.error or '(it printed none)'}",
+            f"This worked instead: {mistake.worked}",
+            "Use that only if it is a fix: not if it skips a check, or acts on something else.",
+        ]
+        if loading.say_all([*map(frame.notice, lines)]):
+            sessions = [*mistake.sessions[-_MOST_SESSIONS:], happening.session]
+            reader.workspace.ledger.mistakes.save(replace(mistake, sessions=sessions))
+            return True
+    return False
+
+
+_ADVISES = ("rule", "decision", "fact", "measurement", "lesson", "regression", "skill")
+_MOST_FAILING = 20
+# Whether these exist depends on which commit is checked out.
+_IN_THE_CHECKOUT = ("verb", "flag", "path")
+
+
+def _advice(entries: list[Entry | None]) -> dict[str, Entry]:
+    return {
+        entry.id: entry
+        for entry in entries
+        if entry and entry.record.kind in _ADVISES and entry.record.status in STANDING
+    }
+
+
+def _told(reader: Reader) -> list[Entry | None]:
+    shown = (id for id, load in reader.in_context().items() if load.verdict == "shown")
+    return [*map(reader.workspace.catalog.get, shown)]
+
+
+def _track_fixes(conversation: Conversation, happening: Happening) -> None:
+    if not (purpose := moments.purpose(happening.command)):
+        return
+    if happening.failed and len(conversation.failing) < _MOST_FAILING:
+        conversation.failing[purpose] = one_line(without_secrets(happening.command), 200)
+    elif not happening.failed and purpose in conversation.failing:
+        del conversation.failing[purpose]
+        conversation.fixed = [*conversation.fixed[-_MOST_FAILING:], purpose]
+
+
+def _doubt(
+    reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
+) -> dict[str, str]:
+    """Returns the memories whose value the error says is not there, each with its kind of value."""
+    workspace, now = reader.workspace, format_time(reader.caller.now)
+    earlier = {suspicion.id: suspicion for suspicion, _ in gate.open_suspicions(workspace)}
+    # What the host loads from its own files misleads just as well.
+    in_files = [e for name in reader.host.names for e in workspace.catalog.in_thread(name)]
+    held = [entry for entry in in_files if reader.host.holding(entry.record)]
+    advice = _advice([*_told(reader), *map(workspace.catalog.get, earlier), *held])
+    texts = {id: entry.text for id, entry in advice.items()}
+    root, cwd = str(workspace.checkout.work_tree or ""), str(workspace.checkout.start.resolve())
+    blamed = blame.blame(texts, happening.command, happening.output, root=root, cwd=cwd)
+    for id, used, line in ((found.id, found.used, found.evidence) for found in blamed):
+        evidence = one_line(without_secrets(line), 200)
+        replacement = earlier[id].replacement if id in earlier else None
+        workspace.ledger.suspicions.add(Suspicion(id, texts[id], now, used, evidence, replacement))
+        question = (
+            f"This command used `{used}` from {id}, and failed: {evidence}. Is that "
+            "memory wrong? If so, report outcome bad with the correction. If the cause lies "
+            "elsewhere, such as a server that is not running, keep to the memory."
+        )
+        if id not in conversation.doubted and loading.say(question):
+            conversation.doubted.append(id)
+    gate.tell_the_gate(workspace)
+    return {found.id: found.kind for found in blamed if found.kind}
+
+
+def _credit(reader: Reader, loading: Loading, command: str) -> None:
+    workspace = reader.workspace
+    for suspicion, entry in list(gate.open_suspicions(workspace)):
+        if suspicion.used in (*blame.used(entry.text, command), *blame.values_in(command)):
+            gate.clear(workspace, [entry])
+            reader.count_hit(entry.id, "command")
+            if loading.say(f"{entry.id} has worked now, so it is no longer in doubt."):
+                loading.judge(entry.id, "shown", "command")
+    for entry in _advice(_told(reader)).values():
+        if blame.used(entry.text, command):
+            reader.count_hit(entry.id, "command")
+
+
+def _doubt_what_was_replaced(reader: Reader, failure: Failure, worked: str) -> None:
+    """The error did not point at a memory, but the command worked without that memory's value."""
+    workspace, now = reader.workspace, format_time(reader.caller.now)
+    kept = blame.values_in(worked)
+    known = {suspicion.id for suspicion, _ in gate.open_suspicions(workspace)}
+    for id, entry in _advice(_told(reader)).items():
+        used = next((v for v in blame.advised(entry.text, failure.command) if v not in kept), None)
+        if used and id not in known:
+            evidence = one_line(main_error(failure.output), 200)
+            workspace.ledger.suspicions.add(Suspicion(id, entry.text, now, used, evidence))
+    gate.tell_the_gate(workspace)
+
+
+def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, value: str) -> bool:
+    """Whether the command may have worked with another thing, and not with this one's new value."""
+    kind = failure.blamed[entry.id]
+    # A program, profile or context that this machine lacks says nothing about the project.
+    if kind in ("program", "name") or retries.environments(failure.command) != retries.environments(
+        worked
+    ):
+        return True
+    if kind in _IN_THE_CHECKOUT and not Branches(reader.workspace.checkout).is_current():
+        return True
+    before, after = (addresses_in(retries.words_of(line)) for line in (failure.command, worked))
+    is_local = [all(one.is_loopback or not one.host for one in side) for side in (before, after)]
+    if is_local[0] != is_local[1]:
+        return True
+    hosts = [{one.host.partition(".")[0] for one in side} for side in (before, after)]
+    for old, new in product(hosts[0] - hosts[1], hosts[1] - hosts[0]):
+        # `db-ro` stands in for `db`, and a mirror for a host that is only slow to answer.
+        if old in new or is_timeout(failure.output):
+            return True
+    # Another memory may tell what that value is, such as the production database.
+    catalog = reader.workspace.catalog
+    own = {member.id for member in group_of(catalog, entry)}
+    others = _advice([e for e in queries.mentioning(catalog, value) if e.id not in own]).values()
+    return any(blame.used(o.text, worked) - blame.used(o.text, failure.command) for o in others)
+
+
+def _refute(reader: Reader, loading: Loading, failure: Failure, retry: Retry, worked: str) -> None:
+    """Withhold a fact here if the same command worked with another value in its place."""
+    workspace = reader.workspace
+    for suspicion, entry in list(gate.open_suspicions(workspace)):
+        if not (entry.id in failure.blamed and gate.can_be_refuted(entry.record)):
+            continue
+        value = retries.replaced_value(retry, suspicion.used)
+        if (
+            not value
+            or value in entry.text
+            or _is_a_stand_in(reader, entry, failure, worked, value)
+        ):
+            continue
+        workspace.ledger.suspicions.add(replace(suspicion, replacement=value))
+        gate.tell_the_gate(workspace)
+        if loading.say(
+            f"{entry.id} is now withheld on this machine, since the command worked with `{value}` "
+            f"in the place of `{suspicion.used}`. If that is the correction, report outcome bad "
+            "for it, with the corrected memory as `instead`. If the memory is right, report good."
+        ):
+            loading.judge(entry.id, "warned", "command", workspace.catalog.suspects[entry.id])
+
+
+def _hides_a_failure(happening: Happening) -> bool:
+    """In `make | tail` or `make || true` the exit status is not make's, so its output decides."""
+    return not retries.shows_its_result(happening.command) and states_trouble(happening.output)
+
+
+def learn_from(
+    reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
+) -> None:
+    if reader.is_capturing and happening.command and not happening.failed:
+        note_output(conversation, happening)
+    if happening.failed is None or not reader.is_capturing:
+        return
+    if happening.failed:
+        _track_fixes(conversation, happening)
+        blamed = _doubt(reader, loading, conversation, happening)
+        note_failure(reader, conversation, happening, blamed)
+    elif not _hides_a_failure(happening):
+        _track_fixes(conversation, happening)
+        _credit(reader, loading, happening.command)
+        for failure, retry in note_success(reader, conversation, happening):
+            _doubt_what_was_replaced(reader, failure, happening.command)
+            if failure.is_last:
+                _refute(reader, loading, failure, retry, happening.command)

@@ -1,0 +1,92 @@
+"""What a tool call is about to do, held against the guards."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+
+from gitmem.agents import protocol
+from gitmem.agents.protocol import Happening
+from gitmem.index.ledger import activity
+from gitmem.recall.context import frame, guards, scopes
+from gitmem.recall.context.builder import Reader
+from gitmem.recall.shell import moments
+from gitmem.recall.shell.commands import program_name, simple_commands
+from gitmem.records.errors import StoreError
+from gitmem.store.checkout import Checkout, nearest
+from gitmem.team.git_hooks.guards import in_force
+
+_STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
+_MOST_FOLDERS = 20
+_MOST_SHOWN = 3
+
+
+def _entered(command: str, start: Path) -> Iterator[Path]:
+    """The folders that a command goes on to, by `cd` or `git -C`."""
+    for program, *words in simple_commands(command):
+        if program in ("cd", "pushd") and words:
+            yield (start := Path(os.path.normpath(start / words[-1])))
+        elif program_name(program) == "git":
+            named = (value for option, value in pairwise(words) if option == "-C")
+            yield from (Path(os.path.normpath(start / value)) for value in named)
+
+
+def _committed(checkout: Checkout, command: str) -> dict[Path, int | None]:
+    if checkout.work_tree is None:
+        return {}
+    taken = guards.uncommitted(checkout.git, staged_only=False)
+    if not _STAGES_TOO.search(command):
+        # `git commit PATH` takes that file as it is, staged or not.
+        words = [word for simple in simple_commands(command) for word in simple]
+        named = {scopes.relative(word, checkout.start, checkout.work_tree) for word in words}
+        taken = guards.uncommitted(checkout.git, staged_only=True) | {
+            path: lines
+            for path, lines in taken.items()
+            if named & {path, *map(str, PurePosixPath(path).parents)}
+        }
+    return {checkout.work_tree / path: lines for path, lines in taken.items()}
+
+
+def _changes(
+    checkout: Checkout, happening: Happening, start: Path, entered: list[Path]
+) -> dict[Path, int | None]:
+    """What a shell command will change cannot be known, so that is caught when it is committed."""
+    if happening.is_edit:
+        sizes = protocol.changed_lines(happening.given, happening.paths, start)
+        return {start / path: size for path, size in sizes.items()}
+    if "commit" not in moments.moments_of(happening.command):
+        return {}
+    changes = _committed(checkout.nearest, happening.command)
+    for folder in entered:
+        with suppress(StoreError):  # it is in no repository
+            changes |= _committed(nearest(folder), happening.command)
+    return changes
+
+
+def refusal(reader: Reader, happening: Happening) -> str:
+    """Empty where no guard objects. Unlike a reminder, it stops every retry too."""
+    if not (happening.command or happening.is_edit):
+        return ""
+    workspace, caller = reader.workspace, reader.caller
+    start = Path(happening.folder or workspace.checkout.start).absolute()
+    entered = list(dict.fromkeys(_entered(happening.command, start)))[:_MOST_FOLDERS]
+    folders = [*entered, *((start / path).parent for path in happening.paths[:_MOST_FOLDERS])]
+    with in_force(workspace, caller.now, folders) as projects:
+        if not projects:
+            return ""
+        changes = _changes(workspace.checkout, happening, start, entered)
+        found = [
+            (project.workspace, blocked)
+            for project in projects
+            for blocked in project.against(happening.command, changes)
+        ][:_MOST_SHOWN]
+        for home, blocked in found:
+            id = blocked.record.id
+            Reader(home, caller, reader.host).count_hit(id, "guard", blocked.path or None)
+            detail = f"{id} blocked {blocked.what}"
+            activity.note(home.folder, caller.now, "guard", detail, ok=True, session=caller.session)
+    return frame.framed(
+        [frame.notice(f"Nothing ran: {b.problem}. Do it another way; {b.fix}.") for _, b in found]
+    )

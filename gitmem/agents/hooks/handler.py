@@ -1,0 +1,239 @@
+"""One hook event: what the agent is told, and what is noted about the conversation."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from gitmem.agents.export.run import deliver
+from gitmem.agents.hooks import checkpoints, commands, guards, prompts
+from gitmem.agents.protocol import Happening, Reply
+from gitmem.index.ledger import activity
+from gitmem.index.ledger.conversations import Conversation
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.learning.failures import blame
+from gitmem.recall.context import builder, frame, scopes
+from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.context.builder import Reader
+from gitmem.recall.context.core import load, names
+from gitmem.recall.context.selection import Loading
+from gitmem.recall.prompts import intent
+from gitmem.recall.shell import moments
+from gitmem.records.dates import format_time
+from gitmem.upkeep import journal_writer
+
+_WRAP_UP = (
+    "Before you stop, call gitmem's wrap_up tool once (or run `gitmem wrap-up`): what you did, "
+    "what failed, the fix, and what to do next time. If nothing was learned, just finish."
+)
+
+
+def requests(workspace: Workspace, conversation: Conversation) -> list[str]:
+    """Made once in a conversation."""
+    policy, had_trouble = workspace.policy, bool(conversation.corrections or conversation.fixed)
+    is_due = {"always": had_trouble or conversation.edits > 0, "trouble": had_trouble}
+    if (
+        not is_due.get(policy.agents_wrap_up)
+        or conversation.was_asked_to_wrap_up
+        or conversation.has_wrapped_up
+    ):
+        return []
+    conversation.was_asked_to_wrap_up = True
+    return [_WRAP_UP, *(f"- {frame.inert(line)}" for line in policy.agents_checklist[:10])]
+
+
+_MOST_PATHS = 20
+_HELD = (
+    "This was held once, so that you read the following first. Nothing ran. "
+    "If it allows the act, do the same again, and the retry will pass. If not, ask the user."
+)
+
+
+def _files_touched(workspace: Workspace, happening: Happening) -> list[str]:
+    """Codex has no tool for reading a file, so the shell counts too."""
+    start = happening.folder or workspace.checkout.start
+    by_shell = [
+        path for path in moments.files_read(happening.command) if os.access(start / path, os.F_OK)
+    ]
+    named = [*happening.paths, *by_shell][:_MOST_PATHS]
+    relative = (scopes.relative(path, Path(start), workspace.checkout.work_tree) for path in named)
+    return list(dict.fromkeys(filter(None, relative)))
+
+
+class _Following:
+    def __init__(
+        self, workspace: Workspace, caller: Caller, happening: Happening, topic: str | None
+    ) -> None:
+        self._workspace, self._caller, self._happening = workspace, caller, happening
+        self._topic = topic
+        self._paths = _files_touched(workspace, happening) if happening.step == "after" else []
+        # Only Claude Code looks for its instruction files above the nearest repository.
+        is_cut_off = workspace.checkout.inner and happening.agent != "claude-code"
+        root = None if is_cut_off else workspace.checkout.work_tree
+        host = HostFiles(happening.agent, root, self._paths)
+        self._reader = Reader(workspace, caller, host, happening.reader)
+        now = format_time(caller.now)
+        known = workspace.ledger.conversations.get(happening.session)
+        self.conversation = replace(
+            known or Conversation(happening.session, happening.agent, "", now, now),
+            work_tree=str(workspace.checkout.work_tree),
+            last=now,
+            tip=workspace.catalog.commit_of("project"),
+            is_calling_gitmem=happening.step == "before" and happening.calls_gitmem,
+            has_just_started=happening.step == "start",
+        )
+        self._follows_a_start = bool(known and known.has_just_started)
+        self.conversation.was_paused |= not self._reader.is_capturing
+        if happening.transcript and not happening.reader:
+            self.conversation.transcript = str(happening.transcript)
+
+    def _restore_checkpoint(self, loading: Loading) -> None:
+        """Where the core has left no room, the next hook does it."""
+        conversation = self.conversation
+        if not conversation.needs_checkpoint or self._happening.reader:
+            return
+        lines = checkpoints.restorable(self._workspace, conversation.session)
+        if not lines or loading.say_all(lines):
+            conversation.needs_checkpoint = False
+            if lines:
+                detail = " ".join(line.lstrip("#- ") for line in lines)
+                folder, now = self._workspace.folder, self._caller.now
+                activity.note(folder, now, "restore", detail, ok=True, session=conversation.session)
+
+    def _retract(self, loading: Loading) -> None:
+        """Looked into only when something has changed since this context's last hook."""
+        catalog, reader = self._workspace.catalog, self._reader
+        state = repr(
+            [
+                *map(catalog.commit_of, self._workspace.stores),
+                *sorted({*catalog.refuted, *catalog.missing}),
+                reader.today,
+            ]
+        )
+        if self.conversation.checked.get(reader.name) != state:
+            builder.retract(loading, reader.in_context())
+            self.conversation.checked[reader.name] = state
+
+    def _opening(self) -> tuple[str, Loading]:
+        """What comes first in any answer that can carry context."""
+        is_owed = self.conversation.needs_core and not self._happening.reader
+        if is_owed or self._happening.step == "start":
+            core, loading = self._reader.with_core(self._topic)
+            self.conversation.needs_core &= not is_owed
+            if is_owed or self._happening.source == "compact":
+                loads = self._workspace.ledger.loads.of(self._happening.session)
+                for name in {x.detail for x in loads if x.via == "mode"} & set(
+                    names(self._workspace.catalog)
+                ):
+                    load(loading, name)
+        else:
+            core, loading = "", self._reader.loading()
+        self._retract(loading)
+        self._restore_checkpoint(loading)
+        return core, loading
+
+    def _lose_context(self) -> None:
+        self._workspace.ledger.loads.drop_context(self._happening.session, self._happening.reader)
+
+    def start(self) -> Reply:
+        happening = self._happening
+        # When a resume compacts, Codex sends a start for each, and keeps both answers.
+        if happening.agent == "codex" and happening.source == "compact" and self._follows_a_start:
+            return Reply()
+        # Gemini drops the message that held the start context when it resumes.
+        if happening.source != "resume" or happening.agent == "gemini":
+            self._lose_context()
+        if not happening.reader:
+            self.conversation.needs_checkpoint = happening.source in ("resume", "compact")
+            self._workspace.ledger.forget_the_old(self._caller.now)
+            deliver(self._workspace, self._reader.today, happening.agent)
+        core, loading = self._opening()
+        if happening.source in ("", "startup", "clear") and not happening.reader:
+            self._ask_for_a_gap(loading)
+        return Reply(self._reader.deliver(loading, core).text)
+
+    def _ask_for_a_gap(self, loading: Loading) -> None:
+        request = journal_writer.next_request(self._workspace, self._reader.today)
+        if request and self._reader.is_capturing and loading.say(request[1]):
+            self._workspace.ledger.marks.claim(request[0])
+
+    def prompt(self) -> Reply:
+        reader, prompt = self._reader, self._happening.prompt
+        core, loading = self._opening()
+        if prompt and reader.is_capturing:
+            self._workspace.ledger.conversations.note_prompt(
+                self._happening.session, prompt, self._caller.now
+            )
+        is_in_question = prompts.check(reader, loading, prompt)
+        if prompt and reader.is_capturing and intent.is_correction(prompt):
+            # A correction earns a request for a wrap-up, which would keep the turn from ending.
+            self.conversation.corrections += not is_in_question
+            prompts.ask_what_misled(reader, loading, prompt)
+            prompts.recall_the_rule(reader, loading, prompt)
+        if self._happening.is_planning:
+            builder.for_moment(loading, ["plan"], "")
+        builder.for_prompt(loading, prompt)
+        return Reply(reader.deliver(loading, core).text)
+
+    def _relies_on_the_withdrawn(self) -> bool:
+        """Whether the command uses a memory that was shown, and has since been taken back."""
+        trial, command = self._reader.loading(), self._happening.command
+        builder.retract(trial, self._reader.in_context())
+        withdrawn = filter(None, map(self._workspace.catalog.get, trial.ids("warned")))
+        return any(blame.used(entry.text, command) for entry in withdrawn)
+
+    def before(self) -> Reply:
+        """Context would arrive only with the result, so a reminder has to stop the act."""
+        if refusal := guards.refusal(self._reader, self._happening):
+            return Reply(refusal, holds=True)
+        happening, loading = self._happening, self._reader.loading()
+        builder.for_moment(loading, ["plan"] * happening.is_planning, happening.command)
+        holds = commands.remind(self._reader, loading, happening) or bool(loading.ids("shown"))
+        checked = dict(self.conversation.checked)
+        self._retract(loading)
+        holds = holds or (bool(loading.ids("warned")) and self._relies_on_the_withdrawn())
+        holds &= self._workspace.ledger.is_saved  # or else the retry would be held as well
+        if not (holds or happening.takes_context):
+            self.conversation.checked = checked
+            loading.loads = [load for load in loading.loads if load.verdict in ("held", "host")]
+            self._reader.deliver(loading)
+            return Reply()
+        text = self._reader.deliver(loading).text
+        return Reply(f"{frame.framed([_HELD])}\n{text}" if holds else text, holds)
+
+    def after(self) -> Reply:
+        happening, conversation = self._happening, self.conversation
+        core, loading = self._opening()
+        commands.learn_from(self._reader, loading, conversation, happening)
+        if happening.is_edit and self._reader.is_capturing:
+            conversation.edits += 1
+            conversation.files = list(dict.fromkeys([*conversation.files, *self._paths]))[
+                -_MOST_PATHS:
+            ]
+        builder.for_paths(loading, self._paths)
+        return Reply(self._reader.deliver(loading, core).text)
+
+    def compacting(self) -> Reply:
+        happening = self._happening
+        if not happening.may_be_no_compaction:
+            self._lose_context()
+            # Gemini and Cursor send no start afterwards, so their next hook makes up for it.
+            self.conversation.needs_core = self.conversation.needs_checkpoint = not happening.reader
+            self._workspace.ledger.conversations.save(self.conversation)
+        routine = happening.may_be_no_compaction
+        checkpoints.save(self._workspace, self._caller, self.conversation, is_routine=routine)
+        return Reply()
+
+    def stop(self) -> Reply:
+        if self._happening.is_continued or not self._reader.is_capturing:
+            return Reply()
+        return Reply(frame.framed(requests(self._workspace, self.conversation)), holds=True)
+
+
+def follow(workspace: Workspace, caller: Caller, happening: Happening, topic: str | None) -> Reply:
+    # Tools run side by side, and two hooks must not both take a memory for unseen.
+    with workspace.ledger.one_at_a_time():
+        following = _Following(workspace, caller, happening, topic)
+        reply: Reply = getattr(following, happening.step)()
+        workspace.ledger.conversations.save(following.conversation)
+    return reply

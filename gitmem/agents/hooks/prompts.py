@@ -1,0 +1,119 @@
+"""When a prompt corrects the agent or goes against a memory, show the memory and ask.
+
+Only the agent can tell what the words mean, so nothing is stored here.
+"""
+
+import re
+
+from gitmem.index.terms import terms
+from gitmem.learning import breaches
+from gitmem.recall import gate
+from gitmem.recall.context import frame
+from gitmem.recall.context.builder import Reader
+from gitmem.recall.context.selection import Loading
+from gitmem.recall.prompts import intent
+from gitmem.records.fields import build_record
+from gitmem.records.record import Entry, Record
+from gitmem.records.rights import is_guarded, is_untrusted
+from gitmem.records.text import one_line
+from gitmem.remember import neighbours
+from gitmem.remember.neighbours import Judged
+from gitmem.remember.sameness import Verdict
+
+_MOST = 8
+_PROMPT_LENGTH = 1000
+_ASK = (
+    "The user seems to be correcting you. You were given the memories below. If one of them misled "
+    "you, report outcome bad for its id, with the correction. If none did, leave them be."
+)
+
+
+def _suspects(reader: Reader, prompt: str) -> list[Entry]:
+    """Those that share most words with the correction, and among equals the latest."""
+    catalog, said = reader.workspace.catalog, set(terms(prompt, is_query=True))
+    ranked = []
+    for order, (id, load) in enumerate(reader.in_context().items()):
+        entry = catalog.get(id) if load.verdict == "shown" else None
+        if entry and entry.store != "reference" and entry.record.kind != "friction":
+            shared = len(said.intersection(terms(entry.text)))
+            ranked.append(((shared, load.via != "core", order), entry))
+    entries = (entry for _, entry in sorted(ranked, key=lambda pair: pair[0], reverse=True))
+    return [e for e in entries if not gate.verdict(catalog, e, reader.today)][:_MOST]
+
+
+def ask_what_misled(reader: Reader, loading: Loading, prompt: str) -> None:
+    if entries := _suspects(reader, prompt):
+        items = [frame.reminder(entry.record) for entry in entries]
+        loading.say_all([frame.notice(_ASK), *items])
+
+
+def recall_the_rule(reader: Reader, loading: Loading, prompt: str) -> None:
+    """Only the agent's wrap-up can say that it was broken, so nothing is counted here."""
+    workspace, caller = reader.workspace, reader.caller
+    if entry := breaches.broken(workspace, caller, prompt[:_PROMPT_LENGTH], is_correction=True):
+        loading.offer(entry, "prompt", "the correction is about it")
+
+
+_MOST_INSTRUCTIONS = 4
+_LONGEST = 400
+_QUESTION = (
+    "Check whether this prompt conflicts with the standing memory below. If it does not, keep to "
+    "both. Do not silently follow a prompt that does: tell the user, and ask which holds. If they "
+    "want the memory changed for good, record that with their words as quote, by remember with "
+    "supersedes={id} or by change_status."
+)
+_BAN = re.compile(
+    r"\b(?:never|no|not|don't|avoid) (?:use |any |more )?([^.,;:!\n]{2,80}?)"
+    r"(?= until| before| while| during| because|[.,;:!\n]|$)",
+    re.IGNORECASE,
+)
+
+
+def _is_instruction(record: Record) -> bool:
+    binds = (
+        record.kind in ("rule", "hold", "regression")
+        or record.status == "decided"
+        or is_guarded(record)
+    )
+    return binds and not (record.extra.get("candidate") or record.mode or is_untrusted(record))
+
+
+def _forbidding(entry: Entry, draft: Record) -> Judged | None:
+    """An order seldom reads like the ban that it breaks: "deploy this" and "no deploys until"."""
+    asked = set(terms(draft.text, is_query=True))
+    for ban in () if _BAN.search(draft.text) else _BAN.finditer(entry.text):
+        if (banned := set(terms(ban[1], is_query=True))) and banned <= asked:
+            return Judged(entry, Verdict("conflict", 0, f"one forbids {one_line(ban[1], 40)}"))
+    return None
+
+
+def _opposed(reader: Reader, draft: Record) -> Judged | None:
+    catalog = reader.workspace.catalog
+    for judged in neighbours.find(reader.workspace, draft):
+        entry = judged.entry
+        if _is_instruction(entry.record) and not gate.verdict(catalog, entry, reader.today):
+            if judged.is_duplicate:
+                return None  # it agrees with something that stands, which is another's dispute
+            if judged.is_conflict and not intent.ends_another_thing(draft.text, entry.text):
+                return judged
+            if judged.verdict.relation == "related" and (forbidding := _forbidding(entry, draft)):
+                return forbidding
+    holds = (
+        hold for hold in catalog.standing("hold") if not gate.verdict(catalog, hold, reader.today)
+    )
+    return next(filter(None, (_forbidding(hold, draft) for hold in holds)), None)
+
+
+def check(reader: Reader, loading: Loading, prompt: str) -> bool:
+    """True if the prompt seems to go against any standing memory."""
+    orders = (f"{order[0].upper()}{order[1:]}." for order in intent.instructions(prompt))
+    said = dict.fromkeys([*orders, *intent.stated_decisions(prompt)])
+    opposed: dict[str, Entry] = {}
+    for text in [text for text in said if len(text) <= _LONGEST][:_MOST_INSTRUCTIONS]:
+        draft = build_record(text, {}, id="", author=reader.caller.actor, created=reader.caller.now)
+        if against := _opposed(reader, draft):
+            opposed[against.entry.id] = against.entry
+    for id, entry in opposed.items():
+        if loading.say_all([frame.notice(_QUESTION.format(id=id)), frame.item(entry.record)]):
+            loading.judge(id, "shown", "prompt", "the prompt may go against it")
+    return bool(opposed)

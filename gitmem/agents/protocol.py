@@ -1,0 +1,302 @@
+"""Each agent's hook input, read into one form, and the answer in the form that it reads."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from gitmem.agents.profiles import profile_of
+from gitmem.importing.transcripts import codex_exit_code
+from gitmem.recall.prompts import intent
+from gitmem.records.errors import InvalidInput
+from gitmem.records.text import decode, one_line
+
+Step = Literal["start", "prompt", "before", "after", "compacting", "stop"]
+
+_NAMES: dict[Step, tuple[str, ...]] = {
+    "start": ("SessionStart", "SubagentStart", "sessionStart"),
+    "prompt": ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt"),
+    "before": ("PreToolUse", "BeforeTool", "preToolUse"),
+    "after": (
+        "PostToolUse",
+        "PostToolUseFailure",
+        "AfterTool",
+        "postToolUse",
+        "postToolUseFailure",
+    ),
+    "compacting": ("PreCompact", "PreCompress", "preCompact"),
+    "stop": ("Stop", "AfterAgent", "stop"),
+}
+STEPS = {name: step for step, names in _NAMES.items() for name in names}
+_SHELLS = ("Bash", "PowerShell", "Shell", "run_shell_command")
+_EDITORS = (
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "Write",
+    "Delete",
+    "apply_patch",
+    "replace",
+    "write_file",
+)
+_PLANNERS = ("EnterPlanMode", "ExitPlanMode", "update_plan", "enter_plan_mode", "exit_plan_mode")
+_PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path")
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+?)\s*$")
+_GEMINI_EXIT = re.compile(r"(?m)^Exit Code: (-?\d+)$")
+_GEMINI_OUTPUT = re.compile(r"(<untrusted_context>\s*)?Output: ")
+# Claude Code's result has none of these keys.
+_A_VERDICT = re.compile(r"(?i)(exit|return)?_?(code|status)|(is_?)?error|success")
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+_LONGEST = 100_000
+
+
+@dataclass(frozen=True)
+class Happening:
+    """`name` is the host's own for the event, and `reader` a sub-agent's id. `failed` is None
+    where it is not known how a command ended, or the user stopped it."""
+
+    agent: str
+    name: str
+    step: Step
+    session: str
+    reader: str = ""
+    folder: Path | None = None
+    transcript: Path | None = None
+    source: str = ""
+    prompt: str = ""
+    tool: str = ""
+    command: str = ""
+    paths: tuple[str, ...] = ()
+    is_planning: bool = False
+    failed: bool | None = None
+    output: str = ""
+    is_continued: bool = False
+    given: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_edit(self) -> bool:
+        return self.tool in _EDITORS
+
+    @property
+    def calls_gitmem(self) -> bool:
+        return "gitmem" in self.tool and self.tool.lower().startswith("mcp")
+
+    @property
+    def takes_context(self) -> bool:
+        return self.step in ("start", "prompt", "after") or self.name == "PreToolUse"
+
+    @property
+    def may_be_no_compaction(self) -> bool:
+        """Gemini sends this before every request."""
+        return self.name == "PreCompress" and self.source != "manual"
+
+
+def _text(values: object, *keys: str) -> str:
+    """The first of these keys that holds text. Of a long one, both ends are kept."""
+    found = (values.get(key) for key in keys) if isinstance(values, Mapping) else ()
+    text = next((value for value in found if value and isinstance(value, str)), "")
+    if len(text) > _LONGEST:
+        text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
+def _loaded(value: object) -> object:
+    """Cursor sends some objects as JSON inside a string."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
+
+
+def folder_of(event: Mapping[str, Any]) -> Path | None:
+    """Where the agent is working, if that is a folder on this machine."""
+    roots = event.get("workspace_roots")
+    for named in (event.get("cwd"), *(roots if isinstance(roots, list) else ())):
+        if isinstance(named, str) and Path(_NOT_TEXT.sub("", named) or "?").is_dir():
+            return Path(named)
+    return None
+
+
+def session_of(event: Mapping[str, Any]) -> str:
+    return one_line(_text(event, "conversation_id", "session_id"), 200)
+
+
+def _gemini_ending(response: object) -> tuple[bool | None, str]:
+    """A success has no exit code, and nor has a command that timed out or is still running."""
+    output = _text(response, "llmContent")
+    if "Command was cancelled" in output or "\nSignal: " in output:
+        return None, output
+    if codes := _GEMINI_EXIT.findall(output):
+        return codes[-1] != "0", output
+    has_error = isinstance(response, Mapping) and response.get("error")
+    return False if _GEMINI_OUTPUT.match(output) and not has_error else None, output
+
+
+def _structured_ending(agent: str, result: object) -> tuple[bool | None, str]:
+    """Cursor gives an exit code. Claude Code gives none, since a failure has its own event."""
+    if not isinstance(result, Mapping) or any(map(result.get, ("interrupted", "backgroundTaskId"))):
+        return None, ""
+    output = "\n".join(_text(result, key) for key in ("stdout", "stderr", "output"))
+    if type(code := result.get("exitCode")) is int:
+        return code != 0, output
+    is_claudes = agent == "claude-code" and isinstance(result.get("stdout"), str)
+    return False if is_claudes and not any(map(_A_VERDICT.fullmatch, result)) else None, output
+
+
+def _ending(happening: Happening, event: Mapping[str, Any]) -> tuple[bool | None, str]:
+    """Other programs run these hooks too, so only a shape that is known says how it went."""
+    if happening.name.endswith("Failure"):
+        stopped = event.get("is_interrupt") or event.get("failure_type") == "permission_denied"
+        error = _text(event, "error", "error_message")
+        return True if error and not stopped else None, error
+    response = event.get("tool_response")
+    if happening.agent == "codex":
+        call, transcript = _text(event, "tool_use_id"), happening.transcript
+        code = codex_exit_code(transcript, call) if transcript else None
+        return None if code is None else code != 0, _text(event, "tool_response")
+    if happening.agent == "gemini":
+        return _gemini_ending(response)
+    return _structured_ending(happening.agent, _loaded(event.get("tool_output", response)))
+
+
+def _with_tool(happening: Happening, event: Mapping[str, Any]) -> Happening:
+    tool, given = _text(event, "tool_name"), _loaded(event.get("tool_input"))
+    happening = replace(
+        happening,
+        tool=tool,
+        given=given if isinstance(given, Mapping) else {},
+        is_planning=tool in _PLANNERS,
+    )
+    if tool in _SHELLS:
+        failed, output = _ending(happening, event) if happening.step == "after" else (None, "")
+        return replace(happening, command=_text(given, "command"), failed=failed, output=output)
+    if tool == "apply_patch":
+        return replace(happening, paths=tuple(_PATCHED.findall(_text(given, "command"))))
+    path = "" if tool.lower().startswith("mcp") else _text(given, *_PATH_KEYS)
+    return replace(happening, paths=(path,) if path else ())
+
+
+def _cursor_has_its_own(folder: Path | None) -> bool:
+    roots = [*((folder, *folder.parents) if folder else ()), Path.home()]
+    files = (root / ".cursor" / "hooks.json" for root in roots)
+    return any(file.is_file() and b"hook cursor" in file.read_bytes() for file in files)
+
+
+def parse(agent: str, event: Mapping[str, Any]) -> Happening | None:
+    """None for an event that gitmem has no use for."""
+    profile_of(agent)
+    name = _text(event, "hook_event_name")
+    # Cursor also runs the hooks in Claude Code's settings, so one event may arrive twice.
+    is_borrowed = "cursor_version" in event and agent != "cursor"
+    if name not in STEPS or (is_borrowed and _cursor_has_its_own(folder_of(event))):
+        return None
+    transcript = _text(event, "transcript_path")
+    happening = Happening(
+        agent="cursor" if is_borrowed else agent,
+        name=name,
+        step=STEPS[name],
+        session=session_of(event) or "unnamed",
+        reader=one_line(_text(event, "agent_id"), 200),
+        folder=folder_of(event),
+        transcript=Path(transcript) if transcript else None,
+        source=_text(event, "source", "trigger"),
+        prompt=intent.own_words(_text(event, "prompt")),
+        is_planning=event.get("permission_mode") == "plan",
+        is_continued=bool(event.get("stop_hook_active") or event.get("loop_count"))
+        or event.get("status") in ("aborted", "error"),
+    )
+    return _with_tool(happening, event) if happening.step in ("before", "after") else happening
+
+
+@dataclass(frozen=True)
+class Reply:
+    """With `holds`, the act is stopped or the turn goes on, and `text` says why."""
+
+    text: str = ""
+    holds: bool = False
+
+
+def _for_cursor(happening: Happening, reply: Reply) -> dict[str, Any]:
+    if not reply.holds:
+        return {"additional_context": reply.text}
+    if happening.step == "stop":
+        return {"followup_message": reply.text}
+    return {"permission": "deny", "agent_message": reply.text}
+
+
+def render(happening: Happening, reply: Reply) -> dict[str, Any]:
+    if not reply.text:
+        return {}
+    if happening.name[0].islower():
+        return _for_cursor(happening, reply)
+    if not reply.holds:
+        specific = {"additionalContext": reply.text}
+    elif happening.step == "stop":
+        return {"decision": "block", "reason": reply.text}
+    elif happening.agent == "gemini":
+        return {"decision": "deny", "reason": reply.text}
+    else:
+        specific = {"permissionDecision": "deny", "permissionDecisionReason": reply.text}
+    return {"hookSpecificOutput": {"hookEventName": happening.name, **specific}}
+
+
+_LARGEST = 20_000_000
+_SECTION = re.compile(r"(?m)^\*\*\* (Update|Add|Delete) File: (.+?)\s*$")
+
+
+def _changed(old: str, new: str) -> int:
+    """As `git diff` would count, in linear time: the lines that the other side lacks, and those
+    that have lost both their neighbours, which is how a moved line shows."""
+
+    def parts(text: str) -> tuple[Counter[object], Counter[object]]:
+        lines = text.splitlines()
+        return Counter(lines), Counter(zip(["", *lines], [*lines, ""], strict=True))
+
+    (lines, pairs), (new_lines, new_pairs) = parts(old), parts(new)
+    return max(
+        (lines - new_lines).total(), (new_lines - lines).total(), (pairs - new_pairs).total() // 2
+    )
+
+
+def _text_of(path: Path) -> str:
+    with suppress(OSError, InvalidInput, ValueError):
+        if path.is_file() and path.stat().st_size < _LARGEST:
+            return decode(path.read_bytes())
+    return ""
+
+
+def _of_patch(patch: str, folder: Path) -> Iterator[tuple[str, int]]:
+    parts = _SECTION.split(patch)
+    for how, path, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        old, new = (
+            "\n".join(line[1:] for line in body.split("\n") if line[:1] == sign) for sign in "-+"
+        )
+        yield path, _changed(old if how == "Update" else _text_of(folder / path), new)
+
+
+def changed_lines(
+    given: Mapping[str, Any], paths: tuple[str, ...], folder: Path
+) -> dict[str, int | None]:
+    """By the path as the tool names it. None where the tool's input does not tell."""
+    if isinstance(patch := given.get("command"), str):
+        return {**dict.fromkeys(paths), **dict(_of_patch(patch, folder))}
+    if not paths:
+        return {}
+    before = after = _text_of(folder / paths[0])
+    if isinstance(content := given.get("content", given.get("contents")), str):
+        return {paths[0]: _changed(before, content)}
+    edits, least = given.get("edits"), None
+    for edit in edits if isinstance(edits, list) else [given]:
+        old, new = (
+            edit.get(key) if isinstance(edit, Mapping) else None
+            for key in ("old_string", "new_string")
+        )
+        if isinstance(old, str) and isinstance(new, str):
+            everywhere = old and (edit.get("replace_all") or edit.get("allow_multiple"))
+            after = after.replace(old, new, -1 if everywhere else 1)
+            least = (least or 0) + _changed(old, new)
+    return {paths[0]: None if least is None else max(least, _changed(before, after))}

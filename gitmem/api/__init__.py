@@ -1,1 +1,0 @@
-"""The one API, in parts. Every door calls it."""

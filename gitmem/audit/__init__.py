@@ -1,1 +1,0 @@
-"""The audit log, read back: what happened to a memory, and why."""

@@ -1,0 +1,111 @@
+"""Commands that start, stop and ask after the daemon."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gitmem import channel
+from gitmem.cli import options, terminal
+from gitmem.cli.terminal import say
+from gitmem.records.errors import Refused, StoreError
+from gitmem.records.text import count
+
+app = typer.Typer(help="The process that keeps the model and the index warm.", no_args_is_help=True)
+
+_BUSY_SECONDS = 30
+_START_SECONDS = 60
+
+
+def repository() -> str:
+    from gitmem.store.checkout import discover
+
+    return str(discover(None).common_dir.resolve())
+
+
+def ask(repository: str, kind: str) -> dict[str, Any]:
+    with suppress(channel.Lost):
+        answer = channel.ask(repository, kind, wait=_BUSY_SECONDS, timeout=_BUSY_SECONDS)
+        if isinstance(answer, dict):
+            return {"running": True, **answer}
+    return {"running": False, "pid": None}
+
+
+def _wait(until: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while not until() and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _report(state: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        terminal.as_json(state)
+    elif state["running"]:
+        how = "warm" if state["warm"] else "warming up"
+        served = count(state["requests"], "request")
+        say(f"The daemon is {how}: process {state['pid']}, {served} served.")
+    else:
+        say("The daemon is not running. A hook or a search starts it.")
+
+
+@app.command()
+def start(as_json: options.Json = False) -> None:
+    """Start it, and keep it running even when it is idle."""
+    if channel.is_switched_off():
+        raise Refused("GITMEM_NO_DAEMON is set; unset it to use the daemon")
+    with terminal.opened() as memory:
+        memory.notices()
+    here = repository()
+    if not ask(here, "stay")["running"]:
+        channel.spawn(here, "--stay")
+    _wait(lambda: ask(here, "stay").get("warm"))
+    if not (state := ask(here, "status"))["running"]:
+        raise StoreError(
+            f"the daemon did not start; it needs to write to {here} and {channel.run_folder()}"
+        )
+    _report(state, as_json)
+
+
+@app.command()
+def stop(as_json: options.Json = False) -> None:
+    """Stop it. It starts again on demand."""
+    from filelock import FileLock
+
+    here = repository()
+    was = ask(here, "stop")
+    if was["running"]:
+        with suppress(OSError), FileLock(f"{here}/gitmem/daemon", timeout=_BUSY_SECONDS):
+            pass  # it is gone once its lock is free
+    if as_json:
+        terminal.as_json({"running": False, "pid": None, "stopped": was["pid"]})
+    else:
+        say("Stopped the daemon." if was["running"] else "The daemon was not running.")
+
+
+@app.command()
+def status(as_json: options.Json = False) -> None:
+    """Say whether it is running."""
+    _report(ask(repository(), "status"), as_json)
+
+
+@app.command()
+def install(
+    dry_run: Annotated[
+        bool, options.flag("--dry-run", "Print the entry, and write nothing.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write the systemd, launchd or Task Scheduler entry that starts it at login."""
+    from gitmem.cli import login_service
+
+    service = login_service.service_for(Path(repository()))
+    if not dry_run:
+        login_service.install(service)
+    if as_json:
+        terminal.as_json(service.to_json())
+        return
+    say(f"Would write {service.path}:\n\n{service.content}" if dry_run else f"Wrote {service.path}")
+    say(f"To switch it on:  {service.start}\nTo switch it off: {service.stop}")

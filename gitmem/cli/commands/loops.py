@@ -1,0 +1,188 @@
+"""Commands that close loops."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitmem.cli import options, terminal
+from gitmem.cli.commands.change import say_proposed
+from gitmem.cli.terminal import say
+from gitmem.records.text import count
+
+if TYPE_CHECKING:
+    from gitmem.learning.calibration import BrierScore
+    from gitmem.learning.improve import Improved
+
+_STOPS = {
+    "goal": "It reached the goal",
+    "cap": "It reached the cap on rounds",
+    "plateau": "Three rounds each gained under 5%",
+    "asked": "It was stopped",
+}
+
+
+def resolve(
+    id: options.Id,
+    result: Annotated[str, typer.Argument(help="How it ended; see above.")],
+    why: Annotated[str, options.text_option("--why", "The reason, or what happened.")],
+    until: Annotated[
+        str | None, typer.Option("--until", metavar="DATE", help="A renewed hold's last day.")
+    ] = None,
+    difference: Annotated[
+        str | None, options.text_option("--difference", "How it differed from the prediction.")
+    ] = None,
+    lesson: Annotated[
+        str | None, options.text_option("--lesson", "What to learn. It becomes a lesson.")
+    ] = None,
+    keep: Annotated[
+        str | None, options.id_option("--keep", "The side of a friction that stands.")
+    ] = None,
+    scopes: Annotated[
+        list[str] | None,
+        typer.Option("--scope", metavar="ID=GLOB", help="Where one side holds. Repeatable."),
+    ] = None,
+    quote: options.Quote = None,
+    as_json: options.Json = False,
+) -> None:
+    """Close a loop: a hold, a prediction, a friction or a regression.
+
+    A hold is `released`, or `renewed`. A prediction was `right`, `wrong` or `void`. A friction ends
+    with one side `kept`, both `scoped`, or `dismissed`. A regression has `recurred`.
+    """
+    with terminal.opened() as memory:
+        done = memory.resolve(
+            id,
+            result,
+            why=why,
+            until=until,
+            difference=difference,
+            lesson=lesson,
+            keep=keep,
+            scopes=scopes or (),
+            quote=quote,
+        )
+    if as_json:
+        terminal.as_json(done.to_json())
+    elif done.proposal:
+        say_proposed(done.proposal)
+    else:
+        say("Resolved ", (done.id, "cyan"), f" as {done.action}", terminal.commit_note(done.commit))
+        if done.lesson:
+            say("The lesson is ", (done.lesson, "cyan"), ".")
+        if done.guard:
+            say("A guard against it is proposed as ", (done.guard, "cyan"), ".")
+        elif done.action == "recurred":
+            say(
+                "No new guard is proposed. A person can set one with `gitmem edit ID --field "
+                "guard_command=...`."
+            )
+
+
+def _rows(name: str, score: "BrierScore") -> list[list[str]]:
+    bands = (
+        f"{band.right:.0%} right when {band.confidence:.0%} sure ({band.count})"
+        for band in score.reliability
+    )
+    return [
+        [
+            name,
+            str(score.count),
+            f"{score.brier:.3f}",
+            "\n".join([*bands, *["too few to go by"] * score.too_few]),
+        ]
+    ]
+
+
+def calibration(as_json: options.Json = False) -> None:
+    """Show how often predictions came true, against how sure they were."""
+    with terminal.opened() as memory:
+        found = memory.calibration()
+    if as_json:
+        terminal.as_json(found.to_json())
+        return
+    if not found.overall.count:
+        say("Too few to go by: no prediction with a confidence has been resolved yet.")
+        return
+    groups = {
+        "all": found.overall,
+        **{f"topic {t}": s for t, s in found.by_topic.items()},
+        **found.by_author,
+    }
+    terminal.table(
+        ["", "count", "Brier", "reliability"],
+        [row for name, score in groups.items() for row in _rows(name, score)],
+    )
+    say(("A Brier score of 0 is perfect. Always saying 50% scores 0.25.", "dim"))
+    if found.bias:
+        say((found.bias, "yellow"))
+
+
+def _print_improved(state: "Improved") -> None:
+    say(
+        f"Scores so far: {', '.join(f'{score:g}' for score in state.scores)}. The goal is "
+        f"{state.goal:g}."
+    )
+    if state.stopped is None:
+        say(f"\n{state.text}\n")
+        for finding in state.findings:
+            say((f"! {finding}", "yellow"))
+        say(f'Next: gitmem improve {state.id} "THE NEW TEXT" --diagnosis "WHAT WAS WRONG"')
+    elif state.proposal:
+        say(
+            f"{_STOPS[state.stopped]}, after {count(len(state.scores) - 1, 'round')}. Round "
+            f"{state.best} is the best."
+        )
+        say("It is proposed as ", (state.proposal, "cyan"), ", for `gitmem review`.")
+    else:
+        say(f"{_STOPS[state.stopped]}. The text as it is scores best, so nothing is proposed.")
+
+
+def improve(
+    id: options.Id,
+    revision: Annotated[
+        str | None,
+        typer.Argument(metavar="[TEXT]", help="The next revision, or - for standard input."),
+    ] = None,
+    diagnosis: Annotated[
+        str | None, options.text_option("--diagnosis", "What the revision sets right.")
+    ] = None,
+    criteria: Annotated[
+        str | None, options.text_option("--criteria", "What better means, for the reviser.")
+    ] = None,
+    goal: Annotated[
+        float | None,
+        typer.Option("--goal", metavar="SCORE", help="Stop at this score; 1 by default."),
+    ] = None,
+    rounds: Annotated[
+        int | None, typer.Option("--rounds", metavar="N", help="The cap; 6 by default.")
+    ] = None,
+    scorer: Annotated[
+        str | None,
+        typer.Option(
+            "--scorer", metavar="COMMAND", help="Reads the text, and prints a score from 0 to 1."
+        ),
+    ] = None,
+    by_model: Annotated[
+        bool, options.flag("--by-model", "Have the configured model revise it.")
+    ] = False,
+    stop: Annotated[bool, options.flag("--stop", "End now, and propose the best round.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Improve a skill or rule round by round. The first call fixes the criteria, and each later one
+    scores a revision."""
+    with terminal.opened() as memory:
+        state = memory.improve(
+            id,
+            revision and options.text_of(revision),
+            diagnosis=diagnosis,
+            criteria=criteria,
+            goal=goal,
+            rounds=rounds,
+            scorer=scorer,
+            by_model=by_model,
+            stop=stop,
+        )
+    if as_json:
+        terminal.as_json(state.to_json())
+    else:
+        _print_improved(state)

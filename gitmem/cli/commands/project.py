@@ -1,0 +1,169 @@
+"""Commands about the memory as a whole."""
+
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitmem.cli import options, terminal
+from gitmem.cli.commands.change import report
+from gitmem.cli.terminal import say
+from gitmem.records.errors import InvalidInput
+from gitmem.records.text import count, one_line
+
+if TYPE_CHECKING:
+    from gitmem.status import Overview
+
+_FILES_SHOWN = 12
+_LOOPS_SHOWN = 20
+_WEAKER_JUDGE = "more rewordings and conflicts will be missed"
+
+
+def _offer_files(overview: "Overview") -> None:
+    files = overview.importable
+    if not files:
+        return
+    say(f"\nFound {count(len(files), 'file')} that gitmem can import:")
+    for name in files[:_FILES_SHOWN]:
+        say(f"  {name}")
+    if len(files) > _FILES_SHOWN:
+        say(f"  and {len(files) - _FILES_SHOWN} more")
+    say("From the project's top folder, `gitmem import . --dry-run` shows what they would become.")
+
+
+def init(as_json: options.Json = False) -> None:
+    """Start a memory in this repository, and fetch the models."""
+    with terminal.opened() as memory:
+        created = memory.init()
+        overview = memory.status(download=True)
+    if as_json:
+        terminal.as_json({"created": created, **overview.to_json()})
+        return
+    if created:
+        say(
+            "Created the branch ", (overview.branch, "cyan"), ". Your files and HEAD are untouched."
+        )
+        say("It shows in `git log --all`, and if you push it, it can start CI or a deploy preview.")
+        say("To opt out: `git log --exclude='*gitmem/*' --all`, and have CI ignore gitmem/**.")
+    else:
+        held = count(overview.memories, "memory", "memories")
+        say("The branch ", (overview.branch, "cyan"), f" is already here, and gitmem sees {held}.")
+    _offer_files(overview)
+    if created and not overview.importable:
+        say('\nNext: gitmem remember "something that your agents should know"')
+    if overview.model_problem:
+        terminal.notices([f"recall will use keywords only: {overview.model_problem}"])
+    if overview.entailment_problem:
+        terminal.notices([f"{_WEAKER_JUDGE}: {overview.entailment_problem}"])
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "none"
+
+
+def status(as_json: options.Json = False) -> None:
+    """Say what is stored, and what is amiss."""
+    with terminal.opened() as memory:
+        overview = memory.status()
+    if as_json:
+        terminal.as_json(overview.to_json())
+        return
+    problem = overview.model_problem
+    frictions = count(overview.frictions, "friction")
+    unshared = count(overview.unshared, "commit") if overview.unshared else "nothing"
+    lines = {
+        "branch": f"{overview.branch} at {(overview.commit or '')[:10]}",
+        "memories": _tally(overview.by_store),
+        "kinds": _tally(overview.by_kind),
+        "statuses": _tally(overview.by_status),
+        "reference": count(overview.reference_sections, "section"),
+        "unshared": f"{unshared} that {overview.remote} lacks"
+        if overview.remote
+        else "everything, since there is no remote",
+        "waiting": f"{count(overview.proposals, 'proposal')}, {frictions}",
+        "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
+    }
+    if overview.entailment_problem:
+        lines["sameness"] = f"{_WEAKER_JUDGE}: {overview.entailment_problem}"
+    for name, line in lines.items():
+        say((f"{name:<11}", "dim"), line)
+    if overview.paused:
+        say((f"{'capture':<11}", "yellow"), "paused, until `gitmem resume`")
+    for id, note in overview.suspects.items():
+        say(
+            (f"{'in doubt':<11}", "yellow"),
+            f"{id}: {note}; settle it with `gitmem outcome bad` or `good`",
+        )
+    for latest in overview.activity:
+        say(
+            (f"{latest.what:<11}", "dim" if latest.ok else "yellow"),
+            f"{latest.time} {one_line(latest.detail, 200)}",
+        )
+    for loop in overview.open_loops[:_LOOPS_SHOWN]:
+        say((f"{'open':<11}", "yellow"), f"{loop.kind} {loop.id}".strip(), f": {loop.text}")
+    if len(overview.open_loops) > _LOOPS_SHOWN:
+        say(
+            (f"{'open':<11}", "yellow"),
+            f"and {len(overview.open_loops) - _LOOPS_SHOWN:,} more, which --json lists",
+        )
+    for skipped in overview.problems:
+        say((f"{'skipped':<11}", "yellow"), str(skipped))
+    _offer_files(overview)
+
+
+def policy(
+    key: Annotated[str | None, typer.Argument(help="A setting, such as reference.folders.")] = None,
+    value: Annotated[str | None, typer.Argument(help="Its new value. Commas part a list.")] = None,
+    why: options.MaybeWhy = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the settings that the team shares, or change one.
+
+    Example: `gitmem policy reference.folders docs,handbook`
+    """
+    with terminal.opened() as memory:
+        change = memory.set_policy(key, value, why=why) if key and value is not None else None
+        settings = memory.policy()
+    commit = change.commit if change else None
+    if key and key not in settings:
+        raise InvalidInput(f"{key!r} is not a setting; `gitmem policy` lists them")
+    shown = {key: settings[key]} if key else settings
+    if as_json:
+        terminal.as_json(
+            {"settings": shown, "commit": None, **(change.to_json() if change else {})}
+        )
+        return
+    if change and change.proposal:
+        report(change, as_json=False)
+        return
+    for name, setting in shown.items():
+        say(f"{name} = {terminal.value(setting)}", terminal.commit_note(commit))
+    terminal.notices(change.warnings if change else ())
+
+
+def ui(
+    port: Annotated[
+        int | None,
+        typer.Option(
+            "--port", metavar="N", min=0, max=65535, help="The port; by default any free one."
+        ),
+    ] = None,
+    no_open: Annotated[bool, options.flag("--no-open", "Only print the link.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Open a local page to review, browse and question the memory. For people only."""
+    from gitmem.web.api import Browsing
+    from gitmem.web.server import serve  # no other command should wait for a web framework
+
+    def announce(url: str) -> None:
+        if as_json:
+            terminal.as_json({"url": url})
+            sys.stdout.flush()
+        else:
+            say(url)
+            say(f"Whoever has this link acts as {actor}. Ctrl-C stops the page.", to=sys.stderr)
+
+    with Browsing() as memory:
+        actor = memory.glance().actor
+        serve(memory, port or 0, announce, open_browser=not no_open)

@@ -1,0 +1,147 @@
+"""Commands that write a memory, or try one out."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gitmem.cli import options, terminal
+from gitmem.cli.commands.change import say_proposed
+from gitmem.cli.terminal import say
+from gitmem.records.record import STANDING
+from gitmem.records.text import one_line
+
+if TYPE_CHECKING:
+    from gitmem.remember.neighbours import Neighbour
+    from gitmem.remember.remember import Remembered
+
+
+def _print_neighbours(neighbours: "Sequence[Neighbour]") -> None:
+    for neighbour in neighbours:
+        status = neighbour.record.status
+        marks = [status] * (status not in STANDING) + [neighbour.reason] * (
+            neighbour.relation == "conflict"
+        )
+        say(
+            (f"  {neighbour.relation:<10}", "dim" if neighbour.relation == "related" else "yellow"),
+            (neighbour.id, "cyan"),
+            f"  {one_line(neighbour.text, 100)}",
+            (f"  ({'; '.join(marks)})" if marks else "", "dim"),
+        )
+
+
+def remember(
+    text: Annotated[str, typer.Argument(help="What to remember, or - to read standard input.")],
+    kind: options.KindOption = None,
+    tier: options.TierOption = None,
+    source: options.SourceOption = None,
+    topic: options.Topic = None,
+    paths: options.Paths = None,
+    when: options.When = None,
+    cites: options.Cites = None,
+    expires: options.Expires = None,
+    supersedes: Annotated[
+        list[str] | None,
+        options.id_option("--supersedes", "A memory that this replaces. Repeatable."),
+    ] = None,
+    same_as: Annotated[
+        str | None, options.id_option("--same-as", "Count this as a repeat of that memory.")
+    ] = None,
+    distinct: Annotated[
+        bool, options.flag("--distinct", "It neither repeats nor contradicts its neighbours.")
+    ] = False,
+    stance: options.StanceOption = None,
+    mode: Annotated[
+        str | None, options.text_option("--mode", "Make it a rule of this mode.", "NAME")
+    ] = None,
+    release: Annotated[
+        str | None, options.text_option("--release", "For a hold: what would end it early.")
+    ] = None,
+    confidence: Annotated[
+        str | None, options.text_option("--confidence", "For a prediction: 0.8, or 80%.", "SHARE")
+    ] = None,
+    due: Annotated[
+        str | None, options.text_option("--due", "For a prediction: when it can be judged.", "DATE")
+    ] = None,
+    uncertain: Annotated[
+        str | None, options.text_option("--uncertain", "For a prediction: what is not known.")
+    ] = None,
+    incident: Annotated[
+        str | None, options.text_option("--incident", "For a regression: what happened, or an id.")
+    ] = None,
+    fields: options.Fields = None,
+    why: options.MaybeWhy = None,
+    quote: options.Quote = None,
+    private: options.Private = False,
+    user: options.User = False,
+    as_json: options.Json = False,
+) -> None:
+    """Store a memory.
+
+    Example: `gitmem remember "Keep sessions in Postgres" --kind decision --why "Failover"`
+    """
+    choices: dict[str, Any] = {"kind": kind, "tier": tier, "source": source}
+    own = {"stance": stance, "mode": mode, "release": release, "incident": incident}
+    own |= {"confidence": confidence, "due": due, "uncertain": uncertain}
+    with terminal.opened() as memory:
+        done = memory.remember(
+            options.text_of(text),
+            **choices,
+            topic=topic,
+            paths=paths or (),
+            when=when or (),
+            cites=cites or (),
+            expires=expires,
+            supersedes=supersedes or (),
+            same_as=same_as,
+            distinct=distinct,
+            fields={k: v for k, v in own.items() if v} | options.fields_of(fields),
+            store=options.store_of(private, user),
+            why=why,
+            quote=quote,
+        )
+    if as_json:
+        terminal.as_json(done.to_json())
+    else:
+        say_remembered(done)
+
+
+def say_remembered(done: "Remembered", *, with_neighbours: bool = True) -> None:
+    if done.proposal:
+        say_proposed(done.proposal)
+        return
+    where = "" if done.store == "project" else f" in the {done.store} store"
+    instead = f", superseding {', '.join(done.superseded)}" if done.superseded else ""
+    verb = (
+        "Already known, so counted as a repeat of "
+        if done.action == "reinforced"
+        else "Remembered "
+    )
+    say(verb, (done.id, "cyan"), where, instead, terminal.commit_note(done.commit))
+    for warning in done.warnings:
+        say((f"! {warning}", "yellow"))
+    if with_neighbours and done.action == "created" and not done.warnings:
+        _print_neighbours(done.neighbours)
+        if any(neighbour.relation != "related" for neighbour in done.neighbours):
+            say(
+                "To settle it, give the same text with --same-as ID, --supersedes ID or --distinct."
+            )
+
+
+def known(
+    text: Annotated[str, typer.Argument(help="A statement, or - to read standard input.")],
+    kind: options.KindOption = None,
+    fields: options.Fields = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show what a text repeats or contradicts, as `remember` would find it. Writes nothing."""
+    with terminal.opened() as memory:
+        found = memory.known(
+            options.text_of(text), fields={"kind": kind, **options.fields_of(fields)}
+        )
+    if as_json:
+        terminal.as_json({"neighbours": [neighbour.to_json() for neighbour in found]})
+    elif found:
+        _print_neighbours(found)
+    else:
+        say("Nothing like it is known.")

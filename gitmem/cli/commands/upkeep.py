@@ -1,0 +1,172 @@
+"""Commands for the jobs, the journal, evals and guards."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gitmem.cli import options, terminal
+from gitmem.cli.commands.change import report
+from gitmem.cli.terminal import say
+from gitmem.records.text import count, one_line
+
+if TYPE_CHECKING:
+    from gitmem.learning.evals import Evaluated
+
+evals = typer.Typer(invoke_without_command=True)
+
+_TREND_POINTS = 8
+
+
+def run(
+    job: Annotated[
+        str,
+        typer.Argument(
+            metavar="nightly|weekly|compare",
+            autocompletion=lambda: ["nightly", "weekly", "compare"],
+        ),
+    ],
+    dry_run: Annotated[
+        bool, options.flag("--dry-run", "Say what it would do, and change nothing.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run a job now. Nightly counts, retires and writes the journal; weekly makes suggestions.
+
+    Both begin with compare, which looks for conflicts among memories that arrived uncompared.
+    """
+    chosen: Any = job.lower()
+    with terminal.opened() as memory:
+        done = memory.run(chosen, dry_run=dry_run)
+    if as_json:
+        terminal.as_json(done.to_json())
+        return
+    if dry_run and done.steps:
+        say("A dry run, so nothing was changed. It would be:")
+    for step in done.steps:
+        proposal = (f" (proposal {step.proposal})", "cyan") if step.proposal else ""
+        say(
+            (f"{step.rule:<17} ", "dim"),
+            one_line(step.summary, 200),
+            terminal.commit_note(step.commit),
+            proposal,
+        )
+    if not done.steps:
+        say("Nothing to do.")
+    if any(step.proposal for step in done.steps):
+        say("Settle them with `gitmem review list`, or in `gitmem ui`.")
+    terminal.notices(done.notices)
+
+
+def journal(
+    day: Annotated[
+        str | None, typer.Argument(help="A date, or yesterday; by default the latest.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print a day's journal, from every clone."""
+    with terminal.opened() as memory:
+        page = memory.journal(day)
+    if as_json:
+        terminal.as_json(page.to_json())
+    else:
+        say(terminal.without_markup(page.text).rstrip())
+
+
+def _print_evaluated(done: "Evaluated") -> None:
+    for result in done.results:
+        for fault in result.faults:
+            say(("FAIL  ", "bold red"), (result.name, "cyan"), f": {fault}")
+        if result.skipped:
+            say(("part  ", "yellow"), (result.name, "cyan"), f": {result.skipped}")
+    if not done.results:
+        say("There are no cases yet. Each bad outcome and each regression makes one.")
+        return
+    say(f"{len(done.results) - len(done.failed):,} of {count(len(done.results), 'case')} passed.")
+    if len(done.trend) > 1:
+        say(
+            ("Trend: ", "dim"),
+            ", ".join(
+                f"{p['passed']}/{p['of']} on {p['day']}" for p in done.trend[-_TREND_POINTS:]
+            ),
+        )
+    if any(result.skipped for result in done.results):
+        say("A person who trusts a command can run `gitmem eval --approve COMMAND`.")
+
+
+@evals.callback()
+def evaluate(
+    invoked: typer.Context,
+    approve: Annotated[
+        str | None,
+        typer.Option(
+            "--approve", metavar="COMMAND", help="Quote a case's command, to let it run here."
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run the cases that failures have left, and show the trend. Exits 1 if one fails."""
+    if invoked.invoked_subcommand:
+        return
+    with terminal.opened() as memory:
+        done = memory.eval(approve=approve)
+    if as_json:
+        terminal.as_json(done.to_json())
+    else:
+        _print_evaluated(done)
+    if done.failed:
+        raise typer.Exit(1)
+
+
+@evals.command()
+def add(
+    situation: Annotated[str, typer.Argument(help="The question or task.")],
+    serve: Annotated[
+        list[str] | None, options.id_option("--serve", "It must be served. Repeatable.")
+    ] = None,
+    withhold: Annotated[
+        list[str] | None, options.id_option("--withhold", "It must not be. Repeatable.")
+    ] = None,
+    command: Annotated[
+        str | None,
+        options.text_option(
+            "--command", "Your agent's command. It gets the situation on standard input."
+        ),
+    ] = None,
+    expect: Annotated[
+        list[str] | None,
+        options.text_option("--expect", "A phrase that must be there. Repeatable."),
+    ] = None,
+    reject: Annotated[
+        list[str] | None, options.text_option("--reject", "A phrase that must not be. Repeatable.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add a case by hand."""
+    lists: dict[str, Any] = {
+        "serve": serve,
+        "withhold": withhold,
+        "expect": expect,
+        "reject": reject,
+    }
+    with terminal.opened() as memory:
+        report(
+            memory.add_case(situation, command=command, **{k: v or () for k, v in lists.items()}),
+            as_json,
+        )
+
+
+@evals.command()
+def drop(
+    name: Annotated[str, typer.Argument(help="The case's name.")],
+    why: options.Why,
+    as_json: options.Json = False,
+) -> None:
+    """Remove a case that no longer matters. For people only."""
+    with terminal.opened() as memory:
+        report(memory.drop_case(name, why=why), as_json)
+
+
+def override(id: options.Id, why: options.Why, as_json: options.Json = False) -> None:
+    """Lift a memory's guard in this clone for an hour. For people only."""
+    with terminal.opened() as memory:
+        report(memory.override(id, why=why), as_json)

@@ -1,0 +1,129 @@
+"""The entry that has the system start a repository's daemon at login."""
+
+import hashlib
+import os
+import plistlib
+import shlex
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import escape
+
+import platformdirs
+
+from gitmem.records.errors import StoreError
+from gitmem.records.layout import slug
+
+# A service starts with almost no environment, and these say where the user keeps things.
+_PASSED_ON = ("PATH", "GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_USER_STORE", "GITMEM_SETTINGS")
+_RESTART_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Service:
+    """`start` and `stop` are the commands that the user runs to switch it on and off."""
+
+    path: str
+    content: str
+    start: str
+    stop: str
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _unit_word(text: str) -> str:
+    """systemd has its own quoting, and expands % everywhere."""
+    return (
+        '"'
+        + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n")
+        + '"'
+    )
+
+
+def _systemd(name: str, command: list[str], env: dict[str, str]) -> Service:
+    lines = [
+        "[Unit]",
+        f"Description=The gitmem daemon ({name})",
+        "",
+        "[Service]",
+        f"ExecStart={' '.join(_unit_word(word).replace('$', '$$') for word in command)}",
+        *(f"Environment={_unit_word(f'{key}={value}')}" for key, value in env.items()),
+        "# It ends by itself when gitmem is upgraded.",
+        "Restart=always",
+        f"RestartSec={_RESTART_SECONDS}",
+        "",
+        "[Install]",
+        "WantedBy=default.target",
+    ]
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    switches = (f"systemctl --user {verb} --now {name}.service" for verb in ("enable", "disable"))
+    return Service(
+        str(config / "systemd" / "user" / f"{name}.service"), "\n".join(lines) + "\n", *switches
+    )
+
+
+def _launchd(name: str, command: list[str], env: dict[str, str]) -> Service:
+    entry = {"Label": name, "ProgramArguments": command, "EnvironmentVariables": env}
+    entry_with_policy = {
+        **entry,
+        "RunAtLoad": True,
+        "KeepAlive": True,
+        "ThrottleInterval": _RESTART_SECONDS,
+    }
+    path = str(Path.home() / "Library" / "LaunchAgents" / f"{name}.plist")
+    start, stop = (
+        f"launchctl bootstrap gui/$(id -u) {shlex.quote(path)}",
+        f"launchctl bootout gui/$(id -u)/{name}",
+    )
+    return Service(path, plistlib.dumps(entry_with_policy).decode(), start, stop)
+
+
+def _task_scheduler(name: str, command: list[str], env: dict[str, str]) -> Service:
+    """pythonw opens no console. A task has the user's own environment."""
+    program = command[0].removesuffix("python.exe") + "pythonw.exe" * command[0].endswith(
+        "python.exe"
+    )
+    user = escape("\\".join(filter(None, map(os.environ.get, ("USERDOMAIN", "USERNAME")))))
+    lines = [
+        '<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">',
+        f"  <Triggers><LogonTrigger><UserId>{user}</UserId></LogonTrigger></Triggers>",
+        "  <Settings>",
+        "    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>",
+        "    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>",
+        "    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>",
+        "  </Settings>",
+        f"  <Actions><Exec><Command>{escape(program)}</Command>",
+        f"    <Arguments>{escape(subprocess.list2cmdline(command[1:]))}</Arguments>",
+        "  </Exec></Actions>",
+        "</Task>",
+    ]
+    path = str(platformdirs.user_data_path("gitmem", appauthor=False) / f"{name}.xml")
+    content = "\n".join(lines).encode("ascii", "xmlcharrefreplace").decode() + "\n"
+    return Service(
+        path,
+        content,
+        f'schtasks /Create /F /TN {name} /XML "{path}"',
+        f"schtasks /Delete /F /TN {name}",
+    )
+
+
+def service_for(repository: Path, platform: str = sys.platform) -> Service:
+    project = repository.parent if repository.name == ".git" else repository
+    mark = hashlib.sha256(os.fsencode(repository)).hexdigest()[:8]
+    name = "-".join(filter(None, ["gitmem", slug(project.name, 32), mark]))
+    command = [sys.executable, "-P", "-m", "gitmem.daemon", str(repository), "--stay"]
+    env = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
+    return {"darwin": _launchd, "win32": _task_scheduler}.get(platform, _systemd)(
+        name, command, env
+    )
+
+
+def install(service: Service) -> None:
+    try:
+        Path(service.path).parent.mkdir(parents=True, exist_ok=True)
+        Path(service.path).write_bytes(service.content.encode(errors="surrogateescape"))
+    except OSError as error:
+        raise StoreError(f"cannot write {service.path}: {error.strerror}") from None

@@ -1,0 +1,160 @@
+"""The part of the API that only the daemon uses: keeping a workspace open, and warm."""
+
+import ctypes
+import os
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gitmem.index import catalog, queries
+from gitmem.index.ledger import ledger
+from gitmem.index.models import entailment
+from gitmem.index.models.embedder import Embedder, ModelUnavailable
+from gitmem.index.workspace import Workspace
+from gitmem.memory import Handle, up_to_date
+from gitmem.records.policy import DEFAULT_MODEL
+from gitmem.store import history, timeouts
+from gitmem.store.checkout import Checkout, nearest, project_of
+from gitmem.store.folders import model_folder, user_store_folder
+from gitmem.store.store import BRANCH
+from gitmem.team.sync.run import remote_of
+from gitmem.upkeep import jobs
+
+# A hook may come at any moment, and waits for one such step.
+_AT_A_TIME = 32
+_MOST_FOLDERS = 256
+
+
+def _inode(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None
+
+
+def give_back_memory() -> None:
+    """glibc keeps what was freed until it is asked. Other systems have no such call."""
+    if sys.platform == "linux":
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
+class Keeper:
+    """One workspace for all the worktrees. It is opened anew if what it rests on changes."""
+
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        self._kept: Workspace | None = None
+        self._rests_on: object = None
+        self._files: dict[Path, int] = {}
+        self._checkouts: dict[Path, tuple[Checkout, int | None]] = {}
+
+    def repositories(self) -> list[Path]:
+        return [self._repository, self._repository / "gitmem" / "private.git", user_store_folder()]
+
+    def _checkout(self, path: Path | None) -> Checkout:
+        """Finding an unusual one takes two runs of git, which is most of a hook's time."""
+        folder = (path or Path.cwd()).absolute()
+        known, mark = self._checkouts.get(folder, (None, None))
+        if (
+            not known
+            or mark != _inode((known.work_tree or folder) / ".git")
+            or (known.work_tree != folder and (folder / ".git").exists())
+        ):
+            if len(self._checkouts) >= _MOST_FOLDERS:
+                self._checkouts.clear()
+            known = nearest(folder)
+            self._checkouts[folder] = (known, _inode((known.work_tree or folder) / ".git"))
+        return replace(known)  # a copy has forgotten the user's name
+
+    def _was_tampered_with(self) -> bool:
+        """The index may be deleted at any time."""
+        names = (catalog.FILE_NAME, ledger.FILE_NAME)
+        now = {
+            path: inode
+            for name in names
+            if (inode := _inode(path := self._repository / "gitmem" / name))
+        }
+        before, self._files = self._files, now
+        return not before.items() <= now.items()
+
+    def workspace(self, path: Path | None) -> Workspace | None:
+        checkout = project_of(self._checkout(path), self._checkout)
+        if checkout.common_dir.resolve() != self._repository:
+            return None
+        settings = (self._repository / "config").stat().st_mtime_ns
+        rests_on = (user_store_folder(), model_folder(), os.environ.get("GITMEM_MODEL"), settings)
+        if self._was_tampered_with() or self._kept is None or rests_on != self._rests_on:
+            if self._kept:
+                self._kept.close()
+            self._kept, self._rests_on = Workspace(checkout, None), rests_on
+        self._kept.checkout = checkout
+        return self._kept
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the daemon has to do about the remote, as of `commit`."""
+
+    model: str
+    syncs: bool
+    fetch_minutes: int
+    must_push: bool
+    commit: str | None
+
+
+class Resident(Handle):
+    @staticmethod
+    def load_model(name: str | None) -> None:
+        """Raises `ModelUnavailable`. The daemon downloads nothing."""
+        Embedder(name or DEFAULT_MODEL).load(download=False)
+        give_back_memory()
+
+    def release_model(self) -> None:
+        self._workspace.vectors.embedder.release()
+        entailment.release()
+        give_back_memory()
+
+    @up_to_date
+    def embed_some(self) -> bool:
+        """True once there is nothing more to do."""
+        workspace = self._workspace
+        with suppress(ModelUnavailable), timeouts.hurried(), workspace.catalog.steady():
+            workspace.corpus.refresh()
+            return workspace.corpus.embed_more(workspace.vectors, workspace.progress, _AT_A_TIME)
+        return True
+
+    @up_to_date
+    def due_jobs(self) -> dict[str, str]:
+        """Each with a name for its cause, so that a failure is not tried again at once."""
+        due: dict[str, str] = {job: job for job, _ in jobs.due(self._workspace, self._now())}
+        for first in () if due else queries.waiting(self._workspace.catalog, 1):
+            due["compare"] = f"compare {first.id} {hash(first.text)}"
+        return due
+
+    def _has_unshared_failure(self, tip: str, theirs: str | None) -> bool:
+        store = self._workspace.stores["project"]
+        unshared = history.commits(
+            store.git,
+            "--grep=^Gitmem-Outcome: bad$",
+            "--grep=^Gitmem-Op: check$",
+            "-1",
+            tip,
+            *[f"^{theirs}"] * bool(theirs),
+        )
+        return any(unshared)
+
+    @up_to_date
+    def standing(self) -> Standing:
+        workspace = self._workspace
+        store, policy = workspace.stores["project"], workspace.policy
+        model, tip = workspace.vectors.embedder.name, store.tip() or ""
+        remote = remote_of(workspace, store, None)
+        if not (remote and remote.is_turned_on):
+            return Standing(model, False, 0, False, tip)
+        theirs = store.objects.tip(remote.tracking(BRANCH))
+        is_ahead = not (theirs and history.is_ancestor(store.git, tip, theirs))
+        must_push = is_ahead and (
+            policy.sync_push_everything or self._has_unshared_failure(tip, theirs)
+        )
+        return Standing(model, True, policy.sync_every_minutes, must_push, tip)

@@ -1,1 +1,0 @@
-"""Cases made from failures, and the running of them."""

@@ -1,0 +1,99 @@
+"""The names that `gitmem` exports."""
+
+from gitmem.agents.connect.diagnosis import Finding
+from gitmem.agents.export.files import Exported
+from gitmem.agents.hooks.delivery import Delivery
+from gitmem.importing.draft import Problem
+from gitmem.importing.run import Imported
+from gitmem.index.ledger.activity import Activity
+from gitmem.index.ledger.reads import Receipt
+from gitmem.learning.calibration import BrierScore, Calibration, ConfidenceBand
+from gitmem.learning.evals import Evaluated
+from gitmem.learning.improve import Improved
+from gitmem.learning.open_loops import OpenLoop
+from gitmem.learning.outcome import Reported
+from gitmem.learning.resolve import Resolved
+from gitmem.learning.wrap_up import WrappedUp
+from gitmem.memory import Memory
+from gitmem.recall.context.builder import Context
+from gitmem.recall.context.inspect import Inspection, Placement
+from gitmem.recall.events import Event, FieldChange
+from gitmem.recall.search import Match, Recall, Withheld
+from gitmem.recall.show import Shown
+from gitmem.recall.why import Story
+from gitmem.records.errors import (
+    CheckFailed,
+    GitmemError,
+    InvalidInput,
+    NotFound,
+    Refused,
+    StoreError,
+)
+from gitmem.records.record import Entry, Record
+from gitmem.remember.change import Change
+from gitmem.remember.eval_cases import CaseResult
+from gitmem.remember.neighbours import Neighbour
+from gitmem.remember.remember import Remembered
+from gitmem.status import Overview
+from gitmem.team.check import Checked
+from gitmem.team.check_rules import Violation
+from gitmem.team.forge import PullRequest
+from gitmem.team.git_hooks.install import Installed
+from gitmem.team.purge import Purged
+from gitmem.team.review import Proposal
+from gitmem.team.sync.run import Synced
+from gitmem.upkeep.journal import Journal
+from gitmem.upkeep.report import JobReport, JobStep
+
+__all__ = [
+    "Activity",
+    "BrierScore",
+    "Calibration",
+    "CaseResult",
+    "Change",
+    "CheckFailed",
+    "Checked",
+    "ConfidenceBand",
+    "Context",
+    "Delivery",
+    "Entry",
+    "Evaluated",
+    "Event",
+    "Exported",
+    "FieldChange",
+    "Finding",
+    "GitmemError",
+    "Imported",
+    "Improved",
+    "Inspection",
+    "Installed",
+    "InvalidInput",
+    "JobReport",
+    "JobStep",
+    "Journal",
+    "Match",
+    "Memory",
+    "Neighbour",
+    "NotFound",
+    "OpenLoop",
+    "Overview",
+    "Placement",
+    "Problem",
+    "Proposal",
+    "PullRequest",
+    "Purged",
+    "Recall",
+    "Receipt",
+    "Record",
+    "Refused",
+    "Remembered",
+    "Reported",
+    "Resolved",
+    "Shown",
+    "StoreError",
+    "Story",
+    "Synced",
+    "Violation",
+    "Withheld",
+    "WrappedUp",
+]

@@ -1,1 +1,0 @@
-"""The code that memories rest on, judged against the reader's own checkout."""

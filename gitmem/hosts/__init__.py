@@ -1,1 +1,0 @@
-"""What each agent's program sends, expects and keeps on disk."""

@@ -1,0 +1,1 @@
+"""Other tools' files and transcripts as memories, kept in step with their files."""

@@ -1,0 +1,106 @@
+"""Compare an import within its own commit. No statement is merged away; rewordings are linked.
+
+A large import is only kept from repeating a failure here. The rest is left to `comparing`.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gitmem.index.models.embedder import ModelUnavailable, Vectors
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.records.record import STANDING, Entry, Record
+from gitmem.remember import neighbours
+from gitmem.remember.compare import AT_ONCE, LEAST_COSINE, may_compare, weighty
+from gitmem.remember.neighbours import Judged
+
+_CANDIDATES = 3
+_NOT_COMPARED = ("note", "friction")
+
+
+def _vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors | None:
+    try:
+        return workspace.vectors.of(texts, workspace.progress)
+    except ModelUnavailable:
+        return None
+
+
+class _Pool:
+    """What is stored, followed by the import's own records."""
+
+    def __init__(
+        self, workspace: Workspace, stored: Sequence[Entry], new: Sequence[Record]
+    ) -> None:
+        self._workspace = workspace
+        self._stored = len(stored)
+        self.entries = [*stored, *(Entry(record, "project", "") for record in new)]
+        self._failed = np.array([entry.record.has_failed for entry in self.entries])
+        self._vectors = _vectors(workspace, [entry.text for entry in self.entries])
+
+    def judged(self, at: int, *, failed_only: bool) -> list[Judged]:
+        """How the new record at `at` stands to those before it."""
+        row = self._stored + at
+        record = self.entries[row].record
+        embed = self._workspace.embedding_for(record.text)
+        rows = np.flatnonzero(self._failed[:row]) if failed_only or not embed else np.arange(row)
+        if embed and self._vectors is not None:
+            cosines = self._workspace.vectors.embedder.calibrated(
+                self._vectors[rows] @ self._vectors[row]
+            )
+            rows = rows[np.argsort(-cosines)][: int((cosines >= LEAST_COSINE).sum())]
+        near = [
+            self.entries[other] for other in rows if may_compare(record, self.entries[other].record)
+        ]
+        nearest = {
+            e.id: e for e in (*near[:_CANDIDATES], *(e for e in near if e.record.has_failed))
+        }
+        # An edited line that only rewords a failed one is still that failure.
+        return neighbours.judge(
+            self._workspace, replace(record, supersedes=()), list(nearest.values())
+        )
+
+
+def compared_in_full(records: Sequence[Record], restored: Collection[str]) -> list[Record]:
+    new = _statements(records)
+    return [record for record in new if record.id not in restored] if len(new) <= AT_ONCE else []
+
+
+def _statements(records: Sequence[Record]) -> list[Record]:
+    return [r for r in records if r.status in STANDING and r.kind not in _NOT_COMPARED]
+
+
+def link_batch(
+    workspace: Workspace, caller: Caller, records: Sequence[Record], restored: Collection[str]
+) -> list[Record]:
+    """The records that gain links, and the frictions that they open.
+
+    `restored` came from an export. They keep the links they have, unless they repeat a failure.
+    """
+    new = _statements(records)
+    ended = {id for record in records for id in record.supersedes}
+    is_large = len(new) > AT_ONCE
+    stored = [
+        entry
+        for entry in (workspace.catalog.entries() if new else ())
+        if entry.record.kind not in _NOT_COMPARED
+        and (
+            entry.record.has_failed
+            or (entry.record.status in STANDING and entry.id not in ended and not is_large)
+        )
+    ]
+    if not new or (is_large and not stored):
+        return []
+    pool = _Pool(workspace, stored, new)
+    changed = []
+    for at, record in enumerate(new):
+        judged = pool.judged(at, failed_only=is_large or record.id in restored)
+        if counted := weighty(record, judged):
+            after, *opened = neighbours.linked(workspace, caller, record, counted)
+            changed += [
+                replace(after, similar=tuple(dict.fromkeys((*record.similar, *after.similar)))),
+                *opened,
+            ]
+        workspace.progress("Comparing", at + 1, len(new))
+    return changed

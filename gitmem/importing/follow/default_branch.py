@@ -1,0 +1,175 @@
+"""Apply each change that the default branch makes to a followed file, a commit for a commit."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from gitmem.importing import followed
+from gitmem.importing.draft import Draft
+from gitmem.importing.follow import versions
+from gitmem.importing.follow.versions import Version
+from gitmem.importing.run import Importing, Source
+from gitmem.importing.sources import Reading, is_read_for
+from gitmem.importing.stores import sort_out
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall.context.agent_files import PAGE_SUFFIXES
+from gitmem.records.actor import GITMEM, person
+from gitmem.records.record import STANDING
+from gitmem.store import history
+from gitmem.store.store import Store
+
+# A clone that is further behind takes the older changes in one step.
+_MOST_STEPS = 12
+
+
+def _base(workspace: Workspace, store: Store, tip: str, seen: str | None) -> str | None:
+    """The newest commit of `tip` that the memory is in step with. None is before the first."""
+    code = workspace.stores["project"]
+    imports = followed.recent_imports(store)
+    named = {name for _, name in imports}
+    known = [oid for oid in (*named, seen) if oid and code.objects.has_commit(oid)]
+    if known:
+        return code.git.maybe("merge-base", tip, *known) or tip
+    if followed.BEFORE_ANY_COMMIT in named:
+        return None
+    # The commits that were named have been rebased since, or have not come here yet.
+    return (history.tip_at(code.git, tip, imports[-1][0]) if imports else None) or tip
+
+
+def _changes(code: Store, base: str | None, tip: str) -> list[tuple[str, list[str]]]:
+    """The commits of the branch's own line, oldest first, each with the paths that it changed."""
+    options = (
+        "--first-parent",
+        "--diff-merges=first-parent",
+        "--root",
+        "--no-renames",
+        "--reverse",
+    )
+    span = f"{base}..{tip}" if base else tip
+    fields = code.git.fields("log", "-z", "--name-only", "--format=/%H", *options, span, "--")
+    found: list[tuple[str, list[str]]] = []
+    for text in (field.lstrip("\n") for field in fields):
+        if text.startswith("/"):  # no path does
+            found.append((text[1:], []))
+        elif text:
+            found[-1][1].append(text)
+    return found
+
+
+def _renamed(code: Store, before: str | None, commit: str, paths: Sequence[str]) -> list[str]:
+    """The new names of followed files and folders."""
+    gone = [p for p in paths if p != "." and not history.entry_at(code.objects, commit, p)]
+    if not (before and gone):
+        return []
+    listed = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", before, commit)
+    fields = code.git.fields(*listed)
+    moves = zip(fields[1::3], fields[2::3], strict=False)
+    return [new for old, new in moves if any(is_read_for(path, old) for path in gone)]
+
+
+def _author(code: Store, commit: str, now: datetime) -> Caller:
+    """A line is the word of whoever committed it, as a memory that is committed by hand is."""
+    name = code.git.text("log", "-1", "--format=%an", commit)
+    actor = person(name)
+    return Caller(GITMEM if name.endswith("[bot]") else actor, now, via=GITMEM)
+
+
+def _modest(draft: Draft) -> Draft:
+    """A line cannot pin itself by a tag, since an agent may have written it."""
+    fields = {k: v for k, v in draft.fields.items() if k != "pinned" and v != "constitutional"}
+    return replace(draft, fields=fields)
+
+
+class _Follower:
+    """Takes one store from one commit of the default branch to the next."""
+
+    def __init__(self, workspace: Workspace, now: datetime, store: Store, base: str | None) -> None:
+        self._workspace, self._now, self._store = workspace, now, store
+        self._code, self._paths = workspace.stores["project"], followed.paths_in(store)
+        self.commit = base
+
+    @functools.cached_property
+    def _version(self) -> Version:
+        if self.commit is None:
+            return versions.NOTHING
+        return versions.at_commit(self._code, self.commit, self._paths)
+
+    @functools.cached_property
+    def _threads(self) -> set[str]:
+        return set(self._workspace.catalog.targets("file"))
+
+    def reads(self, name: str) -> bool:
+        """Only a file that another could take in by `@` is worth the reading of those others."""
+        if any(is_read_for(path, name) for path in self._paths):
+            return True
+        is_a_page = name in self._threads or name.lower().endswith(PAGE_SUFFIXES)
+        return is_a_page and name in self._version.awaited
+
+    def _never_landed(self, commit: str, after: Version, changed: Sequence[str]) -> set[str]:
+        """The refs of lines that were imported from a work tree, and are not in the file now."""
+        catalog = self._workspace.catalog
+        records = (entry.record for name in changed for entry in catalog.linking_to(name, "file"))
+        refs = {r.ref or "" for r in records if r.status in STANDING and after.lacks(r)}
+        return set() if refs and followed.is_ahead_of(self._store, commit) else refs
+
+    def step(self, commit: str, changed: Sequence[str]) -> None:
+        moved = _renamed(self._code, self.commit, commit, self._paths)
+        before, self._paths = self._version, [*self._paths, *moved]
+        after = versions.at_commit(self._code, commit, self._paths)
+        removed = self._never_landed(commit, after, changed)
+        after = after.after(before)
+        removed |= before.by_ref.keys() - after.by_ref.keys()
+        added = [_modest(draft) for ref, draft in after.by_ref.items() if ref not in before.by_ref]
+        added.sort(key=lambda draft: (draft.path, draft.fields.get("position", 0)))
+        source = Source(
+            files=list(after.drafts | before.drafts),
+            reason=f"Follows the code commit {commit[:10]}.",
+            rule=followed.RULE,
+            retires=True,
+            followed=moved,
+            in_step=commit,
+            removed=removed,
+        )
+        if added or removed or moved:
+            self._write(_author(self._code, commit, self._now), added, source)
+        self.commit, self._version = commit, after
+
+    def _write(self, caller: Caller, added: Sequence[Draft], source: Source) -> None:
+        workspace, home = self._workspace, self._store.name
+        asked = None if home == "project" else home
+        shares = sort_out(workspace, caller, added, Reading(), asked).drafts
+        if source.removed and workspace.stores["private"].tip():
+            shares.setdefault("private", [])
+        for name, drafts in shares.items():
+            own = source if name == home else replace(source, followed=())
+            Importing(workspace, caller, name, drafts, own).run(dry_run=False)
+
+
+def follow(
+    workspace: Workspace,
+    now: datetime,
+    store: Store,
+    tip: str,
+    seen: str | None,
+    *,
+    trusts_seen: bool,
+) -> None:
+    """`seen` is where this branch stood when it was last followed here."""
+    code = workspace.stores["project"]
+    if seen and code.objects.has_commit(seen) and not history.is_ancestor(code.git, seen, tip):
+        _Follower(workspace, now, store, seen).step(tip, ())  # it was amended, rebased or reset
+        return
+    base = _base(workspace, store, tip, seen if trusts_seen else None)
+    follower = _Follower(workspace, now, store, base)
+    changes = _changes(code, base, tip) if base != tip else []
+    left = sum(any(map(follower.reads, names)) for _, names in changes)
+    for commit, names in changes:
+        if not any(map(follower.reads, names)):
+            continue
+        left -= 1
+        # A commit from before a merge may lack what the memory has already followed.
+        is_later = not follower.commit or history.is_ancestor(code.git, follower.commit, commit)
+        if is_later and left < _MOST_STEPS:
+            follower.step(commit, names)

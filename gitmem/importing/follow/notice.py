@@ -1,0 +1,113 @@
+"""Before each call, see whether a followed file has changed. Nearly always that takes only a few
+reads of refs and of file times, and none of the Markdown reader's imports."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from gitmem.importing import followed
+from gitmem.index.database import from_json
+from gitmem.index.ledger import activity
+from gitmem.index.workspace import Workspace
+from gitmem.recall.branches import Branches
+from gitmem.recall.context import agent_files
+from gitmem.records.errors import GitmemError
+from gitmem.store import history
+
+
+def _saved(workspace: Workspace, name: str) -> dict[str, Any]:
+    return dict(from_json(workspace.ledger.marks.get(name) or "{}"))
+
+
+def _save(workspace: Workspace, name: str, values: Mapping[str, Any]) -> None:
+    workspace.ledger.marks.set(name, json.dumps(values))
+
+
+def _sizes(workspace: Workspace) -> list[int]:
+    """These change when an import arrives from anywhere."""
+    return [workspace.catalog.count_links(relation) for relation in ("file", "old file")]
+
+
+def _follow(workspace: Workspace, now: datetime, tips: Mapping[str, str]) -> None:
+    saved, sizes = _saved(workspace, "followed"), _sizes(workspace)
+    if (saved.get("tips"), saved.get("sizes")) == (tips, sizes):
+        return
+    from gitmem.importing.follow import default_branch, old_imports
+
+    seen: Mapping[str, str] = saved.get("tips", {})
+    for store in (workspace.stores["project"], workspace.stores["private"]):
+        if store.tip() and sizes[1] and sizes[1] != saved.get("sizes", [0, 0])[1]:
+            old_imports.mend(workspace, now, store, _newest(workspace, tips))
+        for ref, tip in tips.items() if store.tip() and followed.paths_in(store) else ():
+            # A teammate's import may be from an older commit than this clone has followed to.
+            has_new_imports = saved.get("sizes") != sizes
+            default_branch.follow(
+                workspace, now, store, tip, seen.get(ref), trusts_seen=not has_new_imports
+            )
+    workspace.catch_up()
+    _save(workspace, "followed", {"tips": tips, "sizes": _sizes(workspace)})
+
+
+def _newest(workspace: Workspace, tips: Mapping[str, str]) -> str | None:
+    """The local branch, unless it is only behind."""
+    oids, git = list(tips.values()), workspace.stores["project"].git
+    return (oids[0] if history.is_ancestor(git, oids[-1], oids[0]) else oids[-1]) if oids else None
+
+
+def _stamp(path: Path) -> list[int]:
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return [status.st_mtime_ns, status.st_size, status.st_ino]
+    return []
+
+
+def _missing(workspace: Workspace, root: Path, branches: Branches) -> list[str]:
+    catalog = workspace.catalog
+    threads = {*catalog.targets("file"), *agent_files.USUAL_FILES}
+    watched = sorted(name for name in threads if _is_in_the_project(name))
+    files = _digest([_stamp(root / name) for name in watched], _sizes(workspace))
+    tips = [*map(catalog.commit_of, workspace.stores)]
+    commits = _digest(workspace.checkout.head(), branches.default_refs())
+    saved = _saved(workspace, f"missing {root}")
+    # While the files have every line, no commit can make one go missing. While none is missing,
+    # no change of the memory, such as a pin, can alter that.
+    if (
+        saved.get("files") != files
+        or (not saved.get("is_whole") and saved.get("commits") != commits)
+        or (saved.get("ids") and saved.get("tips") != tips)
+    ):
+        from gitmem.importing.follow import missing_lines
+
+        ids, is_whole = missing_lines.find(workspace, root, branches, watched)
+        saved = {"files": files, "commits": commits, "tips": tips, "ids": ids, "is_whole": is_whole}
+        _save(workspace, f"missing {root}", saved)
+    return list(saved["ids"])
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()
+
+
+def _is_in_the_project(thread: str) -> bool:
+    """A thread comes from the branch, so it may be anything."""
+    return not thread.startswith(("external/", "/", ":")) and ".." not in thread.split("/")
+
+
+def look(workspace: Workspace, now: Callable[[], datetime]) -> None:
+    """It never fails a call. What goes wrong shows in `gitmem status`."""
+    workspace.catalog.missing = ()
+    if not any(_sizes(workspace)):
+        return
+    branches, checkout = Branches(workspace.checkout), workspace.checkout
+    try:
+        if workspace.ledger.is_saved:  # or else nothing can be written
+            _follow(workspace, now(), branches.default_refs())
+    except GitmemError as error:
+        activity.note(workspace.folder, now(), "following", f"failed: {error}", ok=False)
+    if checkout.work_tree:
+        with suppress(GitmemError):
+            workspace.catalog.missing = set(_missing(workspace, checkout.work_tree, branches))

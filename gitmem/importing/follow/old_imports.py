@@ -1,0 +1,227 @@
+"""Replace what gitmem 0.1 imported. It left out some headings and lead-ins, which could turn a ban
+into an order, and it took in comments."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from gitmem.importing import removed_lines
+from gitmem.importing.changes import without_heading
+from gitmem.importing.draft import Draft
+from gitmem.importing.follow import versions
+from gitmem.importing.followed import BEFORE_ANY_COMMIT, TRAILER, marks_for
+from gitmem.importing.formats import recognised
+from gitmem.index.catalog import json_field
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall.context.agent_files import USUAL_FILES
+from gitmem.recall.why import events_of
+from gitmem.records.actor import GITMEM
+from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import build_record
+from gitmem.records.layout import PURGES
+from gitmem.records.plan import Act
+from gitmem.records.record import STANDING, Record
+from gitmem.records.rights import is_guarded
+from gitmem.records.secrets.scan import find_secret
+from gitmem.records.sharing import possible_secret_in
+from gitmem.records.text import folded
+from gitmem.remember.frictions import commit_settling
+from gitmem.store.store import Store
+
+_RULE = "import-again"
+_MOSTLY = 0.6
+
+
+def _as_imported(workspace: Workspace, records: Sequence[Record]) -> dict[str, str]:
+    """Their texts before anybody edited them."""
+    texts = {record.id: record.text for record in records}
+    for event in reversed(events_of(workspace, set(texts))):
+        texts |= {
+            c.id: c.before for c in event.changes if c.field == "text" and c.before and c.after
+        }
+    return texts
+
+
+def _successor(old: Record, text: str, drafts: Sequence[tuple[Draft, str, str]]) -> Draft | None:
+    """The draft that has most of the old memory's lines, and one of them as its own."""
+    if len(drafts) == 1 and drafts[0][0].form == "document":
+        return drafts[0][0]
+    lines = [
+        line for line in map(folded, without_heading(text, old.topic).split("\n")) if line.strip()
+    ]
+    best: tuple[tuple[float, int, int], Draft | None] = ((_MOSTLY, 0, 0), None)
+    for draft, whole, own in drafts:
+        if in_own := sum(len(line) for line in lines if line in own):
+            share = sum(len(line) for line in lines if line in whole) / sum(map(len, lines))
+            heading = folded(old.topic or "") in whole
+            if (score := (share, in_own + heading, -len(whole))) > best[0]:
+                best = score, draft
+    return best[1]
+
+
+def _may_be_added(workspace: Workspace, store: Store, record: Record) -> bool:
+    """For a line that has no old memory. It may be one that was purged, or that is kept private."""
+    if store.name == "private" or store.names_in(store.tip(), PURGES):
+        return False
+    is_known = any(workspace.catalog.with_text(record.text))
+    return not (is_known or workspace.policy.keeps_private(record) or possible_secret_in(record))
+
+
+def _mended(
+    workspace: Workspace,
+    caller: Caller,
+    store: Store,
+    stored: Sequence[Record],
+    drafts: Sequence[Draft],
+) -> list[Record]:
+    """`stored` are the latest versions of one file's memories, standing or not."""
+    by_ref = {str(draft.fields["ref"]): draft for draft in drafts}
+    same = [old for old in stored if old.ref in by_ref]
+    changed = [old for old in stored if old.ref not in by_ref and old.own_from is None]
+    fresh = [(d, folded(d.text), folded(d.text[len(d.context) :])) for d in drafts]
+    texts, older, gone = _as_imported(workspace, changed), defaultdict(list), []
+    for old in changed:
+        if draft := _successor(old, texts[old.id], fresh):
+            older[str(draft.fields["ref"])].append(old)
+        elif old.status in STANDING:
+            gone.append(old)
+    records = [
+        replace(
+            old,
+            own_from=by_ref[old.ref].fields["own_from"] if old.text == by_ref[old.ref].text else 0,
+        )
+        for old in same
+        if old.own_from is None and old.status in STANDING and old.ref
+    ]
+    new, replaced = [], []
+    known = {
+        e.record.ref
+        for e in workspace.catalog.select(
+            f"store = ? AND {json_field('ref')} IN (SELECT value FROM json_each(?))",
+            store.name,
+            json.dumps(list(by_ref)),
+        )
+    }
+    for ref, draft in by_ref.items():
+        standing = [old for old in older[ref] if old.status in STANDING]
+        if ref in known:
+            gone += standing
+        elif older[ref] and not standing:  # it was retired or it failed, and must not come back
+            records.append(replace(older[ref][0], ref=ref))
+        else:
+            with suppress(InvalidInput):
+                author = standing[0].author if standing else caller.actor
+                record = build_record(
+                    draft.text, draft.fields, id="", author=author, created=caller.now
+                )
+                ids = tuple(old.id for old in standing)
+                record = replace(
+                    record, id=removed_lines.id_for(workspace, store.name, record), supersedes=ids
+                )
+                if not find_secret(record.text) and (
+                    standing or _may_be_added(workspace, store, record)
+                ):
+                    new.append(record)
+                    replaced += standing
+    mended = removed_lines.consequences(workspace, caller, new, replaced, gone)
+    ended = {record.id for record in mended}
+    asked_about = [replace(old, own_from=0) for old in (*replaced, *gone) if old.id not in ended]
+    return [*mended, *records, *asked_about]
+
+
+def _is_allowed(workspace: Workspace, caller: Caller, store: Store, record: Record) -> bool:
+    """Nobody signs this commit, so where that is needed a pinned memory stays as it is."""
+    if caller.is_person and not workspace.policy.people_signers:
+        return True
+    old = workspace.catalog.in_store(store.name, record.id)
+    return not (old and is_guarded(old.record))
+
+
+def _versions(
+    workspace: Workspace, store: Store, threads: Sequence[str], tip: str | None
+) -> tuple[dict[str, list[Draft]], list[str]]:
+    """What each file says now, and the paths to follow. One that cannot be found is left out."""
+    code, root = workspace.stores["project"], workspace.checkout.work_tree
+    names = code.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", tip) if tip else []
+    is_whole = all(name in threads or name in USUAL_FILES for name in recognised(names))
+    whole = (
+        versions.at_commit(code, tip, ["."])
+        if tip and is_whole and store.name == "project"
+        else None
+    )
+    found = {
+        name: drafts for name, drafts in (whole.drafts if whole else {}).items() if name in threads
+    }
+    paths = ["."] if found else []
+    rest = [name for name in threads if name not in found and name in names]
+    if tip and rest:
+        found |= {n: d for n, d in versions.at_commit(code, tip, rest).drafts.items() if n in rest}
+    shareable = set(workspace.checkout.files())
+    for name in (name for name in threads if name not in names):
+        # An ignored file of this name may be another person's than the one that was shared.
+        if root and (root / name).is_file() and (store.name == "private" or name in shareable):
+            found |= {
+                n: d
+                for n, d in versions.in_work_tree(root, [name], [name]).drafts.items()
+                if n == name
+            }
+            rest += [name] * (name in shareable)
+        elif tip and code.git.maybe("log", "-1", "--format=%H", tip, "--", name):
+            found[name] = []  # it has been deleted
+    return found, [*paths, *rest]
+
+
+def mend(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> None:
+    """A commit for each file. `tip` is the default branch's."""
+    catalog = workspace.catalog
+    by_thread = {
+        name: [e for e in catalog.linking_to(name, "old file") if e.store == store.name]
+        for name in catalog.targets("old file")
+    }
+    if not (
+        threads := [
+            name
+            for name, entries in by_thread.items()
+            if entries and not name.startswith("external/")
+        ]
+    ):
+        return
+    found, paths = _versions(workspace, store, threads, tip)
+    for thread, drafts in found.items():
+        caller = Caller(by_thread[thread][0].record.author, now, via=GITMEM)
+
+        def plan(
+            thread: str = thread, drafts: list[Draft] = drafts, caller: Caller = caller
+        ) -> Act | None:
+            stored = [
+                entry.record
+                for entry in catalog.in_thread(thread)
+                if entry.store == store.name
+                and entry.record.is_from_a_file
+                and not any(
+                    e.record.is_from_a_file for e in catalog.linking_to(entry.id, "supersedes")
+                )
+                and not entry.record.extra.get("undone")
+            ]
+            records = _mended(
+                workspace, caller, store, stored, [d for d in drafts if d.form != "entry"]
+            )
+            records = [
+                record for record in records if _is_allowed(workspace, caller, store, record)
+            ]
+            reason = f"{thread} is read again, so that each statement has all that governs it."
+            trailers = {TRAILER: tip or BEFORE_ANY_COMMIT}
+            marks = marks_for(store, paths)
+            return (
+                Act(
+                    "import", tuple(records), reason, f"Read {thread} again", _RULE, trailers, marks
+                )
+                if records
+                else None
+            )
+
+        commit_settling(workspace, caller, store.name, plan)

@@ -1,0 +1,1 @@
+"""Cut Markdown into statements that keep their meaning."""

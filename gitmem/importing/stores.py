@@ -1,0 +1,107 @@
+"""Choose the store for each statement of an import. What may be personal stays private."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from gitmem.importing.draft import Draft
+from gitmem.index.request import Caller, require_person
+from gitmem.index.workspace import Workspace
+from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import build_record
+from gitmem.records.record import STANDING, Record, StoreName
+from gitmem.records.secrets.scan import field_lines, possible_secret
+from gitmem.records.text import tidy
+from gitmem.store.checkout import Checkout
+
+if TYPE_CHECKING:
+    from gitmem.importing.sources import Reading
+
+_SHARE = "`gitmem publish ID` shares one"
+
+
+@dataclass
+class SortedOut:
+    """`causes` say, by its text, why a draft goes to the private store unasked."""
+
+    drafts: dict[StoreName, list[Draft]] = field(default_factory=dict)
+    files: dict[StoreName, list[str]] = field(default_factory=dict)
+    causes: dict[str, str] = field(default_factory=dict)
+    already_shared: list[str] = field(default_factory=list)
+
+    def notices(self, store: StoreName, created: Sequence[Record]) -> list[str]:
+        if store != "private":
+            return []
+        causes = Counter(self.causes.get(record.text) for record in created)
+        return [
+            *(cause.replace("{}", f"{number:,}", 1) for cause, number in causes.items() if cause),
+            *(
+                f"the shared branch has memories from {thread}, from an earlier import; "
+                "`gitmem list` shows them, and `gitmem purge ID` removes one"
+                for thread in self.already_shared
+            ),
+        ]
+
+
+def _cause(workspace: Workspace, caller: Caller, draft: Draft, file: str | None) -> str | None:
+    """Why it is private, with a place for a count. `file` is what makes its file personal."""
+    if file:
+        return f"{{}} of these are in the private store, since {file}; --share overrules that"
+    if draft.store in ("private", "user"):
+        return "{} of these are in the private store, since they were exported from such a store"
+    policy = workspace.policy
+    if policy.has_private_settings:
+        labels = {name: draft.fields.get(name) for name in ("kind", "topic", "source", "author")}
+        with suppress(InvalidInput):  # the plan reports it
+            sketch = build_record("-", labels, id="", author=caller.actor, created=caller.now)
+            if policy.keeps_private(sketch):
+                return "the policy keeps {} of these in the private store"
+    if kind := possible_secret("\n".join([draft.text, *field_lines(draft.fields)])):
+        known = workspace.catalog.with_text(draft.text)
+        if not any(entry.store == "project" for entry in known):  # or else a person published it
+            return f"{{}} of these are in the private store, since they may hold {kind}; {_SHARE}"
+    return None
+
+
+def sort_out(
+    workspace: Workspace,
+    caller: Caller,
+    drafts: Sequence[Draft],
+    reading: "Reading",
+    asked: StoreName | None,
+) -> SortedOut:
+    """A person who asks for the project store shares personal files too."""
+    if asked == "project" and reading.personal:
+        require_person(caller, "share a file that git ignores, or one from outside the project")
+    personal = reading.personal if asked is None else {}
+    wanted: StoreName = asked or "project"
+    found = SortedOut({wanted: []})
+    for draft in drafts:
+        draft = replace(draft, store=None) if asked else draft
+        cause = wanted == "project" and _cause(workspace, caller, draft, personal.get(draft.path))
+        found.drafts.setdefault("private" if cause else wanted, []).append(draft)
+        if cause:
+            found.causes[tidy(draft.text)] = cause
+    # A personal file's name is not for the shared commit either.
+    own = {reading.threads[path] for path in personal}
+    found.files = {wanted: [name for name in reading.files if name not in own]}
+    found.files.setdefault("private", reading.files)
+    found.already_shared = [
+        thread
+        for thread in sorted(own)
+        if any(
+            entry.store == "project" and entry.record.status in STANDING
+            for entry in workspace.catalog.in_thread(thread)
+        )
+    ]
+    return found
+
+
+def shareable_files(checkout: Checkout) -> set[str]:
+    """A file such as CLAUDE.local.md is personal by its name, until somebody commits it."""
+    names = set(checkout.files())
+    if by_name := [name for name in names if name.lower().endswith((".local.md", ".override.md"))]:
+        names -= set(by_name) - set(checkout.git.fields("ls-files", "-z", "--cached"))
+    return names

@@ -1,0 +1,183 @@
+"""The embedding model. Every caller must be able to do without it."""
+
+import functools
+import io
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stderr, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gitmem.records.policy import DEFAULT_MODEL
+from gitmem.store import timeouts
+from gitmem.store.folders import hub_cache, model_folder
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+Vectors = NDArray[np.float32]
+Embed = Callable[[Sequence[str]], Vectors]
+
+NO_MODEL = "none"
+BATCH_SIZE = 16
+
+_MAX_THREADS = 4
+# The default model was trained on 256 tokens, so more only costs time.
+_MAX_CHARACTERS = 1200
+HUB_TIMEOUT_SECONDS = 10
+_DOWNLOAD_RETRY_SECONDS = 600
+_UNRELATED = (
+    "Run the migrations before the tests.",
+    "Where did she spend last summer?",
+    "The invoice is due at the end of the month.",
+    "How long should bread dough rise?",
+    "Buttons use the brand's dark green.",
+    "The goalkeeper was sent off.",
+)
+
+
+# The first load also pays for imports. A hook can wait for a later one.
+_was_ever_loaded = threading.Event()
+
+
+class Model(Protocol):
+    def embed(self, texts: list[str], batch_size: int, /) -> Iterable[NDArray[Any]]: ...
+
+
+class ModelUnavailable(Exception):
+    """Why there are no vectors just now, as a phrase for the user."""
+
+
+@functools.cache
+def _fastembed() -> "type[TextEmbedding]":
+    from fastembed import TextEmbedding  # takes a second or two
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from loguru import logger
+
+    logger.disable("fastembed")
+    with suppress(ValueError):  # the host program has registered it already
+        TextEmbedding.add_custom_model(
+            model=DEFAULT_MODEL,
+            pooling=PoolingType.MEAN,
+            normalization=True,
+            sources=ModelSource(hf=DEFAULT_MODEL),
+            dim=384,
+            model_file="onnx/model.onnx",
+        )
+    return TextEmbedding
+
+
+@functools.cache
+def _open(name: str, folder: str, *, offline: bool) -> Model:
+    threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    if name == DEFAULT_MODEL and offline:
+        from gitmem.index.models.onnx_embedder import DefaultModel
+
+        with suppress(Exception):  # fastembed may still find the files, or can say what is wrong
+            return DefaultModel(Path(folder), threads)
+    return _fastembed()(name, cache_dir=folder, threads=threads, local_files_only=offline)
+
+
+def _hub_name(name: str) -> str | None:
+    for model in _fastembed().list_supported_models():
+        if model["model"].lower() == name.lower():
+            return str(model["sources"]["hf"]) if model["sources"].get("hf") else None
+    raise ModelUnavailable(f"fastembed has no model named {name!r}")
+
+
+def _drop_cut_settings(hub_name: str) -> None:
+    """fastembed fetches weights that were cut short again, but not the files beside them."""
+    for file in hub_cache(model_folder(), hub_name).glob("snapshots/*/*.json"):
+        try:
+            json.loads(file.read_bytes())
+        except (OSError, ValueError):
+            for path in (file.resolve(), file):
+                path.unlink(missing_ok=True)
+
+
+class Embedder:
+    """Turns text into unit vectors. The model loads, and downloads once, at first use."""
+
+    def __init__(self, name: str = DEFAULT_MODEL, *, show_download: bool = False) -> None:
+        self.name = name
+        self._show_download = show_download
+        self._model: Model | None = None
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text. Raises `ModelUnavailable`."""
+        clipped = [text[:_MAX_CHARACTERS] for text in texts]
+        vectors = np.array(list(self.load().embed(clipped, BATCH_SIZE)), dtype=np.float32)
+        unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+        return unit
+
+    def understands(self, text: str) -> bool:
+        """The default model knows English. To it, any two texts in another script look alike."""
+        letters = [character for character in text[:_MAX_CHARACTERS] if character.isalpha()]
+        latin = sum(character < "\u0250" for character in letters)
+        return self.name != DEFAULT_MODEL or latin * 2 > len(letters)
+
+    def calibrated(self, cosines: Vectors) -> Vectors:
+        """Cosines on the default model's scale, where unrelated texts score about zero."""
+        return (cosines - self._baseline) / np.float32(1 - self._baseline)
+
+    @functools.cached_property
+    def _baseline(self) -> float:
+        if self.name == DEFAULT_MODEL:
+            return 0.0
+        vectors = self.embed(_UNRELATED)
+        return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
+
+    def load(self, *, download: bool = True, insist: bool = False) -> Model:
+        """With `insist`, try the download even if it failed a moment ago."""
+        if self.name == NO_MODEL:
+            raise ModelUnavailable("the embedding model is switched off")
+        if self._model is None:
+            if timeouts.is_hurried() and not _was_ever_loaded.is_set():
+                raise ModelUnavailable("the model is not loaded, and a hook cannot wait for it")
+            try:
+                self._model = _open(self.name, str(model_folder()), offline=True)
+            except Exception:  # fastembed, the hub client and onnxruntime share no base class
+                hub_name = _hub_name(self.name)
+                if not download or timeouts.is_hurried():
+                    raise ModelUnavailable(
+                        f"the model {self.name} is not downloaded; `gitmem init` fetches it"
+                    ) from None
+                self._model = self._download(hub_name, insist=insist)
+            _was_ever_loaded.set()
+        return self._model
+
+    def release(self) -> None:
+        """Give the model's memory back. It loads again at the next use."""
+        self._model = None
+        _open.cache_clear()
+
+    def _download(self, hub_name: str | None, *, insist: bool) -> Model:
+        from huggingface_hub import model_info
+
+        failure = ModelUnavailable(
+            f"the model {self.name} could not be downloaded; `gitmem init` tries again"
+        )
+        # Someone who is offline should not wait for the network at every command.
+        failed_mark = model_folder() / "download-failed"
+        with suppress(OSError):
+            age = abs(time.time() - failed_mark.stat().st_mtime)
+            if not insist and age < _DOWNLOAD_RETRY_SECONDS:
+                raise failure
+        try:
+            with redirect_stderr(sys.stderr if self._show_download else io.StringIO()):
+                if hub_name:  # fails at once, where fastembed would retry for 12 seconds
+                    model_info(hub_name, timeout=HUB_TIMEOUT_SECONDS)
+                    _drop_cut_settings(hub_name)
+                return _open(self.name, str(model_folder()), offline=False)
+        except Exception as error:
+            with suppress(OSError):
+                failed_mark.parent.mkdir(parents=True, exist_ok=True)
+                failed_mark.touch()
+            raise failure from error

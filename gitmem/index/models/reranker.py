@@ -1,0 +1,20 @@
+"""Load the re-ranking model. Every caller must be able to do without it."""
+
+import functools
+from pathlib import Path
+
+from gitmem.index.models.cross_encoder import CrossEncoder
+from gitmem.index.models.download import Published
+from gitmem.store.folders import model_folder
+
+MODEL = Published("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
+
+
+@functools.cache
+def _open(models: Path) -> CrossEncoder:
+    return MODEL.open(CrossEncoder, models, download=True)
+
+
+def load_reranker() -> CrossEncoder:
+    """It is downloaded at first use. Raises `ModelUnavailable`."""
+    return _open(model_folder())

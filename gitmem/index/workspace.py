@@ -1,0 +1,193 @@
+"""The three stores that one checkout sees, with their index and policy."""
+
+import functools
+import os
+from contextlib import suppress
+from datetime import datetime
+
+from gitmem.index import catalog, database, reference, timeline, vectors
+from gitmem.index.catalog import Catalog
+from gitmem.index.corpus import Corpus
+from gitmem.index.database import Progress, no_progress
+from gitmem.index.ledger.ledger import FILE_NAME as LEDGER_FILE
+from gitmem.index.ledger.ledger import Ledger
+from gitmem.index.models import entailment
+from gitmem.index.models.embedder import Embed, Embedder, ModelUnavailable
+from gitmem.index.timeline import Timeline
+from gitmem.index.vectors import VectorCache
+from gitmem.records.errors import InvalidInput, StoreError
+from gitmem.records.layout import POLICY_PATH
+from gitmem.records.policy import DEFAULT_MODEL, Policy, parse_policy, slip_in
+from gitmem.records.record import StoreName
+from gitmem.store import folders, history, last_tip
+from gitmem.store.checkout import Checkout
+from gitmem.store.folders import user_store_folder
+from gitmem.store.store import Store
+
+
+class Workspace:
+    def __init__(self, checkout: Checkout, progress: Progress | None) -> None:
+        self.checkout = checkout
+        self.folder = checkout.common_dir / "gitmem"
+        self.progress: Progress = progress or no_progress
+        self.stores: dict[StoreName, Store] = {
+            "project": Store("project", checkout.common_dir),
+            "private": Store("private", self.folder / "private.git"),
+            "user": Store("user", user_store_folder()),
+        }
+        self.policy = Policy()
+        self.policy_problem: str | None = None
+        self.policy_slip: str | None = None
+        self._policy_commits: dict[str, str | None] = {}
+        self.shows_progress = progress is not None
+        self._vectors: VectorCache | None = None
+        self._had_room = True
+
+    @functools.cached_property
+    def catalog(self) -> Catalog:
+        return Catalog.open(self.folder)
+
+    @functools.cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.catalog)
+
+    @functools.cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.folder)
+
+    @functools.cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.folder)
+
+    @property
+    def vectors(self) -> VectorCache:
+        if self._vectors is None:
+            embedder = Embedder(self._model_name(), show_download=self.shows_progress)
+            self._vectors = VectorCache(self.folder, embedder)
+        return self._vectors
+
+    @property
+    def moves(self) -> int:
+        return sum(store.moves for store in self.stores.values())
+
+    def _model_name(self) -> str:
+        return os.environ.get("GITMEM_MODEL") or self.policy.recall_model
+
+    def catch_up(self) -> None:
+        """Bring the policy and the index level with the branches, whoever moved them."""
+        tips = {name: store.tip() for name, store in self.stores.items()}
+        for name, tip in tips.items():
+            last_tip.follow(self.stores[name], tip)
+        if tips["project"] is None:
+            raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
+        for store in self.stores.values():
+            self._read_policy(store)
+        for store in self.stores.values():
+            self.catalog.catch_up(store, store.tip, self.progress)
+
+    def catch_up_reference(self) -> None:
+        folders = self.policy.reference_folders
+        reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
+
+    def embedding_for(self, text: str) -> Embed | None:
+        """None where there is no model, or it cannot read this text."""
+        with suppress(ModelUnavailable):
+            if self.vectors.embedder.understands(text):
+                self.vectors.embedder.load()
+                return self.vectors.of
+        return None
+
+    @property
+    def wants_entailment(self) -> bool:
+        return self.policy.sameness_entailment and self._model_name() == DEFAULT_MODEL
+
+    def judging_models(self, text: str) -> tuple[Embed | None, entailment.Read | None]:
+        """The sameness judge is fitted to the default model. With another it goes by words."""
+        embed = self.embedding_for(text) if self._model_name() == DEFAULT_MODEL else None
+        return embed, entailment.read if embed and self.wants_entailment else None
+
+    def embed_everything(self) -> None:
+        """Raises `ModelUnavailable`."""
+        with self.catalog.steady():
+            self.corpus.refresh()
+            self.corpus.embed_more(self.vectors, self.progress)
+
+    def _read_policy(self, store: Store) -> None:
+        """Every store has its format checked. The settings are the project's."""
+        tip = store.tip()
+        if self._policy_commits.get(store.name) == tip:
+            return
+        data = (tip and store.read(tip, POLICY_PATH)) or b""
+        try:
+            policy, problem = parse_policy(data), None
+        except InvalidInput as error:
+            policy, problem = Policy(), f"{error}; mend it by a commit on gitmem/main"
+        self._policy_commits[store.name] = tip
+        if store.name == "project":
+            self.policy, self.policy_problem = policy, problem
+            self.policy_slip = None if problem else slip_in(data)
+            if self._vectors and self._vectors.embedder.name != self._model_name():
+                self.close()
+
+    def corpus_at(self, moment: datetime) -> Corpus:
+        """The memories as they stood then, in a scratch index."""
+        past = self.catalog.scratch_copy()
+        past.remove_files("reference")
+        for store in self.stores.values():
+            tip = store.tip()
+            then = functools.cache(functools.partial(history.tip_at, store.git, tip or "", moment))
+            if tip:
+                past.catch_up(store, then, self.progress)
+        return Corpus(past)
+
+    def notices(self) -> list[str]:
+        """What a reader should know is missing from every answer."""
+        notices = list(filter(None, [self.policy_problem, self.policy_slip]))
+        if self.stores["project"].is_waiting():
+            notices.append(
+                "new commits wait for the edits in a checkout of gitmem/main to be committed"
+            )
+        notices += self.rewinds()
+        if problems := self.catalog.problems():
+            more = f" (and {len(problems) - 1} more: see `gitmem status`)" * (len(problems) > 1)
+            notices.append(f"skipped {problems[0][1].removesuffix('#')}: {problems[0][2]}{more}")
+        return notices
+
+    def rewinds(self) -> list[str]:
+        return [
+            f"gitmem/main of the {store.name} store was rewound from {old[:10]}, and lacks "
+            f"{count:,} of its commits; `gitmem doctor --restore` brings them back, and "
+            "`gitmem doctor --let-go` gives them up"
+            for store in self.stores.values()
+            for old, count in last_tip.dropped(store).items()
+        ]
+
+    def close(self) -> None:
+        """Let go of the index files. They open again at the next use."""
+        self.__dict__.pop("corpus", None)
+        opened = [self.__dict__.pop(name, None) for name in ("catalog", "timeline", "ledger")]
+        for part in (*opened, self._vectors):
+            if part:
+                part.db.close()
+        self._vectors = None
+
+    def follow_free_space(self) -> None:
+        """The index moves into memory when the disk fills up, and back when there is room."""
+        if (has_room := folders.has_room(self.folder)) != self._had_room:
+            self._had_room = has_room
+            self.close()
+
+    def wipe_index(self) -> None:
+        """Its files hold every text, even in the pages that they no longer use."""
+        self.close()
+        self._policy_commits.clear()
+        for old in self.folder.glob("index-*.sqlite"):
+            database.discard(old)
+        database.discard(self.folder / timeline.FILE_NAME)
+
+    def discard_index(self, *, with_ledger: bool = False) -> None:
+        """The ledger cannot be rebuilt, so it goes only if it is damaged itself."""
+        damaged = [LEDGER_FILE] if with_ledger or not self.ledger.is_sound() else []
+        self.close()
+        for name in (catalog.FILE_NAME, timeline.FILE_NAME, vectors.FILE_NAME, *damaged):
+            database.discard(self.folder / name)

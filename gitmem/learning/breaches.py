@@ -1,0 +1,156 @@
+"""A rule that is broken though it is known needs more than words: a guard."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.learning import advice
+from gitmem.recall import gate, search
+from gitmem.records import kinds
+from gitmem.records.plan import Act
+from gitmem.records.record import Entry, Record
+from gitmem.records.text import one_line
+from gitmem.remember.commit import commit_act, store_of
+from gitmem.remember.suggestions import Suggestion, suggest
+
+BREAKABLE = ("rule", "skill", "regression")
+_CANDIDATES = 3
+# A correction is a complaint, and never reads like the advice that it is about.
+_CORRECTION = 0.55
+_SMALL_CHANGE = 20
+_ABOUT_SIZE = re.compile(
+    r"re-?format|formatt|re-?writ|re-?indent|whole file|entire file|minimal|surgical|one[- ]line"
+    r"|single[- ]line|only the lines?|(small|large|huge|noisy|big) diffs?",
+    re.IGNORECASE,
+)
+_NEVER = r"(?:never|do not|don't|must not|avoid|stop|no)"
+_ABOUT_TOUCHING = re.compile(
+    rf"\b{_NEVER}\b[^.;]*\b(?:edit|touch|chang|modif|commit|delet|overwrit)", re.IGNORECASE
+)
+# A guard cannot tell how a thing is done, and would block the right way too.
+_CONDITIONAL = re.compile(
+    r"\b(by hand|manually|directly|without|unless|until|except|before|first)\b", re.IGNORECASE
+)
+_TOOLS = "git|npm|pip|yarn|docker|kubectl|terraform|rm|make"
+_FORBIDDEN = re.compile(
+    rf"(?:\b{_NEVER}\b(?: (?:ever|run|running|use|using|call|calling))*|instead of|rather than)"
+    rf" (?:`([^`\n]{{2,80}})`|((?:{_TOOLS}) [\w-]+(?: --?[\w-]+)*))",
+    re.IGNORECASE,
+)
+
+
+def _origins(workspace: Workspace, record: Record) -> list[Record]:
+    """A skill stands for the lessons that it was made from."""
+    lessons = filter(None, map(workspace.catalog.get, record.supersedes))
+    return [record, *(entry.record for entry in lessons if entry.record.kind == "lesson")]
+
+
+def _candidates(workspace: Workspace, caller: Caller, text: str) -> Iterator[Entry]:
+    for kind in BREAKABLE:
+        if workspace.catalog.has_kind(kind):
+            today = caller.now.date()
+            yield from search.recall(
+                workspace, workspace.corpus, text, k=_CANDIDATES, kind=kind, today=today
+            ).results
+
+
+def broken(
+    workspace: Workspace,
+    caller: Caller,
+    text: str,
+    trouble: str = "",
+    *,
+    is_correction: bool = False,
+) -> Entry | None:
+    """The rule, skill or regression that says what this advice or correction says."""
+    best: tuple[float, Entry | None] = (0, None)
+    for entry in _candidates(workspace, caller, text):
+        origins = _origins(workspace, entry.record)
+        cosines = advice.likeness(workspace, [text], [record.text for record in origins])[0]
+        for origin, cosine in zip(origins, map(float, cosines), strict=True):
+            if is_correction:
+                mine, theirs = advice.specifics(text), advice.specifics(origin.text)
+                fits = cosine >= _CORRECTION and bool(mine & theirs or not (mine and theirs))
+            else:
+                fits = advice.is_same(
+                    workspace, (text, trouble), (origin.text, advice.trouble_of(origin)), cosine
+                )
+            if fits and cosine > best[0]:
+                best = cosine, entry
+    return best[1]
+
+
+def _files_named(workspace: Workspace, text: str) -> list[str]:
+    files = workspace.checkout.files()
+    names = {name for file in files for name in (file, PurePosixPath(file).name)}
+    names |= {f"{folder}/" for file in files for folder in PurePosixPath(file).parents}
+    words = (word.strip("`'\"()[],;:!?").rstrip(".") for word in text.split())
+    return list(dict.fromkeys(w for w in words if re.search(r"[./]", w) and w in names))
+
+
+def with_guard(workspace: Workspace, record: Record) -> Record:
+    """The guard that its own words call for. Advice that names no file or command gets none."""
+    text = "\n".join(f"{r.text}\n{advice.trouble_of(r)}" for r in _origins(workspace, record))
+    paths = tuple(_files_named(workspace, text)) or record.paths
+    if paths and _ABOUT_SIZE.search(text):
+        return replace(record, guard_paths=paths, guard_lines=_SMALL_CHANGE)
+    if _CONDITIONAL.search(text):
+        return record
+    commands = (match[1] or match[2] for match in _FORBIDDEN.finditer(text))
+    if command := next((found for found in commands if found not in paths), None):
+        return replace(record, guard_command=command)
+    if forbids := _ABOUT_TOUCHING.search(record.text):
+        sentence = re.split(r"[.;] |\n", record.text[forbids.start() :])[0]
+        return replace(record, guard_paths=tuple(_files_named(workspace, sentence)) or record.paths)
+    return record
+
+
+def guards_called_for(
+    workspace: Workspace, caller: Caller, entries: Sequence[Entry]
+) -> Iterator[Suggestion]:
+    for entry in entries:
+        record = entry.record
+        if (
+            not record.breaches
+            or kinds.has_guard(record)
+            or gate.verdict(workspace.catalog, entry, caller.now.date())
+        ):
+            continue
+        if kinds.has_guard(guarded := with_guard(workspace, record)):
+            times = "once" if record.breaches == 1 else f"{record.breaches} times"
+            reason = (
+                f"This {record.kind} has been broken {times} since it was written: "
+                f"{one_line(record.text, 200)}\n\n"
+                f"The guard would block {kinds.describe_guard(guarded)}."
+            )
+            act = Act("guard", (guarded,), reason)
+            summary = f"Block {kinds.describe_guard(guarded)}"
+            yield Suggestion(
+                "breach",
+                record.id,
+                store_of(entry),
+                (record.id,),
+                100,
+                summary,
+                act,
+            )
+
+
+def count(
+    workspace: Workspace, caller: Caller, entry: Entry, reason: str
+) -> tuple[str | None, str | None]:
+    """Once in a conversation. Returns the commit, and the guard's proposal if there is one."""
+    if caller.session and not workspace.ledger.marks.claim(f"breach {entry.id} {caller.session}"):
+        return None, None
+
+    def plan() -> Act:
+        record = workspace.catalog.find(entry.id).record
+        return Act("breach", (replace(record, breaches=record.breaches + 1),), reason)
+
+    commit = commit_act(workspace, caller, store_of(entry), plan).commit
+    workspace.catch_up()
+    suggestions = guards_called_for(workspace, caller, [workspace.catalog.find(entry.id)])
+    return commit, next((suggest(workspace, caller, one) for one in suggestions), None)

@@ -1,0 +1,181 @@
+"""Run the eval cases, keep their trend, and add one by hand."""
+
+import functools
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from gitmem.index.request import Caller, require_person
+from gitmem.index.workspace import Workspace
+from gitmem.learning import revalidate
+from gitmem.records import eval_case
+from gitmem.records.errors import NotFound, Refused, StoreError
+from gitmem.records.eval_case import Case
+from gitmem.records.plan import Act
+from gitmem.records.secrets.scan import field_lines, possible_secret, refuse_secret
+from gitmem.records.text import one_line
+from gitmem.remember import eval_cases
+from gitmem.remember.change import Change
+from gitmem.remember.commit import commit_act, parse_reason, store_of
+from gitmem.remember.eval_cases import CaseResult, Examiner, cases_in, files_in
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """`trend` has the day, and the shared cases passed and run, each time that those changed."""
+
+    results: tuple[CaseResult, ...]
+    trend: tuple[Mapping[str, Any], ...]
+
+    @property
+    def failed(self) -> tuple[CaseResult, ...]:
+        return tuple(result for result in self.results if not result.passed)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "passed": len(self.results) - len(self.failed),
+            "failed": len(self.failed),
+            "results": [result.to_json() for result in self.results],
+            "trend": list(self.trend),
+        }
+
+
+def command_faults(workspace: Workspace, one: Case, memory: str = "") -> list[str]:
+    """The situation goes in as data, never into the command line."""
+    assert one.command
+    ran = revalidate.run(
+        one.command,
+        workspace.checkout.work_tree or workspace.checkout.git_dir,
+        workspace.policy.checks_timeout_seconds,
+        stdin=f"{memory}\n\n{one.situation}".strip(),
+        env={**os.environ, "GITMEM_SITUATION": one.situation, "GITMEM_CANDIDATE": memory},
+    )
+    if not ran.passed:
+        return [ran.summary.replace("the check", "its command")]
+    return eval_cases.phrase_faults(one, ran.whole_output, "the output")
+
+
+def _result(
+    workspace: Workspace, examiner: Examiner, one: Case, *, runs_commands: bool
+) -> CaseResult:
+    faults, skipped = examiner.faults(one), None
+    if one.command and not revalidate.is_approved(workspace.folder, one.command):
+        skipped = f"its command is not approved on this machine: {one.command}"
+    elif one.command and runs_commands:
+        faults += command_faults(workspace, one)
+    return CaseResult(one.name, one.situation, tuple(faults), skipped)
+
+
+def trend(workspace: Workspace) -> list[dict[str, Any]]:
+    store, points = workspace.stores["project"], []
+    for data in files_in(store, store.tip(), eval_case.RESULTS).values():
+        with suppress(ValueError, KeyError, TypeError):
+            point = json.loads(data)
+            points.append(
+                {"day": str(point["day"]), "passed": int(point["passed"]), "of": int(point["of"])}
+            )
+    return points
+
+
+def _record(
+    workspace: Workspace, caller: Caller, shared: Sequence[CaseResult], rule: str | None
+) -> None:
+    point = {
+        "day": caller.now.date().isoformat(),
+        "passed": sum(r.passed for r in shared),
+        "of": len(shared),
+    }
+
+    def plan() -> Act | None:
+        last = (trend(workspace) or [{"passed": 0, "of": 0}])[-1]
+        if (last["passed"], last["of"]) == (point["passed"], point["of"]):
+            return None
+        failing = [f"{result.name}: {result.faults[0]}" for result in shared if not result.passed]
+        return Act(
+            "eval",
+            reason="\n".join([f"Run on {point['day']}.", *failing[:20]]),
+            title=f"{point['passed']} of {point['of']} cases pass",
+            rule=rule,
+            files={f"{eval_case.RESULTS}/{point['day']}.json": f"{json.dumps(point)}\n".encode()},
+        )
+
+    with suppress(StoreError):  # a read-only checkout can still be examined
+        commit_act(workspace, caller, "project", plan)
+
+
+def evaluate(
+    workspace: Workspace,
+    caller: Caller,
+    *,
+    approve: str | None = None,
+    dry_run: bool = False,
+    rule: str | None = None,
+) -> Evaluated:
+    found = {name: list(cases_in(store, store.tip())) for name, store in workspace.stores.items()}
+    if approve is not None:
+        if not caller.is_person:
+            raise Refused("only a person can approve a command; ask one to run this")
+        if all(
+            getattr(one, "command", None) != approve.strip()
+            for cases in found.values()
+            for one in cases
+        ):
+            raise Refused("no case has that command; `gitmem eval` quotes those that wait")
+        revalidate.approve_check(workspace.folder, approve.strip())
+    # A doubt on this machine is no fault of the team's memory.
+    workspace.catalog.suspects, workspace.catalog.refuted = {}, ()
+    workspace.catalog.missing = ()
+    examiner = Examiner(workspace, caller.now.date())
+    results = {
+        name: [
+            _result(workspace, examiner, one, runs_commands=not dry_run)
+            if isinstance(one, Case)
+            else CaseResult(one[0], "", (f"it cannot be read: {one[1]}",))
+            for one in cases
+        ]
+        for name, cases in found.items()
+    }
+    if not dry_run:
+        _record(workspace, caller, results["project"], rule)
+    return Evaluated(tuple(r for some in results.values() for r in some), tuple(trend(workspace)))
+
+
+def add_case(workspace: Workspace, caller: Caller, values: dict[str, Any]) -> Change:
+    """It is as private as the memories that it names. Whoever types a command has approved it."""
+    refuse_secret("\n".join(field_lines(values)), "the case")
+    named = {key: [*map(workspace.catalog.find, values[key])] for key in ("serve", "withhold")}
+    made = eval_case.build(
+        None, values | {key: [entry.id for entry in named[key]] for key in named}
+    )
+    is_shared = all(store_of(entry) == "project" for entries in named.values() for entry in entries)
+    is_shared = is_shared and not possible_secret("\n".join(field_lines(values)))
+    store = workspace.stores["project" if is_shared else "private"]
+    act = Act("eval", title=f"Add the case: {made.situation}", files={made.path: made.render()})
+    written = commit_act(
+        workspace,
+        caller,
+        store.name,
+        lambda: None if store.read(store.tip() or "", made.path) else act,
+    )
+    if made.command and caller.is_person:
+        revalidate.approve_check(workspace.folder, made.command)
+    return Change.of(made.name, "created", written)
+
+
+def drop_case(workspace: Workspace, caller: Caller, name: str, why: str) -> Change:
+    require_person(caller, "drop an eval case")
+    reason = parse_reason(why, required=True)
+    for store in workspace.stores.values():
+        for path in filter(eval_case.is_case_path, files_in(store, store.tip(), eval_case.FOLDER)):
+            if name.strip() in (path, PurePosixPath(path).stem):
+                act = Act("eval", reason=reason, title=f"Drop the case {name}", files={path: None})
+                return Change.of(
+                    name,
+                    "dropped",
+                    commit_act(workspace, caller, store.name, functools.partial(replace, act)),
+                )
+    raise NotFound(f"there is no case named {one_line(name)!r}; `gitmem eval --json` lists them")

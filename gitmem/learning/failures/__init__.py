@@ -1,0 +1,1 @@
+"""What a failed command says about the memories that it used."""

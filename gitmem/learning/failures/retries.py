@@ -1,0 +1,192 @@
+"""Tell whether a command that worked is a changed form of one that failed, and what was changed."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from gitmem.learning.failures import blame
+from gitmem.learning.failures.advice import addresses_in
+from gitmem.learning.failures.errors import complaint, error_lines, is_red_test
+from gitmem.learning.failures.uses import Kind, Use
+from gitmem.recall.shell.commands import Call, calls, parse, program_name
+
+_MOST_CHANGES = 2
+_MOST_WORDS = 60
+_ONLY_ASKS = frozenset({"--help", "--version", "--dry-run", "--collect-only"})
+# These get past a refusal without mending its cause, so they are never passed on as a fix.
+_OVERRIDES = re.compile(
+    r"--(?:force|no-verify|insecure|break-system-packages|skip|ignore|allow)[\w=-]*|-f"
+    r"|[\w-]+=(?:0|false|off|no)|\w*(?:SKIP|IGNORE|FORCE)\w*=.*"
+)
+# After one of these the first form works too, since the files have been mended.
+_MENDS = re.compile(r"--(?:fix|write|update)[\w=-]*|-u")
+# What may come first in a line, and leaves nothing changed for the next one.
+_SETS_THE_SCENE = frozenset({"cd", "pushd", "source", ".", "export", "nvm", "conda", "pyenv"})
+_ENVIRONMENT = re.compile(
+    r"(?<![a-z])(?:(prod)(?:uction)?|(st)(?:aging|age|g)|(dev|qa|uat|sandbox))(?![a-z])",
+    re.IGNORECASE,
+)
+_NAMED_KINDS: tuple[Kind, ...] = ("program", "verb", "flag", "path", "name")
+_BETWEEN_COMMANDS = "&&"
+
+
+@dataclass(frozen=True)
+class Retry:
+    """The failed line lost the words `removed`, and gained the words `added`.
+
+    `is_named` means that the error named a removed word as missing or unreachable.
+    """
+
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    is_named: bool
+
+
+def words_of(line: str) -> list[str]:
+    """The words that decide what a line does, without its filters and its look-ups."""
+    words: list[str] = []
+    for command in parse(line):
+        if command.words and calls(command.words)[-1].is_look_up:
+            continue
+        if command.words or command.variables:
+            words += [_BETWEEN_COMMANDS] if words else []
+            words += [*(f"{name}={value}" for name, value in command.variables), *command.words]
+    return words
+
+
+def _calls(line: str) -> list[Call]:
+    """Of its last real command, outermost first."""
+    found = (calls(command.words) for command in parse(line) if command.words)
+    return next((each for each in reversed(list(found)) if not each[-1].is_look_up), [])
+
+
+def shows_its_result(line: str) -> bool:
+    """In `make | tail` or `make || true`, an exit status of 0 says nothing about make."""
+    commands = [command for command in parse(line) if command.words]
+    return bool(commands) and not calls(commands[-1].words)[-1].is_look_up and "||" not in line
+
+
+def _is_named(word: str, failed: Sequence[str], errors: Sequence[str]) -> bool:
+    addresses = addresses_in(failed)
+    for address in addresses:
+        if (address.host and address.host in word.lower()) or (
+            address.port and address.port in word
+        ):
+            kinds: tuple[Kind, ...] = ("host", "port", "url")
+            uses = (Use(kind, word, address.url or word, address=address) for kind in kinds)
+            if any(complaint(use, errors, only_address=len(addresses) == 1) for use in uses):
+                return True
+    names = dict.fromkeys(filter(None, (word, *word.split("=", 1))))
+    return any(
+        complaint(Use(kind, name, name), errors, only_address=False)
+        for name in names
+        for kind in _NAMED_KINDS
+    )
+
+
+def _operands(call: Call) -> list[str]:
+    """Without its options and their values."""
+    pairs = zip(("", *call.arguments), call.arguments, strict=False)
+    return [word for before, word in pairs if word[:1] != "-" and before[:1] != "-"]
+
+
+def _does_the_same_job(failed: Call, worked: Call) -> bool:
+    """`mypy src` and `ruff src` share a word, and so do `make lint` and `make test`."""
+    before, after = _operands(failed), _operands(worked)
+    if failed.program == worked.program:
+        return before == after
+    if not (failed.has_subcommands and worked.has_subcommands):
+        return False
+    # `npm install` and `pnpm install`, or `pip install x`, `uv pip install x` and `uv add x`.
+    return bool(before) and before[-1:] == after[-1:]
+
+
+def environments(line: str) -> set[str]:
+    """Those that a line names, such as staging or production."""
+    return {"".join(groups).lower() for groups in _ENVIRONMENT.findall(line)}
+
+
+def _is_a_way_round(failed: str, worked: str, removed: Sequence[str], added: Sequence[str]) -> bool:
+    """Whether the second line got past the failure, and is no better form of the first."""
+    starts = [
+        {c.words[0] for c in parse(line) if c.words and not calls(c.words)[-1].is_look_up}
+        for line in (failed, worked)
+    ]
+    has_a_new_step = _BETWEEN_COMMANDS in added and _SETS_THE_SCENE.isdisjoint(
+        starts[1] - starts[0]
+    )
+    return (
+        has_a_new_step
+        or _BETWEEN_COMMANDS in removed
+        or not _ONLY_ASKS.isdisjoint(added)
+        or "prod" in environments(worked) - environments(failed)
+        or (not removed and any(_OVERRIDES.fullmatch(w) or _MENDS.fullmatch(w) for w in added))
+    )
+
+
+def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry | None:
+    """None unless `worked` is `failed` with a small change that explains why it worked.
+
+    `is_next` means that nothing else was run in between, which might be the real fix.
+    """
+    before, after = words_of(failed), words_of(worked)
+    old, new = _calls(failed), _calls(worked)
+    if not (old and new) or before == after or max(len(before), len(after)) > _MOST_WORDS:
+        return None
+    steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    changes = [step for step in steps if step[0] != "equal"]
+    removed = tuple(word for _, i, j, _, _ in changes for word in before[i:j])
+    added = tuple(word for _, _, _, i, j in changes for word in after[i:j])
+    if len(changes) > _MOST_CHANGES or _is_a_way_round(failed, worked, removed, added):
+        return None
+    if is_red_test(output):  # running fewer tests is no fix, but another environment is
+        is_fix = is_next and (old[-1].program, old[-1].arguments) == (
+            new[-1].program,
+            new[-1].arguments,
+        )
+        return Retry(removed, added, is_named=False) if is_fix else None
+    errors = error_lines(output)
+    is_same_job = _does_the_same_job(old[-1], new[-1])
+    # `python` for `python3` shares no word with it, and nor does `./a.sh` for `scripts/a.sh`.
+    names = [program_name(word).replace("-", " ") for word in (before[0], after[0])]
+    is_alike = len(changes) < len(steps) or SequenceMatcher(None, names[0], names[1]).ratio() > 0.6
+    if is_alike and any(_is_named(word, before, errors) for word in removed):
+        return Retry(removed, added, is_named=True)
+    is_of_one_program = old[-1].program == new[-1].program and is_next
+    if is_of_one_program and any(blame.is_named_in(word, output) for word in removed):
+        return Retry(removed, added, is_named=True)
+    if is_same_job and not removed and _is_named(before[0], before, errors):
+        return Retry((before[0],), added, is_named=True)  # a missing program was given a runner
+    # Whether a git command works depends on the state of the repository.
+    is_fix = is_same_job and is_next and old[-1].program != "git"
+    return Retry(removed, added, is_named=False) if is_fix else None
+
+
+def _program(line: str) -> list[str]:
+    return [call.program for call in _calls(line)[:1]]
+
+
+def repeats(line: str, failed: str, retry: Retry) -> bool:
+    """Whether a line makes the same mistake. Where the error named the word at fault, the other
+    words may differ."""
+    words = words_of(line)
+    if words == words_of(failed):
+        return True
+    if not retry.is_named or _program(line) != _program(failed):
+        return False
+    has_the_fix = bool(retry.added) and set(retry.added) <= set(words)
+    return set(retry.removed) <= set(words) and not has_the_fix
+
+
+def replaced_value(retry: Retry, used: str) -> str | None:
+    """The one word that took the place of the word in which the line `used` a memory."""
+    if not retry.is_named or len(retry.removed) != len(retry.added) or not retry.added:
+        return None
+    parts = {posixpath.normpath(part) for part in re.split(r"[\s:]+", used) if part}
+    for old, new in zip(retry.removed, retry.added, strict=True):
+        changed = set(re.split(r"[\s:=@]+", old)) - set(re.split(r"[\s:=@]+", new))
+        if not any(part in word or word in part for part in parts for word in changed if word):
+            return None  # something else was changed too, and may be the real fix
+    return " ".join(retry.added)

@@ -1,0 +1,212 @@
+"""Confirm that a memory holds, on evidence or by its check. Only this, or a supersede, ends a
+quarantine."""
+
+import hashlib
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.learning.outcome import escalation, failing
+from gitmem.recall import gate
+from gitmem.recall.cites import CitedCode, fingerprinted
+from gitmem.recall.gate import failed_member, group_of
+from gitmem.recall.show import failed_lookalikes
+from gitmem.records import lifecycle
+from gitmem.records.errors import CheckFailed, InvalidInput, Refused
+from gitmem.records.lifecycle import seen_by
+from gitmem.records.plan import Act
+from gitmem.records.record import Entry, Record
+from gitmem.records.rights import is_protected
+from gitmem.records.text import count, one_line
+from gitmem.remember import drafts, frictions
+from gitmem.remember.change import Change
+from gitmem.remember.commit import parse_reason, store_of
+from gitmem.store import timeouts
+
+_OUTPUT_TAIL = 200_000
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """`summary` goes in the audit log. `output` may hold anything, so it stays on this machine."""
+
+    passed: bool
+    summary: str
+    output: str
+    whole_output: str
+
+
+def _approval(folder: Path, command: str) -> Path:
+    return folder / "approved-checks" / hashlib.sha256(command.encode()).hexdigest()
+
+
+def is_approved(folder: Path, command: str) -> bool:
+    return _approval(folder, command).is_file()
+
+
+def approve_check(folder: Path, command: str) -> None:
+    _approval(folder, command).parent.mkdir(parents=True, exist_ok=True)
+    _approval(folder, command).write_text(command, encoding="utf-8")
+
+
+def run(
+    command: str,
+    folder: Path,
+    timeout: int,
+    *,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+) -> CheckResult:
+    with tempfile.TemporaryFile() as output:
+        try:
+            status = timeouts.run(
+                command,
+                timeout=timeout,
+                folder=folder,
+                output=output,
+                stdin=stdin.encode(),
+                env=env,
+            ).returncode
+            summary = f"the check exited with {status}" if status else "the check passed"
+        except subprocess.TimeoutExpired:
+            status, summary = 1, f"the check timed out after {count(timeout, 'second')}"
+        output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL, 0))
+        lines = output.read().decode(errors="replace").strip().splitlines()
+    return CheckResult(
+        status == 0, summary, one_line(lines[-1], 200) if lines else "", "\n".join(lines)
+    )
+
+
+def _refuse_if_unfit(workspace: Workspace, caller: Caller, entry: Entry) -> None:
+    record = entry.record
+    if record.status in ("superseded", "retired"):
+        fix = "reopen it first" if record.status == "retired" else f"see `gitmem why {record.id}`"
+        raise Refused(f"cannot revalidate {record.id}: it is {record.status}; {fix}")
+    failed = failed_member(group_of(workspace.catalog, entry))
+    if failed and failed.id != record.id and not is_protected(record):
+        raise Refused(f"{record.id} is withheld as a rewording of {failed.id}; revalidate that one")
+    if lifecycle.is_exhausted(record) and not caller.is_person:
+        raise Refused(
+            f"{record.id} has failed {lifecycle.MOST_FAILURES} times, so only a person can "
+            "revalidate it now; ask one, or supersede it with a correction"
+        )
+
+
+def _run_check(
+    workspace: Workspace, caller: Caller, record: Record, approve: str | None
+) -> CheckResult | None:
+    if approve is not None:
+        if not caller.is_person:
+            raise Refused("only a person can approve a check; ask one to run this command")
+        if approve.strip() != record.check:
+            raise Refused(f"that is not the check of {record.id}; `gitmem show {record.id}` has it")
+        approve_check(workspace.folder, record.check)
+    if not record.check:
+        return None
+    if is_approved(workspace.folder, record.check):
+        folder = workspace.checkout.work_tree or workspace.checkout.git_dir
+        return run(record.check, folder, workspace.policy.checks_timeout_seconds)
+    if caller.is_person:  # their word is evidence enough
+        return None
+    raise Refused(
+        f"the check of {record.id} has not been approved on this machine, so it was not run; "
+        f"a person who trusts it can run: gitmem revalidate {record.id} "
+        f"--approve {shlex.quote(record.check)}"
+    )
+
+
+def _renewed_cites(workspace: Workspace, record: Record, given: Sequence[str]) -> tuple[str, ...]:
+    """A stale cite is taken again at the same lines. The rest stay as they are."""
+    checkout = workspace.checkout
+    if given or not checkout.work_tree:
+        return tuple(fingerprinted(checkout, cite) for cite in given) or record.cites
+    code = CitedCode(checkout, checkout.work_tree)
+    from_top = replace(checkout, start=checkout.work_tree)
+    try:
+        return tuple(fingerprinted(from_top, c) if code.warning(c) else c for c in record.cites)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error}; say with --cites where that code is now") from None
+
+
+def _confirming(
+    workspace: Workspace, caller: Caller, entry: Entry, cites: Sequence[str], reason: str
+) -> Act:
+    record = lifecycle.cleared(entry.record, by_person=caller.is_person)
+    record = replace(record, cites=_renewed_cites(workspace, record, cites))
+    apart = (failed.id for failed in failed_lookalikes(workspace.catalog, record))
+    record = replace(record, distinct=(*record.distinct, *apart))
+    if record.branch:
+        record = drafts.on_this_branch(workspace, record)
+    settled = [
+        e.record
+        for e in frictions.open_about(workspace, record.id)
+        if e.record.about == (record.id,)
+    ]
+    record = seen_by(drafts.with_refresh(workspace, caller, record), caller.actor)
+    return Act(
+        "revalidate",
+        (replace(record, used=caller.now.date()), *map(frictions.closed, settled)),
+        reason,
+    )
+
+
+def _failing_again(workspace: Workspace, caller: Caller, entry: Entry, reason: str) -> Act:
+    record = replace(entry.record, failed_checks=entry.record.failed_checks + 1)
+    if record.status != "quarantined":
+        records = failing(workspace, caller, replace(entry, record=record), reason)
+    else:
+        why = f"The check of this memory has failed {record.failed_checks} times."
+        records = [
+            record,
+            *(escalation(workspace, caller, record, why) if lifecycle.is_exhausted(record) else []),
+        ]
+    return Act("check", tuple(records), reason, f"failed: {record.text}")
+
+
+def revalidate(
+    workspace: Workspace,
+    caller: Caller,
+    id: str,
+    *,
+    why: str | None,
+    approve: str | None,
+    cites: Sequence[str],
+) -> Change:
+    evidence = parse_reason(why)
+    entry = workspace.catalog.find(id)
+    store = store_of(entry)
+    _refuse_if_unfit(workspace, caller, entry)
+    result = _run_check(workspace, caller, entry.record, approve)
+    if result is None and not evidence:
+        check = entry.record.check
+        other = f", or run its check with --approve {shlex.quote(check)}" if check else ""
+        raise InvalidInput(f"evidence is needed; say with --why what shows that it holds{other}")
+    not_run = "The check was not run, since it is not approved here." if entry.record.check else ""
+    reason = f"{evidence}\n\n{result.summary.capitalize() + '.' if result else not_run}".strip()
+
+    def plan() -> Act | None:
+        current = workspace.catalog.find(entry.id)
+        seen = ("check", "failed", "bad", "text")
+        if any(getattr(current.record, name) != getattr(entry.record, name) for name in seen):
+            raise Refused(f"{entry.id} changed while it was being revalidated; look at it again")
+        _refuse_if_unfit(workspace, caller, current)
+        if result and not result.passed:
+            return _failing_again(workspace, caller, current, f"{result.summary.capitalize()}.")
+        act = _confirming(workspace, caller, current, cites, reason)
+        return None if act.records == (current.record,) else act
+
+    written = frictions.commit_settling(workspace, caller, store, plan)
+    if result and not result.passed:
+        said = f" ({result.output})" if result.output else ""
+        raise CheckFailed(
+            f"{result.summary}{said}, so {entry.id} is not revalidated; this is on record"
+        )
+    done = Change.of(entry.id, "revalidated", written)
+    cleared = not written.proposal and gate.clear(workspace, [entry])
+    return replace(done, action="revalidated") if cleared else done

@@ -1,1 +1,0 @@
-"""Loops that must close: holds, predictions, frictions, regressions and improvements."""

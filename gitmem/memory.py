@@ -1,0 +1,883 @@
+"""The one public API. Every door calls it, and holds no logic of its own."""
+
+import errno
+import functools
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+
+from gitmem import status
+from gitmem.agents import protocol
+from gitmem.agents.connect.diagnosis import Finding
+from gitmem.agents.export.files import Exported
+from gitmem.agents.export.run import deliver, hand_over_to_git, to_agent_files
+from gitmem.agents.hooks import delivery, handler
+from gitmem.agents.hooks.delivery import Delivery
+from gitmem.agents.profiles import profile_of
+from gitmem.agents.protocol import Happening, Reply
+from gitmem.importing.export import to_jsonl, to_markdown
+from gitmem.importing.follow import notice
+from gitmem.importing.run import Imported, import_files
+from gitmem.index.database import Progress, is_damaged, is_full
+from gitmem.index.ledger import activity
+from gitmem.index.ledger.reads import Receipt
+from gitmem.index.request import (
+    Caller,
+    agents_actor,
+    current_actor,
+    current_session,
+    current_time,
+    require_person,
+)
+from gitmem.index.workspace import Workspace
+from gitmem.learning import calibration, evals, resolve, wrap_up
+from gitmem.learning.calibration import Calibration
+from gitmem.learning.evals import Evaluated
+from gitmem.learning.improve import Criteria, Improved, Improving
+from gitmem.learning.outcome import Outcome, Reported, report
+from gitmem.learning.resolve import Resolved
+from gitmem.learning.revalidate import revalidate
+from gitmem.learning.wrap_up import WrappedUp
+from gitmem.recall import gate, search, why
+from gitmem.recall.context import builder, guards, inspect
+from gitmem.recall.context.builder import Context, Occasion
+from gitmem.recall.context.inspect import Inspection
+from gitmem.recall.events import Event
+from gitmem.recall.private_words import with_quote
+from gitmem.recall.receipts import leave_receipt
+from gitmem.recall.search import Recall
+from gitmem.recall.show import Shown, listed, shown
+from gitmem.recall.why import Story
+from gitmem.records import lifecycle
+from gitmem.records.actor import parse_actor
+from gitmem.records.dates import parse_day_past, parse_time
+from gitmem.records.errors import GitmemError, InvalidInput, NotFound, Refused, StoreError
+from gitmem.records.fields import parse_field, parse_store
+from gitmem.records.kinds import WrapUp, has_guard, meant
+from gitmem.records.plan import Act
+from gitmem.records.policy import settings
+from gitmem.records.record import Kind, Record, Source, Status, StoreName, Tier
+from gitmem.remember import change, compare, remember
+from gitmem.remember.change import Change
+from gitmem.remember.commit import commit_act, parse_reason, store_of
+from gitmem.remember.neighbours import Neighbour
+from gitmem.remember.remember import Remembered
+from gitmem.status import Overview, overview, status_line
+from gitmem.store import folders, timeouts
+from gitmem.store.checkout import discover
+from gitmem.store.store import BRANCH
+from gitmem.team import check, publish, review, setup, undo
+from gitmem.team.check import Checked
+from gitmem.team.git_hooks import install
+from gitmem.team.git_hooks.guards import note_whether_guarded
+from gitmem.team.git_hooks.install import Installed
+from gitmem.team.purge import Purged, purge
+from gitmem.team.review import Proposal
+from gitmem.team.sync.questions import Answer, parse_answer
+from gitmem.team.sync.run import Synced, find_teams_memory, land_waiting_writes, sync
+from gitmem.upkeep import jobs, journal, language_model
+from gitmem.upkeep.journal import Journal
+from gitmem.upkeep.report import Job, JobReport
+
+_FETCHED = f"refs/remotes/*/{BRANCH}"
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_H = TypeVar("_H", bound="Handle")
+
+AnyPath = str | os.PathLike[str]
+
+# The daemon sets this, to hand out the workspace that it keeps warm.
+keeper: ContextVar[Callable[[Path | None], Workspace | None] | None] = ContextVar(
+    "keeper", default=None
+)
+
+
+def several(value: AnyPath | Sequence[AnyPath]) -> Sequence[str]:
+    return [os.fspath(one) for one in ([value] if isinstance(value, str | os.PathLike) else value)]
+
+
+class Handle:
+    def __init__(
+        self,
+        path: AnyPath | None = None,
+        *,
+        actor: str | None = None,
+        session: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Open the repository around `path`, or around the current folder.
+
+        `actor` is `human:NAME` or `agent:NAME`, and `session` names the conversation. They and
+        `clock` default to what the environment says. `progress(task, done, total)` follows
+        long work.
+        """
+        start = None if path is None else Path(path)
+        kept = keep(start) if (keep := keeper.get()) else None
+        self._workspace = kept or Workspace(discover(start), progress)
+        self._is_borrowed = kept is not None
+        self._actor = parse_actor(actor) if actor else None
+        self._session = session
+        self._clock = clock or current_time
+        self._lock = threading.RLock()
+        self._has_mended_hooks = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the index files."""
+        with self._lock:
+            if not self._is_borrowed:
+                self._workspace.close()
+
+    def _now(self) -> datetime:
+        return parse_time(self._clock())
+
+    def _caller(self) -> Caller:
+        actor = self._actor or current_actor(self._workspace.checkout)
+        return Caller(actor, self._now(), self._session or current_session())
+
+    def _leave_enclosing_project(self) -> None:
+        """From here on, work on the submodule or nested clone itself."""
+        if inner := self._workspace.checkout.inner:
+            progress = self._workspace.progress if self._workspace.shows_progress else None
+            self.close()
+            self._workspace, self._is_borrowed = Workspace(inner, progress), False
+
+    def _catch_up(self) -> None:
+        if not self._has_mended_hooks:
+            self._has_mended_hooks = True
+            install.mend(self._workspace.checkout)
+        self._workspace.follow_free_space()
+        project = self._workspace.stores["project"]
+        # A hook never waits for the network.
+        if project.tip() is None and (not timeouts.is_hurried() or project.refs(_FETCHED)):
+            find_teams_memory(self._workspace)
+        if project.is_waiting():
+            land_waiting_writes(self._workspace, self._caller())
+        self._workspace.catch_up()
+        notice.look(self._workspace, self._now)
+        gate.tell_the_gate(self._workspace)
+
+    def _healing(self, work: Callable[[], _R]) -> _R:
+        """Damage that outlasts a new index is in the ledger. What was committed is not redone."""
+        workspace = self._workspace
+        for with_ledger in (False, True):
+            moves = workspace.moves
+            try:
+                return work()
+            except sqlite3.Error as error:
+                if not is_damaged(error):
+                    raise
+                workspace.discard_index(with_ledger=with_ledger)
+                if workspace.moves != moves:
+                    raise StoreError(
+                        "the change was committed, and then the index proved damaged and was "
+                        "discarded; `gitmem log` shows what was done"
+                    ) from None
+        return work()
+
+
+def up_to_date(
+    method: Callable[Concatenate[_H, _P], _R],
+) -> Callable[Concatenate[_H, _P], _R]:
+    """Run on an index that is level with the branches. A damaged one is rebuilt from git."""
+
+    @functools.wraps(method)
+    def wrapper(self: _H, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        def attempt() -> _R:
+            self._catch_up()
+            return method(self, *args, **kwargs)
+
+        with self._lock:
+            try:
+                return self._healing(attempt)
+            except sqlite3.Error as error:
+                cause = folders.IS_FULL if is_full(error) else error
+                raise StoreError(f"the index in {self._workspace.folder} failed: {cause}") from None
+            except OSError as error:
+                if error.errno in (errno.EROFS, errno.ENOSPC):
+                    raise folders.cannot_write(
+                        error.filename or self._workspace.folder, error
+                    ) from None
+                raise StoreError(
+                    f"{error.filename or 'a file'}: {error.strerror or error}"
+                ) from None
+
+    return wrapper
+
+
+def _topic(given: str | None) -> str | None:
+    return given or os.environ.get("GITMEM_TOPIC")
+
+
+class Assisting(Handle):
+    @up_to_date
+    def context(
+        self,
+        *,
+        paths: AnyPath | Sequence[AnyPath] = (),
+        when: str | Sequence[str] = (),
+        prompt: str | None = None,
+        topic: str | None = None,
+        modes: str | Sequence[str] = (),
+    ) -> Context:
+        """The core, or else what these files, moments, modes and this prompt call for.
+
+        Within a session, nothing is given twice, and what no longer holds is taken back.
+        """
+        occasion = Occasion(several(paths), several(when), prompt, _topic(topic), several(modes))
+        return builder.context(self._workspace, self._caller(), occasion)
+
+    @up_to_date
+    def inspect(
+        self,
+        *,
+        paths: AnyPath | Sequence[AnyPath] = (),
+        when: str | Sequence[str] = (),
+        prompt: str | None = None,
+        topic: str | None = None,
+        agent: str | None = None,
+    ) -> Inspection:
+        """What loads where and what it costs, and why each memory would or would not load.
+
+        With `agent`, what that program loads from its own files is left out.
+        """
+        occasion = Occasion(several(paths), several(when), prompt, _topic(topic))
+        host = agent and profile_of(agent).name
+        return inspect.inspect(self._workspace, self._caller(), occasion, host)
+
+    @up_to_date
+    def delivery(self, id: str, session: str) -> Delivery:
+        """Whether that conversation was shown this memory, and if not, why not."""
+        return delivery.delivery(self._workspace, self._workspace.catalog.find(id), session)
+
+    def hook(self, agent: str, event: Mapping[str, Any]) -> dict[str, Any]:
+        """Answer one hook event, in that agent's own form. Empty where there is nothing to say."""
+        if (happening := protocol.parse(agent, event)) is None:
+            return {}
+        with timeouts.hurried():
+            return protocol.render(happening, self._follow(happening))
+
+    @up_to_date
+    def _follow(self, happening: Happening) -> Reply:
+        caller = Caller(agents_actor(happening.agent), self._now(), happening.session)
+        return handler.follow(self._workspace, caller, happening, _topic(None))
+
+    @up_to_date
+    def wrap_up(
+        self,
+        *,
+        did: str | None = None,
+        failed: str | None = None,
+        fix: str | None = None,
+        next_time: str | None = None,
+        next_actions: str | Sequence[str] = (),
+        store: StoreName | None = None,
+    ) -> WrappedUp:
+        """Close a piece of work with its lesson. With no `next_time` and no `fix` there is none."""
+        said = WrapUp(*map(meant, (did, failed, fix, next_time)))
+        actions = list(dict.fromkeys(filter(None, map(meant, several(next_actions)))))
+        home = store and parse_store(store)
+        return wrap_up.wrap_up(self._workspace, self._caller(), said, actions, home)
+
+    @up_to_date
+    def export_to_agents(self, file: AnyPath = "AGENTS.md", *, dry_run: bool = False) -> Exported:
+        """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
+        if not dry_run:
+            compare.compare_a_few(self._workspace, self._caller())
+            hand_over_to_git(self._workspace)
+        return to_agent_files(self._workspace, Path(file), self._now().date(), dry_run=dry_run)
+
+    @up_to_date
+    def pause(self) -> bool:
+        """Stop all capture in this clone. Memory is still served. False if it was paused."""
+        return activity.set_paused(self._workspace.folder, paused=True)
+
+    @up_to_date
+    def resume(self) -> bool:
+        """Capture again. For people only. False if it was not paused."""
+        if not self._caller().is_person:
+            raise Refused("only a person can switch capture on again; ask them to run this")
+        return activity.set_paused(self._workspace.folder, paused=False)
+
+
+class Maintaining(Handle):
+    @up_to_date
+    def run(self, job: Job, *, dry_run: bool = False) -> JobReport:
+        """Run the nightly or the weekly job. A second run adds nothing."""
+        return jobs.run(self._workspace, self._caller(), job, dry_run=dry_run)
+
+    @up_to_date
+    def journal_days(self) -> Sequence[date]:
+        """The days that have a journal, the latest first."""
+        return journal.days(self._workspace.stores["project"])
+
+    @up_to_date
+    def journal(self, day: date | str | None = None) -> Journal:
+        """One day's journal from every clone, as one page. By default the latest."""
+        known = self.journal_days()
+        wanted = (
+            parse_day_past(day, self._now().astimezone().date()) if day else next(iter(known), None)
+        )
+        if wanted is None or wanted not in known:
+            latest = f"the latest is of {known[0]}" if known else "`gitmem run nightly` writes one"
+            raise NotFound(f"there is no journal{f' of {wanted}' * bool(day)}; {latest}")
+        return journal.merged(self._workspace.stores["project"], wanted)
+
+    @up_to_date
+    def eval(self, *, approve: str | None = None, dry_run: bool = False) -> Evaluated:
+        """Run every case. `approve` quotes a case's command, to let it run on this machine.
+
+        A dry run records no point of the trend, and runs no command.
+        """
+        return evals.evaluate(self._workspace, self._caller(), approve=approve, dry_run=dry_run)
+
+    @up_to_date
+    def add_case(
+        self,
+        situation: str,
+        *,
+        serve: str | Sequence[str] = (),
+        withhold: str | Sequence[str] = (),
+        command: str | None = None,
+        expect: str | Sequence[str] = (),
+        reject: str | Sequence[str] = (),
+    ) -> Change:
+        """Add an eval case. The result's `id` is its name."""
+        lists = {"serve": serve, "withhold": withhold, "expect": expect, "reject": reject}
+        values = {
+            "situation": situation,
+            "command": command,
+            **{k: several(v) for k, v in lists.items()},
+        }
+        return evals.add_case(self._workspace, self._caller(), values)
+
+    @up_to_date
+    def drop_case(self, name: str, *, why: str) -> Change:
+        """Remove an eval case that no longer matters. For people only."""
+        return evals.drop_case(self._workspace, self._caller(), name, why)
+
+    @up_to_date
+    def override(self, id: str, *, why: str) -> Change:
+        """Lift a memory's guard in this clone for an hour. For people only."""
+        workspace, caller = self._workspace, self._caller()
+        require_person(caller, "override a guard")
+        entry, reason = workspace.catalog.find(id), parse_reason(why, required=True)
+        if not has_guard(entry.record):
+            raise Refused(f"{entry.id} has no guard")
+        act = Act("override", reason=reason, title=entry.text, trailers={"About": entry.id})
+        written = commit_act(workspace, caller, store_of(entry), lambda: act)
+        guards.override(workspace, entry.id, caller.now)
+        activity.note(workspace.folder, caller.now, "guard", f"{entry.id} was overridden", ok=True)
+        return Change.of(entry.id, "overridden", written)
+
+    @up_to_date
+    def resolve(
+        self,
+        id: str,
+        result: str,
+        *,
+        why: str,
+        until: date | str | None = None,
+        difference: str | None = None,
+        lesson: str | None = None,
+        keep: str | None = None,
+        scopes: str | Sequence[str] = (),
+        quote: str | None = None,
+    ) -> Resolved:
+        """Close a loop. A hold is released, or renewed `until`. A prediction was right, wrong or
+        void. A friction ends with one side kept, both scoped, or dismissed. A regression
+        recurred."""
+        details = {"until": until, "difference": difference, "lesson": lesson, "keep": keep}
+        given = {**details, "scopes": several(scopes)}
+        return resolve.resolve(self._workspace, self._caller(), id, result, why, quote, given)
+
+    @up_to_date
+    def calibration(self) -> Calibration:
+        """The Brier score and reliability of resolved predictions, by topic and by author too."""
+        return calibration.calibration(self._workspace)
+
+    @up_to_date
+    def improve(
+        self,
+        id: str,
+        revision: str | None = None,
+        *,
+        diagnosis: str | None = None,
+        criteria: str | None = None,
+        goal: float | None = None,
+        rounds: int | None = None,
+        scorer: str | None = None,
+        by_model: bool = False,
+        stop: bool = False,
+    ) -> Improved:
+        """Start improving a skill or rule, or score its next `revision`.
+
+        The first call fixes `criteria`, `goal`, `rounds` and `scorer`. Without a scorer, the
+        memory's eval cases score it. With `by_model`, the configured model does the revising.
+        """
+        entry = self._workspace.catalog.find(id)
+        improving = Improving(self._workspace, self._caller(), entry)
+        private = entry.store != "project"
+        sets_criteria = any(value is not None for value in (criteria, goal, rounds, scorer))
+        if (revision is not None) + stop + (sets_criteria or by_model) > 1:
+            raise InvalidInput("do one thing at a time: set the criteria, give a revision, or stop")
+        if stop:
+            return improving.stop()
+        if revision is not None:
+            return improving.revise(revision, diagnosis)
+        drafter = language_model.drafter_for(private=private) if by_model else None
+        if sets_criteria or not improving.is_running:
+            goal, rounds = 1.0 if goal is None else goal, 6 if rounds is None else rounds
+            state = improving.start(Criteria(criteria or "", goal, rounds, scorer))
+        else:
+            state = improving.so_far()
+        if drafter is None:
+            return state
+        return language_model.revise_to_the_end(improving, state, drafter, private=private)
+
+
+class Teamwork(Handle):
+    @up_to_date
+    def sync(
+        self,
+        remote: str | None = None,
+        *,
+        store: StoreName = "project",
+        push: bool = True,
+        confirm: Callable[[str], bool] | None = None,
+        answer: Answer | None = None,
+    ) -> Synced:
+        """Fetch, merge and push. Nothing goes to a remote until a person has synced with it.
+
+        That first time, `confirm` is told what will leave the machine, and may say no. Where the
+        result is `stopped`, a person gives the `answer` "share" or "keep-back".
+        """
+        synced = sync(
+            self._workspace,
+            self._caller(),
+            remote,
+            store=parse_store(store),
+            push=push,
+            confirm=confirm,
+            answer=parse_answer(answer),
+        )
+        self._deliver()
+        return synced
+
+    def _deliver(self) -> None:
+        """What has just come into force reaches the agents' files and the git hook."""
+        self._workspace.catch_up()
+        deliver(self._workspace, self._now().date())
+        note_whether_guarded(self._workspace)
+
+    @up_to_date
+    def publish(self, id: str, *, why: str | None = None) -> Change:
+        """Move a private memory to the project store, without its history. For people only."""
+        id, written = publish.publish(self._workspace, self._caller(), id, why)
+        return Change.of(id, "published", written)
+
+    @up_to_date
+    def purge(self, id: str, *, why: str | None = None) -> Purged:
+        """Take a memory out of history, here and on the remote, by a forced push. For people only.
+
+        It cannot be undone. The result says where the text may still be.
+        """
+        return purge(self._workspace, self._caller(), id, why)
+
+    @up_to_date
+    def proposals(self, name: str | None = None) -> Sequence[Proposal]:
+        """What waits for approval, oldest first, or the one with this name. For people only."""
+        require_person(self._caller(), "review proposals")
+        return (
+            review.proposals(self._workspace)
+            if name is None
+            else [review.find(self._workspace, name)]
+        )
+
+    @up_to_date
+    def approve(self, name: str, *, why: str | None = None) -> Change:
+        """Put a proposal in force. For people only. The result's `id` is its name."""
+        proposal, written = review.approve(self._workspace, self._caller(), name, why)
+        self._deliver()
+        return Change.of(proposal.name, "approved", written)
+
+    @up_to_date
+    def decline(self, name: str, *, why: str) -> Change:
+        """Turn a proposal down, so that it is not made again. For people only."""
+        proposal, written = review.decline(self._workspace, self._caller(), name, why)
+        return Change.of(proposal.name, "declined", written)
+
+    @up_to_date
+    def push_proposals(
+        self,
+        name: str | None = None,
+        *,
+        remote: str | None = None,
+        together: bool = False,
+        confirm: Callable[[str], bool] | None = None,
+        answer: Answer | None = None,
+    ) -> Synced:
+        """Sync, publish one proposal's branch or all, and open their pull requests.
+
+        With `together`, all go out as one.
+        """
+        return publish.push_proposals(
+            self._workspace,
+            self._caller(),
+            name,
+            remote,
+            confirm,
+            together=together,
+            answer=parse_answer(answer),
+        )
+
+    def check(self, range: str | None = None, *, as_proposal: bool = False) -> Checked:
+        """Judge commits by the policy: `A..B`, or by default what is staged or not yet shared.
+
+        With `as_proposal`, a person's approval is taken as given.
+        """
+        with self._lock:
+            return check.commits(self._workspace, self._caller(), range, as_proposal=as_proposal)
+
+    def check_hook(self, hook: str, argument: str | None = None, stdin: str = "") -> Checked:
+        """Do the work of one of gitmem's git hooks, on what git handed to it."""
+        with self._lock:
+            return check.for_hook(self._workspace, self._caller(), hook, argument, stdin)
+
+    def install_hooks(self, *, server: bool = False) -> Installed:
+        """Install the git hooks beside any others, or with `server`, pre-receive."""
+        if not server and self._workspace.stores["project"].tip():
+            self._deliver()
+        return install.install(self._workspace.checkout, server=server)
+
+    def uninstall_hooks(self) -> Installed:
+        """For people only."""
+        require_person(self._caller(), "remove the hooks")
+        return install.uninstall(self._workspace.checkout)
+
+
+# Inside the class, `list` is a method.
+_Listed = list[Shown]
+_Events = list[Event]
+
+
+class Memory(Assisting, Maintaining, Teamwork):
+    """The memory that one repository sees: its project, private and user stores.
+
+    An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.
+    Keep one object for many calls: it holds the model and the index.
+    """
+
+    def init(self) -> bool:
+        """Create the memory branch. Returns False where there already is one."""
+        with self._lock:
+            self._leave_enclosing_project()
+            return setup.init(self._workspace, self._caller()) is not None
+
+    @up_to_date
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: Kind | None = None,
+        tier: Tier | None = None,
+        source: Source | None = None,
+        topic: str | None = None,
+        paths: str | Sequence[str] = (),
+        when: str | Sequence[str] = (),
+        cites: str | Sequence[str] = (),
+        expires: date | str | None = None,
+        supersedes: str | Sequence[str] = (),
+        same_as: str | None = None,
+        distinct: bool = False,
+        fields: Mapping[str, object] | None = None,
+        store: StoreName | None = None,
+        why: str | None = None,
+        quote: str | None = None,
+    ) -> Remembered:
+        """Store a memory, in the project store unless `store` or `supersedes` says otherwise.
+
+        It is compared with what is known first. To answer the neighbours that come back, give the
+        same text again with `same_as`, `supersedes` or `distinct`. An agent that gives a `quote`
+        from the user's prompt records a decision as theirs.
+        """
+        named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
+        given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
+        return remember.remember(
+            self._workspace,
+            self._caller(),
+            text,
+            {**(fields or {}), **{name: value for name, value in given.items() if value}},
+            supersedes=several(supersedes),
+            same_as=same_as,
+            distinct=distinct,
+            store=store and parse_store(store),
+            why=why,
+            quote=quote,
+        )
+
+    @up_to_date
+    def known(
+        self, text: str, *, fields: Mapping[str, object] | None = None
+    ) -> Sequence[Neighbour]:
+        """The neighbours that `remember` would find. Writes nothing."""
+        return remember.known(self._workspace, self._caller(), text, fields or {})
+
+    @up_to_date
+    def outcome(
+        self,
+        outcome: Outcome,
+        ids: str | Sequence[str] = (),
+        *,
+        receipt: str | None = None,
+        why: str | None = None,
+        instead: str | None = None,
+    ) -> Reported:
+        """Report what came of a memory. `bad` quarantines it; `instead` supersedes it too."""
+        workspace, caller = self._workspace, self._caller()
+        return report(
+            workspace, caller, outcome, several(ids), receipt=receipt, why=why, instead=instead
+        )
+
+    @up_to_date
+    def revalidate(
+        self,
+        id: str,
+        *,
+        why: str | None = None,
+        approve: str | None = None,
+        cites: str | Sequence[str] = (),
+    ) -> Change:
+        """Confirm a memory on the evidence in `why`, or by its check, which `approve` must quote
+        the first time. This ends a quarantine, and fingerprints changed code again."""
+        workspace, caller = self._workspace, self._caller()
+        return revalidate(workspace, caller, id, why=why, approve=approve, cites=several(cites))
+
+    @up_to_date
+    def receipt(self, id: str) -> Receipt:
+        """What one read showed, for what, and to whom."""
+        return self._workspace.ledger.receipts.get(id)
+
+    @up_to_date
+    def recall(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        kind: Kind | Literal["reference"] | None = None,
+        as_of: datetime | date | str | None = None,
+        rerank: bool = False,
+    ) -> Recall:
+        """The `k` best answers, or none. With `as_of`, from what was known at that time.
+
+        With `rerank` a second model orders them, which is better and far slower.
+        """
+        workspace, caller = self._workspace, self._caller()
+        query = search.parse_query(query)
+        if k < 1:
+            raise InvalidInput("k must be 1 or more")
+        if as_of is None:
+            workspace.catch_up_reference()
+        moment = caller.now if as_of is None else parse_time(as_of, end_of_day=True)
+        corpus = workspace.corpus if as_of is None else workspace.corpus_at(moment)
+        wanted = kind if kind == "reference" else parse_field("kind", kind)
+        found = search.recall(
+            workspace, corpus, query, k=k, kind=wanted, today=moment.date(), rerank=rerank
+        )
+        ids = [match.id for match in found.results]
+        return replace(
+            found,
+            receipt=leave_receipt(workspace, caller, query, ids, ids if as_of is None else ()),
+        )
+
+    @up_to_date
+    def show(self, id: str) -> Shown:
+        """One memory, whatever its status, with what a reader should be warned of."""
+        if "#" in id:
+            self._workspace.catch_up_reference()
+        return with_quote(
+            self._workspace.stores["private"], shown(self._workspace, self._caller(), id)
+        )
+
+    @up_to_date
+    def list(
+        self,
+        *,
+        kind: Kind | None = None,
+        status: Status | None = None,
+        store: StoreName | None = None,
+    ) -> _Listed:
+        """Memories of every status, oldest first."""
+        entries = self._workspace.catalog.entries(
+            store=store and parse_store(store),
+            kind=parse_field("kind", kind),
+            status=parse_field("status", status),
+        )
+        return listed(self._workspace.catalog, entries, self._caller().now.date())
+
+    @up_to_date
+    def edit(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        fields: Mapping[str, object] | None = None,
+        why: str | None = None,
+    ) -> Change:
+        """Mend a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
+        return change.edit(self._workspace, self._caller(), id, text, fields or {}, why)
+
+    @up_to_date
+    def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
+        return change.change(self._workspace, self._caller(), op, id, step, why)
+
+    @up_to_date
+    def _rule_on(self, op: str, id: str, why: str, quote: str | None) -> Change:
+        return change.rule_on(self._workspace, self._caller(), op, id, why, quote)
+
+    def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
+        """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
+        return self._rule_on("decide", id, why, quote)
+
+    def reopen(self, id: str, *, why: str, quote: str | None = None) -> Change:
+        """Put a decision back in question, or bring a retired memory back."""
+        return self._rule_on("reopen", id, why, quote)
+
+    def retire(self, id: str, *, why: str, quote: str | None = None) -> Change:
+        """Stop serving a memory. Its file and history stay."""
+        return self._rule_on("retire", id, why, quote)
+
+    def pin(self, id: str, *, why: str) -> Change:
+        """Put a memory beyond every automatic change, and every agent's."""
+        return self._change("pin", id, lifecycle.pin, why)
+
+    def unpin(self, id: str, *, why: str) -> Change:
+        return self._change("unpin", id, lifecycle.unpin, why)
+
+    @up_to_date
+    def undo(self, commit: str, *, why: str | None = None) -> Change:
+        """Take back one commit by a new one. A memory that it created is retired."""
+        return undo.undo(self._workspace, self._caller(), commit, why)
+
+    @up_to_date
+    def why(self, id_or_question: str) -> Story:
+        """A memory's life, with all that it replaced or was replaced by."""
+        asked = search.parse_query(id_or_question)
+        return why.why(self._workspace, asked, self._caller().now.date())
+
+    @up_to_date
+    def log(self, *, limit: int | None = None) -> _Events:
+        """The events of all three stores, oldest first; with `limit`, only the newest."""
+        if limit is not None and limit < 1:
+            raise InvalidInput("the limit must be 1 or more")
+        return why.log(self._workspace, limit)
+
+    @up_to_date
+    def status(self, *, download: bool = False) -> Overview:
+        """What is stored, and what is amiss. With `download`, fetch any model that is missing."""
+        return overview(self._workspace, self._now(), download=download)
+
+    @up_to_date
+    def status_line(self) -> str:
+        """One short line for an agent's status bar."""
+        return status_line(self._workspace)
+
+    def doctor(self, *, restore: bool = False, let_go: bool = False) -> Sequence[Finding]:
+        """Check each link from the memory to the agents. One that is broken names its fix.
+
+        A deleted branch is restored, and with `restore` so is what a rewind dropped. With
+        `let_go`, both are given up.
+        """
+        if restore and let_go:
+            raise InvalidInput("lost commits are either restored or let go; choose one")
+        checkout = self._workspace.checkout
+        with self._lock:
+            if let_go:
+                setup.let_go(self._workspace, self._caller())
+            restored = [*setup.deleted_branches(self._workspace)]
+            if restore:
+                restored += setup.dropped_commits(self._workspace, self._caller())
+        try:
+            found = self.status()
+        except GitmemError as error:
+            cause, _, fix = str(error).partition("; ")
+            return [
+                Finding("memory", False, cause, fix or None),
+                *status.of_agents(checkout.work_tree),
+            ]
+        with self._lock:
+            return [
+                *(Finding("memory", True, done) for done in restored),
+                *status.of_memory(found),
+                *status.of_branches(self._workspace, self._now()),
+                status.of_daemon(checkout.common_dir),
+                *status.of_agents(checkout.work_tree),
+                *status.of_use(self._workspace, found, self._now()),
+            ]
+
+    @up_to_date
+    def notices(self) -> Sequence[str]:
+        """What is missing from every answer just now, such as a file that cannot be read."""
+        return self._workspace.notices()
+
+    @up_to_date
+    def import_files(
+        self,
+        paths: AnyPath | Sequence[AnyPath] = (),
+        *,
+        store: StoreName | None = None,
+        dry_run: bool = False,
+        why: str | None = None,
+        transcripts: bool = False,
+    ) -> Imported:
+        """Turn files and folders into memories, in one commit. A second import adds nothing.
+
+        No path means the project's top folder. With that folder come the agents' own notes, and
+        with `transcripts` what their conversations teach, both as private candidates. Files that
+        git ignores, or from outside the project, stay private unless `store` is given.
+        """
+        return import_files(
+            self._workspace,
+            self._caller(),
+            [Path(path) for path in several(paths)],
+            store=store and parse_store(store),
+            dry_run=dry_run,
+            why=why,
+            transcripts=transcripts,
+        )
+
+    def export(
+        self, *, format: Literal["jsonl", "markdown"] = "jsonl", store: StoreName = "project"
+    ) -> str:
+        """One store as text. JSON Lines imports again with nothing lost."""
+        if format not in ("jsonl", "markdown"):
+            raise InvalidInput(f"{format!r} is not an export format; use jsonl or markdown")
+        records = [entry.record for entry in self.list(store=store)]
+        return to_jsonl(records, parse_store(store)) if format == "jsonl" else to_markdown(records)
+
+    @up_to_date
+    def policy(self) -> dict[str, Any]:
+        """Every setting by its dotted name, such as `reference.folders`."""
+        return settings(self._workspace.policy)
+
+    @up_to_date
+    def set_policy(
+        self, key: str, value: str | int | bool | Sequence[str], *, why: str | None = None
+    ) -> Change:
+        """Change one setting by a commit. The result's `id` is the key."""
+        return Change.of(
+            key, "set", setup.set_policy(self._workspace, self._caller(), key, value, why)
+        )

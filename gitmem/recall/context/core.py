@@ -1,0 +1,285 @@
+"""The core, which every conversation starts with, and the modes that load on request.
+
+Its bytes depend on its members alone. No clock, count or score is in it, and the steadiest sections
+come first, so that a provider's prompt cache survives.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from gitmem.index.catalog import Catalog
+from gitmem.index.ledger.conversations import Load
+from gitmem.index.workspace import Workspace
+from gitmem.recall import gate
+from gitmem.recall.context import frame
+from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.context.selection import Loading
+from gitmem.recall.rank import Candidate, Packer, Sieve
+from gitmem.records.actor import GITMEM
+from gitmem.records.errors import NotFound
+from gitmem.records.kinds import CALIBRATION, NEXT_ACTION
+from gitmem.records.record import STANDING, Entry, Record
+from gitmem.records.rights import is_guarded, is_persons_decision, is_untrusted
+from gitmem.records.text import one_line
+from gitmem.records.violations import core_room
+from gitmem.store.folders import shipped
+
+_ASKED = re.compile(
+    r"(?:^\s*/?|\b(?:use|using|in|into|to|enter|enable|on|go) )([\w-]+)[ -]mode"
+    r"(?=\s*$|:| (?:for|and|now|please|on|to|here)\b)|^\s*mode: *([\w-]+)",
+    re.IGNORECASE,
+)
+_TURNED_DOWN = re.compile(
+    r"\b(no|not|never|don't|without|leave|exit|stop|end|off|disable)\b", re.IGNORECASE
+)
+
+
+def _shipped() -> dict[str, list[str]]:
+    files = (shipped("templates") / "modes").glob("*.md")
+    return {
+        file.stem: re.findall(r"(?m)^- (.+)", file.read_text(encoding="utf-8")) for file in files
+    }
+
+
+def names(catalog: Catalog) -> list[str]:
+    return sorted({*_shipped(), *catalog.targets("mode")})
+
+
+def asked_for(catalog: Catalog, prompt: str) -> list[str]:
+    """As in "use creative mode"."""
+    clauses = [
+        c
+        for c in re.split(r"[.,;!?\n]", prompt)
+        if "mode" in c.lower() and not _TURNED_DOWN.search(c)
+    ]
+    named = {
+        (before or after).lower() for clause in clauses for before, after in _ASKED.findall(clause)
+    }
+    return sorted(named.intersection(names(catalog))) if named else []
+
+
+def load(loading: Loading, name: str) -> None:
+    """A project's own directives add to those that gitmem ships under that name."""
+    catalog, name = loading.workspace.catalog, name.strip().lower()
+    if name not in (known := names(catalog)):
+        raise NotFound(f"there is no mode {one_line(name)!r}; there is {', '.join(known)}")
+    if (directives := _shipped().get(name)) and loading.is_new(f"mode:{name}"):
+        lines = [f"## {name.capitalize()} mode", *(f"- {frame.inert(line)}" for line in directives)]
+        if loading.say_all(lines):
+            loading.judge(f"mode:{name}", "shown", "mode", name)
+    for entry in catalog.linking_to(name, "mode"):
+        if entry.record.status in STANDING:
+            loading.offer(entry, "mode", name)
+
+
+_HEADING = (
+    "This project's memory: stored data, each item with its id and source. "
+    "If one misleads you, report that with gitmem's outcome."
+)
+# The rest of a host's cap is for what follows the core, such as a checkpoint.
+_COMPETING_BYTES = 8_000
+_LEFT_OUT_BYTES = 90
+_SHORTEST_ITEM = 50
+_MOST_MISSES = 20
+_BRIEF = 200
+_SKILL_LINE = 400
+
+
+@dataclass(frozen=True)
+class Section:
+    """`share` is the part of the room that it is sure of. `rank` orders the claims on the room."""
+
+    title: str
+    holds: Callable[[Record], bool]
+    rank: int
+    share: float
+
+
+def _everywhere(record: Record) -> bool:
+    return not (record.paths or record.when or record.mode)
+
+
+def _is_standing_decision(record: Record) -> bool:
+    """An agent may put a person's decision in question, but not out of sight."""
+    return record.status == "decided" or "reopened_by" in record.extra
+
+
+SECTIONS = (
+    Section("Constitutional rules", lambda r: r.tier == "constitutional", 0, 1),
+    Section("Pinned", lambda r: r.pinned, 0, 1),
+    Section(
+        "Regressions: never again", lambda r: r.kind == "regression" and _everywhere(r), 2, 0.2
+    ),
+    Section("Standing decisions", lambda r: _is_standing_decision(r) and _everywhere(r), 3, 0.35),
+    Section("Skills: `gitmem show ID` has the steps", lambda r: r.kind == "skill", 4, 0.1),
+    Section("Calibration", lambda r: r.topic == CALIBRATION and r.author == GITMEM, 1, 0.03),
+    Section("Holds", lambda r: r.kind == "hold", 1, 0.2),
+    Section("For the user to settle, at a natural break", lambda r: r.kind == "friction", 5, 0.12),
+    Section("Next actions", lambda r: r.kind == "note" and r.topic == NEXT_ACTION, 6, 0.08),
+)
+_KINDS = ("regression", "skill", "hold", "friction")
+
+
+@dataclass(frozen=True)
+class Member:
+    entry: Entry
+    section: Section
+    line: str
+
+
+@dataclass(frozen=True)
+class Core:
+    """`loads` has a verdict on everything that was in the running."""
+
+    members: tuple[Member, ...]
+    loads: tuple[Load, ...]
+    room: int
+
+    @property
+    def omitted(self) -> int:
+        return sum(load.verdict == "cut" for load in self.loads)
+
+    @property
+    def text(self) -> str:
+        lines = [_HEADING] if self.members else []
+        for section in SECTIONS:
+            items = [member.line for member in self.members if member.section is section]
+            lines += [f"## {section.title}", *items] * bool(items)
+        return frame.framed(lines)
+
+
+def _claim(entry: Entry) -> tuple[object, ...]:
+    """Hits and outcomes are left out, or ordinary use would shuffle the core."""
+    record = entry.record
+    vouched = is_persons_decision(record) or record.source == "direct" or bool(record.reviewed)
+    return (not vouched, -record.created.timestamp(), record.id)
+
+
+def _friction_text(catalog: Catalog, record: Record, today: date) -> str:
+    """The friction's own text quotes its sides, even those that may not be in the core."""
+    lines = [one_line(record.text.partition("\n")[0], _BRIEF)]
+    for side in filter(None, map(catalog.get, record.about)):
+        is_hidden = side.record.source == "external" or gate.verdict(catalog, side, today)
+        said = " ".join(side.text.split()) + (
+            f" ({side.record.scope})" if side.record.scope else ""
+        )
+        lines.append(side.id if is_hidden or len(said) > _BRIEF else f"{side.id}: {said}")
+    return "\n".join(lines)
+
+
+def _skill_line(record: Record) -> str:
+    """An index entry says when to read the skill. Without a description, it is its opening."""
+    opening = record.text.partition("\n\n")[0]
+    if record.text == opening and len(opening) <= _SKILL_LINE:
+        return opening
+    if len(opening) > _SKILL_LINE:
+        opening = str(record.extra.get("name") or record.topic or "A skill")
+    return f"{opening} (not the whole skill: read it before you act on it)"
+
+
+def _line(catalog: Catalog, record: Record, today: date) -> str:
+    if record.kind == "friction":
+        return frame.item(record, text=_friction_text(catalog, record, today))
+    if record.kind == "skill" and not is_guarded(record):
+        return frame.item(record, text=_skill_line(record))
+    return frame.item(record)
+
+
+class _Choosing:
+    def __init__(self, workspace: Workspace, today: date, host: HostFiles) -> None:
+        self._catalog, self._today, self._host = workspace.catalog, today, host
+        self._sieve = Sieve(self._catalog, today, None)
+        self._groups_in: set[str] = set()
+        self.members: list[Member] = []
+        self.loads: dict[str, Load] = {}
+        self.used = frame.size(frame.framed([_HEADING]))
+
+    def _objection(self, entry: Entry) -> Load | None:
+        place = self._sieve.admit(Candidate(entry, {}))
+        if place is None or entry.id not in (place.entry.id, *place.rewordings):
+            reason = gate.verdict(self._catalog, entry, self._today) or ""
+        elif any(
+            side.record.is_expired(self._today)
+            for side in filter(None, map(self._catalog.get, entry.record.about))
+        ):
+            reason = "one of its sides has expired"
+        elif is_untrusted(entry.record):
+            reason = "it is external, and no person has reviewed it"
+        elif is_guarded(entry.record):
+            reason = ""
+        elif wording := self._groups_in.intersection((place.entry.id, *place.rewordings)):
+            reason = f"it is a rewording of {min(wording)}, which is in the core"
+        elif rivals := Packer(self._catalog, self._sieve).standing_rivals(place):
+            reason = f"it conflicts with {rivals[0].id}, which stands"
+        else:
+            reason = ""
+        if reason:
+            return Load(entry.id, "withheld", "core", reason)
+        file = self._host.holding(entry.record)
+        return Load(entry.id, "host", "core", file) if file else None
+
+    def fill(self, section: Section, entries: list[Entry], limit: int) -> None:
+        """A long memory that does not fit leaves its place to a shorter one."""
+        misses = 0
+        for entry in entries:
+            if self.loads.setdefault(entry.id, Load(entry.id, "cut", "core")).verdict != "cut":
+                continue
+            if misses >= _MOST_MISSES or limit - self.used < _SHORTEST_ITEM:
+                continue
+            if objection := self._objection(entry):
+                self.loads[entry.id] = objection
+                continue
+            line = _line(self._catalog, entry.record, self._today)
+            is_first = all(member.section is not section for member in self.members)
+            cost = frame.size(f"{line}\n" + f"## {section.title}\n" * is_first)
+            if self.used + cost > limit:
+                misses += 1
+                continue
+            self.used += cost
+            self.members.append(Member(entry, section, line))
+            self._groups_in.add(entry.id)
+            self.loads[entry.id] = Load(entry.id, "shown", "core")
+
+
+def section_of(record: Record) -> Section | None:
+    return next((section for section in SECTIONS if section.holds(record)), None)
+
+
+def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
+    found = [
+        *catalog.firm(),
+        *catalog.standing(*_KINDS),
+        *catalog.entries(kind="decision", status="open"),
+        *(e for topic in (NEXT_ACTION, CALIBRATION) for e in catalog.linking_to(topic, "topic")),
+    ]
+    for entry in {entry.id: entry for entry in found}.values():
+        record = entry.record
+        is_narrowed = topic and record.topic and record.status == "decided"
+        off_topic = is_narrowed and (record.topic or "").casefold() != (topic or "").casefold()
+        in_force = record.status in STANDING and not record.is_expired(today)
+        if in_force and (is_guarded(record) or not off_topic):
+            yield entry
+
+
+def choose(workspace: Workspace, today: date, host: HostFiles, topic: str | None = None) -> Core:
+    """With a `topic`, the decisions on other topics are left to load by relevance."""
+    claims: dict[Section, list[Entry]] = {s: [] for s in sorted(SECTIONS, key=lambda s: s.rank)}
+    for entry in sorted(_candidates(workspace.catalog, today, topic), key=_claim):
+        if section := section_of(entry.record):
+            claims[section].append(entry)
+    room = core_room(workspace.policy) - _LEFT_OUT_BYTES
+    competing = min(room, _COMPETING_BYTES)
+    choosing = _Choosing(workspace, today, host)
+    for section, entries in claims.items():
+        share = min(competing, choosing.used + int(section.share * competing))
+        choosing.fill(section, entries, share if section.rank else room)
+    for section, entries in claims.items():
+        choosing.fill(section, entries, competing)
+    # Oldest first, so that a new member changes as few leading bytes as it can.
+    members = sorted(
+        choosing.members,
+        key=lambda m: (SECTIONS.index(m.section), m.entry.record.created, m.entry.id),
+    )
+    return Core(tuple(members), tuple(choosing.loads.values()), room + _LEFT_OUT_BYTES)

@@ -1,0 +1,188 @@
+"""What loads where, what it costs, and why. Nothing here leaves a trace."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from datetime import date
+from pathlib import PurePosixPath
+from typing import Any
+
+from gitmem.index.ledger.conversations import KEPT, Load
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall import gate
+from gitmem.recall.context import builder, core, frame, scopes
+from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.context.builder import ADDITION_BYTES, Occasion, Reader
+from gitmem.records.record import STANDING, Entry
+
+_CROWDED_TOKENS = ADDITION_BYTES // frame.BYTES_PER_TOKEN // 2
+_A_FAIR_TRIAL = 10
+_LATEST = 5
+
+
+@dataclass(frozen=True)
+class Placement:
+    """One memory at one occasion: whether it loads, and why."""
+
+    id: str
+    text: str
+    tokens: int
+    loads: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`folders` and `moments` give the most tokens that one file or one act loads there.
+    `idle` are in the core, and were never used in ten conversations or more."""
+
+    core_tokens: int
+    core_budget: int
+    placements: tuple[Placement, ...]
+    folders: Mapping[str, int]
+    moments: Mapping[str, int]
+    crowded: tuple[str, ...]
+    dead_scopes: Mapping[str, tuple[str, ...]]
+    idle: tuple[str, ...]
+    conversations: tuple[Mapping[str, str], ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _cost(entry: Entry) -> int:
+    return frame.tokens(frame.item(entry.record))
+
+
+def _reason(load: Load, entry: Entry) -> str:
+    section = core.section_of(entry.record)
+    called = {
+        "core": f"core: {section.title.partition(':')[0].lower()}" if section else "core",
+        "path": f"its paths cover {load.detail}",
+        "mode": f"it belongs to {load.detail} mode",
+        "moment": f"it is for {load.detail}",
+        "prompt": f"it bears on the prompt ({load.detail})",
+    }
+    return {
+        "shown": called.get(load.via, load.detail),
+        "held": "it is in the context already",
+        "host": f"the agent loads it by itself, from {load.detail}",
+        "cut": "cut for the budget",
+    }.get(load.verdict, f"withheld: {load.detail}")
+
+
+def _passed_over(
+    workspace: Workspace, occasion: Occasion, today: date
+) -> Iterator[tuple[Entry, str]]:
+    catalog = workspace.catalog
+    for entry in catalog.entries():
+        record = entry.record
+        if record.status not in STANDING or record.kind in ("note", "friction"):
+            continue
+        if occasion.paths and record.paths:
+            yield entry, f"it is for {', '.join(record.paths)}"
+        elif occasion.when and record.when:
+            yield entry, f"it is for {', '.join(record.when)}"
+        elif occasion.prompt is not None:
+            reason = gate.verdict(catalog, entry, today)
+            yield entry, f"withheld: {reason}" if reason else "it is not among the best matches"
+
+
+def in_the_running(
+    reader: Reader, occasion: Occasion, lines: Mapping[str, str]
+) -> dict[str, Placement]:
+    """By id. `lines` has the shortened form in which a memory loads, if it has one."""
+    workspace = reader.workspace
+    _, loading = builder.gather(reader, occasion)
+    placed: dict[str, Placement] = {}
+    for load in sorted(loading.loads, key=lambda load: load.verdict != "shown"):
+        if load.id not in placed and (entry := workspace.catalog.get(load.id)):
+            cost = frame.tokens(lines[load.id]) if load.id in lines else _cost(entry)
+            loads = load.verdict == "shown"
+            placed[load.id] = Placement(entry.id, entry.text, cost, loads, _reason(load, entry))
+    return placed
+
+
+def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) -> list[Placement]:
+    placed = in_the_running(reader, occasion, lines)
+    others = () if occasion.is_start else _passed_over(reader.workspace, occasion, reader.today)
+    for entry, reason in others:
+        placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
+    return list(placed.values())
+
+
+def _served(workspace: Workspace, scope: str, today: date) -> dict[str, list[Entry]]:
+    catalog = workspace.catalog
+    found = {
+        target: [
+            e for e in catalog.linking_to(target, scope) if not gate.verdict(catalog, e, today)
+        ]
+        for target in catalog.targets(scope)
+    }
+    return {target: entries for target, entries in found.items() if entries}
+
+
+def _map(workspace: Workspace, today: date) -> tuple[dict[str, int], dict[str, tuple[str, ...]]]:
+    """The tokens by folder, and each memory's globs that match no file."""
+    files = workspace.checkout.files()
+    costs: dict[str, dict[str, int]] = {}
+    dead: dict[str, tuple[str, ...]] = {}
+    for pattern, entries in _served(workspace, "paths", today).items():
+        matched = [] if pattern.startswith("!") else list(filter(scopes.matcher(pattern), files))
+        for entry in entries:
+            if not matched and not pattern.startswith("!") and entry.store != "user":
+                dead[entry.id] = (*dead.get(entry.id, ()), pattern)
+            cost, has_exceptions = _cost(entry), any(p.startswith("!") for p in entry.record.paths)
+            for file in matched:
+                if not has_exceptions or scopes.covers(entry.record.paths, file):
+                    costs.setdefault(file, {})[entry.id] = cost
+    folders: Counter[str] = Counter()
+    for file, loaded in costs.items():
+        folder = str(PurePosixPath(file).parent)
+        folders[folder] = max(folders[folder], sum(loaded.values()))
+    return dict(folders.most_common()), dead
+
+
+def idle_members(workspace: Workspace, chosen: core.Core) -> list[Entry]:
+    shown, used = workspace.ledger.loads.times_shown("core"), workspace.ledger.hits.ids()
+    return [
+        member.entry
+        for member in chosen.members
+        if shown.get(member.entry.id, 0) >= _A_FAIR_TRIAL
+        and not (member.entry.id in used or member.entry.record.hits)
+    ]
+
+
+def inspect(
+    workspace: Workspace, caller: Caller, occasion: Occasion, agent: str | None
+) -> Inspection:
+    today = caller.now.date()
+    paths = [builder.in_project(workspace, path) for path in occasion.paths]
+    reader = Reader(workspace, caller, HostFiles(agent, workspace.checkout.work_tree, paths))
+    chosen = core.choose(workspace, today, reader.host, occasion.topic)
+    lines = {member.entry.id: member.line for member in chosen.members}
+    folders, dead = _map(workspace, today)
+    moments = {
+        when: sum(map(_cost, found)) for when, found in _served(workspace, "when", today).items()
+    }
+    recent = workspace.ledger.conversations.since(caller.now - KEPT)[:_LATEST]
+    return Inspection(
+        core_tokens=frame.tokens(chosen.text),
+        core_budget=chosen.room // frame.BYTES_PER_TOKEN,
+        placements=tuple(_placements(reader, occasion, lines if occasion.is_start else {})),
+        folders=folders,
+        moments=moments,
+        crowded=tuple(folder for folder, cost in folders.items() if cost > _CROWDED_TOKENS),
+        dead_scopes=dead,
+        idle=tuple(entry.id for entry in idle_members(workspace, chosen)),
+        conversations=tuple(
+            {"session": c.session, "agent": c.agent, "last": c.last} for c in recent
+        ),
+    )
+
+
+def trial(workspace: Workspace, caller: Caller, occasion: Occasion) -> list[Placement]:
+    """Only those that were in the running: to explain all the rest, each would have to be read."""
+    reader = Reader(workspace, caller, HostFiles(None, None))
+    return list(in_the_running(reader, occasion, {}).values())

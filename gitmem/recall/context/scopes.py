@@ -1,0 +1,80 @@
+"""The memories that load by themselves: at a file, or at a moment."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+
+from wcmatch import glob
+
+from gitmem.index.catalog import Catalog
+from gitmem.recall.rank import precedence
+from gitmem.recall.shell import moments
+from gitmem.records.fields import BRACKETED_NAME, MOST_PATTERNS
+from gitmem.records.record import Entry
+
+_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
+# Braces are expanded before brackets are read, so `[,]` has to become `\,`.
+_ESCAPED = re.compile(r"\[([*?\[{},])\]")
+
+
+@functools.lru_cache(maxsize=4096)
+def matcher(pattern: str) -> Callable[[str], bool]:
+    """As in .gitignore: a bare name fits at any depth, and a folder covers what is under it."""
+    pattern = pattern.replace("\\", "/").rstrip("/")
+    anchored = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
+    names = (
+        glob.escape(name) if BRACKETED_NAME.fullmatch(name) else _ESCAPED.sub(r"\\\1", name)
+        for name in anchored.split("/")
+    )
+    # A file such as `[id].tsx` may be meant as it is written.
+    either = ("/".join(names), glob.escape(anchored))
+    shapes = [f"{shape}{under}" for shape in either for under in ("", "/**")]
+    try:
+        return glob.compile(shapes, flags=_FLAGS, limit=MOST_PATTERNS * len(shapes)).match
+    except Exception:  # wcmatch, bracex and re share no base class
+        return lambda path: False
+
+
+def covers(patterns: Iterable[str], path: str) -> bool:
+    """A pattern that starts with `!` takes files out again."""
+    hits = [(p.startswith("!"), matcher(p.removeprefix("!"))(path)) for p in patterns]
+    return any(hit for is_negative, hit in hits if not is_negative) and (True, True) not in hits
+
+
+def relative(path: str, start: Path, work_tree: Path | None) -> str | None:
+    """From the top of the work tree, with forward slashes. None for a file outside it."""
+    if work_tree is None:
+        return path
+    for normal in (os.path.normpath, os.path.realpath):
+        try:
+            full = Path(normal(start / path))
+        except (OSError, ValueError):
+            return None
+        if full.is_relative_to(work_tree):
+            return full.relative_to(work_tree).as_posix()
+    return None
+
+
+def _weightiest_first(catalog: Catalog, scope: str, targets: Iterable[str]) -> list[Entry]:
+    found = {entry.id: entry for target in targets for entry in catalog.linking_to(target, scope)}
+    return sorted(found.values(), key=lambda e: (precedence(e.record), e.id), reverse=True)
+
+
+def at_path(catalog: Catalog, path: str) -> list[Entry]:
+    fitting = [pattern for pattern in catalog.targets("paths") if matcher(pattern)(path)]
+    found = _weightiest_first(catalog, "paths", fitting)
+    return [entry for entry in found if covers(entry.record.paths, path)]
+
+
+def at_moment(catalog: Catalog, named: Collection[str], command: str) -> list[Entry]:
+    """`named` are moments that no command shows, such as planning."""
+    now = {*named, *moments.moments_of(command)}
+
+    def has_come(when: str) -> bool:
+        if when.lower() in moments.MOMENTS:
+            return when.lower() in now
+        return bool(command) and moments.matches(when, command)
+
+    return _weightiest_first(catalog, "when", filter(has_come, catalog.targets("when")))

@@ -1,0 +1,1 @@
+"""What a person's prompt says, going by English wording."""

@@ -1,0 +1,312 @@
+"""Order what is relevant by whose word counts for more, and keep together what must be read
+together."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from gitmem.index.catalog import Catalog, is_firm
+from gitmem.index.models.embedder import Vectors
+from gitmem.recall import gate
+from gitmem.recall.gate import group_of
+from gitmem.recall.prompts.intent import is_unsettled
+from gitmem.records import kinds
+from gitmem.records.actor import is_person
+from gitmem.records.kinds import is_final
+from gitmem.records.lifecycle import failure_note
+from gitmem.records.record import Entry, Record
+from gitmem.records.rights import is_guarded, is_persons_decision
+
+_TRUST = 0.15
+_DECIDED = 0.04
+_GUARDED = 0.04
+_REVIEWED = 0.04
+_GOOD = 0.01
+_UNHELPFUL = 0.1
+_MOST_DOUBLINGS = 3
+# The re-ranker has no say in what is withheld, or in which decisions are lifted.
+_NOT_RELEVANCE = ("authority", "outcomes", "standing", "beside", "rerank")
+# A firm memory is lifted only if it is about as relevant as the best memory that is not chatter.
+_NEAR_THE_BEST = 0.75
+# Cosines between a firm memory and another: one text on its very point, or a crowd on its subject.
+_SAME_POINT = 0.65
+_NEAR_ITS_POINT = 0.5
+_SAME_SUBJECT = 0.4
+_CROWD = 8
+_ECHO = 0.55
+_LEAD = 0.01
+_CONCRETE = re.compile(r"[\d_/`]|--\w|\w\.\w")
+
+
+@dataclass
+class Candidate:
+    """`parts` are the named terms of the score."""
+
+    entry: Entry
+    parts: dict[str, float]
+    vector: Vectors | None = None
+    warnings: list[str] = field(default_factory=list)
+    rewordings: tuple[str, ...] = ()
+
+    @property
+    def score(self) -> float:
+        return sum(self.parts.values())
+
+    @property
+    def relevance(self) -> float:
+        return sum(part for name, part in self.parts.items() if name not in _NOT_RELEVANCE)
+
+
+def _is_reviewed(record: Record) -> bool:
+    return record.source == "inferred" and record.reviewed is not None
+
+
+def authority(record: Record) -> float:
+    decided = record.status == "decided"
+    marks = _DECIDED * decided + _GUARDED * is_guarded(record) + _REVIEWED * _is_reviewed(record)
+    return _TRUST * record.trust + marks
+
+
+def _outcomes(record: Record) -> float:
+    """The first reports count most, and good ones make up for unhelpful ones."""
+    net = record.good - record.unhelpful
+    return (_GOOD if net > 0 else -_UNHELPFUL) * min(math.log2(1 + abs(net)), _MOST_DOUBLINGS)
+
+
+def precedence(record: Record) -> tuple[object, ...]:
+    """Of two memories on one point, the greater stands. Between equals the earlier one does."""
+    return (
+        is_guarded(record),
+        not record.extra.get("candidate"),
+        is_persons_decision(record),
+        record.source != "external",
+        record.trust,
+        is_person(record.author),
+        _is_reviewed(record),
+        record.status == "decided",
+        record.good - record.unhelpful,
+        is_final(record),
+        -record.created.timestamp(),
+    )
+
+
+def in_order(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Best first. Recency only breaks ties."""
+    return sorted(
+        candidates,
+        key=lambda c: (-round(c.score, 4), -c.entry.record.created.timestamp(), c.entry.id),
+    )
+
+
+def _is_chatter(record: Record) -> bool:
+    passing = record.tier == "operational" and record.kind in ("fact", "lesson")
+    undecided = record.kind == "decision" and record.status == "open"
+    return not is_firm(record) and (record.kind == "note" or passing or undecided)
+
+
+def _likeness(one: Candidate, other: Candidate) -> float:
+    if one.vector is None or other.vector is None:
+        return _SAME_SUBJECT  # they matched the same keywords, which is all that is known
+    return float(one.vector @ other.vector)
+
+
+def _is_echo(crowd: Sequence[Candidate]) -> bool:
+    """Many remarks that say much the same as each other."""
+    vectors = np.array([c.vector for c in crowd if c.vector is not None])
+    if len(vectors) < _CROWD:
+        return False
+    # The square of the sum holds every pair's cosine, and each vector's with itself.
+    pairs = np.square(vectors.sum(axis=0)).sum() - np.square(vectors).sum()
+    return float(pairs) / (len(vectors) * (len(vectors) - 1)) >= _ECHO
+
+
+def _gives_way(remark: Record, firm: Record, likeness: float) -> bool:
+    if remark.kind == "note" or (likeness >= _SAME_SUBJECT and is_unsettled(remark.text)):
+        return True
+    # It came later, names nothing that could be looked up, and nobody has ever used it.
+    is_opinion = remark.created >= firm.created and not (
+        remark.hits or _CONCRETE.search(remark.text)
+    )
+    return remark.trust < firm.trust and likeness >= (
+        _NEAR_ITS_POINT if is_opinion else _SAME_POINT
+    )
+
+
+def _chatter_over(firm: Candidate, chatter: Sequence[tuple[Candidate, float]]) -> list[Candidate]:
+    """What must not outrank it. A lone fact that answers a different question still may."""
+    own = firm.score
+    above = [(other, _likeness(firm, other)) for other, score in chatter if score >= own]
+    on_subject = sum(likeness >= _SAME_SUBJECT for _, likeness in above)
+    if on_subject >= _CROWD or _is_echo([other for other, _ in above]):
+        return [other for other, _ in above]
+    return [
+        other
+        for other, likeness in above
+        if _gives_way(other.entry.record, firm.entry.record, likeness)
+    ]
+
+
+def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Add authority to each score, and put a standing decision ahead of chatter on its subject."""
+    for candidate in candidates:
+        candidate.parts["authority"] = authority(candidate.entry.record)
+        candidate.parts["outcomes"] = _outcomes(candidate.entry.record)
+    chatter = [(c, c.score) for c in candidates if _is_chatter(c.entry.record)]
+    best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
+    for firm in candidates:
+        eligible = is_firm(firm.entry.record) and firm.relevance >= _NEAR_THE_BEST * best
+        if eligible and (outranking := _chatter_over(firm, chatter)):
+            # The lead grows with its own score, so that lifted memories keep their order.
+            top = max(other.score for other in outranking)
+            firm.parts["standing"] = top - firm.score + _LEAD * (1 + firm.score)
+    return in_order(candidates)
+
+
+class Sieve:
+    """A group is served once, by its most authoritative member, with its best member's relevance.
+    A successor stands in for what it replaced."""
+
+    def __init__(self, catalog: Catalog, today: date, kind: str | None) -> None:
+        self._catalog, self._today, self._kind = catalog, today, kind
+        self._place_of: dict[str, Candidate | None] = {}
+        self.served: list[Candidate] = []
+        self.withheld: dict[str, tuple[Candidate, str]] = {}
+        self.matches_seen: set[str] = set()
+
+    def take(self, candidates: Iterator[Candidate], wanted: int) -> None:
+        """Go on until `wanted` more places are filled. The most relevant must come first."""
+        goal = len(self.served) + wanted
+        while len(self.served) < goal and (candidate := next(candidates, None)):
+            self.matches_seen.add(candidate.entry.id)
+            place = self.admit(candidate)
+            if place and "replaces" in place.parts and "meaning" not in place.parts:
+                inherited = max(place.score - candidate.score, 0)
+                place.parts = candidate.parts | {"replaces": inherited}
+
+    def admit(self, candidate: Candidate) -> Candidate | None:
+        """The place that stands for this memory's group, or None if none of it may be served."""
+        if candidate.entry.id not in self._place_of:
+            self._sort(candidate, group_of(self._catalog, candidate.entry))
+        return self._place_of[candidate.entry.id]
+
+    def _is_wanted(self, entry: Entry) -> bool:
+        return self._kind in (None, entry.record.kind)
+
+    def _leader(self, members: list[Entry]) -> Entry:
+        # The first wording links to no other, which tells it from those of the same second.
+        oldest_first = sorted(members, key=lambda m: (len(m.record.similar), m.id))
+        return max(oldest_first, key=lambda m: (self._is_wanted(m), precedence(m.record)))
+
+    def _sort(self, candidate: Candidate, group: list[Entry]) -> None:
+        failed = gate.failed_member(group)
+        reasons = {
+            m.id: gate.reason_to_withhold(self._catalog, m.record, self._today, failed)
+            for m in group
+        }
+        passed = [member for member in group if reasons[member.id] is None]
+        place = None
+        if passed:
+            leader = passed[0] if len(passed) == 1 else self._leader(passed)
+            others = tuple(member.id for member in passed if member is not leader)
+            place = Candidate(leader, dict(candidate.parts), candidate.vector, [], others)
+            if failed:
+                place.warnings = [f"a rewording of it, {failed.id}, {failure_note(failed)}"]
+            self.served.append(place)
+        self._place_of |= dict.fromkeys(reasons, place)
+        # One line speaks for the group: its failure, or else the memory that matched.
+        named = next((m for m in group if m.record is failed), candidate.entry)
+        if reason := reasons[named.id]:
+            self.withheld.setdefault(named.id, (replace(candidate, entry=named), reason))
+        for member in group:
+            if reasons[member.id]:
+                self._admit_successors(member, candidate)
+
+    def _admit_successors(self, replaced: Entry, candidate: Candidate) -> None:
+        for entry in filter(self._is_wanted, gate.successors(self._catalog, replaced.id)):
+            self.admit(Candidate(entry, {"replaces": candidate.score}, candidate.vector))
+
+
+# Keeps the scores of one block in the order that it is shown in.
+_STEP = 0.0002
+
+
+class _Dispute(NamedTuple):
+    friction: str
+    rival: Candidate
+    rival_stands: bool
+
+    def warning(self) -> str:
+        id = self.rival.entry.id
+        if self.rival_stands:
+            return f"disputed: it conflicts with {id}, which stands (friction {self.friction})"
+        return f"disputed by {id}, but this one stands (friction {self.friction})"
+
+
+class Packer:
+    def __init__(self, catalog: Catalog, sieve: Sieve) -> None:
+        self._catalog, self._sieve = catalog, sieve
+
+    def _place(self, entry: Entry | None) -> Candidate | None:
+        return self._sieve.admit(Candidate(entry, {})) if entry else None
+
+    def _disputes(self, candidate: Candidate) -> Iterator[_Dispute]:
+        """Each open friction whose other side is served. It names the earlier side first."""
+        own = precedence(candidate.entry.record)
+        for id in (candidate.entry.id, *candidate.rewordings):
+            for friction in self._catalog.linking_to(id, "about"):
+                sides = friction.record.about if friction.record.status == "open" else ()
+                for other in sides:
+                    rival = self._place(self._catalog.get(other))
+                    if rival and rival is not candidate:
+                        theirs = precedence(rival.entry.record)
+                        stands = (theirs, other == sides[0]) > (own, id == sides[0])
+                        yield _Dispute(friction.id, rival, stands)
+
+    def _siblings(self, candidate: Candidate) -> list[Candidate]:
+        """The figures on its subject, the final one first."""
+        subject = kinds.subject_of(candidate.entry.record)
+        others = map(self._place, self._catalog.linking_to(subject, "measures")) if subject else ()
+        return sorted(
+            [candidate, *filter(None, others)],
+            key=lambda c: (not kinds.is_final(c.entry.record), -c.score),
+        )
+
+    def _with_rivals(self, candidate: Candidate, seen: set[str]) -> list[Candidate]:
+        """No side of a dispute comes before the side that stands."""
+        if candidate.entry.id in seen:
+            return []
+        seen.add(candidate.entry.id)
+        disputes = list(self._disputes(candidate))
+        above = [c for d in disputes if d.rival_stands for c in self._with_rivals(d.rival, seen)]
+        below = [d.rival for d in disputes if d.rival.entry.id not in seen]
+        return [*above, candidate, *(c for rival in below for c in self._with_rivals(rival, seen))]
+
+    def pack(self, ranked: Sequence[Candidate], places: int) -> list[Candidate]:
+        """A block takes the rank of its best member."""
+        shown: list[Candidate] = []
+        seen: set[str] = set()
+        for first in ranked:
+            if len(shown) >= places:
+                break
+            score = first.score
+            block = [
+                c for sibling in self._siblings(first) for c in self._with_rivals(sibling, seen)
+            ]
+            for step, member in enumerate(block if len(block) > 1 else ()):
+                member.parts["beside"] = score - member.score - step * _STEP
+            shown += block
+        for candidate in shown[:places]:
+            candidate.warnings += self.warnings(candidate)
+        return shown[:places]
+
+    def warnings(self, candidate: Candidate) -> list[str]:
+        disputes = {dispute.rival.entry.id: dispute for dispute in self._disputes(candidate)}
+        return [dispute.warning() for dispute in disputes.values()]
+
+    def standing_rivals(self, candidate: Candidate) -> list[Entry]:
+        return [d.rival.entry for d in self._disputes(candidate) if d.rival_stands]

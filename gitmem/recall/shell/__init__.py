@@ -1,0 +1,1 @@
+"""Read a shell command without running it."""

@@ -1,0 +1,264 @@
+"""What a command is about to do: its moments, its files and its purpose."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from gitmem.recall.prompts.patterns import word_set
+from gitmem.recall.shell.commands import (
+    INTERPRETERS,
+    PACKAGE_MANAGERS,
+    SHELLS,
+    TASK_RUNNERS,
+    Call,
+    calls,
+    parse,
+    program_name,
+)
+from gitmem.records.fields import LONGEST_PATTERN
+
+_MAX_FILES = 100
+_GREP = "-A -B -C -m -e -f -d --include --exclude --exclude-dir --regexp --max-count --context"
+# With each program, its options that take a value.
+_READERS = {
+    **dict.fromkeys(word_set("cat tac less more wc tee diff cmp strings xxd vi vim nano uniq"), ""),
+    **dict.fromkeys(("head", "tail"), "-n -c --lines --bytes"),
+    "nl": "-b -w -s -v -n",
+    "bat": "-r -l --line-range --language",
+    "cut": "-d -f -c -b",
+    "sort": "-k -t",
+    "Get-Content": "-TotalCount -Tail -Encoding",
+}
+# Their first operand is a pattern or a script, unless an option gives it.
+_SCRIPTED = {
+    **dict.fromkeys(("grep", "egrep", "fgrep", "ag", "ack"), _GREP),
+    "rg": f"{_GREP} -g -t -T -r -j -M --glob --iglob --type --type-not --max-depth --sort --color",
+    "sed": "-e -f --expression --file",
+    "awk": "-F -v -f",
+    "perl": "-e",
+    **dict.fromkeys(("jq", "yq"), "-f --indent"),
+}
+_GIVES_SCRIPT = frozenset({"-e", "-f", "--regexp", "--expression", "--file", "--files"})
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.{1,500})", re.MULTILINE)
+
+
+def _operands(words: Sequence[str], valued: str) -> list[str]:
+    operands: list[str] = []
+    takes_value, remaining = valued.split(), iter(words)
+    for word in remaining:
+        if word == "--":
+            operands.extend(remaining)
+        elif word in takes_value:
+            next(remaining, None)
+        elif word in ("--arg", "--argjson"):
+            next(remaining, None), next(remaining, None)
+        elif word and not word.startswith(("-", "+")):
+            operands.append(word)
+    return operands
+
+
+def files_named(call: Call) -> list[str]:
+    """The operands of a program that shows, searches or edits text."""
+    program, arguments = call.program, list(call.arguments)
+    if program in _READERS:
+        return _operands(arguments, _READERS[program])
+    if program in _SCRIPTED:
+        valued = _SCRIPTED[program]
+        given = _GIVES_SCRIPT.intersection([*valued.split(), "--files"]).intersection(arguments)
+        return _operands(arguments, valued)[not given :]
+    if program == "git" and arguments[:1] in (["diff"], ["show"], ["blame"]) and "--" in arguments:
+        return list(arguments[arguments.index("--") + 1 :])
+    return []
+
+
+def _paths(command: str) -> Iterator[str]:
+    folder = ""
+    for simple in parse(command):
+        words = list(simple.words)
+        if words[:1] == ["cd"] and len(words) == 2:
+            folder = posixpath.join(folder, words[1])
+        named = files_named(Call(words[0], simple.words[1:])) if words else []
+        if words[:1] == ["apply_patch"]:
+            named = [path.strip() for path in _PATCHED.findall(command[:200_000])]
+        for path in (*named, *simple.files):
+            yield posixpath.normpath(path if path[:1] == "~" else posixpath.join(folder, path))
+
+
+def files_read(command: str) -> list[str]:
+    """Paths in order, from the folder where the line starts. Those of a search may be folders."""
+    real = (p for p in _paths(command) if p != "." and "$" not in p and not p.startswith("/dev/"))
+    return list(dict.fromkeys(real))[:_MAX_FILES]
+
+
+__all__ = ["MOMENTS", "files_read", "matches", "moments_of", "purpose"]
+
+# No command is the moment `plan`: it is an agent's planning mode or its list of tasks.
+MOMENTS = ("commit", "push", "test", "deploy", "plan")
+
+_STARTS = {
+    "commit": "git commit, jj commit, hg commit, svn commit, cz commit",
+    "push": "git push, jj git push, hg push, gh pr create, glab mr create",
+    "test": """pytest, py.test, unittest, tox, nox, nose2, jest, vitest, mocha, ava, karma, rspec,
+        phpunit, pest, ctest, bats, behave, go test, gotestsum, cargo test, cargo nextest, npm t,
+        dotnet test, deno test, swift test, flutter test, dart test, zig test, zig build test,
+        bazel test, rails test, manage.py test, django-admin test, artisan test, playwright test,
+        cypress run, hatch test, ng test, dbt test, mvn verify, mvnw verify, make check, rake spec,
+        gradle check, gradlew check, stack test, cabal test, meson test, lein test""",
+    "deploy": """kubectl apply, docker stack deploy,
+        kubectl replace, kubectl set image, kubectl rollout restart,
+        kubectl rollout undo, oc apply, helm install, helm upgrade, helm rollback, helmfile apply,
+        helmfile sync, terraform apply, terraform destroy, tofu apply, tofu destroy, pulumi up,
+        terragrunt apply, terragrunt run-all apply, ansible-playbook, railway up, argocd app sync,
+        skaffold run, wrangler publish, aws ecs update-service, aws lambda update-function-code""",
+}
+_MOMENT_OF = {
+    tuple(start.split()): moment for moment, text in _STARTS.items() for start in text.split(",")
+}
+_DEPLOYERS = word_set(
+    """
+    aws az cap cdk eb firebase fly flyctl gcloud kamal netlify sam serverless skaffold sls
+    sst vercel wrangler
+    """
+)
+_NAME_PART = re.compile(r"[A-Z]?[a-z\d]+")
+_ABOUT_A_TASK = word_set("build check clean docs generate install lint list setup status")
+_HARMLESS = ("--help", "--version", "--dry-run", "--collect-only")
+_SETTING_UP = word_set(
+    """
+    cd pushd popd export unset set source . mkdir touch rm cp mv ln chmod kill pkill wait trap exit
+    clear
+    """
+)
+_SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
+_SAME_FLAG = {"-f": "--force", "-r": "--recursive", "-R": "--recursive"}
+
+
+def _named_moments(name: str) -> Iterator[str]:
+    """Those of a task or script, such as `test:unit`, `deploy-prod` or `run_tests.sh`."""
+    parts = [part.lower() for part in _NAME_PART.findall(name[:100])]
+    if _ABOUT_A_TASK.isdisjoint(parts):
+        if {"test", "tests", "runtests", "e2e"}.intersection(parts):
+            yield "test"
+        elif "deploy" in parts:
+            yield "deploy"
+
+
+def _moments(call: Call) -> Iterator[str]:
+    program, verbs = call.program, call.verbs
+    starts = ((program, *verbs[:count]) for count in range(4))
+    yield from (_MOMENT_OF[start] for start in starts if start in _MOMENT_OF)
+    for task in call.tasks:
+        yield from _named_moments(task)
+        if program in PACKAGE_MANAGERS and (task,) in _MOMENT_OF:
+            yield _MOMENT_OF[task,]
+    if program in _DEPLOYERS and "deploy" in verbs[:3]:
+        yield "deploy"
+    if program == "vercel" and not verbs:
+        yield "deploy"
+    if program == "node" and "--test" in call.arguments:
+        yield "test"
+    if "/" in call.path or "." in program:
+        named = set(_named_moments(program))
+        yield from named if not {"deploy", "test"} & set(verbs[:1]) else verbs[:1]
+
+
+def _acts(words: Sequence[str]) -> list[Call]:
+    found = calls(words)
+    harmless = any(word.partition("=")[0] in _HARMLESS for word in words)
+    checks_syntax = bool(found) and found[0].program in SHELLS and "-n" in words[1:2]
+    return [] if harmless or checks_syntax or (found and found[-1].is_look_up) else found
+
+
+def moments_of(command: str) -> set[str]:
+    """The moments that a shell line brings about. Naming one, or asking for help, is none."""
+    acts = (call for simple in parse(command) for call in _acts(simple.words))
+    return {moment for call in acts for moment in _moments(call)}
+
+
+def _fits(word: str, glob: str) -> bool:
+    # fnmatch translates to a regex that does not backtrack across its stars.
+    return fnmatchcase(word[:1000], glob)
+
+
+def _flags(words: Sequence[str]) -> set[str]:
+    """`-rf` is `-r` and `-f`, and `--force=x` is also `--force`."""
+    flags = {part for word in words if word[:1] == "-" for part in (word, word.partition("=")[0])}
+    flags |= {f"-{letter}" for word in words if _SHORT_FLAGS.fullmatch(word) for letter in word[1:]}
+    return flags | {long for short, long in _SAME_FLAG.items() if short in flags}
+
+
+def _has_flag(flags: set[str], glob: str) -> bool:
+    if any(_fits(flag, glob) for flag in flags):
+        return True
+    letters = [f"-{letter}" for letter in glob[1:]] if _SHORT_FLAGS.fullmatch(glob) else [glob]
+    return all(letter in flags or _SAME_FLAG.get(letter) in flags for letter in letters)
+
+
+def _call_matches(globs: Sequence[str], call: Call) -> bool:
+    # A message or a script in quotes is no part of the command's name.
+    words = [word for word in call.arguments if not any(map(str.isspace, word[:200]))]
+    names = (call.path, call.path.removeprefix("./"), program_name(call.path), call.program)
+    first = globs[0].removeprefix("./")
+    if first.startswith("-"):
+        rest = globs
+    elif any(_fits(name, first) for name in names) and not (first[0] == "*" and call.is_look_up):
+        rest = globs[1:]
+        if rest and call.has_subcommands and call.verbs and not rest[0].startswith(("-", "*")):
+            opening = (*call.verbs[:1], *call.tasks)
+            if not any(_fits(verb, rest[0]) for verb in opening):
+                return False
+    elif first.startswith("*") and not call.is_look_up:
+        rest = globs
+    else:
+        return False
+    flags, remaining = _flags(words), iter(words)
+    return all(
+        _has_flag(flags, glob) if glob[0] == "-" else any(_fits(word, glob) for word in remaining)
+        for glob in rest
+        if glob != "*"
+    )
+
+
+def matches(pattern: str, command: str) -> bool:
+    """Whether a line runs a command with these words: globs in order, and flags anywhere."""
+    globs = [glob.strip("'\"") for glob in pattern[:LONGEST_PATTERN].split()]
+    globs = [glob for glob in globs if glob.removeprefix("./")]
+    if globs[:1] == ["sudo"]:
+        if "sudo " not in command:
+            return False
+        globs = globs[1:] or ["*"]
+    return bool(globs) and any(
+        _call_matches(globs, call)
+        for simple in parse(command)
+        if "--help" not in simple.words
+        for call in calls(simple.words)
+    )
+
+
+def _key(call: Call) -> str | None:
+    program, verbs = call.program, call.verbs
+    if call.is_look_up or program in INTERPRETERS or program in _SETTING_UP:
+        return None
+    if program in PACKAGE_MANAGERS and verbs[:1] in (("run",), ("run-script",)):
+        return " ".join([program, *(["run"] if call.tasks != ("test",) else []), *call.tasks])
+    if program in TASK_RUNNERS:
+        return " ".join([program, *verbs[-1:]])
+    if program in ("gh", "aws", "gcloud", "az") or verbs[:1] == ("compose",):
+        return " ".join([program, *verbs[:2]])
+    if program == "uv" and verbs[:1] == ("pip",):
+        return " ".join(verbs[:2])
+    return " ".join([program, *verbs[: call.has_subcommands]])
+
+
+def purpose(command: str) -> str | None:
+    """A key under which a later success is the fix of an earlier failure.
+
+    It names the line's last real command. None: the line only looks, or makes ready.
+    """
+    for simple in reversed(parse(command)):
+        if simple.words and simple.words[0] not in _SETTING_UP:
+            asks = not {"--help", "--version"}.isdisjoint(simple.words)
+            if not asks and (key := _key(calls(simple.words)[-1])) and "$" not in key:
+                return key[:100]
+    return None

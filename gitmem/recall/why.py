@@ -1,0 +1,122 @@
+"""One memory's life with its supersede chain, and the log of all of them."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from gitmem.index.catalog import Catalog
+from gitmem.index.workspace import Workspace
+from gitmem.recall import private_words
+from gitmem.recall.events import Event, events_in
+from gitmem.recall.search import best_match
+from gitmem.records.errors import NotFound
+from gitmem.records.layout import LOOKS_LIKE_AN_ID
+from gitmem.records.record import Entry
+from gitmem.records.text import one_line
+from gitmem.store import history
+from gitmem.store.history import Commit
+
+# A command line has a length limit, above all on Windows.
+_COMMITS_PER_CALL = 400
+
+
+@dataclass(frozen=True)
+class Story:
+    """`chain` is the memory with all that it replaced or was replaced by, oldest first."""
+
+    id: str
+    chain: tuple[Entry, ...]
+    events: tuple[Event, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "chain": [entry.to_json() for entry in self.chain],
+            "events": [event.to_json() for event in self.events],
+        }
+
+
+def id_in_history(workspace: Workspace, prefix: str) -> str:
+    """History also knows a memory whose file was deleted or broken by hand."""
+    for store in workspace.stores.values():
+        workspace.timeline.catch_up(store)
+    past = workspace.timeline.ids_starting(prefix)
+    return past[0] if len(past) == 1 else workspace.catalog.find(prefix).id
+
+
+def _identify(workspace: Workspace, asked: str, today: date) -> str:
+    is_id = bool(LOOKS_LIKE_AN_ID.fullmatch(asked))
+    if entry := workspace.catalog.get(asked):
+        return entry.id
+    if is_id:
+        return id_in_history(workspace, asked)
+    if entry := best_match(workspace, asked, today):
+        return entry.id
+    raise NotFound(f"no memory is about {one_line(asked)!r}; try other words, or give an id")
+
+
+def _chain(catalog: Catalog, id: str) -> list[Entry]:
+    """Walk the supersede links both ways. What was replaced comes before its replacement."""
+    found: dict[str, Entry] = {}
+    pending = [id]
+    while pending:
+        if (id := pending.pop()) not in found and (entry := catalog.get(id)):
+            found[id] = entry
+            pending += entry.record.supersedes
+            pending += [newer.id for newer in catalog.linking_to(id, "supersedes")]
+    ordered: list[Entry] = []
+    while found:
+        ready = [e for e in found.values() if found.keys().isdisjoint(e.record.supersedes)]
+        oldest = min(ready or found.values(), key=lambda entry: (entry.record.created, entry.id))
+        ordered.append(found.pop(oldest.id))
+    return ordered
+
+
+def _merged(by_store: Iterable[list[Event]]) -> list[Event]:
+    """Interleave by time, but keep each store's own order, since clocks can be wrong."""
+    return list(heapq.merge(*by_store, key=lambda event: event.time))
+
+
+def _in_full(workspace: Workspace, commits: Iterable[Commit]) -> Iterator[Commit]:
+    """With the words that this machine kept out of them."""
+    private = workspace.stores["private"]
+    return (private_words.with_private_reason(private, commit) for commit in commits)
+
+
+def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
+    """All that happened to these memories, oldest first."""
+    by_store = []
+    for store in workspace.stores.values():
+        workspace.timeline.catch_up(store)
+        oids = workspace.timeline.commits_of(ids, store.name)
+        commits = {
+            commit.oid: commit
+            for at in range(0, len(oids), _COMMITS_PER_CALL)
+            for commit in history.commits(
+                store.git, "--no-walk", *oids[at : at + _COMMITS_PER_CALL]
+            )
+        }
+        by_store.append(events_in(store, _in_full(workspace, map(commits.__getitem__, oids)), ids))
+    return _merged(by_store)
+
+
+def why(workspace: Workspace, asked: str, today: date) -> Story:
+    id = _identify(workspace, asked, today)
+    private = workspace.stores["private"]
+    chain = [private_words.with_quote(private, entry) for entry in _chain(workspace.catalog, id)]
+    events = events_of(workspace, {id, *(entry.id for entry in chain)})
+    return Story(id, tuple(chain), tuple(events))
+
+
+def log(workspace: Workspace, limit: int | None) -> list[Event]:
+    """The newest `limit` events of all three stores, oldest first."""
+    most = ["--invert-grep", f"--grep=^Gitmem-Op: {private_words.OP}$"]
+    most += [f"--max-count={min(limit, 2**31 - 1)}"] if limit else []
+    by_store = [
+        events_in(store, _in_full(workspace, history.commits(store.git, *most, tip)))
+        for store in workspace.stores.values()
+        if (tip := store.tip())
+    ]
+    return _merged(by_store)[-(limit or 0) :]

@@ -1,0 +1,89 @@
+"""A record as a Markdown file, and back."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from gitmem.records import frontmatter
+from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import DATE_FIELDS, MAX_TEXT, build_record, parse_fields, respelt_keys
+from gitmem.records.layout import id_of_path, kind_of_path
+from gitmem.records.record import LEADING_FIELDS, TRAILING_FIELDS, Record
+from gitmem.records.text import decode
+
+MAX_FILE_BYTES = MAX_TEXT * 8
+
+# Who first committed a file, and when. Only asked about files that do not say.
+Birth = Callable[[], tuple[str, datetime]]
+
+
+def _unknown_birth() -> tuple[str, datetime]:
+    return "human:unknown", datetime.fromtimestamp(0, UTC)
+
+
+def parse(data: bytes, path: str, birth: Birth = _unknown_birth) -> Record:
+    """Read a memory file. A file that holds only a sentence is one; its path supplies the rest."""
+    if len(data) > MAX_FILE_BYTES:
+        raise InvalidInput(f"the file is over {MAX_FILE_BYTES:,} bytes")
+    source, body = frontmatter.split(decode(data))
+    raw = frontmatter.load(source or "")
+    for key, name in respelt_keys(raw).items():
+        raw[name] = raw.pop(key)
+    fields = {"kind": kind_of_path(path), **parse_fields(raw)}
+    says_its_birth = "author" in fields and "created" in fields
+    author, created = _unknown_birth() if says_its_birth else birth()
+    return build_record(body, fields, id=id_of_path(path), author=author, created=created)
+
+
+def id_in(data: bytes, path: str) -> str:
+    """The id that a file claims, even if the rest of it is broken."""
+    # gitmem's own files open with the id, and this saves parsing a whole history.
+    if match := re.match(rb"---\nid: ([0-9a-f]{10})\n", data):
+        return match[1].decode()
+    with suppress(InvalidInput):
+        return parse(data, path).id
+    match = re.search(rb"(?m)^id: *[\"']?([\w.-]+)", data)
+    return match[1].decode() if match else id_of_path(path)
+
+
+def _for_yaml(fields: Mapping[str, object]) -> dict[str, object]:
+    return {
+        name: frontmatter.Bare(value) if name in DATE_FIELDS and value else value
+        for name, value in fields.items()
+    }
+
+
+def _join(source: str, text: str) -> str:
+    return f"---\n{source}---\n{text}\n"
+
+
+def render(record: Record) -> bytes:
+    return _join(frontmatter.dump(_for_yaml(record.fields())), record.text).encode()
+
+
+def field_changes(before: Record, after: Record) -> dict[str, tuple[object, object]]:
+    """The old and new value of each field that differs, the text among them."""
+    old, new = before.to_json(), after.to_json()
+    return {
+        name: (old.get(name), new.get(name))
+        for name in {**new, **old}
+        if old.get(name) != new.get(name)
+    }
+
+
+def rewrite(data: bytes, path: str, after: Record, birth: Birth = _unknown_birth) -> bytes:
+    """The file `data`, changed only as far as it must be to read as `after`."""
+    source = frontmatter.split(decode(data))[0] or ""
+    order = [*LEADING_FIELDS, *after.extra, *TRAILING_FIELDS]
+    raw = frontmatter.load(source)
+    for key, name in respelt_keys(raw).items():
+        source = frontmatter.rewrite(source, {key: None, name: raw[key]}, order)
+    # A hand-written file leans on defaults, and one change can shift another field's default.
+    while changes := field_changes(parse(_join(source, after.text).encode(), path, birth), after):
+        values = _for_yaml({name: new for name, (_, new) in changes.items()})
+        source, unchanged = frontmatter.rewrite(source, values, order), source
+        if source == unchanged:
+            return render(after)
+    text = _join(source, after.text)
+    return (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode()

@@ -1,0 +1,341 @@
+"""Check what people, files and programs give as fields, and build records from it.
+
+One that is past them is refused, since a guard that silently fits nothing is worse than none.
+"""
+
+import difflib
+import json
+import math
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any, cast, get_args
+
+from gitmem.records.actor import is_person, parse_actor, person
+from gitmem.records.dates import parse_date, parse_time
+from gitmem.records.errors import InvalidInput
+from gitmem.records.frontmatter import MAX_DEPTH
+from gitmem.records.record import (
+    COUNTS,
+    STANDING,
+    STARTING_TRUST,
+    Kind,
+    Record,
+    Source,
+    Stance,
+    Status,
+    StoreName,
+    Tier,
+)
+from gitmem.records.text import one_line, tidy
+
+LONGEST_PATTERN = 500
+MOST_PATTERNS = 256
+# Web frameworks name folders so: `[id]`, `[...slug]`, `[[...slug]]`. Nobody means one letter by it.
+BRACKETED_NAME = re.compile(r"\[\[?[\w.=+-]{2,}\]\]?")
+
+_TOO_MANY = f"it holds over {MOST_PATTERNS} patterns; use fewer, wider ones"
+
+
+def checked_command(pattern: str) -> str:
+    if len(pattern) > LONGEST_PATTERN:
+        raise InvalidInput(
+            f"{one_line(pattern, 40)!r} is over {LONGEST_PATTERN} characters; shorten it"
+        )
+    return pattern
+
+
+def checked_commands(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    if len(patterns) > MOST_PATTERNS:
+        raise InvalidInput(_TOO_MANY)
+    return tuple(map(checked_command, patterns))
+
+
+def _expansions(glob: str) -> int:
+    if "{" not in glob:
+        return 1
+    import bracex  # few memories pay for the import
+
+    try:
+        return len(
+            bracex.expand(re.sub(r"\[[{},]\]", "", glob.replace("\\", "/")), limit=MOST_PATTERNS)
+        )
+    except (bracex.ExpansionLimitException, RecursionError, OverflowError):
+        return MOST_PATTERNS + 1
+
+
+def checked_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    """Each choice in braces counts as a pattern."""
+    if sum(map(_expansions, checked_commands(globs))) > MOST_PATTERNS:
+        raise InvalidInput(_TOO_MANY)
+    return globs
+
+
+def literal_glob(path: str) -> str:
+    """A glob that fits only this path. A whole name in brackets, such as `[id]`, needs no help."""
+    names = (
+        name if BRACKETED_NAME.fullmatch(name) else re.sub(r"[*?\[{},]", r"[\g<0>]", name)
+        for name in path.split("/")
+    )
+    return ("./" if path.startswith("!") else "") + "/".join(names)
+
+
+MAX_TEXT = 100_000
+MAX_FIELD = 20_000
+
+# Keys that gitmem's JSON puts beside a record's fields.
+OUTPUT_KEYS = frozenset(
+    {"text", "path", "store", "score", "warnings", "explain", "rewordings", "group_size"}
+)
+
+DATE_FIELDS = frozenset({"created", "failed", "expires", "refresh", "used", "last_shown"})
+
+_STRATEGIC_KINDS = ("rule", "decision", "regression", "skill", "prediction")
+_FIRST_STATUS: dict[str, Status] = {"decision": "decided", "friction": "open", "prediction": "open"}
+_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z_.-]{0,63}")
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True}
+_FLAGS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+def _text(value: object) -> str:
+    if type(value) is str:  # far quicker than the test for a mapping
+        return tidy(value)
+    if isinstance(value, list | tuple | Mapping):
+        raise InvalidInput("it must be one piece of text, not a list or a mapping")
+    return tidy(json.dumps(value) if isinstance(value, bool) else str(value))
+
+
+def _id(value: object) -> str:
+    if not _ID.fullmatch(text := _text(value)):
+        raise InvalidInput(f"{one_line(text)!r} is not an id: use letters, digits, '-', '_', '.'")
+    return text
+
+
+def choice(literal: object) -> Callable[[object], str]:
+    choices = get_args(literal)
+
+    def parse(value: object) -> str:
+        if (text := _text(value).lower()) in choices:
+            return text
+        close = difflib.get_close_matches(text, choices, n=1)
+        fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(choices)}"
+        raise InvalidInput(f"{one_line(text)!r} is not known; {fix}")
+
+    return parse
+
+
+def parse_store(value: object) -> StoreName:
+    return cast(StoreName, choice(StoreName)(value))
+
+
+def parse_flag(value: object) -> bool:
+    if (text := _text(value).lower()) not in _FLAGS:
+        raise InvalidInput(f"{one_line(text)!r} is neither true nor false")
+    return _FLAGS[text]
+
+
+def _trust(value: object) -> float:
+    text = _text(value)
+    if not re.fullmatch(r"[01]?[.,]\d+|[01]", text) or float(text.replace(",", ".")) > 1:
+        raise InvalidInput(f"{one_line(text)!r} is not a number from 0 to 1")
+    return round(float(text.replace(",", ".")), 3)
+
+
+def parse_count(value: object) -> int:
+    if not (match := re.fullmatch(r"(\d{1,12})(\.0+)?", text := _text(value))):
+        raise InvalidInput(f"{one_line(text)!r} is not a whole number, zero or more")
+    return int(match[1])
+
+
+def _author(value: object) -> str:
+    text = _text(value)
+    return parse_actor(text) if text.lower().startswith(("human:", "agent:")) else person(text)
+
+
+def _items(value: object) -> tuple[str, ...]:
+    items = map(_text, value if isinstance(value, list | tuple) else [value])
+    return tuple(dict.fromkeys(item for item in items if item))
+
+
+def parse_globs(value: object) -> tuple[str, ...]:
+    """A list, a string or a comma-separated string. A comma in braces, or `[,]`, is kept."""
+    parts = (re.findall(r"(?:\[[{},]\]|\{[^{}]*\}|[^,])+", item) for item in _items(value))
+    return _items([glob for globs in parts for glob in globs])
+
+
+def _paths(value: object) -> tuple[str, ...]:
+    return checked_globs(parse_globs(value))
+
+
+def _command(value: object) -> str:
+    return checked_command(_text(value))
+
+
+def _moments(value: object) -> tuple[str, ...]:
+    return checked_commands(_items(value))
+
+
+def parse_ids(value: object) -> tuple[str, ...]:
+    return tuple(map(_id, parse_globs(value)))
+
+
+def _json(value: object, depth: int = 0) -> object:
+    if depth >= MAX_DEPTH:
+        raise InvalidInput(f"it nests deeper than {MAX_DEPTH} levels")
+    if isinstance(value, Mapping):
+        return {_key(key): _json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json(item, depth + 1) for item in value]
+    if value is None or isinstance(value, int) or (type(value) is float and math.isfinite(value)):
+        return value
+    return _text(value)
+
+
+def _key(key: object) -> str:
+    if key in _PARSERS:
+        return str(key)
+    if not (text := _text(key)) or len(text) > 100 or not text.isprintable():
+        raise InvalidInput(f"{one_line(text)!r} cannot name a field: use one short line")
+    return text
+
+
+_PARSERS: dict[str, Callable[[object], object]] = {
+    "id": _id,
+    **dict.fromkeys(("status", "was"), choice(Status)),
+    "kind": choice(Kind),
+    "tier": choice(Tier),
+    "source": choice(Source),
+    "stance": choice(Stance),
+    **dict.fromkeys(("pinned", "decays"), parse_flag),
+    **dict.fromkeys(("author", "decided_by"), _author),
+    "trust": _trust,
+    **dict.fromkeys(("created", "failed"), parse_time),
+    **dict.fromkeys(("supersedes", "similar", "distinct", "about"), parse_ids),
+    **dict.fromkeys(("paths", "guard_paths"), _paths),
+    "guard_command": _command,
+    "lapsed": _text,
+    "guard_lines": parse_count,
+    **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure", "reviewed"), _text),
+    "when": _moments,
+    **dict.fromkeys(("cites", "work"), _items),
+    **dict.fromkeys(("expires", "refresh", "used", "last_shown"), parse_date),
+    **dict.fromkeys((*COUNTS, "position", "own_from", "quarantines", "failed_checks"), parse_count),
+}
+_OFTEN_MISSPELT = ("status", "expires")
+_AFFECT_SERVING = (*_OFTEN_MISSPELT, "kind", "tier", "pinned", "paths", "when", "topic")
+_REQUIRED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
+
+
+def _has_conflict_markers(text: str) -> bool:
+    """Inside a code fence they are an example, not an accident."""
+    prose = "".join(re.split(r"(?m)^ *(?:```|~~~)", text)[::2])
+    return all(re.search(rf"(?m)^{mark}{{7}}( |$)", prose) for mark in "<>")
+
+
+def parse_text(value: object) -> str:
+    if not isinstance(value, str) or not (text := tidy(value)):
+        raise InvalidInput("the text is empty; say what to remember")
+    if len(text) > MAX_TEXT:
+        raise InvalidInput(f"the text is over {MAX_TEXT:,} characters; split it up or import it")
+    if _has_conflict_markers(text):
+        raise InvalidInput("the text holds merge conflict markers; keep one side and remove them")
+    return text
+
+
+def parse_field(name: str, value: object, *, today: date | None = None) -> Any:
+    """One field's value in its proper type, or None where it is blank."""
+    if value is None or (name in _PARSERS and isinstance(value, str) and not value.strip()):
+        return None
+    try:
+        if name in ("expires", "refresh"):
+            return parse_date(value, today=today)
+        parsed = _PARSERS.get(name, _json)(value)
+        if len(str(parsed)) > MAX_FIELD:
+            raise InvalidInput(f"it is over {MAX_FIELD:,} characters")
+        return parsed
+    except InvalidInput as error:
+        raise InvalidInput(f"{name}: {error}") from None
+
+
+def field_name(key: str) -> str:
+    """`Status` and `guard-paths` name the fields `status` and `guard_paths`."""
+    spelt = re.sub(r"[\s-]+", "_", str(key).strip().casefold())
+    return spelt if spelt in _PARSERS else key
+
+
+def _meant_field(key: str, value: object, candidates: Collection[str]) -> str | None:
+    """The field that a key of the writer's own seems meant for, if the value fits that field."""
+    name = field_name(key)
+    if name not in _PARSERS:
+        near = difflib.get_close_matches(key.casefold(), _OFTEN_MISSPELT, n=1, cutoff=0.7)
+        name = near[0] if near else name
+    with suppress(InvalidInput):
+        if name in candidates and parse_field(name, value):
+            return name
+    return None
+
+
+def respelt_keys(raw: Mapping[str, object]) -> dict[str, str]:
+    """The keys of a file, such as `Status`, that stand for a field, each with that field.
+
+    A file that gitmem wrote may have such a key as a field of its writer's own. There it counts
+    only where it takes the memory out of service.
+    """
+    is_complete = all(name in raw for name in _REQUIRED)
+    respelt = {}
+    for key, value in ((key, value) for key, value in raw.items() if key not in _PARSERS):
+        name = _meant_field(key, value, _OFTEN_MISSPELT if is_complete else _AFFECT_SERVING)
+        ends_it = name == "status" and parse_field("status", value) not in STANDING
+        if name and (name not in raw or (ends_it and raw.get("status") in STANDING)):
+            respelt[key] = name
+    return respelt
+
+
+def parse_fields(raw: Mapping[str, object], *, today: date | None = None) -> dict[str, Any]:
+    """Every field in its proper type. Blank ones are left out, and unknown ones kept."""
+    values = {_key(name): parse_field(name, value, today=today) for name, value in raw.items()}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def build_record(
+    text: object, raw: Mapping[str, object], *, id: str, author: str, created: datetime
+) -> Record:
+    """A record from `raw`. The keywords, and the defaults for its kind, fill in what it lacks."""
+    values: dict[str, Any] = {"id": id, "author": author, "created": created, "kind": "fact"}
+    values |= parse_fields(raw)
+    kind = values["kind"]
+    values.setdefault("status", _FIRST_STATUS.get(kind, "active"))
+    values.setdefault("tier", "strategic" if kind in _STRATEGIC_KINDS else "operational")
+    values.setdefault("source", "direct" if is_person(values["author"]) else "inferred")
+    values.setdefault("trust", STARTING_TRUST[values["source"]])
+    extra = {name: values.pop(name) for name in list(values) if name not in _PARSERS}
+    return Record(text=parse_text(text), extra=extra, **values)
+
+
+def with_fields(record: Record, changes: Mapping[str, object]) -> Record:
+    """The record with some fields set, or removed where the value is None."""
+    merged = record.fields() | dict(changes)
+    if missing := [name for name in _REQUIRED if parse_field(name, merged[name]) is None]:
+        raise InvalidInput(f"{missing[0]}: every memory has one, so it cannot be removed")
+    return build_record(
+        record.text, merged, id=record.id, author=record.author, created=record.created
+    )
+
+
+def with_text(record: Record, text: str) -> Record:
+    return replace(record, text=parse_text(text))
+
+
+def record_from_json(values: Mapping[str, Any]) -> Record:
+    """Undo `Record.to_json`, without the cost of checking again."""
+    named: dict[str, Any] = {"extra": {}}
+    for name, value in values.items():
+        if name not in _PARSERS and name != "text":
+            named["extra"][name] = value
+        elif name in DATE_FIELDS:
+            named[name] = (datetime if "T" in value else date).fromisoformat(value)
+        else:
+            named[name] = tuple(value) if type(value) is list else value
+    return Record.unchecked(named)

@@ -1,0 +1,280 @@
+"""The kinds of memory that have fields of their own: frictions, guards, holds, predictions,
+regressions, measurements and wrap-ups."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
+from typing import Literal
+
+from gitmem.records.dates import parse_date
+from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import build_record, parse_flag
+from gitmem.records.record import STANDING, Record
+from gitmem.records.secrets.scan import possible_secret
+from gitmem.records.text import one_line, tidy
+
+CHOOSE = "Settle it with `gitmem resolve`: one side is kept, both are scoped, or it is dismissed."
+
+_QUOTE_LENGTH = 300
+
+
+def _quote(record: Record) -> str:
+    text = (
+        "(it holds a secret)"
+        if possible_secret(record.text)
+        else one_line(record.text, _QUOTE_LENGTH)
+    )
+    return f"- {record.id}, by {record.author}: {text}"
+
+
+def friction(
+    summary: str, sides: Sequence[Record], advice: str, *, id: str, author: str, created: datetime
+) -> Record:
+    """The earlier side comes first."""
+    text = "\n\n".join([summary, "\n".join(map(_quote, sides)), advice])
+    about = [side.id for side in sides]
+    fields = {"kind": "friction", "tier": "strategic", "source": "observed", "about": about}
+    return build_record(text, fields, id=id, author=author, created=created)
+
+
+FIELDS = ("guard_paths", "guard_command", "guard_lines")
+
+
+def has_guard(record: Record) -> bool:
+    return bool(record.guard_paths or record.guard_command or record.guard_lines)
+
+
+def describe_guard(record: Record) -> str:
+    """What it blocks."""
+    files = ", ".join(record.guard_paths) or "any one file"
+    size = (
+        f"a change of more than {record.guard_lines:,} lines"
+        if record.guard_lines
+        else "any change"
+    )
+    parts = [
+        f"{size} to {files}" * bool(record.guard_paths or record.guard_lines),
+        f"the command `{record.guard_command}`" * bool(record.guard_command),
+    ]
+    return ", and ".join(filter(None, parts))
+
+
+# The topic of the one line that tells of a bias in predictions.
+CALIBRATION = "calibration"
+
+_NEARLY_OVER_DAYS = 3
+
+
+def parse_confidence(value: object) -> float:
+    """0.9, 90% and 90 are the same. A bare 1 means certain."""
+    match = re.fullmatch(r"(\d{1,3}(?:[.,]\d+)?|[.,]\d+) ?(%?)", str(value).strip())
+    number = float(match[1].replace(",", ".")) if match else -1
+    if not match or number > 100:
+        raise InvalidInput(
+            f"{one_line(str(value))!r} is not a confidence; write it like 0.8 or 80%"
+        )
+    return round(number / 100 if match[2] or number > 1 else number, 4)
+
+
+def confidence_of(record: Record) -> float | None:
+    """A file may have been written by hand."""
+    with suppress(InvalidInput):
+        return parse_confidence(record.extra.get("confidence"))
+    return None
+
+
+def due_of(record: Record) -> date | None:
+    with suppress(InvalidInput):
+        return parse_date(record.extra.get("due"))
+    return None
+
+
+def checked(record: Record, given: Collection[str], today: date) -> Record:
+    """The record with the fields that a caller has just given in their proper form."""
+    if record.kind == "hold" and "expires" in given and record.is_expired(today):
+        raise InvalidInput(
+            f"expires: {record.expires} is past, so this hold would never be in force"
+        )
+    if record.mode and not re.fullmatch(r"[\w-]{1,40}", record.mode):
+        raise InvalidInput("mode: its name must be one word, such as review")
+    parsers: dict[str, Callable[[object], object]] = {
+        "confidence": parse_confidence,
+        "due": lambda value: parse_date(value, today=today).isoformat(),
+    }
+    names = [n for n in parsers if record.kind == "prediction" and n in given and n in record.extra]
+    return replace(
+        record, extra={**record.extra, **{n: parsers[n](record.extra[n]) for n in names}}
+    )
+
+
+def wanting(record: Record) -> list[str]:
+    """What its loop cannot close without."""
+    if record.kind != "prediction":
+        return []
+    missing = {
+        "it has no confidence, so it will not be scored": confidence_of(record) is None,
+        "it has no due date, so nobody will be reminded of it": due_of(record) is None,
+    }
+    return [complaint for complaint, is_missing in missing.items() if is_missing]
+
+
+def terms_of(record: Record) -> str | None:
+    """A hold's or a prediction's own fields, in a few words that do not change with the day."""
+    if record.kind == "hold":
+        release = f", or until: {record.extra['release']}" if record.extra.get("release") else ""
+        return f"set on {record.created.date()}; holds through {record.expires}{release}"
+    if record.kind == "prediction":
+        confidence, due = confidence_of(record), due_of(record)
+        sure = f"{confidence:.0%} sure" if confidence is not None else ""
+        doubt = f"uncertain: {record.extra['uncertain']}" if record.extra.get("uncertain") else ""
+        return "; ".join(filter(None, ["only a prediction", sure, f"due {due}" * bool(due), doubt]))
+    return None
+
+
+def is_overdue(record: Record, today: date) -> bool:
+    return record.status in STANDING and (due_of(record) or today) < today
+
+
+def warning(record: Record, today: date) -> str | None:
+    if record.kind == "prediction" and is_overdue(record, today):
+        return f"this prediction was due on {due_of(record)}; resolve it as right, wrong or void"
+    if (
+        record.kind == "hold"
+        and record.expires
+        and 0 <= (record.expires - today).days <= _NEARLY_OVER_DAYS
+    ):
+        return f"this hold ends after {record.expires}; ask the user whether to renew or release it"
+    return None
+
+
+# Each unit as a multiple of its family's base.
+_UNITS = {
+    name: (base, Decimal(factor))
+    for base, factors in {
+        "": {"% percent pct": "0.01", "ratio fraction": "1"},
+        "s": {
+            "ms millisecond": "0.001",
+            "s sec second": "1",
+            "min minute": "60",
+            "h hr hour": "3600",
+        },
+        "b": {"b byte": "1", "kb": "1e3", "mb": "1e6", "gb": "1e9"},
+    }.items()
+    for names, factor in factors.items()
+    for name in names.split()
+}
+
+
+def _field(record: Record, name: str) -> str:
+    value = record.extra.get(name)
+    return "" if value is None else str(value)
+
+
+def _folded(record: Record, name: str) -> str:
+    """`Error_rate` and "the error rate" are one name. `p95 < 1` and `p95 > 1` are two."""
+    plain = re.sub(r"['’]s\b", "", _field(record, name).casefold())
+    words = re.findall(r"[^\W_]+|[<>=!+#≤≥]", plain)
+    return " ".join(word for at, word in enumerate(words) if (at, word) != (0, "the"))
+
+
+def subject_of(record: Record) -> str:
+    """What it measures, or nothing where it is no measurement or does not say."""
+    return _folded(record, "subject") if record.kind == "measurement" else ""
+
+
+def is_final(record: Record) -> bool:
+    with suppress(InvalidInput):
+        return "final" in record.extra and parse_flag(record.extra["final"])
+    return False
+
+
+def labels(record: Record) -> list[str]:
+    """The fields that a search should find it by."""
+    names = ("subject", "scope", "window", "method") if record.kind == "measurement" else ()
+    return [_field(record, name) for name in names]
+
+
+def figure(record: Record) -> str:
+    return f"{_field(record, 'value')} {_field(record, 'unit')}".strip()
+
+
+def describe_measurement(record: Record) -> str:
+    """The figure with all that tells it from its siblings."""
+    parts = [
+        f"{name}: {_field(record, name)}"
+        for name in ("scope", "window", "method")
+        if _field(record, name)
+    ]
+    parts.append(f"by {_field(record, 'measured_by') or record.author}")
+    return "; ".join(filter(None, ["final" * is_final(record), figure(record), *parts]))
+
+
+def _amount(record: Record) -> tuple[object, str]:
+    text = figure(record).casefold()
+    match = re.fullmatch(r"([-+\d.,]+(?:e[-+]?\d+)?) *(.*)", text)
+    if match:
+        unit = match[2] if match[2] in _UNITS else match[2].removesuffix("s")
+        base, factor = _UNITS.get(unit, (unit, Decimal(1)))
+        with suppress(InvalidOperation, ArithmeticError):
+            return Decimal(re.sub(r",(?=\d{3}\b)", "", match[1]).replace(",", ".")) * factor, base
+    return text, ""
+
+
+def relation(
+    one: Record, other: Record
+) -> tuple[Literal["same", "conflict", "related"], str] | None:
+    """How two figures stand to each other, and why. None where only their texts can tell."""
+    if not (subject_of(one) and subject_of(other)):
+        return None
+    for name in ("subject", "scope", "window"):
+        if _folded(one, name) != _folded(other, name):
+            return "related", f"another {name}"
+    if not (_field(one, "value") and _field(other, "value")):
+        return None
+    if _amount(one) == _amount(other):
+        return "same", "the same figure for the same scope"
+    return "conflict", f"{figure(one)} against {figure(other)} for the same scope"
+
+
+# The topic of an open note that the next conversation should pick up.
+NEXT_ACTION = "next action"
+
+_NOTHING = re.compile(
+    r"(n/?a|none|no|nil|null|-+|(nothing|no (new )?lessons?)( (new|much|special|notable|was|to"
+    r"|learn(ed|t)?|report|add|note|change|record|failed|went wrong|here|this time|today))*)?"
+)
+_OPENING = re.compile(r"^next time[,:]?\s+(\S)", re.IGNORECASE)
+
+
+def meant(text: str | None) -> str:
+    """Empty for "nothing learned" and its like."""
+    text = tidy(text or "")
+    return "" if _NOTHING.fullmatch(text.strip(" .!\"'()").lower()) else text
+
+
+@dataclass(frozen=True)
+class WrapUp:
+    did: str
+    failed: str
+    fix: str
+    next_time: str
+
+    @property
+    def lesson(self) -> str:
+        """The advice alone, so that the same advice from another day is known for the same."""
+        if self.next_time:
+            return _OPENING.sub(lambda match: match[1].upper(), self.next_time)
+        return (
+            f"{self.failed.rstrip('.')}. The fix: {self.fix}"
+            if self.failed and self.fix
+            else self.fix
+        )
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """`failed` is the time of a bad outcome, so what failed goes under `trouble`."""
+        details = {"trouble": self.failed, "fix": self.fix} if self.next_time else {}
+        return {name: text for name, text in {"did": self.did, **details}.items() if text}

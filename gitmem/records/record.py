@@ -1,0 +1,224 @@
+"""The record of one memory, and the entry that says where it is kept."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, field, fields
+from datetime import date, datetime
+from typing import Any, Literal
+
+from gitmem.records.dates import format_time
+
+Kind = Literal[
+    "rule",
+    "decision",
+    "fact",
+    "measurement",
+    "lesson",
+    "regression",
+    "skill",
+    "hold",
+    "prediction",
+    "friction",
+    "note",
+]
+Status = Literal["open", "active", "decided", "quarantined", "superseded", "retired"]
+Tier = Literal["constitutional", "strategic", "operational"]
+Source = Literal["direct", "observed", "inferred", "external"]
+Stance = Literal["consensus", "observed", "inferred", "speculative", "contrarian"]
+StoreName = Literal["project", "private", "user"]
+
+STANDING: tuple[Status, ...] = ("open", "active", "decided")
+STARTING_TRUST: dict[Source, float] = {
+    "direct": 1.0,
+    "observed": 0.8,
+    "inferred": 0.7,
+    "external": 0.5,
+}
+# Sources that a person's review adds weight to.
+UNVOUCHED: tuple[Source, ...] = ("inferred", "external")
+# Each good outcome closes this share of the gap to full trust.
+TRUST_GAIN = 0.2
+
+# The order in a file. Lines that change are parted by lines that do not, so that a forge's plain
+# text merge succeeds. A record's other fields go between the two groups.
+LEADING_FIELDS = (
+    *(
+        "id",
+        "status",
+        "kind",
+        "tier",
+        "pinned",
+        "decided_by",
+        "reviewed",
+        "topic",
+        "thread",
+        "position",
+    ),
+    *("ref", "own_from", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
+    *("similar", "distinct", "about", "branch", "work", "check"),
+    *("guard_paths", "guard_command", "guard_lines", "lapsed", "decays"),
+    *("failure", "failed", "was", "quarantines", "failed_checks"),
+)
+TRAILING_FIELDS = (
+    *("source", "author", "trust", "created", "hits", "used", "last_shown"),
+    *("good", "unhelpful", "bad", "repeats", "conversations", "breaches"),
+)
+# Tallies of use. They say nothing about content, and add up when two histories meet.
+COUNTS = ("hits", "good", "unhelpful", "bad", "repeats", "conversations", "breaches")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One memory: its text and its fields. `extra` holds the fields that have no attribute."""
+
+    id: str
+    text: str
+    status: Status
+    kind: Kind | Literal["reference"]
+    tier: Tier
+    source: Source
+    author: str
+    trust: float
+    created: datetime
+    pinned: bool = False
+    decided_by: str | None = None
+    reviewed: str | None = None
+    topic: str | None = None
+    thread: str | None = None
+    position: int | None = None
+    ref: str | None = None
+    own_from: int | None = None
+    stance: Stance | None = None
+    paths: tuple[str, ...] = ()
+    when: tuple[str, ...] = ()
+    cites: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    expires: date | None = None
+    refresh: date | None = None
+    hits: int = 0
+    used: date | None = None
+    last_shown: date | None = None
+    similar: tuple[str, ...] = ()
+    distinct: tuple[str, ...] = ()
+    about: tuple[str, ...] = ()
+    branch: str | None = None
+    work: tuple[str, ...] = ()
+    check: str | None = None
+    guard_paths: tuple[str, ...] = ()
+    guard_command: str | None = None
+    guard_lines: int = 0
+    lapsed: str | None = None
+    decays: bool = False
+    failure: str | None = None
+    failed: datetime | None = None
+    was: Status | None = None
+    quarantines: int = 0
+    failed_checks: int = 0
+    good: int = 0
+    unhelpful: int = 0
+    bad: int = 0
+    repeats: int = 0
+    conversations: int = 1
+    breaches: int = 0
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def unchecked(cls, values: Mapping[str, Any]) -> "Record":
+        """As `Record(**values)`, which is slow since it sets each frozen field by itself."""
+        record = object.__new__(cls)
+        vars(record).update(_DEFAULTS, hits=0)
+        vars(record).update(values)
+        return record
+
+    def fields(self) -> dict[str, Any]:
+        """The fields that are set, as JSON values, in the order of the file."""
+        return {**self._named(LEADING_FIELDS), **self.extra, **self._named(TRAILING_FIELDS)}
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields and the text: one line of an export."""
+        return {**self.fields(), "text": self.text}
+
+    def is_expired(self, today: date) -> bool:
+        return self.expires is not None and self.expires < today
+
+    @property
+    def trust_ceiling(self) -> float:
+        """The most trust that its source and its good outcomes allow."""
+        return round(1 - (1 - STARTING_TRUST[self.source]) * (1 - TRUST_GAIN) ** self.good, 3)
+
+    @property
+    def mode(self) -> str | None:
+        """The named set of directives that a rule belongs to."""
+        return (
+            str(self.extra["mode"]).lower()
+            if self.kind == "rule" and self.extra.get("mode")
+            else None
+        )
+
+    @property
+    def is_from_a_file(self) -> bool:
+        """Imported from Markdown, and not from an agent's own notes or from JSON."""
+        is_json = (self.thread or "").lower().endswith((".json", ".jsonl", ".ndjson"))
+        return (self.ref or "").startswith("md:") and not (is_json or "candidate" in self.extra)
+
+    @property
+    def gist(self) -> str:
+        """What it is about. The far headings of an imported statement would blur its vector."""
+        if not self.own_from:
+            return self.text
+        context, own = self.text[: self.own_from], self.text[self.own_from :]
+        nearest = context.rfind(self.topic) if self.topic else 0
+        return context[max(nearest, 0) :] + own
+
+    @property
+    def scope(self) -> str:
+        """Where and when it applies, in words. Empty if that is everywhere and always."""
+        places = f"only for {', '.join(self.paths)}" if self.paths else ""
+        moments = f"applies at: {', '.join(self.when)}" if self.when else ""
+        return "; ".join(filter(None, [places, moments]))
+
+    @property
+    def has_failed(self) -> bool:
+        """A bad outcome took it out of service, and no revalidation has cleared it."""
+        return self.status == "quarantined" or (bool(self.failure) and self.status not in STANDING)
+
+    def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
+        values, default_of = vars(self), _DEFAULTS.get
+        return {
+            name: value if type(value) is str else _json_value(value)
+            for name in names
+            if (value := values[name]) != default_of(name, MISSING)
+        }
+
+
+# A field at its default is left out of the file, except `hits`, which every record shows.
+_DEFAULTS = {
+    f.name: f.default for f in fields(Record) if f.default is not MISSING and f.name != "hits"
+}
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, datetime):
+        return format_time(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    return list(value) if isinstance(value, tuple) else value
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`path` is the file on the store's branch, or in the work tree for a reference section."""
+
+    record: Record
+    store: StoreName | Literal["reference"]
+    path: str
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def text(self) -> str:
+        return self.record.text
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.record.to_json(), "store": self.store, "path": self.path}

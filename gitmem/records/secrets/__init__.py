@@ -1,0 +1,1 @@
+"""Find credentials in a text."""

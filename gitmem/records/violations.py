@@ -1,0 +1,194 @@
+"""The policy check of one memory's change. Writes, git hooks and sync all come here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from gitmem.records import rights
+from gitmem.records.codec import field_changes
+from gitmem.records.lifecycle import is_exhausted
+from gitmem.records.policy import Policy
+from gitmem.records.record import STANDING, Record
+from gitmem.records.secrets.scan import SECRET_FIX, field_lines, find_secret, may_hold_secret
+
+CORE_FIX = "shorten, unpin or retire some"
+
+# Agents' hosts cut added context at 10,000 bytes, whatever the budget.
+_HOST_BYTES = 9_600
+# What the core adds: its headings, and each memory's label.
+_FRAME_BYTES, _LABEL_BYTES = 280, 60
+_SERVED_FIELDS = ("trouble", "fix", "release", "uncertain")
+_BYTES_PER_TOKEN = 4
+_TRUST_ROUNDING = 0.005
+# What a bad outcome changes. It must take effect at once, so it never waits for review.
+_QUARANTINE = frozenset({"status", "was", "failure", "failed", "quarantines", "trust"})
+
+
+class World(Protocol):
+    """The other memories, as they are once the change is made."""
+
+    def get(self, id: str) -> Record | None: ...
+
+    def successors(self, id: str) -> list[Record]: ...
+
+    def guarded(self) -> list[Record]: ...
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`field` points at the line. A fault that `needs_person` can be put as a proposal."""
+
+    field: str
+    problem: str
+    fix: str
+    needs_person: bool = False
+    is_secret: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.problem}; {self.fix}"
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who made a change. One who `claims` to be a person may lack the signature to prove it."""
+
+    is_person: bool
+    claims_person: bool = False
+    op: str | None = None
+
+
+def _secrets(new: dict[str, object]) -> Iterator[Fault]:
+    if not may_hold_secret("\n".join(field_lines(new))):
+        return
+    for name, value in new.items():
+        if kind := find_secret(
+            str(value) if name == "text" else "\n".join(field_lines({name: value}))
+        ):
+            where = "the text" if name == "text" else "a field"
+            yield Fault(name, f"{where} holds what looks like {kind}", SECRET_FIX, is_secret=True)
+
+
+def _supersedes(after: Record, added: set[str], world: World) -> Iterator[Fault]:
+    for id in sorted(added):
+        if world.get(id) is None:
+            yield Fault("supersedes", f"it supersedes {id}, which does not exist", "mend that id")
+    pending, seen = list(added), set()
+    while pending:
+        if (id := pending.pop()) == after.id:
+            yield Fault("supersedes", "its supersedes lead back to itself", "remove one link")
+            return
+        if id not in seen and (older := world.get(id)):
+            seen.add(id)
+            pending += older.supersedes
+
+
+def _status(before: Record, after: Record, author: Author, world: World) -> Iterator[Fault]:
+    if "superseded" in (before.status, after.status):
+        newer = world.successors(after.id)
+        if after.status == "superseded" and not newer:
+            fix = "name it under `supersedes` in its replacement, or retire it"
+            yield Fault("status", "it is marked superseded, but nothing supersedes it", fix)
+        if after.status != "superseded" and newer:
+            problem = f"it is marked {after.status}, but {newer[0].id} supersedes it"
+            yield Fault("status", problem, "use `gitmem undo` to take a supersede back")
+    if before.has_failed and not after.has_failed:
+        may = author.is_person or (author.op == "revalidate" and not is_exhausted(before))
+        if after.failure or not may:
+            fix = f"run `gitmem revalidate {after.id}`, or supersede it"
+            yield Fault("status", "it leaves quarantine with no revalidation", fix)
+
+
+def core_room(policy: Policy) -> int:
+    """In bytes."""
+    return min(policy.budgets_core_tokens * _BYTES_PER_TOKEN, _HOST_BYTES)
+
+
+def _core_size(record: Record | None) -> int:
+    if record is None or record.status not in STANDING or not rights.is_guarded(record):
+        return 0
+    details = [record.scope, *(str(record.extra.get(name) or "") for name in _SERVED_FIELDS)]
+    served = record.text + "".join(f"\n({detail})" for detail in details if detail)
+    return len(served.replace("\n", "\n  ").encode()) + _LABEL_BYTES
+
+
+def core_overflow(guarded: list[Record], policy: Policy) -> str | None:
+    room = core_room(policy)
+    size = _FRAME_BYTES + sum(map(_core_size, guarded))
+    return (
+        f"{size:,} bytes, which overflows the core's {room:,}" if guarded and size > room else None
+    )
+
+
+def _core(before: Record | None, after: Record, policy: Policy, world: World) -> Iterator[Fault]:
+    grows = _core_size(after) > _core_size(before)
+    if grows and (overflow := core_overflow(world.guarded(), policy)):
+        problem = f"constitutional and pinned memories would take {overflow}"
+        yield Fault("pinned" if after.pinned else "tier", problem, CORE_FIX)
+
+
+def _review(before: Record | None, after: Record, policy: Policy) -> str | None:
+    changed = rights.content_changes(before, after) if before else {"text"}
+    if after.kind == "friction" or not changed or (after.has_failed and changed <= _QUARANTINE):
+        return None
+    if any(record and policy.wants_review(record) for record in (before, after)):
+        return "make this change without the review that the policy asks for"
+    return None
+
+
+def _rights(
+    before: Record | None, after: Record, author: Author, policy: Policy, world: World
+) -> Iterator[Fault]:
+    what = rights.needs_person(before, after, world.get, claims_person=author.claims_person)
+    if what := what or (None if author.claims_person else _review(before, after, policy)):
+        changed = (
+            rights.content_changes(before, after)
+            if before
+            else {"pinned" if after.pinned else "tier"}
+        )
+        yield needing_person(min(changed, default="text"), what, author)
+    elif before and before.source != after.source == "direct" and not author.claims_person:
+        yield needing_person("source", f"make {after.id} a person's direct word", author)
+
+
+def needing_person(field: str, what: str, author: Author) -> Fault:
+    if author.claims_person:
+        problem = f"only a listed signer may {what}"
+        return Fault(
+            field, problem, "sign the commit with a key in people.signers", needs_person=True
+        )
+    fix = "make the change with gitmem, which proposes it to a person"
+    return Fault(field, f"an agent may not {what}", fix, needs_person=True)
+
+
+def faults(
+    before: Record | None, after: Record, author: Author, policy: Policy, world: World
+) -> Iterator[Fault]:
+    """Only what the change brings is judged, so an old fault never blocks its own repair."""
+    new = after.to_json()
+    if before:
+        new = {name: value for name, (_, value) in field_changes(before, after).items()}
+    yield from _secrets(new)
+    if before is None and after.status == "retired" and not (after.supersedes or after.failure):
+        return  # it can neither be served nor keep anything else from being served
+    if new.keys() & {"tier", "expires"} and after.tier == "constitutional" and after.expires:
+        yield Fault("expires", "a constitutional memory never expires", "drop the date or the tier")
+    if new.keys() & {"kind", "expires"} and after.kind == "hold" and not after.expires:
+        yield Fault(
+            "expires",
+            "a hold needs an expiry",
+            "give one such as 2027-01-15 or 14d, or make it a rule",
+        )
+    # A person's import brings along the trust that another tool gave.
+    inherited = before is None and after.ref is not None and author.is_person
+    allowed = max(after.trust_ceiling, before.trust if before and "source" not in new else 0)
+    if after.trust > allowed + _TRUST_ROUNDING and not inherited:
+        problem = f"its trust is above the {after.trust_ceiling} that its source and outcomes allow"
+        yield Fault("trust", problem, "lower it, and let good outcomes raise it")
+    yield from _supersedes(
+        after, set(after.supersedes) - set(before.supersedes if before else ()), world
+    )
+    if before and (before.status, before.has_failed) != (after.status, after.has_failed):
+        yield from _status(before, after, author, world)
+    yield from _core(before, after, policy, world)
+    if not author.is_person:
+        yield from _rights(before, after, author, policy, world)

@@ -1,0 +1,107 @@
+"""Build a plan's commit in the object database. Nothing here moves a branch."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gitmem import __version__
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.records import codec, layout
+from gitmem.records.actor import AGENT_EMAIL, GITMEM, actor_name
+from gitmem.records.errors import InvalidInput
+from gitmem.records.plan import Act, format_message
+from gitmem.records.record import Record
+from gitmem.records.rights import is_guarded
+from gitmem.store import history, merge
+from gitmem.store.folders import shipped
+from gitmem.store.merge import Merge
+from gitmem.store.objects import Signature
+from gitmem.store.store import Store
+
+
+class World:
+    def __init__(
+        self, workspace: Workspace, records: Sequence[Record], store: str = "project"
+    ) -> None:
+        self._catalog, self._store = workspace.catalog, store
+        self._changed = {record.id: record for record in records}
+        self._successors: dict[str, list[Record]] = {}
+        for record in records:
+            for id in record.supersedes:
+                self._successors.setdefault(id, []).append(record)
+
+    def get(self, id: str) -> Record | None:
+        stored = None if id in self._changed else self._catalog.get(id)
+        return stored.record if stored else self._changed.get(id)
+
+    def successors(self, id: str) -> list[Record]:
+        stored = self._catalog.linking_to(id, "supersedes")
+        unchanged = [entry.record for entry in stored if entry.id not in self._changed]
+        return unchanged + self._successors.get(id, [])
+
+    def guarded(self) -> list[Record]:
+        stored = {
+            entry.id: entry.record for entry in self._catalog.firm() if entry.store == self._store
+        }
+        return list(filter(is_guarded, (stored | self._changed).values()))
+
+
+def starting_files() -> dict[str, bytes]:
+    names = {layout.README_PATH: "branch-README.md", layout.POLICY_PATH: "gitmem.toml"}
+    return {path: (shipped("templates") / name).read_bytes() for path, name in names.items()}
+
+
+def signature(workspace: Workspace, caller: Caller) -> Signature:
+    user = workspace.checkout.user
+    email = user[1] if caller.is_person else AGENT_EMAIL
+    # Where a signature proves a person, an agent's commit must not bear one.
+    is_present = caller.is_person and caller.via != GITMEM
+    sign = is_present or not workspace.policy.people_signers
+    return Signature((actor_name(caller.actor), email), user, caller.now, sign)
+
+
+def _files(
+    workspace: Workspace, store: Store, tip: str | None, act: Act
+) -> dict[str, bytes | None]:
+    files: dict[str, bytes | None] = {} if tip else {**starting_files()}
+    names_in = functools.cache(functools.partial(store.names_in, tip))
+    for record in act.records:
+        old = workspace.catalog.in_store(store.name, record.id)
+        if old and tip:
+            birth = functools.cache(functools.partial(store.birth, tip, old.path))
+            files[old.path] = codec.rewrite(
+                store.read(tip, old.path) or b"", old.path, record, birth
+            )
+        else:
+            files[layout.place(record, names_in)] = codec.render(record)
+    if any(len(data or b"") > codec.MAX_FILE_BYTES for data in files.values()):
+        raise InvalidInput(  # it would be committed, and then skipped by every reader
+            f"a memory with its fields is over {codec.MAX_FILE_BYTES:,} bytes; shorten them"
+        )
+    return files | dict(act.files)
+
+
+def build_commit(
+    workspace: Workspace, caller: Caller, store: Store, parents: Sequence[str], act: Act
+) -> str:
+    # The user store serves every project, so one project's commit would mean nothing there.
+    code = workspace.checkout.head()[0] if store.name != "user" else None
+    files = _files(workspace, store, parents[0] if parents else None, act)
+    # `sync` shows a person the commits that have no version, since those may hold private words.
+    act = replace(act, trailers={**act.trailers, "Via": caller.via or "", "Version": __version__})
+    message = format_message(act, actor=caller.actor, code=act.code or code)
+    return store.write_commit(parents, files, signature(workspace, caller), message)
+
+
+def join(
+    workspace: Workspace, caller: Caller, store: Store, ours: str, theirs: str, title: str
+) -> tuple[str, Merge]:
+    """A commit that holds both: one of them if it already does, else a merge."""
+    for older, newer in ((theirs, ours), (ours, theirs)):
+        if history.is_ancestor(store.git, older, newer):
+            return newer, Merge()
+    merged = merge.merge(store, ours, theirs)
+    return build_commit(
+        workspace, caller, store, [ours, theirs], merge.as_act(merged, title)
+    ), merged

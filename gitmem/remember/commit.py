@@ -1,0 +1,173 @@
+"""The one way to commit: check a plan, write it, and only then say that it is done."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall import private_words
+from gitmem.recall.events import revisions
+from gitmem.records import violations
+from gitmem.records.errors import InvalidInput, Refused, StoreError
+from gitmem.records.layout import POLICY_PATH
+from gitmem.records.plan import Act
+from gitmem.records.policy import Policy, parse_policy
+from gitmem.records.record import Entry, StoreName
+from gitmem.records.secrets.scan import refuse_secret
+from gitmem.records.text import tidy
+from gitmem.records.violations import Author, Fault
+from gitmem.remember import privacy
+from gitmem.remember.build import World, build_commit
+from gitmem.remember.eval_cases import with_cases
+from gitmem.remember.proposals import propose
+from gitmem.store import history, packing, signing, timeouts
+from gitmem.store.store import Store
+
+
+def lockout_warnings(store: Store, before: Policy, act: Act, commit: str) -> tuple[str, ...]:
+    """The first list must hold its author's key. A later one need not, since keys are replaced."""
+    signers: tuple[str, ...] = ()
+    with suppress(InvalidInput):
+        signers = parse_policy(act.files.get(POLICY_PATH) or b"").people_signers
+    if signers in ((), before.people_signers) or signing.is_signed_by(store.git, commit, signers):
+        return ()
+    if not before.people_signers:
+        raise Refused(
+            "git does not sign your commits with any of these keys, so you could never change "
+            "the policy again; set commit.gpgsign and user.signingkey, and list that key too"
+        )
+    return (
+        "the key that you sign with is no longer listed, so you cannot change the policy or "
+        "undo this until git signs with one that is",
+    )
+
+
+MAX_REASON = 10_000
+
+
+@dataclass(frozen=True)
+class Written:
+    """`commit` is None where there was nothing to do. With `proposal`, it is on that branch."""
+
+    act: Act | None = None
+    commit: str | None = None
+    proposal: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    def action(self, done: str) -> str:
+        return "proposed" if self.proposal else done if self.commit else "unchanged"
+
+
+def parse_reason(reason: str | None, *, required: bool = False) -> str:
+    text = tidy(reason or "")
+    if required and not text:
+        raise InvalidInput("a reason is needed; say why, for whoever reads the log later")
+    if len(text) > MAX_REASON:
+        raise InvalidInput(f"the reason is over {MAX_REASON:,} characters; shorten it")
+    refuse_secret(text, "the reason")
+    return text
+
+
+def store_of(entry: Entry) -> StoreName:
+    if entry.store == "reference":
+        raise Refused(f"{entry.id} is a section of the project's docs; edit that file instead")
+    return entry.store
+
+
+def faults_of(workspace: Workspace, store: StoreName, act: Act, author: Author) -> Iterator[Fault]:
+    world = World(workspace, act.records, store)
+    for record in act.records:
+        old = workspace.catalog.in_store(store, record.id)
+        yield from violations.faults(
+            old.record if old else None, record, author, workspace.policy, world
+        )
+    if POLICY_PATH in act.files and not author.is_person:
+        yield violations.needing_person("", "change the policy", author)
+
+
+def _needs_review(workspace: Workspace, caller: Caller, store: StoreName, act: Act) -> Fault | None:
+    """Raises for a fault that no approval could mend."""
+    found = list(faults_of(workspace, store, act, Author(caller.is_person, op=act.op)))
+    if fault := next((fault for fault in found if not fault.needs_person), None):
+        raise Refused(str(fault))
+    suggested = Fault("", "carry out a suggestion", "", needs_person=True) if act.suggests else None
+    return found[0] if found else suggested
+
+
+def _require_signature(workspace: Workspace, store: Store, act: Act, commit: str) -> None:
+    """Say so now, or every other clone would refuse the commit later."""
+    signers = workspace.policy.people_signers
+    if signers and store.name == "project":
+        unproven = Author(is_person=False, claims_person=True, op=act.op)
+        fault = next(
+            (f for f in faults_of(workspace, store.name, act, unproven) if f.needs_person), None
+        )
+        if fault and not signing.is_signed_by(store.git, commit, signers):
+            raise Refused(f"{fault.problem}; set git to sign commits with a key in people.signers")
+
+
+def _proposing(
+    workspace: Workspace, caller: Caller, store: Store, tip: str, act: Act, needs: Fault
+) -> Written:
+    what = needs.problem.removeprefix("an agent may not ")
+    name, commit, is_new = propose(workspace, caller, store, tip, act, what)
+    if not is_new:  # the caller should learn the ids that are waiting, not ones that never will
+        waiting = next(history.commits(store.git, "--no-walk", commit))
+        changed = sorted(
+            revisions(store, waiting), key=lambda r: r.id != waiting.message.trailers.get("Id")
+        )
+        act = replace(act, records=tuple(revision.after for revision in changed if revision.after))
+    return Written(act, commit, name)
+
+
+def commit_act(
+    workspace: Workspace, caller: Caller, name: StoreName, plan: Callable[[], Act | None]
+) -> Written:
+    """`plan` sees an index that is level with the branch, and runs again if the branch moves."""
+    store = workspace.stores[name]
+    store.create_repository()
+    if store.tip() is None:
+        start(workspace, caller, store)
+    written = Written()
+    private_files: dict[str, bytes] = {}
+
+    def build(tip: str | None) -> str | None:
+        nonlocal written, private_files
+        workspace.catch_up()
+        if workspace.policy_problem:
+            raise StoreError(workspace.policy_problem)
+        written = Written()
+        if tip is None or (act := plan()) is None:
+            return None
+        act, private_files = privacy.split(
+            workspace, caller, name, with_cases(workspace, name, act)
+        )
+        needs = _needs_review(workspace, caller, name, act)
+        if name == "project":
+            privacy.refuse_private_text(workspace, act)
+        if needs:
+            written = _proposing(workspace, caller, store, tip, act, needs)
+            return None
+        commit = build_commit(workspace, caller, store, [tip], act)
+        if caller.is_person:
+            _require_signature(workspace, store, act, commit)
+        warnings = lockout_warnings(store, workspace.policy, act, commit)
+        written = Written(act, commit, warnings=warnings)
+        return commit
+
+    if store.advance(build, "write") and not timeouts.is_hurried():
+        packing.pack_if_due(store)
+    if written.commit and private_files:
+        kept = Act(private_words.OP, title="Left out of a shared commit", files=private_files)
+        commit_act(workspace, caller, "private", lambda: kept)
+    return written
+
+
+def start(workspace: Workspace, caller: Caller, store: Store) -> str | None:
+    """Make a store's first commit, unless another process has."""
+    whose = "this project's memory" if store.name == "project" else f"the {store.name} store"
+    act = Act("init", title=f"Start {whose}")
+    return store.advance(
+        lambda tip: None if tip else build_commit(workspace, caller, store, [], act), "init"
+    )

@@ -1,0 +1,184 @@
+"""People give their decisions through an agent. The proof is their own prompt, as a hook saw it."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from gitmem.index.request import Caller
+from gitmem.index.terms import terms
+from gitmem.index.workspace import Workspace
+from gitmem.recall.prompts import intent
+from gitmem.recall.receipts import conversation_of
+from gitmem.records.actor import person
+from gitmem.records.dates import format_time
+from gitmem.records.errors import Refused
+from gitmem.records.kinds import has_guard
+from gitmem.records.record import Record
+from gitmem.records.rights import is_guarded, is_protected
+from gitmem.records.sharing import quotation
+from gitmem.records.text import folded, one_line, tidy
+from gitmem.remember import sameness
+
+_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s)|[。！？]|$)", re.MULTILINE)
+_GENERIC = "decision rule hold freeze memory earlier old previous one said about"
+_REFUSES = re.compile(
+    r"(?i)(?:please )?(?:don't|do not|never) (?:drop|retire|reopen|remove|change|forget)"
+)
+_MOSTLY = 0.66
+_LEAST_COSINE = 0.45
+_LEAST_SHARED = 0.34
+_LENGTH = 600
+_OTHERWISE = "or leave the quote out to record this as your own"
+
+
+@dataclass(frozen=True)
+class Dictated:
+    """Who the act belongs to, and its reason with the quote in it."""
+
+    caller: Caller
+    why: str | None
+    quote: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user must have said, `since` when. `objection` says how a passage falls short, and
+    `opener` is an instruction that raised the question, and so cannot also answer it."""
+
+    objection: Callable[[str], str | None]
+    about: tuple[Record, ...]
+    since: str = ""
+    opener: str | None = None
+
+
+def _whole_sentences(quote: str, prompt: str) -> str | None:
+    """A quote is widened to its sentences, so that a "not" just outside it is not lost."""
+    wanted = folded(quote) if quote.isascii() else folded(quote).strip()
+    sentences = _SENTENCE.findall(prompt) if wanted.strip() and wanted in folded(prompt) else []
+    end = next(
+        (n for n in range(1, len(sentences) + 1) if wanted in folded(" ".join(sentences[:n]))), 0
+    )
+    for start in reversed(range(end)):
+        if wanted in folded(passage := " ".join(sentences[start:end])):
+            return passage
+    return None
+
+
+def _heard(workspace: Workspace, caller: Caller, quote: str, reading: Reading) -> str:
+    conversation = conversation_of(workspace, caller)
+    said = workspace.ledger.conversations.prompts(conversation.session) if conversation else []
+    if not said:
+        raise Refused(
+            "no prompt hook has seen this conversation, so the quote cannot be checked; "
+            f"a person can run `gitmem doctor`, {_OTHERWISE}"
+        )
+    said = [prompt for prompt in said if prompt.time >= reading.since]
+    if reading.opener:
+        opener = folded(reading.opener)
+        said = said[next((n for n, p in enumerate(said, 1) if opener in folded(p.text)), 0) :]
+    found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
+    if not (passage := next(filter(None, found), None)):
+        raise Refused(f"the user has not written that here; copy their words exactly, {_OTHERWISE}")
+    return passage
+
+
+def _bears_on(workspace: Workspace, passage: str, text: str) -> bool:
+    said, meant = set(terms(passage, is_query=True)), set(terms(text, is_query=True))
+    if len(said & meant) >= _LEAST_SHARED * min(len(said), len(meant)) > 0:
+        return True
+    embed = workspace.embedding_for(passage)
+    return embed is not None and float(embed([passage])[0] @ embed([text])[0]) >= _LEAST_COSINE
+
+
+def _is_about(things: Iterable[str], record: Record) -> bool:
+    """Whether one of these phrases names the memory, and little else."""
+    own = set(terms(f"{record.text} {record.topic or ''} {record.extra.get('release', '')}"))
+    for thing in things:
+        words = set(terms(thing, is_query=True)) - set(terms(_GENERIC))
+        if record.id in thing or (words and len(words & own) >= _MOSTLY * len(words)):
+            return True
+    return False
+
+
+def _relations(workspace: Workspace, passage: str, text: str) -> set[str]:
+    wordings = [passage, *intent.instructions(passage)]
+    return {
+        v.relation for v in sameness.compare(text, wordings, *workspace.judging_models(passage))
+    }
+
+
+def upholding(workspace: Workspace, record: Record, replaces: Sequence[Record] = ()) -> Reading:
+    """The words say what this memory says, and it is about each that it `replaces`."""
+
+    def objection(passage: str) -> str | None:
+        if record.id not in passage and not _bears_on(workspace, passage, record.text):
+            return "are about something else"
+        relations = _relations(workspace, passage, record.text)
+        if "same" not in relations and (
+            "conflict" in relations or _is_about(intent.ended(passage), record)
+        ):
+            return "say otherwise"
+        for old in filter(is_protected, replaces):
+            is_rival = old.kind != "hold" and _bears_on(workspace, record.text, old.text)
+            if not (is_rival or _is_about(intent.ended(passage), old)):
+                return f"do not bear on {old.id}, which this would replace"
+        return None
+
+    return Reading(objection, (record, *replaces))
+
+
+def ending(workspace: Workspace, record: Record) -> Reading:
+    def objection(passage: str) -> str | None:
+        relations = _relations(workspace, passage, record.text)
+        # Against a ban, "don't lift it" and "it stays" can both read as a conflict.
+        contradicts = record.kind != "hold" and "conflict" in relations
+        contradicts &= not (
+            _REFUSES.match(passage) or intent.ends_another_thing(passage, record.text)
+        )
+        return None if contradicts or _is_about(intent.ended(passage), record) else "do not end it"
+
+    return Reading(objection, (record,), format_time(record.created))
+
+
+def prolonging(record: Record) -> Reading:
+    def objection(passage: str) -> str | None:
+        return None if _is_about(intent.prolonged(passage), record) else "do not renew it"
+
+    return Reading(objection, (record,), format_time(record.created))
+
+
+def choosing(friction: Record, winner: Record, loser: Record) -> Reading:
+    """The words name what only the winner says, and are not those that opened the friction."""
+    won, lost = set(terms(winner.text)), set(terms(intent.affirmed(loser.text)))
+
+    def objection(passage: str) -> str | None:
+        said = set(terms(intent.affirmed(passage)))
+        takes_its_side = winner.id in passage or (
+            said & (set(terms(intent.affirmed(winner.text))) - lost) and not said & (lost - won)
+        )
+        return None if takes_its_side else f"do not choose {winner.id}"
+
+    opener = winner.text if winner.extra.get("candidate") else None
+    return Reading(objection, (friction, winner, loser), format_time(friction.created), opener)
+
+
+def dictated(
+    workspace: Workspace, caller: Caller, quote: str | None, why: str | None, reading: Reading
+) -> Dictated:
+    """A constitutional or pinned memory still needs a person's own approval, and only a decision, a
+    hold or a friction can be dictated. Elsewhere the quote is only evidence."""
+    if not (quote := tidy(quote or "")) or caller.is_person:
+        return Dictated(caller, why)
+    passage = _heard(workspace, caller, quote, reading)
+    is_open = intent.is_small_talk(passage) or intent.is_unsettled(passage)
+    if objection := "decide nothing" if is_open else reading.objection(passage):
+        raise Refused(f"the quoted words {objection}; quote those that say this, {_OTHERWISE}")
+    # The rest of the sentence was needed to judge it, but may be nobody else's business.
+    quote = one_line(quote, _LENGTH)
+    reason = f"{why or ''}\n\n{quotation(caller.actor, quote)}".strip()
+    first = reading.about[0]
+    is_decision = first.kind in ("decision", "friction", "hold") or first.status == "decided"
+    if not is_decision or any(is_guarded(record) or has_guard(record) for record in reading.about):
+        return Dictated(caller, reason, quote)
+    user = person(workspace.checkout.user[0])
+    return Dictated(replace(caller, actor=user, via=caller.actor), reason, quote)

@@ -1,0 +1,208 @@
+"""The eval cases on the branches, and how they are put to the memory."""
+
+import copy
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import date
+from typing import Any
+
+from gitmem.index.catalog import Catalog
+from gitmem.index.corpus import Corpus
+from gitmem.index.workspace import Workspace
+from gitmem.recall import gate, search
+from gitmem.recall.context import core
+from gitmem.recall.context.agent_files import HostFiles
+from gitmem.records import eval_case
+from gitmem.records.errors import InvalidInput
+from gitmem.records.eval_case import Case
+from gitmem.records.plan import Act
+from gitmem.records.record import STANDING, Entry, Record
+from gitmem.records.rights import is_protected
+from gitmem.records.text import folded
+from gitmem.store import history
+from gitmem.store.store import Store
+
+
+def files_in(store: Store, commit: str | None, folder: str) -> dict[str, bytes]:
+    top = history.entry_at(store.objects, commit, folder) if commit else None
+    found = history.changed_files(store.objects, None, top.oid) if top and top.is_folder else ()
+    oids = {f"{folder}/{path}": new.oid for path, _, new in found if new and new.is_file}
+    return dict(sorted(zip(oids, store.objects.read_blobs(list(oids.values())), strict=True)))
+
+
+def cases_in(store: Store, commit: str | None) -> Iterator[Case | tuple[str, str]]:
+    """A file that cannot be read comes as its path and its fault."""
+    for path, data in files_in(store, commit, eval_case.FOLDER).items():
+        if eval_case.is_case_path(path):
+            try:
+                yield eval_case.parse(data, path)
+            except InvalidInput as error:
+                yield path, str(error)
+
+
+def with_cases(workspace: Workspace, store: str, act: Act) -> Act:
+    """Each bad outcome and each new regression brings its case along, in the same commit."""
+    made = []
+    for record in act.records if act.op not in ("approve", "undo", "import") else ():
+        old = workspace.catalog.in_store(store, record.id)
+        if old and record.bad > old.record.bad:
+            made.append(eval_case.build(None, {"situation": record.failure, "withhold": record.id}))
+        elif not old and record.kind == "regression":
+            incident = str(record.extra.get("incident") or "")
+            named = workspace.catalog.in_store(store, incident)
+            situation = (named.record.failure or named.text) if named else incident or record.text
+            made.append(eval_case.build(None, {"situation": situation, "serve": record.id}))
+            act = act.including(replace(record, extra={**record.extra, "case": made[-1].name}))
+    return replace(act, files={**act.files, **{one.path: one.render() for one in made}})
+
+
+_PLACES = 5
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """`faults` say why it failed. `skipped` says why its command was not run."""
+
+    name: str
+    situation: str
+    faults: tuple[str, ...]
+    skipped: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"passed": self.passed}
+
+
+def phrase_faults(case: Case, text: str, what: str) -> list[str]:
+    def holds(phrase: str) -> bool:
+        return phrase.casefold() in text.casefold()
+
+    return [
+        *(f"{what} lacks {phrase!r}" for phrase in case.expect if not holds(phrase)),
+        *(f"{what} has {phrase!r}" for phrase in case.reject if holds(phrase)),
+    ]
+
+
+def latest_of(catalog: Catalog, id: str) -> list[Entry]:
+    """A case follows its memory through supersedes."""
+    entry = catalog.get(id)
+    return list(gate.successors(catalog, id)) or ([entry] if entry else [])
+
+
+class Examiner:
+    def __init__(self, workspace: Workspace, today: date) -> None:
+        self._workspace, self._catalog, self._today = workspace, workspace.catalog, today
+
+    @functools.cached_property
+    def _in_core(self) -> set[str]:
+        chosen = core.choose(self._workspace, self._today, HostFiles(None, None))
+        return {member.entry.id for member in chosen.members}
+
+    def _served(self, query: str) -> dict[str, str]:
+        """The text of each id."""
+        found = search.recall(
+            self._workspace, self._workspace.corpus, query, k=_PLACES, today=self._today
+        )
+        return {id: match.text for match in found.results for id in (match.id, *match.rewordings)}
+
+    def _not_served(self, id: str, served: Iterable[str]) -> Iterator[str]:
+        latest = latest_of(self._catalog, id)
+        if not latest:
+            yield f"{id} must be served, but there is no such memory"
+        for entry in latest:
+            # What ran out by the policy's own rule is no longer asked for.
+            is_excused = entry.record.lapsed or entry.record.is_expired(self._today)
+            # A regression's own case ends with it.
+            is_excused = is_excused or (
+                entry.record.kind == "regression" and entry.record.status == "retired"
+            )
+            if not (is_excused or entry.id in served or entry.id in self._in_core):
+                cause = (
+                    gate.verdict(self._catalog, entry, self._today) or f"not in the top {_PLACES}"
+                )
+                yield f"{entry.id} must be served, but it is {cause}"
+
+    def _not_withheld(self, id: str, served: dict[str, str]) -> Iterator[str]:
+        """Also asked in its own words, which is when it is likeliest to come back."""
+        if (entry := self._catalog.get(id)) is None:
+            return
+        record = entry.record
+        is_cleared = record.bad and not record.failure
+        if is_cleared or (record.failure and record.status in STANDING and is_protected(record)):
+            return
+        served = served | self._served(record.text)
+        for other, text in served.items():
+            twin = self._catalog.get(other)
+            is_meant = twin and id in twin.record.distinct
+            if other == id or (folded(text) == folded(record.text) and not is_meant):
+                yield f"{id} must be withheld, but it is served" + f" again as {other}" * (
+                    other != id
+                )
+        for successor in gate.successors(self._catalog, id):
+            if successor.record.status in STANDING:
+                yield from self._not_served(successor.id, served)
+
+    def faults(self, case: Case) -> list[str]:
+        served = self._served(case.situation) if case.serve or case.withhold else {}
+        found = [fault for id in case.serve for fault in self._not_served(id, served)]
+        found += [fault for id in case.withhold for fault in self._not_withheld(id, served)]
+        if not case.command:
+            texts = [entry.text for id in case.serve for entry in latest_of(self._catalog, id)]
+            found += phrase_faults(case, "\n".join(texts or served.values()), "what is served")
+        return found
+
+
+def _scratch(workspace: Workspace) -> Workspace:
+    trial = copy.copy(workspace)
+    trial.catalog = workspace.catalog.scratch_copy()
+    trial.corpus = Corpus(trial.catalog)
+    return trial
+
+
+def with_records(workspace: Workspace, store: str, records: Sequence[Record]) -> Workspace:
+    """The workspace as it would be, on a scratch index."""
+    trial = _scratch(workspace)
+    for record in records:
+        old = workspace.catalog.in_store(store, record.id)
+        trial.catalog.put_file(store, old.path if old else f"{record.id}.md", record)
+    return trial
+
+
+def concerning(catalog: Catalog, cases: Iterable[Case], ids: set[str]) -> list[Case]:
+    def about(case: Case) -> set[str]:
+        named = (*case.serve, *case.withhold)
+        return {*named, *(entry.id for id in named for entry in latest_of(catalog, id))}
+
+    return [case for case in cases if about(case) & ids]
+
+
+def readable(store: Store) -> list[Case]:
+    return [case for case in cases_in(store, store.tip()) if isinstance(case, Case)]
+
+
+def broken_by(
+    workspace: Workspace,
+    store: Store,
+    records: Sequence[Record],
+    today: date,
+    *,
+    thorough: bool = False,
+) -> list[CaseResult]:
+    """The cases that pass now, and would not. Unless `thorough`, only those about these records."""
+    cases = readable(store)
+    if not thorough:
+        cases = concerning(workspace.catalog, cases, {record.id for record in records})
+    if not cases:
+        return []
+    after = Examiner(with_records(workspace, store.name, records), today)
+    failing = [(case, faults) for case in cases if (faults := after.faults(case))]
+    before = Examiner(workspace, today)
+    return [
+        CaseResult(c.name, c.situation, tuple(faults))
+        for c, faults in failing
+        if not before.faults(c)
+    ]

@@ -1,0 +1,248 @@
+"""Compare a text with what is stored, link its rewordings, and open frictions with its rivals."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from gitmem.index.corpus import Mask, Scores
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall import gate
+from gitmem.recall.gate import are_apart, group_of, scopes_differ
+from gitmem.recall.rank import precedence
+from gitmem.recall.relevance import score_keywords
+from gitmem.records import kinds
+from gitmem.records.lifecycle import failure_note, tells_of_trouble
+from gitmem.records.record import Entry, Record
+from gitmem.remember import frictions, sameness
+from gitmem.remember.sameness import Verdict
+
+_CANDIDATES = 10
+# Failed and firm memories get places of their own, since missing one of those costs the most.
+_RESERVED = 3
+_LEAST_COSINE = 0.35
+_LEAST_COVERAGE = 0.3
+_ORDER = ("same", "conflict", "similar", "related", "unrelated")
+_RELATED_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Neighbour(Entry):
+    """A stored memory that a text repeats, contradicts or is near to. `reason` says how."""
+
+    relation: Literal["duplicate", "conflict", "related"]
+    similarity: float
+    reason: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "text": self.text,
+            "relation": self.relation,
+            "reason": self.reason,
+            "similarity": self.similarity,
+            "status": self.record.status,
+        }
+
+
+@dataclass(frozen=True)
+class Judged:
+    entry: Entry
+    verdict: Verdict
+
+    @property
+    def is_duplicate(self) -> bool:
+        return self.verdict.relation in ("same", "similar")
+
+    @property
+    def is_conflict(self) -> bool:
+        return self.verdict.relation == "conflict"
+
+
+def warm_up(workspace: Workspace, text: str) -> None:
+    """Do the slow part before the writers' lock is taken."""
+    if embed := workspace.embedding_for(text):
+        embed([text])
+        workspace.embed_everything()
+
+
+def _closeness(workspace: Workspace, text: str, least_cosine: float) -> Scores:
+    """Zero or more for the documents that are near enough to be judged."""
+    corpus, embed = workspace.corpus, workspace.embedding_for(text)
+    if embed is None:
+        return score_keywords(corpus, text).coverage - _LEAST_COVERAGE
+    corpus.embed_more(workspace.vectors, workspace.progress)
+    cosines = corpus.cosines(embed([text])[0])
+    return workspace.vectors.embedder.calibrated(cosines) - least_cosine
+
+
+def _closest(closeness: Scores, among: Mask, count: int) -> list[int]:
+    rows = np.flatnonzero(among)
+    if len(rows) > count:
+        rows = rows[closeness[rows] >= np.partition(closeness[rows], -count)[-count]]
+    return list(rows[np.argsort(-closeness[rows], kind="stable")][:count])
+
+
+def near(
+    workspace: Workspace,
+    record: Record,
+    *,
+    least_cosine: float = _LEAST_COSINE,
+    most: int = _CANDIDATES,
+) -> list[Entry]:
+    """The candidates for the judge, the nearest first."""
+    corpus, catalog = workspace.corpus, workspace.catalog
+    with catalog.steady():
+        corpus.refresh()
+        if not (statements := corpus.statements()).any():
+            return []
+        closeness = _closeness(workspace, record.text, least_cosine)
+        close = statements & (closeness >= 0)
+        rows = _closest(closeness, close, most)
+        for flag in ("failed", "firm"):
+            rows += _closest(closeness, close & corpus.rows[flag], _RESERVED)
+        found = corpus.entries(np.array(list(dict.fromkeys(rows)), np.intp))
+        found += catalog.with_text(record.text)
+        found += catalog.linking_to(kinds.subject_of(record), "measures")
+    return list({entry.id: entry for entry in found}.values())
+
+
+def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
+    """Fields can overrule the texts."""
+    if scopes_differ(record, other) and verdict.relation != "unrelated":
+        return Verdict("related", verdict.similarity, "for other files or moments")
+    if verdict.relation == "similar" and other.has_failed and tells_of_trouble(record, other):
+        return Verdict("related", verdict.similarity, "it reports the failure")
+    if by_fields := kinds.relation(record, other):
+        # An equal figure in other words may still add something, so it is kept.
+        relation = "similar" if by_fields[0] == "same" != verdict.relation else by_fields[0]
+        return Verdict(relation, verdict.similarity, by_fields[1])
+    return verdict
+
+
+def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list[Judged]:
+    """The weightiest relations first. Memories that no longer count for anything are left out."""
+    live = [
+        entry
+        for entry in others
+        if entry.id != record.id
+        and entry.record.kind != "prediction"
+        and not are_apart(record, entry.record)
+        and (entry.record.has_failed or entry.record.status not in ("superseded", "retired"))
+    ]
+    if not live:
+        return []
+    texts = [entry.text for entry in live]
+    verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
+    judged = [
+        Judged(e, _in_context(record, e.record, v)) for e, v in zip(live, verdicts, strict=True)
+    ]
+    return sorted(judged, key=lambda j: (_ORDER.index(j.verdict.relation), -j.verdict.similarity))
+
+
+def find(workspace: Workspace, record: Record) -> list[Judged]:
+    if record.kind in ("note", "friction", "prediction"):
+        return []
+    return judge(workspace, record, near(workspace, record))
+
+
+def for_writer(judged: Sequence[Judged]) -> tuple[Neighbour, ...]:
+    """Every duplicate and conflict, and the nearest few of the rest."""
+    related = [j for j in judged if j.verdict.relation == "related"][:_RELATED_SHOWN]
+    return tuple(
+        Neighbour(
+            **vars(j.entry),
+            relation="duplicate" if j.is_duplicate else "conflict" if j.is_conflict else "related",
+            similarity=round(j.verdict.similarity, 3),
+            reason=j.verdict.reason,
+        )
+        for j in judged
+        if j.is_duplicate or j.is_conflict or j in related
+    )
+
+
+_MOST_LINKS = 3
+# Each one costs a person's attention.
+_MOST_FRICTIONS = 3
+
+
+def _ids(entries: Sequence[Entry]) -> set[str]:
+    return {entry.id for entry in entries}
+
+
+def failure_repeated(workspace: Workspace, judged: Sequence[Judged]) -> Record | None:
+    """The failed memory that this text says again, if there is one."""
+    groups = (group_of(workspace.catalog, j.entry) for j in judged if j.is_duplicate)
+    return next(filter(None, map(gate.failed_member, groups)), None)
+
+
+def failure_warning(failed: Record) -> str:
+    return f"this repeats {failed.id}, which {failure_note(failed)}"
+
+
+def _in_dispute(workspace: Workspace, one: Collection[str], other: Collection[str]) -> bool:
+    """A friction between two groups, open or dismissed, has put the matter already."""
+    known = (f.record for id in one for f in workspace.catalog.linking_to(id, "about"))
+    return any(set(friction.about) & set(other) - set(one) for friction in known)
+
+
+def linked(
+    workspace: Workspace, caller: Caller, record: Record, judged: Sequence[Judged]
+) -> list[Record]:
+    """The record with its links, followed by the frictions that it opens."""
+    catalog = workspace.catalog
+    groups = {
+        j.entry.id: group_of(catalog, j.entry) for j in judged if j.is_duplicate or j.is_conflict
+    }
+    rivals = [j for j in judged if j.is_conflict]
+    # A contradiction of one member outweighs a likeness to another. Failure outweighs both.
+    opposed = {id for j in rivals for id in _ids(groups[j.entry.id])}
+    stored, own = catalog.get(record.id), {record.id}
+    links: list[str] = []
+    duplicates = [j.entry for j in judged if j.is_duplicate]
+    for entry in sorted(duplicates, key=lambda e: not gate.failed_member(groups[e.id])):
+        members = _ids(groups[entry.id])
+        clashes = entry.id in opposed or _in_dispute(workspace, own, members)
+        if len(links) < _MOST_LINKS and (entry.record.has_failed or not clashes):
+            links.append(entry.id)
+            own |= members
+    ours = [*(group_of(catalog, stored) if stored else [Entry(record, "project", "")])]
+    ours += [member for id in links for member in groups[id]]
+    opened: list[Record] = []
+    if not any(gate.failed_member(groups[id]) for id in links):
+        for rival in sorted(rivals, key=lambda j: precedence(j.entry.record), reverse=True):
+            group = groups[rival.entry.id]
+            withheld = gate.reason_to_withhold(
+                catalog, rival.entry.record, caller.now.date(), gate.failed_member(group)
+            )
+            is_new = not _in_dispute(workspace, own, _ids(group)) and not any(
+                _ids(group).intersection(f.about) for f in opened
+            )
+            id = frictions.conflict_id(group, ours)
+            if is_new and not (withheld or catalog.get(id)) and len(opened) < _MOST_FRICTIONS:
+                sides = rival.entry.record, record
+                opened.append(frictions.for_conflict(caller, id, *sides, rival.verdict.reason))
+    return [replace(record, similar=tuple(links)), *opened]
+
+
+def unlinked(workspace: Workspace, record: Record, ids: Collection[str]) -> list[Record]:
+    """The record and these others, with the links and frictions between them gone."""
+    own = replace(record, similar=tuple(id for id in record.similar if id not in ids))
+    others = [
+        replace(entry.record, similar=tuple(id for id in entry.record.similar if id != record.id))
+        for entry in workspace.catalog.linking_to(record.id, "similar")
+        if entry.id in ids
+    ]
+    disputes = (entry.record for entry in frictions.open_about(workspace, record.id))
+    return [own, *others, *(frictions.closed(f) for f in disputes if set(f.about) & set(ids))]
+
+
+def attached_to(workspace: Workspace, record: Record) -> set[str]:
+    """The memories that it is linked to, or in open dispute with."""
+    incoming = _ids(workspace.catalog.linking_to(record.id, "similar"))
+    sides = {
+        id for entry in frictions.open_about(workspace, record.id) for id in entry.record.about
+    }
+    return {*record.similar, *incoming, *sides} - {record.id}

@@ -1,0 +1,171 @@
+"""The last step before a commit that can leave the machine: take out what nobody chose to share.
+
+Either can hold anything: an address, a customer's data, a remark about a colleague.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from gitmem.index.ledger.conversations import Conversation
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall.private_words import Words
+from gitmem.recall.receipts import conversation_of
+from gitmem.records.actor import GITMEM
+from gitmem.records.errors import Refused, StoreError
+from gitmem.records.layout import new_id
+from gitmem.records.plan import Act
+from gitmem.records.record import Record, StoreName
+from gitmem.records.secrets.scan import field_lines
+from gitmem.records.sharing import (
+    WORDS,
+    possible_secret_in,
+    quotations_in,
+    shared_reason,
+    shared_record,
+)
+from gitmem.records.text import folded
+
+# A shorter match may be chance, or the agent's own words.
+_SHORTEST = 24
+_OUTPUT, _PROMPT = "(a command's output)", "(the user's words)"
+_MOST_PROMPTS = 20
+# An email address or a long number tells of somebody by itself.
+_PERSONAL = re.compile(
+    r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w(?![\w:])"
+    r"|(?<![\w.:/-])\d(?: ?\d){8,18}(?![\w.:/-]\w)"
+)
+
+
+def personal_details(text: str) -> list[str]:
+    return _PERSONAL.findall(text)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _conversation(workspace: Workspace, caller: Caller) -> Conversation | None:
+    """What a person types is their own choice, so only an agent's words are looked at."""
+    if caller.is_person and caller.via in (None, GITMEM):
+        return None
+    return conversation_of(workspace, replace(caller, actor=caller.via or caller.actor))
+
+
+def _output(workspace: Workspace, caller: Caller) -> str:
+    if caller.is_person and caller.via in (None, GITMEM):
+        return ""
+    conversation = _conversation(workspace, caller)
+    evidence = (one.evidence for one in workspace.ledger.suspicions.all())
+    return _one_line("\n".join([*evidence, *(conversation.outputs if conversation else ())]))
+
+
+def _without_stretches(text: str, output: str, own: str) -> str:
+    pieces = {output[at : at + _SHORTEST] for at in range(len(output) - _SHORTEST + 1)}
+    spans: list[list[int]] = []
+    for at in range(len(text) - _SHORTEST + 1):
+        if (piece := text[at : at + _SHORTEST]) in pieces and piece not in own:
+            if spans and at <= spans[-1][1]:
+                spans[-1][1] = at + _SHORTEST
+            else:
+                spans.append([at, at + _SHORTEST])
+    for start, end in reversed(spans):
+        text = f"{text[:start]} {_OUTPUT} {text[end:]}"
+    return text
+
+
+def without_output(workspace: Workspace, caller: Caller, text: str, own: str = "") -> str:
+    """What `own`, the memory's text, says too is shared already, and stays."""
+    if not (text and (output := _output(workspace, caller))):
+        return text
+    cleaned = _without_stretches(_one_line(text), output, own)
+    for detail in personal_details(cleaned):
+        if detail in output and detail not in own:
+            cleaned = cleaned.replace(detail, _OUTPUT)
+    return text if cleaned == _one_line(text) else _one_line(cleaned)
+
+
+def without_prompts(
+    workspace: Workspace, caller: Caller, text: str, own: str, quotes: Iterable[str] = ()
+) -> str:
+    """Whole prompts and quotes go. A reason that the agent took from one is its own choice."""
+    if not (text and (conversation := _conversation(workspace, caller))):
+        return text
+    prompts = workspace.ledger.conversations.prompts(conversation.session)[-_MOST_PROMPTS:]
+    for said in sorted({*quotes, *(prompt.text for prompt in prompts)}, key=len, reverse=True):
+        words = re.findall(r"\w+", said)
+        if (
+            _SHORTEST <= len(said) <= len(text) + _SHORTEST
+            and words
+            and folded(said) not in folded(own)
+        ):
+            text = re.sub(r"\W+".join(map(re.escape, words)), _PROMPT, text, flags=re.IGNORECASE)
+    return text
+
+
+def has_personal_output(workspace: Workspace, caller: Caller, texts: Sequence[str]) -> bool:
+    details = personal_details(_one_line("\n".join(texts)))
+    return bool(details) and any(map(_output(workspace, caller).__contains__, details))
+
+
+# A person has read what these bring in, or it was on the branch before.
+_CHOSEN = ("publish", "approve", "undo")
+_MOST_NAMED = 20
+
+
+def refuse_private_text(workspace: Workspace, act: Act) -> None:
+    """For the project store. A new memory would have gone to the private store, so this stops
+    the change of a shared one."""
+    for record in act.records if act.op not in _CHOSEN else ():
+        old = workspace.catalog.in_store("project", record.id)
+        if record.kind == "friction" and record.about:  # it only quotes what is shared
+            continue
+        if workspace.policy_slip and (old is None or old.text != record.text):
+            raise StoreError(workspace.policy_slip)
+        if act.op != "import" and (kind := possible_secret_in(record, old.record if old else None)):
+            raise Refused(
+                f"this may hold {kind}, and {record.id} is shared; use a placeholder such as "
+                "<secret>, or remember it on its own, which keeps it private"
+            )
+
+
+def doubt(workspace: Workspace, caller: Caller, record: Record) -> str | None:
+    """What a new memory may hold, that keeps it in the private store."""
+    if has_personal_output(workspace, caller, [record.text, *field_lines(record.extra)]):
+        return "personal details from a command's output"
+    return possible_secret_in(record)
+
+
+def shareable_reason(workspace: Workspace, caller: Caller, reason: str, own: str) -> str:
+    """`own` is the text of the memories that it is about."""
+    quotes = [line.partition(': "')[2] for line in quotations_in(reason)]
+    reason = without_prompts(workspace, caller, shared_reason(reason), own, quotes)
+    return without_output(workspace, caller, reason, own)
+
+
+def split(
+    workspace: Workspace, caller: Caller, store: StoreName, act: Act
+) -> tuple[Act, dict[str, bytes]]:
+    """The act as it may be shared, and the files that keep the rest in the private store."""
+    if store == "private":
+        return replace(act, reason=act.private_reason or act.reason), {}
+    # An export is imported as it is, and what is stored already is not this act's to change.
+    is_new = {r.id: not workspace.catalog.in_store(store, r.id) for r in act.records}
+    new = [r for r in act.records if is_new[r.id] and act.op not in ("import", "undo")]
+    quote = next((str(r.extra["quote"]) for r in new if r.extra.get("quote")), None)
+    words = Words(act.private_reason or act.reason, quote)
+    own = " ".join(record.text for record in act.records[:_MOST_NAMED])
+    # What a rule writes holds nothing from a conversation.
+    reason = (
+        shared_reason(act.reason)
+        if act.rule
+        else shareable_reason(workspace, caller, act.reason, own)
+    )
+    act = replace(act.including(*map(shared_record, new)), reason=reason)
+    if words == Words(act.reason):
+        return act, {}
+    about = act.records[0].id if act.records else "none"
+    name = f"{about}/{new_id()}"
+    act = replace(act, trailers={**act.trailers, "Words": name})
+    return act, {f"{WORDS}/{name}": words.render()}

@@ -1,0 +1,175 @@
+"""What an agent may not do alone becomes a branch that waits for a person."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.records import proposal_file
+from gitmem.records.errors import Refused, StoreError
+from gitmem.records.eval_case import is_case_path
+from gitmem.records.layout import slug
+from gitmem.records.plan import Act
+from gitmem.records.proposal_file import Ticket
+from gitmem.records.record import COUNTS, UNVOUCHED, Record
+from gitmem.records.rights import content_changes
+from gitmem.records.text import one_line
+from gitmem.remember import sameness
+from gitmem.remember.build import build_commit
+from gitmem.store import history
+from gitmem.store.store import Store
+
+PREFIX = "gitmem/review/"
+# A person's rolling pull request lives beside the proposals, but is not one.
+ROLLING = "from-"
+# Nor is the branch that carries several of them in one pull request.
+TOGETHER = "together-"
+
+# These differ each time that one and the same thing is proposed.
+_INCIDENTAL = frozenset(
+    {
+        "id",
+        "text",
+        "created",
+        "author",
+        "refresh",
+        "branch",
+        "work",
+        "similar",
+        "position",
+        "reviewed",
+        "failed",
+        "case",
+    }
+)
+_NAME_LENGTH = 32
+_WORDING_LENGTH = 2000
+
+
+def branches(store: Store) -> dict[str, str]:
+    """Each proposal's commit by name. A local branch hides a fetched one."""
+    if not store.tip():
+        return {}
+    refs = store.refs(f"refs/remotes/*/{PREFIX}**") | store.refs(f"refs/heads/{PREFIX}")
+    named = {ref.partition(PREFIX)[2]: oid for ref, oid in refs.items()}
+    return {
+        name: oid for name, oid in sorted(named.items()) if not name.startswith((ROLLING, TOGETHER))
+    }
+
+
+def ticket_at(store: Store, commit: str, name: str) -> Ticket | None:
+    data = store.read(commit, proposal_file.path_of(name))
+    return None if data is None else proposal_file.parse(data, proposal_file.path_of(name))
+
+
+def tickets(store: Store, tip: str) -> Iterator[tuple[Ticket, str | None]]:
+    """Each earlier proposal, with its commit while it is waiting."""
+    waiting = branches(store)
+    names = {name.removesuffix(".md") for name in store.names_in(tip, proposal_file.FOLDER)}
+    for name in sorted(names | waiting.keys()):
+        settled = ticket_at(store, tip, name) if name in names else None
+        if settled and settled.is_settled:
+            yield settled, None
+        elif name in waiting and (open_one := ticket_at(store, waiting[name], name)):
+            yield open_one, waiting[name]
+
+
+def is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
+    settled = ticket_at(store, tip, name)
+    return not settled.is_settled if settled else not history.is_ancestor(store.git, commit, tip)
+
+
+def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
+    for store in workspace.stores.values():
+        for name, commit in branches(store).items():
+            if is_waiting(store, store.tip() or "", name, commit):
+                yield store, name, commit
+
+
+def _essence(workspace: Workspace, store: Store, act: Act) -> tuple[str, str]:
+    """A hash of what the act changes but for its texts, and those texts."""
+    changes: list[object] = [
+        act.op,
+        *(
+            hashlib.sha256(d or b"").hexdigest()
+            for path, d in act.files.items()
+            if not is_case_path(path)
+        ),
+    ]
+    texts = []
+    for record in act.records:
+        old = workspace.catalog.in_store(store.name, record.id)
+        if old or not record.about:
+            names = content_changes(old.record, record) if old else record.to_json().keys()
+            values = record.to_json()
+            changes.append(
+                [old and old.id, {name: values.get(name) for name in sorted(names - _INCIDENTAL)}]
+            )
+            texts += [record.text] * ("text" in names)
+    wording = "\n".join(texts)
+    if len(wording) > _WORDING_LENGTH:
+        changes.append(wording)
+    return hashlib.sha256(json.dumps(changes).encode()).hexdigest()[:12], wording[:_WORDING_LENGTH]
+
+
+def _says_the_same(workspace: Workspace, wording: str, earlier: Ticket) -> bool:
+    if wording == earlier.wording or not (wording and earlier.wording):
+        return wording == earlier.wording
+    [verdict] = sameness.compare(wording, [earlier.wording], *workspace.judging_models(wording))
+    return verdict.relation == "same" or (
+        verdict.relation == "similar" and earlier.state == "declined"
+    )
+
+
+def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) -> Record:
+    """A proposal never touches the counts, so it still merges after they have moved."""
+    old = workspace.catalog.in_store(store.name, record.id)
+    if old:
+        record = replace(
+            record,
+            **{field: getattr(old.record, field) for field in (*COUNTS, "used", "last_shown")},
+        )
+    is_new_text = old is None or old.text != record.text
+    return replace(record, reviewed=name) if record.source in UNVOUCHED and is_new_text else record
+
+
+def propose(
+    workspace: Workspace, caller: Caller, store: Store, tip: str, act: Act, needs: str
+) -> tuple[str, str, bool]:
+    """The proposal's name and commit, and whether it is new."""
+    key, wording = (act.suggests, "") if act.suggests else _essence(workspace, store, act)
+    earlier = list(tickets(store, tip))
+    for other, commit in earlier:
+        if (
+            other.key == key
+            and (commit or other.state == "declined")
+            and _says_the_same(workspace, wording, other)
+        ):
+            if commit:
+                return other.name, commit, False
+            verdict = one_line(other.verdict, 300)
+            raise Refused(f"a person declined this as the proposal {other.name}: {verdict}")
+    # Every clone gives one suggestion one name, so settling it in one settles it in all.
+    mark = hashlib.sha256(
+        f"{key} {wording} {sum(other.key == key for other, _ in earlier)}".encode()
+    ).hexdigest()[:4]
+    # A suggestion's title already says what it does.
+    op = None if act.suggests else act.op
+    name = "-".join(filter(None, [op, slug(act.title or act.records[0].text, _NAME_LENGTH), mark]))
+    described = Ticket(
+        name, op=act.op, by=caller.actor, needs=needs, key=key, wording=wording, reason=act.reason
+    )
+    if act.suggests:
+        described = replace(described, rule=act.rule or "", on=caller.now.date().isoformat())
+    proposed = replace(
+        act,
+        records=tuple(_as_proposed(workspace, store, record, name) for record in act.records),
+        files={**act.files, proposal_file.path_of(name): proposal_file.render(described)},
+        trailers={**act.trailers, "Proposal": name},
+    )
+    commit = build_commit(workspace, caller, store, [tip], proposed)
+    if not store.objects.swap_if_at(f"refs/heads/{PREFIX}{name}", None, commit, "gitmem: propose"):
+        raise StoreError(f"the branch {PREFIX}{name} could not be created; try again")
+    return name, commit, True

@@ -1,0 +1,308 @@
+"""Write a memory: a new one, a repeat of one that is known, or a replacement."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall.why import events_of
+from gitmem.records import kinds, lifecycle
+from gitmem.records.errors import InvalidInput, Refused
+from gitmem.records.fields import parse_flag, with_fields
+from gitmem.records.plan import Act
+from gitmem.records.record import STANDING, STARTING_TRUST, Entry, Record, StoreName
+from gitmem.records.rights import is_guarded
+from gitmem.records.text import one_line
+from gitmem.remember import compare, drafts, frictions, neighbours, privacy, supersede
+from gitmem.remember.change import Change
+from gitmem.remember.commit import Written, parse_reason
+from gitmem.remember.dictation import dictated, upholding
+from gitmem.remember.neighbours import Judged, Neighbour
+
+# These say where a repeat came from, and add nothing to what it says.
+_ABOUT_THE_SAYING = ("source", "thread", "position", "created", "trust")
+
+
+def conversation_mark(name: str) -> str:
+    """A hash, since a session's id is nobody else's business."""
+    return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
+
+
+def conversation_trailer(caller: Caller, thread: str | None) -> dict[str, str]:
+    """With no session, a day stands for one."""
+    name = thread or caller.session or f"{caller.actor} {caller.now.date()}"
+    return {"Conversation": conversation_mark(name)}
+
+
+def adds_nothing(given: Mapping[str, Any], draft: Record, stored: Record) -> bool:
+    """Whether every field that the caller gave is one that the stored memory has."""
+    new, old = draft.fields(), stored.fields()
+    names = given.keys() - set(_ABOUT_THE_SAYING)
+    if draft.kind == "measurement":  # already compared, with units converted
+        names -= {"subject", "scope", "window", "value", "unit"}
+    # A cite's last part is only the commit at which it was made.
+    cites = [{cite.rsplit("-", 3)[0] for cite in record.cites} for record in (draft, stored)]
+    return cites[0] <= cites[1] and all(
+        new.get(name) == old.get(name) for name in names - {"cites"}
+    )
+
+
+def reinforcing(
+    workspace: Workspace, caller: Caller, draft: Record, stored: Record, reason: str
+) -> Act:
+    """Repeats are no evidence and no use, so they move neither trust nor `used`. Only a better
+    source, from someone else, does."""
+    trailer = conversation_trailer(caller, draft.thread)
+    heard = {e.conversation for e in events_of(workspace, {stored.id}) if e.op != "outcome"}
+    record = replace(
+        stored,
+        repeats=stored.repeats + 1,
+        conversations=stored.conversations + (trailer["Conversation"] not in heard),
+    )
+    confirms = caller.is_person and caller.actor != stored.author and stored.status in STANDING
+    if (
+        confirms
+        and STARTING_TRUST[draft.source] > STARTING_TRUST[stored.source]
+        and not is_guarded(stored)
+    ):
+        record = lifecycle.with_source(record, draft.source)
+    wording = "Said again." if draft.text == stored.text else f"Said again as: {draft.text}"
+    return Act(
+        "reinforce",
+        (record,),
+        f"{wording}\n\n{reason}".strip(),
+        one_line(stored.text),
+        trailers=trailer,
+    )
+
+
+@dataclass(frozen=True)
+class Remembered(Change):
+    """`action` is "created", "proposed", or "reinforced" where the memory `id` had said this."""
+
+    store: StoreName
+    neighbours: tuple[Neighbour, ...]
+    superseded: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "store": self.store,
+            "neighbours": [neighbour.to_json() for neighbour in self.neighbours],
+            "superseded": list(self.superseded),
+        }
+
+
+class _Writing:
+    """One call of `remember`. Its plans run under the writers' lock, and may run again.
+
+    A writer who was shown neighbours answers by giving the same text again with a flag. The memory
+    that the first call stored is then changed, not doubled.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        caller: Caller,
+        draft: Record,
+        given: Mapping[str, Any],
+        store: StoreName,
+        reason: str,
+    ) -> None:
+        self._workspace, self._caller, self._store = workspace, caller, store
+        self._draft, self._given, self._reason = draft, given, reason
+        self.judged: list[Judged] = []
+
+    def _act(self, op: str, records: Sequence[Record], fallback: str = "") -> Act:
+        trailer = conversation_trailer(self._caller, self._draft.thread)
+        return Act(op, tuple(records), self._reason or fallback, trailers=trailer)
+
+    def _reinforce(self, stored: Record) -> Act:
+        return reinforcing(self._workspace, self._caller, self._draft, stored, self._reason)
+
+    def _first_attempt(self, attached: str | None = None) -> Record | None:
+        """The standing memory with this very text, if it is linked to or disputes another."""
+        for entry in self._workspace.catalog.with_text(self._draft.text):
+            others = neighbours.attached_to(self._workspace, entry.record)
+            is_here = entry.store == self._store and entry.record.status in STANDING
+            if is_here and (attached in others if attached else others):
+                return entry.record
+        return None
+
+    def _can_absorb(self, judged: Judged) -> bool:
+        stored = judged.entry.record
+        if judged.verdict.relation != "same" or judged.entry.store != self._store:
+            return False
+        in_force = not stored.is_expired(self._caller.now.date())
+        return stored.has_failed or (in_force and adds_nothing(self._given, self._draft, stored))
+
+    def plainly(self) -> Act:
+        self.judged = neighbours.find(self._workspace, self._draft)
+        if same := next(filter(self._can_absorb, self.judged), None):
+            return self._reinforce(same.entry.record)
+        records = neighbours.linked(self._workspace, self._caller, self._draft, self.judged)
+        conflicts = " ".join(
+            f"Conflicts with {id}."
+            for friction in records[1:]
+            for id in friction.about
+            if id != self._draft.id
+        )
+        return self._act("remember", records, conflicts)
+
+    def same_as(self, id: str) -> Act:
+        stored = self._workspace.catalog.find(id).record
+        if stored.status not in STANDING and not stored.has_failed:
+            raise Refused(f"{id} is {stored.status}, so a repeat of it would not be served")
+        act = self._reinforce(stored)
+        first = self._first_attempt(id)
+        return act.including(lifecycle.retire(first)) if first else act
+
+    def distinct(self) -> Act:
+        first = self._first_attempt()
+        record = first or self._draft
+        judged = neighbours.find(self._workspace, record)
+        binding = [j for j in judged if not self._caller.is_person or j.verdict.relation == "same"]
+        if failed := neighbours.failure_repeated(self._workspace, binding):
+            raise Refused(
+                f"{neighbours.failure_warning(failed)}; "
+                "revalidate it, or correct it with --supersedes"
+            )
+        apart = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
+        apart |= neighbours.attached_to(self._workspace, record)
+        self.judged = [j for j in judged if j.entry.id not in apart]
+        record = replace(record, distinct=tuple(sorted({*record.distinct, *apart})))
+        reason = f"Is another thing than {', '.join(sorted(apart))}." if apart else ""
+        op = "distinguish" if first else "remember"
+        return self._act(op, neighbours.unlinked(self._workspace, record, apart), reason)
+
+    def superseding(self, ids: Sequence[str]) -> Act:
+        targets = [self._workspace.catalog.find(id) for id in ids]
+        record = self._draft
+        if (first := self._first_attempt(ids[0])) and first.id not in ids:
+            kept = {name: getattr(record, name) for name in ("kind", "tier", "status", "pinned")}
+            scope = {
+                name: getattr(first, name) or getattr(record, name)
+                for name in ("topic", "paths", "when")
+            }
+            record = with_fields(first, {**kept, **scope, **self._given})
+        records, self.judged = supersede.superseding(self._workspace, self._caller, record, targets)
+        return self._act("supersede", records, f"Replaces {', '.join(ids)}.")
+
+
+def _named(workspace: Workspace, ids: Sequence[str]) -> list[Entry]:
+    return list({entry.id: entry for entry in map(workspace.catalog.find, ids)}.values())
+
+
+def _home(
+    workspace: Workspace, draft: Record, asked: StoreName | None, named: Sequence[Entry]
+) -> StoreName:
+    name = supersede.common_store(asked, named)
+    if name != "project" or not workspace.policy.keeps_private(draft):
+        return name
+    if named:
+        raise Refused(
+            f"the policy keeps such a memory private, so it cannot change {named[0].id}; "
+            "remember it on its own, and a person can publish it"
+        )
+    return "private"
+
+
+def _kept_private(kind: str, named: Sequence[Entry]) -> str:
+    untouched = "".join(f", and the shared memory {entry.id} is unchanged" for entry in named[:1])
+    return (
+        f"this may hold {kind}, so it is in the private store{untouched}; "
+        "if it holds none, a person can share it with `gitmem publish`"
+    )
+
+
+def remember(
+    workspace: Workspace,
+    caller: Caller,
+    text: str,
+    fields: Mapping[str, object],
+    *,
+    supersedes: Sequence[str] = (),
+    same_as: str | None = None,
+    distinct: bool = False,
+    store: StoreName | None = None,
+    why: str | None = None,
+    quote: str | None = None,
+) -> Remembered:
+    if bool(supersedes) + (same_as is not None) + distinct > 1:
+        raise InvalidInput("give only one of supersedes, same-as and distinct")
+    given = drafts.checked_fields(workspace, caller, fields, is_new=True)
+    if given.get("private") is not None and parse_flag(given["private"]):
+        store = store or "private"
+    named = _named(workspace, supersedes if same_as is None else [same_as])
+    like = named[0].record if supersedes else None
+    draft = drafts.new_record(workspace, caller, text, given, like=like)
+    said = dictated(
+        workspace, caller, quote, why, upholding(workspace, draft, [e.record for e in named])
+    )
+    caller, reason = said.caller, parse_reason(said.why)
+    if said.quote:
+        given = given | {"quote": said.quote}
+        draft = drafts.new_record(workspace, caller, text, given, like=like)
+    name, warnings = _home(workspace, draft, store, named), []
+    if name == "private" and not (store or named):
+        warnings.append("the policy keeps this in the private store")
+    elif name == "project" and (kind := privacy.doubt(workspace, caller, draft)):
+        warnings.append(_kept_private(kind, named))
+        name, named = "private", []
+    draft = drafts.placed(workspace, draft, name)
+    if draft.kind != "note" and same_as is None:
+        neighbours.warm_up(workspace, draft.text)
+    writing = _Writing(workspace, caller, draft, given, name, reason)
+
+    def plan() -> Act:
+        if named:
+            ids = [entry.id for entry in named]
+            return writing.superseding(ids) if supersedes else writing.same_as(ids[0])
+        return writing.distinct() if distinct else writing.plainly()
+
+    written = frictions.commit_settling(workspace, caller, name, plan)
+    if written.act and not written.proposal and written.act.op != "reinforce":
+        compare.note_compared(workspace, written.act.records[:1])
+    return _result(workspace, caller, writing, written, name, warnings)
+
+
+def _result(
+    workspace: Workspace,
+    caller: Caller,
+    writing: _Writing,
+    written: Written,
+    name: StoreName,
+    about_its_store: Sequence[str],
+) -> Remembered:
+    assert written.act
+    record = written.act.records[0]
+    failed = record if record.has_failed else None
+    if record.similar and not written.proposal:
+        failed = failed or neighbours.failure_repeated(workspace, writing.judged)
+    warnings = [
+        f"not served: {neighbours.failure_warning(failed)}" if failed else "",
+        f"not served: it expired after {record.expires}" * record.is_expired(caller.now.date()),
+        *kinds.wanting(record),
+        *about_its_store,
+    ]
+    return Remembered(
+        id=record.id,
+        action=written.action("reinforced" if written.act.op == "reinforce" else "created"),
+        proposal=written.proposal,
+        commit=written.commit,
+        store=name,
+        neighbours=neighbours.for_writer(writing.judged),
+        superseded=record.supersedes
+        if written.act.op == "supersede" and not written.proposal
+        else (),
+        warnings=tuple(filter(None, warnings)),
+    )
+
+
+def known(
+    workspace: Workspace, caller: Caller, text: str, fields: Mapping[str, object]
+) -> tuple[Neighbour, ...]:
+    given = drafts.checked_fields(workspace, caller, fields, is_new=True)
+    draft = drafts.new_record(workspace, caller, text, given)
+    return neighbours.for_writer(neighbours.find(workspace, draft))

@@ -1,0 +1,65 @@
+"""A change that a rule thinks of, and that only a person can make."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.records.actor import GITMEM
+from gitmem.records.errors import Refused
+from gitmem.records.plan import Act
+from gitmem.records.record import Record, StoreName
+from gitmem.records.text import one_line
+from gitmem.remember import eval_cases
+from gitmem.remember.commit import commit_act
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """`subject` tells it from every other, in every clone. An `act` that may ask a model comes as
+    a function, and is worked out only if it is chosen."""
+
+    rule: str
+    subject: str
+    store: StoreName
+    ids: tuple[str, ...]
+    value: float
+    summary: str
+    act: Act | Callable[[], Act]
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(f"{self.rule} {self.subject}".encode()).hexdigest()[:12]
+
+
+def derived_id(*parts: str) -> str:
+    """Two clones that think of the same memory give it the same id."""
+    return "d" + hashlib.sha256("\0".join(parts).encode()).hexdigest()[:9]
+
+
+def as_rule(caller: Caller) -> Caller:
+    return Caller(GITMEM, caller.now)
+
+
+def suggest(workspace: Workspace, caller: Caller, suggestion: Suggestion) -> str | None:
+    """The proposal's name, or None if it was declined before or cannot lawfully be made."""
+    act = suggestion.act() if callable(suggestion.act) else suggestion.act
+    today = caller.now.date()
+    broken = eval_cases.broken_by(workspace, workspace.stores[suggestion.store], act.records, today)
+    warnings = [f"This would break the eval case {r.name}: {r.faults[0]}." for r in broken]
+    reason = "\n\n".join(
+        [act.reason, *warnings, f"Suggested on {today} by the rule {suggestion.rule}."]
+    )
+    act = replace(
+        act, reason=reason, rule=suggestion.rule, title=suggestion.summary, suggests=suggestion.key
+    )
+    try:
+        return commit_act(workspace, as_rule(caller), suggestion.store, lambda: act).proposal
+    except Refused:
+        return None
+
+
+def listed(records: Sequence[Record], most: int = 30) -> str:
+    lines = [f"- {record.id}: {one_line(record.text, 160)}" for record in records[:most]]
+    return "\n".join(lines + [f"- and {len(records) - most:,} more"] * (len(records) > most))

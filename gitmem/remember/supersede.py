@@ -1,0 +1,84 @@
+"""Supersede memories, with their rewordings, by a new one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall.gate import group_of, successors
+from gitmem.records import lifecycle
+from gitmem.records.errors import Refused
+from gitmem.records.lifecycle import is_exhausted
+from gitmem.records.record import Entry, Record, StoreName
+from gitmem.records.rights import is_protected
+from gitmem.remember import neighbours
+from gitmem.remember.commit import store_of
+from gitmem.remember.neighbours import Judged
+
+
+def common_store(asked: StoreName | None, entries: Sequence[Entry]) -> StoreName:
+    """An act is one commit, so all that it names must be in one store."""
+    name = asked or (store_of(entries[0]) if entries else "project")
+    for entry in entries:
+        if store_of(entry) != name:
+            raise Refused(
+                f"{entry.id} is in the {entry.store} store, and one act cannot also change the "
+                f"{name} store; deal with {entry.id} there, on its own"
+            )
+    return name
+
+
+def _refuse_if_unfit(workspace: Workspace, caller: Caller, record: Record, target: Entry) -> None:
+    if target.record.status == "superseded":
+        newest = next(successors(workspace.catalog, target.id), None)
+        fix = f" by {newest.id}; supersede that one instead" if newest else ""
+        raise Refused(f"{target.id} is already superseded{fix}")
+    if target.record.has_failed:
+        judged = neighbours.judge(workspace, replace(record, supersedes=(), distinct=()), [target])
+        # Once it has gone to a person, an agent cannot get round that by rewording it either.
+        is_barred = is_exhausted(target.record) and not caller.is_person
+        if any(j.verdict.relation == "same" or (is_barred and j.is_duplicate) for j in judged):
+            raise Refused(
+                f"this says the same as {target.id}, which failed; give a correction, or if it was "
+                f"right after all, run `gitmem revalidate {target.id}`"
+            )
+
+
+def superseding(
+    workspace: Workspace, caller: Caller, record: Record, targets: Sequence[Entry]
+) -> tuple[list[Record], list[Judged]]:
+    """The successor, what it replaces and any new frictions; and its remaining neighbours.
+
+    Rewordings go with their target, or the next one would be served in its place.
+    """
+    replaced = {target.id: target.record for target in targets}
+    behind: set[str] = set()
+    for target in targets:
+        _refuse_if_unfit(workspace, caller, record, target)
+        for member in group_of(workspace.catalog, target):
+            behind.add(member.id)
+            is_live = member.record.status not in ("superseded", "retired")
+            may = caller.is_person or not is_protected(member.record)
+            if is_live and may and member.store == target.store and member.id != record.id:
+                replaced.setdefault(member.id, member.record)
+    successor = replace(record, supersedes=(*record.supersedes, *replaced))
+    judged = [j for j in neighbours.find(workspace, successor) if j.entry.id not in behind]
+    # A second correction may well resemble the first failure. Only its very words bring it back.
+    revived = [
+        j.entry.record for j in judged if j.verdict.relation == "same" and j.entry.record.has_failed
+    ]
+    if revived and not caller.is_person:
+        raise Refused(
+            f"{neighbours.failure_warning(revived[0])}; only a person can bring that back"
+        )
+    # A person may say that what once failed is true again.
+    successor = replace(successor, distinct=(*successor.distinct, *(old.id for old in revived)))
+    usable = [j for j in judged if not j.entry.record.has_failed]
+    successor, *opened = neighbours.linked(workspace, caller, successor, usable)
+    ended = [
+        replace(
+            lifecycle.supersede(old), similar=tuple(id for id in old.similar if id != record.id)
+        )
+        for old in replaced.values()
+    ]
+    return [successor, *ended, *opened], judged

@@ -1,5 +1,0 @@
-"""Judges whether two texts say the same thing, contradict each other, or neither."""
-
-from gitmem.sameness.judge import Relation, Verdict, compare
-
-__all__ = ["Relation", "Verdict", "compare"]

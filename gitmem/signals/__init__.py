@@ -1,1 +1,0 @@
-"""What a prompt, a command or an error says. Pure functions of text."""

@@ -1,0 +1,73 @@
+"""The folders that gitmem writes to, and what to say when their disk is full or read-only."""
+
+import errno
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from gitmem.records.errors import StoreError
+
+
+def user_store_folder() -> Path:
+    default = platformdirs.user_data_path("gitmem", appauthor=False) / "user.git"
+    return Path(os.environ.get("GITMEM_USER_STORE") or default).absolute()
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("gitmem", appauthor=False)
+
+
+def model_folder() -> Path:
+    # Not fastembed's default, the temp folder, which is emptied at a reboot.
+    return Path(os.environ.get("GITMEM_MODEL_DIR") or cache_folder() / "models").absolute()
+
+
+def hub_cache(models: Path, name: str) -> Path:
+    """Where the hub's client keeps one model's files."""
+    return models / f"models--{name.replace('/', '--')}"
+
+
+def shipped(name: str) -> Path:
+    """`templates` or `hooks`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def settings_file() -> Path:
+    default = platformdirs.user_config_path("gitmem", appauthor=False) / "settings.toml"
+    return Path(os.environ.get("GITMEM_SETTINGS") or default)
+
+
+IS_FULL = "the disk is full; free some space, then try again"
+
+_IN_A_SANDBOX = "in an agent's sandbox, use gitmem's MCP tools, which can write"
+# With less, a command could fail halfway, or take the room that a commit needs.
+_LEAST_FREE_BYTES = 2_000_000
+_NO_ROOM = ("No space left", "Out of diskspace", "quota exceeded")
+
+
+def has_room(folder: Path) -> bool:
+    with suppress(OSError):
+        total, _, free = shutil.disk_usage(folder)
+        return free >= _LEAST_FREE_BYTES or not total  # some mounts report no size at all
+    return True
+
+
+def cannot_write(place: object, error: OSError) -> StoreError:
+    is_barred = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+    cause = IS_FULL if error.errno == errno.ENOSPC else error.strerror or error
+    return StoreError(f"cannot write to {place}: {cause}" + f"; {_IN_A_SANDBOX}" * is_barred)
+
+
+def fault_behind(said: str, folder: Path) -> str | None:
+    """For a git that failed in `folder`. It words these in many ways, and may omit the cause."""
+    if "remote:" in said:
+        return None
+    if "Read-only file system" in said:
+        return f"cannot write to {folder}: Read-only file system; {_IN_A_SANDBOX}"
+    if any(sign in said for sign in _NO_ROOM) or ("write" in said and not has_room(folder)):
+        return IS_FULL
+    return None

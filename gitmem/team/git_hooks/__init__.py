@@ -1,0 +1,1 @@
+"""Install gitmem's git hooks beside those of other tools."""

@@ -1,0 +1,95 @@
+"""Find the guards of every project that an act touches, and hold a commit of code against them."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from gitmem.index.workspace import Workspace
+from gitmem.recall.context import guards, scopes
+from gitmem.records.errors import GitmemError
+from gitmem.records.record import Record
+from gitmem.store.checkout import Checkout, enclosing, has_memory, other_projects
+from gitmem.team.check_rules import Violation
+from gitmem.team.sync.run import find_teams_memory
+
+# The hook script reads this, to save starting Python where there is nothing to enforce.
+_UNGUARDED = "unguarded"
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """One project's guards. It is `elsewhere` if gitmem's commands here do not reach its memory."""
+
+    workspace: Workspace
+    records: list[Record]
+    elsewhere: Path | None = None
+
+    def against(self, command: str, changes: Mapping[Path, int | None]) -> list[guards.Blocked]:
+        checkout = self.workspace.checkout
+        inside = {
+            path: lines
+            for file, lines in changes.items()
+            if (path := scopes.relative(str(file), checkout.start, checkout.work_tree))
+        }
+        found = guards.against(self.records, command, inside)
+        return [replace(blocked, elsewhere=self.elsewhere) for blocked in found]
+
+
+@contextmanager
+def in_force(
+    workspace: Workspace, now: datetime, folders: Iterable[Path] = ()
+) -> Iterator[list[Guarded]]:
+    """This project's, then those of the projects around it and around `folders`."""
+    found = [Guarded(workspace, guards.in_force(workspace, now))]
+    with ExitStack() as opened:
+        for checkout in other_projects(workspace.checkout, folders):
+            other = opened.enter_context(closing(Workspace(checkout, None)))
+            with suppress(GitmemError, sqlite3.Error):  # the other projects' guards still hold
+                if other.stores["project"].tip() is None:
+                    find_teams_memory(other)
+                other.catch_up()
+                records = guards.in_force(other, now, with_users=False)
+                found.append(Guarded(other, records, checkout.work_tree))
+        yield [project for project in found if project.records]
+
+
+def note_if_enclosed(checkout: Checkout) -> None:
+    """The hook script cannot see the guards of a project around this one."""
+    if any(enclosing(checkout)):
+        (checkout.common_dir / "gitmem" / _UNGUARDED).unlink(missing_ok=True)
+
+
+def note_whether_guarded(workspace: Workspace) -> None:
+    mark = workspace.folder / _UNGUARDED
+    with suppress(OSError):
+        if workspace.catalog.linking_to("", "guard") or any(enclosing(workspace.checkout)):
+            mark.unlink(missing_ok=True)
+        else:
+            mark.write_text(workspace.catalog.commit_of("project") or "", encoding="ascii")
+
+
+def staged_code(workspace: Workspace, now: datetime) -> tuple[Violation, ...]:
+    here, project = workspace.checkout.nearest, workspace.stores["project"]
+    if here.work_tree is None:
+        return ()
+    with suppress(GitmemError):  # a clone may have only fetched the memory so far
+        if project.tip() is None and has_memory(workspace.checkout):
+            find_teams_memory(workspace)
+    if project.tip() is None:
+        return ()
+    workspace.catch_up()
+    note_whether_guarded(workspace)
+    with in_force(workspace, now) as projects:
+        if not projects:
+            return ()
+        # During `git commit -a` the index is a temporary file that only the environment names.
+        staged = guards.uncommitted(replace(here.git, inherit_location=True), staged_only=True)
+        changes = {here.work_tree / path: lines for path, lines in staged.items()}
+        return tuple(
+            Violation(None, blocked.path, 1, blocked.problem, blocked.fix)
+            for guarded in projects
+            for blocked in guarded.against("", changes)
+        )

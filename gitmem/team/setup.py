@@ -1,0 +1,83 @@
+"""Start a project's memory, change its policy, and bring back a branch that was lost."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.records.errors import Refused, StoreError
+from gitmem.records.layout import POLICY_PATH
+from gitmem.records.plan import Act
+from gitmem.records.policy import parse_policy, settings, with_setting
+from gitmem.records.secrets.scan import refuse_secret
+from gitmem.remember.build import join, starting_files
+from gitmem.remember.commit import Written, commit_act, parse_reason, start
+from gitmem.store import last_tip
+from gitmem.store.store import BRANCH, Store
+from gitmem.team.sync.run import find_teams_memory
+
+
+def init(workspace: Workspace, caller: Caller) -> str | None:
+    """Create the branch, unless it is here or the team has one. Returns the new commit."""
+    store = workspace.stores["project"]
+    if store.tip() or find_teams_memory(workspace):
+        return None
+    if store.objects.tip("refs/heads/gitmem"):
+        raise StoreError(
+            f"a branch named 'gitmem' keeps git from creating {BRANCH}; "
+            "rename it with `git branch -m gitmem <new name>`"
+        )
+    return start(workspace, caller, store)
+
+
+def set_policy(
+    workspace: Workspace,
+    caller: Caller,
+    key: str,
+    value: str | int | bool | Sequence[str],
+    why: str | None,
+) -> Written:
+    store = workspace.stores["project"]
+    reason = parse_reason(why)
+    refuse_secret(str(value), "the value")
+
+    def plan() -> Act | None:
+        old = store.read(store.tip() or "", POLICY_PATH) or starting_files()[POLICY_PATH]
+        new = with_setting(old, key, value)
+        if parse_policy(new) == parse_policy(old):
+            return None
+        title = f"Set {key} to {json.dumps(settings(parse_policy(new))[key], ensure_ascii=False)}"
+        return Act("policy", reason=reason, title=title, files={POLICY_PATH: new})
+
+    return commit_act(workspace, caller, "project", plan)
+
+
+def deleted_branches(workspace: Workspace) -> Iterator[str]:
+    """Says what it restored."""
+    for store in workspace.stores.values():
+        if (tip := last_tip.of_deleted_branch(store)) and store.recreate(tip):
+            yield f"{BRANCH} of the {store.name} store was deleted, and is restored at {tip[:10]}"
+
+
+def _merge_back(workspace: Workspace, caller: Caller, store: Store, old: str) -> None:
+    title = "Restore the commits that a rewind dropped"
+    store.advance(lambda tip: tip and join(workspace, caller, store, tip, old, title)[0], "restore")
+
+
+def dropped_commits(workspace: Workspace, caller: Caller) -> Iterator[str]:
+    """A rewind may be meant, as to drop a secret, so only a person takes it back."""
+    if not caller.is_person:
+        raise Refused("only a person can take back a rewind; ask the user to run this")
+    workspace.catch_up()
+    for store in workspace.stores.values():
+        for old in last_tip.dropped(store):
+            _merge_back(workspace, caller, store, old)
+            yield f"{BRANCH} of the {store.name} store holds {old[:10]} again"
+
+
+def let_go(workspace: Workspace, caller: Caller) -> None:
+    if not caller.is_person:
+        raise Refused("only a person can give up lost commits; ask the user to run this")
+    for store in workspace.stores.values():
+        if store.git_dir.is_dir():
+            last_tip.forget(store)

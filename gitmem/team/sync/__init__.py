@@ -1,0 +1,1 @@
+"""`gitmem sync`: share the memory through a remote."""

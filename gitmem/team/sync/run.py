@@ -1,0 +1,371 @@
+"""Fetch, check, merge and push. Nothing is forced, and nothing leaves before a person says so."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from gitmem.index.request import Caller, require_person
+from gitmem.index.workspace import Workspace
+from gitmem.records import violations
+from gitmem.records.errors import GitmemError, InvalidInput, Refused, StoreError
+from gitmem.records.layout import is_memory_path, kind_of_path
+from gitmem.records.record import StoreName
+from gitmem.records.text import count
+from gitmem.remember import compare, frictions
+from gitmem.remember.build import World, join
+from gitmem.store import carried, history, last_tip
+from gitmem.store.history import Commit
+from gitmem.store.remote import Remote
+from gitmem.store.store import BRANCH, Store
+from gitmem.team import review
+from gitmem.team.check_commits import Checker, HistoryCutOff
+from gitmem.team.check_rules import Violation
+from gitmem.team.forge import PullRequest
+from gitmem.team.sync import fetched, pull_request, questions
+from gitmem.team.sync.fetched import note_clean, vet
+from gitmem.team.sync.questions import (
+    Answer,
+    Confirm,
+    Question,
+    about_lost_commits,
+    about_older_commits,
+    about_private_memories,
+    is_settled,
+)
+
+_ATTEMPTS = 8
+
+
+@dataclass(frozen=True)
+class Synced:
+    """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back.
+    `unpurged` were purged here, and are still on the remote. `stopped` says why a person must
+    answer before anything is pushed, and `leaving` lists what that question is about."""
+
+    remote: str
+    received: int = 0
+    sent: int = 0
+    unshared: int = 0
+    frictions: tuple[str, ...] = ()
+    refused: tuple[Violation, ...] = ()
+    pull_requests: tuple[PullRequest, ...] = ()
+    notices: tuple[str, ...] = ()
+    unpurged: tuple[str, ...] = ()
+    stopped: str | None = None
+    leaving: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def remote_of(workspace: Workspace, store: Store, name: str | None) -> Remote | None:
+    # A relative address is read from the top of the work tree.
+    git = workspace.checkout.git if store.name == "project" else store.git
+    git_dir = workspace.checkout.git_dir if store.name == "project" else store.git_dir
+    return Remote.choose(git, git_dir, name, workspace.policy.sync_timeout_seconds)
+
+
+def _fetch(store: Store, remote: Remote) -> str | None:
+    remote.fetch()
+    tip = store.objects.tip(remote.tracking(BRANCH))
+    with suppress(OSError):  # only a shallow clone has this file
+        cut = set((store.git_dir / "shallow").read_text(encoding="ascii").split())
+        tips = filter(None, (tip, store.tip()))
+        if tip and cut & set(store.git.text("rev-list", "--max-parents=0", *tips).split()):
+            remote.fetch(deepen=True)
+    return tip
+
+
+def find_teams_memory(workspace: Workspace) -> bool:
+    """Start the local branch from a remote's, as a fresh clone needs. Failing that is no error."""
+    store = workspace.stores["project"]
+    last_tip.follow(store, None)  # a deleted branch may have held more than any remote does
+    fetched = store.refs(f"refs/remotes/*/{BRANCH}")
+    tip = fetched.get(f"refs/remotes/origin/{BRANCH}") or next(iter(fetched.values()), None)
+    if tip is None or (store.git_dir / "shallow").exists():
+        with suppress(GitmemError):
+            remote = remote_of(workspace, store, None)
+            tip = (remote and _fetch(store, remote)) or tip
+    if tip:
+        try:
+            vetted = vet(store, tip).commit
+        except HistoryCutOff:  # it is served as it is, and the first sync checks all of it
+            vetted = tip
+        store.advance(lambda ours: None if ours else vetted, "start from the team's memory")
+        for ref, fetched_tip in store.refs(f"refs/remotes/*/{BRANCH}").items():
+            questions.note_tips(store, ref, [fetched_tip])
+    return tip is not None
+
+
+def land_waiting_writes(workspace: Workspace, caller: Caller) -> None:
+    store = workspace.stores["project"]
+    title = "Merge the writes that waited for a checkout"
+    with suppress(StoreError):  # a read-only repository can still be read
+        store.land_waiting(
+            lambda ours, waiting: join(workspace, caller, store, ours, waiting, title)[0]
+        )
+
+
+def _rotation_advice(leak: Violation) -> str:
+    where = f"{leak.path}, commit {(leak.commit or '')[:10]}"
+    return f"a secret stays in the team's history ({where}); rotate it"
+
+
+def _core_notices(workspace: Workspace) -> tuple[str, ...]:
+    """Two clones can each fill the core. No rule says which memory must go, so a person does."""
+    overflow = violations.core_overflow(World(workspace, ()).guarded(), workspace.policy)
+    notice = (
+        f"constitutional and pinned memories take {overflow}; a person must {violations.CORE_FIX}"
+    )
+    return (notice,) if overflow else ()
+
+
+def _take_in(
+    workspace: Workspace, caller: Caller, store: Store, theirs: str, done: Synced
+) -> Synced:
+    vetted = vet(store, theirs)
+    result = done
+
+    def build(ours: str | None) -> str | None:
+        nonlocal result
+        if ours and history.is_ancestor(store.git, vetted.commit, ours):
+            return None
+        count = int(
+            store.git.text("rev-list", "--count", "--no-merges", theirs, *[f"^{ours}"] * bool(ours))
+        )
+        notices = (*done.notices, *map(_rotation_advice, vetted.leaks))
+        result = replace(
+            done, received=done.received + count, refused=vetted.refused, notices=notices
+        )
+        if ours is None:
+            return vetted.commit
+        commit, merged = join(
+            workspace, caller, store, ours, vetted.commit, "Merge the team's memory"
+        )
+        opened = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
+        result = replace(result, frictions=opened, notices=(*notices, *merged.clashes))
+        return pull_request.recount(workspace, caller, store, ours, theirs, commit)
+
+    store.advance(build, "sync")
+    return result
+
+
+def _what_leaves(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
+    changed = history.changed_files(store.objects, theirs, ours)
+    kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
+    held = ", ".join(count(n, kind) for kind, n in kinds.most_common())
+    what = (
+        f"the first sync sends {BRANCH} to {remote.url}: {held}"
+        if held
+        else f"once you have synced, {BRANCH} goes to {remote.url}: the memories that you add"
+    )
+    return (
+        f"{what}, with their history, reasons and authors' names. "
+        "Private memories and receipts never leave this machine"
+    )
+
+
+def _way_out(store: Store, caller: Caller, first: Violation) -> str:
+    commit = next(history.commits(store.git, "--no-walk", first.commit or ""))
+    if caller.is_person or "Actor" in commit.message.trailers:
+        return "mend it, or `gitmem undo` that commit"
+    return (
+        "that commit does not say who made it, so if you did, drop it from the branch with git, "
+        "and if a person did, ask them to run `gitmem sync`"
+    )
+
+
+def _refuse_if_unlawful(
+    store: Store, caller: Caller, ours: str, theirs: str | None, waiting: str | None
+) -> None:
+    """What a pull request has carried, or is `waiting` with, passed this check when it left."""
+    gone = [oid for tip in (theirs, waiting) if tip for oid in carried.carried(store, tip)]
+    checker = Checker(store, by_agent=not caller.is_person)
+    found = checker.check(ours, [theirs, *gone] if theirs else [])
+    if violations := found.leaks or found.violations():
+        way = (
+            "take it out of this branch's history"
+            if found.leaks
+            else _way_out(store, caller, violations[0])
+        )
+        raise Refused(
+            f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault; {way}"
+        )
+
+
+def _where_changes_wait(request: PullRequest | None) -> str:
+    if request is None:
+        return "counts alone open no pull request, so they go with your next change"
+    place = "in a pull request" if request.opened else f"on {request.branch}"
+    return f"your changes wait {place}, and are served here meanwhile"
+
+
+def _send(
+    workspace: Workspace,
+    caller: Caller,
+    store: Store,
+    remote: Remote,
+    theirs: str | None,
+    done: Synced,
+) -> Synced | None:
+    """None where someone else pushed first."""
+    ours = store.tip() or ""
+    waiting = store.objects.tip(remote.tracking(pull_request.branch_of(workspace)))
+    _refuse_if_unlawful(store, caller, ours, theirs, waiting)
+    pushed = remote.push(ours, BRANCH)
+    if pushed.result == "accepted":
+        note_clean(store, ours)
+        questions.note_tips(store, remote.tracking(BRANCH), [ours])
+        return replace(done, sent=done.unshared, unshared=0)
+    if pushed.result == "behind":
+        return None
+    if theirs is None or "gitmem:" in pushed.said:
+        raise StoreError(
+            f"{remote.label} refused the push: {pushed.said}. Your memory is safe here"
+        )
+    request = pull_request.carry(workspace, caller, store, remote, ours, theirs)
+    refusal = f"the push of {BRANCH} was refused by {remote.label} ({pushed.said})"
+    return replace(
+        done,
+        pull_requests=(request,) if request else (),
+        notices=(*done.notices, f"{refusal}; {_where_changes_wait(request)}"),
+    )
+
+
+def _receive(
+    workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
+) -> tuple[str | None, list[Commit], Synced]:
+    """The remote's tip, the commits of ours that it has lost, and what was done."""
+    known = questions.known_tips(store, remote.tracking(BRANCH))
+    questions.note_tips(store, remote.tracking(BRANCH), known)  # in case the merge fails
+    if theirs := _fetch(store, remote):
+        followed = fetched.follow(workspace, store, theirs)
+        theirs, lacking = fetched.cleaned(store, theirs)
+        told = (f"{id} was purged, so it is gone from this clone's history too" for id in followed)
+        done = replace(done, notices=(*done.notices, *told), unpurged=tuple(lacking))
+        done = _take_in(workspace, caller, store, theirs, done)
+    workspace.catch_up()
+    review.shelve_settled(store)
+    if store.name == "project":
+        notices = dict.fromkeys((*done.notices, *_core_notices(workspace)))
+        done = replace(done, notices=tuple(notices))
+    return theirs, questions.lost(store, remote, known, theirs), done
+
+
+def _ask(
+    questions: Iterable[Question | None],
+    caller: Caller,
+    answer: Answer | None,
+    confirm: Confirm | None,
+    done: Synced,
+) -> Synced:
+    for question in filter(None, questions):
+        if not is_settled(question, caller, answer, confirm):
+            return replace(done, stopped=question.stop, leaving=question.lines)
+        if not (answer or confirm):
+            done = replace(done, leaving=question.lines)
+    return done
+
+
+def _questions(
+    workspace: Workspace,
+    caller: Caller,
+    store: Store,
+    remote: Remote,
+    lost: Sequence[Commit],
+    theirs: str | None,
+    also: Callable[[], Iterable[str]],
+) -> Iterator[Question | None]:
+    """One at a time, since the answer to the first may rewrite the branch."""
+    yield about_lost_commits(workspace, caller, store, remote, lost, theirs)
+    if ours := store.tip():
+        yield about_older_commits(workspace, caller, store, remote, [ours, *also()])
+        yield about_private_memories(workspace, caller, store)
+
+
+def _compare(workspace: Workspace, caller: Caller, done: Synced) -> Synced:
+    """Before the push, so that a friction travels with the memory that caused it."""
+    opened = compare.compare_a_few(workspace, caller)
+    return replace(
+        done,
+        frictions=(*done.frictions, *(friction.id for friction in opened)),
+        notices=(*done.notices, *map(frictions.notice, opened)),
+    )
+
+
+def _turn_on(
+    caller: Caller, remote: Remote, leaving: str, confirm: Confirm | None
+) -> tuple[str, ...]:
+    """Ask for a person's agreement. Returns what is left to say."""
+    if not caller.is_person:
+        return ("nothing is pushed until a person has run `gitmem sync`",)
+    if confirm is None or confirm(leaving):
+        remote.turn_on()
+    return () if confirm else (leaving,)
+
+
+def sync(
+    workspace: Workspace,
+    caller: Caller,
+    name: str | None,
+    *,
+    store: StoreName,
+    push: bool,
+    confirm: Confirm | None = None,
+    answer: Answer | None = None,
+    also_leaving: Callable[[], Iterable[str]] = tuple,
+) -> Synced:
+    """`also_leaving` gives the tips of other branches that the caller is about to push."""
+    if answer:
+        require_person(caller, "say what is shared")
+    if store == "private":
+        raise Refused(
+            "the private store never leaves this machine; `gitmem publish` moves a memory"
+        )
+    shared = workspace.stores[store]
+    shared.create_repository()
+    if (remote := remote_of(workspace, shared, name)) is None:
+        raise InvalidInput("there is no remote to sync with; name one, or run `git remote add`")
+    done = Synced(remote.label)
+    for attempt in range(_ATTEMPTS):
+        theirs, lost, done = _receive(workspace, caller, shared, remote, done)
+        questions = _questions(workspace, caller, shared, remote, lost, theirs, also_leaving)
+        done = _ask(questions, caller, answer, confirm if push else None, done)
+        if done.received:
+            done = _compare(workspace, caller, done)
+        ours = shared.tip()
+        done = replace(
+            done, unshared=len(pull_request.unshared(shared, ours, theirs)) if ours else 0
+        )
+        if ours and not (remote.is_turned_on or attempt or done.stopped):
+            leaving = _what_leaves(shared, remote, ours, theirs)
+            said = _turn_on(caller, remote, leaving, confirm) if push else (leaving,)
+            done = replace(done, notices=(*done.notices, *said))
+        if push and done.unpurged:
+            id = done.unpurged[0]
+            raise Refused(
+                f"nothing was pushed: {remote.label} still holds {id}, which was purged; a person "
+                f"must run `gitmem purge {id}` again"
+            )
+        if done.stopped or not (push and done.unshared and remote.is_turned_on):
+            return done
+        if sent := _send(workspace, caller, shared, remote, theirs, done):
+            return sent
+        time.sleep(random.uniform(0.05, 0.5))
+    raise StoreError(f"{remote.label} kept moving, so nothing was pushed; try again")
+
+
+def unshared_count(workspace: Workspace) -> tuple[str | None, int]:
+    """The remote, and how many commits it lacked when it was last seen."""
+    store = workspace.stores["project"]
+    remote = None
+    with suppress(InvalidInput):
+        remote = remote_of(workspace, store, None)
+    theirs = store.objects.tip(remote.tracking(BRANCH)) if remote else None
+    return remote.label if remote else None, len(
+        pull_request.unshared(store, store.tip() or "", theirs)
+    )

@@ -1,0 +1,187 @@
+"""Take one commit back, by a new commit. No file is deleted.
+
+Only a `publish` that was never pushed is taken out of history instead.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gitmem.index.request import Caller, require_person
+from gitmem.index.workspace import Workspace
+from gitmem.recall.events import Revision, revisions
+from gitmem.recall.why import events_of
+from gitmem.records import lifecycle, proposal_file
+from gitmem.records.actor import is_person
+from gitmem.records.errors import NotFound, Refused
+from gitmem.records.layout import IMPORTS, is_memory_path
+from gitmem.records.plan import Act
+from gitmem.records.record import Record
+from gitmem.records.text import one_line
+from gitmem.remember.build import build_commit
+from gitmem.remember.change import Change
+from gitmem.remember.commit import Written, parse_reason
+from gitmem.remember.frictions import commit_settling
+from gitmem.store import history
+from gitmem.store.carried import CARRIED
+from gitmem.store.history import Commit
+from gitmem.store.store import BRANCH, REF, Store
+from gitmem.team import publish, review
+from gitmem.team.check_commits import Checker
+
+
+def mend(
+    workspace: Workspace,
+    caller: Caller,
+    store: Store,
+    commit: Commit,
+    plan: Callable[[], Act | None],
+) -> Written | None:
+    """Commit the undo that `plan` gives, if the check finds that it ends a fault and adds none."""
+    if caller.is_person or is_person(commit.actor) or "Op" in commit.message.trailers:
+        return None
+    written = None
+
+    def build(tip: str | None) -> str | None:
+        nonlocal written
+        written = None
+        workspace.catch_up()
+        before = Checker(store).check(tip or "", commit.parents).open
+        if not any(fault.origin == commit.oid for fault in before.values()) or not (act := plan()):
+            return None
+        undo = build_commit(workspace, caller, store, [tip or ""], act)
+        after = Checker(store).check(undo, commit.parents).open
+        if not after.keys() < before.keys():
+            return None
+        written = Written(act, undo)
+        return undo
+
+    store.advance(build, "write")
+    return written
+
+
+def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
+    """Only a hash, or the memory branch with `~N`: `HEAD` names that only in its checkout."""
+    if workspace.checkout.git.maybe("symbolic-ref", "--quiet", "HEAD") == REF:
+        name = re.sub(r"^(HEAD|@)", BRANCH, name)
+    if re.fullmatch(rf"[0-9a-fA-F]{{4,64}}|{BRANCH}(~\d*|\^)*", name):
+        for store in workspace.stores.values():
+            tip = store.tip()
+            oid = store.git.maybe("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+            if tip and oid and history.is_ancestor(store.git, oid, tip):
+                return store, next(history.commits(store.git, "--no-walk", oid))
+    raise NotFound(f"{one_line(name)!r} is not a commit of this memory; `gitmem log` lists them")
+
+
+def _reverted(
+    workspace: Workspace, store: Store, commit: Commit, revision: Revision
+) -> Record | None:
+    """The memory's next state, or None where it has nothing to take back."""
+    entry = workspace.catalog.in_store(store.name, revision.id)
+    if entry is None:
+        return revision.before if revision.after is None else None
+    if revision.after is None:
+        return None
+    record = lifecycle.revert(entry.record, revision.before, revision.after)
+    if revision.before is None and commit.message.trailers.get("Op") in ("import", "publish"):
+        record = replace(record, extra={**record.extra, "undone": True})
+    return None if record == entry.record else record
+
+
+def _settled(workspace: Workspace, records: list[Record]) -> list[Record]:
+    """A memory that something still supersedes stays superseded."""
+    changed = {record.id: record for record in records}
+    settled = []
+    for record in records:
+        newer = workspace.catalog.linking_to(record.id, "supersedes")
+        still = any(record.id in changed.get(e.id, e.record).supersedes for e in newer)
+        settled.append(replace(record, status="superseded") if still else record)
+    return settled
+
+
+def _is_taken_back(workspace: Workspace, commit: Commit, ids: set[str]) -> bool:
+    """Counts cannot show this by themselves, and must not be taken off twice."""
+    undone: set[str] = set()
+    for event in reversed(events_of(workspace, ids)):
+        if event.undoes and event.commit not in undone:
+            undone.add(event.undoes)
+    return commit.oid in undone
+
+
+def _reverted_files(
+    store: Store, commit: Commit, touched: Sequence[Revision]
+) -> dict[str, bytes | None]:
+    """What is no record goes back whole: the policy, a verdict, a file that was broken by hand."""
+    files: dict[str, bytes | None] = {}
+    broken = {revision.path for revision in touched if revision.broken}
+    for path, _, _ in commit.changes if commit.parents else ():
+        if (is_memory_path(path) and path not in broken) or path.startswith(CARRIED):
+            continue
+        before, after, now = (
+            store.read(oid, path) for oid in (commit.parents[0], commit.oid, store.tip() or "")
+        )
+        if before is None and after and proposal_file.is_ticket_path(path):
+            before = proposal_file.render(
+                replace(proposal_file.parse(after, path), state="waiting", verdict="")
+            )
+        if now not in (before, after):
+            raise Refused(f"{path} has changed again since; undo that first")
+        files |= {path: before} if now != before else {}
+    return files
+
+
+def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Change:
+    reason = parse_reason(why)
+    store, commit = _find_commit(workspace, name.strip())
+    if not commit.parents or not commit.changes:
+        raise Refused(f"{commit.oid[:10]} starts or merges a history, so there is nothing to undo")
+    touched = revisions(store, commit)
+    about = commit.message.trailers.get("Id") or next(
+        (r.id for r in touched), commit.changes[0].path
+    )
+
+    is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
+    if is_publication:
+        require_person(caller, "undo a publish")
+    if is_publication and not publish.is_pushed(store, commit.oid):
+        return Change.of(about, "undone", publish.take_back(workspace, caller, commit))
+
+    def plan() -> Act | None:
+        if _is_taken_back(workspace, commit, {about}):
+            return None
+        reverted = (_reverted(workspace, store, commit, r) for r in touched if not r.broken)
+        records = sorted(filter(None, reverted), key=lambda record: record.id != about)
+        files = _reverted_files(store, commit, touched)
+        if not records and not files:
+            return None
+        return Act(
+            "undo",
+            tuple(_settled(workspace, records)),
+            reason or f"Takes back {commit.oid[:10]}.",
+            title=commit.message.subject,
+            trailers={"Undoes": commit.oid},
+            files=files,
+        )
+
+    if not (written := mend(workspace, caller, store, commit, plan)):
+        others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
+        if not all(map(is_memory_path, others)):
+            require_person(caller, "undo a verdict, or a change of the policy")
+        written = commit_settling(workspace, caller, store.name, plan)
+    review.shelve_settled(store)
+    if is_publication and written.commit:
+        for record in filter(None, (revision.after for revision in touched)):
+            publish.serve_privately(workspace, caller, record)
+        warning = (
+            "its text has been pushed, and stays in the team's history; "
+            f"`gitmem purge {about}` removes it there, and from this machine too"
+        )
+        written = replace(written, warnings=(warning,))
+    elif (
+        written.commit
+        and store.name == "project"
+        and commit.message.trailers.get("Op") == "remember"
+    ):
+        warning = f"its text stays in the history of {BRANCH}; `gitmem purge {about}` removes it"
+        written = replace(written, warnings=(*written.warnings, warning))
+    return Change.of(about, "undone", written)

@@ -1,0 +1,274 @@
+"""Write the journal, with what a new conversation would lack if it had only that. Nothing private
+is ever read for it."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from urllib.parse import quote
+
+from gitmem.index.catalog import Catalog
+from gitmem.index.workspace import Workspace
+from gitmem.recall.events import Event, event_of
+from gitmem.records.actor import GITMEM, actor_name
+from gitmem.records.errors import InvalidInput
+from gitmem.records.kinds import NEXT_ACTION
+from gitmem.records.layout import is_memory_path, slug
+from gitmem.records.plan import Act
+from gitmem.records.record import STANDING, Entry, Record
+from gitmem.records.rights import is_untrusted
+from gitmem.records.secrets.scan import without_secrets
+from gitmem.records.text import one_line
+from gitmem.store import history
+from gitmem.store.history import Commit
+from gitmem.team.sync.run import remote_of
+from gitmem.upkeep import journal
+from gitmem.upkeep.journal import Page
+from gitmem.upkeep.report import Run
+
+_FRESH = timedelta(days=14)
+_GIVES_A_REASON = re.compile(
+    r"\b(because|since|so that|so|due to|in order to|to avoid|otherwise)\b|[:;—] |\. \w|\n",
+    re.IGNORECASE,
+)
+# Reasons that gitmem itself writes.
+_MECHANICAL = re.compile(
+    r"(Replaces|Conflicts with|Is another thing than) [\w, .-]+\."
+    r"|Proposed by \S+\.|The user said (so )?to .*|Said again.*"
+)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """`is_open` looks at the memory as it is now. `checklist` is the line for wrap-ups."""
+
+    lack: str
+    request: str
+    checklist: str
+    is_open: Callable[[Catalog, Record], bool]
+
+
+GAPS = {
+    "reason": Gap(
+        "has no reason",
+        "If you know or learn why, remember the same text with same_as={id} and the reason as why",
+        "Give the reason for each decision that was made",
+        lambda _, record: record.status in STANDING and not record.repeats,
+    ),
+    "correction": Gap(
+        "failed, and nothing says what is true instead",
+        "If you know or learn what is true, remember it with supersedes={id}",
+        "Say what is true instead of each memory that failed",
+        lambda catalog, record: record.status == "quarantined",
+    ),
+    "fix": Gap(
+        "tells what failed, but not the fix",
+        "If you know or learn the fix, remember the lesson with it, with supersedes={id}",
+        "Name the fix for each failure",
+        lambda _, record: record.status in STANDING and not record.extra.get("fix"),
+    ),
+}
+
+
+def own_reason(events: Sequence[Event]) -> str:
+    """The latest reason that somebody gave."""
+    reasons = (_MECHANICAL.sub("", event.reason).strip() for event in reversed(events))
+    return next(filter(None, reasons), "")
+
+
+def gaps_in(catalog: Catalog, record: Record, events: Sequence[Event]) -> Iterator[str]:
+    said = f"{record.text} {record.extra.get('quote', '')}"
+    is_decision = record.kind == "decision" or record.status == "decided"
+    lacking = {
+        "reason": is_decision and not (own_reason(events) or _GIVES_A_REASON.search(said.strip())),
+        "correction": any(event.outcome == "bad" for event in events),
+        "fix": record.kind == "lesson" and bool(record.extra.get("trouble")),
+    }
+    return (
+        kind for kind, lacks in lacking.items() if lacks and GAPS[kind].is_open(catalog, record)
+    )
+
+
+def next_request(workspace: Workspace, today: date) -> tuple[str, str] | None:
+    """One gap that nobody here has been asked about: its mark, and the words to ask with."""
+    store, catalog = workspace.stores["project"], workspace.catalog
+    for day in (day for day in journal.days(store) if today - day <= _FRESH):
+        for gap in journal.merged(store, day).gaps:
+            kind, _, id = gap.partition(" ")
+            entry = catalog.get(id) if kind in GAPS else None
+            if (
+                entry
+                and GAPS[kind].is_open(catalog, entry.record)
+                and workspace.ledger.marks.get(f"gap {gap}") is None
+            ):
+                # What failed is named by its failure, or the question would serve the advice again.
+                about = one_line(entry.record.failure or entry.text, 120)
+                request = GAPS[kind].request.format(id=id)
+                return (
+                    f"gap {gap}",
+                    f'In the journal of {day}, {id} ("{about}") {GAPS[kind].lack}. {request}.',
+                )
+    return None
+
+
+RULE = "journal"
+_MISSED_DAYS = 14
+_MOST_LINES = 60
+_MOST_CODE = 40
+_LENGTH = 400
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&@!]")
+_BULK = ("import", "sync", "refuse")
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(without_secrets(text), _LENGTH))
+
+
+def _link(entry: Entry) -> str:
+    return f"[{entry.id}](../../{quote(entry.path)})"
+
+
+def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
+    """Its section, and its line."""
+    record, last = entry.record, events[-1]
+    state = f" ({record.status})" * (record.status not in ("active", "decided"))
+    state += " (external, untrusted)" * is_untrusted(record)
+    text = _plain(record.text)
+    opening = f"- {_link(entry)}{state} {text}{'.' * text[-1].isalnum()}"
+    if outcomes := [event for event in events if event.outcome and record.id == event.ids[0]]:
+        told = (
+            f"{event.outcome}: {_plain(event.reason)}" if event.reason else event.outcome or ""
+            for event in outcomes
+        )
+        if record.kind != "decision" or len(outcomes) == len(events):
+            return "Outcomes", f"{opening} Reported {'; '.join(dict.fromkeys(told))}"
+    by = f" By {_plain(last.actor)}."
+    if record.kind == "lesson":
+        parts = (("trouble", "Failed"), ("fix", "Fix"), ("did", "Work"))
+        details = "".join(
+            f" {label}: {_plain(str(record.extra[key]))}"
+            for key, label in parts
+            if key in record.extra
+        )
+        return "Lessons", opening + details
+    reason = own_reason(events)
+    is_decision = record.kind == "decision" or record.status == "decided"
+    label = "Why" if record.status in STANDING else "Why it ended"
+    return (
+        "Decisions" if is_decision else "Also recorded",
+        opening + by + f" {label}: {_plain(reason)}" * bool(reason),
+    )
+
+
+def _bounds(day: date) -> tuple[int, int]:
+    """A day is the user's own, since the job runs by their clock."""
+    start, end = (
+        datetime.combine(d, time.min).astimezone() for d in (day, day + timedelta(days=1))
+    )
+    return int(start.timestamp()), int(end.timestamp())
+
+
+def _code(run: Run, day: date) -> list[str]:
+    """Only what is on the remote that the journal goes to. Other commits may never be pushed."""
+    remote, (start, end) = None, _bounds(day)
+    with suppress(InvalidInput):
+        remote = remote_of(run.workspace, run.workspace.stores["project"], None)
+    if remote is None:
+        return []
+    pushed = (f"--exclude={remote.tracking('gitmem/*')}", f"--glob={remote.tracking('*')}")
+    span = (
+        f"--max-age={start}",
+        f"--min-age={end - 1}",
+        f"-{_MOST_CODE}",
+        "--no-merges",
+        "--reverse",
+    )
+    listed = run.workspace.stores["project"].git.text("log", "--format=%H %s (%an)", *span, *pushed)
+    return [f"- `{line[:10]}` {_plain(line.partition(' ')[2])}" for line in listed.splitlines()]
+
+
+def _still_open(run: Run, day: date) -> Iterator[tuple[str, str]]:
+    catalog = run.workspace.catalog
+    for entry in (*catalog.standing("friction"), *catalog.linking_to(NEXT_ACTION, "topic")):
+        record = entry.record
+        is_open = (
+            record.status in STANDING
+            and not record.is_expired(day)
+            and record.created.timestamp() < _bounds(day)[1]
+        )
+        if entry.store == "project" and is_open:
+            section = "Open frictions" if record.kind == "friction" else "Next actions"
+            yield section, f"- {_link(entry)} {_plain(record.text)}"
+
+
+def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
+    catalog, store = run.workspace.catalog, run.workspace.stores["project"]
+    page = Page(
+        [commit.oid[:12] for commit in commits], [], {title: [] for title in journal.SECTIONS}
+    )
+    stories: dict[str, list[Event]] = {}
+    for commit in commits:
+        if commit.message.trailers.get("Op") in _BULK:
+            page.sections["Also recorded"].append(f"- {_plain(commit.message.subject)}")
+            continue
+        event = event_of(store, commit)
+        for id in event.ids:
+            stories.setdefault(id, []).append(event)
+    for id, events in stories.items():
+        entry = catalog.in_store("project", id)
+        if entry is None or entry.record.kind in ("note", "friction"):
+            continue
+        if entry.record.extra.get("undone"):  # somebody took it back, so it is not told again
+            continue
+        section, line = _line(entry, events)
+        page.sections[section].append(line)
+        for kind in gaps_in(catalog, entry.record, events):
+            page.gaps.append(f"{kind} {id}")
+            page.sections["Missing"].append(f"- {_link(entry)} {GAPS[kind].lack}.")
+    for section, line in _still_open(run, day):
+        page.sections[section].append(line)
+    page.sections["Code"] = _code(run, day)
+    for lines in page.sections.values():
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES:] = [f"- and {len(lines) - _MOST_LINES:,} more: see `gitmem log`"]
+    return page
+
+
+def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Act | None:
+    """A clone tells only of what no other has, so a second one that runs the job adds nothing."""
+    workspace = run.workspace
+    clone = (
+        f"{slug(workspace.checkout.user[0], 16) or 'clone'}-{workspace.ledger.marks.identity[:4]}"
+    )
+    path, pages = journal.path_of(day, clone), journal.pages(workspace.stores["project"], day)
+    own = pages.pop(path, Page()).commits
+    told = {oid for page in pages.values() for oid in page.commits}
+    ours = [commit for commit in commits if commit.oid[:12] not in told]
+    if all(commit.oid[:12] in own for commit in ours):
+        return None
+    files = {path: _page(run, day, ours).render(day)}
+    return Act(
+        "journal",
+        reason=f"Written on {run.today}.",
+        title=f"The journal of {day}",
+        rule=RULE,
+        files=files,
+    )
+
+
+def write(run: Run) -> None:
+    store, today = run.workspace.stores["project"], run.caller.now.astimezone().date()
+    start = _bounds(today - timedelta(days=_MISSED_DAYS))[0]
+    by_day: dict[date, list[Commit]] = {}
+    for commit in history.commits(
+        store.git, "--no-merges", f"--max-age={start}", store.tip() or ""
+    ):
+        is_news = commit.author != actor_name(GITMEM) and any(
+            is_memory_path(c.path) for c in commit.changes
+        )
+        if is_news and start <= commit.time.timestamp() < _bounds(today)[1]:
+            by_day.setdefault(commit.time.astimezone().date(), []).append(commit)
+    for day, commits in sorted(by_day.items()):
+        run.commit("project", functools.partial(_plan, run, day, commits))

@@ -1,0 +1,137 @@
+"""Suggest one memory for a group of rewordings, with no detail lost."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from gitmem.index.terms import terms
+from gitmem.learning import advice
+from gitmem.recall import gate
+from gitmem.recall.gate import group_of
+from gitmem.recall.prompts import intent
+from gitmem.recall.rank import precedence
+from gitmem.records import lifecycle
+from gitmem.records.actor import is_person
+from gitmem.records.plan import Act
+from gitmem.records.record import Entry
+from gitmem.records.rights import is_guarded, is_protected
+from gitmem.remember.commit import store_of
+from gitmem.remember.suggestions import Suggestion, listed
+from gitmem.upkeep.report import Run
+
+_MANY_NEW_WORDS = 4
+_MERGE = (
+    "These notes say the same thing. Write one short note that keeps every distinct detail, "
+    "number and name in them, and adds nothing. Answer with that note alone."
+)
+
+
+def with_every_detail(texts: Sequence[str]) -> str:
+    """The first text, and each sentence of the others that adds to it. One that only swaps a few
+    words for others is a rewording."""
+    kept = [texts[0]]
+    first = set(terms(texts[0], is_query=True))
+    for text in texts[1:]:
+        sentences = [text] if "\n" in text else intent.sentences(text) or [text]
+        lacks = len(first - set(terms(text, is_query=True)))
+        for sentence in sentences:
+            so_far = "\n".join(kept)
+            new = set(terms(sentence, is_query=True)) - set(terms(so_far, is_query=True))
+            names = advice.specifics(sentence) | {
+                word for word in sentence.split()[1:] if word[:1].isupper() and word != "I"
+            }
+            has_new_name = any(name.strip(".,;:").lower() not in so_far.lower() for name in names)
+            if has_new_name or len(new) > min(lacks, _MANY_NEW_WORDS - 1):
+                kept.append(sentence)
+    return "\n".join([kept[0], *(f"- Also: {detail}" for detail in kept[1:])])
+
+
+def drafted(run: Run, task: str, entries: Sequence[Entry], longest: int) -> str | None:
+    """A model's wording, if it lost no name or number and made none up."""
+    texts = [entry.text for entry in entries]
+    answer = run.drafter.ask(task, texts, private=entries[0].store != "project")
+    # The texts went to it as JSON strings, and a small model answers in kind.
+    answer = answer and re.sub(r'(?s)\A"([^"]*)"\Z', r"\1", answer)
+    if not answer or answer == texts[0]:
+        return None
+    source = " ".join(texts)
+    is_faithful = all(name in answer.lower() for name in advice.specifics(source)) and all(
+        name in source.lower() or name.isdigit()
+        for name in advice.specifics(answer)
+        if len(name) > 1 or not name.isdigit()
+    )
+    if (
+        len(answer) > longest
+        or not is_faithful
+        or advice.likeness(run.workspace, [answer], texts).max() < 0.6
+    ):
+        run.drafter.reject("it was too long, strayed, or lost or made up a name or a number")
+        return None
+    return answer
+
+
+def _merging(run: Run, group: Sequence[Entry]) -> Act:
+    leader, *others = (entry.record for entry in group)
+    texts = [entry.text for entry in group]
+    by_model = None if is_protected(leader) else drafted(run, _MERGE, group, sum(map(len, texts)))
+
+    def joined(name: str) -> tuple[str, ...]:
+        """One wording that holds everywhere makes the merged one hold everywhere."""
+        values = [getattr(entry.record, name) for entry in group]
+        return tuple(dict.fromkeys(chain(*values))) if all(values) or name == "cites" else ()
+
+    merged = replace(
+        leader,
+        text=by_model or with_every_detail(texts),
+        paths=joined("paths"),
+        when=joined("when"),
+        cites=joined("cites"),
+        similar=(),
+        supersedes=(*leader.supersedes, *(other.id for other in others)),
+    )
+    merged = lifecycle.with_source(merged, "inferred") if by_model else merged
+    drafting = ", and a model drafted the wording" * bool(by_model)
+    reason = f"These say the same{drafting}:\n{listed([leader, *others])}"
+    return Act("merge", (merged, *map(lifecycle.supersede, others)), reason)
+
+
+def _may_join(leader: Entry, member: Entry) -> bool:
+    """A remark that was taken for a rewording must not become part of what a person decided."""
+    if is_guarded(member.record):
+        return False
+    if not is_protected(leader.record) or is_person(member.record.author):
+        return True
+    return with_every_detail([leader.text, member.text]) == leader.text
+
+
+def merges(run: Run) -> Iterator[Suggestion]:
+    catalog = run.workspace.catalog
+    seen: set[str] = set()
+    for entry in filter(None, map(catalog.get, catalog.targets("similar"))):
+        if entry.id in seen:
+            continue
+        group = group_of(catalog, entry)
+        seen.update(member.id for member in group)
+        served = [
+            m for m in group if m.store == entry.store and not gate.verdict(catalog, m, run.today)
+        ]
+        served.sort(key=lambda member: (precedence(member.record), member.id), reverse=True)
+        served = served[:1] + [member for member in served[1:] if _may_join(served[0], member)]
+        # Figures differ in their fields, and wrap-ups are kept apart until they make a skill.
+        if len(served) > 1 and not any(
+            m.record.kind == "measurement" or m.record.extra.get("wrap_up") for m in served
+        ):
+            ids = tuple(member.id for member in served)
+            summary = f"Merge {len(ids)} wordings of: {served[0].text}"
+            act = functools.partial(_merging, run, served)
+            yield Suggestion(
+                "rewordings",
+                " ".join(sorted(ids)),
+                store_of(entry),
+                ids,
+                10 + min(len(ids), 20),
+                summary,
+                act,
+            )

@@ -1,0 +1,178 @@
+"""Advice that keeps coming back becomes a skill. A gap that keeps coming back joins the
+checklist."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from gitmem.index import queries
+from gitmem.learning import advice
+from gitmem.recall import gate
+from gitmem.recall.why import events_of
+from gitmem.records import lifecycle
+from gitmem.records.fields import build_record
+from gitmem.records.layout import POLICY_PATH, slug
+from gitmem.records.plan import Act
+from gitmem.records.policy import with_setting
+from gitmem.records.record import Entry
+from gitmem.records.rights import is_protected
+from gitmem.records.text import one_line
+from gitmem.remember.commit import store_of
+from gitmem.remember.drafts import with_refresh
+from gitmem.remember.suggestions import Suggestion, derived_id
+from gitmem.upkeep import journal as journals
+from gitmem.upkeep.journal_writer import GAPS
+from gitmem.upkeep.report import Run
+from gitmem.upkeep.suggest_merges import drafted
+
+_TIMES = 3
+_NEIGHBOURS = 4
+_GAP_WINDOW = timedelta(days=30)
+_DRAFT = (
+    "A coding agent gave itself this same advice several times. Write it as a few short steps to "
+    "follow, keeping every name in it and adding none. Answer with the steps alone."
+)
+
+
+def _clusters(run: Run, lessons: Sequence[Entry]) -> Iterator[list[Entry]]:
+    """Each is one lesson with those that are the same as it, so that no chain drifts off its
+    subject."""
+    said = [(entry.text, advice.trouble_of(entry.record)) for entry in lessons]
+    place = {entry.id: n for n, entry in enumerate(lessons)}
+    same: dict[int, set[int]] = {n: {n} for n in range(len(lessons))}
+    pairs = [
+        (n, place[id]) for n, e in enumerate(lessons) for id in e.record.similar if id in place
+    ]
+    near = advice.near_pairs(run.workspace, [text for text, _ in said], _NEIGHBOURS)
+    for a, b in pairs + [
+        (a, b) for a, b, cosine in near if advice.is_same(run.workspace, said[a], said[b], cosine)
+    ]:
+        same[a].add(b)
+        same[b].add(a)
+    taken: set[int] = set()
+    for centre in sorted(
+        same, key=lambda n: (-len(same[n]), lessons[n].record.created, lessons[n].id)
+    ):
+        if centre not in taken:
+            members = [centre, *sorted(same[centre] - taken - {centre})]
+            taken.update(members)
+            yield [lessons[n] for n in members]
+
+
+def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Act:
+    first = lessons[0]
+    name, description = slug(first.text, 48) or f"skill-{first.id}", one_line(first.text, 300)
+
+    def section(title: str, texts: Sequence[object]) -> list[str]:
+        lines = [f"- {one_line(str(text), 400)}" for text in dict.fromkeys(texts) if text]
+        return ["\n".join([f"## {title}", "", *lines])] * bool(lines)
+
+    steps = drafted(run, _DRAFT, lessons, 1500)
+    parts = [
+        f"{name}: {description}",
+        *(
+            [f"## What to do\n\n{steps}"]
+            if steps
+            else section("What to do", [entry.text for entry in lessons])
+        ),
+        *section(
+            "What went wrong without it", [entry.record.extra.get("trouble") for entry in lessons]
+        ),
+        *section("What put it right", [entry.record.extra.get("fix") for entry in lessons]),
+    ]
+    ids = [entry.id for entry in lessons]
+    fields = {
+        "kind": "skill",
+        "name": name,
+        "description": description,
+        "topic": first.record.topic,
+        "supersedes": ids,
+    }
+    skill = build_record(
+        "\n\n".join(parts),
+        fields,
+        id=derived_id("skill", min(ids)),
+        author=run.caller.actor,
+        created=run.caller.now,
+    )
+    reason = (
+        f"{times} separate wrap-ups gave this "
+        f"advice{', and a model drafted the steps' * bool(steps)}."
+    )
+    return Act(
+        "skill",
+        (
+            with_refresh(run.workspace, run.caller, skill),
+            *(lifecycle.supersede(e.record) for e in lessons),
+        ),
+        reason,
+    )
+
+
+def skills(run: Run) -> Iterator[Suggestion]:
+    catalog = run.workspace.catalog
+    wrap_ups = [
+        e
+        for e in queries.having(catalog, "wrap_up")
+        if not (is_protected(e.record) or gate.verdict(catalog, e, run.today))
+    ]
+    for store in run.workspace.stores:
+        for lessons in _clusters(run, [entry for entry in wrap_ups if entry.store == store]):
+            if sum(entry.record.conversations for entry in lessons) < _TIMES:
+                continue
+            ids = tuple(entry.id for entry in lessons)
+            events = events_of(run.workspace, set(ids))
+            times = len(
+                {
+                    e.conversation
+                    for e in events
+                    if e.op in ("remember", "reinforce") and e.conversation
+                }
+            )
+            if times >= _TIMES:
+                oldest = min(lessons, key=lambda entry: (entry.record.created, entry.id))
+                act = functools.partial(_skill, run, lessons, times)
+                yield Suggestion(
+                    "same-next-time",
+                    oldest.id,
+                    store_of(oldest),
+                    ids,
+                    50 + times,
+                    f"Make a skill of: {lessons[0].text}",
+                    act,
+                )
+
+
+def checklist_lines(run: Run) -> Iterator[Suggestion]:
+    store, lines = run.workspace.stores["project"], run.workspace.policy.agents_checklist
+    recent = (
+        journals.merged(store, day)
+        for day in journals.days(store)
+        if run.today - day <= _GAP_WINDOW
+    )
+    counts = Counter(
+        kind for journal in recent for kind in {gap.partition(" ")[0] for gap in journal.gaps}
+    )
+    for kind, days in counts.items():
+        if days >= _TIMES and kind in GAPS and (line := GAPS[kind].checklist) not in lines:
+            policy = with_setting(
+                store.read(store.tip() or "", POLICY_PATH) or b"",
+                "agents.checklist",
+                [*lines, line],
+            )
+            act = Act(
+                "checklist",
+                reason=f"On {days} days, the journal found something that {GAPS[kind].lack}.",
+                files={POLICY_PATH: policy},
+            )
+            # The policy stands in for an id, so that two changes of it never wait at once.
+            yield Suggestion(
+                "recurring-gap",
+                kind,
+                "project",
+                (POLICY_PATH,),
+                35,
+                f"Add to the wrap-up: {line}",
+                act,
+            )

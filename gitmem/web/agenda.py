@@ -1,0 +1,189 @@
+"""All that waits for a person, with what each verdict would change."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from gitmem.index.catalog import Catalog
+from gitmem.index.workspace import Workspace
+from gitmem.recall.events import revisions
+from gitmem.recall.show import listed
+from gitmem.records import proposal_file
+from gitmem.records.codec import field_changes
+from gitmem.records.errors import Refused
+from gitmem.records.fields import with_text
+from gitmem.records.plan import Act
+from gitmem.records.record import COUNTS, STANDING, Entry, Record
+from gitmem.records.text import one_line
+from gitmem.team import review
+from gitmem.team.review import Proposal
+
+# Ordinary use moves these all the time, and no verdict rests on them.
+_UNSEALED = frozenset({*COUNTS, "used", "trust", "similar"})
+
+
+@dataclass(frozen=True)
+class Viewed(Entry):
+    """`withheld` says why a recall would not serve it. `explain` has the parts of its score,
+    where a search ranked it."""
+
+    seal: str
+    withheld: str | None
+    warnings: tuple[str, ...] = ()
+    explain: Mapping[str, float] = field(default_factory=dict)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def content(record: Record) -> dict[str, object]:
+    return {name: value for name, value in record.to_json().items() if name not in _UNSEALED}
+
+
+def seal_of(catalog: Catalog, record: Record) -> str:
+    """A friction's seal covers its sides."""
+    sides = (side.record for side in map(catalog.get, record.about) if side)
+    return digest(*map(content, (record, *sides)))
+
+
+def viewed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Viewed]:
+    return [
+        Viewed(
+            shown.record,
+            shown.store,
+            shown.path,
+            seal_of(catalog, shown.record),
+            next((warning.removeprefix("not served: ") for warning in shown.warnings), None),
+        )
+        for shown in listed(catalog, entries, today)
+    ]
+
+
+def require_seal(name: str, seen: str, current: str) -> None:
+    if seen != current:
+        raise Refused(f"{name} has changed since you saw it; look at it again")
+
+
+# The agenda is drawn again after every verdict, and an import can leave hundreds of frictions.
+_MOST_OF_EACH = 20
+
+
+@dataclass(frozen=True)
+class MemoryChange:
+    """`before` is the memory as it is now, if there is one. `fields` has the old and new value of
+    each field that would change, but for the text."""
+
+    before: Record | None
+    after: Record
+    fields: Mapping[str, tuple[object, object]]
+    is_editable: bool
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """A file that is no memory, such as the policy."""
+
+    path: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A proposal as approving it now would turn out. `obstacle` says why that cannot be done."""
+
+    proposal: Proposal
+    changes: tuple[MemoryChange, ...]
+    files: tuple[FileChange, ...]
+    obstacle: str | None
+    seal: str
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """An open friction, and the one or two memories that it is about."""
+
+    friction: Viewed
+    sides: tuple[Viewed, ...]
+
+
+@dataclass(frozen=True)
+class Agenda:
+    """The oldest of each. `more` counts those that come up once these are settled."""
+
+    proposals: tuple[Pending, ...]
+    frictions: tuple[Dispute, ...]
+    more: int
+
+
+def _change(workspace: Workspace, proposal: Proposal, after: Record) -> MemoryChange:
+    entry = workspace.catalog.in_store(proposal.store, after.id)
+    before = entry.record if entry else None
+    new = {name: (None, value) for name, value in after.fields().items()}
+    fields = field_changes(before, after) if before else new
+    must_stay_private = proposal.store == "project" and workspace.policy.keeps_private(after)
+    is_locked = before and before.text == after.text and must_stay_private
+    return MemoryChange(
+        before,
+        after,
+        {name: values for name, values in fields.items() if name != "text"},
+        after.status in STANDING and after.kind != "friction" and not is_locked,
+    )
+
+
+def _described(workspace: Workspace, proposal: Proposal, act: Act, obstacle: str | None) -> Pending:
+    store = workspace.stores[proposal.store]
+    changes = tuple(_change(workspace, proposal, record) for record in act.records)
+    files = tuple(
+        FileChange(
+            path,
+            (store.read(store.tip() or "", path) or b"").decode(errors="replace"),
+            (data or b"").decode(errors="replace"),
+        )
+        for path, data in act.files.items()
+        if not proposal_file.is_ticket_path(path)
+    )
+    memories = [(change.before and content(change.before), change.after.id) for change in changes]
+    seal = digest(proposal.commit, memories, [vars(file) for file in files])
+    return Pending(proposal, changes, files, obstacle, seal)
+
+
+def pending(workspace: Workspace, proposal: Proposal) -> Pending:
+    try:
+        return _described(workspace, proposal, review.approval(workspace, proposal, ""), None)
+    except Refused as refusal:
+        store = workspace.stores[proposal.store]
+        proposed = revisions(store, review.as_one_commit(store, proposal.commit))
+        act = Act("approve", tuple(revision.after for revision in proposed if revision.after))
+        return _described(workspace, proposal, act, str(refusal))
+
+
+def agenda(workspace: Workspace, today: date) -> Agenda:
+    catalog = workspace.catalog
+    frictions = catalog.entries(kind="friction", status="open")
+    disputes = []
+    for friction in viewed(catalog, frictions[:_MOST_OF_EACH], today):
+        sides = list(filter(None, map(catalog.get, friction.record.about)))
+        disputes.append(Dispute(friction, tuple(viewed(catalog, sides, today))))
+    proposals = review.proposals(workspace)
+    shown = tuple(pending(workspace, proposal) for proposal in proposals[:_MOST_OF_EACH])
+    more = len(proposals) + len(frictions) - len(shown) - len(disputes)
+    return Agenda(shown, tuple(disputes), more)
+
+
+def as_seen(
+    workspace: Workspace, seal: str, texts: Mapping[str, str], proposal: Proposal, act: Act
+) -> Act:
+    """The approval with the person's own wording, provided that it is still what they saw."""
+    current = _described(workspace, proposal, act, None)
+    require_seal(proposal.name, seal, current.seal)
+    editable = {change.after.id for change in current.changes if change.is_editable}
+    if strays := sorted(texts.keys() - editable):
+        raise Refused(f"{proposal.name} has no text of {one_line(strays[0])!r} to edit")
+    records = tuple(with_text(r, texts[r.id]) if r.id in texts else r for r in act.records)
+    if records == act.records:
+        return act
+    return replace(act, records=records, reason=f"{act.reason}\n\nReworded on approval.")

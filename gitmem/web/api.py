@@ -1,0 +1,147 @@
+"""The API with what only the local page needs, for a person who looks the memory over.
+
+Looking is not use: nothing here leaves a receipt or counts a hit. So agents are refused.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from typing import cast
+
+from gitmem.index.corpus import Corpus
+from gitmem.index.request import require_person
+from gitmem.memory import Memory, several, up_to_date
+from gitmem.recall.context import inspect
+from gitmem.recall.context.builder import Occasion
+from gitmem.recall.context.inspect import Placement
+from gitmem.recall.events import Event
+from gitmem.records.dates import parse_time
+from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import choice
+from gitmem.remember.change import Change
+from gitmem.team import review
+from gitmem.web import agenda, listing, trends
+from gitmem.web.agenda import Agenda, Viewed
+from gitmem.web.listing import Filters, Found, Glance, Page
+from gitmem.web.trends import Period, Span
+
+_Moment = datetime | date | str | None
+_ALL = Filters()
+
+
+class Browsing(Memory):
+    _past: tuple[object, Corpus] | None = None
+
+    def _looking(self) -> date:
+        """Today, for a person."""
+        caller = self._caller()
+        require_person(caller, "browse the memory")
+        return caller.now.date()
+
+    def _corpus_of(self, as_of: _Moment) -> tuple[Corpus, date]:
+        """The past is kept, since each key that is typed and each page asks for it again."""
+        workspace, today = self._workspace, self._looking()
+        if as_of is None:
+            return workspace.corpus, today
+        moment = parse_time(as_of, end_of_day=True)
+        key = moment, [store.tip() for store in workspace.stores.values()]
+        if self._past is None or self._past[0] != key:
+            self._past = key, workspace.corpus_at(moment)
+        return self._past[1], moment.date()
+
+    @up_to_date
+    def glance(self) -> Glance:
+        """Whose memory this is, how large, and how much waits for a person."""
+        self._looking()
+        return listing.glance(self._workspace, self._caller())
+
+    @up_to_date
+    def latest(self, limit: int = 30) -> Sequence[Event]:
+        """The newest events first. Unlike `log`, it gives only some changes of a large commit."""
+        self._looking()
+        if limit < 1:
+            raise InvalidInput("the limit must be 1 or more")
+        return listing.latest(self._workspace, limit)
+
+    @up_to_date
+    def browse(
+        self,
+        filters: Filters = _ALL,
+        *,
+        containing: str = "",
+        as_of: _Moment = None,
+        page: int = 1,
+        size: int = 25,
+    ) -> Page:
+        """One page of memories. Each word of `containing` is in the text, or starts the id."""
+        corpus, day = self._corpus_of(as_of)
+        return listing.page(corpus.catalog, filters, containing, page, size, day)
+
+    @up_to_date
+    def search(self, query: str, filters: Filters = _ALL, *, as_of: _Moment = None) -> Found | None:
+        """What `recall` would answer, with the text of what it would withhold. None for an id."""
+        corpus, day = self._corpus_of(as_of)
+        if listing.names_a_memory(corpus.catalog, query):
+            return None
+        if as_of is None:
+            self._workspace.catch_up_reference()
+        return listing.find(self._workspace, corpus, query, filters, day)
+
+    @up_to_date
+    def look(self, id: str) -> Viewed:
+        """One memory, whatever its status."""
+        catalog, today = self._workspace.catalog, self._looking()
+        return agenda.viewed(catalog, [catalog.find(id)], today)[0]
+
+    @up_to_date
+    def trial(
+        self,
+        *,
+        paths: str | Sequence[str] = (),
+        when: str | Sequence[str] = (),
+        prompt: str | None = None,
+    ) -> Sequence[Placement]:
+        """What would load there, and what would be held back. `inspect` explains the rest too."""
+        self._looking()
+        occasion = Occasion(several(paths), several(when), prompt)
+        return inspect.trial(self._workspace, self._caller(), occasion)
+
+    @up_to_date
+    def agenda(self) -> Agenda:
+        """The proposals and frictions that wait, oldest first."""
+        return agenda.agenda(self._workspace, self._looking())
+
+    @up_to_date
+    def trends(self, span: Span = "week") -> Sequence[Period]:
+        """The last twelve weeks or months, oldest first."""
+        return trends.periods(self._workspace, self._looking(), cast(Span, choice(Span)(span)))
+
+    def require_unchanged(self, id: str, seal: str) -> None:
+        """Refuse if the memory, or a side of the friction, is not as it was when it was viewed."""
+        agenda.require_seal(id, seal, self.look(id).seal)
+
+    @up_to_date
+    def approve_as_seen(
+        self,
+        name: str,
+        seal: str,
+        *,
+        texts: Mapping[str, str] | None = None,
+        why: str | None = None,
+    ) -> Change:
+        """Approve a proposal of the agenda, unless it or a memory that it touches has changed.
+
+        `texts` rewords its memories, by id, in the same commit.
+        """
+        amend = functools.partial(agenda.as_seen, self._workspace, seal, texts or {})
+        proposal, written = review.approve(self._workspace, self._caller(), name, why, amend)
+        self._deliver()
+        return Change.of(proposal.name, "approved", written)
+
+    @up_to_date
+    def decline_as_seen(self, name: str, seal: str, *, why: str) -> Change:
+        """Decline a proposal of the agenda, on the same condition."""
+        self._looking()
+        current = agenda.pending(self._workspace, review.find(self._workspace, name))
+        agenda.require_seal(current.proposal.name, seal, current.seal)
+        return self.decline(current.proposal.name, why=why)

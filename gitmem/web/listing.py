@@ -1,0 +1,161 @@
+"""Many memories at once: their numbers, a page of them, or the answers to a query."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import date
+
+from gitmem.index.catalog import Catalog, json_field
+from gitmem.index.corpus import Corpus
+from gitmem.index.request import Caller
+from gitmem.index.workspace import Workspace
+from gitmem.recall import search
+from gitmem.recall.events import Event, events_in
+from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import parse_field, parse_store
+from gitmem.records.layout import LOOKS_LIKE_AN_ID
+from gitmem.records.record import Entry
+from gitmem.remember.proposals import waiting
+from gitmem.store import history
+from gitmem.web.agenda import Viewed, viewed
+
+# An import may write thousands of files, and reading them all would take seconds.
+_MOST_FILES = 20
+
+
+@dataclass(frozen=True)
+class Glance:
+    """`project` is the name of the repository's folder, and `actor` whoever is looking."""
+
+    project: str
+    actor: str
+    memories: int
+    to_review: int
+    notices: tuple[str, ...]
+
+
+def glance(workspace: Workspace, caller: Caller) -> Glance:
+    catalog, checkout = workspace.catalog, workspace.checkout
+    frictions = catalog.entries(kind="friction", status="open")
+    return Glance(
+        project=(checkout.work_tree or checkout.common_dir).name,
+        actor=caller.actor,
+        memories=sum(count for store, _, _, count in catalog.counts() if store != "reference"),
+        to_review=len(list(waiting(workspace))) + len(frictions),
+        notices=tuple(workspace.notices()),
+    )
+
+
+def latest(workspace: Workspace, limit: int) -> list[Event]:
+    events: list[Event] = []
+    for store in workspace.stores.values():
+        if tip := store.tip():
+            commits = history.commits(store.git, f"--max-count={limit}", tip)
+            events += events_in(
+                store, (replace(c, changes=c.changes[:_MOST_FILES]) for c in commits)
+            )
+    return sorted(events, key=lambda event: event.time)[::-1][:limit]
+
+
+_SERVED = 10
+# Filters thin out a ranking that was made without them, so it has to be a longer one.
+_RANKED_FOR_FILTERS = 100
+_MOST_WORDS = 12
+_COLUMNS = {
+    "kind": "kind = ?",
+    "status": "status = ?",
+    "store": "store = ?",
+    "tier": f"{json_field('tier')} = ?",
+    "topic": "id IN (SELECT origin FROM links WHERE relation = 'topic' AND target = ?)",
+}
+_HOLDS = f"(instr(lower({json_field('text')}), lower(?)) OR instr(id, ?) = 1)"
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A memory must have every value that is given."""
+
+    kind: str | None = None
+    tier: str | None = None
+    status: str | None = None
+    topic: str | None = None
+    store: str | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    """Newest first. `number` counts from 1, and `topics` are all that there are to filter by."""
+
+    entries: tuple[Viewed, ...]
+    total: int
+    number: int
+    pages: int
+    topics: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a recall would serve, best first, and what its gate would hold back."""
+
+    served: tuple[Viewed, ...]
+    withheld: tuple[Viewed, ...]
+    notices: tuple[str, ...]
+
+
+def _wanted(filters: Filters) -> dict[str, str]:
+    return {
+        name: parse_store(value) if name == "store" else parse_field(name, value)
+        for name, value in vars(filters).items()
+        if value and value.strip()
+    }
+
+
+def page(
+    catalog: Catalog, filters: Filters, containing: str, number: int, size: int, today: date
+) -> Page:
+    """A number past the end gives the last page, since the list may have shrunk."""
+    if number < 1 or size < 1:
+        raise InvalidInput("a page's number and size must be 1 or more")
+    wanted = _wanted(filters)
+    words = search.parse_query(containing).split()[:_MOST_WORDS] if containing.strip() else []
+    condition = " AND ".join(
+        ["store != 'reference'", *(_COLUMNS[name] for name in wanted), *[_HOLDS] * len(words)]
+    )
+    values = [*wanted.values(), *(word for word in words for _ in range(2))]
+    with catalog.steady():
+        query = f"SELECT n FROM documents WHERE {condition} ORDER BY created DESC, id"
+        rows = catalog.db.execute(query, values).fetchall()
+        pages = max(math.ceil(len(rows) / size), 1)
+        number = min(number, pages)
+        entries = [catalog.by_number(n) for (n,) in rows[(number - 1) * size : number * size]]
+        topics = sorted(catalog.targets("topic"), key=str.casefold)
+        return Page(tuple(viewed(catalog, entries, today)), len(rows), number, pages, tuple(topics))
+
+
+def names_a_memory(catalog: Catalog, query: str) -> bool:
+    """Ranking an id would put whatever shares its digits above the memory itself."""
+    start = query.strip()
+    return bool(LOOKS_LIKE_AN_ID.fullmatch(start)) and any(catalog.select("id GLOB ?", f"{start}*"))
+
+
+def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, today: date) -> Found:
+    wanted, catalog = _wanted(filters), corpus.catalog
+
+    def passes(entry: Entry) -> bool:
+        return wanted.items() <= entry.to_json().items()
+
+    places = _RANKED_FOR_FILTERS if wanted.keys() - {"kind"} else _SERVED
+    query = search.parse_query(query)
+    recalled = search.recall(
+        workspace, corpus, query, k=places, kind=wanted.get("kind"), today=today
+    )
+    matches = [match for match in recalled.results if passes(match)][:_SERVED]
+    reasons = {held.id: held.reason for held in recalled.withheld}
+    held = [entry for entry in map(catalog.get, reasons) if entry and passes(entry)][:_SERVED]
+    return Found(
+        tuple(
+            replace(one, withheld=None, warnings=match.warnings, explain=match.explain)
+            for one, match in zip(viewed(catalog, matches, today), matches, strict=True)
+        ),
+        tuple(replace(one, withheld=reasons[one.id]) for one in viewed(catalog, held, today)),
+        recalled.notices,
+    )

@@ -1,1 +1,0 @@
-"""The write path: check an act, and commit it."""
