@@ -28,7 +28,7 @@ from gitmem.index.database import Progress, is_damaged, is_full
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.reads import Receipt
 from gitmem.index.request import (
-    Caller,
+    Request,
     agents_actor,
     current_actor,
     current_session,
@@ -144,9 +144,9 @@ class Handle:
     def _now(self) -> datetime:
         return parse_time(self._clock())
 
-    def _caller(self) -> Caller:
+    def _request(self) -> Request:
         actor = self._actor or current_actor(self._workspace.checkout)
-        return Caller(actor, self._now(), self._session or current_session())
+        return Request(self._workspace, actor, self._now(), self._session or current_session())
 
     def _leave_enclosing_project(self) -> None:
         """From here on, work on the submodule or nested clone itself."""
@@ -165,7 +165,7 @@ class Handle:
         if project.tip() is None and (not timeouts.is_hurried() or project.refs(_FETCHED)):
             find_teams_memory(self._workspace)
         if project.is_waiting():
-            land_waiting_writes(self._workspace, self._caller())
+            land_waiting_writes(self._request())
         self._workspace.catch_up()
         notice.look(self._workspace, self._now)
         gate.tell_the_gate(self._workspace)
@@ -238,7 +238,7 @@ class Assisting(Handle):
         Within a session, nothing is given twice, and what no longer holds is taken back.
         """
         occasion = Occasion(several(paths), several(when), prompt, _topic(topic), several(modes))
-        return builder.context(self._workspace, self._caller(), occasion)
+        return builder.context(self._request(), occasion)
 
     @up_to_date
     def inspect(
@@ -256,7 +256,7 @@ class Assisting(Handle):
         """
         occasion = Occasion(several(paths), several(when), prompt, _topic(topic))
         host = agent and profile_of(agent).name
-        return inspect.inspect(self._workspace, self._caller(), occasion, host)
+        return inspect.inspect(self._request(), occasion, host)
 
     @up_to_date
     def delivery(self, id: str, session: str) -> Delivery:
@@ -272,8 +272,10 @@ class Assisting(Handle):
 
     @up_to_date
     def _follow(self, happening: Happening) -> Reply:
-        caller = Caller(agents_actor(happening.agent), self._now(), happening.session)
-        return handler.follow(self._workspace, caller, happening, _topic(None))
+        request = Request(
+            self._workspace, agents_actor(happening.agent), self._now(), happening.session
+        )
+        return handler.follow(request, happening, _topic(None))
 
     @up_to_date
     def wrap_up(
@@ -290,13 +292,13 @@ class Assisting(Handle):
         said = WrapUp(*map(meant, (did, failed, fix, next_time)))
         actions = list(dict.fromkeys(filter(None, map(meant, several(next_actions)))))
         home = store and parse_store(store)
-        return wrap_up.wrap_up(self._workspace, self._caller(), said, actions, home)
+        return wrap_up.wrap_up(self._request(), said, actions, home)
 
     @up_to_date
     def export_to_agents(self, file: AnyPath = "AGENTS.md", *, dry_run: bool = False) -> Exported:
         """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
         if not dry_run:
-            compare.compare_a_few(self._workspace, self._caller())
+            compare.compare_a_few(self._request())
             hand_over_to_git(self._workspace)
         return to_agent_files(self._workspace, Path(file), self._now().date(), dry_run=dry_run)
 
@@ -308,7 +310,7 @@ class Assisting(Handle):
     @up_to_date
     def resume(self) -> bool:
         """Capture again. For people only. False if it was not paused."""
-        if not self._caller().is_person:
+        if not self._request().is_person:
             raise Refused("only a person can switch capture on again; ask them to run this")
         return activity.set_paused(self._workspace.folder, paused=False)
 
@@ -317,7 +319,7 @@ class Maintaining(Handle):
     @up_to_date
     def run(self, job: Job, *, dry_run: bool = False) -> JobReport:
         """Run the nightly or the weekly job. A second run adds nothing."""
-        return jobs.run(self._workspace, self._caller(), job, dry_run=dry_run)
+        return jobs.run(self._request(), job, dry_run=dry_run)
 
     @up_to_date
     def journal_days(self) -> Sequence[date]:
@@ -342,7 +344,7 @@ class Maintaining(Handle):
 
         A dry run records no point of the trend, and runs no command.
         """
-        return evals.evaluate(self._workspace, self._caller(), approve=approve, dry_run=dry_run)
+        return evals.evaluate(self._request(), approve=approve, dry_run=dry_run)
 
     @up_to_date
     def add_case(
@@ -362,25 +364,25 @@ class Maintaining(Handle):
             "command": command,
             **{k: several(v) for k, v in lists.items()},
         }
-        return evals.add_case(self._workspace, self._caller(), values)
+        return evals.add_case(self._request(), values)
 
     @up_to_date
     def drop_case(self, name: str, *, why: str) -> Change:
         """Remove an eval case that no longer matters. For people only."""
-        return evals.drop_case(self._workspace, self._caller(), name, why)
+        return evals.drop_case(self._request(), name, why)
 
     @up_to_date
     def override(self, id: str, *, why: str) -> Change:
         """Lift a memory's guard in this clone for an hour. For people only."""
-        workspace, caller = self._workspace, self._caller()
-        require_person(caller, "override a guard")
-        entry, reason = workspace.catalog.find(id), parse_reason(why, required=True)
+        request = self._request()
+        require_person(request, "override a guard")
+        entry, reason = request.catalog.find(id), parse_reason(why, required=True)
         if not has_guard(entry.record):
             raise Refused(f"{entry.id} has no guard")
         act = Act("override", reason=reason, title=entry.text, trailers={"About": entry.id})
-        written = commit_act(workspace, caller, store_of(entry), lambda: act)
-        guards.override(workspace, entry.id, caller.now)
-        activity.note(workspace.folder, caller.now, "guard", f"{entry.id} was overridden", ok=True)
+        written = commit_act(request, store_of(entry), act)
+        guards.override(request.workspace, entry.id, request.now)
+        activity.note(request.folder, request.now, "guard", f"{entry.id} was overridden", ok=True)
         return Change.of(entry.id, "overridden", written)
 
     @up_to_date
@@ -402,7 +404,7 @@ class Maintaining(Handle):
         recurred."""
         details = {"until": until, "difference": difference, "lesson": lesson, "keep": keep}
         given = {**details, "scopes": several(scopes)}
-        return resolve.resolve(self._workspace, self._caller(), id, result, why, quote, given)
+        return resolve.resolve(self._request(), id, result, why, quote, given)
 
     @up_to_date
     def calibration(self) -> Calibration:
@@ -429,7 +431,7 @@ class Maintaining(Handle):
         memory's eval cases score it. With `by_model`, the configured model does the revising.
         """
         entry = self._workspace.catalog.find(id)
-        improving = Improving(self._workspace, self._caller(), entry)
+        improving = Improving(self._request(), entry)
         private = entry.store != "project"
         sets_criteria = any(value is not None for value in (criteria, goal, rounds, scorer))
         if (revision is not None) + stop + (sets_criteria or by_model) > 1:
@@ -466,8 +468,7 @@ class Teamwork(Handle):
         result is `stopped`, a person gives the `answer` "share" or "keep-back".
         """
         synced = sync(
-            self._workspace,
-            self._caller(),
+            self._request(),
             remote,
             store=parse_store(store),
             push=push,
@@ -486,7 +487,7 @@ class Teamwork(Handle):
     @up_to_date
     def publish(self, id: str, *, why: str | None = None) -> Change:
         """Move a private memory to the project store, without its history. For people only."""
-        id, written = publish.publish(self._workspace, self._caller(), id, why)
+        id, written = publish.publish(self._request(), id, why)
         return Change.of(id, "published", written)
 
     @up_to_date
@@ -495,12 +496,12 @@ class Teamwork(Handle):
 
         It cannot be undone. The result says where the text may still be.
         """
-        return purge(self._workspace, self._caller(), id, why)
+        return purge(self._request(), id, why)
 
     @up_to_date
     def proposals(self, name: str | None = None) -> Sequence[Proposal]:
         """What waits for approval, oldest first, or the one with this name. For people only."""
-        require_person(self._caller(), "review proposals")
+        require_person(self._request(), "review proposals")
         return (
             review.proposals(self._workspace)
             if name is None
@@ -510,14 +511,14 @@ class Teamwork(Handle):
     @up_to_date
     def approve(self, name: str, *, why: str | None = None) -> Change:
         """Put a proposal in force. For people only. The result's `id` is its name."""
-        proposal, written = review.approve(self._workspace, self._caller(), name, why)
+        proposal, written = review.approve(self._request(), name, why)
         self._deliver()
         return Change.of(proposal.name, "approved", written)
 
     @up_to_date
     def decline(self, name: str, *, why: str) -> Change:
         """Turn a proposal down, so that it is not made again. For people only."""
-        proposal, written = review.decline(self._workspace, self._caller(), name, why)
+        proposal, written = review.decline(self._request(), name, why)
         return Change.of(proposal.name, "declined", written)
 
     @up_to_date
@@ -535,8 +536,7 @@ class Teamwork(Handle):
         With `together`, all go out as one.
         """
         return publish.push_proposals(
-            self._workspace,
-            self._caller(),
+            self._request(),
             name,
             remote,
             confirm,
@@ -550,12 +550,12 @@ class Teamwork(Handle):
         With `as_proposal`, a person's approval is taken as given.
         """
         with self._lock:
-            return check.commits(self._workspace, self._caller(), range, as_proposal=as_proposal)
+            return check.commits(self._request(), range, as_proposal=as_proposal)
 
     def check_hook(self, hook: str, argument: str | None = None, stdin: str = "") -> Checked:
         """Do the work of one of gitmem's git hooks, on what git handed to it."""
         with self._lock:
-            return check.for_hook(self._workspace, self._caller(), hook, argument, stdin)
+            return check.for_hook(self._request(), hook, argument, stdin)
 
     def install_hooks(self, *, server: bool = False) -> Installed:
         """Install the git hooks beside any others, or with `server`, pre-receive."""
@@ -565,7 +565,7 @@ class Teamwork(Handle):
 
     def uninstall_hooks(self) -> Installed:
         """For people only."""
-        require_person(self._caller(), "remove the hooks")
+        require_person(self._request(), "remove the hooks")
         return install.uninstall(self._workspace.checkout)
 
 
@@ -585,7 +585,7 @@ class Memory(Assisting, Maintaining, Teamwork):
         """Create the memory branch. Returns False where there already is one."""
         with self._lock:
             self._leave_enclosing_project()
-            return setup.init(self._workspace, self._caller()) is not None
+            return setup.init(self._request()) is not None
 
     @up_to_date
     def remember(
@@ -617,8 +617,7 @@ class Memory(Assisting, Maintaining, Teamwork):
         named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
         given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
         return remember.remember(
-            self._workspace,
-            self._caller(),
+            self._request(),
             text,
             {**(fields or {}), **{name: value for name, value in given.items() if value}},
             supersedes=several(supersedes),
@@ -634,7 +633,7 @@ class Memory(Assisting, Maintaining, Teamwork):
         self, text: str, *, fields: Mapping[str, object] | None = None
     ) -> Sequence[Neighbour]:
         """The neighbours that `remember` would find. Writes nothing."""
-        return remember.known(self._workspace, self._caller(), text, fields or {})
+        return remember.known(self._request(), text, fields or {})
 
     @up_to_date
     def outcome(
@@ -647,10 +646,8 @@ class Memory(Assisting, Maintaining, Teamwork):
         instead: str | None = None,
     ) -> Reported:
         """Report what came of a memory. `bad` quarantines it; `instead` supersedes it too."""
-        workspace, caller = self._workspace, self._caller()
-        return report(
-            workspace, caller, outcome, several(ids), receipt=receipt, why=why, instead=instead
-        )
+        request = self._request()
+        return report(request, outcome, several(ids), receipt=receipt, why=why, instead=instead)
 
     @up_to_date
     def revalidate(
@@ -663,8 +660,8 @@ class Memory(Assisting, Maintaining, Teamwork):
     ) -> Change:
         """Confirm a memory on the evidence in `why`, or by its check, which `approve` must quote
         the first time. This ends a quarantine, and fingerprints changed code again."""
-        workspace, caller = self._workspace, self._caller()
-        return revalidate(workspace, caller, id, why=why, approve=approve, cites=several(cites))
+        request = self._request()
+        return revalidate(request, id, why=why, approve=approve, cites=several(cites))
 
     @up_to_date
     def receipt(self, id: str) -> Receipt:
@@ -685,22 +682,22 @@ class Memory(Assisting, Maintaining, Teamwork):
 
         With `rerank` a second model orders them, which is better and far slower.
         """
-        workspace, caller = self._workspace, self._caller()
+        request = self._request()
         query = search.parse_query(query)
         if k < 1:
             raise InvalidInput("k must be 1 or more")
         if as_of is None:
-            workspace.catch_up_reference()
-        moment = caller.now if as_of is None else parse_time(as_of, end_of_day=True)
-        corpus = workspace.corpus if as_of is None else workspace.corpus_at(moment)
+            request.workspace.catch_up_reference()
+        moment = request.now if as_of is None else parse_time(as_of, end_of_day=True)
+        corpus = request.workspace.corpus if as_of is None else request.workspace.corpus_at(moment)
         wanted = kind if kind == "reference" else parse_field("kind", kind)
         found = search.recall(
-            workspace, corpus, query, k=k, kind=wanted, today=moment.date(), rerank=rerank
+            request.workspace, corpus, query, k=k, kind=wanted, today=moment.date(), rerank=rerank
         )
         ids = [match.id for match in found.results]
         return replace(
             found,
-            receipt=leave_receipt(workspace, caller, query, ids, ids if as_of is None else ()),
+            receipt=leave_receipt(request, query, ids, ids if as_of is None else ()),
         )
 
     @up_to_date
@@ -708,9 +705,7 @@ class Memory(Assisting, Maintaining, Teamwork):
         """One memory, whatever its status, with what a reader should be warned of."""
         if "#" in id:
             self._workspace.catch_up_reference()
-        return with_quote(
-            self._workspace.stores["private"], shown(self._workspace, self._caller(), id)
-        )
+        return with_quote(self._workspace.stores["private"], shown(self._request(), id))
 
     @up_to_date
     def list(
@@ -726,7 +721,7 @@ class Memory(Assisting, Maintaining, Teamwork):
             kind=parse_field("kind", kind),
             status=parse_field("status", status),
         )
-        return listed(self._workspace.catalog, entries, self._caller().now.date())
+        return listed(self._workspace.catalog, entries, self._request().today)
 
     @up_to_date
     def edit(
@@ -738,15 +733,15 @@ class Memory(Assisting, Maintaining, Teamwork):
         why: str | None = None,
     ) -> Change:
         """Mend a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
-        return change.edit(self._workspace, self._caller(), id, text, fields or {}, why)
+        return change.edit(self._request(), id, text, fields or {}, why)
 
     @up_to_date
     def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
-        return change.change(self._workspace, self._caller(), op, id, step, why)
+        return change.change(self._request(), op, id, step, why)
 
     @up_to_date
     def _rule_on(self, op: str, id: str, why: str, quote: str | None) -> Change:
-        return change.rule_on(self._workspace, self._caller(), op, id, why, quote)
+        return change.rule_on(self._request(), op, id, why, quote)
 
     def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
         """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
@@ -770,13 +765,13 @@ class Memory(Assisting, Maintaining, Teamwork):
     @up_to_date
     def undo(self, commit: str, *, why: str | None = None) -> Change:
         """Take back one commit by a new one. A memory that it created is retired."""
-        return undo.undo(self._workspace, self._caller(), commit, why)
+        return undo.undo(self._request(), commit, why)
 
     @up_to_date
     def why(self, id_or_question: str) -> Story:
         """A memory's life, with all that it replaced or was replaced by."""
         asked = search.parse_query(id_or_question)
-        return why.why(self._workspace, asked, self._caller().now.date())
+        return why.why(self._workspace, asked, self._request().today)
 
     @up_to_date
     def log(self, *, limit: int | None = None) -> _Events:
@@ -806,10 +801,10 @@ class Memory(Assisting, Maintaining, Teamwork):
         checkout = self._workspace.checkout
         with self._lock:
             if let_go:
-                setup.let_go(self._workspace, self._caller())
+                setup.let_go(self._request())
             restored = [*setup.deleted_branches(self._workspace)]
             if restore:
-                restored += setup.dropped_commits(self._workspace, self._caller())
+                restored += setup.dropped_commits(self._request())
         try:
             found = self.status()
         except GitmemError as error:
@@ -850,8 +845,7 @@ class Memory(Assisting, Maintaining, Teamwork):
         git ignores, or from outside the project, stay private unless `store` is given.
         """
         return import_files(
-            self._workspace,
-            self._caller(),
+            self._request(),
             [Path(path) for path in several(paths)],
             store=store and parse_store(store),
             dry_run=dry_run,
@@ -878,6 +872,4 @@ class Memory(Assisting, Maintaining, Teamwork):
         self, key: str, value: str | int | bool | Sequence[str], *, why: str | None = None
     ) -> Change:
         """Change one setting by a commit. The result's `id` is the key."""
-        return Change.of(
-            key, "set", setup.set_policy(self._workspace, self._caller(), key, value, why)
-        )
+        return Change.of(key, "set", setup.set_policy(self._request(), key, value, why))

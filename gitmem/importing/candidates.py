@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from gitmem.importing.draft import CONTENT, Draft, as_candidate, digest
 from gitmem.importing.transcripts import Turn
-from gitmem.index.request import Caller
-from gitmem.index.workspace import Workspace
+from gitmem.index.request import Request
 from gitmem.learning.failures.errors import is_red_test, main_error
 from gitmem.recall.prompts import intent
 from gitmem.recall.prompts.patterns import word_set
@@ -161,22 +160,22 @@ def is_unjudged(record: Record) -> bool:
     return untouched and bool(record.extra.get("candidate"))
 
 
-def _is_known(workspace: Workspace, caller: Caller, draft: Draft) -> bool:
+def _is_known(request: Request, draft: Draft) -> bool:
     try:
         record = build_record(
-            draft.text, draft.fields, id="", author=caller.actor, created=caller.now
+            draft.text, draft.fields, id="", author=request.actor, created=request.now
         )
     except InvalidInput:
         return False  # the plan reports it, as it does a secret
     if find_secret(record.text):
         return False
     # A note that names a memory's id was copied from what gitmem showed.
-    if any(map(workspace.catalog.get, _ID.findall(record.text))):
+    if any(map(request.catalog.get, _ID.findall(record.text))):
         return True
-    same = [entry.record for entry in workspace.catalog.with_text(record.text)]
+    same = [entry.record for entry in request.catalog.with_text(record.text)]
     if any(not other.extra.get("undone") for other in same):
         return True
-    judged, is_note = neighbours.find(workspace, record), draft.form != "entry"
+    judged, is_note = neighbours.find(request.workspace, record), draft.form != "entry"
     # Words that were only overheard must not become the rival of what stands.
     if not is_note and any(j.is_conflict and not is_unjudged(j.entry.record) for j in judged):
         return True
@@ -185,21 +184,21 @@ def _is_known(workspace: Workspace, caller: Caller, draft: Draft) -> bool:
     return any(not (is_note and is_unjudged(t) and t.thread == record.thread) for t in twins)
 
 
-def unknown(workspace: Workspace, caller: Caller, drafts: Sequence[Draft]) -> list[Draft]:
+def unknown(request: Request, drafts: Sequence[Draft]) -> list[Draft]:
     """Without those that any store has, in these or other words, or that someone has judged.
 
     A note's candidates that still wait stay in, since an edit is told by what left its file.
     """
     if not drafts:
         return []
-    workspace.catch_up()
-    stored = [entry.record for entry in workspace.catalog.entries() if entry.record.ref]
+    request.workspace.catch_up()
+    stored = [entry.record for entry in request.catalog.entries() if entry.record.ref]
     waiting = {record.ref for record in stored if is_unjudged(record)}
     taken = {r.ref for r in stored if not is_unjudged(r) and not r.extra.get("undone")}
     kept = []
     for draft in drafts:
         ref = draft.fields["ref"]
-        if ref not in taken and (ref in waiting or not _is_known(workspace, caller, draft)):
+        if ref not in taken and (ref in waiting or not _is_known(request, draft)):
             kept.append(draft)
         if draft.form == "entry":
             taken.add(ref)

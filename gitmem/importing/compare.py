@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gitmem.index.models.embedder import ModelUnavailable, Vectors
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.remember import neighbours
@@ -72,7 +72,7 @@ def _statements(records: Sequence[Record]) -> list[Record]:
 
 
 def link_batch(
-    workspace: Workspace, caller: Caller, records: Sequence[Record], restored: Collection[str]
+    request: Request, records: Sequence[Record], restored: Collection[str]
 ) -> list[Record]:
     """The records that gain links, and the frictions that they open.
 
@@ -83,7 +83,7 @@ def link_batch(
     is_large = len(new) > AT_ONCE
     stored = [
         entry
-        for entry in (workspace.catalog.entries() if new else ())
+        for entry in (request.catalog.entries() if new else ())
         if entry.record.kind not in _NOT_COMPARED
         and (
             entry.record.has_failed
@@ -92,15 +92,15 @@ def link_batch(
     ]
     if not new or (is_large and not stored):
         return []
-    pool = _Pool(workspace, stored, new)
+    pool = _Pool(request.workspace, stored, new)
     changed = []
     for at, record in enumerate(new):
         judged = pool.judged(at, failed_only=is_large or record.id in restored)
         if counted := weighty(record, judged):
-            after, *opened = neighbours.linked(workspace, caller, record, counted)
+            after, *opened = neighbours.linked(request, record, counted)
             changed += [
                 replace(after, similar=tuple(dict.fromkeys((*record.similar, *after.similar)))),
                 *opened,
             ]
-        workspace.progress("Comparing", at + 1, len(new))
+        request.workspace.progress("Comparing", at + 1, len(new))
     return changed

@@ -17,7 +17,7 @@ from gitmem.importing.plan import ImportPlan, plan_import
 from gitmem.importing.removed_lines import LEFT
 from gitmem.importing.stores import shareable_files, sort_out
 from gitmem.index.models.embedder import ModelUnavailable
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.branches import Branches
 from gitmem.recall.why import events_of
@@ -29,8 +29,7 @@ from gitmem.records.record import STANDING, Record, StoreName
 from gitmem.records.text import count, one_line
 from gitmem.records.violations import Author
 from gitmem.remember import compare, frictions
-from gitmem.remember.commit import Written, faults_of, parse_reason
-from gitmem.remember.frictions import commit_settling
+from gitmem.remember.commit import Written, commit_act, faults_of, parse_reason
 from gitmem.store import timeouts
 
 if TYPE_CHECKING:
@@ -142,13 +141,12 @@ class Importing:
 
     def __init__(
         self,
-        workspace: Workspace,
-        caller: Caller,
+        request: Request,
         store: StoreName,
         drafts: Sequence[Draft],
         source: Source,
     ) -> None:
-        self._workspace, self._caller, self._store = workspace, caller, store
+        self._request, self._store = request, store
         self._drafts, self._source = drafts, source
         self._plan = ImportPlan([], 0, [], [])
         self._proposing = False
@@ -158,15 +156,15 @@ class Importing:
         if self._source.removed is not None:  # a person is asked about what it may not supersede
             record, replaced = replace(record, supersedes=()), ()
         act = Act("import", (record, *map(lifecycle.supersede, replaced)))
-        author = Author(self._caller.is_person, op="import")
-        found = list(faults_of(self._workspace, self._store, act, author))
+        author = Author(self._request.is_person, op="import")
+        found = list(faults_of(self._request.workspace, self._store, act, author))
         if fault := next((fault for fault in found if not fault.needs_person), None):
             raise Refused(str(fault))
         if found and not self._proposing:
             raise Refused(_FOR_REVIEW)
 
     def _existing(self) -> list[Record]:
-        stored = (entry.record for entry in self._workspace.catalog.entries(store=self._store))
+        stored = (entry.record for entry in self._request.catalog.entries(store=self._store))
         # An import that was undone may be made again, and a line may come back to its file.
         return [
             record
@@ -179,13 +177,13 @@ class Importing:
     def _new_id(self, record: Record) -> str:
         if self._source.removed is None:
             return new_id()
-        return removed_lines.id_for(self._workspace, self._store, record)
+        return removed_lines.id_for(self._request.workspace, self._store, record)
 
     def _follows_more(self) -> bool:
         """A file whose statements are all known is followed all the same."""
         from gitmem.importing.sources import is_read_for
 
-        known = paths_in(self._workspace.stores[self._store])
+        known = paths_in(self._request.stores[self._store])
         return any(
             any(is_read_for(path, file) for path in self._source.followed)
             and not any(is_read_for(path, file) for path in known)
@@ -193,13 +191,13 @@ class Importing:
         )
 
     def _decide(self) -> Act | None:
-        workspace, caller, source = self._workspace, self._caller, self._source
+        request, source = self._request, self._source
         existing = self._existing()
         plan = plan_import(
             self._drafts,
             existing,
-            actor=caller.actor,
-            now=caller.now,
+            actor=request.actor,
+            now=request.now,
             new_id=self._new_id,
             permit=self._permit,
             files=source.files,
@@ -214,13 +212,11 @@ class Importing:
             records = [*plan.records, *map(lifecycle.supersede, replaced)]
         else:
             retiring = gone if source.retires else []
-            records = removed_lines.consequences(
-                workspace, caller, plan.records, replaced, retiring
-            )
+            records = removed_lines.consequences(request, plan.records, replaced, retiring)
         self._plan = replace(plan, records=records[: len(plan.records)], gone=gone)
         if not (records or self._follows_more()):
             return None
-        marks = marks_for(workspace.stores[self._store], source.followed)
+        marks = marks_for(request.stores[self._store], source.followed)
         return replace(_act(records, self._plan.records, source), files=marks)
 
     def _linked(self) -> Act | None:
@@ -228,18 +224,20 @@ class Importing:
         if act is None:
             return None
         asked = [record for record in act.records if record.about]
-        found = link_batch(self._workspace, self._caller, self._plan.records, self._restored)
+        found = link_batch(self._request, self._plan.records, self._restored)
         new = (r for r in found if all(set(r.about) != set(one.about) for one in asked))
         return act.including(*new)
 
     def _commit(self) -> Written:
-        return commit_settling(self._workspace, self._caller, self._store, self._linked)
+        return commit_act(self._request, self._store, self._linked)
 
     def run(self, *, dry_run: bool) -> Imported:
         written = Written(self._decide()) if dry_run else self._commit()
         plan, new_ids = self._plan, {record.id for record in self._plan.records}
         if written.commit and not timeouts.is_hurried():
-            compare.note_compared(self._workspace, compared_in_full(plan.records, self._restored))
+            compare.note_compared(
+                self._request.workspace, compared_in_full(plan.records, self._restored)
+            )
         changed = [r for r in (written.act.records if written.act else ()) if r.id not in new_ids]
         notices = [frictions.notice(r) for r in changed if r.about and r.status == "open"]
         problems = [problem for problem in plan.problems if problem.message != _FOR_REVIEW]
@@ -272,8 +270,7 @@ class _Candidates(Importing):
 
 
 def store_candidates(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     drafts: Sequence[Draft],
     *,
     dry_run: bool = False,
@@ -281,22 +278,20 @@ def store_candidates(
     rule: str | None = None,
 ) -> Imported:
     """Put drafts in the private store as candidates, in one commit, but none that is known."""
-    new = unknown(workspace, caller, list(map(as_candidate, drafts)))
+    new = unknown(request, list(map(as_candidate, drafts)))
     done = Imported(skipped=len(drafts) - len(new))
     if not new:
         return done
     threads = list(dict.fromkeys(str(draft.fields.get("thread") or draft.path) for draft in new))
-    storing = _Candidates(
-        workspace, caller, "private", new, Source(threads, parse_reason(why), rule)
-    )
+    storing = _Candidates(request, "private", new, Source(threads, parse_reason(why), rule))
     # An agent tidies its notes as it likes, so a line that left them is no news.
     return _together(done, replace(storing.run(dry_run=dry_run), gone=()))
 
 
 def _import_candidates(
-    workspace: Workspace, caller: Caller, harvest: "Harvest", *, dry_run: bool, why: str | None
+    request: Request, harvest: "Harvest", *, dry_run: bool, why: str | None
 ) -> Imported:
-    done = store_candidates(workspace, caller, harvest.drafts, dry_run=dry_run, why=why)
+    done = store_candidates(request, harvest.drafts, dry_run=dry_run, why=why)
     origins = tuple(harvest.origins[record.thread or ""] for record in done.records)
     return replace(done, origins=origins, problems=(*harvest.problems, *done.problems))
 
@@ -343,8 +338,7 @@ def _to_follow(paths: Sequence[Path], root: Path, reading: "Reading") -> list[st
 
 
 def import_files(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     paths: Sequence[Path],
     *,
     store: StoreName | None,
@@ -358,16 +352,16 @@ def import_files(
     from gitmem.importing.sources import read_sources
 
     reason = parse_reason(why)
-    root = workspace.checkout.work_tree or workspace.checkout.common_dir
-    paths, on_file = paths or [root], partial(workspace.progress, "Reading")
-    reading = read_sources(paths, root, on_file, shareable_files(workspace.checkout))
-    drafts = _without_former_wordings(workspace, reading.drafts)
-    branches = Branches(workspace.checkout)
-    is_behind = is_ahead_of(workspace.stores["project"], branches.fork())
+    root = request.checkout.work_tree or request.checkout.common_dir
+    paths, on_file = paths or [root], partial(request.workspace.progress, "Reading")
+    reading = read_sources(paths, root, on_file, shareable_files(request.checkout))
+    drafts = _without_former_wordings(request.workspace, reading.drafts)
+    branches = Branches(request.checkout)
+    is_behind = is_ahead_of(request.stores["project"], branches.fork())
     if is_behind:
-        drafts = _without_ended(workspace, drafts)
+        drafts = _without_ended(request.workspace, drafts)
     done = Imported(skipped=len(reading.drafts) - len(drafts), problems=tuple(reading.problems))
-    sorted_out = sort_out(workspace, caller, drafts, reading, store)
+    sorted_out = sort_out(request, drafts, reading, store)
     whole = Source(
         files=reading.files,
         reason=reason,
@@ -379,16 +373,16 @@ def import_files(
         if name == (store or "project") != "user" and (tracked := _to_follow(paths, root, reading)):
             in_step = branches.fork() or BEFORE_ANY_COMMIT
             source = replace(source, followed=tracked, in_step=in_step)
-        part = Importing(workspace, caller, name, share, source).run(dry_run=dry_run)
+        part = Importing(request, name, share, source).run(dry_run=dry_run)
         notices = (*part.notices, *sorted_out.notices(name, part.records))
         done = _together(done, replace(part, notices=notices))
     is_top = any(path.resolve() == root.resolve() for path in paths)
     harvest = read_harvest(root, notes=is_top, transcripts=transcripts, on_file=on_file)
-    done = _together(done, _import_candidates(workspace, caller, harvest, dry_run=dry_run, why=why))
+    done = _together(done, _import_candidates(request, harvest, dry_run=dry_run, why=why))
     if transcripts and not any(
         origin.endswith("transcripts") for origin in harvest.origins.values()
     ):
         done = replace(done, notices=(*done.notices, "no agent has a transcript of this project"))
     if not done.commit:
         return done
-    return replace(done, notices=done.notices + _embed(workspace))
+    return replace(done, notices=done.notices + _embed(request.workspace))

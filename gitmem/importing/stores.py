@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from gitmem.importing.draft import Draft
-from gitmem.index.request import Caller, require_person
-from gitmem.index.workspace import Workspace
+from gitmem.index.request import Request, require_person
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record
 from gitmem.records.record import STANDING, Record, StoreName
@@ -45,42 +44,41 @@ class SortedOut:
         ]
 
 
-def _cause(workspace: Workspace, caller: Caller, draft: Draft, file: str | None) -> str | None:
+def _cause(request: Request, draft: Draft, file: str | None) -> str | None:
     """Why it is private, with a place for a count. `file` is what makes its file personal."""
     if file:
         return f"{{}} of these are in the private store, since {file}; --share overrules that"
     if draft.store in ("private", "user"):
         return "{} of these are in the private store, since they were exported from such a store"
-    policy = workspace.policy
+    policy = request.policy
     if policy.has_private_settings:
         labels = {name: draft.fields.get(name) for name in ("kind", "topic", "source", "author")}
         with suppress(InvalidInput):  # the plan reports it
-            sketch = build_record("-", labels, id="", author=caller.actor, created=caller.now)
+            sketch = build_record("-", labels, id="", author=request.actor, created=request.now)
             if policy.keeps_private(sketch):
                 return "the policy keeps {} of these in the private store"
     if kind := possible_secret("\n".join([draft.text, *field_lines(draft.fields)])):
-        known = workspace.catalog.with_text(draft.text)
+        known = request.catalog.with_text(draft.text)
         if not any(entry.store == "project" for entry in known):  # or else a person published it
             return f"{{}} of these are in the private store, since they may hold {kind}; {_SHARE}"
     return None
 
 
 def sort_out(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     drafts: Sequence[Draft],
     reading: "Reading",
     asked: StoreName | None,
 ) -> SortedOut:
     """A person who asks for the project store shares personal files too."""
     if asked == "project" and reading.personal:
-        require_person(caller, "share a file that git ignores, or one from outside the project")
+        require_person(request, "share a file that git ignores, or one from outside the project")
     personal = reading.personal if asked is None else {}
     wanted: StoreName = asked or "project"
     found = SortedOut({wanted: []})
     for draft in drafts:
         draft = replace(draft, store=None) if asked else draft
-        cause = wanted == "project" and _cause(workspace, caller, draft, personal.get(draft.path))
+        cause = wanted == "project" and _cause(request, draft, personal.get(draft.path))
         found.drafts.setdefault("private" if cause else wanted, []).append(draft)
         if cause:
             found.causes[tidy(draft.text)] = cause
@@ -93,7 +91,7 @@ def sort_out(
         for thread in sorted(own)
         if any(
             entry.store == "project" and entry.record.status in STANDING
-            for entry in workspace.catalog.in_thread(thread)
+            for entry in request.catalog.in_thread(thread)
         )
     ]
     return found

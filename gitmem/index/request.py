@@ -9,14 +9,21 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from pathlib import Path
 
 from gitmem.channel import CLIENT_PID
-from gitmem.records.actor import is_person, parse_actor, person
+from gitmem.index.catalog import Catalog
+from gitmem.index.ledger.ledger import Ledger
+from gitmem.index.workspace import Workspace
+from gitmem.records.actor import GITMEM, is_person, parse_actor, person
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput, Refused
+from gitmem.records.policy import Policy
+from gitmem.records.record import StoreName
 from gitmem.store.checkout import Checkout
+from gitmem.store.store import Store
 
 # What each agent sets in the shell that it runs commands in: any value, or the one after `=`.
 _MARKS = {
@@ -153,20 +160,57 @@ _SESSION_MARKS = (
 
 
 @dataclass(frozen=True)
-class Caller:
+class Request:
+    workspace: Workspace
     actor: str
     now: datetime
     session: str | None = None
     # The agent that a person dictated this to.
     via: str | None = None
 
+    def on(self, workspace: Workspace) -> "Request":
+        """The same call, on another project's memory."""
+        return replace(self, workspace=workspace)
+
+    def as_gitmem(self) -> "Request":
+        """For a change that one of gitmem's own rules makes."""
+        return Request(self.workspace, GITMEM, self.now)
+
     @property
     def is_person(self) -> bool:
         return is_person(self.actor)
 
+    @property
+    def today(self) -> date:
+        return self.now.date()
 
-def require_person(caller: Caller, verb: str) -> None:
-    if not caller.is_person:
+    @property
+    def catalog(self) -> Catalog:
+        return self.workspace.catalog
+
+    @property
+    def checkout(self) -> Checkout:
+        return self.workspace.checkout
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace.folder
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.workspace.ledger
+
+    @property
+    def policy(self) -> Policy:
+        return self.workspace.policy
+
+    @property
+    def stores(self) -> dict[StoreName, Store]:
+        return self.workspace.stores
+
+
+def require_person(request: Request, verb: str) -> None:
+    if not request.is_person:
         raise Refused(f"only a person can {verb}; ask one to run this command")
 
 

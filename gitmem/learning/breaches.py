@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning import advice
 from gitmem.recall import gate, search
@@ -48,18 +48,22 @@ def _origins(workspace: Workspace, record: Record) -> list[Record]:
     return [record, *(entry.record for entry in lessons if entry.record.kind == "lesson")]
 
 
-def _candidates(workspace: Workspace, caller: Caller, text: str) -> Iterator[Entry]:
+def _candidates(request: Request, text: str) -> Iterator[Entry]:
     for kind in BREAKABLE:
-        if workspace.catalog.has_kind(kind):
-            today = caller.now.date()
+        if request.catalog.has_kind(kind):
+            today = request.today
             yield from search.recall(
-                workspace, workspace.corpus, text, k=_CANDIDATES, kind=kind, today=today
+                request.workspace,
+                request.workspace.corpus,
+                text,
+                k=_CANDIDATES,
+                kind=kind,
+                today=today,
             ).results
 
 
 def broken(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     text: str,
     trouble: str = "",
     *,
@@ -67,16 +71,19 @@ def broken(
 ) -> Entry | None:
     """The rule, skill or regression that says what this advice or correction says."""
     best: tuple[float, Entry | None] = (0, None)
-    for entry in _candidates(workspace, caller, text):
-        origins = _origins(workspace, entry.record)
-        cosines = advice.likeness(workspace, [text], [record.text for record in origins])[0]
+    for entry in _candidates(request, text):
+        origins = _origins(request.workspace, entry.record)
+        cosines = advice.likeness(request.workspace, [text], [record.text for record in origins])[0]
         for origin, cosine in zip(origins, map(float, cosines), strict=True):
             if is_correction:
                 mine, theirs = advice.specifics(text), advice.specifics(origin.text)
                 fits = cosine >= _CORRECTION and bool(mine & theirs or not (mine and theirs))
             else:
                 fits = advice.is_same(
-                    workspace, (text, trouble), (origin.text, advice.trouble_of(origin)), cosine
+                    request.workspace,
+                    (text, trouble),
+                    (origin.text, advice.trouble_of(origin)),
+                    cosine,
                 )
             if fits and cosine > best[0]:
                 best = cosine, entry
@@ -108,18 +115,16 @@ def with_guard(workspace: Workspace, record: Record) -> Record:
     return record
 
 
-def guards_called_for(
-    workspace: Workspace, caller: Caller, entries: Sequence[Entry]
-) -> Iterator[Suggestion]:
+def guards_called_for(request: Request, entries: Sequence[Entry]) -> Iterator[Suggestion]:
     for entry in entries:
         record = entry.record
         if (
             not record.breaches
             or kinds.has_guard(record)
-            or gate.verdict(workspace.catalog, entry, caller.now.date())
+            or gate.verdict(request.catalog, entry, request.today)
         ):
             continue
-        if kinds.has_guard(guarded := with_guard(workspace, record)):
+        if kinds.has_guard(guarded := with_guard(request.workspace, record)):
             times = "once" if record.breaches == 1 else f"{record.breaches} times"
             reason = (
                 f"This {record.kind} has been broken {times} since it was written: "
@@ -139,18 +144,16 @@ def guards_called_for(
             )
 
 
-def count(
-    workspace: Workspace, caller: Caller, entry: Entry, reason: str
-) -> tuple[str | None, str | None]:
+def count(request: Request, entry: Entry, reason: str) -> tuple[str | None, str | None]:
     """Once in a conversation. Returns the commit, and the guard's proposal if there is one."""
-    if caller.session and not workspace.ledger.marks.claim(f"breach {entry.id} {caller.session}"):
+    if request.session and not request.ledger.marks.claim(f"breach {entry.id} {request.session}"):
         return None, None
 
     def plan() -> Act:
-        record = workspace.catalog.find(entry.id).record
+        record = request.catalog.find(entry.id).record
         return Act("breach", (replace(record, breaches=record.breaches + 1),), reason)
 
-    commit = commit_act(workspace, caller, store_of(entry), plan).commit
-    workspace.catch_up()
-    suggestions = guards_called_for(workspace, caller, [workspace.catalog.find(entry.id)])
-    return commit, next((suggest(workspace, caller, one) for one in suggestions), None)
+    commit = commit_act(request, store_of(entry), plan).commit
+    request.workspace.catch_up()
+    suggestions = guards_called_for(request, [request.catalog.find(entry.id)])
+    return commit, next((suggest(request, one) for one in suggestions), None)

@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import lifecycle
 from gitmem.records.fields import build_record
 from gitmem.records.kinds import CALIBRATION, confidence_of
+from gitmem.records.layout import derived_id
 from gitmem.records.plan import Act
 from gitmem.records.record import STANDING, Record
 from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.remember.commit import commit_act
-from gitmem.remember.suggestions import as_rule, derived_id
 
 ENOUGH = 10
 # Several groups are looked at, so one must be further out than the usual 1.96 deviations.
@@ -135,16 +135,16 @@ def calibration(workspace: Workspace) -> Calibration:
     )
 
 
-def keep_the_core_told(workspace: Workspace, caller: Caller) -> None:
+def keep_the_core_told(request: Request) -> None:
     """One shared line, so it rests on the shared predictions alone."""
-    rule, today = as_rule(caller), caller.now.date()
+    rule, today = request.as_gitmem(), request.today
 
     def plan() -> Act | None:
-        records = _resolved(workspace, "project")
+        records = _resolved(request.workspace, "project")
         text = _bias(records)
         lines = [
             e.record
-            for e in workspace.catalog.linking_to(CALIBRATION, "topic")
+            for e in request.catalog.linking_to(CALIBRATION, "topic")
             if e.record.author == rule.actor
         ]
         old = [line for line in lines if line.status in STANDING and not is_protected(line)]
@@ -168,4 +168,4 @@ def keep_the_core_told(workspace: Workspace, caller: Caller) -> None:
         )
         return Act("remember", (new, *map(lifecycle.supersede, old)), reason, rule=CALIBRATION)
 
-    commit_act(workspace, rule, "project", plan)
+    commit_act(rule, "project", plan)

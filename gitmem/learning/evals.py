@@ -1,15 +1,14 @@
 """Run the eval cases, keep their trend, and add one by hand."""
 
-import functools
 import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from gitmem.index.request import Caller, require_person
+from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.learning import revalidate
 from gitmem.records import eval_case
@@ -81,17 +80,15 @@ def trend(workspace: Workspace) -> list[dict[str, Any]]:
     return points
 
 
-def _record(
-    workspace: Workspace, caller: Caller, shared: Sequence[CaseResult], rule: str | None
-) -> None:
+def _record(request: Request, shared: Sequence[CaseResult], rule: str | None) -> None:
     point = {
-        "day": caller.now.date().isoformat(),
+        "day": request.today.isoformat(),
         "passed": sum(r.passed for r in shared),
         "of": len(shared),
     }
 
     def plan() -> Act | None:
-        last = (trend(workspace) or [{"passed": 0, "of": 0}])[-1]
+        last = (trend(request.workspace) or [{"passed": 0, "of": 0}])[-1]
         if (last["passed"], last["of"]) == (point["passed"], point["of"]):
             return None
         failing = [f"{result.name}: {result.faults[0]}" for result in shared if not result.passed]
@@ -104,20 +101,19 @@ def _record(
         )
 
     with suppress(StoreError):  # a read-only checkout can still be examined
-        commit_act(workspace, caller, "project", plan)
+        commit_act(request, "project", plan)
 
 
 def evaluate(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     *,
     approve: str | None = None,
     dry_run: bool = False,
     rule: str | None = None,
 ) -> Evaluated:
-    found = {name: list(cases_in(store, store.tip())) for name, store in workspace.stores.items()}
+    found = {name: list(cases_in(store, store.tip())) for name, store in request.stores.items()}
     if approve is not None:
-        if not caller.is_person:
+        if not request.is_person:
             raise Refused("only a person can approve a command; ask one to run this")
         if all(
             getattr(one, "command", None) != approve.strip()
@@ -125,14 +121,14 @@ def evaluate(
             for one in cases
         ):
             raise Refused("no case has that command; `gitmem eval` quotes those that wait")
-        revalidate.approve_check(workspace.folder, approve.strip())
+        revalidate.approve_check(request.folder, approve.strip())
     # A doubt on this machine is no fault of the team's memory.
-    workspace.catalog.suspects, workspace.catalog.refuted = {}, ()
-    workspace.catalog.missing = ()
-    examiner = Examiner(workspace, caller.now.date())
+    request.catalog.suspects, request.catalog.refuted = {}, ()
+    request.catalog.missing = ()
+    examiner = Examiner(request.workspace, request.today)
     results = {
         name: [
-            _result(workspace, examiner, one, runs_commands=not dry_run)
+            _result(request.workspace, examiner, one, runs_commands=not dry_run)
             if isinstance(one, Case)
             else CaseResult(one[0], "", (f"it cannot be read: {one[1]}",))
             for one in cases
@@ -140,42 +136,43 @@ def evaluate(
         for name, cases in found.items()
     }
     if not dry_run:
-        _record(workspace, caller, results["project"], rule)
-    return Evaluated(tuple(r for some in results.values() for r in some), tuple(trend(workspace)))
+        _record(request, results["project"], rule)
+    return Evaluated(
+        tuple(r for some in results.values() for r in some), tuple(trend(request.workspace))
+    )
 
 
-def add_case(workspace: Workspace, caller: Caller, values: dict[str, Any]) -> Change:
+def add_case(request: Request, values: dict[str, Any]) -> Change:
     """It is as private as the memories that it names. Whoever types a command has approved it."""
     refuse_secret("\n".join(field_lines(values)), "the case")
-    named = {key: [*map(workspace.catalog.find, values[key])] for key in ("serve", "withhold")}
+    named = {key: [*map(request.catalog.find, values[key])] for key in ("serve", "withhold")}
     made = eval_case.build(
         None, values | {key: [entry.id for entry in named[key]] for key in named}
     )
     is_shared = all(store_of(entry) == "project" for entries in named.values() for entry in entries)
     is_shared = is_shared and not possible_secret("\n".join(field_lines(values)))
-    store = workspace.stores["project" if is_shared else "private"]
+    store = request.stores["project" if is_shared else "private"]
     act = Act("eval", title=f"Add the case: {made.situation}", files={made.path: made.render()})
     written = commit_act(
-        workspace,
-        caller,
+        request,
         store.name,
         lambda: None if store.read(store.tip() or "", made.path) else act,
     )
-    if made.command and caller.is_person:
-        revalidate.approve_check(workspace.folder, made.command)
+    if made.command and request.is_person:
+        revalidate.approve_check(request.folder, made.command)
     return Change.of(made.name, "created", written)
 
 
-def drop_case(workspace: Workspace, caller: Caller, name: str, why: str) -> Change:
-    require_person(caller, "drop an eval case")
+def drop_case(request: Request, name: str, why: str) -> Change:
+    require_person(request, "drop an eval case")
     reason = parse_reason(why, required=True)
-    for store in workspace.stores.values():
+    for store in request.stores.values():
         for path in filter(eval_case.is_case_path, files_in(store, store.tip(), eval_case.FOLDER)):
             if name.strip() in (path, PurePosixPath(path).stem):
                 act = Act("eval", reason=reason, title=f"Drop the case {name}", files={path: None})
                 return Change.of(
                     name,
                     "dropped",
-                    commit_act(workspace, caller, store.name, functools.partial(replace, act)),
+                    commit_act(request, store.name, act),
                 )
     raise NotFound(f"there is no case named {one_line(name)!r}; `gitmem eval --json` lists them")

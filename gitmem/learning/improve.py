@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import date
 from typing import Any
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning import revalidate
 from gitmem.learning.evals import command_faults
@@ -30,7 +30,7 @@ from gitmem.records.sharing import shared_reason
 from gitmem.remember import eval_cases, privacy
 from gitmem.remember.build import build_commit
 from gitmem.remember.commit import commit_act, parse_reason, store_of
-from gitmem.remember.proposals import PREFIX
+from gitmem.remember.proposals import put_up
 from gitmem.store import history
 
 _SCORE = re.compile(r"(?:score:? *)?([01](?:\.\d+)?|\.\d+)", re.IGNORECASE)
@@ -139,14 +139,14 @@ def why_stop(scores: Sequence[float], criteria: Criteria) -> str | None:
 
 
 class Improving:
-    def __init__(self, workspace: Workspace, caller: Caller, entry: Entry) -> None:
+    def __init__(self, request: Request, entry: Entry) -> None:
         if (
             entry.record.kind not in ("skill", "rule", "regression")
             or entry.record.status not in STANDING
         ):
             raise Refused(f"{entry.id} is not a standing skill or rule, so it cannot be improved")
-        self._workspace, self._caller, self._entry = workspace, caller, entry
-        self._store, self._ref = workspace.stores[store_of(entry)], _RUNNING + entry.id
+        self._request, self._entry = request, entry
+        self._store, self._ref = request.stores[store_of(entry)], _RUNNING + entry.id
         self._tip = self._store.refs(self._ref).get(self._ref)
 
     @property
@@ -179,9 +179,9 @@ class Improving:
         changed = replace(old, text=record.text, reviewed=reviewed)
         act = Act("improve", (changed,), reason, title, trailers=trailers, files=files)
         if self._store.name == "project":
-            privacy.refuse_private_text(self._workspace, act)
+            privacy.refuse_private_text(self._request.workspace, act)
             act = replace(act, reason=shared_reason(reason))
-        commit = build_commit(self._workspace, self._caller, self._store, [parent], act)
+        commit = build_commit(self._request, self._store, [parent], act)
         if not self._store.objects.swap_if_at(self._ref, self._tip, commit, "gitmem: improve"):
             raise StoreError(f"someone else is improving {self._entry.id}; try again")
         self._tip = commit
@@ -196,8 +196,8 @@ class Improving:
 
     def _round(self, state: dict[str, Any], text: str, title: str, reason: str) -> Improved:
         criteria = Criteria(**state["criteria"])
-        today = self._caller.now.date()
-        score, findings = score_of(self._workspace, self._entry, criteria, text, today)
+        today = self._request.today
+        score, findings = score_of(self._request.workspace, self._entry, criteria, text, today)
         state = state | {
             "texts": [*state["texts"], text],
             "scores": [*state["scores"], score],
@@ -247,7 +247,7 @@ class Improving:
         name = self._name() if done.best and state["texts"][0] == self._entry.text else None
         if name:
             described = Ticket(
-                name, op="improve", by=self._caller.actor, needs=f"reword {done.id}", reason=reason
+                name, op="improve", by=self._request.actor, needs=f"reword {done.id}", reason=reason
             )
             files = {_STATE: None, proposal_file.path_of(name): proposal_file.render(described)}
             commit = self._commit(
@@ -258,9 +258,7 @@ class Improving:
                 done.scores[done.best],
                 by_model=state.get("by_model", False),
             )
-            self._store.objects.swap_if_at(
-                f"refs/heads/{PREFIX}{name}", None, commit, "gitmem: propose"
-            )
+            put_up(self._store, name, commit)
         else:
             act = Act(
                 "improve",
@@ -268,12 +266,12 @@ class Improving:
                 title=f"No round was better: {done.text}",
                 trailers={"About": done.id},
             )
-            commit_act(self._workspace, self._caller, self._store.name, lambda: act)
+            commit_act(self._request, self._store.name, act)
         self._store.git.raw("update-ref", "-d", self._ref)
         return replace(done, proposal=name)
 
     def start(self, criteria: Criteria) -> Improved:
-        workspace, id = self._workspace, self._entry.id
+        workspace, id = self._request.workspace, self._entry.id
         if self.is_running:
             raise Refused(
                 f"the criteria for {id} are fixed; give a revision, or stop it and start again"
@@ -284,7 +282,7 @@ class Improving:
             )
         if kind := possible_secret(f"{criteria.about}\n{criteria.command}"):
             raise Refused(f"the criteria may hold {kind}; {SECRET_FIX}")
-        if criteria.command and self._caller.is_person:
+        if criteria.command and self._request.is_person:
             revalidate.approve_check(workspace.folder, criteria.command)
         cases = (
             []

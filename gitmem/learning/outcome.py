@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import gate
 from gitmem.recall.gate import group_of
@@ -18,7 +18,7 @@ from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.records.violations import Author
 from gitmem.remember import drafts, frictions, neighbours, privacy, supersede
-from gitmem.remember.commit import faults_of, parse_reason, store_of
+from gitmem.remember.commit import commit_act, faults_of, parse_reason, store_of
 from gitmem.remember.remember import conversation_trailer, remember
 
 Outcome = Literal["good", "unhelpful", "bad"]
@@ -63,89 +63,84 @@ def _targets(
     return list(named.values()) or shown
 
 
-def escalation(workspace: Workspace, caller: Caller, record: Record, why: str) -> list[Record]:
+def escalation(request: Request, record: Record, why: str) -> list[Record]:
     """A friction that hands the memory to a person, unless one is open already."""
-    if any(e.record.about == (record.id,) for e in frictions.open_about(workspace, record.id)):
+    if any(
+        e.record.about == (record.id,) for e in frictions.open_about(request.workspace, record.id)
+    ):
         return []
     advice = f"If it is sound, run `gitmem revalidate {record.id}`. If not, supersede or retire it."
-    return [frictions.new_friction(caller, why, [record], advice)]
+    return [frictions.new_friction(request, why, [record], advice)]
 
 
-def failing(workspace: Workspace, caller: Caller, entry: Entry, reason: str) -> list[Record]:
+def failing(request: Request, entry: Entry, reason: str) -> list[Record]:
     """The memory after a bad outcome, and the frictions that this calls for."""
     record, said = entry.record, one_line(reason, lifecycle.FAILURE_LENGTH)
-    may_silence = caller.is_person or not is_protected(record)
-    after = (lifecycle.bad if may_silence else lifecycle.reported)(record, reason, caller.now)
+    may_silence = request.is_person or not is_protected(record)
+    after = (lifecycle.bad if may_silence else lifecycle.reported)(record, reason, request.now)
     records = [after]
     # A protected rewording is served even when the rest of its group is not.
-    still_served = [after, *(member.record for member in group_of(workspace.catalog, entry)[1:])]
+    still_served = [after, *(member.record for member in group_of(request.catalog, entry)[1:])]
     for member in still_served:
         if member.status in STANDING and is_protected(member):
-            why = f"{caller.actor} reported a failure, but this memory is still served: {said}"
-            records += escalation(workspace, caller, member, why)
+            why = f"{request.actor} reported a failure, but this memory is still served: {said}"
+            records += escalation(request, member, why)
     if after.status == "quarantined" and lifecycle.is_exhausted(after):
         why = f"This memory has failed {lifecycle.MOST_FAILURES} times, most lately: {said}"
-        records += escalation(workspace, caller, after, why)
+        records += escalation(request, after, why)
     return records
 
 
-def _is_private(workspace: Workspace, caller: Caller, draft: Record) -> bool:
-    return workspace.policy.keeps_private(draft) or bool(privacy.doubt(workspace, caller, draft))
+def _is_private(request: Request, draft: Record) -> bool:
+    return request.policy.keeps_private(draft) or bool(privacy.doubt(request, draft))
 
 
-def _corrected(
-    workspace: Workspace, caller: Caller, act: Act, targets: Sequence[Entry], draft: Record
-) -> Act:
+def _corrected(request: Request, act: Act, targets: Sequence[Entry], draft: Record) -> Act:
     """The act with its correction, if that needs nobody's approval."""
     store, after = store_of(targets[0]), {record.id: record for record in act.records}
     failed = [replace(entry, record=after[entry.id]) for entry in targets]
-    records, _ = supersede.superseding(workspace, caller, draft, failed)
+    records, _ = supersede.superseding(request, draft, failed)
     # The correction settles the matter, so nothing is left to hand to a person.
     kept = [r for r in act.records if not set(r.about) & set(records[0].supersedes)]
     corrected = replace(act, records=tuple(kept)).including(*records)
     must_wait = any(
-        f.needs_person for f in faults_of(workspace, store, corrected, Author(caller.is_person))
+        f.needs_person
+        for f in faults_of(request.workspace, store, corrected, Author(request.is_person))
     )
-    is_private = store == "project" and _is_private(workspace, caller, draft)
+    is_private = store == "project" and _is_private(request, draft)
     return act if must_wait or is_private else corrected
 
 
 def _plan(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     outcome: Outcome,
     ids: Sequence[str],
     reason: str,
     draft: Record | None,
 ) -> Act:
-    targets = [workspace.catalog.find(id) for id in ids]
+    targets = [request.catalog.find(id) for id in ids]
     in_full = reason
     if targets[0].store != "private":
-        reason = privacy.shareable_reason(
-            workspace, caller, reason, " ".join(e.text for e in targets)
-        )
+        reason = privacy.shareable_reason(request, reason, " ".join(e.text for e in targets))
     if outcome == "good":
-        records = [lifecycle.good(entry.record, caller.now) for entry in targets]
+        records = [lifecycle.good(entry.record, request.now) for entry in targets]
     elif outcome == "unhelpful":
         records = [lifecycle.unhelpful(entry.record) for entry in targets]
     else:
-        records = [r for entry in targets for r in failing(workspace, caller, entry, reason)]
-    trailers = {"Outcome": outcome, **conversation_trailer(caller, None)}
+        records = [r for entry in targets for r in failing(request, entry, reason)]
+    trailers = {"Outcome": outcome, **conversation_trailer(request, None)}
     title = f"[{outcome}] {targets[0].text}"
     act = Act("outcome", tuple(records), reason, title, trailers=trailers, private_reason=in_full)
-    return _corrected(workspace, caller, act, targets, draft) if draft else act
+    return _corrected(request, act, targets, draft) if draft else act
 
 
-def _correct_apart(
-    workspace: Workspace, caller: Caller, done: Reported, draft: Record, reason: str
-) -> Reported:
+def _correct_apart(request: Request, done: Reported, draft: Record, reason: str) -> Reported:
     """The failure could not wait, but its correction must, or must stay private."""
-    is_private = _is_private(workspace, caller, draft)
+    is_private = _is_private(request, draft)
     fields = {name: getattr(draft, name) for name in ("kind", "topic")} if is_private else {}
     with suppress(Refused):  # a person has declined this very correction
         apart = remember(
-            workspace,
-            caller,
+            request,
             draft.text,
             fields,
             supersedes=() if is_private else done.ids,
@@ -156,8 +151,7 @@ def _correct_apart(
 
 
 def report(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     outcome: Outcome,
     ids: Sequence[str],
     *,
@@ -170,19 +164,19 @@ def report(
     if instead is not None and outcome != "bad":
         raise InvalidInput("only a bad outcome takes a correction")
     reason = parse_reason(why, required=outcome == "bad")
-    targets = _targets(workspace, outcome, ids, receipt)
+    targets = _targets(request.workspace, outcome, ids, receipt)
     draft = None
     if instead is not None:
-        draft = drafts.new_record(workspace, caller, instead, {}, like=targets[0].record)
-        draft = drafts.placed(workspace, draft, supersede.common_store(None, targets))
-        neighbours.warm_up(workspace, draft.text)
+        draft = drafts.new_record(request, instead, {}, like=targets[0].record)
+        draft = drafts.placed(request.workspace, draft, supersede.common_store(None, targets))
+        neighbours.warm_up(request.workspace, draft.text)
     commits = []
     for store in dict.fromkeys(map(store_of, targets)):
         in_store = [entry.id for entry in targets if entry.store == store]
-        plan = functools.partial(_plan, workspace, caller, outcome, in_store, reason, draft)
-        commits.append(frictions.commit_settling(workspace, caller, store, plan))
+        plan = functools.partial(_plan, request, outcome, in_store, reason, draft)
+        commits.append(commit_act(request, store, plan))
     if outcome != "unhelpful":
-        gate.clear(workspace, targets)
+        gate.clear(request.workspace, targets)
     records = {r.id: r for written in commits if written.act for r in written.act.records}
     done = Reported(
         outcome=outcome,
@@ -193,7 +187,5 @@ def report(
         frictions=tuple(id for id, r in records.items() if r.about and r.status == "open"),
     )
     return (
-        _correct_apart(workspace, caller, done, draft, reason)
-        if draft and draft.id not in records
-        else done
+        _correct_apart(request, done, draft, reason) if draft and draft.id not in records else done
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning import breaches, calibration
 from gitmem.recall.gate import group_of
@@ -18,8 +18,7 @@ from gitmem.records.record import STANDING, Entry, Record, StoreName
 from gitmem.records.text import one_line
 from gitmem.remember import dictation, drafts, frictions, neighbours
 from gitmem.remember.change import Change
-from gitmem.remember.commit import parse_reason, store_of
-from gitmem.remember.frictions import commit_settling
+from gitmem.remember.commit import commit_act, parse_reason, store_of
 
 
 def _sides(workspace: Workspace, friction: Record) -> list[Entry]:
@@ -60,12 +59,10 @@ def _confirmed(record: Record) -> Record:
     return replace(lifecycle.kept(record), status="active")
 
 
-def keeping(
-    workspace: Workspace, caller: Caller, winner: Entry, losers: Sequence[Entry]
-) -> list[Record]:
+def keeping(request: Request, winner: Entry, losers: Sequence[Entry]) -> list[Record]:
     if winner.record.status not in STANDING:
         raise Refused(f"{winner.id} is {winner.record.status}, so it cannot be the one that stands")
-    members = {m.id: m for loser in losers for m in group_of(workspace.catalog, loser)}
+    members = {m.id: m for loser in losers for m in group_of(request.catalog, loser)}
     ended = [
         m
         for m in members.values()
@@ -77,7 +74,7 @@ def keeping(
         # An order that breaks a hold ends the hold, and is no rule in its place.
         return [lifecycle.retire(entry.record) for entry in (*ended, winner)]
     if winner.record.extra.get("candidate") and losers[0].store != store:
-        if not caller.is_person:
+        if not request.is_person:
             raise Refused(
                 f"{winner.id} holds the user's private words, so only they can share it; quote "
                 "their answer"
@@ -91,7 +88,7 @@ def keeping(
         kept = replace(
             kept,
             id=new_id(),
-            author=caller.actor,
+            author=request.actor,
             similar=(),
             ref=None,
             thread=None,
@@ -131,9 +128,9 @@ def _scoped(sides: Sequence[Entry], scopes: Sequence[str]) -> list[Record]:
 
 
 def settled(
-    workspace: Workspace, caller: Caller, friction: Record, result: str, details: Mapping[str, Any]
+    request: Request, friction: Record, result: str, details: Mapping[str, Any]
 ) -> list[Record]:
-    sides = _sides(workspace, friction)
+    sides = _sides(request.workspace, friction)
     if result == "dismissed":
         # A one-off instruction goes with the question that it raised.
         changed = [
@@ -142,10 +139,10 @@ def settled(
             if s.record.extra.get("candidate") and s.record.status == "open"
         ]
     elif result == "kept":
-        winner, loser = winner_first(workspace, friction, details["keep"])
-        changed = keeping(workspace, caller, winner, [loser])
+        winner, loser = winner_first(request.workspace, friction, details["keep"])
+        changed = keeping(request, winner, [loser])
     else:
-        changed = _scoped(_two_sides(workspace, friction), details["scopes"])
+        changed = _scoped(_two_sides(request.workspace, friction), details["scopes"])
     return [*changed, frictions.closed(friction)]
 
 
@@ -189,20 +186,19 @@ def _check(record: Record, result: str, details: Mapping[str, Any]) -> None:
         raise Refused(f"{record.id} is {record.status} already; see `gitmem why {record.id}`")
 
 
-def _hold(record: Record, caller: Caller, until: object) -> list[Record]:
+def _hold(record: Record, request: Request, until: object) -> list[Record]:
     if until is None:
         return [replace(lifecycle.retire(record), lapsed=None)]
-    expires = parse_field("expires", until, today=caller.now.date())
-    if expires < caller.now.date():
+    expires = parse_field("expires", until, today=request.today)
+    if expires < request.today:
         raise InvalidInput(f"until: {expires} is past; release the hold instead")
-    if record.has_failed and caller.is_person:
+    if record.has_failed and request.is_person:
         record = lifecycle.cleared(record, by_person=True)
     return [replace(record, status="active", expires=expires, lapsed=None)]
 
 
 def _prediction(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     record: Record,
     result: str,
     happened: str,
@@ -216,8 +212,8 @@ def _prediction(
     lessons: list[Record] = []
     if text := details.get("lesson"):
         fields = {"kind": "lesson", "topic": record.topic, "prediction": record.id}
-        lesson = drafts.new_record(workspace, caller, text, fields)
-        lessons = neighbours.linked(workspace, caller, lesson, neighbours.find(workspace, lesson))
+        lesson = drafts.new_record(request, text, fields)
+        lessons = neighbours.linked(request, lesson, neighbours.find(request.workspace, lesson))
         told["lesson"] = lesson.id
     extra = {**record.extra, **{name: value for name, value in told.items() if value}}
     return [replace(record, status="retired", extra=extra), *lessons]
@@ -237,36 +233,35 @@ def _reading(
 
 
 def resolve(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     id: str,
     result: str,
     why: str,
     quote: str | None,
     given: Mapping[str, Any],
 ) -> Resolved:
-    entry, result = workspace.catalog.find(id), result.strip().lower()
+    entry, result = request.catalog.find(id), result.strip().lower()
     details = {name: value for name, value in given.items() if value}
     _check(entry.record, result, details)
     happened = parse_reason(why, required=True)
     said = dictation.dictated(
-        workspace, caller, quote, why, _reading(workspace, entry.record, result, details)
+        request, quote, why, _reading(request.workspace, entry.record, result, details)
     )
-    caller, reason = said.caller, parse_reason(said.why)
+    request, reason = said.request, parse_reason(said.why)
     if entry.record.kind == "regression":
-        commit, guard = breaches.count(workspace, replace(caller, session=None), entry, reason)
+        commit, guard = breaches.count(replace(request, session=None), entry, reason)
         return Resolved(entry.id, result, commit, None, guard=guard)
     store = store_of(entry)
     if entry.record.kind == "friction":
-        store = home(workspace, entry, result)
+        store = home(request.workspace, entry, result)
 
     def plan() -> Act:
-        record = workspace.catalog.find(entry.id).record
+        record = request.catalog.find(entry.id).record
         _check(record, result, details)
         plans: dict[str, Callable[[], Sequence[Record]]] = {
-            "hold": lambda: _hold(record, caller, details.get("until")),
-            "prediction": lambda: _prediction(workspace, caller, record, result, happened, details),
-            "friction": lambda: settled(workspace, caller, record, result, details),
+            "hold": lambda: _hold(record, request, details.get("until")),
+            "prediction": lambda: _prediction(request, record, result, happened, details),
+            "friction": lambda: settled(request, record, result, details),
         }
         # A friction quotes its sides, and one of them may be private.
         title = (
@@ -284,9 +279,9 @@ def resolve(
             trailers=trailers,
         )
 
-    written = commit_settling(workspace, caller, store, plan)
+    written = commit_act(request, store, plan)
     if entry.record.kind == "prediction":
-        calibration.keep_the_core_told(workspace, caller)
+        calibration.keep_the_core_told(request)
     lesson = (
         written.act.records[0].extra.get("lesson") if written.act and written.act.records else None
     )

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning.outcome import escalation, failing
 from gitmem.recall import gate
@@ -26,7 +26,7 @@ from gitmem.records.rights import is_protected
 from gitmem.records.text import count, one_line
 from gitmem.remember import drafts, frictions
 from gitmem.remember.change import Change
-from gitmem.remember.commit import parse_reason, store_of
+from gitmem.remember.commit import commit_act, parse_reason, store_of
 from gitmem.store import timeouts
 
 _OUTPUT_TAIL = 200_000
@@ -83,36 +83,34 @@ def run(
     )
 
 
-def _refuse_if_unfit(workspace: Workspace, caller: Caller, entry: Entry) -> None:
+def _refuse_if_unfit(request: Request, entry: Entry) -> None:
     record = entry.record
     if record.status in ("superseded", "retired"):
         fix = "reopen it first" if record.status == "retired" else f"see `gitmem why {record.id}`"
         raise Refused(f"cannot revalidate {record.id}: it is {record.status}; {fix}")
-    failed = failed_member(group_of(workspace.catalog, entry))
+    failed = failed_member(group_of(request.catalog, entry))
     if failed and failed.id != record.id and not is_protected(record):
         raise Refused(f"{record.id} is withheld as a rewording of {failed.id}; revalidate that one")
-    if lifecycle.is_exhausted(record) and not caller.is_person:
+    if lifecycle.is_exhausted(record) and not request.is_person:
         raise Refused(
             f"{record.id} has failed {lifecycle.MOST_FAILURES} times, so only a person can "
             "revalidate it now; ask one, or supersede it with a correction"
         )
 
 
-def _run_check(
-    workspace: Workspace, caller: Caller, record: Record, approve: str | None
-) -> CheckResult | None:
+def _run_check(request: Request, record: Record, approve: str | None) -> CheckResult | None:
     if approve is not None:
-        if not caller.is_person:
+        if not request.is_person:
             raise Refused("only a person can approve a check; ask one to run this command")
         if approve.strip() != record.check:
             raise Refused(f"that is not the check of {record.id}; `gitmem show {record.id}` has it")
-        approve_check(workspace.folder, record.check)
+        approve_check(request.folder, record.check)
     if not record.check:
         return None
-    if is_approved(workspace.folder, record.check):
-        folder = workspace.checkout.work_tree or workspace.checkout.git_dir
-        return run(record.check, folder, workspace.policy.checks_timeout_seconds)
-    if caller.is_person:  # their word is evidence enough
+    if is_approved(request.folder, record.check):
+        folder = request.checkout.work_tree or request.checkout.git_dir
+        return run(record.check, folder, request.policy.checks_timeout_seconds)
+    if request.is_person:  # their word is evidence enough
         return None
     raise Refused(
         f"the check of {record.id} has not been approved on this machine, so it was not run; "
@@ -134,44 +132,41 @@ def _renewed_cites(workspace: Workspace, record: Record, given: Sequence[str]) -
         raise InvalidInput(f"{error}; say with --cites where that code is now") from None
 
 
-def _confirming(
-    workspace: Workspace, caller: Caller, entry: Entry, cites: Sequence[str], reason: str
-) -> Act:
-    record = lifecycle.cleared(entry.record, by_person=caller.is_person)
-    record = replace(record, cites=_renewed_cites(workspace, record, cites))
-    apart = (failed.id for failed in failed_lookalikes(workspace.catalog, record))
+def _confirming(request: Request, entry: Entry, cites: Sequence[str], reason: str) -> Act:
+    record = lifecycle.cleared(entry.record, by_person=request.is_person)
+    record = replace(record, cites=_renewed_cites(request.workspace, record, cites))
+    apart = (failed.id for failed in failed_lookalikes(request.catalog, record))
     record = replace(record, distinct=(*record.distinct, *apart))
     if record.branch:
-        record = drafts.on_this_branch(workspace, record)
+        record = drafts.on_this_branch(request.workspace, record)
     settled = [
         e.record
-        for e in frictions.open_about(workspace, record.id)
+        for e in frictions.open_about(request.workspace, record.id)
         if e.record.about == (record.id,)
     ]
-    record = seen_by(drafts.with_refresh(workspace, caller, record), caller.actor)
+    record = seen_by(drafts.with_refresh(request, record), request.actor)
     return Act(
         "revalidate",
-        (replace(record, used=caller.now.date()), *map(frictions.closed, settled)),
+        (replace(record, used=request.today), *map(frictions.closed, settled)),
         reason,
     )
 
 
-def _failing_again(workspace: Workspace, caller: Caller, entry: Entry, reason: str) -> Act:
+def _failing_again(request: Request, entry: Entry, reason: str) -> Act:
     record = replace(entry.record, failed_checks=entry.record.failed_checks + 1)
     if record.status != "quarantined":
-        records = failing(workspace, caller, replace(entry, record=record), reason)
+        records = failing(request, replace(entry, record=record), reason)
     else:
         why = f"The check of this memory has failed {record.failed_checks} times."
         records = [
             record,
-            *(escalation(workspace, caller, record, why) if lifecycle.is_exhausted(record) else []),
+            *(escalation(request, record, why) if lifecycle.is_exhausted(record) else []),
         ]
     return Act("check", tuple(records), reason, f"failed: {record.text}")
 
 
 def revalidate(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     id: str,
     *,
     why: str | None,
@@ -179,10 +174,10 @@ def revalidate(
     cites: Sequence[str],
 ) -> Change:
     evidence = parse_reason(why)
-    entry = workspace.catalog.find(id)
+    entry = request.catalog.find(id)
     store = store_of(entry)
-    _refuse_if_unfit(workspace, caller, entry)
-    result = _run_check(workspace, caller, entry.record, approve)
+    _refuse_if_unfit(request, entry)
+    result = _run_check(request, entry.record, approve)
     if result is None and not evidence:
         check = entry.record.check
         other = f", or run its check with --approve {shlex.quote(check)}" if check else ""
@@ -191,22 +186,22 @@ def revalidate(
     reason = f"{evidence}\n\n{result.summary.capitalize() + '.' if result else not_run}".strip()
 
     def plan() -> Act | None:
-        current = workspace.catalog.find(entry.id)
+        current = request.catalog.find(entry.id)
         seen = ("check", "failed", "bad", "text")
         if any(getattr(current.record, name) != getattr(entry.record, name) for name in seen):
             raise Refused(f"{entry.id} changed while it was being revalidated; look at it again")
-        _refuse_if_unfit(workspace, caller, current)
+        _refuse_if_unfit(request, current)
         if result and not result.passed:
-            return _failing_again(workspace, caller, current, f"{result.summary.capitalize()}.")
-        act = _confirming(workspace, caller, current, cites, reason)
+            return _failing_again(request, current, f"{result.summary.capitalize()}.")
+        act = _confirming(request, current, cites, reason)
         return None if act.records == (current.record,) else act
 
-    written = frictions.commit_settling(workspace, caller, store, plan)
+    written = commit_act(request, store, plan)
     if result and not result.passed:
         said = f" ({result.output})" if result.output else ""
         raise CheckFailed(
             f"{result.summary}{said}, so {entry.id} is not revalidated; this is on record"
         )
     done = Change.of(entry.id, "revalidated", written)
-    cleared = not written.proposal and gate.clear(workspace, [entry])
+    cleared = not written.proposal and gate.clear(request.workspace, [entry])
     return replace(done, action="revalidated") if cleared else done

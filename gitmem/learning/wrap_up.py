@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gitmem.index.request import Caller
-from gitmem.index.workspace import Workspace
+from gitmem.index.request import Request
 from gitmem.learning import breaches
 from gitmem.recall.receipts import conversation_of
 from gitmem.records.kinds import NEXT_ACTION, WrapUp
@@ -40,46 +39,43 @@ class WrappedUp:
 
 
 def wrap_up(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     said: WrapUp,
     next_actions: Sequence[str],
     store: StoreName | None,
 ) -> WrappedUp:
     refuse_secret("\n".join([*vars(said).values(), *next_actions]), "the wrap-up")
-    conversation = conversation_of(workspace, caller)
+    conversation = conversation_of(request)
     # By hand, each wrap-up is a conversation of its own.
-    session = conversation.session if conversation else caller.session or new_id()
-    caller = replace(caller, session=session)
+    session = conversation.session if conversation else request.session or new_id()
+    request = replace(request, session=session)
 
     def write(text: str, fields: Mapping[str, object], why: str) -> Remembered:
-        return remember(workspace, caller, text, fields, store=store, why=why)
+        return remember(request, text, fields, store=store, why=why)
 
     lesson, guard = None, None
-    breached = breaches.broken(workspace, caller, said.lesson, said.failed) if said.lesson else None
+    breached = breaches.broken(request, said.lesson, said.failed) if said.lesson else None
     why = f"From a wrap-up. {said.did}"
     if store != "private":
         # The commit's reason keeps it in full, on this machine.
-        failed = privacy.without_output(workspace, caller, said.failed, said.next_time)
+        failed = privacy.without_output(request, said.failed, said.next_time)
         why += f"\n\nWhat failed: {said.failed}" if failed != said.failed else ""
         said = replace(said, failed=failed)
     if said.lesson:
         fields = {
             "kind": "lesson",
             "wrap_up": None if breached else True,
-            "source": None if caller.is_person else "observed",
+            "source": None if request.is_person else "observed",
             **said.fields,
         }
         lesson = write(said.lesson, fields, why)
     if breached:
-        workspace.catch_up()
-        _, guard = breaches.count(
-            workspace, caller, breached, "A wrap-up gave this same advice again."
-        )
-    today = caller.now.date()
+        request.workspace.catch_up()
+        _, guard = breaches.count(request, breached, "A wrap-up gave this same advice again.")
+    today = request.today
     known = {
         entry.text: entry.id
-        for entry in workspace.catalog.linking_to(NEXT_ACTION, "topic")
+        for entry in request.catalog.linking_to(NEXT_ACTION, "topic")
         if entry.record.status == "open" and not entry.record.is_expired(today)
     }
     action = {"kind": "note", "status": "open", "topic": NEXT_ACTION, "expires": _NEXT_ACTION_LASTS}
@@ -88,5 +84,5 @@ def wrap_up(
         for text in next_actions
     ]
     if conversation:
-        workspace.ledger.conversations.amend(conversation.session, has_wrapped_up=True)
+        request.ledger.conversations.amend(conversation.session, has_wrapped_up=True)
     return WrappedUp(lesson, tuple(ids), breached.id if breached else None, guard)

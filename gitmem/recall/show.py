@@ -10,9 +10,8 @@ from typing import Any
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.ledger import activity
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.terms import terms
-from gitmem.index.workspace import Workspace
 from gitmem.recall import gate
 from gitmem.recall.branches import Branches
 from gitmem.recall.cites import CitedCode
@@ -122,23 +121,21 @@ def listed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Show
     ]
 
 
-def shown(workspace: Workspace, caller: Caller, id: str) -> Shown:
-    catalog = workspace.catalog
+def shown(request: Request, id: str) -> Shown:
+    catalog = request.catalog
     entry = catalog.find(id)
-    withheld = gate.verdict(catalog, entry, caller.now.date())
+    withheld = gate.verdict(catalog, entry, request.today)
     warnings = (
         [f"not served: {withheld}"]
         if withheld
-        else Warnings(workspace.checkout, catalog, caller.now.date()).about(entry.record)
+        else Warnings(request.checkout, catalog, request.today).about(entry.record)
     )
     frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
     warnings += [f"the friction {friction.id} about it is open" for friction in frictions]
-    receipt = leave_receipt(
-        workspace, caller, f"show {entry.id}", [entry.id], [entry.id] * (not withheld)
-    )
-    if not (withheld or activity.is_paused(workspace.folder)):
+    receipt = leave_receipt(request, f"show {entry.id}", [entry.id], [entry.id] * (not withheld))
+    if not (withheld or activity.is_paused(request.folder)):
         with suppress(sqlite3.OperationalError):
-            workspace.ledger.hits.note(
-                [entry.id], caller.now.date(), caller.session or caller.actor, "opened"
+            request.ledger.hits.note(
+                [entry.id], request.today, request.session or request.actor, "opened"
             )
     return Shown(entry.record, entry.store, entry.path, tuple(warnings), receipt)

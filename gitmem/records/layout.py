@@ -24,6 +24,11 @@ _SLUG_LENGTH = 48
 _KIND_OF_FOLDER: dict[str, Kind] = {f"{kind}s": kind for kind in get_args(Kind)}
 
 
+def derived_id(*parts: str) -> str:
+    """Two clones that think of the same memory give it the same id."""
+    return "d" + hashlib.sha256("\0".join(parts).encode()).hexdigest()[:9]
+
+
 def new_id() -> str:
     """Ten hex digits that no YAML reader takes for a number."""
     while True:

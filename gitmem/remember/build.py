@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gitmem import __version__
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import codec, layout
 from gitmem.records.actor import AGENT_EMAIL, GITMEM, actor_name
@@ -52,13 +52,13 @@ def starting_files() -> dict[str, bytes]:
     return {path: (shipped("templates") / name).read_bytes() for path, name in names.items()}
 
 
-def signature(workspace: Workspace, caller: Caller) -> Signature:
-    user = workspace.checkout.user
-    email = user[1] if caller.is_person else AGENT_EMAIL
+def signature(request: Request) -> Signature:
+    user = request.checkout.user
+    email = user[1] if request.is_person else AGENT_EMAIL
     # Where a signature proves a person, an agent's commit must not bear one.
-    is_present = caller.is_person and caller.via != GITMEM
-    sign = is_present or not workspace.policy.people_signers
-    return Signature((actor_name(caller.actor), email), user, caller.now, sign)
+    is_present = request.is_person and request.via != GITMEM
+    sign = is_present or not request.policy.people_signers
+    return Signature((actor_name(request.actor), email), user, request.now, sign)
 
 
 def _files(
@@ -82,26 +82,20 @@ def _files(
     return files | dict(act.files)
 
 
-def build_commit(
-    workspace: Workspace, caller: Caller, store: Store, parents: Sequence[str], act: Act
-) -> str:
+def build_commit(request: Request, store: Store, parents: Sequence[str], act: Act) -> str:
     # The user store serves every project, so one project's commit would mean nothing there.
-    code = workspace.checkout.head()[0] if store.name != "user" else None
-    files = _files(workspace, store, parents[0] if parents else None, act)
+    code = request.checkout.head()[0] if store.name != "user" else None
+    files = _files(request.workspace, store, parents[0] if parents else None, act)
     # `sync` shows a person the commits that have no version, since those may hold private words.
-    act = replace(act, trailers={**act.trailers, "Via": caller.via or "", "Version": __version__})
-    message = format_message(act, actor=caller.actor, code=act.code or code)
-    return store.write_commit(parents, files, signature(workspace, caller), message)
+    act = replace(act, trailers={**act.trailers, "Via": request.via or "", "Version": __version__})
+    message = format_message(act, actor=request.actor, code=act.code or code)
+    return store.write_commit(parents, files, signature(request), message)
 
 
-def join(
-    workspace: Workspace, caller: Caller, store: Store, ours: str, theirs: str, title: str
-) -> tuple[str, Merge]:
+def join(request: Request, store: Store, ours: str, theirs: str, title: str) -> tuple[str, Merge]:
     """A commit that holds both: one of them if it already does, else a merge."""
     for older, newer in ((theirs, ours), (ours, theirs)):
         if history.is_ancestor(store.git, older, newer):
             return newer, Merge()
     merged = merge.merge(store, ours, theirs)
-    return build_commit(
-        workspace, caller, store, [ours, theirs], merge.as_act(merged, title)
-    ), merged
+    return build_commit(request, store, [ours, theirs], merge.as_act(merged, title)), merged

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import kinds, lifecycle
 from gitmem.records.errors import InvalidInput, Refused
@@ -12,9 +12,8 @@ from gitmem.records.fields import parse_text, with_fields, with_text
 from gitmem.records.plan import Act
 from gitmem.records.record import STANDING, Record
 from gitmem.remember import dictation, neighbours
-from gitmem.remember.commit import Written, parse_reason, store_of
+from gitmem.remember.commit import Written, commit_act, parse_reason, store_of
 from gitmem.remember.drafts import checked_fields, with_tier_named
-from gitmem.remember.frictions import commit_settling
 
 _DONE = {
     "decide": "decided",
@@ -56,25 +55,24 @@ class Change:
         }
 
 
-def _relinked(workspace: Workspace, caller: Caller, before: Record, after: Record) -> list[Record]:
+def _relinked(request: Request, before: Record, after: Record) -> list[Record]:
     """A memory that says something else, or comes back, has other neighbours."""
     says = [
         (r.text, r.kind, r.paths, r.when, r.extra, r.status in STANDING) for r in (before, after)
     ]
     if says[0] == says[1] or after.status not in STANDING or after.kind == "friction":
         return [after]
-    judged = neighbours.find(workspace, after)
+    judged = neighbours.find(request.workspace, after)
     still = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
     rivals = {j.entry.id for j in judged if j.is_conflict}
-    incoming = {entry.id for entry in workspace.catalog.linking_to(after.id, "similar")}
-    gone = (neighbours.attached_to(workspace, after) - still) | (incoming & rivals)
-    after, *others = neighbours.unlinked(workspace, after, gone)
-    return [*neighbours.linked(workspace, caller, after, judged), *others]
+    incoming = {entry.id for entry in request.catalog.linking_to(after.id, "similar")}
+    gone = (neighbours.attached_to(request.workspace, after) - still) | (incoming & rivals)
+    after, *others = neighbours.unlinked(request.workspace, after, gone)
+    return [*neighbours.linked(request, after, judged), *others]
 
 
 def change(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     op: str,
     id: str,
     step: Callable[[Record], Record],
@@ -82,18 +80,18 @@ def change(
 ) -> Change:
     # An edit's diff speaks for itself. A change of state does not.
     reason = parse_reason(why, required=op != "edit")
-    entry = workspace.catalog.find(id)
+    entry = request.catalog.find(id)
 
     def plan() -> Act | None:
-        before = workspace.catalog.find(entry.id).record
+        before = request.catalog.find(entry.id).record
         after = step(before)
         if after == before:
             return None
         if op in _VOUCHING:
-            after = lifecycle.seen_by(after, caller.actor)
-        return Act(op, tuple(_relinked(workspace, caller, before, after)), reason)
+            after = lifecycle.seen_by(after, request.actor)
+        return Act(op, tuple(_relinked(request, before, after)), reason)
 
-    return Change.of(entry.id, _DONE[op], commit_settling(workspace, caller, store_of(entry), plan))
+    return Change.of(entry.id, _DONE[op], commit_act(request, store_of(entry), plan))
 
 
 def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> None:
@@ -107,27 +105,24 @@ def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> N
         )
 
 
-def rule_on(
-    workspace: Workspace, caller: Caller, op: str, id: str, why: str, quote: str | None
-) -> Change:
+def rule_on(request: Request, op: str, id: str, why: str, quote: str | None) -> Change:
     """Decide, reopen or retire, as the user if the quote says so."""
-    record = workspace.catalog.find(id).record
+    record = request.catalog.find(id).record
     if op == "decide":
-        reading = dictation.upholding(workspace, replace(record, status="decided"))
+        reading = dictation.upholding(request.workspace, replace(record, status="decided"))
     else:
-        reading = dictation.ending(workspace, record)
-    said = dictation.dictated(workspace, caller, quote, why, reading)
+        reading = dictation.ending(request.workspace, record)
+    said = dictation.dictated(request, quote, why, reading)
     steps: dict[str, Callable[[Record], Record]] = {
-        "decide": lambda before: lifecycle.decide(before, said.caller.actor),
-        "reopen": lambda before: lifecycle.reopen(before, said.caller.actor),
+        "decide": lambda before: lifecycle.decide(before, said.request.actor),
+        "reopen": lambda before: lifecycle.reopen(before, said.request.actor),
         "retire": lifecycle.retire,
     }
-    return change(workspace, said.caller, op, id, steps[op], said.why)
+    return change(said.request, op, id, steps[op], said.why)
 
 
 def edit(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     id: str,
     text: str | None,
     fields: Mapping[str, object],
@@ -135,9 +130,9 @@ def edit(
 ) -> Change:
     if text is None and not fields:
         raise InvalidInput("there is nothing to change; give a new text or a field")
-    changes = checked_fields(workspace, caller, fields, is_new=False)
+    changes = checked_fields(request, fields, is_new=False)
     if text is not None:
-        neighbours.warm_up(workspace, parse_text(text))
+        neighbours.warm_up(request.workspace, parse_text(text))
 
     def step(before: Record) -> Record:
         if before.has_failed and text is not None and parse_text(text) != before.text:
@@ -145,11 +140,11 @@ def edit(
                 f"{before.id} has failed, and its text is the record of what did; supersede it"
             )
         after = with_fields(before if text is None else with_text(before, text), changes)
-        after = kinds.checked(after, changes, caller.now.date())
-        after = with_tier_named(after, changes) if caller.is_person else after
+        after = kinds.checked(after, changes, request.today)
+        after = with_tier_named(after, changes) if request.is_person else after
         if after.text != before.text:  # nobody has reviewed these words
             after = replace(after, reviewed=None, own_from=after.own_from and 0)
-        _refuse_if_private(workspace, before, after)
+        _refuse_if_private(request.workspace, before, after)
         return lifecycle.with_source(replace(after, source=before.source), after.source)
 
-    return change(workspace, caller, "edit", id, step, why)
+    return change(request, "edit", id, step, why)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
 from gitmem.recall.events import revisions
@@ -13,11 +13,11 @@ from gitmem.records.errors import InvalidInput, Refused, StoreError
 from gitmem.records.layout import POLICY_PATH
 from gitmem.records.plan import Act
 from gitmem.records.policy import Policy, parse_policy
-from gitmem.records.record import Entry, StoreName
+from gitmem.records.record import Entry, Record, StoreName
 from gitmem.records.secrets.scan import refuse_secret
 from gitmem.records.text import tidy
 from gitmem.records.violations import Author, Fault
-from gitmem.remember import privacy
+from gitmem.remember import frictions, privacy
 from gitmem.remember.build import World, build_commit
 from gitmem.remember.eval_cases import with_cases
 from gitmem.remember.proposals import propose
@@ -86,9 +86,9 @@ def faults_of(workspace: Workspace, store: StoreName, act: Act, author: Author) 
         yield violations.needing_person("", "change the policy", author)
 
 
-def _needs_review(workspace: Workspace, caller: Caller, store: StoreName, act: Act) -> Fault | None:
+def _needs_review(request: Request, store: StoreName, act: Act) -> Fault | None:
     """Raises for a fault that no approval could mend."""
-    found = list(faults_of(workspace, store, act, Author(caller.is_person, op=act.op)))
+    found = list(faults_of(request.workspace, store, act, Author(request.is_person, op=act.op)))
     if fault := next((fault for fault in found if not fault.needs_person), None):
         raise Refused(str(fault))
     suggested = Fault("", "carry out a suggestion", "", needs_person=True) if act.suggests else None
@@ -107,11 +107,9 @@ def _require_signature(workspace: Workspace, store: Store, act: Act, commit: str
             raise Refused(f"{fault.problem}; set git to sign commits with a key in people.signers")
 
 
-def _proposing(
-    workspace: Workspace, caller: Caller, store: Store, tip: str, act: Act, needs: Fault
-) -> Written:
+def _proposing(request: Request, store: Store, tip: str, act: Act, needs: Fault) -> Written:
     what = needs.problem.removeprefix("an agent may not ")
-    name, commit, is_new = propose(workspace, caller, store, tip, act, what)
+    name, commit, is_new = propose(request, store, tip, act, what)
     if not is_new:  # the caller should learn the ids that are waiting, not ones that never will
         waiting = next(history.commits(store.git, "--no-walk", commit))
         changed = sorted(
@@ -121,53 +119,76 @@ def _proposing(
     return Written(act, commit, name)
 
 
+def _checked(request: Request, store: Store, tip: str, act: Act) -> Written:
+    """Build the commit, or a proposal where the policy wants a person. No branch has moved yet."""
+    needs = _needs_review(request, store.name, act)
+    if store.name == "project":
+        privacy.refuse_private_text(request.workspace, act)
+    if needs:
+        return _proposing(request, store, tip, act, needs)
+    built = build_commit(request, store, [tip], act)
+    if request.is_person:
+        _require_signature(request.workspace, store, act, built)
+    return Written(act, built, warnings=lockout_warnings(store, request.policy, act, built))
+
+
+def _follow_up(
+    request: Request, store: StoreName, written: Written, elsewhere: dict[StoreName, list[Record]]
+) -> None:
+    for name, records in elsewhere.items():
+        # What was said in the open may be repeated in private, but not the other way round.
+        said = written.act.reason if written.act and name == "private" else ""
+        reason = f"{said}\n\nFollows from {(written.commit or '')[:10]} in the {store} store."
+        act = Act("friction", tuple(records), reason.strip(), title="Settle across stores")
+        commit_act(request, name, act)
+
+
 def commit_act(
-    workspace: Workspace, caller: Caller, name: StoreName, plan: Callable[[], Act | None]
+    request: Request,
+    name: StoreName,
+    plan: Act | Callable[[], Act | None],
+    *,
+    is_allowed: Callable[[str, str], bool] | None = None,
 ) -> Written:
-    """`plan` sees an index that is level with the branch, and runs again if the branch moves."""
-    store = workspace.stores[name]
+    """Commit a plan, or propose it if it needs a person.
+
+    A plan that depends on what is stored comes as a function. That runs under the writers' lock, on
+    an index that is level with the branch, and runs again if plain git moves the branch meanwhile.
+    `is_allowed(tip, commit)` takes the place of the policy, to undo a commit that broke it.
+    """
+    store = request.stores[name]
     store.create_repository()
     if store.tip() is None:
-        start(workspace, caller, store)
-    written = Written()
-    private_files: dict[str, bytes] = {}
-
-    def build(tip: str | None) -> str | None:
-        nonlocal written, private_files
-        workspace.catch_up()
-        if workspace.policy_problem:
-            raise StoreError(workspace.policy_problem)
-        written = Written()
-        if tip is None or (act := plan()) is None:
-            return None
-        act, private_files = privacy.split(
-            workspace, caller, name, with_cases(workspace, name, act)
-        )
-        needs = _needs_review(workspace, caller, name, act)
-        if name == "project":
-            privacy.refuse_private_text(workspace, act)
-        if needs:
-            written = _proposing(workspace, caller, store, tip, act, needs)
-            return None
-        commit = build_commit(workspace, caller, store, [tip], act)
-        if caller.is_person:
-            _require_signature(workspace, store, act, commit)
-        warnings = lockout_warnings(store, workspace.policy, act, commit)
-        written = Written(act, commit, warnings=warnings)
-        return commit
-
-    if store.advance(build, "write") and not timeouts.is_hurried():
+        start(request, store)
+    with store.writing():
+        for tip in store.attempts():
+            request.workspace.catch_up()
+            if problem := request.workspace.policy_problem:
+                raise StoreError(problem)
+            if tip is None or (act := plan() if callable(plan) else plan) is None:
+                return Written()
+            act, elsewhere = frictions.settle(request, name, act)
+            act, left_out = privacy.split(request, name, with_cases(request.workspace, name, act))
+            if is_allowed is None:
+                written = _checked(request, store, tip, act)
+            elif is_allowed(tip, built := build_commit(request, store, [tip], act)):
+                written = Written(act, built)
+            else:
+                return Written()
+            if written.proposal or store.move(tip, written.commit or "", "write"):
+                break
+    if not (written.proposal or timeouts.is_hurried()):
         packing.pack_if_due(store)
-    if written.commit and private_files:
-        kept = Act(private_words.OP, title="Left out of a shared commit", files=private_files)
-        commit_act(workspace, caller, "private", lambda: kept)
+    if left_out:
+        title = "Left out of a shared commit"
+        commit_act(request, "private", Act(private_words.OP, title=title, files=left_out))
+    if not written.proposal:
+        _follow_up(request, name, written, elsewhere)
     return written
 
 
-def start(workspace: Workspace, caller: Caller, store: Store) -> str | None:
+def start(request: Request, store: Store) -> str | None:
     """Make a store's first commit, unless another process has."""
     whose = "this project's memory" if store.name == "project" else f"the {store.name} store"
     act = Act("init", title=f"Start {whose}")
-    return store.advance(
-        lambda tip: None if tip else build_commit(workspace, caller, store, [], act), "init"
-    )
+    return store.advance(lambda tip: None if tip else build_commit(request, store, [], act), "init")

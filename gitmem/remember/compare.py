@@ -8,17 +8,15 @@ from dataclasses import replace
 from gitmem.index import queries
 from gitmem.index.catalog import is_firm
 from gitmem.index.models.embedder import ModelUnavailable
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.gate import group_of
 from gitmem.records.plan import Act
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.violations import Author
 from gitmem.remember import neighbours
-from gitmem.remember.commit import faults_of, store_of
-from gitmem.remember.frictions import commit_settling
+from gitmem.remember.commit import commit_act, faults_of, store_of
 from gitmem.remember.neighbours import Judged
-from gitmem.remember.suggestions import as_rule
 
 RULE = "compare"
 # A command does this many itself, and leaves more to the daemon or the nightly job.
@@ -79,14 +77,14 @@ def _judged(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judge
     return weighty(record, neighbours.judge(workspace, record, nearest[: _CANDIDATES * 2]))
 
 
-def _plan(workspace: Workspace, caller: Caller, entry: Entry, judged: list[Judged]) -> Act | None:
-    now = workspace.catalog.get(entry.id)
+def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Act | None:
+    now = request.catalog.get(entry.id)
     if now is None or now.text != entry.text or now.record.status not in STANDING:
         return None
-    record, *opened = neighbours.linked(workspace, caller, now.record, judged)
+    record, *opened = neighbours.linked(request, now.record, judged)
     record = replace(record, similar=tuple(dict.fromkeys((*now.record.similar, *record.similar))))
     link = Act(RULE, (record,))
-    may_link = not any(faults_of(workspace, store_of(now), link, Author(is_person=False)))
+    may_link = not any(faults_of(request.workspace, store_of(now), link, Author(is_person=False)))
     records = [*opened, *([record] if record != now.record and may_link else [])]
     if not records:
         return None
@@ -94,19 +92,17 @@ def _plan(workspace: Workspace, caller: Caller, entry: Entry, judged: list[Judge
     return Act(RULE, tuple(records), title=f"Found {found} of {entry.id}", rule=RULE)
 
 
-def _commit(
-    workspace: Workspace, caller: Caller, entry: Entry, judged: list[Judged]
-) -> list[Record]:
+def _commit(request: Request, entry: Entry, judged: list[Judged]) -> list[Record]:
     """Returns the frictions that it opened."""
     opened: list[Record] = []
 
     def plan() -> Act | None:
-        act = _plan(workspace, caller, entry, judged)
+        act = _plan(request, entry, judged)
         opened[:] = [record for record in act.records if record.about] if act else []
         return act
 
-    commit_settling(workspace, caller, store_of(entry), plan)
-    workspace.catch_up()
+    commit_act(request, store_of(entry), plan)
+    request.workspace.catch_up()
     return opened
 
 
@@ -118,42 +114,38 @@ def _from_the_private_side(entry: Entry, judged: list[Judged]) -> tuple[Entry, l
     return entry, judged
 
 
-def _compare(
-    workspace: Workspace, caller: Caller, entries: Sequence[Entry], *, with_all: bool = False
-) -> list[Record]:
+def _compare(request: Request, entries: Sequence[Entry], *, with_all: bool = False) -> list[Record]:
     opened = []
     for done, entry in enumerate(entries, 1):
-        judged = _judged(workspace, entry, with_all=with_all)
+        judged = _judged(request.workspace, entry, with_all=with_all)
         here = [j for j in judged if j.entry.store == entry.store]
         for some in (here, *([j] for j in judged if j.entry.store != entry.store)):
             if some:
-                opened += _commit(workspace, as_rule(caller), *_from_the_private_side(entry, some))
-        queries.note(workspace.catalog, [entry.record])
-        workspace.progress("Comparing", done, len(entries))
-    queries.skip_what_is_done(workspace.catalog)
+                opened += _commit(request.as_gitmem(), *_from_the_private_side(entry, some))
+        queries.note(request.catalog, [entry.record])
+        request.workspace.progress("Comparing", done, len(entries))
+    queries.skip_what_is_done(request.catalog)
     return opened
 
 
-def compare_a_few(
-    workspace: Workspace, caller: Caller, among: Iterable[str] | None = None
-) -> list[Record]:
+def compare_a_few(request: Request, among: Iterable[str] | None = None) -> list[Record]:
     """All that wait, or those `among` them, if they are few. Returns the frictions that opened."""
-    workspace.catch_up()
-    catalog = workspace.catalog
+    request.workspace.catch_up()
+    catalog = request.catalog
     if among is None:
         entries = queries.waiting(catalog, AT_ONCE + 1)
     else:
         entries = [catalog.find(id) for id in among if queries.is_waiting(catalog, id)]
-    if not 0 < len(entries) <= AT_ONCE or workspace.policy_problem:
+    if not 0 < len(entries) <= AT_ONCE or request.workspace.policy_problem:
         return []
-    _follow_the_model(workspace)
-    return _compare(workspace, caller, entries, with_all=among is not None)
+    _follow_the_model(request.workspace)
+    return _compare(request, entries, with_all=among is not None)
 
 
-def compare_all(workspace: Workspace, caller: Caller, seconds: float) -> list[Record]:
+def compare_all(request: Request, seconds: float) -> list[Record]:
     """It stops after about that long. The next run goes on from there."""
     opened, deadline = [], time.monotonic() + seconds
-    while time.monotonic() < deadline and (entries := queries.waiting(workspace.catalog, _BATCH)):
-        _follow_the_model(workspace)
-        opened += _compare(workspace, caller, entries)
+    while time.monotonic() < deadline and (entries := queries.waiting(request.catalog, _BATCH)):
+        _follow_the_model(request.workspace)
+        opened += _compare(request, entries)
     return opened

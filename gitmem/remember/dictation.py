@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.terms import terms
 from gitmem.index.workspace import Workspace
 from gitmem.recall.prompts import intent
@@ -35,7 +35,7 @@ _OTHERWISE = "or leave the quote out to record this as your own"
 class Dictated:
     """Who the act belongs to, and its reason with the quote in it."""
 
-    caller: Caller
+    request: Request
     why: str | None
     quote: str | None = None
 
@@ -64,9 +64,9 @@ def _whole_sentences(quote: str, prompt: str) -> str | None:
     return None
 
 
-def _heard(workspace: Workspace, caller: Caller, quote: str, reading: Reading) -> str:
-    conversation = conversation_of(workspace, caller)
-    said = workspace.ledger.conversations.prompts(conversation.session) if conversation else []
+def _heard(request: Request, quote: str, reading: Reading) -> str:
+    conversation = conversation_of(request)
+    said = request.ledger.conversations.prompts(conversation.session) if conversation else []
     if not said:
         raise Refused(
             "no prompt hook has seen this conversation, so the quote cannot be checked; "
@@ -162,23 +162,21 @@ def choosing(friction: Record, winner: Record, loser: Record) -> Reading:
     return Reading(objection, (friction, winner, loser), format_time(friction.created), opener)
 
 
-def dictated(
-    workspace: Workspace, caller: Caller, quote: str | None, why: str | None, reading: Reading
-) -> Dictated:
+def dictated(request: Request, quote: str | None, why: str | None, reading: Reading) -> Dictated:
     """A constitutional or pinned memory still needs a person's own approval, and only a decision, a
     hold or a friction can be dictated. Elsewhere the quote is only evidence."""
-    if not (quote := tidy(quote or "")) or caller.is_person:
-        return Dictated(caller, why)
-    passage = _heard(workspace, caller, quote, reading)
+    if not (quote := tidy(quote or "")) or request.is_person:
+        return Dictated(request, why)
+    passage = _heard(request, quote, reading)
     is_open = intent.is_small_talk(passage) or intent.is_unsettled(passage)
     if objection := "decide nothing" if is_open else reading.objection(passage):
         raise Refused(f"the quoted words {objection}; quote those that say this, {_OTHERWISE}")
     # The rest of the sentence was needed to judge it, but may be nobody else's business.
     quote = one_line(quote, _LENGTH)
-    reason = f"{why or ''}\n\n{quotation(caller.actor, quote)}".strip()
+    reason = f"{why or ''}\n\n{quotation(request.actor, quote)}".strip()
     first = reading.about[0]
     is_decision = first.kind in ("decision", "friction", "hold") or first.status == "decided"
     if not is_decision or any(is_guarded(record) or has_guard(record) for record in reading.about):
-        return Dictated(caller, reason, quote)
-    user = person(workspace.checkout.user[0])
-    return Dictated(replace(caller, actor=user, via=caller.actor), reason, quote)
+        return Dictated(request, reason, quote)
+    user = person(request.checkout.user[0])
+    return Dictated(replace(request, actor=user, via=request.actor), reason, quote)

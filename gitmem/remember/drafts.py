@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.branches import Branches
 from gitmem.recall.cites import fingerprinted, with_path_hashed
@@ -32,17 +32,17 @@ _BOUND_TO_A_BRANCH = ("fact", "measurement")
 
 
 def checked_fields(
-    workspace: Workspace, caller: Caller, fields: Mapping[str, object], *, is_new: bool
+    request: Request, fields: Mapping[str, object], *, is_new: bool
 ) -> dict[str, Any]:
     """Fields that a caller gave, in their proper types. A blank one becomes None."""
     # Secrets first: a complaint about a bad field quotes its value.
     refuse_secret("\n".join(field_lines(fields)), "a field")
     fields = {field_name(name): value for name, value in fields.items()}
     lifecycle.check_settable(fields, is_new=is_new)
-    today = caller.now.date()
+    today = request.today
     values = {name: parse_field(name, value, today=today) for name, value in fields.items()}
     if values.get("cites"):
-        values["cites"] = tuple(fingerprinted(workspace.checkout, cite) for cite in values["cites"])
+        values["cites"] = tuple(fingerprinted(request.checkout, cite) for cite in values["cites"])
     if values.get("final") is not None:
         try:
             values["final"] = parse_flag(values["final"])
@@ -60,8 +60,8 @@ def _inherited(old: Record, given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def with_refresh(workspace: Workspace, caller: Caller, record: Record) -> Record:
-    due = add_months(caller.now.date(), workspace.policy.tiers_refresh_months)
+def with_refresh(request: Request, record: Record) -> Record:
+    due = add_months(request.today, request.policy.tiers_refresh_months)
     return (
         replace(record, refresh=due)
         if record.tier == "strategic" and record.kind != "prediction"
@@ -88,8 +88,7 @@ def with_tier_named(record: Record, given: Mapping[str, Any]) -> Record:
 
 
 def new_record(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     text: str,
     fields: Mapping[str, Any],
     *,
@@ -100,8 +99,8 @@ def new_record(
     values = (_inherited(like, given) if like else {}) | given
     if "mode" in given:
         values.setdefault("kind", "rule")
-    record = build_record(text, values, id=new_id(), author=caller.actor, created=caller.now)
-    record = with_tier_named(kinds.checked(record, given, caller.now.date()), given)
+    record = build_record(text, values, id=new_id(), author=request.actor, created=request.now)
+    record = with_tier_named(kinds.checked(record, given, request.today), given)
     refuse_secret(record.text)
     if _OUR_OWN.search(record.text):
         raise InvalidInput("this is gitmem's own output, so it is known; write only what is new")
@@ -110,8 +109,8 @@ def new_record(
     if record.trust > (most := STARTING_TRUST[record.source]):
         raise InvalidInput(f"trust: the source {record.source} allows {most} at most")
     if record.thread and record.position is None:
-        record = replace(record, position=workspace.catalog.next_position(record.thread))
-    return record if record.refresh else with_refresh(workspace, caller, record)
+        record = replace(record, position=request.catalog.next_position(record.thread))
+    return record if record.refresh else with_refresh(request, record)
 
 
 def placed(workspace: Workspace, record: Record, store: str) -> Record:

@@ -1,23 +1,21 @@
 """Frictions put a matter to a person. They open with its cause, and close when it is settled."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import lifecycle
 from gitmem.records.kinds import CHOOSE, friction
-from gitmem.records.layout import new_id
+from gitmem.records.layout import derived_id, new_id
 from gitmem.records.plan import Act
 from gitmem.records.record import STANDING, Entry, Record, StoreName
 from gitmem.records.rights import is_moot
 from gitmem.remember.build import World
-from gitmem.remember.commit import Written, commit_act
-from gitmem.remember.suggestions import derived_id
 
 
-def new_friction(caller: Caller, summary: str, sides: Sequence[Record], advice: str) -> Record:
-    return friction(summary, sides, advice, id=new_id(), author=caller.actor, created=caller.now)
+def new_friction(request: Request, summary: str, sides: Sequence[Record], advice: str) -> Record:
+    return friction(summary, sides, advice, id=new_id(), author=request.actor, created=request.now)
 
 
 def conflict_id(one: Sequence[Entry], other: Sequence[Entry]) -> str:
@@ -26,11 +24,11 @@ def conflict_id(one: Sequence[Entry], other: Sequence[Entry]) -> str:
     return derived_id("conflict", *sorted(first))
 
 
-def for_conflict(caller: Caller, id: str, one: Record, other: Record, reason: str) -> Record:
+def for_conflict(request: Request, id: str, one: Record, other: Record, reason: str) -> Record:
     """Of two sides that were written in the same second, `one` counts as the earlier."""
     sides = sorted((one, other), key=lambda side: side.created)
     summary = f"Two memories conflict: {reason}."
-    return friction(summary, sides, CHOOSE, id=id, author=caller.actor, created=caller.now)
+    return friction(summary, sides, CHOOSE, id=id, author=request.actor, created=request.now)
 
 
 def notice(opened: Record) -> str:
@@ -48,58 +46,36 @@ def closed(record: Record) -> Record:
     return replace(record, status="retired")
 
 
-def _consequences(workspace: Workspace, caller: Caller, act: Act) -> Iterator[Record]:
-    lookup = World(workspace, act.records).get
+def _consequences(request: Request, act: Act) -> Iterator[Record]:
+    lookup = World(request.workspace, act.records).get
     for record in act.records:
         if record.status in ("superseded", "retired"):
-            about = (entry.record for entry in open_about(workspace, record.id))
+            about = (entry.record for entry in open_about(request.workspace, record.id))
             yield from (closed(matter) for matter in about if is_moot(matter, lookup))
-        if record.kind == "friction" and record.status == "retired" and caller.is_person:
+        if record.kind == "friction" and record.status == "retired" and request.is_person:
             # Dismissing a report says that the memory is sound, so its warning goes too.
             for side in filter(None, map(lookup, record.about)):
                 if side.failure and side.status in STANDING:
                     yield lifecycle.cleared(side, by_person=True)
 
 
-def _home(workspace: Workspace, record: Record, act: Act, store: StoreName) -> str:
+def _home(workspace: Workspace, record: Record, act: Act, store: StoreName) -> StoreName:
     """A friction quotes its sides, so one that spans two stores is private."""
     stored = workspace.catalog.in_store(store, record.id) or workspace.catalog.get(record.id)
     # An import may bring in an id that another store has too.
-    if stored and (act.op != "import" or record.about):
+    if stored and stored.store != "reference" and (act.op != "import" or record.about):
         return stored.store
     sides = map(workspace.catalog.get, record.about)
     return store if all(side is None or side.store == store for side in sides) else "private"
 
 
-def commit_settling(
-    workspace: Workspace, caller: Caller, store: StoreName, plan: Callable[[], Act | None]
-) -> Written:
-    """Commit an act with the frictions that it settles. Records of other stores follow it there."""
-    elsewhere: dict[str, list[Record]] = {}
-
-    def whole_plan() -> Act | None:
-        elsewhere.clear()
-        if (act := plan()) is None:
-            return None
-        act = act.including(*_consequences(workspace, caller, act))
-        for record in act.records:
-            elsewhere.setdefault(_home(workspace, record, act, store), []).append(record)
-        return replace(act, records=tuple(elsewhere.pop(store, ())))
-
-    written = commit_act(workspace, caller, store, whole_plan)
-    for name in (
-        workspace.stores.keys() & elsewhere.keys()
-        if written.commit and not written.proposal
-        else ()
-    ):
-        reason = f"Follows from {(written.commit or '')[:10]} in the {store} store."
-        # What was said in the open may be repeated in private, but not the other way round.
-        said = written.act.reason if written.act and name == "private" else ""
-        follow_up = Act(
-            "friction",
-            tuple(elsewhere[name]),
-            f"{said}\n\n{reason}".strip(),
-            title="Settle across stores",
-        )
-        commit_act(workspace, caller, name, lambda act=follow_up: act)  # type: ignore[misc]
-    return written
+def settle(
+    request: Request, store: StoreName, act: Act
+) -> tuple[Act, dict[StoreName, list[Record]]]:
+    """Add the frictions that the plan settles, and set aside the records of other stores."""
+    if act.op == "publish":  # the memory only moves, so nothing about it is settled
+        return act, {}
+    homes: dict[StoreName, list[Record]] = {}
+    for record in act.including(*_consequences(request, act)).records:
+        homes.setdefault(_home(request.workspace, record, act, store), []).append(record)
+    return replace(act, records=tuple(homes.pop(store, ()))), homes

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gitmem.index.corpus import Mask, Scores
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import gate
 from gitmem.recall.gate import are_apart, group_of, scopes_differ
@@ -188,11 +188,9 @@ def _in_dispute(workspace: Workspace, one: Collection[str], other: Collection[st
     return any(set(friction.about) & set(other) - set(one) for friction in known)
 
 
-def linked(
-    workspace: Workspace, caller: Caller, record: Record, judged: Sequence[Judged]
-) -> list[Record]:
+def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[Record]:
     """The record with its links, followed by the frictions that it opens."""
-    catalog = workspace.catalog
+    catalog = request.catalog
     groups = {
         j.entry.id: group_of(catalog, j.entry) for j in judged if j.is_duplicate or j.is_conflict
     }
@@ -204,7 +202,7 @@ def linked(
     duplicates = [j.entry for j in judged if j.is_duplicate]
     for entry in sorted(duplicates, key=lambda e: not gate.failed_member(groups[e.id])):
         members = _ids(groups[entry.id])
-        clashes = entry.id in opposed or _in_dispute(workspace, own, members)
+        clashes = entry.id in opposed or _in_dispute(request.workspace, own, members)
         if len(links) < _MOST_LINKS and (entry.record.has_failed or not clashes):
             links.append(entry.id)
             own |= members
@@ -215,15 +213,15 @@ def linked(
         for rival in sorted(rivals, key=lambda j: precedence(j.entry.record), reverse=True):
             group = groups[rival.entry.id]
             withheld = gate.reason_to_withhold(
-                catalog, rival.entry.record, caller.now.date(), gate.failed_member(group)
+                catalog, rival.entry.record, request.today, gate.failed_member(group)
             )
-            is_new = not _in_dispute(workspace, own, _ids(group)) and not any(
+            is_new = not _in_dispute(request.workspace, own, _ids(group)) and not any(
                 _ids(group).intersection(f.about) for f in opened
             )
             id = frictions.conflict_id(group, ours)
             if is_new and not (withheld or catalog.get(id)) and len(opened) < _MOST_FRICTIONS:
                 sides = rival.entry.record, record
-                opened.append(frictions.for_conflict(caller, id, *sides, rival.verdict.reason))
+                opened.append(frictions.for_conflict(request, id, *sides, rival.verdict.reason))
     return [replace(record, similar=tuple(links)), *opened]
 
 

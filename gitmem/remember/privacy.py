@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gitmem.index.ledger.conversations import Conversation
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.private_words import Words
 from gitmem.recall.receipts import conversation_of
@@ -46,18 +46,18 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _conversation(workspace: Workspace, caller: Caller) -> Conversation | None:
+def _conversation(request: Request) -> Conversation | None:
     """What a person types is their own choice, so only an agent's words are looked at."""
-    if caller.is_person and caller.via in (None, GITMEM):
+    if request.is_person and request.via in (None, GITMEM):
         return None
-    return conversation_of(workspace, replace(caller, actor=caller.via or caller.actor))
+    return conversation_of(replace(request, actor=request.via or request.actor))
 
 
-def _output(workspace: Workspace, caller: Caller) -> str:
-    if caller.is_person and caller.via in (None, GITMEM):
+def _output(request: Request) -> str:
+    if request.is_person and request.via in (None, GITMEM):
         return ""
-    conversation = _conversation(workspace, caller)
-    evidence = (one.evidence for one in workspace.ledger.suspicions.all())
+    conversation = _conversation(request)
+    evidence = (one.evidence for one in request.ledger.suspicions.all())
     return _one_line("\n".join([*evidence, *(conversation.outputs if conversation else ())]))
 
 
@@ -75,9 +75,9 @@ def _without_stretches(text: str, output: str, own: str) -> str:
     return text
 
 
-def without_output(workspace: Workspace, caller: Caller, text: str, own: str = "") -> str:
+def without_output(request: Request, text: str, own: str = "") -> str:
     """What `own`, the memory's text, says too is shared already, and stays."""
-    if not (text and (output := _output(workspace, caller))):
+    if not (text and (output := _output(request))):
         return text
     cleaned = _without_stretches(_one_line(text), output, own)
     for detail in personal_details(cleaned):
@@ -86,13 +86,11 @@ def without_output(workspace: Workspace, caller: Caller, text: str, own: str = "
     return text if cleaned == _one_line(text) else _one_line(cleaned)
 
 
-def without_prompts(
-    workspace: Workspace, caller: Caller, text: str, own: str, quotes: Iterable[str] = ()
-) -> str:
+def without_prompts(request: Request, text: str, own: str, quotes: Iterable[str] = ()) -> str:
     """Whole prompts and quotes go. A reason that the agent took from one is its own choice."""
-    if not (text and (conversation := _conversation(workspace, caller))):
+    if not (text and (conversation := _conversation(request))):
         return text
-    prompts = workspace.ledger.conversations.prompts(conversation.session)[-_MOST_PROMPTS:]
+    prompts = request.ledger.conversations.prompts(conversation.session)[-_MOST_PROMPTS:]
     for said in sorted({*quotes, *(prompt.text for prompt in prompts)}, key=len, reverse=True):
         words = re.findall(r"\w+", said)
         if (
@@ -104,9 +102,9 @@ def without_prompts(
     return text
 
 
-def has_personal_output(workspace: Workspace, caller: Caller, texts: Sequence[str]) -> bool:
+def has_personal_output(request: Request, texts: Sequence[str]) -> bool:
     details = personal_details(_one_line("\n".join(texts)))
-    return bool(details) and any(map(_output(workspace, caller).__contains__, details))
+    return bool(details) and any(map(_output(request).__contains__, details))
 
 
 # A person has read what these bring in, or it was on the branch before.
@@ -130,38 +128,32 @@ def refuse_private_text(workspace: Workspace, act: Act) -> None:
             )
 
 
-def doubt(workspace: Workspace, caller: Caller, record: Record) -> str | None:
+def doubt(request: Request, record: Record) -> str | None:
     """What a new memory may hold, that keeps it in the private store."""
-    if has_personal_output(workspace, caller, [record.text, *field_lines(record.extra)]):
+    if has_personal_output(request, [record.text, *field_lines(record.extra)]):
         return "personal details from a command's output"
     return possible_secret_in(record)
 
 
-def shareable_reason(workspace: Workspace, caller: Caller, reason: str, own: str) -> str:
+def shareable_reason(request: Request, reason: str, own: str) -> str:
     """`own` is the text of the memories that it is about."""
     quotes = [line.partition(': "')[2] for line in quotations_in(reason)]
-    reason = without_prompts(workspace, caller, shared_reason(reason), own, quotes)
-    return without_output(workspace, caller, reason, own)
+    reason = without_prompts(request, shared_reason(reason), own, quotes)
+    return without_output(request, reason, own)
 
 
-def split(
-    workspace: Workspace, caller: Caller, store: StoreName, act: Act
-) -> tuple[Act, dict[str, bytes]]:
+def split(request: Request, store: StoreName, act: Act) -> tuple[Act, dict[str, bytes]]:
     """The act as it may be shared, and the files that keep the rest in the private store."""
     if store == "private":
         return replace(act, reason=act.private_reason or act.reason), {}
     # An export is imported as it is, and what is stored already is not this act's to change.
-    is_new = {r.id: not workspace.catalog.in_store(store, r.id) for r in act.records}
+    is_new = {r.id: not request.catalog.in_store(store, r.id) for r in act.records}
     new = [r for r in act.records if is_new[r.id] and act.op not in ("import", "undo")]
     quote = next((str(r.extra["quote"]) for r in new if r.extra.get("quote")), None)
     words = Words(act.private_reason or act.reason, quote)
     own = " ".join(record.text for record in act.records[:_MOST_NAMED])
     # What a rule writes holds nothing from a conversation.
-    reason = (
-        shared_reason(act.reason)
-        if act.rule
-        else shareable_reason(workspace, caller, act.reason, own)
-    )
+    reason = shared_reason(act.reason) if act.rule else shareable_reason(request, act.reason, own)
     act = replace(act.including(*map(shared_record, new)), reason=reason)
     if words == Words(act.reason):
         return act, {}

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import proposal_file
 from gitmem.records.errors import Refused, StoreError
@@ -135,17 +135,23 @@ def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) 
     return replace(record, reviewed=name) if record.source in UNVOUCHED and is_new_text else record
 
 
+def put_up(store: Store, name: str, commit: str) -> None:
+    """Make the branch by which a commit waits for a person."""
+    if not store.objects.swap_if_at(f"refs/heads/{PREFIX}{name}", None, commit, "gitmem: propose"):
+        raise StoreError(f"the branch {PREFIX}{name} could not be created; try again")
+
+
 def propose(
-    workspace: Workspace, caller: Caller, store: Store, tip: str, act: Act, needs: str
+    request: Request, store: Store, tip: str, act: Act, needs: str
 ) -> tuple[str, str, bool]:
     """The proposal's name and commit, and whether it is new."""
-    key, wording = (act.suggests, "") if act.suggests else _essence(workspace, store, act)
+    key, wording = (act.suggests, "") if act.suggests else _essence(request.workspace, store, act)
     earlier = list(tickets(store, tip))
     for other, commit in earlier:
         if (
             other.key == key
             and (commit or other.state == "declined")
-            and _says_the_same(workspace, wording, other)
+            and _says_the_same(request.workspace, wording, other)
         ):
             if commit:
                 return other.name, commit, False
@@ -159,17 +165,18 @@ def propose(
     op = None if act.suggests else act.op
     name = "-".join(filter(None, [op, slug(act.title or act.records[0].text, _NAME_LENGTH), mark]))
     described = Ticket(
-        name, op=act.op, by=caller.actor, needs=needs, key=key, wording=wording, reason=act.reason
+        name, op=act.op, by=request.actor, needs=needs, key=key, wording=wording, reason=act.reason
     )
     if act.suggests:
-        described = replace(described, rule=act.rule or "", on=caller.now.date().isoformat())
+        described = replace(described, rule=act.rule or "", on=request.today.isoformat())
     proposed = replace(
         act,
-        records=tuple(_as_proposed(workspace, store, record, name) for record in act.records),
+        records=tuple(
+            _as_proposed(request.workspace, store, record, name) for record in act.records
+        ),
         files={**act.files, proposal_file.path_of(name): proposal_file.render(described)},
         trailers={**act.trailers, "Proposal": name},
     )
-    commit = build_commit(workspace, caller, store, [tip], proposed)
-    if not store.objects.swap_if_at(f"refs/heads/{PREFIX}{name}", None, commit, "gitmem: propose"):
-        raise StoreError(f"the branch {PREFIX}{name} could not be created; try again")
+    commit = build_commit(request, store, [tip], proposed)
+    put_up(store, name, commit)
     return name, commit, True

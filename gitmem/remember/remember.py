@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.why import events_of
 from gitmem.records import kinds, lifecycle
@@ -15,9 +15,9 @@ from gitmem.records.plan import Act
 from gitmem.records.record import STANDING, STARTING_TRUST, Entry, Record, StoreName
 from gitmem.records.rights import is_guarded
 from gitmem.records.text import one_line
-from gitmem.remember import compare, drafts, frictions, neighbours, privacy, supersede
+from gitmem.remember import compare, drafts, neighbours, privacy, supersede
 from gitmem.remember.change import Change
-from gitmem.remember.commit import Written, parse_reason
+from gitmem.remember.commit import Written, commit_act, parse_reason
 from gitmem.remember.dictation import dictated, upholding
 from gitmem.remember.neighbours import Judged, Neighbour
 
@@ -30,9 +30,9 @@ def conversation_mark(name: str) -> str:
     return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
 
 
-def conversation_trailer(caller: Caller, thread: str | None) -> dict[str, str]:
+def conversation_trailer(request: Request, thread: str | None) -> dict[str, str]:
     """With no session, a day stands for one."""
-    name = thread or caller.session or f"{caller.actor} {caller.now.date()}"
+    name = thread or request.session or f"{request.actor} {request.today}"
     return {"Conversation": conversation_mark(name)}
 
 
@@ -49,19 +49,17 @@ def adds_nothing(given: Mapping[str, Any], draft: Record, stored: Record) -> boo
     )
 
 
-def reinforcing(
-    workspace: Workspace, caller: Caller, draft: Record, stored: Record, reason: str
-) -> Act:
+def reinforcing(request: Request, draft: Record, stored: Record, reason: str) -> Act:
     """Repeats are no evidence and no use, so they move neither trust nor `used`. Only a better
     source, from someone else, does."""
-    trailer = conversation_trailer(caller, draft.thread)
-    heard = {e.conversation for e in events_of(workspace, {stored.id}) if e.op != "outcome"}
+    trailer = conversation_trailer(request, draft.thread)
+    heard = {e.conversation for e in events_of(request.workspace, {stored.id}) if e.op != "outcome"}
     record = replace(
         stored,
         repeats=stored.repeats + 1,
         conversations=stored.conversations + (trailer["Conversation"] not in heard),
     )
-    confirms = caller.is_person and caller.actor != stored.author and stored.status in STANDING
+    confirms = request.is_person and request.actor != stored.author and stored.status in STANDING
     if (
         confirms
         and STARTING_TRUST[draft.source] > STARTING_TRUST[stored.source]
@@ -103,28 +101,27 @@ class _Writing:
 
     def __init__(
         self,
-        workspace: Workspace,
-        caller: Caller,
+        request: Request,
         draft: Record,
         given: Mapping[str, Any],
         store: StoreName,
         reason: str,
     ) -> None:
-        self._workspace, self._caller, self._store = workspace, caller, store
+        self._request, self._store = request, store
         self._draft, self._given, self._reason = draft, given, reason
         self.judged: list[Judged] = []
 
     def _act(self, op: str, records: Sequence[Record], fallback: str = "") -> Act:
-        trailer = conversation_trailer(self._caller, self._draft.thread)
+        trailer = conversation_trailer(self._request, self._draft.thread)
         return Act(op, tuple(records), self._reason or fallback, trailers=trailer)
 
     def _reinforce(self, stored: Record) -> Act:
-        return reinforcing(self._workspace, self._caller, self._draft, stored, self._reason)
+        return reinforcing(self._request, self._draft, stored, self._reason)
 
     def _first_attempt(self, attached: str | None = None) -> Record | None:
         """The standing memory with this very text, if it is linked to or disputes another."""
-        for entry in self._workspace.catalog.with_text(self._draft.text):
-            others = neighbours.attached_to(self._workspace, entry.record)
+        for entry in self._request.catalog.with_text(self._draft.text):
+            others = neighbours.attached_to(self._request.workspace, entry.record)
             is_here = entry.store == self._store and entry.record.status in STANDING
             if is_here and (attached in others if attached else others):
                 return entry.record
@@ -134,14 +131,14 @@ class _Writing:
         stored = judged.entry.record
         if judged.verdict.relation != "same" or judged.entry.store != self._store:
             return False
-        in_force = not stored.is_expired(self._caller.now.date())
+        in_force = not stored.is_expired(self._request.today)
         return stored.has_failed or (in_force and adds_nothing(self._given, self._draft, stored))
 
     def plainly(self) -> Act:
-        self.judged = neighbours.find(self._workspace, self._draft)
+        self.judged = neighbours.find(self._request.workspace, self._draft)
         if same := next(filter(self._can_absorb, self.judged), None):
             return self._reinforce(same.entry.record)
-        records = neighbours.linked(self._workspace, self._caller, self._draft, self.judged)
+        records = neighbours.linked(self._request, self._draft, self.judged)
         conflicts = " ".join(
             f"Conflicts with {id}."
             for friction in records[1:]
@@ -151,7 +148,7 @@ class _Writing:
         return self._act("remember", records, conflicts)
 
     def same_as(self, id: str) -> Act:
-        stored = self._workspace.catalog.find(id).record
+        stored = self._request.catalog.find(id).record
         if stored.status not in STANDING and not stored.has_failed:
             raise Refused(f"{id} is {stored.status}, so a repeat of it would not be served")
         act = self._reinforce(stored)
@@ -161,23 +158,23 @@ class _Writing:
     def distinct(self) -> Act:
         first = self._first_attempt()
         record = first or self._draft
-        judged = neighbours.find(self._workspace, record)
-        binding = [j for j in judged if not self._caller.is_person or j.verdict.relation == "same"]
-        if failed := neighbours.failure_repeated(self._workspace, binding):
+        judged = neighbours.find(self._request.workspace, record)
+        binding = [j for j in judged if not self._request.is_person or j.verdict.relation == "same"]
+        if failed := neighbours.failure_repeated(self._request.workspace, binding):
             raise Refused(
                 f"{neighbours.failure_warning(failed)}; "
                 "revalidate it, or correct it with --supersedes"
             )
         apart = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
-        apart |= neighbours.attached_to(self._workspace, record)
+        apart |= neighbours.attached_to(self._request.workspace, record)
         self.judged = [j for j in judged if j.entry.id not in apart]
         record = replace(record, distinct=tuple(sorted({*record.distinct, *apart})))
         reason = f"Is another thing than {', '.join(sorted(apart))}." if apart else ""
         op = "distinguish" if first else "remember"
-        return self._act(op, neighbours.unlinked(self._workspace, record, apart), reason)
+        return self._act(op, neighbours.unlinked(self._request.workspace, record, apart), reason)
 
     def superseding(self, ids: Sequence[str]) -> Act:
-        targets = [self._workspace.catalog.find(id) for id in ids]
+        targets = [self._request.catalog.find(id) for id in ids]
         record = self._draft
         if (first := self._first_attempt(ids[0])) and first.id not in ids:
             kept = {name: getattr(record, name) for name in ("kind", "tier", "status", "pinned")}
@@ -186,7 +183,7 @@ class _Writing:
                 for name in ("topic", "paths", "when")
             }
             record = with_fields(first, {**kept, **scope, **self._given})
-        records, self.judged = supersede.superseding(self._workspace, self._caller, record, targets)
+        records, self.judged = supersede.superseding(self._request, record, targets)
         return self._act("supersede", records, f"Replaces {', '.join(ids)}.")
 
 
@@ -217,8 +214,7 @@ def _kept_private(kind: str, named: Sequence[Entry]) -> str:
 
 
 def remember(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     text: str,
     fields: Mapping[str, object],
     *,
@@ -231,29 +227,29 @@ def remember(
 ) -> Remembered:
     if bool(supersedes) + (same_as is not None) + distinct > 1:
         raise InvalidInput("give only one of supersedes, same-as and distinct")
-    given = drafts.checked_fields(workspace, caller, fields, is_new=True)
+    given = drafts.checked_fields(request, fields, is_new=True)
     if given.get("private") is not None and parse_flag(given["private"]):
         store = store or "private"
-    named = _named(workspace, supersedes if same_as is None else [same_as])
+    named = _named(request.workspace, supersedes if same_as is None else [same_as])
     like = named[0].record if supersedes else None
-    draft = drafts.new_record(workspace, caller, text, given, like=like)
+    draft = drafts.new_record(request, text, given, like=like)
     said = dictated(
-        workspace, caller, quote, why, upholding(workspace, draft, [e.record for e in named])
+        request, quote, why, upholding(request.workspace, draft, [e.record for e in named])
     )
-    caller, reason = said.caller, parse_reason(said.why)
+    request, reason = said.request, parse_reason(said.why)
     if said.quote:
         given = given | {"quote": said.quote}
-        draft = drafts.new_record(workspace, caller, text, given, like=like)
-    name, warnings = _home(workspace, draft, store, named), []
+        draft = drafts.new_record(request, text, given, like=like)
+    name, warnings = _home(request.workspace, draft, store, named), []
     if name == "private" and not (store or named):
         warnings.append("the policy keeps this in the private store")
-    elif name == "project" and (kind := privacy.doubt(workspace, caller, draft)):
+    elif name == "project" and (kind := privacy.doubt(request, draft)):
         warnings.append(_kept_private(kind, named))
         name, named = "private", []
-    draft = drafts.placed(workspace, draft, name)
+    draft = drafts.placed(request.workspace, draft, name)
     if draft.kind != "note" and same_as is None:
-        neighbours.warm_up(workspace, draft.text)
-    writing = _Writing(workspace, caller, draft, given, name, reason)
+        neighbours.warm_up(request.workspace, draft.text)
+    writing = _Writing(request, draft, given, name, reason)
 
     def plan() -> Act:
         if named:
@@ -261,15 +257,14 @@ def remember(
             return writing.superseding(ids) if supersedes else writing.same_as(ids[0])
         return writing.distinct() if distinct else writing.plainly()
 
-    written = frictions.commit_settling(workspace, caller, name, plan)
+    written = commit_act(request, name, plan)
     if written.act and not written.proposal and written.act.op != "reinforce":
-        compare.note_compared(workspace, written.act.records[:1])
-    return _result(workspace, caller, writing, written, name, warnings)
+        compare.note_compared(request.workspace, written.act.records[:1])
+    return _result(request, writing, written, name, warnings)
 
 
 def _result(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     writing: _Writing,
     written: Written,
     name: StoreName,
@@ -279,10 +274,10 @@ def _result(
     record = written.act.records[0]
     failed = record if record.has_failed else None
     if record.similar and not written.proposal:
-        failed = failed or neighbours.failure_repeated(workspace, writing.judged)
+        failed = failed or neighbours.failure_repeated(request.workspace, writing.judged)
     warnings = [
         f"not served: {neighbours.failure_warning(failed)}" if failed else "",
-        f"not served: it expired after {record.expires}" * record.is_expired(caller.now.date()),
+        f"not served: it expired after {record.expires}" * record.is_expired(request.today),
         *kinds.wanting(record),
         *about_its_store,
     ]
@@ -300,9 +295,7 @@ def _result(
     )
 
 
-def known(
-    workspace: Workspace, caller: Caller, text: str, fields: Mapping[str, object]
-) -> tuple[Neighbour, ...]:
-    given = drafts.checked_fields(workspace, caller, fields, is_new=True)
-    draft = drafts.new_record(workspace, caller, text, given)
-    return neighbours.for_writer(neighbours.find(workspace, draft))
+def known(request: Request, text: str, fields: Mapping[str, object]) -> tuple[Neighbour, ...]:
+    given = drafts.checked_fields(request, fields, is_new=True)
+    draft = drafts.new_record(request, text, given)
+    return neighbours.for_writer(neighbours.find(request.workspace, draft))

@@ -4,9 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from gitmem.index.request import Caller
-from gitmem.index.workspace import Workspace
-from gitmem.records.actor import GITMEM
+from gitmem.index.request import Request
 from gitmem.records.errors import Refused
 from gitmem.records.plan import Act
 from gitmem.records.record import Record, StoreName
@@ -33,20 +31,13 @@ class Suggestion:
         return hashlib.sha256(f"{self.rule} {self.subject}".encode()).hexdigest()[:12]
 
 
-def derived_id(*parts: str) -> str:
-    """Two clones that think of the same memory give it the same id."""
-    return "d" + hashlib.sha256("\0".join(parts).encode()).hexdigest()[:9]
-
-
-def as_rule(caller: Caller) -> Caller:
-    return Caller(GITMEM, caller.now)
-
-
-def suggest(workspace: Workspace, caller: Caller, suggestion: Suggestion) -> str | None:
+def suggest(request: Request, suggestion: Suggestion) -> str | None:
     """The proposal's name, or None if it was declined before or cannot lawfully be made."""
     act = suggestion.act() if callable(suggestion.act) else suggestion.act
-    today = caller.now.date()
-    broken = eval_cases.broken_by(workspace, workspace.stores[suggestion.store], act.records, today)
+    today = request.today
+    broken = eval_cases.broken_by(
+        request.workspace, request.stores[suggestion.store], act.records, today
+    )
     warnings = [f"This would break the eval case {r.name}: {r.faults[0]}." for r in broken]
     reason = "\n\n".join(
         [act.reason, *warnings, f"Suggested on {today} by the rule {suggestion.rule}."]
@@ -55,7 +46,7 @@ def suggest(workspace: Workspace, caller: Caller, suggestion: Suggestion) -> str
         act, reason=reason, rule=suggestion.rule, title=suggestion.summary, suggests=suggestion.key
     )
     try:
-        return commit_act(workspace, as_rule(caller), suggestion.store, lambda: act).proposal
+        return commit_act(request.as_gitmem(), suggestion.store, act).proposal
     except Refused:
         return None
 

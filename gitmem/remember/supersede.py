@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gitmem.index.request import Caller
-from gitmem.index.workspace import Workspace
+from gitmem.index.request import Request
 from gitmem.recall.gate import group_of, successors
 from gitmem.records import lifecycle
 from gitmem.records.errors import Refused
@@ -28,15 +27,17 @@ def common_store(asked: StoreName | None, entries: Sequence[Entry]) -> StoreName
     return name
 
 
-def _refuse_if_unfit(workspace: Workspace, caller: Caller, record: Record, target: Entry) -> None:
+def _refuse_if_unfit(request: Request, record: Record, target: Entry) -> None:
     if target.record.status == "superseded":
-        newest = next(successors(workspace.catalog, target.id), None)
+        newest = next(successors(request.catalog, target.id), None)
         fix = f" by {newest.id}; supersede that one instead" if newest else ""
         raise Refused(f"{target.id} is already superseded{fix}")
     if target.record.has_failed:
-        judged = neighbours.judge(workspace, replace(record, supersedes=(), distinct=()), [target])
+        judged = neighbours.judge(
+            request.workspace, replace(record, supersedes=(), distinct=()), [target]
+        )
         # Once it has gone to a person, an agent cannot get round that by rewording it either.
-        is_barred = is_exhausted(target.record) and not caller.is_person
+        is_barred = is_exhausted(target.record) and not request.is_person
         if any(j.verdict.relation == "same" or (is_barred and j.is_duplicate) for j in judged):
             raise Refused(
                 f"this says the same as {target.id}, which failed; give a correction, or if it was "
@@ -45,7 +46,7 @@ def _refuse_if_unfit(workspace: Workspace, caller: Caller, record: Record, targe
 
 
 def superseding(
-    workspace: Workspace, caller: Caller, record: Record, targets: Sequence[Entry]
+    request: Request, record: Record, targets: Sequence[Entry]
 ) -> tuple[list[Record], list[Judged]]:
     """The successor, what it replaces and any new frictions; and its remaining neighbours.
 
@@ -54,27 +55,27 @@ def superseding(
     replaced = {target.id: target.record for target in targets}
     behind: set[str] = set()
     for target in targets:
-        _refuse_if_unfit(workspace, caller, record, target)
-        for member in group_of(workspace.catalog, target):
+        _refuse_if_unfit(request, record, target)
+        for member in group_of(request.catalog, target):
             behind.add(member.id)
             is_live = member.record.status not in ("superseded", "retired")
-            may = caller.is_person or not is_protected(member.record)
+            may = request.is_person or not is_protected(member.record)
             if is_live and may and member.store == target.store and member.id != record.id:
                 replaced.setdefault(member.id, member.record)
     successor = replace(record, supersedes=(*record.supersedes, *replaced))
-    judged = [j for j in neighbours.find(workspace, successor) if j.entry.id not in behind]
+    judged = [j for j in neighbours.find(request.workspace, successor) if j.entry.id not in behind]
     # A second correction may well resemble the first failure. Only its very words bring it back.
     revived = [
         j.entry.record for j in judged if j.verdict.relation == "same" and j.entry.record.has_failed
     ]
-    if revived and not caller.is_person:
+    if revived and not request.is_person:
         raise Refused(
             f"{neighbours.failure_warning(revived[0])}; only a person can bring that back"
         )
     # A person may say that what once failed is true again.
     successor = replace(successor, distinct=(*successor.distinct, *(old.id for old in revived)))
     usable = [j for j in judged if not j.entry.record.has_failed]
-    successor, *opened = neighbours.linked(workspace, caller, successor, usable)
+    successor, *opened = neighbours.linked(request, successor, usable)
     ended = [
         replace(
             lifecycle.supersede(old), similar=tuple(id for id in old.similar if id != record.id)

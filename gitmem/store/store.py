@@ -158,29 +158,35 @@ class Store:
         tree = history.with_files(self.objects, parents[0] if parents else None, entries)
         return self.objects.write_commit(tree, parents, by, message)
 
-    def advance(self, build: Callable[[str | None], str | None], note: str) -> str | None:
-        """Move the branch to the commit that `build` makes from its tip, or nowhere for None.
-
-        The move is a compare-and-swap. If the branch moved meanwhile, `build` runs again.
-        """
-        with self.writing():
-            deadline = time.monotonic() + _RETRY_SECONDS
-            while time.monotonic() < deadline:
-                tip = self.tip()
-                last_tip.follow(self, tip)
-                commit = build(tip)
-                if commit is None:
-                    return None
-                if self._publish(tip, commit, note):
-                    self.moves += 1
-                    last_tip.note(self, commit)
-                    OwnPacks(self.git_dir).count_write()
-                    return commit
-                self._clear_stale_locks()
-                time.sleep(random.uniform(0.01, 0.2))
+    def attempts(self) -> Iterator[str | None]:
+        """The branch's tip, again after each lost race, until the time is up. Hold `writing`."""
+        deadline = time.monotonic() + _RETRY_SECONDS
+        while time.monotonic() < deadline:
+            tip = self.tip()
+            last_tip.follow(self, tip)
+            yield tip
+            self._clear_stale_locks()
+            time.sleep(random.uniform(0.01, 0.2))
         raise StoreError(
             f"{BRANCH} stayed locked or kept moving, so nothing was written; try again"
         )
+
+    def move(self, tip: str | None, commit: str, note: str) -> bool:
+        """Compare and swap. False if the branch is no longer at `tip`."""
+        if not self._publish(tip, commit, note):
+            return False
+        self.moves += 1
+        last_tip.note(self, commit)
+        OwnPacks(self.git_dir).count_write()
+        return True
+
+    def advance(self, build: Callable[[str | None], str | None], note: str) -> str | None:
+        """Move the branch to what `build` makes from its tip, such as a merge. None stays put."""
+        with self.writing():
+            for tip in self.attempts():
+                if (commit := build(tip)) is None or self.move(tip, commit, note):
+                    break
+        return commit
 
     def recreate(self, commit: str) -> bool:
         """Put a deleted branch back. False where it is there."""

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.events import Event, event_of, revisions
 from gitmem.records.errors import InvalidInput, StoreError
@@ -86,9 +86,9 @@ def _resolve(git: Git, name: str) -> str:
 
 
 def _run(
-    store: Store, caller: Caller, tip: str, known: Sequence[str], *, as_proposal: bool
+    store: Store, request: Request, tip: str, known: Sequence[str], *, as_proposal: bool
 ) -> tuple[Violation, ...]:
-    checker = Checker(store, by_agent=not caller.is_person, as_proposal=as_proposal)
+    checker = Checker(store, by_agent=not request.is_person, as_proposal=as_proposal)
     return tuple(checker.check(tip, known).violations())
 
 
@@ -96,62 +96,64 @@ def _current_ref(workspace: Workspace) -> str:
     return workspace.checkout.git.maybe("symbolic-ref", "--quiet", "HEAD") or ""
 
 
-def staged(workspace: Workspace, caller: Caller) -> Checked:
+def staged(request: Request) -> Checked:
     """Judge the commit that the index would make, on a memory branch."""
-    ref, store = _current_ref(workspace), workspace.stores["project"]
-    if not ref.startswith("refs/heads/gitmem/") or workspace.checkout.work_tree is None:
+    ref, store = _current_ref(request.workspace), request.stores["project"]
+    if not ref.startswith("refs/heads/gitmem/") or request.checkout.work_tree is None:
         return Checked()
     # During `git commit -a` the index is a temporary file that only the environment names.
-    git = replace(workspace.checkout.git, inherit_location=True)
+    git = replace(request.checkout.git, inherit_location=True)
     parents = [
         oid
         for name in ("HEAD", "MERGE_HEAD")
         if (oid := git.maybe("rev-parse", "--quiet", "--verify", name))
     ]
-    by = replace(signature(workspace, caller), sign=False)
-    message = f"What is staged\n\nGitmem-Actor: {caller.actor}\n"
+    by = replace(signature(request), sign=False)
+    message = f"What is staged\n\nGitmem-Actor: {request.actor}\n"
     commit = store.objects.write_commit(git.text("write-tree"), parents, by, message)
     # It is not signed yet, so a person's word stands until the push.
     found = _run(
-        store, caller, commit, parents[:1], as_proposal=_is_proposal_branch(ref) or caller.is_person
+        store,
+        request,
+        commit,
+        parents[:1],
+        as_proposal=_is_proposal_branch(ref) or request.is_person,
     )
     return Checked(tuple(replace(v, commit=None) if v.commit == commit else v for v in found))
 
 
-def _broken_cases(workspace: Workspace, caller: Caller, tip: str) -> Iterator[Violation]:
-    workspace.catch_up()
-    store = workspace.stores["project"]
+def _broken_cases(request: Request, tip: str) -> Iterator[Violation]:
+    request.workspace.catch_up()
+    store = request.stores["project"]
     records = [r.after for r in revisions(store, review.as_one_commit(store, tip)) if r.after]
-    for result in eval_cases.broken_by(workspace, store, records, caller.now.date(), thorough=True):
+    for result in eval_cases.broken_by(
+        request.workspace, store, records, request.today, thorough=True
+    ):
         problem = f"this breaks an eval case: {result.faults[0]}"
         yield Violation(
             tip, Case(result.name, "").path, 1, problem, "change the proposal, or drop the case"
         )
 
 
-def _cases_against(
-    workspace: Workspace, caller: Caller, base: str, tip: str
-) -> tuple[Violation, ...]:
+def _cases_against(request: Request, base: str, tip: str) -> tuple[Violation, ...]:
     """A forge's runner has the proposal's base, and either no branch or one that is behind it."""
-    store = workspace.stores["project"]
+    store = request.stores["project"]
     own = store.tip()
     if own and (own == base or not history.is_ancestor(store.git, own, base)):
-        return tuple(_broken_cases(workspace, caller, tip))
-    with workspace_at(workspace, base) as at_base:
-        return tuple(_broken_cases(at_base, caller, tip))
+        return tuple(_broken_cases(request, tip))
+    with workspace_at(request.workspace, base) as at_base:
+        return tuple(_broken_cases(request.on(at_base), tip))
 
 
-def commits(
-    workspace: Workspace, caller: Caller, span: str | None, *, as_proposal: bool
-) -> Checked:
+def commits(request: Request, span: str | None, *, as_proposal: bool) -> Checked:
     """`A..B`, or a tip. A tip alone means what no remote has, or for a proposal, what is new."""
-    store, git = workspace.stores["project"], workspace.checkout.git
-    if span is None and (found := staged(workspace, caller)).violations:
+    store, git = request.stores["project"], request.checkout.git
+    if span is None and (found := staged(request)).violations:
         return found
     if span is None and store.tip() is None:
         raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
     old, dots, new = (span or "").replace("...", "..").partition("..")
-    here = _current_ref(workspace)
+    here = _current_ref(request.workspace)
     name = (new or "HEAD") if dots else old or (here if PREFIX in here else store.tip() or "")
     tip = _resolve(git, name)
     as_proposal = as_proposal or _is_proposal_branch(name)
@@ -164,9 +166,9 @@ def commits(
         store.git, f"--max-count={_EVENTS_SHOWN}", "--no-merges", tip, *(f"^{oid}" for oid in known)
     )
     events = tuple(event_of(store, commit) for commit in newest)
-    violations = _run(store, caller, tip, known, as_proposal=as_proposal)
+    violations = _run(store, request, tip, known, as_proposal=as_proposal)
     if as_proposal and not violations and known:
-        violations = _cases_against(workspace, caller, known[0], tip)
+        violations = _cases_against(request, known[0], tip)
     return Checked(violations, events)
 
 
@@ -179,7 +181,7 @@ def _is_a_purge(store: Store, old: str, new: str) -> bool:
 
 
 def _update(
-    store: Store, caller: Caller, ref: str, old: str, new: str, target: Sequence[str]
+    store: Store, request: Request, ref: str, old: str, new: str, target: Sequence[str]
 ) -> tuple[Violation, ...]:
     """One ref of a push. git writes an absent commit as zeros."""
     has_old = bool(old.strip("0")) and store.git.maybe("cat-file", "-e", old) is not None
@@ -187,7 +189,7 @@ def _update(
         return ()
     if ref != REF:
         return (
-            _run(store, caller, new, target, as_proposal=_is_proposal_branch(ref))
+            _run(store, request, new, target, as_proposal=_is_proposal_branch(ref))
             if new.strip("0")
             else ()
         )
@@ -195,27 +197,25 @@ def _update(
         has_old and new.strip("0") and history.is_ancestor(store.git, old, new)
     ):
         if has_old and new.strip("0") and _is_a_purge(store, old, new):
-            return _run(store, caller, new, [old], as_proposal=False)
+            return _run(store, request, new, [old], as_proposal=False)
         problem = "this push would drop commits from the memory's history"
         return (Violation(None, BRANCH, 1, problem, "run `gitmem sync`, which merges"),)
-    return _run(store, caller, new, [old] if has_old else [], as_proposal=False)
+    return _run(store, request, new, [old] if has_old else [], as_proposal=False)
 
 
-def _under_the_framework(
-    workspace: Workspace, caller: Caller, target: Sequence[str]
-) -> Iterator[Violation]:
+def _under_the_framework(request: Request, target: Sequence[str]) -> Iterator[Violation]:
     """The pre-commit framework keeps git's input, and names only the first ref of a push."""
-    store = workspace.stores["project"]
+    store = request.stores["project"]
     if ref := os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):
         local = store.objects.tip(os.environ.get("PRE_COMMIT_LOCAL_BRANCH", ""))
         new = local or os.environ.get("PRE_COMMIT_TO_REF", "")
         remote = f"refs/remotes/{os.environ.get('PRE_COMMIT_REMOTE_NAME')}/{BRANCH}"
         old = store.refs(remote).get(remote, "")
-        yield from _update(store, caller, ref, old, new, target)
+        yield from _update(store, request, ref, old, new, target)
     # Where gitmem's own hook has not seen the rest, any branch of the memory may be among it.
-    if ref and scripts.obstacle(workspace.checkout, "pre-push"):
+    if ref and scripts.obstacle(request.checkout, "pre-push"):
         for name, tip in store.refs("refs/heads/gitmem/").items():
-            yield from _run(store, caller, tip, target, as_proposal=_is_proposal_branch(name))
+            yield from _run(store, request, tip, target, as_proposal=_is_proposal_branch(name))
 
 
 def _sent_back(store: Store, remote: str, old: str, new: str) -> Iterator[Violation]:
@@ -228,64 +228,56 @@ def _sent_back(store: Store, remote: str, old: str, new: str) -> Iterator[Violat
         yield Violation(None, BRANCH, 1, problem, "a person must answer with `gitmem sync`")
 
 
-def _pushed(
-    workspace: Workspace, caller: Caller, hook: str, remote: str | None, lines: str
-) -> Checked:
-    store, rows = workspace.stores["project"], [line.split() for line in lines.splitlines()]
+def _pushed(request: Request, hook: str, remote: str | None, lines: str) -> Checked:
+    store, rows = request.stores["project"], [line.split() for line in lines.splitlines()]
     if hook == "pre-receive":
         updates = [(row[2], row[0], row[1]) for row in rows if len(row) == 3]
         target = list(store.refs(REF).values())
     else:
         updates = [(row[2], row[3], row[1]) for row in rows if len(row) == 4]
         target = list(store.refs(_FETCHED).values())
-    found = [v for update in updates for v in _update(store, caller, *update, target)]
+    found = [v for update in updates for v in _update(store, request, *update, target)]
     for ref, old, new in updates if hook == "pre-push" and remote else ():
         found += _sent_back(store, remote or "", old, new) if ref == REF else []
     if hook == "pre-push" and not updates:
-        found += _under_the_framework(workspace, caller, target)
+        found += _under_the_framework(request, target)
     return Checked(tuple(dict.fromkeys(found)))
 
 
-def _stamp(workspace: Workspace, caller: Caller, file: Path) -> Checked:
+def _stamp(request: Request, file: Path) -> Checked:
     """Name the actor in a hand-made commit, since git names the person even for an agent."""
-    ref = _current_ref(workspace)
+    ref = _current_ref(request.workspace)
     if not ref.startswith("refs/heads/gitmem/"):
         return Checked()
     # `git commit --verbose` puts the diff below a line of scissors.
     message = Version("", "(commit message)", file.read_bytes().partition(b"- >8 -")[0])
-    git = workspace.checkout.git
+    git = request.checkout.git
     # A person must still be able to abort by an empty message.
-    if not caller.is_person or git.raw("stripspace", "--strip-comments", stdin=message.data):
-        trailers = [f"Gitmem-Actor: {caller.actor}"]
+    if not request.is_person or git.raw("stripspace", "--strip-comments", stdin=message.data):
+        trailers = [f"Gitmem-Actor: {request.actor}"]
         trailers += [f"Gitmem-Proposal: {ref.partition(PREFIX)[2]}"] * _is_proposal_branch(ref)
         # An agent's commit stays an agent's when a person picks or amends it.
-        if_exists = "doNothing" if caller.is_person else "replace"
+        if_exists = "doNothing" if request.is_person else "replace"
         options = [f"--if-exists={if_exists}", *(f"--trailer={trailer}" for trailer in trailers)]
         git.raw("interpret-trailers", "--in-place", *options, str(file.absolute()))
     return Checked(tuple(violation("", message, fault) for fault in secret_in(message.data)))
 
 
-def _for_hook(
-    workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
-) -> Checked:
+def _for_hook(request: Request, hook: str, argument: str | None, stdin: str) -> Checked:
     # git runs a hook for the nearest repository. Only guards come from the project around it.
-    here = Workspace(inner, None) if (inner := workspace.checkout.inner) else workspace
-    if hook == "pre-commit" and not _current_ref(here).startswith("refs/heads/gitmem/"):
-        return Checked(guards.staged_code(workspace, caller.now))
+    here = request.on(Workspace(inner, None)) if (inner := request.checkout.inner) else request
+    if hook == "pre-commit" and not _current_ref(here.workspace).startswith("refs/heads/gitmem/"):
+        return Checked(guards.staged_code(request.workspace, request.now))
     if hook == "pre-commit":
-        return staged(here, caller)
+        return staged(here)
     if hook in ("prepare-commit-msg", "commit-msg") and argument:
-        return _stamp(here, caller, Path(argument))
+        return _stamp(here, Path(argument))
     if hook in ("pre-push", "pre-receive"):
-        return _pushed(here, caller, hook, argument, stdin)
+        return _pushed(here, hook, argument, stdin)
     raise InvalidInput(f"{one_line(hook)!r} is not a hook of gitmem's, or lacks its message file")
 
 
-def for_hook(
-    workspace: Workspace, caller: Caller, hook: str, argument: str | None, stdin: str
-) -> Checked:
-    checked = _for_hook(workspace, caller, hook, argument, stdin)
-    install.mend(
-        workspace.checkout
-    )  # afterwards, since the check asks which hooks git has just run
+def for_hook(request: Request, hook: str, argument: str | None, stdin: str) -> Checked:
+    checked = _for_hook(request, hook, argument, stdin)
+    install.mend(request.checkout)  # afterwards, since the check asks which hooks git has just run
     return checked

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import replace
 
-from gitmem.index.request import Caller, require_person
+from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall.events import revisions
 from gitmem.records import lifecycle
@@ -82,8 +82,7 @@ def _as_one(workspace: Workspace, proposals: list[Proposal], theirs: str) -> Pro
 
 
 def push_proposals(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     name: str | None,
     remote_name: str | None,
     confirm: Confirm | None,
@@ -92,20 +91,21 @@ def push_proposals(
     answer: Answer | None = None,
 ) -> Synced:
     """One proposal, or all that wait in the project store. It syncs first."""
-    store = workspace.stores["project"]
-    if name and (kept := review.find(workspace, name).store) != "project":
+    store = request.stores["project"]
+    if name and (kept := review.find(request.workspace, name).store) != "project":
         raise Refused(f"that proposal is in the {kept} store, and is reviewed there")
-    remote = remote_of(workspace, store, remote_name)
+    remote = remote_of(request.workspace, store, remote_name)
     if remote and not remote.is_turned_on:
-        require_person(caller, "push to a remote for the first time")
+        require_person(request, "push to a remote for the first time")
 
     def chosen_ones() -> list[Proposal]:
-        found = [review.find(workspace, name)] if name else review.proposals(workspace)
+        found = (
+            [review.find(request.workspace, name)] if name else review.proposals(request.workspace)
+        )
         return [proposal for proposal in found if proposal.store == "project"]
 
     synced = sync(
-        workspace,
-        caller,
+        request,
         remote_name,
         store="project",
         push=True,
@@ -120,9 +120,12 @@ def push_proposals(
     requests = []
     chosen = chosen_ones()
     for proposal in (
-        [_as_one(workspace, chosen, theirs)] if together and len(chosen) > 1 else chosen
+        [_as_one(request.workspace, chosen, theirs)] if together and len(chosen) > 1 else chosen
     ):
-        branch, commit = PREFIX + proposal.name, _on_the_teams_branch(workspace, proposal, theirs)
+        branch, commit = (
+            PREFIX + proposal.name,
+            _on_the_teams_branch(request.workspace, proposal, theirs),
+        )
         if faults := Checker(store, as_proposal=True).check(commit, [theirs]).violations():
             raise Refused(f"{proposal.name} was not pushed: {faults[0]}")
         published = store.objects.tip(remote.tracking(branch))
@@ -134,15 +137,15 @@ def push_proposals(
             raise StoreError(
                 f"{remote.label} refused {branch}: {pushed.said or 'it has other commits there'}"
             )
-        request = open_pull_request(remote, branch, proposal.summary, _description(proposal))
-        requests.append(replace(request, pushed=not is_there))
+        opened = open_pull_request(remote, branch, proposal.summary, _description(proposal))
+        requests.append(replace(opened, pushed=not is_there))
     return replace(synced, pull_requests=(*synced.pull_requests, *requests))
 
 
-def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> tuple[str, Written]:
+def publish(request: Request, id: str, why: str | None) -> tuple[str, Written]:
     """Copy a memory to the project store under its id. Its private history stays behind."""
-    require_person(caller, "publish a private memory")
-    reason, entry = parse_reason(why), workspace.catalog.find(id)
+    require_person(request, "publish a private memory")
+    reason, entry = parse_reason(why), request.catalog.find(id)
     if (source := store_of(entry)) == "project":
         return entry.id, Written()
     if entry.record.status not in STANDING or entry.record.about:
@@ -151,7 +154,7 @@ def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> t
         )
 
     def shared(ids: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(other for other in ids if workspace.catalog.in_store("project", other))
+        return tuple(other for other in ids if request.catalog.in_store("project", other))
 
     record = entry.record
     public = replace(
@@ -160,10 +163,10 @@ def publish(workspace: Workspace, caller: Caller, id: str, why: str | None) -> t
         similar=shared(record.similar),
         distinct=shared(record.distinct),
     )
-    written = commit_act(workspace, caller, "project", lambda: Act("publish", (public,), reason))
+    written = commit_act(request, "project", Act("publish", (public,), reason))
     if source == "private":  # the user store's copy still serves other projects
         moved = Act("publish", (lifecycle.retire(record),), "Moved to the project store.")
-        commit_act(workspace, caller, source, lambda: moved)
+        commit_act(request, source, moved)
     return entry.id, written
 
 
@@ -171,22 +174,22 @@ def is_pushed(store: Store, commit: str) -> bool:
     return any(history.is_ancestor(store.git, commit, tip) for tip in unpushed.pushed_tips(store))
 
 
-def serve_privately(workspace: Workspace, caller: Caller, record: Record) -> Written:
+def serve_privately(request: Request, record: Record) -> Written:
     """Put the private copy of a published memory back in service, as `record` now reads."""
-    private = workspace.catalog.in_store("private", record.id)
+    private = request.catalog.in_store("private", record.id)
     if private is None or private.record.status != "retired":
         return Written()
     kept = {name: getattr(private.record, name) for name in ("supersedes", "similar", "distinct")}
     restored = replace(record, extra={**private.record.extra, **record.extra}, **kept)
     act = Act("undo", (restored,), "Moved back from the project store.")
-    return commit_act(workspace, caller, "private", lambda: act)
+    return commit_act(request, "private", act)
 
 
-def take_back(workspace: Workspace, caller: Caller, commit: Commit) -> Written:
+def take_back(request: Request, commit: Commit) -> Written:
     """Undo a `publish` that no remote has seen, so that nothing of it is left to push."""
-    store = workspace.stores["project"]
+    store = request.stores["project"]
     [id] = [revision.id for revision in revisions(store, commit)]
-    entry = workspace.catalog.in_store("project", id)
+    entry = request.catalog.in_store("project", id)
     if entry and entry.record.status == "superseded":
         raise Refused(f"{id} has been superseded since; undo that first")
     since = history.commits(store.git, store.tip() or "", f"^{commit.parents[0]}")
@@ -194,6 +197,6 @@ def take_back(workspace: Workspace, caller: Caller, commit: Commit) -> Written:
     # The private copy comes first, so that a kill in between loses nothing.
     unpushed.refuse_if_checked_out(store)
     is_served = entry and not entry.record.extra.get("undone")
-    written = serve_privately(workspace, caller, entry.record) if entry and is_served else Written()
-    unpushed.rewrite(workspace, store, cleaner)
+    written = serve_privately(request, entry.record) if entry and is_served else Written()
+    unpushed.rewrite(request.workspace, store, cleaner)
     return replace(written, commit=written.commit or store.tip())

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from gitmem.index.request import Caller, require_person
+from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall.why import id_in_history
 from gitmem.records import codec
@@ -71,8 +71,7 @@ def _homes(workspace: Workspace, asked: str) -> tuple[str, list[Store]]:
 
 
 def _seal(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     store: Store,
     id: str,
     reason: str,
@@ -92,10 +91,10 @@ def _seal(
     commit = store.write_commit(
         [tip],
         files,
-        signature(workspace, caller),
-        format_message(act, actor=caller.actor, code=None),
+        signature(request),
+        format_message(act, actor=request.actor, code=None),
     )
-    signers = workspace.policy.people_signers if store.name == "project" else ()
+    signers = request.policy.people_signers if store.name == "project" else ()
     if signers and not signing.is_signed_by(store.git, commit, signers):
         raise Refused(
             "only a listed signer may purge; set git to sign commits with a key in people.signers"
@@ -120,19 +119,19 @@ def _still_in(workspace: Workspace, traces: Traces) -> Iterator[str]:
 
 
 def _take_in_the_remote(
-    workspace: Workspace, caller: Caller, store: Store, id: str
+    request: Request, store: Store, id: str
 ) -> tuple[Remote | None, dict[str, str]]:
     """The remote with its memory branches, once all that they hold is here too."""
-    remote = None if store.name == "private" else remote_of(workspace, store, None)
+    remote = None if store.name == "private" else remote_of(request.workspace, store, None)
     if remote is None:
         return None, {}
     try:
-        synced = sync(workspace, caller, remote.name, store=store.name, push=False)
+        synced = sync(request, remote.name, store=store.name, push=False)
     except GitmemError:
         return remote, {BRANCH: ""}
     prefix = remote.tracking("gitmem/")
     tips = {"gitmem/" + ref.removeprefix(prefix): tip for ref, tip in store.refs(prefix).items()}
-    own = workspace.timeline.commits_of({id}, store.name)
+    own = request.workspace.timeline.commits_of({id}, store.name)
     # The forced push would carry along what `sync` has stopped at.
     if synced.stopped and own and publish.is_pushed(store, own[0]):
         raise Refused(f"nothing was purged yet: {synced.stopped}")
@@ -158,23 +157,23 @@ def _overwrite(
         yield f"{branch} on {remote.label}: {said}; allow a forced push there, and run this again"
 
 
-def purge(workspace: Workspace, caller: Caller, asked: str, why: str | None) -> Purged:
-    require_person(caller, "purge a memory")
-    reason, (id, homes) = parse_reason(why), _homes(workspace, asked)
-    entry = workspace.catalog.get(id)
+def purge(request: Request, asked: str, why: str | None) -> Purged:
+    require_person(request, "purge a memory")
+    reason, (id, homes) = parse_reason(why), _homes(request.workspace, asked)
+    entry = request.catalog.get(id)
     if entry and Traces(id, [(entry.path, codec.render(entry.record))]).is_in(reason):
         raise InvalidInput("the reason repeats what is to be purged; say it in other words")
     unreached: list[str] = []
     rewritten, pushed, commits = 0, False, []
     for store in homes:
-        remote, theirs = _take_in_the_remote(workspace, caller, store, id)
+        remote, theirs = _take_in_the_remote(request, store, id)
         known = rewrite.at(store, store.tip()).get(id, {})
-        seal = functools.partial(_seal, workspace, caller, store, id, reason)
-        done = cleanse(workspace, store, id, rewrite.usable(store, known), seal)
-        workspace.catch_up()
+        seal = functools.partial(_seal, request, store, id, reason)
+        done = cleanse(request.workspace, store, id, rewrite.usable(store, known), seal)
+        request.workspace.catch_up()
         was_shared = any(not old or old in done.new_commits for old in theirs.values())
         refusals = list(_overwrite(store, remote, theirs, done)) if remote else []
-        unreached += [*refusals, *_still_in(workspace, done.traces), *_BEYOND * was_shared]
+        unreached += [*refusals, *_still_in(request.workspace, done.traces), *_BEYOND * was_shared]
         unreached += [
             "this clone's objects, which another ref, a reflog or a kept pack holds on to"
         ] * (not done.is_shredded)

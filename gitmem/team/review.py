@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from gitmem.index.request import Caller, require_person
+from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
 from gitmem.recall.events import Revision, revisions
@@ -21,7 +21,6 @@ from gitmem.records.sharing import shared_reason
 from gitmem.records.text import one_line
 from gitmem.remember import compare, frictions
 from gitmem.remember.commit import Written, commit_act, parse_reason
-from gitmem.remember.frictions import commit_settling
 from gitmem.remember.proposals import PREFIX, is_waiting, ticket_at, waiting
 from gitmem.store import history, merge
 from gitmem.store.store import Store, work_tree_on
@@ -195,16 +194,15 @@ def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Act:
 
 
 def approve(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     asked: str,
     why: str | None,
     amend: Callable[[Proposal, Act], Act] | None = None,
 ) -> tuple[Proposal, Written]:
     """One commit of the person's, on the memory as it is now. `amend` has the last word."""
-    require_person(caller, "approve a proposal")
-    reason, proposal = parse_reason(why), find(workspace, asked)
-    store = workspace.stores[proposal.store]
+    require_person(request, "approve a proposal")
+    reason, proposal = parse_reason(why), find(request.workspace, asked)
+    store = request.stores[proposal.store]
     if (
         faults := Checker(store, as_proposal=True)
         .check(proposal.commit, [store.tip() or ""])
@@ -213,29 +211,27 @@ def approve(
         raise Refused(f"{proposal.name} cannot be approved: {faults[0]}")
 
     def plan() -> Act:
-        act = approval(workspace, proposal, reason)
+        act = approval(request.workspace, proposal, reason)
         return amend(proposal, act) if amend else act
 
-    written = commit_settling(workspace, caller, proposal.store, plan)
+    written = commit_act(request, proposal.store, plan)
     shelve_settled(store)
     # Other memories may have come while it waited.
-    opened = compare.compare_a_few(workspace, caller, among=proposal.ids)
+    opened = compare.compare_a_few(request, among=proposal.ids)
     written = replace(written, warnings=(*written.warnings, *map(frictions.notice, opened)))
     return proposal, written
 
 
-def decline(
-    workspace: Workspace, caller: Caller, asked: str, why: str | None
-) -> tuple[Proposal, Written]:
-    require_person(caller, "decline a proposal")
-    reason, proposal = parse_reason(why, required=True), find(workspace, asked)
-    store = workspace.stores[proposal.store]
+def decline(request: Request, asked: str, why: str | None) -> tuple[Proposal, Written]:
+    require_person(request, "decline a proposal")
+    reason, proposal = parse_reason(why, required=True), find(request.workspace, asked)
+    store = request.stores[proposal.store]
 
     def plan() -> Act:
         trailers = {"Settles": proposal.name, "About": " ".join(proposal.ids[:20])}
         files = _verdict(store, proposal, "declined", reason)
         return Act("decline", reason=reason, title=proposal.summary, trailers=trailers, files=files)
 
-    written = commit_act(workspace, caller, proposal.store, plan)
+    written = commit_act(request, proposal.store, plan)
     shelve_settled(store)
     return proposal, written

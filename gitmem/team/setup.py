@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records.errors import Refused, StoreError
 from gitmem.records.layout import POLICY_PATH
@@ -17,27 +17,26 @@ from gitmem.store.store import BRANCH, Store
 from gitmem.team.sync.run import find_teams_memory
 
 
-def init(workspace: Workspace, caller: Caller) -> str | None:
+def init(request: Request) -> str | None:
     """Create the branch, unless it is here or the team has one. Returns the new commit."""
-    store = workspace.stores["project"]
-    if store.tip() or find_teams_memory(workspace):
+    store = request.stores["project"]
+    if store.tip() or find_teams_memory(request.workspace):
         return None
     if store.objects.tip("refs/heads/gitmem"):
         raise StoreError(
             f"a branch named 'gitmem' keeps git from creating {BRANCH}; "
             "rename it with `git branch -m gitmem <new name>`"
         )
-    return start(workspace, caller, store)
+    return start(request, store)
 
 
 def set_policy(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     key: str,
     value: str | int | bool | Sequence[str],
     why: str | None,
 ) -> Written:
-    store = workspace.stores["project"]
+    store = request.stores["project"]
     reason = parse_reason(why)
     refuse_secret(str(value), "the value")
 
@@ -49,7 +48,7 @@ def set_policy(
         title = f"Set {key} to {json.dumps(settings(parse_policy(new))[key], ensure_ascii=False)}"
         return Act("policy", reason=reason, title=title, files={POLICY_PATH: new})
 
-    return commit_act(workspace, caller, "project", plan)
+    return commit_act(request, "project", plan)
 
 
 def deleted_branches(workspace: Workspace) -> Iterator[str]:
@@ -59,25 +58,25 @@ def deleted_branches(workspace: Workspace) -> Iterator[str]:
             yield f"{BRANCH} of the {store.name} store was deleted, and is restored at {tip[:10]}"
 
 
-def _merge_back(workspace: Workspace, caller: Caller, store: Store, old: str) -> None:
+def _merge_back(request: Request, store: Store, old: str) -> None:
     title = "Restore the commits that a rewind dropped"
-    store.advance(lambda tip: tip and join(workspace, caller, store, tip, old, title)[0], "restore")
+    store.advance(lambda tip: tip and join(request, store, tip, old, title)[0], "restore")
 
 
-def dropped_commits(workspace: Workspace, caller: Caller) -> Iterator[str]:
+def dropped_commits(request: Request) -> Iterator[str]:
     """A rewind may be meant, as to drop a secret, so only a person takes it back."""
-    if not caller.is_person:
+    if not request.is_person:
         raise Refused("only a person can take back a rewind; ask the user to run this")
-    workspace.catch_up()
-    for store in workspace.stores.values():
+    request.workspace.catch_up()
+    for store in request.stores.values():
         for old in last_tip.dropped(store):
-            _merge_back(workspace, caller, store, old)
+            _merge_back(request, store, old)
             yield f"{BRANCH} of the {store.name} store holds {old[:10]} again"
 
 
-def let_go(workspace: Workspace, caller: Caller) -> None:
-    if not caller.is_person:
+def let_go(request: Request) -> None:
+    if not request.is_person:
         raise Refused("only a person can give up lost commits; ask the user to run this")
-    for store in workspace.stores.values():
+    for store in request.stores.values():
         if store.git_dir.is_dir():
             last_tip.forget(store)

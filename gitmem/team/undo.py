@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from gitmem.index.request import Caller, require_person
+from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall.events import Revision, revisions
 from gitmem.recall.why import events_of
@@ -18,46 +18,38 @@ from gitmem.records.layout import IMPORTS, is_memory_path
 from gitmem.records.plan import Act
 from gitmem.records.record import Record
 from gitmem.records.text import one_line
-from gitmem.remember.build import build_commit
 from gitmem.remember.change import Change
-from gitmem.remember.commit import Written, parse_reason
-from gitmem.remember.frictions import commit_settling
+from gitmem.remember.commit import Written, commit_act, parse_reason
 from gitmem.store import history
 from gitmem.store.carried import CARRIED
 from gitmem.store.history import Commit
 from gitmem.store.store import BRANCH, REF, Store
 from gitmem.team import publish, review
-from gitmem.team.check_commits import Checker
+from gitmem.team.check_commits import Checker, Subject, Unlawful
 
 
 def mend(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     store: Store,
     commit: Commit,
     plan: Callable[[], Act | None],
 ) -> Written | None:
     """Commit the undo that `plan` gives, if the check finds that it ends a fault and adds none."""
-    if caller.is_person or is_person(commit.actor) or "Op" in commit.message.trailers:
+    if request.is_person or is_person(commit.actor) or "Op" in commit.message.trailers:
         return None
-    written = None
 
-    def build(tip: str | None) -> str | None:
-        nonlocal written
-        written = None
-        workspace.catch_up()
-        before = Checker(store).check(tip or "", commit.parents).open
-        if not any(fault.origin == commit.oid for fault in before.values()) or not (act := plan()):
-            return None
-        undo = build_commit(workspace, caller, store, [tip or ""], act)
-        after = Checker(store).check(undo, commit.parents).open
-        if not after.keys() < before.keys():
-            return None
-        written = Written(act, undo)
-        return undo
+    def open_faults(tip: str) -> dict[Subject, Unlawful]:
+        return Checker(store).check(tip, commit.parents).open
 
-    store.advance(build, "write")
-    return written
+    if not any(fault.origin == commit.oid for fault in open_faults(store.tip() or "").values()):
+        return None
+    written = commit_act(
+        request,
+        store.name,
+        plan,
+        is_allowed=lambda tip, undo: open_faults(undo).keys() < open_faults(tip).keys(),
+    )
+    return written if written.commit else None
 
 
 def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
@@ -130,9 +122,9 @@ def _reverted_files(
     return files
 
 
-def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Change:
+def undo(request: Request, name: str, why: str | None) -> Change:
     reason = parse_reason(why)
-    store, commit = _find_commit(workspace, name.strip())
+    store, commit = _find_commit(request.workspace, name.strip())
     if not commit.parents or not commit.changes:
         raise Refused(f"{commit.oid[:10]} starts or merges a history, so there is nothing to undo")
     touched = revisions(store, commit)
@@ -142,36 +134,36 @@ def undo(workspace: Workspace, caller: Caller, name: str, why: str | None) -> Ch
 
     is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
     if is_publication:
-        require_person(caller, "undo a publish")
+        require_person(request, "undo a publish")
     if is_publication and not publish.is_pushed(store, commit.oid):
-        return Change.of(about, "undone", publish.take_back(workspace, caller, commit))
+        return Change.of(about, "undone", publish.take_back(request, commit))
 
     def plan() -> Act | None:
-        if _is_taken_back(workspace, commit, {about}):
+        if _is_taken_back(request.workspace, commit, {about}):
             return None
-        reverted = (_reverted(workspace, store, commit, r) for r in touched if not r.broken)
+        reverted = (_reverted(request.workspace, store, commit, r) for r in touched if not r.broken)
         records = sorted(filter(None, reverted), key=lambda record: record.id != about)
         files = _reverted_files(store, commit, touched)
         if not records and not files:
             return None
         return Act(
             "undo",
-            tuple(_settled(workspace, records)),
+            tuple(_settled(request.workspace, records)),
             reason or f"Takes back {commit.oid[:10]}.",
             title=commit.message.subject,
             trailers={"Undoes": commit.oid},
             files=files,
         )
 
-    if not (written := mend(workspace, caller, store, commit, plan)):
+    if not (written := mend(request, store, commit, plan)):
         others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
         if not all(map(is_memory_path, others)):
-            require_person(caller, "undo a verdict, or a change of the policy")
-        written = commit_settling(workspace, caller, store.name, plan)
+            require_person(request, "undo a verdict, or a change of the policy")
+        written = commit_act(request, store.name, plan)
     review.shelve_settled(store)
     if is_publication and written.commit:
         for record in filter(None, (revision.after for revision in touched)):
-            publish.serve_privately(workspace, caller, record)
+            publish.serve_privately(request, record)
         warning = (
             "its text has been pushed, and stays in the team's history; "
             f"`gitmem purge {about}` removes it there, and from this machine too"

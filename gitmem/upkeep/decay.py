@@ -36,7 +36,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 def active_days(run: Run) -> list[date]:
     """Oldest first: those with a read or a hook here, or with anyone's commit to code or memory."""
-    workspace, marks = run.workspace, run.workspace.ledger.marks
+    workspace, marks = run.request.workspace, run.request.ledger.marks
     looked = marks.get("days")
     since = (
         min(date.fromisoformat(looked), run.today) - _LATE if looked else run.today - _FIRST_LOOK
@@ -97,7 +97,7 @@ def term(record: Record, policy: Policy) -> int | None:
 
 
 def _renewals(run: Run, store: StoreName, since: date) -> dict[str, date]:
-    kept = run.workspace.stores[store]
+    kept = run.request.stores[store]
     commits = history.commits(kept.git, f"--since={since}T00:00:00Z", kept.tip() or "")
     renewing = (commit for commit in commits if commit.message.trailers.get("Op") in _RENEWING)
     return {change.path: commit.time.date() for commit in renewing for change in commit.changes}
@@ -105,7 +105,7 @@ def _renewals(run: Run, store: StoreName, since: date) -> dict[str, date]:
 
 def _last_alive(run: Run) -> Callable[[Record], date]:
     """When a memory was last written, used or shown, here or by a teammate."""
-    ledger = run.workspace.ledger
+    ledger = run.request.ledger
     unfolded = {hit.id: hit.day for hit in ledger.hits.after(int(ledger.marks.get("folded") or 0))}
     shown = ledger.hits.last_shown()
 
@@ -117,13 +117,13 @@ def _last_alive(run: Run) -> Callable[[Record], date]:
 
 
 def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
-    policy = run.workspace.policy
+    policy = run.request.policy
     if not (shortest := policy.shortest_decay) or len(days) < shortest:
         return []
     last_alive = _last_alive(run)
     due: list[tuple[Entry, date]] = []
     for entry in queries.unused_since(
-        run.workspace.catalog, store, days[-shortest], policy.decaying_tiers
+        run.request.catalog, store, days[-shortest], policy.decaying_tiers
     ):
         idle = len(days) - bisect_right(days, last_alive(entry.record))
         if (allowed := term(entry.record, policy)) and idle >= allowed:
@@ -135,7 +135,7 @@ def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
 def _expired(run: Run, store: StoreName, days: Sequence[date]) -> Iterator[Record]:
     """A person's decision stays on the books. The gate withholds it all the same."""
     today, for_holds = sure_day(run.today, days), sure_day(run.today, days, LONGEST_GAP_FOR_HOLDS)
-    for entry in queries.dated_before(run.workspace.catalog, store, "expires", today):
+    for entry in queries.dated_before(run.request.catalog, store, "expires", today):
         record = entry.record
         is_over = (
             record.is_expired(for_holds) if record.kind == "hold" else not is_protected(record)
@@ -153,7 +153,7 @@ def may_be_retired(run: Run, store: StoreName, record: Record) -> bool:
     if record.lapsed == UNUSED and is_persons_word(record) and not record.has_failed:
         return False
     return not any(
-        faults_of(run.workspace, store, Act("retire", (record,)), Author(is_person=False))
+        faults_of(run.request.workspace, store, Act("retire", (record,)), Author(is_person=False))
     )
 
 
@@ -168,7 +168,7 @@ def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | 
             return f"expired after {record.expires}"
         last = max(filter(None, (record.created.date(), record.used, record.last_shown)))
         return (
-            f"unused since {last}, for its term of {term(record, run.workspace.policy)} days of use"
+            f"unused since {last}, for its term of {term(record, run.request.policy)} days of use"
         )
 
     ids = {record.id for record in records}
@@ -185,8 +185,8 @@ def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | 
 
 def _moot(run: Run, store: StoreName) -> Act | None:
     """Decay, an approved suggestion or a sync may each have ended one side of a friction."""
-    catalog = run.workspace.catalog
-    lookup = World(run.workspace, ()).get
+    catalog = run.request.catalog
+    lookup = World(run.request.workspace, ()).get
     over = (e for e in catalog.standing("friction") if e.store == store)
     closed = (frictions.closed(e.record) for e in over if is_moot(e.record, lookup))
     if not (records := tuple(r for r in closed if may_be_retired(run, store, r))):
@@ -198,7 +198,7 @@ def _moot(run: Run, store: StoreName) -> Act | None:
 
 def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Act | None:
     """Another clone may have had a wrong clock, or not have known that a memory is in use here."""
-    last_alive, policy = _last_alive(run), run.workspace.policy
+    last_alive, policy = _last_alive(run), run.request.policy
 
     def was_too_soon(record: Record) -> bool:
         if record.is_expired(run.today) or record.failure:
@@ -210,7 +210,7 @@ def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Act | None:
         return record.lapsed == UNUSED and idle < (term(record, policy) or 0) / 2
 
     lapsed = queries.lapsed(
-        run.workspace.catalog, store, run.today, run.workspace.ledger.hits.last_shown()
+        run.request.catalog, store, run.today, run.request.ledger.hits.last_shown()
     )
     back = (lifecycle.unlapsed(entry.record) for entry in lapsed if was_too_soon(entry.record))
     if not (records := tuple(r for r in back if may_be_retired(run, store, r))):
@@ -224,10 +224,10 @@ def retire(run: Run) -> None:
     """The user store serves other projects too, whose days are not known here, so it only
     expires."""
     days = active_days(run)
-    for name, store in run.workspace.stores.items():
+    for name, store in run.request.stores.items():
         if store.tip():
-            run.commit(name, functools.partial(_restoring, run, name, days))
+            run.step(name, functools.partial(_restoring, run, name, days))
         for rule in (EXPIRED, UNUSED)[: 1 if name == "user" else 2] if store.tip() else ():
-            run.commit(name, functools.partial(_plan, run, name, rule, days))
-    for name in run.workspace.stores:
-        run.commit(name, functools.partial(_moot, run, name))
+            run.step(name, functools.partial(_plan, run, name, rule, days))
+    for name in run.request.stores:
+        run.step(name, functools.partial(_moot, run, name))

@@ -34,7 +34,7 @@ def _folded_through(store: Store, ledger: str) -> int:
 
 
 def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
-    catalog, ledger = run.workspace.catalog, run.workspace.ledger.marks.identity
+    catalog, ledger = run.request.catalog, run.request.ledger.marks.identity
     own = [hit for hit in hits if (entry := catalog.get(hit.id)) and entry.store == store.name]
     done = _folded_through(store, ledger) if own else 0
     if not (own := [hit for hit in own if hit.n > done]):
@@ -61,9 +61,9 @@ def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
 
 def _shown(run: Run, store: Store) -> Act | None:
     """Tell the team's jobs that these are in use. Once in a while is enough for that."""
-    catalog, policy = run.workspace.catalog, run.workspace.policy
+    catalog, policy = run.request.catalog, run.request.policy
     records = []
-    for id, day in sorted(run.workspace.ledger.hits.last_shown().items()):
+    for id, day in sorted(run.request.ledger.hits.last_shown().items()):
         entry = catalog.get(id) if run.today - _RECENT <= day <= run.today else None
         if entry and entry.store == store.name and entry.record.status in STANDING:
             record, days = entry.record, decay.term(entry.record, policy)
@@ -75,11 +75,11 @@ def _shown(run: Run, store: Store) -> Act | None:
 
 
 def fold(run: Run) -> None:
-    ledger = run.workspace.ledger
+    ledger = run.request.ledger
     if hits := ledger.hits.after(int(ledger.marks.get("folded") or 0)):
-        for store in run.workspace.stores.values():
-            run.commit(store.name, functools.partial(_plan, run, store, hits))
+        for store in run.request.stores.values():
+            run.step(store.name, functools.partial(_plan, run, store, hits))
         if not run.dry_run:
             ledger.marks.set("folded", str(hits[-1].n))
             ledger.hits.forget(hits[-1].n, run.today)
-    run.commit("project", functools.partial(_shown, run, run.workspace.stores["project"]))
+    run.step("project", functools.partial(_shown, run, run.request.stores["project"]))

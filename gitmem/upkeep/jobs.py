@@ -8,14 +8,13 @@ from filelock import FileLock, Timeout
 
 from gitmem.index import queries
 from gitmem.index.ledger import activity
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.cites import CitedCode
 from gitmem.records.dates import Schedule, format_time, parse_schedule, parse_time
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.text import one_line
 from gitmem.remember import compare, frictions
-from gitmem.remember.suggestions import as_rule
 from gitmem.store import packing
 from gitmem.team.git_hooks.guards import note_whether_guarded
 from gitmem.upkeep import decay, hits, journal_writer, suggest_cleanup, transcripts
@@ -27,10 +26,10 @@ _WRITES_WORTH_PACKING = 20
 
 
 def _find_stale(run: Run) -> None:
-    checkout = run.workspace.checkout
+    checkout = run.request.checkout
     if checkout.work_tree:
         code = CitedCode(checkout, checkout.work_tree)
-        for entry in queries.having(run.workspace.catalog, "cites"):
+        for entry in queries.having(run.request.catalog, "cites"):
             if warning := next(filter(None, map(code.warning, entry.record.cites)), None):
                 run.steps.append(JobStep("cited-code", f"{entry.id} is {warning}", (entry.id,)))
 
@@ -46,8 +45,8 @@ def nightly(run: Run) -> None:
         run.steps.append(JobStep("refresh", summary, tuple(entry.id for entry in due)))
     _find_stale(run)
     if not run.dry_run:
-        note_whether_guarded(run.workspace)
-        for store in run.workspace.stores.values():
+        note_whether_guarded(run.request.workspace)
+        for store in run.request.stores.values():
             packing.pack_if_due(store, writes=_WRITES_WORTH_PACKING)
 
 
@@ -61,17 +60,17 @@ _SKEW = timedelta(days=1)
 def _compare(run: Run) -> None:
     if run.dry_run:
         return
-    for friction in compare.compare_all(run.workspace, run.caller, _COMPARING_SECONDS):
+    for friction in compare.compare_all(run.request, _COMPARING_SECONDS):
         run.steps.append(JobStep(compare.RULE, frictions.notice(friction), (friction.id,)))
 
 
-def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> JobReport:
+def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
     if job not in get_args(Job):
         raise InvalidInput(f"{one_line(job)!r} is not a job; use nightly, weekly or compare")
-    running = Run(workspace, as_rule(caller), dry_run, Drafter(is_wanted=not dry_run))
+    running = Run(request.as_gitmem(), dry_run, Drafter(is_wanted=not dry_run))
     try:
-        with FileLock(workspace.folder / "job", timeout=_WAIT_SECONDS):
-            workspace.catch_up()
+        with FileLock(request.folder / "job", timeout=_WAIT_SECONDS):
+            request.workspace.catch_up()
             _compare(running)
             if job != "compare":
                 (nightly if job == "nightly" else weekly)(running)
@@ -80,14 +79,14 @@ def run(workspace: Workspace, caller: Caller, job: Job, *, dry_run: bool) -> Job
             "another job has been running here for ten minutes; try again later"
         ) from None
     except Exception as error:
-        activity.note(workspace.folder, caller.now, job, f"failed: {error}", ok=False)
+        activity.note(request.folder, request.now, job, f"failed: {error}", ok=False)
         raise
     notices = (*running.notices, *running.drafter.notices)
     if not dry_run and job != "compare":
-        workspace.ledger.marks.set(f"job {job}", format_time(caller.now))
+        request.ledger.marks.set(f"job {job}", format_time(request.now))
         done = sum(bool(step.commit or step.proposal) for step in running.steps)
         detail = "; ".join([f"ran, and changed or proposed {done}", *running.drafter.notices])
-        activity.note(workspace.folder, caller.now, job, detail, ok=True)
+        activity.note(request.folder, request.now, job, detail, ok=True)
     return JobReport(job, dry_run, tuple(running.steps), notices)
 
 

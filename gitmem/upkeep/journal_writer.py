@@ -174,7 +174,7 @@ def _code(run: Run, day: date) -> list[str]:
     """Only what is on the remote that the journal goes to. Other commits may never be pushed."""
     remote, (start, end) = None, _bounds(day)
     with suppress(InvalidInput):
-        remote = remote_of(run.workspace, run.workspace.stores["project"], None)
+        remote = remote_of(run.request.workspace, run.request.stores["project"], None)
     if remote is None:
         return []
     pushed = (f"--exclude={remote.tracking('gitmem/*')}", f"--glob={remote.tracking('*')}")
@@ -185,12 +185,12 @@ def _code(run: Run, day: date) -> list[str]:
         "--no-merges",
         "--reverse",
     )
-    listed = run.workspace.stores["project"].git.text("log", "--format=%H %s (%an)", *span, *pushed)
+    listed = run.request.stores["project"].git.text("log", "--format=%H %s (%an)", *span, *pushed)
     return [f"- `{line[:10]}` {_plain(line.partition(' ')[2])}" for line in listed.splitlines()]
 
 
 def _still_open(run: Run, day: date) -> Iterator[tuple[str, str]]:
-    catalog = run.workspace.catalog
+    catalog = run.request.catalog
     for entry in (*catalog.standing("friction"), *catalog.linking_to(NEXT_ACTION, "topic")):
         record = entry.record
         is_open = (
@@ -204,7 +204,7 @@ def _still_open(run: Run, day: date) -> Iterator[tuple[str, str]]:
 
 
 def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
-    catalog, store = run.workspace.catalog, run.workspace.stores["project"]
+    catalog, store = run.request.catalog, run.request.stores["project"]
     page = Page(
         [commit.oid[:12] for commit in commits], [], {title: [] for title in journal.SECTIONS}
     )
@@ -238,7 +238,7 @@ def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
 
 def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Act | None:
     """A clone tells only of what no other has, so a second one that runs the job adds nothing."""
-    workspace = run.workspace
+    workspace = run.request.workspace
     clone = (
         f"{slug(workspace.checkout.user[0], 16) or 'clone'}-{workspace.ledger.marks.identity[:4]}"
     )
@@ -259,7 +259,7 @@ def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Act | None:
 
 
 def write(run: Run) -> None:
-    store, today = run.workspace.stores["project"], run.caller.now.astimezone().date()
+    store, today = run.request.stores["project"], run.request.now.astimezone().date()
     start = _bounds(today - timedelta(days=_MISSED_DAYS))[0]
     by_day: dict[date, list[Commit]] = {}
     for commit in history.commits(
@@ -271,4 +271,4 @@ def write(run: Run) -> None:
         if is_news and start <= commit.time.timestamp() < _bounds(today)[1]:
             by_day.setdefault(commit.time.astimezone().date(), []).append(commit)
     for day, commits in sorted(by_day.items()):
-        run.commit("project", functools.partial(_plan, run, day, commits))
+        run.step("project", functools.partial(_plan, run, day, commits))

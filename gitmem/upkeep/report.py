@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from gitmem.index.request import Caller
-from gitmem.index.workspace import Workspace
+from gitmem.index.request import Request
 from gitmem.records.plan import Act
 from gitmem.records.record import StoreName
-from gitmem.remember.frictions import commit_settling
+from gitmem.remember.commit import commit_act
 from gitmem.upkeep.language_model import Drafter
 
 Job = Literal["nightly", "weekly", "compare"]
@@ -43,23 +42,22 @@ class JobReport:
 class Run:
     """One run of a job. Each step is its own commit, so a kill loses at most the step in hand."""
 
-    workspace: Workspace
-    caller: Caller
+    request: Request
     dry_run: bool
     drafter: Drafter
     steps: list[JobStep] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.today = self.caller.now.date()
+        self.today = self.request.today
 
-    def commit(self, store: StoreName, plan: Callable[[], Act | None]) -> None:
+    def step(self, store: StoreName, plan: Callable[[], Act | None]) -> None:
         """`plan` runs again under the writers' lock, so two runs at once do the work once."""
         act, commit = plan(), None
         if act and not self.dry_run:
-            written = commit_settling(self.workspace, self.caller, store, plan)
+            written = commit_act(self.request, store, plan)
             act, commit = written.act, written.commit
-            self.workspace.catch_up()
+            self.request.workspace.catch_up()
         if act:
             self.steps.append(
                 JobStep(

@@ -31,12 +31,12 @@ def _settling(run: Run, friction: Entry, winner: Entry, loser: Entry) -> Act:
         f"standing:\n{listed([winner.record, loser.record])}\n\n"
         f"For any other answer, decline this and run `gitmem resolve {friction.id}`."
     )
-    records = resolve.keeping(run.workspace, run.caller, winner, [loser])
+    records = resolve.keeping(run.request, winner, [loser])
     return Act("settle", (*records, frictions.closed(friction.record)), reason)
 
 
 def settlements(run: Run) -> Iterator[Suggestion]:
-    catalog = run.workspace.catalog
+    catalog = run.request.catalog
     for friction in catalog.standing("friction"):
         sides = [
             side
@@ -58,10 +58,10 @@ def settlements(run: Run) -> Iterator[Suggestion]:
 
 
 def due_for_refresh(run: Run) -> list[Entry]:
-    catalog = run.workspace.catalog
+    catalog = run.request.catalog
     found = (
         e
-        for store in run.workspace.stores
+        for store in run.request.stores
         for e in queries.dated_before(catalog, store, "refresh", run.today)
     )
     return [
@@ -102,7 +102,7 @@ def refreshes(run: Run) -> Iterator[Suggestion]:
             )
             act = Act(
                 "refresh",
-                tuple(with_refresh(run.workspace, run.caller, record) for record in old),
+                tuple(with_refresh(run.request, record) for record in old),
                 reason,
             )
             summary = (
@@ -132,7 +132,7 @@ def _quarter(run: Run) -> str:
 
 
 def trims(run: Run, spared: set[str]) -> Iterator[Suggestion]:
-    catalog, most = run.workspace.catalog, run.workspace.policy.weekly_lesson_lines
+    catalog, most = run.request.catalog, run.request.policy.weekly_lesson_lines
     lessons = [entry for entry in catalog.standing("lesson") if entry.store == "project"]
     lines = {entry.id: entry.text.count("\n") + 1 for entry in lessons}
     excess = sum(lines.values()) - most
@@ -175,7 +175,7 @@ def reviewed_decay(run: Run) -> Iterator[Suggestion]:
     """What has gone unused, and is a person's own word or needs a review by the policy."""
     days = active_days(run)
     for store in ("project", "private"):
-        unused = decay.unused(run, store, days) if run.workspace.stores[store].tip() else []
+        unused = decay.unused(run, store, days) if run.request.stores[store].tip() else []
         retired = decay.retiring(unused, decay.UNUSED)
         if going := [r for r in retired if not decay.may_be_retired(run, store, r)][
             :_RETIRED_TOGETHER
@@ -184,7 +184,7 @@ def reviewed_decay(run: Run) -> Iterator[Suggestion]:
             act = Act("retire", tuple(going), reason)
             summary = f"Retire {count(len(going), 'unused memory', 'unused memories')}"
             entry, subject = (
-                run.workspace.catalog.find(going[0].id),
+                run.request.catalog.find(going[0].id),
                 f"{_quarter(run)} {going[0].id}",
             )
             yield _batch(run, decay.UNUSED, 25, summary, act, entry, subject)

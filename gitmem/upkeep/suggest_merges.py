@@ -65,7 +65,7 @@ def drafted(run: Run, task: str, entries: Sequence[Entry], longest: int) -> str 
     if (
         len(answer) > longest
         or not is_faithful
-        or advice.likeness(run.workspace, [answer], texts).max() < 0.6
+        or advice.likeness(run.request.workspace, [answer], texts).max() < 0.6
     ):
         run.drafter.reject("it was too long, strayed, or lost or made up a name or a number")
         return None
@@ -107,7 +107,7 @@ def _may_join(leader: Entry, member: Entry) -> bool:
 
 
 def merges(run: Run) -> Iterator[Suggestion]:
-    catalog = run.workspace.catalog
+    catalog = run.request.catalog
     seen: set[str] = set()
     for entry in filter(None, map(catalog.get, catalog.targets("similar"))):
         if entry.id in seen:

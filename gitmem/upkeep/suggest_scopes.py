@@ -40,18 +40,20 @@ def _suggestion(
 def _useful_in(run: Run, entries: list[Entry]) -> dict[str, set[str]]:
     """The conversations, by their marks: of hits here, and of anyone's good outcomes."""
     found: dict[str, set[str]] = {entry.id: set() for entry in entries}
-    for hit in run.workspace.ledger.hits.after():
+    for hit in run.request.ledger.hits.after():
         # Being looked at is a use, but no proof of being useful.
         if hit.id in found and hit.how != "opened":
             found[hit.id].add(conversation_mark(hit.session))
-    for event in events_of(run.workspace, {entry.id for entry in entries if entry.record.good}):
+    for event in events_of(
+        run.request.workspace, {entry.id for entry in entries if entry.record.good}
+    ):
         for id in event.ids if event.outcome == "good" and event.conversation else ():
             found[id].add(event.conversation or "")
     return found
 
 
 def placements(run: Run) -> Iterator[Suggestion]:
-    workspace, catalog = run.workspace, run.workspace.catalog
+    workspace, catalog = run.request.workspace, run.request.catalog
     entries = [
         entry
         for entry in queries.used_at_least(catalog, _CONVERSATIONS)
@@ -65,7 +67,7 @@ def placements(run: Run) -> Iterator[Suggestion]:
         and not gate.verdict(catalog, entry, run.today)
     ]
     useful_in = _useful_in(run, entries)
-    conversations = workspace.ledger.conversations.since(run.caller.now - KEPT)
+    conversations = workspace.ledger.conversations.since(run.request.now - KEPT)
     files = {conversation_mark(c.session): c.files for c in conversations}
     for entry in entries:
         record, marks = entry.record, useful_in[entry.id]
@@ -107,7 +109,7 @@ def placements(run: Run) -> Iterator[Suggestion]:
 
 def failed_pins(run: Run) -> Iterator[Suggestion]:
     """No agent can quarantine a pinned memory, so one that went stale would load for good."""
-    catalog = run.workspace.catalog
+    catalog = run.request.catalog
     for friction in catalog.standing("friction"):
         sides = [*filter(None, map(catalog.get, friction.record.about))]
         if len(sides) != 1 or sides[0].store != friction.store:
@@ -132,14 +134,17 @@ def failed_pins(run: Run) -> Iterator[Suggestion]:
 
 
 def demotions(run: Run) -> Iterator[Suggestion]:
-    chosen, days = core.choose(run.workspace, run.today, HostFiles(None, None)), active_days(run)
-    never_used = {entry.id for entry in inspect.idle_members(run.workspace, chosen)}
+    chosen, days = (
+        core.choose(run.request.workspace, run.today, HostFiles(None, None)),
+        active_days(run),
+    )
+    never_used = {entry.id for entry in inspect.idle_members(run.request.workspace, chosen)}
     pinned = [
         m
         for m in chosen.members
         if m.entry.record.pinned and m.entry.record.tier != "constitutional"
     ]
-    events = events_of(run.workspace, {member.entry.id for member in pinned})
+    events = events_of(run.request.workspace, {member.entry.id for member in pinned})
     touched = {id: event.time.date() for event in events for id in event.ids}
     for member in pinned:
         record = member.entry.record

@@ -12,7 +12,7 @@ from gitmem.recall import gate
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.fields import build_record
-from gitmem.records.layout import POLICY_PATH, slug
+from gitmem.records.layout import POLICY_PATH, derived_id, slug
 from gitmem.records.plan import Act
 from gitmem.records.policy import with_setting
 from gitmem.records.record import Entry
@@ -20,7 +20,7 @@ from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.remember.commit import store_of
 from gitmem.remember.drafts import with_refresh
-from gitmem.remember.suggestions import Suggestion, derived_id
+from gitmem.remember.suggestions import Suggestion
 from gitmem.upkeep import journal as journals
 from gitmem.upkeep.journal_writer import GAPS
 from gitmem.upkeep.report import Run
@@ -44,9 +44,11 @@ def _clusters(run: Run, lessons: Sequence[Entry]) -> Iterator[list[Entry]]:
     pairs = [
         (n, place[id]) for n, e in enumerate(lessons) for id in e.record.similar if id in place
     ]
-    near = advice.near_pairs(run.workspace, [text for text, _ in said], _NEIGHBOURS)
+    near = advice.near_pairs(run.request.workspace, [text for text, _ in said], _NEIGHBOURS)
     for a, b in pairs + [
-        (a, b) for a, b, cosine in near if advice.is_same(run.workspace, said[a], said[b], cosine)
+        (a, b)
+        for a, b, cosine in near
+        if advice.is_same(run.request.workspace, said[a], said[b], cosine)
     ]:
         same[a].add(b)
         same[b].add(a)
@@ -93,8 +95,8 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Act:
         "\n\n".join(parts),
         fields,
         id=derived_id("skill", min(ids)),
-        author=run.caller.actor,
-        created=run.caller.now,
+        author=run.request.actor,
+        created=run.request.now,
     )
     reason = (
         f"{times} separate wrap-ups gave this "
@@ -103,7 +105,7 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Act:
     return Act(
         "skill",
         (
-            with_refresh(run.workspace, run.caller, skill),
+            with_refresh(run.request, skill),
             *(lifecycle.supersede(e.record) for e in lessons),
         ),
         reason,
@@ -111,18 +113,18 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Act:
 
 
 def skills(run: Run) -> Iterator[Suggestion]:
-    catalog = run.workspace.catalog
+    catalog = run.request.catalog
     wrap_ups = [
         e
         for e in queries.having(catalog, "wrap_up")
         if not (is_protected(e.record) or gate.verdict(catalog, e, run.today))
     ]
-    for store in run.workspace.stores:
+    for store in run.request.stores:
         for lessons in _clusters(run, [entry for entry in wrap_ups if entry.store == store]):
             if sum(entry.record.conversations for entry in lessons) < _TIMES:
                 continue
             ids = tuple(entry.id for entry in lessons)
-            events = events_of(run.workspace, set(ids))
+            events = events_of(run.request.workspace, set(ids))
             times = len(
                 {
                     e.conversation
@@ -145,7 +147,7 @@ def skills(run: Run) -> Iterator[Suggestion]:
 
 
 def checklist_lines(run: Run) -> Iterator[Suggestion]:
-    store, lines = run.workspace.stores["project"], run.workspace.policy.agents_checklist
+    store, lines = run.request.stores["project"], run.request.policy.agents_checklist
     recent = (
         journals.merged(store, day)
         for day in journals.days(store)

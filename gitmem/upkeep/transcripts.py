@@ -16,12 +16,13 @@ from gitmem.learning import advice
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record
+from gitmem.records.layout import derived_id
 from gitmem.records.plan import Act
 from gitmem.records.record import Record
 from gitmem.records.secrets.scan import without_secrets
 from gitmem.records.text import count, folded, one_line
 from gitmem.remember import neighbours
-from gitmem.remember.suggestions import Suggestion, derived_id, suggest
+from gitmem.remember.suggestions import Suggestion, suggest
 from gitmem.upkeep.report import JobStep, Run
 
 RULE = "unrecorded"
@@ -38,7 +39,7 @@ _EXTRACT = (
 def _turns(run: Run, conversation: Conversation) -> list[Turn]:
     """A checkpoint is made from these same two sources. What was said during a pause is left
     out."""
-    heard = run.workspace.ledger.conversations.prompts(conversation.session)
+    heard = run.request.ledger.conversations.prompts(conversation.session)
     path = Path(conversation.transcript or "")
     turns: list[Turn] = []
     if conversation.transcript and not conversation.was_paused:
@@ -69,36 +70,34 @@ def _extracted(run: Run, turns: Sequence[Turn]) -> Iterator[Record]:
             text,
             {"kind": "lesson"},
             id=derived_id(folded(text)),
-            author=run.caller.actor,
-            created=run.caller.now,
+            author=run.request.actor,
+            created=run.request.now,
         )
-        if not any(judged.is_duplicate for judged in neighbours.find(run.workspace, record)):
+        if not any(
+            judged.is_duplicate for judged in neighbours.find(run.request.workspace, record)
+        ):
             yield record
 
 
 def _propose(run: Run, record: Record) -> None:
     act = Act("remember", (record,), "A model drew this from a conversation.")
     suggestion = Suggestion("extracted", record.id, "private", (record.id,), 0, record.text, act)
-    if not run.workspace.catalog.get(record.id) and (
-        name := suggest(run.workspace, run.caller, suggestion)
-    ):
+    if not run.request.catalog.get(record.id) and (name := suggest(run.request, suggestion)):
         run.steps.append(JobStep("extracted", record.text, (record.id,), proposal=name))
 
 
 def glean(run: Run) -> None:
-    workspace, ledger = run.workspace, run.workspace.ledger
+    workspace, ledger = run.request.workspace, run.request.ledger
     if activity.is_paused(workspace.folder):
         return
-    for conversation in reversed(ledger.conversations.since(run.caller.now - KEPT)):
+    for conversation in reversed(ledger.conversations.since(run.request.now - KEPT)):
         state = f"{conversation.last} {len(ledger.conversations.prompts(conversation.session))}"
         if conversation.gleaned == state:
             continue
         turns = _turns(run, conversation)
         drafts = from_turns(turns, f"{conversation.agent}/{conversation.session}")
         why = f"Found on {run.today}, and recorded by nobody."
-        done = store_candidates(
-            workspace, run.caller, drafts, dry_run=run.dry_run, why=why, rule=RULE
-        )
+        done = store_candidates(run.request, drafts, dry_run=run.dry_run, why=why, rule=RULE)
         if done.records:
             summary = f"{count(len(done.records), 'private candidate')} to review"
             run.steps.append(

@@ -48,7 +48,7 @@ def _lapsing(run: Run, store: Store) -> Act | None:
     # Asking git what still waits is the costly part, and most nights nothing is old enough.
     if old and sure_day(run.today, active_days(run)) != run.today:
         return None
-    found = waiting(run.workspace) if old else ()
+    found = waiting(run.request.workspace) if old else ()
     names = {name for where, name, _ in found if where is store}
     if not (old := [one for one in old if one.name in names]):
         return None
@@ -79,9 +79,9 @@ def _has_settled_branch(store: Store) -> bool:
 
 def lapse(run: Run) -> None:
     """Shelving reads every proposal that was ever settled, so it waits until there is cause."""
-    for store in run.workspace.stores.values():
+    for store in run.request.stores.values():
         if store.tip():
-            run.commit(store.name, functools.partial(_lapsing, run, store))
+            run.step(store.name, functools.partial(_lapsing, run, store))
             if not run.dry_run and _has_settled_branch(store):
                 review.shelve_settled(store)
 
@@ -89,8 +89,8 @@ def lapse(run: Run) -> None:
 def _suggestions(run: Run) -> Iterator[Suggestion]:
     skills = list(suggest_skills.skills(run))
     yield from skills
-    breakable = run.workspace.catalog.standing(*breaches.BREAKABLE)
-    yield from breaches.guards_called_for(run.workspace, run.caller, breakable)
+    breakable = run.request.catalog.standing(*breaches.BREAKABLE)
+    yield from breaches.guards_called_for(run.request, breakable)
     yield from suggest_skills.checklist_lines(run)
     yield from suggest_cleanup.settlements(run)
     yield from suggest_merges.merges(run)
@@ -104,7 +104,7 @@ def _suggestions(run: Run) -> Iterator[Suggestion]:
 
 def _propose(run: Run) -> None:
     """Two proposals that wait never touch one memory, so each can be approved or declined alone."""
-    workspace = run.workspace
+    workspace = run.request.workspace
     earlier = [
         found
         for store in workspace.stores.values()
@@ -129,9 +129,7 @@ def _propose(run: Run) -> None:
             continue
         if room <= 0:
             left += 1
-        elif (
-            name := None if run.dry_run else suggest(workspace, run.caller, suggestion)
-        ) or run.dry_run:
+        elif (name := None if run.dry_run else suggest(run.request, suggestion)) or run.dry_run:
             run.steps.append(
                 JobStep(
                     suggestion.rule,
@@ -149,7 +147,7 @@ def _propose(run: Run) -> None:
 
 def _echo_chambers(run: Run) -> Iterator[JobStep]:
     stances: dict[str, Counter[str]] = {}
-    for entry in queries.having(run.workspace.catalog, "stance"):
+    for entry in queries.having(run.request.catalog, "stance"):
         stances.setdefault((entry.record.topic or "").casefold(), Counter())[
             entry.record.stance or ""
         ] += 1
@@ -168,7 +166,7 @@ def weekly(run: Run) -> None:
     lapse(run)
     _propose(run)
     run.steps += _echo_chambers(run)
-    examined = evaluate(run.workspace, run.caller, dry_run=run.dry_run, rule="weekly-eval")
+    examined = evaluate(run.request, dry_run=run.dry_run, rule="weekly-eval")
     if total := len(examined.results):
         failing = "".join(f"; {result.name} fails" for result in examined.failed[:3])
         run.steps.append(

@@ -34,9 +34,9 @@ class Browsing(Memory):
 
     def _looking(self) -> date:
         """Today, for a person."""
-        caller = self._caller()
-        require_person(caller, "browse the memory")
-        return caller.now.date()
+        request = self._request()
+        require_person(request, "browse the memory")
+        return request.today
 
     def _corpus_of(self, as_of: _Moment) -> tuple[Corpus, date]:
         """The past is kept, since each key that is typed and each page asks for it again."""
@@ -53,7 +53,7 @@ class Browsing(Memory):
     def glance(self) -> Glance:
         """Whose memory this is, how large, and how much waits for a person."""
         self._looking()
-        return listing.glance(self._workspace, self._caller())
+        return listing.glance(self._request())
 
     @up_to_date
     def latest(self, limit: int = 30) -> Sequence[Event]:
@@ -104,7 +104,7 @@ class Browsing(Memory):
         """What would load there, and what would be held back. `inspect` explains the rest too."""
         self._looking()
         occasion = Occasion(several(paths), several(when), prompt)
-        return inspect.trial(self._workspace, self._caller(), occasion)
+        return inspect.trial(self._request(), occasion)
 
     @up_to_date
     def agenda(self) -> Agenda:
@@ -134,7 +134,7 @@ class Browsing(Memory):
         `texts` rewords its memories, by id, in the same commit.
         """
         amend = functools.partial(agenda.as_seen, self._workspace, seal, texts or {})
-        proposal, written = review.approve(self._workspace, self._caller(), name, why, amend)
+        proposal, written = review.approve(self._request(), name, why, amend)
         self._deliver()
         return Change.of(proposal.name, "approved", written)
 

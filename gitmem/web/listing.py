@@ -6,7 +6,7 @@ from datetime import date
 
 from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.corpus import Corpus
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import search
 from gitmem.recall.events import Event, events_in
@@ -33,15 +33,15 @@ class Glance:
     notices: tuple[str, ...]
 
 
-def glance(workspace: Workspace, caller: Caller) -> Glance:
-    catalog, checkout = workspace.catalog, workspace.checkout
+def glance(request: Request) -> Glance:
+    catalog, checkout = request.catalog, request.checkout
     frictions = catalog.entries(kind="friction", status="open")
     return Glance(
         project=(checkout.work_tree or checkout.common_dir).name,
-        actor=caller.actor,
+        actor=request.actor,
         memories=sum(count for store, _, _, count in catalog.counts() if store != "reference"),
-        to_review=len(list(waiting(workspace))) + len(frictions),
-        notices=tuple(workspace.notices()),
+        to_review=len(list(waiting(request.workspace))) + len(frictions),
+        notices=tuple(request.workspace.notices()),
     )
 
 

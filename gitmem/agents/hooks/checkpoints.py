@@ -8,7 +8,7 @@ from pathlib import Path
 from gitmem.importing import transcripts
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Conversation
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import frame
 from gitmem.recall.prompts import intent
@@ -78,30 +78,28 @@ def _content(workspace: Workspace, conversation: Conversation) -> str:
     return "\n".join(lines) + "\n"
 
 
-def save(
-    workspace: Workspace, caller: Caller, conversation: Conversation, *, is_routine: bool
-) -> None:
+def save(request: Request, conversation: Conversation, *, is_routine: bool) -> None:
     """A routine one, for a host that gives no real sign of compaction, is skipped in silence."""
-    is_paused = activity.is_paused(workspace.folder)
-    content = "" if is_paused else _content(workspace, conversation)
-    saved = _saved(workspace, workspace.stores["private"])
-    path = f"{_folder(workspace)}/{_name(conversation.session)}.md"
+    is_paused = activity.is_paused(request.folder)
+    content = "" if is_paused else _content(request.workspace, conversation)
+    saved = _saved(request.workspace, request.stores["private"])
+    path = f"{_folder(request.workspace)}/{_name(conversation.session)}.md"
     old = saved.pop(path, "").partition("\n")[2]
     if is_routine and (
         not content or old.split("Last said: ")[0] == content.split("Last said: ")[0]
     ):
         return
     if content:
-        text = f"Saved {format_time(caller.now)} by {conversation.agent}\n{content}"
+        text = f"Saved {format_time(request.now)} by {conversation.agent}\n{content}"
         files = {path: printable(text).encode(), **dict.fromkeys(list(saved)[: 1 - _KEPT])}
         act = Act(
             "checkpoint", title=content.partition("\n")[0].removeprefix("Task: "), files=files
         )
-        commit_act(workspace, caller, "private", lambda: act)
+        commit_act(request, "private", act)
     cause = "capture is paused" if is_paused else "no request of the user's was seen"
     detail = f"saved as {path}" if content else f"skipped: {cause}"
     activity.note(
-        workspace.folder, caller.now, "checkpoint", detail, ok=bool(content), session=caller.session
+        request.folder, request.now, "checkpoint", detail, ok=bool(content), session=request.session
     )
 
 

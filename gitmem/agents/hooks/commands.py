@@ -48,7 +48,7 @@ class Failure:
 
 
 def _folder(reader: Reader, happening: Happening) -> str:
-    checkout = reader.workspace.checkout
+    checkout = reader.request.checkout
     return scopes.relative(".", Path(happening.folder or checkout.start), checkout.work_tree) or "."
 
 
@@ -60,7 +60,7 @@ def _repeated_by(reader: Reader, happening: Happening) -> list[Mistake]:
     line, folder = happening.command, _folder(reader, happening)
     return [
         mistake
-        for mistake in (reader.workspace.ledger.mistakes.mentioning(line) if line else ())
+        for mistake in (reader.request.ledger.mistakes.mentioning(line) if line else ())
         if mistake.folder == folder and retries.repeats(line, mistake.failed, _retry(mistake))
     ]
 
@@ -90,7 +90,7 @@ def note_success(
     reader: Reader, conversation: Conversation, happening: Happening
 ) -> list[tuple[Failure, Retry]]:
     """The failures that this command is a changed form of. Each is kept as a mistake."""
-    ledger, command = reader.workspace.ledger, happening.command
+    ledger, command = reader.request.ledger, happening.command
     if not (words := retries.words_of(command)):
         return []
     for mistake in _repeated_by(reader, happening):
@@ -109,7 +109,7 @@ def note_success(
             Mistake(
                 failed=failure.command,
                 folder=failure.folder,
-                time=format_time(reader.caller.now),
+                time=format_time(reader.request.now),
                 error=one_line(main_error(failure.output), 200),
                 worked=command[:_LONGEST_COMMAND],
                 sessions=[conversation.session],
@@ -135,7 +135,7 @@ def remind(reader: Reader, loading: Loading, happening: Happening) -> bool:
         ]
         if loading.say_all([*map(frame.notice, lines)]):
             sessions = [*mistake.sessions[-_MOST_SESSIONS:], happening.session]
-            reader.workspace.ledger.mistakes.save(replace(mistake, sessions=sessions))
+            reader.request.ledger.mistakes.save(replace(mistake, sessions=sessions))
             return True
     return False
 
@@ -156,7 +156,7 @@ def _advice(entries: list[Entry | None]) -> dict[str, Entry]:
 
 def _told(reader: Reader) -> list[Entry | None]:
     shown = (id for id, load in reader.in_context().items() if load.verdict == "shown")
-    return [*map(reader.workspace.catalog.get, shown)]
+    return [*map(reader.request.catalog.get, shown)]
 
 
 def _track_fixes(conversation: Conversation, happening: Happening) -> None:
@@ -173,7 +173,7 @@ def _doubt(
     reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
 ) -> dict[str, str]:
     """Returns the memories whose value the error says is not there, each with its kind of value."""
-    workspace, now = reader.workspace, format_time(reader.caller.now)
+    workspace, now = reader.request.workspace, format_time(reader.request.now)
     earlier = {suspicion.id: suspicion for suspicion, _ in gate.open_suspicions(workspace)}
     # What the host loads from its own files misleads just as well.
     in_files = [e for name in reader.host.names for e in workspace.catalog.in_thread(name)]
@@ -198,7 +198,7 @@ def _doubt(
 
 
 def _credit(reader: Reader, loading: Loading, command: str) -> None:
-    workspace = reader.workspace
+    workspace = reader.request.workspace
     for suspicion, entry in list(gate.open_suspicions(workspace)):
         if suspicion.used in (*blame.used(entry.text, command), *blame.values_in(command)):
             gate.clear(workspace, [entry])
@@ -212,7 +212,7 @@ def _credit(reader: Reader, loading: Loading, command: str) -> None:
 
 def _doubt_what_was_replaced(reader: Reader, failure: Failure, worked: str) -> None:
     """The error did not point at a memory, but the command worked without that memory's value."""
-    workspace, now = reader.workspace, format_time(reader.caller.now)
+    workspace, now = reader.request.workspace, format_time(reader.request.now)
     kept = blame.values_in(worked)
     known = {suspicion.id for suspicion, _ in gate.open_suspicions(workspace)}
     for id, entry in _advice(_told(reader)).items():
@@ -231,7 +231,7 @@ def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, 
         worked
     ):
         return True
-    if kind in _IN_THE_CHECKOUT and not Branches(reader.workspace.checkout).is_current():
+    if kind in _IN_THE_CHECKOUT and not Branches(reader.request.checkout).is_current():
         return True
     before, after = (addresses_in(retries.words_of(line)) for line in (failure.command, worked))
     is_local = [all(one.is_loopback or not one.host for one in side) for side in (before, after)]
@@ -243,7 +243,7 @@ def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, 
         if old in new or is_timeout(failure.output):
             return True
     # Another memory may tell what that value is, such as the production database.
-    catalog = reader.workspace.catalog
+    catalog = reader.request.catalog
     own = {member.id for member in group_of(catalog, entry)}
     others = _advice([e for e in queries.mentioning(catalog, value) if e.id not in own]).values()
     return any(blame.used(o.text, worked) - blame.used(o.text, failure.command) for o in others)
@@ -251,7 +251,7 @@ def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, 
 
 def _refute(reader: Reader, loading: Loading, failure: Failure, retry: Retry, worked: str) -> None:
     """Withhold a fact here if the same command worked with another value in its place."""
-    workspace = reader.workspace
+    workspace = reader.request.workspace
     for suspicion, entry in list(gate.open_suspicions(workspace)):
         if not (entry.id in failure.blamed and gate.can_be_refuted(entry.record)):
             continue

@@ -69,14 +69,14 @@ def refusal(reader: Reader, happening: Happening) -> str:
     """Empty where no guard objects. Unlike a reminder, it stops every retry too."""
     if not (happening.command or happening.is_edit):
         return ""
-    workspace, caller = reader.workspace, reader.caller
-    start = Path(happening.folder or workspace.checkout.start).absolute()
+    request = reader.request
+    start = Path(happening.folder or request.checkout.start).absolute()
     entered = list(dict.fromkeys(_entered(happening.command, start)))[:_MOST_FOLDERS]
     folders = [*entered, *((start / path).parent for path in happening.paths[:_MOST_FOLDERS])]
-    with in_force(workspace, caller.now, folders) as projects:
+    with in_force(request.workspace, request.now, folders) as projects:
         if not projects:
             return ""
-        changes = _changes(workspace.checkout, happening, start, entered)
+        changes = _changes(request.checkout, happening, start, entered)
         found = [
             (project.workspace, blocked)
             for project in projects
@@ -84,9 +84,12 @@ def refusal(reader: Reader, happening: Happening) -> str:
         ][:_MOST_SHOWN]
         for home, blocked in found:
             id = blocked.record.id
-            Reader(home, caller, reader.host).count_hit(id, "guard", blocked.path or None)
+            there = Reader(request.on(home), reader.host)
+            there.count_hit(id, "guard", blocked.path or None)
             detail = f"{id} blocked {blocked.what}"
-            activity.note(home.folder, caller.now, "guard", detail, ok=True, session=caller.session)
+            activity.note(
+                home.folder, request.now, "guard", detail, ok=True, session=request.session
+            )
     return frame.framed(
         [frame.notice(f"Nothing ran: {b.problem}. Do it another way; {b.fix}.") for _, b in found]
     )

@@ -9,7 +9,7 @@ from gitmem.agents.hooks import checkpoints, commands, guards, prompts
 from gitmem.agents.protocol import Happening, Reply
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Conversation
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning.failures import blame
 from gitmem.recall.context import builder, frame, scopes
@@ -61,24 +61,24 @@ def _files_touched(workspace: Workspace, happening: Happening) -> list[str]:
 
 
 class _Following:
-    def __init__(
-        self, workspace: Workspace, caller: Caller, happening: Happening, topic: str | None
-    ) -> None:
-        self._workspace, self._caller, self._happening = workspace, caller, happening
+    def __init__(self, request: Request, happening: Happening, topic: str | None) -> None:
+        self._request, self._happening = request, happening
         self._topic = topic
-        self._paths = _files_touched(workspace, happening) if happening.step == "after" else []
+        self._paths = (
+            _files_touched(request.workspace, happening) if happening.step == "after" else []
+        )
         # Only Claude Code looks for its instruction files above the nearest repository.
-        is_cut_off = workspace.checkout.inner and happening.agent != "claude-code"
-        root = None if is_cut_off else workspace.checkout.work_tree
+        is_cut_off = request.checkout.inner and happening.agent != "claude-code"
+        root = None if is_cut_off else request.checkout.work_tree
         host = HostFiles(happening.agent, root, self._paths)
-        self._reader = Reader(workspace, caller, host, happening.reader)
-        now = format_time(caller.now)
-        known = workspace.ledger.conversations.get(happening.session)
+        self._reader = Reader(request, host, happening.reader)
+        now = format_time(request.now)
+        known = request.ledger.conversations.get(happening.session)
         self.conversation = replace(
             known or Conversation(happening.session, happening.agent, "", now, now),
-            work_tree=str(workspace.checkout.work_tree),
+            work_tree=str(request.checkout.work_tree),
             last=now,
-            tip=workspace.catalog.commit_of("project"),
+            tip=request.catalog.commit_of("project"),
             is_calling_gitmem=happening.step == "before" and happening.calls_gitmem,
             has_just_started=happening.step == "start",
         )
@@ -92,20 +92,20 @@ class _Following:
         conversation = self.conversation
         if not conversation.needs_checkpoint or self._happening.reader:
             return
-        lines = checkpoints.restorable(self._workspace, conversation.session)
+        lines = checkpoints.restorable(self._request.workspace, conversation.session)
         if not lines or loading.say_all(lines):
             conversation.needs_checkpoint = False
             if lines:
                 detail = " ".join(line.lstrip("#- ") for line in lines)
-                folder, now = self._workspace.folder, self._caller.now
+                folder, now = self._request.folder, self._request.now
                 activity.note(folder, now, "restore", detail, ok=True, session=conversation.session)
 
     def _retract(self, loading: Loading) -> None:
         """Looked into only when something has changed since this context's last hook."""
-        catalog, reader = self._workspace.catalog, self._reader
+        catalog, reader = self._request.catalog, self._reader
         state = repr(
             [
-                *map(catalog.commit_of, self._workspace.stores),
+                *map(catalog.commit_of, self._request.stores),
                 *sorted({*catalog.refuted, *catalog.missing}),
                 reader.today,
             ]
@@ -121,9 +121,9 @@ class _Following:
             core, loading = self._reader.with_core(self._topic)
             self.conversation.needs_core &= not is_owed
             if is_owed or self._happening.source == "compact":
-                loads = self._workspace.ledger.loads.of(self._happening.session)
+                loads = self._request.ledger.loads.of(self._happening.session)
                 for name in {x.detail for x in loads if x.via == "mode"} & set(
-                    names(self._workspace.catalog)
+                    names(self._request.catalog)
                 ):
                     load(loading, name)
         else:
@@ -133,7 +133,7 @@ class _Following:
         return core, loading
 
     def _lose_context(self) -> None:
-        self._workspace.ledger.loads.drop_context(self._happening.session, self._happening.reader)
+        self._request.ledger.loads.drop_context(self._happening.session, self._happening.reader)
 
     def start(self) -> Reply:
         happening = self._happening
@@ -145,24 +145,24 @@ class _Following:
             self._lose_context()
         if not happening.reader:
             self.conversation.needs_checkpoint = happening.source in ("resume", "compact")
-            self._workspace.ledger.forget_the_old(self._caller.now)
-            deliver(self._workspace, self._reader.today, happening.agent)
+            self._request.ledger.forget_the_old(self._request.now)
+            deliver(self._request.workspace, self._reader.today, happening.agent)
         core, loading = self._opening()
         if happening.source in ("", "startup", "clear") and not happening.reader:
             self._ask_for_a_gap(loading)
         return Reply(self._reader.deliver(loading, core).text)
 
     def _ask_for_a_gap(self, loading: Loading) -> None:
-        request = journal_writer.next_request(self._workspace, self._reader.today)
-        if request and self._reader.is_capturing and loading.say(request[1]):
-            self._workspace.ledger.marks.claim(request[0])
+        asked = journal_writer.next_request(self._request.workspace, self._reader.today)
+        if asked and self._reader.is_capturing and loading.say(asked[1]):
+            self._request.ledger.marks.claim(asked[0])
 
     def prompt(self) -> Reply:
         reader, prompt = self._reader, self._happening.prompt
         core, loading = self._opening()
         if prompt and reader.is_capturing:
-            self._workspace.ledger.conversations.note_prompt(
-                self._happening.session, prompt, self._caller.now
+            self._request.ledger.conversations.note_prompt(
+                self._happening.session, prompt, self._request.now
             )
         is_in_question = prompts.check(reader, loading, prompt)
         if prompt and reader.is_capturing and intent.is_correction(prompt):
@@ -179,7 +179,7 @@ class _Following:
         """Whether the command uses a memory that was shown, and has since been taken back."""
         trial, command = self._reader.loading(), self._happening.command
         builder.retract(trial, self._reader.in_context())
-        withdrawn = filter(None, map(self._workspace.catalog.get, trial.ids("warned")))
+        withdrawn = filter(None, map(self._request.catalog.get, trial.ids("warned")))
         return any(blame.used(entry.text, command) for entry in withdrawn)
 
     def before(self) -> Reply:
@@ -192,7 +192,7 @@ class _Following:
         checked = dict(self.conversation.checked)
         self._retract(loading)
         holds = holds or (bool(loading.ids("warned")) and self._relies_on_the_withdrawn())
-        holds &= self._workspace.ledger.is_saved  # or else the retry would be held as well
+        holds &= self._request.ledger.is_saved  # or else the retry would be held as well
         if not (holds or happening.takes_context):
             self.conversation.checked = checked
             loading.loads = [load for load in loading.loads if load.verdict in ("held", "host")]
@@ -219,21 +219,21 @@ class _Following:
             self._lose_context()
             # Gemini and Cursor send no start afterwards, so their next hook makes up for it.
             self.conversation.needs_core = self.conversation.needs_checkpoint = not happening.reader
-            self._workspace.ledger.conversations.save(self.conversation)
+            self._request.ledger.conversations.save(self.conversation)
         routine = happening.may_be_no_compaction
-        checkpoints.save(self._workspace, self._caller, self.conversation, is_routine=routine)
+        checkpoints.save(self._request, self.conversation, is_routine=routine)
         return Reply()
 
     def stop(self) -> Reply:
         if self._happening.is_continued or not self._reader.is_capturing:
             return Reply()
-        return Reply(frame.framed(requests(self._workspace, self.conversation)), holds=True)
+        return Reply(frame.framed(requests(self._request.workspace, self.conversation)), holds=True)
 
 
-def follow(workspace: Workspace, caller: Caller, happening: Happening, topic: str | None) -> Reply:
+def follow(request: Request, happening: Happening, topic: str | None) -> Reply:
     # Tools run side by side, and two hooks must not both take a memory for unseen.
-    with workspace.ledger.one_at_a_time():
-        following = _Following(workspace, caller, happening, topic)
+    with request.ledger.one_at_a_time():
+        following = _Following(request, happening, topic)
         reply: Reply = getattr(following, happening.step)()
-        workspace.ledger.conversations.save(following.conversation)
+        request.ledger.conversations.save(following.conversation)
     return reply

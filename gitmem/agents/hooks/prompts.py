@@ -30,7 +30,7 @@ _ASK = (
 
 def _suspects(reader: Reader, prompt: str) -> list[Entry]:
     """Those that share most words with the correction, and among equals the latest."""
-    catalog, said = reader.workspace.catalog, set(terms(prompt, is_query=True))
+    catalog, said = reader.request.catalog, set(terms(prompt, is_query=True))
     ranked = []
     for order, (id, load) in enumerate(reader.in_context().items()):
         entry = catalog.get(id) if load.verdict == "shown" else None
@@ -49,8 +49,8 @@ def ask_what_misled(reader: Reader, loading: Loading, prompt: str) -> None:
 
 def recall_the_rule(reader: Reader, loading: Loading, prompt: str) -> None:
     """Only the agent's wrap-up can say that it was broken, so nothing is counted here."""
-    workspace, caller = reader.workspace, reader.caller
-    if entry := breaches.broken(workspace, caller, prompt[:_PROMPT_LENGTH], is_correction=True):
+    request = reader.request
+    if entry := breaches.broken(request, prompt[:_PROMPT_LENGTH], is_correction=True):
         loading.offer(entry, "prompt", "the correction is about it")
 
 
@@ -88,8 +88,8 @@ def _forbidding(entry: Entry, draft: Record) -> Judged | None:
 
 
 def _opposed(reader: Reader, draft: Record) -> Judged | None:
-    catalog = reader.workspace.catalog
-    for judged in neighbours.find(reader.workspace, draft):
+    catalog = reader.request.catalog
+    for judged in neighbours.find(reader.request.workspace, draft):
         entry = judged.entry
         if _is_instruction(entry.record) and not gate.verdict(catalog, entry, reader.today):
             if judged.is_duplicate:
@@ -110,7 +110,9 @@ def check(reader: Reader, loading: Loading, prompt: str) -> bool:
     said = dict.fromkeys([*orders, *intent.stated_decisions(prompt)])
     opposed: dict[str, Entry] = {}
     for text in [text for text in said if len(text) <= _LONGEST][:_MOST_INSTRUCTIONS]:
-        draft = build_record(text, {}, id="", author=reader.caller.actor, created=reader.caller.now)
+        draft = build_record(
+            text, {}, id="", author=reader.request.actor, created=reader.request.now
+        )
         if against := _opposed(reader, draft):
             opposed[against.entry.id] = against.entry
     for id, entry in opposed.items():

@@ -12,7 +12,7 @@ from gitmem.importing.follow.versions import Version
 from gitmem.importing.run import Importing, Source
 from gitmem.importing.sources import Reading, is_read_for
 from gitmem.importing.stores import sort_out
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context.agent_files import PAGE_SUFFIXES
 from gitmem.records.actor import GITMEM, person
@@ -69,11 +69,11 @@ def _renamed(code: Store, before: str | None, commit: str, paths: Sequence[str])
     return [new for old, new in moves if any(is_read_for(path, old) for path in gone)]
 
 
-def _author(code: Store, commit: str, now: datetime) -> Caller:
+def _author(workspace: Workspace, commit: str, now: datetime) -> Request:
     """A line is the word of whoever committed it, as a memory that is committed by hand is."""
-    name = code.git.text("log", "-1", "--format=%an", commit)
+    name = workspace.checkout.git.text("log", "-1", "--format=%an", commit)
     actor = person(name)
-    return Caller(GITMEM if name.endswith("[bot]") else actor, now, via=GITMEM)
+    return Request(workspace, GITMEM if name.endswith("[bot]") else actor, now, via=GITMEM)
 
 
 def _modest(draft: Draft) -> Draft:
@@ -133,18 +133,18 @@ class _Follower:
             removed=removed,
         )
         if added or removed or moved:
-            self._write(_author(self._code, commit, self._now), added, source)
+            self._write(_author(self._workspace, commit, self._now), added, source)
         self.commit, self._version = commit, after
 
-    def _write(self, caller: Caller, added: Sequence[Draft], source: Source) -> None:
+    def _write(self, request: Request, added: Sequence[Draft], source: Source) -> None:
         workspace, home = self._workspace, self._store.name
         asked = None if home == "project" else home
-        shares = sort_out(workspace, caller, added, Reading(), asked).drafts
+        shares = sort_out(request, added, Reading(), asked).drafts
         if source.removed and workspace.stores["private"].tip():
             shares.setdefault("private", [])
         for name, drafts in shares.items():
             own = source if name == home else replace(source, followed=())
-            Importing(workspace, caller, name, drafts, own).run(dry_run=False)
+            Importing(request, name, drafts, own).run(dry_run=False)
 
 
 def follow(

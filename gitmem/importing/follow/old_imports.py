@@ -15,7 +15,7 @@ from gitmem.importing.follow import versions
 from gitmem.importing.followed import BEFORE_ANY_COMMIT, TRAILER, marks_for
 from gitmem.importing.formats import recognised
 from gitmem.index.catalog import json_field
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context.agent_files import USUAL_FILES
 from gitmem.recall.why import events_of
@@ -29,7 +29,7 @@ from gitmem.records.rights import is_guarded
 from gitmem.records.secrets.scan import find_secret
 from gitmem.records.sharing import possible_secret_in
 from gitmem.records.text import folded
-from gitmem.remember.frictions import commit_settling
+from gitmem.remember.commit import commit_act
 from gitmem.store.store import Store
 
 _RULE = "import-again"
@@ -72,8 +72,7 @@ def _may_be_added(workspace: Workspace, store: Store, record: Record) -> bool:
 
 
 def _mended(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     store: Store,
     stored: Sequence[Record],
     drafts: Sequence[Draft],
@@ -83,7 +82,7 @@ def _mended(
     same = [old for old in stored if old.ref in by_ref]
     changed = [old for old in stored if old.ref not in by_ref and old.own_from is None]
     fresh = [(d, folded(d.text), folded(d.text[len(d.context) :])) for d in drafts]
-    texts, older, gone = _as_imported(workspace, changed), defaultdict(list), []
+    texts, older, gone = _as_imported(request.workspace, changed), defaultdict(list), []
     for old in changed:
         if draft := _successor(old, texts[old.id], fresh):
             older[str(draft.fields["ref"])].append(old)
@@ -100,7 +99,7 @@ def _mended(
     new, replaced = [], []
     known = {
         e.record.ref
-        for e in workspace.catalog.select(
+        for e in request.catalog.select(
             f"store = ? AND {json_field('ref')} IN (SELECT value FROM json_each(?))",
             store.name,
             json.dumps(list(by_ref)),
@@ -114,30 +113,32 @@ def _mended(
             records.append(replace(older[ref][0], ref=ref))
         else:
             with suppress(InvalidInput):
-                author = standing[0].author if standing else caller.actor
+                author = standing[0].author if standing else request.actor
                 record = build_record(
-                    draft.text, draft.fields, id="", author=author, created=caller.now
+                    draft.text, draft.fields, id="", author=author, created=request.now
                 )
                 ids = tuple(old.id for old in standing)
                 record = replace(
-                    record, id=removed_lines.id_for(workspace, store.name, record), supersedes=ids
+                    record,
+                    id=removed_lines.id_for(request.workspace, store.name, record),
+                    supersedes=ids,
                 )
                 if not find_secret(record.text) and (
-                    standing or _may_be_added(workspace, store, record)
+                    standing or _may_be_added(request.workspace, store, record)
                 ):
                     new.append(record)
                     replaced += standing
-    mended = removed_lines.consequences(workspace, caller, new, replaced, gone)
+    mended = removed_lines.consequences(request, new, replaced, gone)
     ended = {record.id for record in mended}
     asked_about = [replace(old, own_from=0) for old in (*replaced, *gone) if old.id not in ended]
     return [*mended, *records, *asked_about]
 
 
-def _is_allowed(workspace: Workspace, caller: Caller, store: Store, record: Record) -> bool:
+def _is_allowed(request: Request, store: Store, record: Record) -> bool:
     """Nobody signs this commit, so where that is needed a pinned memory stays as it is."""
-    if caller.is_person and not workspace.policy.people_signers:
+    if request.is_person and not request.policy.people_signers:
         return True
-    old = workspace.catalog.in_store(store.name, record.id)
+    old = request.catalog.in_store(store.name, record.id)
     return not (old and is_guarded(old.record))
 
 
@@ -192,10 +193,10 @@ def mend(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> 
         return
     found, paths = _versions(workspace, store, threads, tip)
     for thread, drafts in found.items():
-        caller = Caller(by_thread[thread][0].record.author, now, via=GITMEM)
+        request = Request(workspace, by_thread[thread][0].record.author, now, via=GITMEM)
 
         def plan(
-            thread: str = thread, drafts: list[Draft] = drafts, caller: Caller = caller
+            thread: str = thread, drafts: list[Draft] = drafts, request: Request = request
         ) -> Act | None:
             stored = [
                 entry.record
@@ -207,12 +208,8 @@ def mend(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> 
                 )
                 and not entry.record.extra.get("undone")
             ]
-            records = _mended(
-                workspace, caller, store, stored, [d for d in drafts if d.form != "entry"]
-            )
-            records = [
-                record for record in records if _is_allowed(workspace, caller, store, record)
-            ]
+            records = _mended(request, store, stored, [d for d in drafts if d.form != "entry"])
+            records = [record for record in records if _is_allowed(request, store, record)]
             reason = f"{thread} is read again, so that each statement has all that governs it."
             trailers = {TRAILER: tip or BEFORE_ANY_COMMIT}
             marks = marks_for(store, paths)
@@ -224,4 +221,4 @@ def mend(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> 
                 else None
             )
 
-        commit_settling(workspace, caller, store.name, plan)
+        commit_act(request, store.name, plan)

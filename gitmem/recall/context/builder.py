@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Load
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.terms import terms
 from gitmem.index.workspace import Workspace
 from gitmem.recall import gate, search
@@ -145,41 +145,39 @@ class Context:
 class Reader:
     """`name` tells a sub-agent from the main one. With no session, nothing is remembered."""
 
-    def __init__(
-        self, workspace: Workspace, caller: Caller, host: HostFiles, name: str = ""
-    ) -> None:
-        self.workspace, self.caller, self.host, self.name = workspace, caller, host, name
-        self.today = caller.now.date()
-        self.is_capturing = not activity.is_paused(workspace.folder)
+    def __init__(self, request: Request, host: HostFiles, name: str = "") -> None:
+        self.request, self.host, self.name = request, host, name
+        self.today = request.today
+        self.is_capturing = not activity.is_paused(request.folder)
 
     def in_context(self) -> dict[str, Load]:
-        session = self.caller.session
-        return self.workspace.ledger.loads.in_context(session, self.name) if session else {}
+        session = self.request.session
+        return self.request.ledger.loads.in_context(session, self.name) if session else {}
 
     def loading(self, room: int = ADDITION_BYTES) -> Loading:
-        return Loading(self.workspace, self.today, self.in_context(), self.host, room)
+        return Loading(self.request.workspace, self.today, self.in_context(), self.host, room)
 
     def with_core(
         self, topic: str | None = None, cap: int = frame.HOST_BYTES
     ) -> tuple[str, Loading]:
         """The core, and the addition that follows it."""
-        chosen = core.choose(self.workspace, self.today, self.host, topic)
+        chosen = core.choose(self.request.workspace, self.today, self.host, topic)
         loading = self.loading(cap - frame.size(chosen.text) - 1)
         after_core(loading, chosen)
         return chosen.text, loading
 
     def deliver(self, loading: Loading, before: str = "") -> Context:
         """Put on record that the reader has this now."""
-        self.workspace.ledger.marks.note_days([self.today])
+        self.request.ledger.marks.note_days([self.today])
         in_front = loading.ids("shown", "held", "host")
-        self.workspace.ledger.hits.note_shown(in_front, self.today)
-        if self.caller.session:
-            now = format_time(self.caller.now)
+        self.request.ledger.hits.note_shown(in_front, self.today)
+        if self.request.session:
+            now = format_time(self.request.now)
             loads = [
                 x if self.is_capturing or x.via != "path" else replace(x, detail="")
                 for x in loading.loads
             ]
-            self.workspace.ledger.loads.note(self.caller.session, self.name, loads, now)
+            self.request.ledger.loads.note(self.request.session, self.name, loads, now)
         for load in loading.loads:
             if load.via in ("path", "moment") and load.verdict in ("shown", "held", "host"):
                 has_place = load.via == "path" and load.verdict != "host"
@@ -194,8 +192,8 @@ class Reader:
 
     def count_hit(self, id: str, how: str, place: str | None = None) -> None:
         if self.is_capturing:
-            session = self.caller.session or self.caller.actor
-            self.workspace.ledger.hits.note([id], self.today, session, how, place)
+            session = self.request.session or self.request.actor
+            self.request.ledger.hits.note([id], self.today, session, how, place)
 
 
 @dataclass(frozen=True)
@@ -222,7 +220,7 @@ def in_project(workspace: Workspace, path: str) -> str:
 
 def gather(reader: Reader, occasion: Occasion) -> tuple[str, Loading]:
     """The core, if it is called for, and all else."""
-    room = min(core_room(reader.workspace.policy), frame.HOST_BYTES)
+    room = min(core_room(reader.request.policy), frame.HOST_BYTES)
     if occasion.is_start:
         return reader.with_core(occasion.topic, max(room, 0))
     loading = reader.loading(room)
@@ -232,12 +230,12 @@ def gather(reader: Reader, occasion: Occasion) -> tuple[str, Loading]:
     for when in occasion.when:
         is_named = when.lower() in moments.MOMENTS
         for_moment(loading, [when.lower()] * is_named, "" if is_named else when)
-    for_paths(loading, [in_project(reader.workspace, path) for path in occasion.paths])
+    for_paths(loading, [in_project(reader.request.workspace, path) for path in occasion.paths])
     for_prompt(loading, intent.own_words((occasion.prompt or "")[:MAX_QUERY]))
     return "", loading
 
 
-def context(workspace: Workspace, caller: Caller, occasion: Occasion) -> Context:
-    reader = Reader(workspace, caller, HostFiles(None, None))
+def context(request: Request, occasion: Occasion) -> Context:
+    reader = Reader(request, HostFiles(None, None))
     core, loading = gather(reader, occasion)
     return reader.deliver(loading, core)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from gitmem.index.ledger.conversations import KEPT, Load
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import gate
 from gitmem.recall.context import builder, core, frame, scopes
@@ -93,7 +93,7 @@ def in_the_running(
     reader: Reader, occasion: Occasion, lines: Mapping[str, str]
 ) -> dict[str, Placement]:
     """By id. `lines` has the shortened form in which a memory loads, if it has one."""
-    workspace = reader.workspace
+    workspace = reader.request.workspace
     _, loading = builder.gather(reader, occasion)
     placed: dict[str, Placement] = {}
     for load in sorted(loading.loads, key=lambda load: load.verdict != "shown"):
@@ -106,7 +106,9 @@ def in_the_running(
 
 def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) -> list[Placement]:
     placed = in_the_running(reader, occasion, lines)
-    others = () if occasion.is_start else _passed_over(reader.workspace, occasion, reader.today)
+    others = (
+        () if occasion.is_start else _passed_over(reader.request.workspace, occasion, reader.today)
+    )
     for entry, reason in others:
         placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
     return list(placed.values())
@@ -154,19 +156,18 @@ def idle_members(workspace: Workspace, chosen: core.Core) -> list[Entry]:
     ]
 
 
-def inspect(
-    workspace: Workspace, caller: Caller, occasion: Occasion, agent: str | None
-) -> Inspection:
-    today = caller.now.date()
-    paths = [builder.in_project(workspace, path) for path in occasion.paths]
-    reader = Reader(workspace, caller, HostFiles(agent, workspace.checkout.work_tree, paths))
-    chosen = core.choose(workspace, today, reader.host, occasion.topic)
+def inspect(request: Request, occasion: Occasion, agent: str | None) -> Inspection:
+    today = request.today
+    paths = [builder.in_project(request.workspace, path) for path in occasion.paths]
+    reader = Reader(request, HostFiles(agent, request.checkout.work_tree, paths))
+    chosen = core.choose(request.workspace, today, reader.host, occasion.topic)
     lines = {member.entry.id: member.line for member in chosen.members}
-    folders, dead = _map(workspace, today)
+    folders, dead = _map(request.workspace, today)
     moments = {
-        when: sum(map(_cost, found)) for when, found in _served(workspace, "when", today).items()
+        when: sum(map(_cost, found))
+        for when, found in _served(request.workspace, "when", today).items()
     }
-    recent = workspace.ledger.conversations.since(caller.now - KEPT)[:_LATEST]
+    recent = request.ledger.conversations.since(request.now - KEPT)[:_LATEST]
     return Inspection(
         core_tokens=frame.tokens(chosen.text),
         core_budget=chosen.room // frame.BYTES_PER_TOKEN,
@@ -175,14 +176,14 @@ def inspect(
         moments=moments,
         crowded=tuple(folder for folder, cost in folders.items() if cost > _CROWDED_TOKENS),
         dead_scopes=dead,
-        idle=tuple(entry.id for entry in idle_members(workspace, chosen)),
+        idle=tuple(entry.id for entry in idle_members(request.workspace, chosen)),
         conversations=tuple(
             {"session": c.session, "agent": c.agent, "last": c.last} for c in recent
         ),
     )
 
 
-def trial(workspace: Workspace, caller: Caller, occasion: Occasion) -> list[Placement]:
+def trial(request: Request, occasion: Occasion) -> list[Placement]:
     """Only those that were in the running: to explain all the rest, each would have to be read."""
-    reader = Reader(workspace, caller, HostFiles(None, None))
+    reader = Reader(request, HostFiles(None, None))
     return list(in_the_running(reader, occasion, {}).values())

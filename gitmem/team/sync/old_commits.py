@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from gitmem import __version__
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.events import revisions
 from gitmem.records import codec, proposal_file
@@ -170,17 +170,17 @@ class _AsToday:
         return shared_reason(kept) + f"Gitmem-Version: {__version__}\n" * bool(among([commit]))
 
 
-def clean(workspace: Workspace, caller: Caller, store: Store, found: Findings) -> None:
+def clean(request: Request, store: Store, found: Findings) -> None:
     """Take the private words out. They, and the memories that go, are kept in the private store."""
     reason = "Kept back from the shared branch."
-    ids = [id for id in found.ids if not workspace.catalog.in_store("private", id)]
-    unpushed.keep_privately(workspace, caller, ids, reason)
+    ids = [id for id in found.ids if not request.catalog.in_store("private", id)]
+    unpushed.keep_privately(request, ids, reason)
     if found.private:
         told = without_secrets("\n".join(f"- {line}" for line in found.private))
         act = Act("keep", reason=told, title=reason)
-        commit_act(workspace, caller, "private", lambda: act)
+        commit_act(request, "private", act)
     everything = history.commits(
         store.git, store.tip() or "", *(f"^{t}" for t in unpushed.pushed_tips(store))
     )
     without = WithoutMemories(unpushed.traces_of(store, found.ids, everything))
-    unpushed.rewrite(workspace, store, _AsToday(found, without))
+    unpushed.rewrite(request.workspace, store, _AsToday(found, without))

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.events import event_of, revisions
 from gitmem.records.actor import GITMEM
@@ -62,7 +62,7 @@ def copy_onto(
 ) -> tuple[str, Merge]:
     """The commit's changes, author and message, on another parent."""
     merged = merge.three_way(store, next(iter(commit.parents), None), onto, commit.oid)
-    as_its_actor = signature(workspace, Caller(commit.actor, commit.time))
+    as_its_actor = signature(Request(workspace, commit.actor, commit.time))
     by = replace(as_its_actor, author=(commit.author, commit.email))
     message = _message(store, commit)
     return store.write_commit([onto], merged.files | extra, by, message), merged
@@ -122,21 +122,17 @@ def branch_of(workspace: Workspace) -> str:
 
 
 def carry(
-    workspace: Workspace, caller: Caller, store: Store, remote: Remote, ours: str, theirs: str
+    request: Request, store: Store, remote: Remote, ours: str, theirs: str
 ) -> PullRequest | None:
     """Open or extend the pull request. Returns None where there are only counts to carry."""
-    branch = branch_of(workspace)
+    branch = branch_of(request.workspace)
     published = store.objects.tip(remote.tracking(branch))
     current = None if published is None or _has_landed(store, published, theirs) else published
     if not current and not any(
         is_more_than_counts(store, c) for c in unshared(store, ours, theirs)
     ):
         return None
-    tip = (
-        join(workspace, caller, store, current, theirs, f"Catch up with {BRANCH}")[0]
-        if current
-        else theirs
-    )
+    tip = join(request, store, current, theirs, f"Catch up with {BRANCH}")[0] if current else theirs
     path = marker_path(store) or _new_marker_path(store)
     marker = carried.marker_at(store, tip, path)
     if not current:
@@ -144,7 +140,7 @@ def carry(
         _opened_file(store).unlink(missing_ok=True)
     for commit in unshared(store, ours, tip):
         marker = _extended(store, marker, commit)
-        tip, _ = copy_onto(workspace, store, commit, tip, {path: marker.render()})
+        tip, _ = copy_onto(request.workspace, store, commit, tip, {path: marker.render()})
     if published and not current:
         remote.push(None, branch)  # it has been merged, and starting afresh must not take force
     if tip != current and (pushed := remote.push(tip, branch)).result != "accepted":
@@ -152,7 +148,7 @@ def carry(
             f"{remote.label} refused both {BRANCH} and {branch}: {pushed.said or 'it has moved'}. "
             "Your memory is safe here, and still served"
         )
-    return replace(_pull_request(workspace, store, remote, branch), pushed=tip != current)
+    return replace(_pull_request(request.workspace, store, remote, branch), pushed=tip != current)
 
 
 def _is_ours_to_mend(store: Store, merge: Commit, marker: str) -> bool:
@@ -195,9 +191,7 @@ def _lost(store: Store, ours: str, theirs: str, marker: str) -> dict[str, Growth
     return {id: steps for id, steps in lost.items() if steps}
 
 
-def recount(
-    workspace: Workspace, caller: Caller, store: Store, ours: str, theirs: str, merged: str
-) -> str:
+def recount(request: Request, store: Store, ours: str, theirs: str, merged: str) -> str:
     """`merged` joins ours and theirs. Returns it, or a commit on top that adds what was lost."""
     marker = marker_path(store)
     lost = _lost(store, ours, theirs, marker) if marker else {}
@@ -210,4 +204,4 @@ def recount(
         rule="lost-counts",
         files=files,
     )
-    return build_commit(workspace, replace(caller, actor=GITMEM), store, [merged], act)
+    return build_commit(replace(request, actor=GITMEM), store, [merged], act)

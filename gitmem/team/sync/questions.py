@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
-from gitmem.index.request import Caller
-from gitmem.index.workspace import Workspace
+from gitmem.index.request import Request
 from gitmem.recall.events import revisions
 from gitmem.records.errors import Refused
 from gitmem.records.fields import choice
@@ -72,8 +71,7 @@ def _newest(commits: Sequence[Commit]) -> list[str]:
 
 
 def drop(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     store: Store,
     commits: Sequence[Commit],
     theirs: str | None,
@@ -99,8 +97,10 @@ def drop(
     cleaner = WithoutMemories(unpushed.traces_of(store, differing, commits), only_edited=there)
     if store.name == "project":
         reason = "The remote dropped it, so it is kept on this machine only."
-        unpushed.keep_privately(workspace, caller, ids - there.keys(), reason)
-    unpushed.replay(workspace, store, fetched.vet(store, theirs).commit, _newest(commits), cleaner)
+        unpushed.keep_privately(request, ids - there.keys(), reason)
+    unpushed.replay(
+        request.workspace, store, fetched.vet(store, theirs).commit, _newest(commits), cleaner
+    )
 
 
 Answer = Literal["share", "keep-back"]
@@ -136,8 +136,7 @@ def _listed(lines: Sequence[str]) -> tuple[str, ...]:
 
 
 def about_lost_commits(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     store: Store,
     remote: Remote,
     lost: Sequence[Commit],
@@ -150,33 +149,31 @@ def about_lost_commits(
         f"remove a secret, and this clone would send {count(len(lost), 'commit')} back"
     )
     lines = [f"{c.oid[:10]} {one_line(without_secrets(c.message.subject), 100)}" for c in lost]
-    return Question(
-        matter, _listed(lines), True, lambda: drop(workspace, caller, store, lost, theirs)
-    )
+    return Question(matter, _listed(lines), True, lambda: drop(request, store, lost, theirs))
 
 
 def about_older_commits(
-    workspace: Workspace, caller: Caller, store: Store, remote: Remote, tips: Iterable[str]
+    request: Request, store: Store, remote: Remote, tips: Iterable[str]
 ) -> Question | None:
     pushed = (f"^{tip}" for tip in pushed_tips(store))
     without_version = ("--invert-grep", "--grep=^Gitmem-Version: ", "--no-merges")
     older = old_commits.among(history.commits(store.git, *without_version, *tips, *pushed))
     if not older:
         return None
-    found = old_commits.read(workspace, store, remote, older)
+    found = old_commits.read(request.workspace, store, remote, older)
     holding = ", with words that nobody chose to share" if found.private else ""
     matter = f"an earlier gitmem left {count(len(older), 'unpushed commit')}{holding}"
     return Question(
         matter,
         (*_listed(found.lines), *(f"it holds {line}" for line in found.private)),
         bool(found.private),
-        lambda: old_commits.clean(workspace, caller, store, found),
+        lambda: old_commits.clean(request, store, found),
     )
 
 
-def about_private_memories(workspace: Workspace, caller: Caller, store: Store) -> Question | None:
+def about_private_memories(request: Request, store: Store) -> Question | None:
     """Those that the policy came to keep private after they were written, and before a push."""
-    if store.name != "project" or not workspace.policy.has_private_settings:
+    if store.name != "project" or not request.policy.has_private_settings:
         return None
     unshared = list(
         history.commits(store.git, store.tip() or "", *(f"^{t}" for t in pushed_tips(store)))
@@ -186,16 +183,16 @@ def about_private_memories(workspace: Workspace, caller: Caller, store: Store) -
         for commit in unshared
         if commit.message.trailers.get("Op") not in ("publish", None)
         for revision in revisions(store, commit)
-        if revision.after and not revision.before and workspace.policy.keeps_private(revision.after)
+        if revision.after and not revision.before and request.policy.keeps_private(revision.after)
     ]
     if not records:
         return None
 
     def keep_back() -> None:
         ids = [record.id for record in records]
-        unpushed.keep_privately(workspace, caller, ids, "The policy keeps it private.")
+        unpushed.keep_privately(request, ids, "The policy keeps it private.")
         cleaner = unpushed.WithoutMemories(unpushed.traces_of(store, ids, unshared))
-        unpushed.rewrite(workspace, store, cleaner)
+        unpushed.rewrite(request.workspace, store, cleaner)
 
     some = count(len(records), "unpushed memory", "unpushed memories")
     matter = f"the policy now keeps {some} private"
@@ -204,9 +201,9 @@ def about_private_memories(workspace: Workspace, caller: Caller, store: Store) -
 
 
 def is_settled(
-    question: Question, caller: Caller, answer: Answer | None, confirm: Confirm | None
+    question: Question, request: Request, answer: Answer | None, confirm: Confirm | None
 ) -> bool:
-    if not caller.is_person:
+    if not request.is_person:
         return False
     if answer == "keep-back":
         question.keep_back()

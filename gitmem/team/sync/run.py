@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from gitmem.index.request import Caller, require_person
+from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.records import violations
 from gitmem.records.errors import GitmemError, InvalidInput, Refused, StoreError
@@ -101,13 +101,11 @@ def find_teams_memory(workspace: Workspace) -> bool:
     return tip is not None
 
 
-def land_waiting_writes(workspace: Workspace, caller: Caller) -> None:
-    store = workspace.stores["project"]
+def land_waiting_writes(request: Request) -> None:
+    store = request.stores["project"]
     title = "Merge the writes that waited for a checkout"
     with suppress(StoreError):  # a read-only repository can still be read
-        store.land_waiting(
-            lambda ours, waiting: join(workspace, caller, store, ours, waiting, title)[0]
-        )
+        store.land_waiting(lambda ours, waiting: join(request, store, ours, waiting, title)[0])
 
 
 def _rotation_advice(leak: Violation) -> str:
@@ -124,9 +122,7 @@ def _core_notices(workspace: Workspace) -> tuple[str, ...]:
     return (notice,) if overflow else ()
 
 
-def _take_in(
-    workspace: Workspace, caller: Caller, store: Store, theirs: str, done: Synced
-) -> Synced:
+def _take_in(request: Request, store: Store, theirs: str, done: Synced) -> Synced:
     vetted = vet(store, theirs)
     result = done
 
@@ -143,12 +139,10 @@ def _take_in(
         )
         if ours is None:
             return vetted.commit
-        commit, merged = join(
-            workspace, caller, store, ours, vetted.commit, "Merge the team's memory"
-        )
+        commit, merged = join(request, store, ours, vetted.commit, "Merge the team's memory")
         opened = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
         result = replace(result, frictions=opened, notices=(*notices, *merged.clashes))
-        return pull_request.recount(workspace, caller, store, ours, theirs, commit)
+        return pull_request.recount(request, store, ours, theirs, commit)
 
     store.advance(build, "sync")
     return result
@@ -169,9 +163,9 @@ def _what_leaves(store: Store, remote: Remote, ours: str, theirs: str | None) ->
     )
 
 
-def _way_out(store: Store, caller: Caller, first: Violation) -> str:
+def _way_out(store: Store, request: Request, first: Violation) -> str:
     commit = next(history.commits(store.git, "--no-walk", first.commit or ""))
-    if caller.is_person or "Actor" in commit.message.trailers:
+    if request.is_person or "Actor" in commit.message.trailers:
         return "mend it, or `gitmem undo` that commit"
     return (
         "that commit does not say who made it, so if you did, drop it from the branch with git, "
@@ -180,17 +174,17 @@ def _way_out(store: Store, caller: Caller, first: Violation) -> str:
 
 
 def _refuse_if_unlawful(
-    store: Store, caller: Caller, ours: str, theirs: str | None, waiting: str | None
+    store: Store, request: Request, ours: str, theirs: str | None, waiting: str | None
 ) -> None:
     """What a pull request has carried, or is `waiting` with, passed this check when it left."""
     gone = [oid for tip in (theirs, waiting) if tip for oid in carried.carried(store, tip)]
-    checker = Checker(store, by_agent=not caller.is_person)
+    checker = Checker(store, by_agent=not request.is_person)
     found = checker.check(ours, [theirs, *gone] if theirs else [])
     if violations := found.leaks or found.violations():
         way = (
             "take it out of this branch's history"
             if found.leaks
-            else _way_out(store, caller, violations[0])
+            else _way_out(store, request, violations[0])
         )
         raise Refused(
             f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault; {way}"
@@ -205,8 +199,7 @@ def _where_changes_wait(request: PullRequest | None) -> str:
 
 
 def _send(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     store: Store,
     remote: Remote,
     theirs: str | None,
@@ -214,8 +207,8 @@ def _send(
 ) -> Synced | None:
     """None where someone else pushed first."""
     ours = store.tip() or ""
-    waiting = store.objects.tip(remote.tracking(pull_request.branch_of(workspace)))
-    _refuse_if_unlawful(store, caller, ours, theirs, waiting)
+    waiting = store.objects.tip(remote.tracking(pull_request.branch_of(request.workspace)))
+    _refuse_if_unlawful(store, request, ours, theirs, waiting)
     pushed = remote.push(ours, BRANCH)
     if pushed.result == "accepted":
         note_clean(store, ours)
@@ -227,44 +220,44 @@ def _send(
         raise StoreError(
             f"{remote.label} refused the push: {pushed.said}. Your memory is safe here"
         )
-    request = pull_request.carry(workspace, caller, store, remote, ours, theirs)
+    opened = pull_request.carry(request, store, remote, ours, theirs)
     refusal = f"the push of {BRANCH} was refused by {remote.label} ({pushed.said})"
     return replace(
         done,
-        pull_requests=(request,) if request else (),
-        notices=(*done.notices, f"{refusal}; {_where_changes_wait(request)}"),
+        pull_requests=(opened,) if opened else (),
+        notices=(*done.notices, f"{refusal}; {_where_changes_wait(opened)}"),
     )
 
 
 def _receive(
-    workspace: Workspace, caller: Caller, store: Store, remote: Remote, done: Synced
+    request: Request, store: Store, remote: Remote, done: Synced
 ) -> tuple[str | None, list[Commit], Synced]:
     """The remote's tip, the commits of ours that it has lost, and what was done."""
     known = questions.known_tips(store, remote.tracking(BRANCH))
     questions.note_tips(store, remote.tracking(BRANCH), known)  # in case the merge fails
     if theirs := _fetch(store, remote):
-        followed = fetched.follow(workspace, store, theirs)
+        followed = fetched.follow(request.workspace, store, theirs)
         theirs, lacking = fetched.cleaned(store, theirs)
         told = (f"{id} was purged, so it is gone from this clone's history too" for id in followed)
         done = replace(done, notices=(*done.notices, *told), unpurged=tuple(lacking))
-        done = _take_in(workspace, caller, store, theirs, done)
-    workspace.catch_up()
+        done = _take_in(request, store, theirs, done)
+    request.workspace.catch_up()
     review.shelve_settled(store)
     if store.name == "project":
-        notices = dict.fromkeys((*done.notices, *_core_notices(workspace)))
+        notices = dict.fromkeys((*done.notices, *_core_notices(request.workspace)))
         done = replace(done, notices=tuple(notices))
     return theirs, questions.lost(store, remote, known, theirs), done
 
 
 def _ask(
     questions: Iterable[Question | None],
-    caller: Caller,
+    request: Request,
     answer: Answer | None,
     confirm: Confirm | None,
     done: Synced,
 ) -> Synced:
     for question in filter(None, questions):
-        if not is_settled(question, caller, answer, confirm):
+        if not is_settled(question, request, answer, confirm):
             return replace(done, stopped=question.stop, leaving=question.lines)
         if not (answer or confirm):
             done = replace(done, leaving=question.lines)
@@ -272,8 +265,7 @@ def _ask(
 
 
 def _questions(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     store: Store,
     remote: Remote,
     lost: Sequence[Commit],
@@ -281,15 +273,15 @@ def _questions(
     also: Callable[[], Iterable[str]],
 ) -> Iterator[Question | None]:
     """One at a time, since the answer to the first may rewrite the branch."""
-    yield about_lost_commits(workspace, caller, store, remote, lost, theirs)
+    yield about_lost_commits(request, store, remote, lost, theirs)
     if ours := store.tip():
-        yield about_older_commits(workspace, caller, store, remote, [ours, *also()])
-        yield about_private_memories(workspace, caller, store)
+        yield about_older_commits(request, store, remote, [ours, *also()])
+        yield about_private_memories(request, store)
 
 
-def _compare(workspace: Workspace, caller: Caller, done: Synced) -> Synced:
+def _compare(request: Request, done: Synced) -> Synced:
     """Before the push, so that a friction travels with the memory that caused it."""
-    opened = compare.compare_a_few(workspace, caller)
+    opened = compare.compare_a_few(request)
     return replace(
         done,
         frictions=(*done.frictions, *(friction.id for friction in opened)),
@@ -298,10 +290,10 @@ def _compare(workspace: Workspace, caller: Caller, done: Synced) -> Synced:
 
 
 def _turn_on(
-    caller: Caller, remote: Remote, leaving: str, confirm: Confirm | None
+    request: Request, remote: Remote, leaving: str, confirm: Confirm | None
 ) -> tuple[str, ...]:
     """Ask for a person's agreement. Returns what is left to say."""
-    if not caller.is_person:
+    if not request.is_person:
         return ("nothing is pushed until a person has run `gitmem sync`",)
     if confirm is None or confirm(leaving):
         remote.turn_on()
@@ -309,8 +301,7 @@ def _turn_on(
 
 
 def sync(
-    workspace: Workspace,
-    caller: Caller,
+    request: Request,
     name: str | None,
     *,
     store: StoreName,
@@ -321,29 +312,29 @@ def sync(
 ) -> Synced:
     """`also_leaving` gives the tips of other branches that the caller is about to push."""
     if answer:
-        require_person(caller, "say what is shared")
+        require_person(request, "say what is shared")
     if store == "private":
         raise Refused(
             "the private store never leaves this machine; `gitmem publish` moves a memory"
         )
-    shared = workspace.stores[store]
+    shared = request.stores[store]
     shared.create_repository()
-    if (remote := remote_of(workspace, shared, name)) is None:
+    if (remote := remote_of(request.workspace, shared, name)) is None:
         raise InvalidInput("there is no remote to sync with; name one, or run `git remote add`")
     done = Synced(remote.label)
     for attempt in range(_ATTEMPTS):
-        theirs, lost, done = _receive(workspace, caller, shared, remote, done)
-        questions = _questions(workspace, caller, shared, remote, lost, theirs, also_leaving)
-        done = _ask(questions, caller, answer, confirm if push else None, done)
+        theirs, lost, done = _receive(request, shared, remote, done)
+        questions = _questions(request, shared, remote, lost, theirs, also_leaving)
+        done = _ask(questions, request, answer, confirm if push else None, done)
         if done.received:
-            done = _compare(workspace, caller, done)
+            done = _compare(request, done)
         ours = shared.tip()
         done = replace(
             done, unshared=len(pull_request.unshared(shared, ours, theirs)) if ours else 0
         )
         if ours and not (remote.is_turned_on or attempt or done.stopped):
             leaving = _what_leaves(shared, remote, ours, theirs)
-            said = _turn_on(caller, remote, leaving, confirm) if push else (leaving,)
+            said = _turn_on(request, remote, leaving, confirm) if push else (leaving,)
             done = replace(done, notices=(*done.notices, *said))
         if push and done.unpurged:
             id = done.unpurged[0]
@@ -353,7 +344,7 @@ def sync(
             )
         if done.stopped or not (push and done.unshared and remote.is_turned_on):
             return done
-        if sent := _send(workspace, caller, shared, remote, theirs, done):
+        if sent := _send(request, shared, remote, theirs, done):
             return sent
         time.sleep(random.uniform(0.05, 0.5))
     raise StoreError(f"{remote.label} kept moving, so nothing was pushed; try again")

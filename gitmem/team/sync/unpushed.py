@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
-from gitmem.index.request import Caller
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import codec
 from gitmem.records.errors import InvalidInput, Refused
@@ -116,7 +116,7 @@ class _Copying:
             cleaned = {p: data for p, data in cleaned.items() if data != store.read(parents[0], p)}
         if len(parents) == 1 and (message is None or (files and not cleaned)):
             return parents[0]
-        by = signature(self._workspace, Caller(commit.actor, commit.time))
+        by = signature(Request(self._workspace, commit.actor, commit.time))
         # A copy must not gain a signature that would make it a person's.
         by = replace(by, author=(commit.author, commit.email), sign="\ngpgsig" in header)
         message = _UNDOES.sub(lambda m: m[1] + self.new.get(m[2], m[2]), message or raw)
@@ -195,9 +195,9 @@ def replay(
     workspace.catch_up()
 
 
-def keep_privately(workspace: Workspace, caller: Caller, ids: Iterable[str], reason: str) -> None:
+def keep_privately(request: Request, ids: Iterable[str], reason: str) -> None:
     """Copy memories of the project store to the private one, before they leave the branch."""
-    found = filter(None, (workspace.catalog.in_store("project", id) for id in ids))
+    found = filter(None, (request.catalog.in_store("project", id) for id in ids))
     records = tuple(
         replace(entry.record, supersedes=())
         for entry in found
@@ -206,4 +206,4 @@ def keep_privately(workspace: Workspace, caller: Caller, ids: Iterable[str], rea
         and not find_secret("\n".join(field_lines(entry.record.to_json())))
     )
     if records:
-        commit_act(workspace, caller, "private", lambda: Act("undo", records, reason))
+        commit_act(request, "private", Act("undo", records, reason))
