@@ -1,18 +1,14 @@
 """The one public API. Every door calls it, and holds no logic of its own."""
 
-import errno
 import functools
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
-from gitmem import status
 from gitmem.agents import protocol
 from gitmem.agents.connect.diagnosis import Finding
 from gitmem.agents.export.files import Exported
@@ -20,13 +16,14 @@ from gitmem.agents.export.run import deliver, hand_over_to_git, to_agent_files
 from gitmem.agents.hooks import delivery, handler
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.agents.profiles import profile_of
-from gitmem.agents.protocol import Happening, Reply
+from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.importing.export import to_jsonl, to_markdown
 from gitmem.importing.follow import notice
 from gitmem.importing.run import Imported, import_files
-from gitmem.index.database import Progress, is_damaged, is_full
+from gitmem.index.database import Progress
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.reads import Receipt
+from gitmem.index.recovery import with_recovery
 from gitmem.index.request import (
     Request,
     agents_actor,
@@ -39,37 +36,34 @@ from gitmem.index.workspace import Workspace
 from gitmem.learning import calibration, evals, resolve, wrap_up
 from gitmem.learning.calibration import Calibration
 from gitmem.learning.evals import Evaluated
-from gitmem.learning.improve import Criteria, Improved, Improving
+from gitmem.learning.improve import Improved
 from gitmem.learning.outcome import Outcome, Reported, report
 from gitmem.learning.resolve import Resolved
 from gitmem.learning.revalidate import revalidate
 from gitmem.learning.wrap_up import WrappedUp
 from gitmem.recall import gate, search, why
-from gitmem.recall.context import builder, guards, inspect
+from gitmem.recall.context import builder, inspect
 from gitmem.recall.context.builder import Context, Occasion
 from gitmem.recall.context.inspect import Inspection
 from gitmem.recall.events import Event
 from gitmem.recall.private_words import with_quote
-from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.search import Recall
 from gitmem.recall.show import Shown, listed, shown
 from gitmem.recall.why import Story
 from gitmem.records import lifecycle
 from gitmem.records.actor import parse_actor
-from gitmem.records.dates import parse_day_past, parse_time
-from gitmem.records.errors import GitmemError, InvalidInput, NotFound, Refused, StoreError
+from gitmem.records.dates import parse_time
+from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_field, parse_store
-from gitmem.records.kinds import WrapUp, has_guard, meant
-from gitmem.records.plan import Act
+from gitmem.records.kinds import WrapUp, meant
 from gitmem.records.policy import settings
 from gitmem.records.record import Kind, Record, Source, Status, StoreName, Tier
 from gitmem.remember import change, compare, remember
 from gitmem.remember.change import Change
-from gitmem.remember.commit import commit_act, parse_reason, store_of
 from gitmem.remember.neighbours import Neighbour
 from gitmem.remember.remember import Remembered
-from gitmem.status import Overview, overview, status_line
-from gitmem.store import folders, timeouts
+from gitmem.status import Overview, diagnose, overview, status_line
+from gitmem.store import timeouts
 from gitmem.store.checkout import discover
 from gitmem.store.store import BRANCH
 from gitmem.team import check, publish, review, setup, undo
@@ -89,7 +83,7 @@ _FETCHED = f"refs/remotes/*/{BRANCH}"
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
-_H = TypeVar("_H", bound="Handle")
+_M = TypeVar("_M", bound="Memory")
 
 AnyPath = str | os.PathLike[str]
 
@@ -103,7 +97,37 @@ def several(value: AnyPath | Sequence[AnyPath]) -> Sequence[str]:
     return [os.fspath(one) for one in ([value] if isinstance(value, str | os.PathLike) else value)]
 
 
-class Handle:
+# Inside the class, `list` is a method.
+_Listed = list[Shown]
+_Events = list[Event]
+
+
+def _topic(given: str | None) -> str | None:
+    return given or os.environ.get("GITMEM_TOPIC")
+
+
+def up_to_date(method: Callable[Concatenate[_M, _P], _R]) -> Callable[Concatenate[_M, _P], _R]:
+    """Run on an index that is level with the branches. A damaged one is rebuilt from git."""
+
+    @functools.wraps(method)
+    def wrapper(self: _M, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        def attempt() -> _R:
+            self._catch_up()
+            return method(self, *args, **kwargs)
+
+        with self._lock:
+            return with_recovery(self._workspace, attempt)
+
+    return wrapper
+
+
+class Memory:
+    """The memory that one repository sees: its project, private and user stores.
+
+    An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.
+    Keep one object for many calls: it holds the model and the index.
+    """
+
     def __init__(
         self,
         path: AnyPath | None = None,
@@ -162,7 +186,7 @@ class Handle:
         self._workspace.follow_free_space()
         project = self._workspace.stores["project"]
         # A hook never waits for the network.
-        if project.tip() is None and (not timeouts.is_hurried() or project.refs(_FETCHED)):
+        if project.tip() is None and (not timeouts.is_in_hook() or project.refs(_FETCHED)):
             find_teams_memory(self._workspace)
         if project.is_waiting():
             land_waiting_writes(self._request())
@@ -170,112 +194,199 @@ class Handle:
         notice.look(self._workspace, self._now)
         gate.tell_the_gate(self._workspace)
 
-    def _healing(self, work: Callable[[], _R]) -> _R:
-        """Damage that outlasts a new index is in the ledger. What was committed is not redone."""
-        workspace = self._workspace
-        for with_ledger in (False, True):
-            moves = workspace.moves
-            try:
-                return work()
-            except sqlite3.Error as error:
-                if not is_damaged(error):
-                    raise
-                workspace.discard_index(with_ledger=with_ledger)
-                if workspace.moves != moves:
-                    raise StoreError(
-                        "the change was committed, and then the index proved damaged and was "
-                        "discarded; `gitmem log` shows what was done"
-                    ) from None
-        return work()
-
-
-def up_to_date(
-    method: Callable[Concatenate[_H, _P], _R],
-) -> Callable[Concatenate[_H, _P], _R]:
-    """Run on an index that is level with the branches. A damaged one is rebuilt from git."""
-
-    @functools.wraps(method)
-    def wrapper(self: _H, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        def attempt() -> _R:
-            self._catch_up()
-            return method(self, *args, **kwargs)
-
+    def init(self) -> bool:
+        """Create the memory branch. Returns False where there already is one."""
         with self._lock:
-            try:
-                return self._healing(attempt)
-            except sqlite3.Error as error:
-                cause = folders.IS_FULL if is_full(error) else error
-                raise StoreError(f"the index in {self._workspace.folder} failed: {cause}") from None
-            except OSError as error:
-                if error.errno in (errno.EROFS, errno.ENOSPC):
-                    raise folders.cannot_write(
-                        error.filename or self._workspace.folder, error
-                    ) from None
-                raise StoreError(
-                    f"{error.filename or 'a file'}: {error.strerror or error}"
-                ) from None
+            self._leave_enclosing_project()
+            return setup.init(self._request()) is not None
 
-    return wrapper
+    # Write
 
-
-def _topic(given: str | None) -> str | None:
-    return given or os.environ.get("GITMEM_TOPIC")
-
-
-class Assisting(Handle):
     @up_to_date
-    def context(
+    def remember(
         self,
+        text: str,
         *,
-        paths: AnyPath | Sequence[AnyPath] = (),
-        when: str | Sequence[str] = (),
-        prompt: str | None = None,
+        kind: Kind | None = None,
+        tier: Tier | None = None,
+        source: Source | None = None,
         topic: str | None = None,
-        modes: str | Sequence[str] = (),
-    ) -> Context:
-        """The core, or else what these files, moments, modes and this prompt call for.
-
-        Within a session, nothing is given twice, and what no longer holds is taken back.
-        """
-        occasion = Occasion(several(paths), several(when), prompt, _topic(topic), several(modes))
-        return builder.context(self._request(), occasion)
-
-    @up_to_date
-    def inspect(
-        self,
-        *,
-        paths: AnyPath | Sequence[AnyPath] = (),
+        paths: str | Sequence[str] = (),
         when: str | Sequence[str] = (),
-        prompt: str | None = None,
-        topic: str | None = None,
-        agent: str | None = None,
-    ) -> Inspection:
-        """What loads where and what it costs, and why each memory would or would not load.
+        cites: str | Sequence[str] = (),
+        expires: date | str | None = None,
+        supersedes: str | Sequence[str] = (),
+        same_as: str | None = None,
+        distinct: bool = False,
+        fields: Mapping[str, object] | None = None,
+        store: StoreName | None = None,
+        why: str | None = None,
+        quote: str | None = None,
+    ) -> Remembered:
+        """Store a memory, in the project store unless `store` or `supersedes` says otherwise.
 
-        With `agent`, what that program loads from its own files is left out.
+        It is compared with what is known first. To answer the neighbours that come back, give the
+        same text again with `same_as`, `supersedes` or `distinct`. An agent that gives a `quote`
+        from the user's prompt records a decision as theirs.
         """
-        occasion = Occasion(several(paths), several(when), prompt, _topic(topic))
-        host = agent and profile_of(agent).name
-        return inspect.inspect(self._request(), occasion, host)
-
-    @up_to_date
-    def delivery(self, id: str, session: str) -> Delivery:
-        """Whether that conversation was shown this memory, and if not, why not."""
-        return delivery.delivery(self._workspace, self._workspace.catalog.find(id), session)
-
-    def hook(self, agent: str, event: Mapping[str, Any]) -> dict[str, Any]:
-        """Answer one hook event, in that agent's own form. Empty where there is nothing to say."""
-        if (happening := protocol.parse(agent, event)) is None:
-            return {}
-        with timeouts.hurried():
-            return protocol.render(happening, self._follow(happening))
-
-    @up_to_date
-    def _follow(self, happening: Happening) -> Reply:
-        request = Request(
-            self._workspace, agents_actor(happening.agent), self._now(), happening.session
+        named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
+        given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
+        return remember.remember(
+            self._request(),
+            text,
+            {**(fields or {}), **{name: value for name, value in given.items() if value}},
+            supersedes=several(supersedes),
+            same_as=same_as,
+            distinct=distinct,
+            store=store and parse_store(store),
+            why=why,
+            quote=quote,
         )
-        return handler.follow(request, happening, _topic(None))
+
+    @up_to_date
+    def known(
+        self, text: str, *, fields: Mapping[str, object] | None = None
+    ) -> Sequence[Neighbour]:
+        """The neighbours that `remember` would find. Writes nothing."""
+        return remember.known(self._request(), text, fields or {})
+
+    @up_to_date
+    def edit(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        fields: Mapping[str, object] | None = None,
+        why: str | None = None,
+    ) -> Change:
+        """Mend a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
+        return change.edit(self._request(), id, text, fields or {}, why)
+
+    @up_to_date
+    def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
+        return change.change(self._request(), op, id, step, why)
+
+    @up_to_date
+    def _rule_on(self, op: str, id: str, why: str, quote: str | None) -> Change:
+        return change.rule_on(self._request(), op, id, why, quote)
+
+    def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
+        """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
+        return self._rule_on("decide", id, why, quote)
+
+    def reopen(self, id: str, *, why: str, quote: str | None = None) -> Change:
+        """Put a decision back in question, or bring a retired memory back."""
+        return self._rule_on("reopen", id, why, quote)
+
+    def retire(self, id: str, *, why: str, quote: str | None = None) -> Change:
+        """Stop serving a memory. Its file and history stay."""
+        return self._rule_on("retire", id, why, quote)
+
+    def pin(self, id: str, *, why: str) -> Change:
+        """Put a memory beyond every automatic change, and every agent's."""
+        return self._change("pin", id, lifecycle.pin, why)
+
+    def unpin(self, id: str, *, why: str) -> Change:
+        return self._change("unpin", id, lifecycle.unpin, why)
+
+    @up_to_date
+    def undo(self, commit: str, *, why: str | None = None) -> Change:
+        """Take back one commit by a new one. A memory that it created is retired."""
+        return undo.undo(self._request(), commit, why)
+
+    @up_to_date
+    def override(self, id: str, *, why: str) -> Change:
+        """Lift a memory's guard in this clone for an hour. For people only."""
+        return change.override(self._request(), id, why)
+
+    # Read
+
+    @up_to_date
+    def recall(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        kind: Kind | Literal["reference"] | None = None,
+        as_of: datetime | date | str | None = None,
+        rerank: bool = False,
+    ) -> Recall:
+        """The `k` best answers, or none. With `as_of`, from what was known at that time.
+
+        With `rerank` a second model orders them, which is better and far slower.
+        """
+        return search.answer(self._request(), query, k=k, kind=kind, as_of=as_of, rerank=rerank)
+
+    @up_to_date
+    def show(self, id: str) -> Shown:
+        """One memory, whatever its status, with what a reader should be warned of."""
+        if "#" in id:
+            self._workspace.catch_up_reference()
+        return with_quote(self._workspace.stores["private"], shown(self._request(), id))
+
+    @up_to_date
+    def list(
+        self,
+        *,
+        kind: Kind | None = None,
+        status: Status | None = None,
+        store: StoreName | None = None,
+    ) -> _Listed:
+        """Memories of every status, oldest first."""
+        entries = self._workspace.catalog.entries(
+            store=store and parse_store(store),
+            kind=parse_field("kind", kind),
+            status=parse_field("status", status),
+        )
+        return listed(self._workspace.catalog, entries, self._request().today)
+
+    @up_to_date
+    def receipt(self, id: str) -> Receipt:
+        """What one read showed, for what, and to whom."""
+        return self._workspace.ledger.receipts.get(id)
+
+    @up_to_date
+    def why(self, id_or_question: str) -> Story:
+        """A memory's life, with all that it replaced or was replaced by."""
+        asked = search.parse_query(id_or_question)
+        return why.why(self._workspace, asked, self._request().today)
+
+    @up_to_date
+    def log(self, *, limit: int | None = None) -> _Events:
+        """The events of all three stores, oldest first; with `limit`, only the newest."""
+        if limit is not None and limit < 1:
+            raise InvalidInput("the limit must be 1 or more")
+        return why.log(self._workspace, limit)
+
+    # Learn
+
+    @up_to_date
+    def outcome(
+        self,
+        outcome: Outcome,
+        ids: str | Sequence[str] = (),
+        *,
+        receipt: str | None = None,
+        why: str | None = None,
+        instead: str | None = None,
+    ) -> Reported:
+        """Report what came of a memory. `bad` quarantines it; `instead` supersedes it too."""
+        request = self._request()
+        return report(request, outcome, several(ids), receipt=receipt, why=why, instead=instead)
+
+    @up_to_date
+    def revalidate(
+        self,
+        id: str,
+        *,
+        why: str | None = None,
+        approve: str | None = None,
+        cites: str | Sequence[str] = (),
+    ) -> Change:
+        """Confirm a memory on the evidence in `why`, or by its check, which `approve` must quote
+        the first time. This ends a quarantine, and fingerprints changed code again."""
+        request = self._request()
+        return revalidate(request, id, why=why, approve=approve, cites=several(cites))
 
     @up_to_date
     def wrap_up(
@@ -293,97 +404,6 @@ class Assisting(Handle):
         actions = list(dict.fromkeys(filter(None, map(meant, several(next_actions)))))
         home = store and parse_store(store)
         return wrap_up.wrap_up(self._request(), said, actions, home)
-
-    @up_to_date
-    def export_to_agents(self, file: AnyPath = "AGENTS.md", *, dry_run: bool = False) -> Exported:
-        """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
-        if not dry_run:
-            compare.compare_a_few(self._request())
-            hand_over_to_git(self._workspace)
-        return to_agent_files(self._workspace, Path(file), self._now().date(), dry_run=dry_run)
-
-    @up_to_date
-    def pause(self) -> bool:
-        """Stop all capture in this clone. Memory is still served. False if it was paused."""
-        return activity.set_paused(self._workspace.folder, paused=True)
-
-    @up_to_date
-    def resume(self) -> bool:
-        """Capture again. For people only. False if it was not paused."""
-        if not self._request().is_person:
-            raise Refused("only a person can switch capture on again; ask them to run this")
-        return activity.set_paused(self._workspace.folder, paused=False)
-
-
-class Maintaining(Handle):
-    @up_to_date
-    def run(self, job: Job, *, dry_run: bool = False) -> JobReport:
-        """Run the nightly or the weekly job. A second run adds nothing."""
-        return jobs.run(self._request(), job, dry_run=dry_run)
-
-    @up_to_date
-    def journal_days(self) -> Sequence[date]:
-        """The days that have a journal, the latest first."""
-        return journal.days(self._workspace.stores["project"])
-
-    @up_to_date
-    def journal(self, day: date | str | None = None) -> Journal:
-        """One day's journal from every clone, as one page. By default the latest."""
-        known = self.journal_days()
-        wanted = (
-            parse_day_past(day, self._now().astimezone().date()) if day else next(iter(known), None)
-        )
-        if wanted is None or wanted not in known:
-            latest = f"the latest is of {known[0]}" if known else "`gitmem run nightly` writes one"
-            raise NotFound(f"there is no journal{f' of {wanted}' * bool(day)}; {latest}")
-        return journal.merged(self._workspace.stores["project"], wanted)
-
-    @up_to_date
-    def eval(self, *, approve: str | None = None, dry_run: bool = False) -> Evaluated:
-        """Run every case. `approve` quotes a case's command, to let it run on this machine.
-
-        A dry run records no point of the trend, and runs no command.
-        """
-        return evals.evaluate(self._request(), approve=approve, dry_run=dry_run)
-
-    @up_to_date
-    def add_case(
-        self,
-        situation: str,
-        *,
-        serve: str | Sequence[str] = (),
-        withhold: str | Sequence[str] = (),
-        command: str | None = None,
-        expect: str | Sequence[str] = (),
-        reject: str | Sequence[str] = (),
-    ) -> Change:
-        """Add an eval case. The result's `id` is its name."""
-        lists = {"serve": serve, "withhold": withhold, "expect": expect, "reject": reject}
-        values = {
-            "situation": situation,
-            "command": command,
-            **{k: several(v) for k, v in lists.items()},
-        }
-        return evals.add_case(self._request(), values)
-
-    @up_to_date
-    def drop_case(self, name: str, *, why: str) -> Change:
-        """Remove an eval case that no longer matters. For people only."""
-        return evals.drop_case(self._request(), name, why)
-
-    @up_to_date
-    def override(self, id: str, *, why: str) -> Change:
-        """Lift a memory's guard in this clone for an hour. For people only."""
-        request = self._request()
-        require_person(request, "override a guard")
-        entry, reason = request.catalog.find(id), parse_reason(why, required=True)
-        if not has_guard(entry.record):
-            raise Refused(f"{entry.id} has no guard")
-        act = Act("override", reason=reason, title=entry.text, trailers={"About": entry.id})
-        written = commit_act(request, store_of(entry), act)
-        guards.override(request.workspace, entry.id, request.now)
-        activity.note(request.folder, request.now, "guard", f"{entry.id} was overridden", ok=True)
-        return Change.of(entry.id, "overridden", written)
 
     @up_to_date
     def resolve(
@@ -430,28 +450,156 @@ class Maintaining(Handle):
         The first call fixes `criteria`, `goal`, `rounds` and `scorer`. Without a scorer, the
         memory's eval cases score it. With `by_model`, the configured model does the revising.
         """
-        entry = self._workspace.catalog.find(id)
-        improving = Improving(self._request(), entry)
-        private = entry.store != "project"
-        sets_criteria = any(value is not None for value in (criteria, goal, rounds, scorer))
-        if (revision is not None) + stop + (sets_criteria or by_model) > 1:
-            raise InvalidInput("do one thing at a time: set the criteria, give a revision, or stop")
-        if stop:
-            return improving.stop()
-        if revision is not None:
-            return improving.revise(revision, diagnosis)
-        drafter = language_model.drafter_for(private=private) if by_model else None
-        if sets_criteria or not improving.is_running:
-            goal, rounds = 1.0 if goal is None else goal, 6 if rounds is None else rounds
-            state = improving.start(Criteria(criteria or "", goal, rounds, scorer))
-        else:
-            state = improving.so_far()
-        if drafter is None:
-            return state
-        return language_model.revise_to_the_end(improving, state, drafter, private=private)
+        given = {"about": criteria, "goal": goal, "rounds": rounds, "command": scorer}
+        return language_model.improve(
+            self._request(), id, revision, diagnosis, given, by_model=by_model, stop=stop
+        )
 
+    @up_to_date
+    def eval(self, *, approve: str | None = None, dry_run: bool = False) -> Evaluated:
+        """Run every case. `approve` quotes a case's command, to let it run on this machine.
 
-class Teamwork(Handle):
+        A dry run records no point of the trend, and runs no command.
+        """
+        return evals.evaluate(self._request(), approve=approve, dry_run=dry_run)
+
+    @up_to_date
+    def add_case(
+        self,
+        situation: str,
+        *,
+        serve: str | Sequence[str] = (),
+        withhold: str | Sequence[str] = (),
+        command: str | None = None,
+        expect: str | Sequence[str] = (),
+        reject: str | Sequence[str] = (),
+    ) -> Change:
+        """Add an eval case. The result's `id` is its name."""
+        lists = {"serve": serve, "withhold": withhold, "expect": expect, "reject": reject}
+        values = {
+            "situation": situation,
+            "command": command,
+            **{k: several(v) for k, v in lists.items()},
+        }
+        return evals.add_case(self._request(), values)
+
+    @up_to_date
+    def drop_case(self, name: str, *, why: str) -> Change:
+        """Remove an eval case that no longer matters. For people only."""
+        return evals.drop_case(self._request(), name, why)
+
+    # Import and export
+
+    @up_to_date
+    def import_files(
+        self,
+        paths: AnyPath | Sequence[AnyPath] = (),
+        *,
+        store: StoreName | None = None,
+        dry_run: bool = False,
+        why: str | None = None,
+        transcripts: bool = False,
+    ) -> Imported:
+        """Turn files and folders into memories, in one commit. A second import adds nothing.
+
+        No path means the project's top folder. With that folder come the agents' own notes, and
+        with `transcripts` what their conversations teach, both as private candidates. Files that
+        git ignores, or from outside the project, stay private unless `store` is given.
+        """
+        return import_files(
+            self._request(),
+            [Path(path) for path in several(paths)],
+            store=store and parse_store(store),
+            dry_run=dry_run,
+            why=why,
+            transcripts=transcripts,
+        )
+
+    def export(
+        self, *, format: Literal["jsonl", "markdown"] = "jsonl", store: StoreName = "project"
+    ) -> str:
+        """One store as text. JSON Lines imports again with nothing lost."""
+        if format not in ("jsonl", "markdown"):
+            raise InvalidInput(f"{format!r} is not an export format; use jsonl or markdown")
+        records = [entry.record for entry in self.list(store=store)]
+        return to_jsonl(records, parse_store(store)) if format == "jsonl" else to_markdown(records)
+
+    @up_to_date
+    def export_to_agents(self, file: AnyPath = "AGENTS.md", *, dry_run: bool = False) -> Exported:
+        """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
+        if not dry_run:
+            compare.compare_a_few(self._request())
+            hand_over_to_git(self._workspace)
+        return to_agent_files(self._workspace, Path(file), self._now().date(), dry_run=dry_run)
+
+    # Serve agents
+
+    @up_to_date
+    def context(
+        self,
+        *,
+        paths: AnyPath | Sequence[AnyPath] = (),
+        when: str | Sequence[str] = (),
+        prompt: str | None = None,
+        topic: str | None = None,
+        modes: str | Sequence[str] = (),
+    ) -> Context:
+        """The core, or else what these files, moments, modes and this prompt call for.
+
+        Within a session, nothing is given twice, and what no longer holds is taken back.
+        """
+        occasion = Occasion(several(paths), several(when), prompt, _topic(topic), several(modes))
+        return builder.context(self._request(), occasion)
+
+    @up_to_date
+    def inspect(
+        self,
+        *,
+        paths: AnyPath | Sequence[AnyPath] = (),
+        when: str | Sequence[str] = (),
+        prompt: str | None = None,
+        topic: str | None = None,
+        agent: str | None = None,
+    ) -> Inspection:
+        """What loads where and what it costs, and why each memory would or would not load.
+
+        With `agent`, what that program loads from its own files is left out.
+        """
+        occasion = Occasion(several(paths), several(when), prompt, _topic(topic))
+        host = agent and profile_of(agent).name
+        return inspect.inspect(self._request(), occasion, host)
+
+    @up_to_date
+    def delivery(self, id: str, session: str) -> Delivery:
+        """Whether that conversation was shown this memory, and if not, why not."""
+        return delivery.delivery(self._workspace, self._workspace.catalog.find(id), session)
+
+    def hook(self, agent: str, event: Mapping[str, Any]) -> dict[str, Any]:
+        """Answer one hook event, in that agent's own form. Empty where there is nothing to say."""
+        if (parsed := protocol.parse(agent, event)) is None:
+            return {}
+        with timeouts.in_hook():
+            return protocol.render(parsed, self._answer(parsed))
+
+    @up_to_date
+    def _answer(self, event: HookEvent) -> Reply:
+        request = Request(self._workspace, agents_actor(event.agent), self._now(), event.session)
+        return handler.follow(request, event, _topic(None))
+
+    @up_to_date
+    def pause(self) -> bool:
+        """Stop all capture in this clone. Memory is still served. False if it was paused."""
+        return activity.set_paused(self._workspace.folder, paused=True)
+
+    @up_to_date
+    def resume(self) -> bool:
+        """Capture again. For people only. False if it was not paused."""
+        if not self._request().is_person:
+            raise Refused("only a person can switch capture on again; ask them to run this")
+        return activity.set_paused(self._workspace.folder, paused=False)
+
+    # Work as a team
+
     @up_to_date
     def sync(
         self,
@@ -568,217 +716,7 @@ class Teamwork(Handle):
         require_person(self._request(), "remove the hooks")
         return install.uninstall(self._workspace.checkout)
 
-
-# Inside the class, `list` is a method.
-_Listed = list[Shown]
-_Events = list[Event]
-
-
-class Memory(Assisting, Maintaining, Teamwork):
-    """The memory that one repository sees: its project, private and user stores.
-
-    An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.
-    Keep one object for many calls: it holds the model and the index.
-    """
-
-    def init(self) -> bool:
-        """Create the memory branch. Returns False where there already is one."""
-        with self._lock:
-            self._leave_enclosing_project()
-            return setup.init(self._request()) is not None
-
-    @up_to_date
-    def remember(
-        self,
-        text: str,
-        *,
-        kind: Kind | None = None,
-        tier: Tier | None = None,
-        source: Source | None = None,
-        topic: str | None = None,
-        paths: str | Sequence[str] = (),
-        when: str | Sequence[str] = (),
-        cites: str | Sequence[str] = (),
-        expires: date | str | None = None,
-        supersedes: str | Sequence[str] = (),
-        same_as: str | None = None,
-        distinct: bool = False,
-        fields: Mapping[str, object] | None = None,
-        store: StoreName | None = None,
-        why: str | None = None,
-        quote: str | None = None,
-    ) -> Remembered:
-        """Store a memory, in the project store unless `store` or `supersedes` says otherwise.
-
-        It is compared with what is known first. To answer the neighbours that come back, give the
-        same text again with `same_as`, `supersedes` or `distinct`. An agent that gives a `quote`
-        from the user's prompt records a decision as theirs.
-        """
-        named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
-        given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
-        return remember.remember(
-            self._request(),
-            text,
-            {**(fields or {}), **{name: value for name, value in given.items() if value}},
-            supersedes=several(supersedes),
-            same_as=same_as,
-            distinct=distinct,
-            store=store and parse_store(store),
-            why=why,
-            quote=quote,
-        )
-
-    @up_to_date
-    def known(
-        self, text: str, *, fields: Mapping[str, object] | None = None
-    ) -> Sequence[Neighbour]:
-        """The neighbours that `remember` would find. Writes nothing."""
-        return remember.known(self._request(), text, fields or {})
-
-    @up_to_date
-    def outcome(
-        self,
-        outcome: Outcome,
-        ids: str | Sequence[str] = (),
-        *,
-        receipt: str | None = None,
-        why: str | None = None,
-        instead: str | None = None,
-    ) -> Reported:
-        """Report what came of a memory. `bad` quarantines it; `instead` supersedes it too."""
-        request = self._request()
-        return report(request, outcome, several(ids), receipt=receipt, why=why, instead=instead)
-
-    @up_to_date
-    def revalidate(
-        self,
-        id: str,
-        *,
-        why: str | None = None,
-        approve: str | None = None,
-        cites: str | Sequence[str] = (),
-    ) -> Change:
-        """Confirm a memory on the evidence in `why`, or by its check, which `approve` must quote
-        the first time. This ends a quarantine, and fingerprints changed code again."""
-        request = self._request()
-        return revalidate(request, id, why=why, approve=approve, cites=several(cites))
-
-    @up_to_date
-    def receipt(self, id: str) -> Receipt:
-        """What one read showed, for what, and to whom."""
-        return self._workspace.ledger.receipts.get(id)
-
-    @up_to_date
-    def recall(
-        self,
-        query: str,
-        *,
-        k: int = 10,
-        kind: Kind | Literal["reference"] | None = None,
-        as_of: datetime | date | str | None = None,
-        rerank: bool = False,
-    ) -> Recall:
-        """The `k` best answers, or none. With `as_of`, from what was known at that time.
-
-        With `rerank` a second model orders them, which is better and far slower.
-        """
-        request = self._request()
-        query = search.parse_query(query)
-        if k < 1:
-            raise InvalidInput("k must be 1 or more")
-        if as_of is None:
-            request.workspace.catch_up_reference()
-        moment = request.now if as_of is None else parse_time(as_of, end_of_day=True)
-        corpus = request.workspace.corpus if as_of is None else request.workspace.corpus_at(moment)
-        wanted = kind if kind == "reference" else parse_field("kind", kind)
-        found = search.recall(
-            request.workspace, corpus, query, k=k, kind=wanted, today=moment.date(), rerank=rerank
-        )
-        ids = [match.id for match in found.results]
-        return replace(
-            found,
-            receipt=leave_receipt(request, query, ids, ids if as_of is None else ()),
-        )
-
-    @up_to_date
-    def show(self, id: str) -> Shown:
-        """One memory, whatever its status, with what a reader should be warned of."""
-        if "#" in id:
-            self._workspace.catch_up_reference()
-        return with_quote(self._workspace.stores["private"], shown(self._request(), id))
-
-    @up_to_date
-    def list(
-        self,
-        *,
-        kind: Kind | None = None,
-        status: Status | None = None,
-        store: StoreName | None = None,
-    ) -> _Listed:
-        """Memories of every status, oldest first."""
-        entries = self._workspace.catalog.entries(
-            store=store and parse_store(store),
-            kind=parse_field("kind", kind),
-            status=parse_field("status", status),
-        )
-        return listed(self._workspace.catalog, entries, self._request().today)
-
-    @up_to_date
-    def edit(
-        self,
-        id: str,
-        text: str | None = None,
-        *,
-        fields: Mapping[str, object] | None = None,
-        why: str | None = None,
-    ) -> Change:
-        """Mend a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
-        return change.edit(self._request(), id, text, fields or {}, why)
-
-    @up_to_date
-    def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
-        return change.change(self._request(), op, id, step, why)
-
-    @up_to_date
-    def _rule_on(self, op: str, id: str, why: str, quote: str | None) -> Change:
-        return change.rule_on(self._request(), op, id, why, quote)
-
-    def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
-        """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
-        return self._rule_on("decide", id, why, quote)
-
-    def reopen(self, id: str, *, why: str, quote: str | None = None) -> Change:
-        """Put a decision back in question, or bring a retired memory back."""
-        return self._rule_on("reopen", id, why, quote)
-
-    def retire(self, id: str, *, why: str, quote: str | None = None) -> Change:
-        """Stop serving a memory. Its file and history stay."""
-        return self._rule_on("retire", id, why, quote)
-
-    def pin(self, id: str, *, why: str) -> Change:
-        """Put a memory beyond every automatic change, and every agent's."""
-        return self._change("pin", id, lifecycle.pin, why)
-
-    def unpin(self, id: str, *, why: str) -> Change:
-        return self._change("unpin", id, lifecycle.unpin, why)
-
-    @up_to_date
-    def undo(self, commit: str, *, why: str | None = None) -> Change:
-        """Take back one commit by a new one. A memory that it created is retired."""
-        return undo.undo(self._request(), commit, why)
-
-    @up_to_date
-    def why(self, id_or_question: str) -> Story:
-        """A memory's life, with all that it replaced or was replaced by."""
-        asked = search.parse_query(id_or_question)
-        return why.why(self._workspace, asked, self._request().today)
-
-    @up_to_date
-    def log(self, *, limit: int | None = None) -> _Events:
-        """The events of all three stores, oldest first; with `limit`, only the newest."""
-        if limit is not None and limit < 1:
-            raise InvalidInput("the limit must be 1 or more")
-        return why.log(self._workspace, limit)
+    # Look after it
 
     @up_to_date
     def status(self, *, download: bool = False) -> Overview:
@@ -790,77 +728,19 @@ class Memory(Assisting, Maintaining, Teamwork):
         """One short line for an agent's status bar."""
         return status_line(self._workspace)
 
+    @up_to_date
+    def notices(self) -> Sequence[str]:
+        """What is missing from every answer just now, such as a file that cannot be read."""
+        return self._workspace.notices()
+
     def doctor(self, *, restore: bool = False, let_go: bool = False) -> Sequence[Finding]:
         """Check each link from the memory to the agents. One that is broken names its fix.
 
         A deleted branch is restored, and with `restore` so is what a rewind dropped. With
         `let_go`, both are given up.
         """
-        if restore and let_go:
-            raise InvalidInput("lost commits are either restored or let go; choose one")
-        checkout = self._workspace.checkout
         with self._lock:
-            if let_go:
-                setup.let_go(self._request())
-            restored = [*setup.deleted_branches(self._workspace)]
-            if restore:
-                restored += setup.dropped_commits(self._request())
-        try:
-            found = self.status()
-        except GitmemError as error:
-            cause, _, fix = str(error).partition("; ")
-            return [
-                Finding("memory", False, cause, fix or None),
-                *status.of_agents(checkout.work_tree),
-            ]
-        with self._lock:
-            return [
-                *(Finding("memory", True, done) for done in restored),
-                *status.of_memory(found),
-                *status.of_branches(self._workspace, self._now()),
-                status.of_daemon(checkout.common_dir),
-                *status.of_agents(checkout.work_tree),
-                *status.of_use(self._workspace, found, self._now()),
-            ]
-
-    @up_to_date
-    def notices(self) -> Sequence[str]:
-        """What is missing from every answer just now, such as a file that cannot be read."""
-        return self._workspace.notices()
-
-    @up_to_date
-    def import_files(
-        self,
-        paths: AnyPath | Sequence[AnyPath] = (),
-        *,
-        store: StoreName | None = None,
-        dry_run: bool = False,
-        why: str | None = None,
-        transcripts: bool = False,
-    ) -> Imported:
-        """Turn files and folders into memories, in one commit. A second import adds nothing.
-
-        No path means the project's top folder. With that folder come the agents' own notes, and
-        with `transcripts` what their conversations teach, both as private candidates. Files that
-        git ignores, or from outside the project, stay private unless `store` is given.
-        """
-        return import_files(
-            self._request(),
-            [Path(path) for path in several(paths)],
-            store=store and parse_store(store),
-            dry_run=dry_run,
-            why=why,
-            transcripts=transcripts,
-        )
-
-    def export(
-        self, *, format: Literal["jsonl", "markdown"] = "jsonl", store: StoreName = "project"
-    ) -> str:
-        """One store as text. JSON Lines imports again with nothing lost."""
-        if format not in ("jsonl", "markdown"):
-            raise InvalidInput(f"{format!r} is not an export format; use jsonl or markdown")
-        records = [entry.record for entry in self.list(store=store)]
-        return to_jsonl(records, parse_store(store)) if format == "jsonl" else to_markdown(records)
+            return diagnose(self._request(), self.status, restore=restore, let_go=let_go)
 
     @up_to_date
     def policy(self) -> dict[str, Any]:
@@ -873,3 +753,18 @@ class Memory(Assisting, Maintaining, Teamwork):
     ) -> Change:
         """Change one setting by a commit. The result's `id` is the key."""
         return Change.of(key, "set", setup.set_policy(self._request(), key, value, why))
+
+    @up_to_date
+    def run(self, job: Job, *, dry_run: bool = False) -> JobReport:
+        """Run the nightly or the weekly job. A second run adds nothing."""
+        return jobs.run(self._request(), job, dry_run=dry_run)
+
+    @up_to_date
+    def journal_days(self) -> Sequence[date]:
+        """The days that have a journal, the latest first."""
+        return journal.days(self._workspace.stores["project"])
+
+    @up_to_date
+    def journal(self, day: date | str | None = None) -> Journal:
+        """One day's journal from every clone, as one page. By default the latest."""
+        return journal.of_day(self._request(), day)

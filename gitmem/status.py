@@ -1,7 +1,7 @@
 """How the memory stands: what is stored, what is amiss, and the fix for each."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
@@ -18,12 +18,13 @@ from gitmem.index.ledger.activity import Activity
 from gitmem.index.ledger.conversations import KEPT
 from gitmem.index.models import entailment
 from gitmem.index.models.embedder import ModelUnavailable
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning.open_loops import OpenLoop, open_loops
 from gitmem.recall.context.agent_files import is_only_mentions
 from gitmem.recall.context.marks import without_own_output
 from gitmem.records.dates import format_time
-from gitmem.records.errors import InvalidInput
+from gitmem.records.errors import GitmemError, InvalidInput
 from gitmem.records.layout import POLICY_PATH
 from gitmem.records.policy import FORMAT_VERSION
 from gitmem.records.record import STANDING
@@ -31,6 +32,7 @@ from gitmem.records.text import count, decode
 from gitmem.remember.proposals import waiting
 from gitmem.store import history
 from gitmem.store.store import BRANCH
+from gitmem.team import setup
 from gitmem.team.git_hooks import install
 from gitmem.team.sync.run import unshared_count
 from gitmem.upkeep import jobs
@@ -283,3 +285,30 @@ def of_use(workspace: Workspace, overview: Overview, now: datetime) -> Iterator[
         if not (latest.ok or is_outlived or latest.detail.startswith("skipped")):
             fix = _FIXES.get(latest.what, "run `gitmem daemon stop`; it starts afresh on demand")
             yield Finding(latest.what, False, f"at {latest.time}, {latest.detail}", fix)
+
+
+def diagnose(
+    request: Request, read_status: Callable[[], Overview], *, restore: bool, let_go: bool
+) -> list[Finding]:
+    """`gitmem doctor`. The status is read once lost branches are back, and may still fail."""
+    if restore and let_go:
+        raise InvalidInput("lost commits are either restored or let go; choose one")
+    workspace, checkout = request.workspace, request.checkout
+    if let_go:
+        setup.let_go(request)
+    restored = [*setup.deleted_branches(workspace)]
+    if restore:
+        restored += setup.dropped_commits(request)
+    try:
+        found = read_status()
+    except GitmemError as error:
+        cause, _, fix = str(error).partition("; ")
+        return [Finding("memory", False, cause, fix or None), *of_agents(checkout.work_tree)]
+    return [
+        *(Finding("memory", True, done) for done in restored),
+        *of_memory(found),
+        *of_branches(workspace, request.now),
+        of_daemon(checkout.common_dir),
+        *of_agents(checkout.work_tree),
+        *of_use(workspace, found, request.now),
+    ]

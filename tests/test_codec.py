@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gitmem.records import codec
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record, with_fields
-from gitmem.records.plan import Act, format_message, parse_message
+from gitmem.records.plan import Plan, format_message, parse_message
 from gitmem.records.text import printable
 
 FILE = """\
@@ -109,6 +109,6 @@ def test_any_frontmatter_is_read_and_rewritten_or_refused(source):
 @given(st.lists(st.sampled_from(["Gitmem-Op: pin", " Gitmem-Id: x", "", "---", "# x"]) | st.text()))
 def test_any_reason_reads_back_from_its_commit_message(lines):
     reason = printable("\n".join(lines)).strip()
-    message = format_message(Act("retire", reason=reason, title="x"), actor="human:a", code=None)
+    message = format_message(Plan("retire", reason=reason, title="x"), actor="human:a", code=None)
     parsed = parse_message(message)
     assert (parsed.reason, parsed.trailers) == (reason, {"Op": "retire", "Actor": "human:a"})

@@ -126,7 +126,7 @@ class Exported:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FileChanges:
     edits: Sequence[Edit] = ()
     ids: Sequence[str] = ()
     notices: Sequence[str] = ()
@@ -146,7 +146,7 @@ def is_ours(path: Path) -> bool:
 
 def reconcile(
     root: Path, wanted: Mapping[Path, tuple[str, Sequence[str]]], existing: Iterable[Path]
-) -> Plan:
+) -> FileChanges:
     """`wanted` gives each file's text and ids. Ours among `existing` go unless they are wanted."""
     edits, notices = [], []
     ids: list[str] = []
@@ -164,10 +164,12 @@ def reconcile(
     kept = set(map(real, wanted))
     stale = (p for p in sorted(existing) if real(p) not in kept and is_inside(p, root))
     edits += [Edit(path, read_file(path), None) for path in stale if is_ours(path)]
-    return Plan(edits, ids, notices)
+    return FileChanges(edits, ids, notices)
 
 
-def carry_out(root: Path, plans: Sequence[Plan], wanted: Iterable[str], dry_run: bool) -> Exported:
+def carry_out(
+    root: Path, plans: Sequence[FileChanges], wanted: Iterable[str], dry_run: bool
+) -> Exported:
     """`wanted` are the ids that the files should hold; those that they do not are omitted."""
     edits = list({real(e.path): e for plan in plans for e in plan.edits if e.changes}.values())
     for edit in edits:

@@ -55,7 +55,7 @@ _LONGEST = 100_000
 
 
 @dataclass(frozen=True)
-class Happening:
+class HookEvent:
     """`name` is the host's own for the event, and `reader` a sub-agent's id. `failed` is None
     where it is not known how a command ended, or the user stopped it."""
 
@@ -112,17 +112,17 @@ def _loaded(value: object) -> object:
         return value
 
 
-def folder_of(event: Mapping[str, Any]) -> Path | None:
+def folder_of(payload: Mapping[str, Any]) -> Path | None:
     """Where the agent is working, if that is a folder on this machine."""
-    roots = event.get("workspace_roots")
-    for named in (event.get("cwd"), *(roots if isinstance(roots, list) else ())):
+    roots = payload.get("workspace_roots")
+    for named in (payload.get("cwd"), *(roots if isinstance(roots, list) else ())):
         if isinstance(named, str) and Path(_NOT_TEXT.sub("", named) or "?").is_dir():
             return Path(named)
     return None
 
 
-def session_of(event: Mapping[str, Any]) -> str:
-    return one_line(_text(event, "conversation_id", "session_id"), 200)
+def session_of(payload: Mapping[str, Any]) -> str:
+    return one_line(_text(payload, "conversation_id", "session_id"), 200)
 
 
 def _gemini_ending(response: object) -> tuple[bool | None, str]:
@@ -147,37 +147,37 @@ def _structured_ending(agent: str, result: object) -> tuple[bool | None, str]:
     return False if is_claudes and not any(map(_A_VERDICT.fullmatch, result)) else None, output
 
 
-def _ending(happening: Happening, event: Mapping[str, Any]) -> tuple[bool | None, str]:
+def _ending(event: HookEvent, payload: Mapping[str, Any]) -> tuple[bool | None, str]:
     """Other programs run these hooks too, so only a shape that is known says how it went."""
-    if happening.name.endswith("Failure"):
-        stopped = event.get("is_interrupt") or event.get("failure_type") == "permission_denied"
-        error = _text(event, "error", "error_message")
+    if event.name.endswith("Failure"):
+        stopped = payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied"
+        error = _text(payload, "error", "error_message")
         return True if error and not stopped else None, error
-    response = event.get("tool_response")
-    if happening.agent == "codex":
-        call, transcript = _text(event, "tool_use_id"), happening.transcript
+    response = payload.get("tool_response")
+    if event.agent == "codex":
+        call, transcript = _text(payload, "tool_use_id"), event.transcript
         code = codex_exit_code(transcript, call) if transcript else None
-        return None if code is None else code != 0, _text(event, "tool_response")
-    if happening.agent == "gemini":
+        return None if code is None else code != 0, _text(payload, "tool_response")
+    if event.agent == "gemini":
         return _gemini_ending(response)
-    return _structured_ending(happening.agent, _loaded(event.get("tool_output", response)))
+    return _structured_ending(event.agent, _loaded(payload.get("tool_output", response)))
 
 
-def _with_tool(happening: Happening, event: Mapping[str, Any]) -> Happening:
-    tool, given = _text(event, "tool_name"), _loaded(event.get("tool_input"))
-    happening = replace(
-        happening,
+def _with_tool(event: HookEvent, payload: Mapping[str, Any]) -> HookEvent:
+    tool, given = _text(payload, "tool_name"), _loaded(payload.get("tool_input"))
+    event = replace(
+        event,
         tool=tool,
         given=given if isinstance(given, Mapping) else {},
         is_planning=tool in _PLANNERS,
     )
     if tool in _SHELLS:
-        failed, output = _ending(happening, event) if happening.step == "after" else (None, "")
-        return replace(happening, command=_text(given, "command"), failed=failed, output=output)
+        failed, output = _ending(event, payload) if event.step == "after" else (None, "")
+        return replace(event, command=_text(given, "command"), failed=failed, output=output)
     if tool == "apply_patch":
-        return replace(happening, paths=tuple(_PATCHED.findall(_text(given, "command"))))
+        return replace(event, paths=tuple(_PATCHED.findall(_text(given, "command"))))
     path = "" if tool.lower().startswith("mcp") else _text(given, *_PATH_KEYS)
-    return replace(happening, paths=(path,) if path else ())
+    return replace(event, paths=(path,) if path else ())
 
 
 def _cursor_has_its_own(folder: Path | None) -> bool:
@@ -186,30 +186,30 @@ def _cursor_has_its_own(folder: Path | None) -> bool:
     return any(file.is_file() and b"hook cursor" in file.read_bytes() for file in files)
 
 
-def parse(agent: str, event: Mapping[str, Any]) -> Happening | None:
+def parse(agent: str, payload: Mapping[str, Any]) -> HookEvent | None:
     """None for an event that gitmem has no use for."""
     profile_of(agent)
-    name = _text(event, "hook_event_name")
+    name = _text(payload, "hook_event_name")
     # Cursor also runs the hooks in Claude Code's settings, so one event may arrive twice.
-    is_borrowed = "cursor_version" in event and agent != "cursor"
-    if name not in STEPS or (is_borrowed and _cursor_has_its_own(folder_of(event))):
+    is_borrowed = "cursor_version" in payload and agent != "cursor"
+    if name not in STEPS or (is_borrowed and _cursor_has_its_own(folder_of(payload))):
         return None
-    transcript = _text(event, "transcript_path")
-    happening = Happening(
+    transcript = _text(payload, "transcript_path")
+    event = HookEvent(
         agent="cursor" if is_borrowed else agent,
         name=name,
         step=STEPS[name],
-        session=session_of(event) or "unnamed",
-        reader=one_line(_text(event, "agent_id"), 200),
-        folder=folder_of(event),
+        session=session_of(payload) or "unnamed",
+        reader=one_line(_text(payload, "agent_id"), 200),
+        folder=folder_of(payload),
         transcript=Path(transcript) if transcript else None,
-        source=_text(event, "source", "trigger"),
-        prompt=intent.own_words(_text(event, "prompt")),
-        is_planning=event.get("permission_mode") == "plan",
-        is_continued=bool(event.get("stop_hook_active") or event.get("loop_count"))
-        or event.get("status") in ("aborted", "error"),
+        source=_text(payload, "source", "trigger"),
+        prompt=intent.own_words(_text(payload, "prompt")),
+        is_planning=payload.get("permission_mode") == "plan",
+        is_continued=bool(payload.get("stop_hook_active") or payload.get("loop_count"))
+        or payload.get("status") in ("aborted", "error"),
     )
-    return _with_tool(happening, event) if happening.step in ("before", "after") else happening
+    return _with_tool(event, payload) if event.step in ("before", "after") else event
 
 
 @dataclass(frozen=True)
@@ -220,28 +220,28 @@ class Reply:
     holds: bool = False
 
 
-def _for_cursor(happening: Happening, reply: Reply) -> dict[str, Any]:
+def _for_cursor(event: HookEvent, reply: Reply) -> dict[str, Any]:
     if not reply.holds:
         return {"additional_context": reply.text}
-    if happening.step == "stop":
+    if event.step == "stop":
         return {"followup_message": reply.text}
     return {"permission": "deny", "agent_message": reply.text}
 
 
-def render(happening: Happening, reply: Reply) -> dict[str, Any]:
+def render(event: HookEvent, reply: Reply) -> dict[str, Any]:
     if not reply.text:
         return {}
-    if happening.name[0].islower():
-        return _for_cursor(happening, reply)
+    if event.name[0].islower():
+        return _for_cursor(event, reply)
     if not reply.holds:
         specific = {"additionalContext": reply.text}
-    elif happening.step == "stop":
+    elif event.step == "stop":
         return {"decision": "block", "reason": reply.text}
-    elif happening.agent == "gemini":
+    elif event.agent == "gemini":
         return {"decision": "deny", "reason": reply.text}
     else:
         specific = {"permissionDecision": "deny", "permissionDecisionReason": reply.text}
-    return {"hookSpecificOutput": {"hookEventName": happening.name, **specific}}
+    return {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
 
 
 _LARGEST = 20_000_000

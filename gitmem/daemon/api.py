@@ -12,7 +12,7 @@ from gitmem.index.ledger import ledger
 from gitmem.index.models import entailment
 from gitmem.index.models.embedder import Embedder, ModelUnavailable
 from gitmem.index.workspace import Workspace
-from gitmem.memory import Handle, up_to_date
+from gitmem.memory import Memory, up_to_date
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.store import history, timeouts
 from gitmem.store.checkout import Checkout, nearest, project_of
@@ -103,7 +103,7 @@ class Standing:
     commit: str | None
 
 
-class Resident(Handle):
+class Resident(Memory):
     @staticmethod
     def load_model(name: str | None) -> None:
         """Raises `ModelUnavailable`. The daemon downloads nothing."""
@@ -119,7 +119,7 @@ class Resident(Handle):
     def embed_some(self) -> bool:
         """True once there is nothing more to do."""
         workspace = self._workspace
-        with suppress(ModelUnavailable), timeouts.hurried(), workspace.catalog.steady():
+        with suppress(ModelUnavailable), timeouts.in_hook(), workspace.catalog.steady():
             workspace.corpus.refresh()
             return workspace.corpus.embed_more(workspace.vectors, workspace.progress, _AT_A_TIME)
         return True

@@ -12,7 +12,7 @@ from gitmem.records.actor import GITMEM, is_person
 from gitmem.records.kinds import CHOOSE, friction, has_guard
 from gitmem.records.layout import derived_id
 from gitmem.records.record import STANDING, Record
-from gitmem.records.rights import is_guarded, is_protected
+from gitmem.records.rights import is_pinned_or_constitutional, is_protected
 
 LEFT = "left-its-file"
 _PERSONAL_OPS = ("decide", "pin", "reopen", "undo", "publish")
@@ -32,7 +32,7 @@ def touched(request: Request, records: Sequence[Record]) -> set[str]:
     found = {
         record.id
         for record in records
-        if is_guarded(record)
+        if is_pinned_or_constitutional(record)
         or has_guard(record)
         or record.decided_by
         or (

@@ -24,12 +24,12 @@ from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.errors import Refused
 from gitmem.records.layout import new_id
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record, StoreName
 from gitmem.records.text import count, one_line
 from gitmem.records.violations import Author
 from gitmem.remember import compare, frictions
-from gitmem.remember.commit import Written, commit_act, faults_of, parse_reason
+from gitmem.remember.commit import Written, commit_plan, faults_of, parse_reason
 from gitmem.store import timeouts
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Source:
     removed: Collection[str] | None = None
 
 
-def _act(records: Sequence[Record], new: Sequence[Record], source: Source) -> Act:
+def _plan(records: Sequence[Record], new: Sequence[Record], source: Source) -> Plan:
     # Only the files that gave something are named, since the others' memories may be private.
     threads = {record.thread for record in records}
     files = [name for name in source.files if name in threads] or source.files
@@ -125,7 +125,7 @@ def _act(records: Sequence[Record], new: Sequence[Record], source: Source) -> Ac
         paragraphs.append(f"It no longer says {retired} of its memories, so they are retired.")
     origin = files[0] if len(files) == 1 else f"{len(files)} files"
     title = f"{count(len(new), 'memory', 'memories')} from {origin}" if new else f"Follow {origin}"
-    return Act(
+    return Plan(
         "import",
         tuple(records),
         "\n\n".join(filter(None, paragraphs)),
@@ -148,16 +148,16 @@ class Importing:
     ) -> None:
         self._request, self._store = request, store
         self._drafts, self._source = drafts, source
-        self._plan = ImportPlan([], 0, [], [])
+        self._import_plan = ImportPlan([], 0, [], [])
         self._proposing = False
         self._restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
 
     def _permit(self, record: Record, replaced: Sequence[Record]) -> None:
         if self._source.removed is not None:  # a person is asked about what it may not supersede
             record, replaced = replace(record, supersedes=()), ()
-        act = Act("import", (record, *map(lifecycle.supersede, replaced)))
+        plan = Plan("import", (record, *map(lifecycle.supersede, replaced)))
         author = Author(self._request.is_person, op="import")
-        found = list(faults_of(self._request.workspace, self._store, act, author))
+        found = list(faults_of(self._request.workspace, self._store, plan, author))
         if fault := next((fault for fault in found if not fault.needs_person), None):
             raise Refused(str(fault))
         if found and not self._proposing:
@@ -190,10 +190,10 @@ class Importing:
             for file in self._source.files
         )
 
-    def _decide(self) -> Act | None:
+    def _decide(self) -> Plan | None:
         request, source = self._request, self._source
         existing = self._existing()
-        plan = plan_import(
+        wanted = plan_import(
             self._drafts,
             existing,
             actor=request.actor,
@@ -203,46 +203,46 @@ class Importing:
             files=source.files,
             removed=source.removed,
         )
-        gone = [record for record in plan.gone if record.ref not in source.refs]
-        targets = {id for record in plan.records for id in record.supersedes}
+        gone = [record for record in wanted.gone if record.ref not in source.refs]
+        targets = {id for record in wanted.records for id in record.supersedes}
         replaced = [old for old in existing if old.id in targets and old.status != "superseded"]
         # What JSON Lines supersede is said outright, and an agent's import is proposed.
         is_explicit = self._proposing or any(draft.form == "entry" for draft in self._drafts)
         if is_explicit:
-            records = [*plan.records, *map(lifecycle.supersede, replaced)]
+            records = [*wanted.records, *map(lifecycle.supersede, replaced)]
         else:
             retiring = gone if source.retires else []
-            records = removed_lines.consequences(request, plan.records, replaced, retiring)
-        self._plan = replace(plan, records=records[: len(plan.records)], gone=gone)
+            records = removed_lines.consequences(request, wanted.records, replaced, retiring)
+        self._import_plan = replace(wanted, records=records[: len(wanted.records)], gone=gone)
         if not (records or self._follows_more()):
             return None
         marks = marks_for(request.stores[self._store], source.followed)
-        return replace(_act(records, self._plan.records, source), files=marks)
+        return replace(_plan(records, self._import_plan.records, source), files=marks)
 
-    def _linked(self) -> Act | None:
-        act = self._decide()
-        if act is None:
+    def _linked(self) -> Plan | None:
+        plan = self._decide()
+        if plan is None:
             return None
-        asked = [record for record in act.records if record.about]
-        found = link_batch(self._request, self._plan.records, self._restored)
+        asked = [record for record in plan.records if record.about]
+        found = link_batch(self._request, self._import_plan.records, self._restored)
         new = (r for r in found if all(set(r.about) != set(one.about) for one in asked))
-        return act.including(*new)
+        return plan.including(*new)
 
     def _commit(self) -> Written:
-        return commit_act(self._request, self._store, self._linked)
+        return commit_plan(self._request, self._store, self._linked)
 
     def run(self, *, dry_run: bool) -> Imported:
         written = Written(self._decide()) if dry_run else self._commit()
-        plan, new_ids = self._plan, {record.id for record in self._plan.records}
-        if written.commit and not timeouts.is_hurried():
+        wanted, new_ids = self._import_plan, {record.id for record in self._import_plan.records}
+        if written.commit and not timeouts.is_in_hook():
             compare.note_compared(
-                self._request.workspace, compared_in_full(plan.records, self._restored)
+                self._request.workspace, compared_in_full(wanted.records, self._restored)
             )
-        changed = [r for r in (written.act.records if written.act else ()) if r.id not in new_ids]
+        changed = [r for r in (written.plan.records if written.plan else ()) if r.id not in new_ids]
         notices = [frictions.notice(r) for r in changed if r.about and r.status == "open"]
-        problems = [problem for problem in plan.problems if problem.message != _FOR_REVIEW]
+        problems = [problem for problem in wanted.problems if problem.message != _FOR_REVIEW]
         proposals = [written.proposal] if written.proposal else []
-        if waiting := len(plan.problems) - len(problems):
+        if waiting := len(wanted.problems) - len(problems):
             notices.append(f"{waiting} of these need a person's approval")
         if waiting and not dry_run:
             self._proposing = True
@@ -251,10 +251,10 @@ class Importing:
             except Refused as declined:
                 problems.append(Problem(self._source.files[0], None, str(declined)))
         return Imported(
-            tuple(plan.records),
-            plan.skipped,
+            tuple(wanted.records),
+            wanted.skipped,
             tuple(problems),
-            tuple(plan.gone),
+            tuple(wanted.gone),
             written.commit,
             tuple(proposals),
             tuple(notices),

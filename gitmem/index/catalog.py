@@ -19,7 +19,7 @@ from gitmem.records.fields import record_from_json
 from gitmem.records.kinds import has_guard
 from gitmem.records.layout import is_memory_path
 from gitmem.records.record import STANDING, Entry, Record
-from gitmem.records.rights import is_guarded
+from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.text import one_line, printable
 from gitmem.store import history
 from gitmem.store.store import Store
@@ -97,7 +97,7 @@ def _recent_entry(*row: str) -> Entry:
 
 def is_firm(record: Record) -> bool:
     """A standing decision, or a memory that a person has set above the rest."""
-    return record.status == "decided" or is_guarded(record)
+    return record.status == "decided" or is_pinned_or_constitutional(record)
 
 
 class Catalog:

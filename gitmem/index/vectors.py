@@ -61,7 +61,7 @@ class VectorCache:
     ) -> Vectors:
         """One row for each digest. Texts are asked for only where no vector is saved."""
         found = self._saved(digests)
-        if timeouts.is_hurried() and len({*digests}) - len(found) > _MOST_IN_A_HURRY:
+        if timeouts.is_in_hook() and len({*digests}) - len(found) > _MOST_IN_A_HURRY:
             raise ModelUnavailable("new memories are still being embedded")
         texts = {key: text_at(at) for at, key in enumerate(digests) if key not in found}
         # A batch is padded to its longest text, so like lengths go together.

@@ -10,10 +10,10 @@ from gitmem.index.workspace import Workspace
 from gitmem.learning import advice
 from gitmem.recall import gate, search
 from gitmem.records import kinds
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Entry, Record
 from gitmem.records.text import one_line
-from gitmem.remember.commit import commit_act, store_of
+from gitmem.remember.commit import commit_plan, store_of
 from gitmem.remember.suggestions import Suggestion, suggest
 
 BREAKABLE = ("rule", "skill", "regression")
@@ -131,7 +131,7 @@ def guards_called_for(request: Request, entries: Sequence[Entry]) -> Iterator[Su
                 f"{one_line(record.text, 200)}\n\n"
                 f"The guard would block {kinds.describe_guard(guarded)}."
             )
-            act = Act("guard", (guarded,), reason)
+            plan = Plan("guard", (guarded,), reason)
             summary = f"Block {kinds.describe_guard(guarded)}"
             yield Suggestion(
                 "breach",
@@ -140,7 +140,7 @@ def guards_called_for(request: Request, entries: Sequence[Entry]) -> Iterator[Su
                 (record.id,),
                 100,
                 summary,
-                act,
+                plan,
             )
 
 
@@ -149,11 +149,11 @@ def count(request: Request, entry: Entry, reason: str) -> tuple[str | None, str 
     if request.session and not request.ledger.marks.claim(f"breach {entry.id} {request.session}"):
         return None, None
 
-    def plan() -> Act:
+    def make_plan() -> Plan:
         record = request.catalog.find(entry.id).record
-        return Act("breach", (replace(record, breaches=record.breaches + 1),), reason)
+        return Plan("breach", (replace(record, breaches=record.breaches + 1),), reason)
 
-    commit = commit_act(request, store_of(entry), plan).commit
+    commit = commit_plan(request, store_of(entry), make_plan).commit
     request.workspace.catch_up()
     suggestions = guards_called_for(request, [request.catalog.find(entry.id)])
     return commit, next((suggest(request, one) for one in suggestions), None)

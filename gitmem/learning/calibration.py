@@ -11,11 +11,11 @@ from gitmem.records import lifecycle
 from gitmem.records.fields import build_record
 from gitmem.records.kinds import CALIBRATION, confidence_of
 from gitmem.records.layout import derived_id
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
 from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
-from gitmem.remember.commit import commit_act
+from gitmem.remember.commit import commit_plan
 
 ENOUGH = 10
 # Several groups are looked at, so one must be further out than the usual 1.96 deviations.
@@ -139,7 +139,7 @@ def keep_the_core_told(request: Request) -> None:
     """One shared line, so it rests on the shared predictions alone."""
     rule, today = request.as_gitmem(), request.today
 
-    def plan() -> Act | None:
+    def make_plan() -> Plan | None:
         records = _resolved(request.workspace, "project")
         text = _bias(records)
         lines = [
@@ -156,7 +156,7 @@ def keep_the_core_told(request: Request) -> None:
         reason = f"From the {len(records)} predictions resolved by {today}."
         if not text:
             gone = [replace(lifecycle.retire(line), lapsed=CALIBRATION) for line in old]
-            return Act("retire", tuple(gone), reason, rule=CALIBRATION) if gone else None
+            return Plan("retire", tuple(gone), reason, rule=CALIBRATION) if gone else None
         fields = {
             "tier": "strategic",
             "source": "observed",
@@ -166,6 +166,6 @@ def keep_the_core_told(request: Request) -> None:
         new = build_record(
             text, fields, id=derived_id(text, str(len(lines))), author=rule.actor, created=rule.now
         )
-        return Act("remember", (new, *map(lifecycle.supersede, old)), reason, rule=CALIBRATION)
+        return Plan("remember", (new, *map(lifecycle.supersede, old)), reason, rule=CALIBRATION)
 
-    commit_act(rule, "project", plan)
+    commit_plan(rule, "project", make_plan)

@@ -14,12 +14,12 @@ from gitmem.learning import revalidate
 from gitmem.records import eval_case
 from gitmem.records.errors import NotFound, Refused, StoreError
 from gitmem.records.eval_case import Case
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.secrets.scan import field_lines, possible_secret, refuse_secret
 from gitmem.records.text import one_line
 from gitmem.remember import eval_cases
 from gitmem.remember.change import Change
-from gitmem.remember.commit import commit_act, parse_reason, store_of
+from gitmem.remember.commit import commit_plan, parse_reason, store_of
 from gitmem.remember.eval_cases import CaseResult, Examiner, cases_in, files_in
 
 
@@ -87,12 +87,12 @@ def _record(request: Request, shared: Sequence[CaseResult], rule: str | None) ->
         "of": len(shared),
     }
 
-    def plan() -> Act | None:
+    def make_plan() -> Plan | None:
         last = (trend(request.workspace) or [{"passed": 0, "of": 0}])[-1]
         if (last["passed"], last["of"]) == (point["passed"], point["of"]):
             return None
         failing = [f"{result.name}: {result.faults[0]}" for result in shared if not result.passed]
-        return Act(
+        return Plan(
             "eval",
             reason="\n".join([f"Run on {point['day']}.", *failing[:20]]),
             title=f"{point['passed']} of {point['of']} cases pass",
@@ -101,7 +101,7 @@ def _record(request: Request, shared: Sequence[CaseResult], rule: str | None) ->
         )
 
     with suppress(StoreError):  # a read-only checkout can still be examined
-        commit_act(request, "project", plan)
+        commit_plan(request, "project", make_plan)
 
 
 def evaluate(
@@ -152,11 +152,11 @@ def add_case(request: Request, values: dict[str, Any]) -> Change:
     is_shared = all(store_of(entry) == "project" for entries in named.values() for entry in entries)
     is_shared = is_shared and not possible_secret("\n".join(field_lines(values)))
     store = request.stores["project" if is_shared else "private"]
-    act = Act("eval", title=f"Add the case: {made.situation}", files={made.path: made.render()})
-    written = commit_act(
+    plan = Plan("eval", title=f"Add the case: {made.situation}", files={made.path: made.render()})
+    written = commit_plan(
         request,
         store.name,
-        lambda: None if store.read(store.tip() or "", made.path) else act,
+        lambda: None if store.read(store.tip() or "", made.path) else plan,
     )
     if made.command and request.is_person:
         revalidate.approve_check(request.folder, made.command)
@@ -169,10 +169,12 @@ def drop_case(request: Request, name: str, why: str) -> Change:
     for store in request.stores.values():
         for path in filter(eval_case.is_case_path, files_in(store, store.tip(), eval_case.FOLDER)):
             if name.strip() in (path, PurePosixPath(path).stem):
-                act = Act("eval", reason=reason, title=f"Drop the case {name}", files={path: None})
+                plan = Plan(
+                    "eval", reason=reason, title=f"Drop the case {name}", files={path: None}
+                )
                 return Change.of(
                     name,
                     "dropped",
-                    commit_act(request, store.name, act),
+                    commit_plan(request, store.name, plan),
                 )
     raise NotFound(f"there is no case named {one_line(name)!r}; `gitmem eval --json` lists them")

@@ -22,14 +22,14 @@ from gitmem.records.eval_case import Case
 from gitmem.records.fields import with_text
 from gitmem.records.layout import slug
 from gitmem.records.lifecycle import with_source
-from gitmem.records.plan import Act
-from gitmem.records.proposal_file import Ticket
+from gitmem.records.plan import Plan
+from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import STANDING, UNVOUCHED, Entry
 from gitmem.records.secrets.scan import SECRET_FIX, possible_secret, refuse_secret
 from gitmem.records.sharing import shared_reason
 from gitmem.remember import eval_cases, privacy
 from gitmem.remember.build import build_commit
-from gitmem.remember.commit import commit_act, parse_reason, store_of
+from gitmem.remember.commit import commit_plan, parse_reason, store_of
 from gitmem.remember.proposals import put_up
 from gitmem.store import history
 
@@ -177,11 +177,11 @@ class Improving:
             else old.reviewed
         )
         changed = replace(old, text=record.text, reviewed=reviewed)
-        act = Act("improve", (changed,), reason, title, trailers=trailers, files=files)
+        plan = Plan("improve", (changed,), reason, title, trailers=trailers, files=files)
         if self._store.name == "project":
-            privacy.refuse_private_text(self._request.workspace, act)
-            act = replace(act, reason=shared_reason(reason))
-        commit = build_commit(self._request, self._store, [parent], act)
+            privacy.refuse_private_text(self._request.workspace, plan)
+            plan = replace(plan, reason=shared_reason(reason))
+        commit = build_commit(self._request, self._store, [parent], plan)
         if not self._store.objects.swap_if_at(self._ref, self._tip, commit, "gitmem: improve"):
             raise StoreError(f"someone else is improving {self._entry.id}; try again")
         self._tip = commit
@@ -246,7 +246,7 @@ class Improving:
         reason = f"{done.criteria}\n\n{ending}".strip()
         name = self._name() if done.best and state["texts"][0] == self._entry.text else None
         if name:
-            described = Ticket(
+            described = ProposalFile(
                 name, op="improve", by=self._request.actor, needs=f"reword {done.id}", reason=reason
             )
             files = {_STATE: None, proposal_file.path_of(name): proposal_file.render(described)}
@@ -260,13 +260,13 @@ class Improving:
             )
             put_up(self._store, name, commit)
         else:
-            act = Act(
+            plan = Plan(
                 "improve",
                 reason=reason,
                 title=f"No round was better: {done.text}",
                 trailers={"About": done.id},
             )
-            commit_act(self._request, self._store.name, act)
+            commit_plan(self._request, self._store.name, plan)
         self._store.git.raw("update-ref", "-d", self._ref)
         return replace(done, proposal=name)
 

@@ -12,13 +12,13 @@ from gitmem.recall import gate
 from gitmem.recall.gate import group_of
 from gitmem.records import lifecycle
 from gitmem.records.errors import InvalidInput, Refused
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.records.violations import Author
 from gitmem.remember import drafts, frictions, neighbours, privacy, supersede
-from gitmem.remember.commit import commit_act, faults_of, parse_reason, store_of
+from gitmem.remember.commit import commit_plan, faults_of, parse_reason, store_of
 from gitmem.remember.remember import conversation_trailer, remember
 
 Outcome = Literal["good", "unhelpful", "bad"]
@@ -95,20 +95,20 @@ def _is_private(request: Request, draft: Record) -> bool:
     return request.policy.keeps_private(draft) or bool(privacy.doubt(request, draft))
 
 
-def _corrected(request: Request, act: Act, targets: Sequence[Entry], draft: Record) -> Act:
+def _corrected(request: Request, plan: Plan, targets: Sequence[Entry], draft: Record) -> Plan:
     """The act with its correction, if that needs nobody's approval."""
-    store, after = store_of(targets[0]), {record.id: record for record in act.records}
+    store, after = store_of(targets[0]), {record.id: record for record in plan.records}
     failed = [replace(entry, record=after[entry.id]) for entry in targets]
     records, _ = supersede.superseding(request, draft, failed)
     # The correction settles the matter, so nothing is left to hand to a person.
-    kept = [r for r in act.records if not set(r.about) & set(records[0].supersedes)]
-    corrected = replace(act, records=tuple(kept)).including(*records)
+    kept = [r for r in plan.records if not set(r.about) & set(records[0].supersedes)]
+    corrected = replace(plan, records=tuple(kept)).including(*records)
     must_wait = any(
         f.needs_person
         for f in faults_of(request.workspace, store, corrected, Author(request.is_person))
     )
     is_private = store == "project" and _is_private(request, draft)
-    return act if must_wait or is_private else corrected
+    return plan if must_wait or is_private else corrected
 
 
 def _plan(
@@ -117,7 +117,7 @@ def _plan(
     ids: Sequence[str],
     reason: str,
     draft: Record | None,
-) -> Act:
+) -> Plan:
     targets = [request.catalog.find(id) for id in ids]
     in_full = reason
     if targets[0].store != "private":
@@ -130,8 +130,8 @@ def _plan(
         records = [r for entry in targets for r in failing(request, entry, reason)]
     trailers = {"Outcome": outcome, **conversation_trailer(request, None)}
     title = f"[{outcome}] {targets[0].text}"
-    act = Act("outcome", tuple(records), reason, title, trailers=trailers, private_reason=in_full)
-    return _corrected(request, act, targets, draft) if draft else act
+    plan = Plan("outcome", tuple(records), reason, title, trailers=trailers, private_reason=in_full)
+    return _corrected(request, plan, targets, draft) if draft else plan
 
 
 def _correct_apart(request: Request, done: Reported, draft: Record, reason: str) -> Reported:
@@ -173,11 +173,11 @@ def report(
     commits = []
     for store in dict.fromkeys(map(store_of, targets)):
         in_store = [entry.id for entry in targets if entry.store == store]
-        plan = functools.partial(_plan, request, outcome, in_store, reason, draft)
-        commits.append(commit_act(request, store, plan))
+        make_plan = functools.partial(_plan, request, outcome, in_store, reason, draft)
+        commits.append(commit_plan(request, store, make_plan))
     if outcome != "unhelpful":
         gate.clear(request.workspace, targets)
-    records = {r.id: r for written in commits if written.act for r in written.act.records}
+    records = {r.id: r for written in commits if written.plan for r in written.plan.records}
     done = Reported(
         outcome=outcome,
         ids=tuple(entry.id for entry in targets),

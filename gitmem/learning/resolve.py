@@ -13,12 +13,12 @@ from gitmem.records import lifecycle
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_field, parse_globs
 from gitmem.records.layout import new_id
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record, StoreName
 from gitmem.records.text import one_line
 from gitmem.remember import dictation, drafts, frictions, neighbours
 from gitmem.remember.change import Change
-from gitmem.remember.commit import commit_act, parse_reason, store_of
+from gitmem.remember.commit import commit_plan, parse_reason, store_of
 
 
 def _sides(workspace: Workspace, friction: Record) -> list[Entry]:
@@ -255,7 +255,7 @@ def resolve(
     if entry.record.kind == "friction":
         store = home(request.workspace, entry, result)
 
-    def plan() -> Act:
+    def make_plan() -> Plan:
         record = request.catalog.find(entry.id).record
         _check(record, result, details)
         plans: dict[str, Callable[[], Sequence[Record]]] = {
@@ -271,7 +271,7 @@ def resolve(
         )
         trailers = {"Result": result, "About": " ".join(record.about)}
         ending = f"The friction {record.id} ends as {result}." * bool(record.about)
-        return Act(
+        return Plan(
             "resolve",
             tuple(plans[record.kind]()),
             f"{reason}\n\n{ending}".strip(),
@@ -279,10 +279,12 @@ def resolve(
             trailers=trailers,
         )
 
-    written = commit_act(request, store, plan)
+    written = commit_plan(request, store, make_plan)
     if entry.record.kind == "prediction":
         calibration.keep_the_core_told(request)
     lesson = (
-        written.act.records[0].extra.get("lesson") if written.act and written.act.records else None
+        written.plan.records[0].extra.get("lesson")
+        if written.plan and written.plan.records
+        else None
     )
     return Resolved(entry.id, written.action(result), written.commit, written.proposal, lesson)

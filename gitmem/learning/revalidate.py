@@ -20,13 +20,13 @@ from gitmem.recall.show import failed_lookalikes
 from gitmem.records import lifecycle
 from gitmem.records.errors import CheckFailed, InvalidInput, Refused
 from gitmem.records.lifecycle import seen_by
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Entry, Record
 from gitmem.records.rights import is_protected
 from gitmem.records.text import count, one_line
 from gitmem.remember import drafts, frictions
 from gitmem.remember.change import Change
-from gitmem.remember.commit import commit_act, parse_reason, store_of
+from gitmem.remember.commit import commit_plan, parse_reason, store_of
 from gitmem.store import timeouts
 
 _OUTPUT_TAIL = 200_000
@@ -132,7 +132,7 @@ def _renewed_cites(workspace: Workspace, record: Record, given: Sequence[str]) -
         raise InvalidInput(f"{error}; say with --cites where that code is now") from None
 
 
-def _confirming(request: Request, entry: Entry, cites: Sequence[str], reason: str) -> Act:
+def _confirming(request: Request, entry: Entry, cites: Sequence[str], reason: str) -> Plan:
     record = lifecycle.cleared(entry.record, by_person=request.is_person)
     record = replace(record, cites=_renewed_cites(request.workspace, record, cites))
     apart = (failed.id for failed in failed_lookalikes(request.catalog, record))
@@ -145,14 +145,14 @@ def _confirming(request: Request, entry: Entry, cites: Sequence[str], reason: st
         if e.record.about == (record.id,)
     ]
     record = seen_by(drafts.with_refresh(request, record), request.actor)
-    return Act(
+    return Plan(
         "revalidate",
         (replace(record, used=request.today), *map(frictions.closed, settled)),
         reason,
     )
 
 
-def _failing_again(request: Request, entry: Entry, reason: str) -> Act:
+def _failing_again(request: Request, entry: Entry, reason: str) -> Plan:
     record = replace(entry.record, failed_checks=entry.record.failed_checks + 1)
     if record.status != "quarantined":
         records = failing(request, replace(entry, record=record), reason)
@@ -162,7 +162,7 @@ def _failing_again(request: Request, entry: Entry, reason: str) -> Act:
             record,
             *(escalation(request, record, why) if lifecycle.is_exhausted(record) else []),
         ]
-    return Act("check", tuple(records), reason, f"failed: {record.text}")
+    return Plan("check", tuple(records), reason, f"failed: {record.text}")
 
 
 def revalidate(
@@ -185,7 +185,7 @@ def revalidate(
     not_run = "The check was not run, since it is not approved here." if entry.record.check else ""
     reason = f"{evidence}\n\n{result.summary.capitalize() + '.' if result else not_run}".strip()
 
-    def plan() -> Act | None:
+    def make_plan() -> Plan | None:
         current = request.catalog.find(entry.id)
         seen = ("check", "failed", "bad", "text")
         if any(getattr(current.record, name) != getattr(entry.record, name) for name in seen):
@@ -193,10 +193,10 @@ def revalidate(
         _refuse_if_unfit(request, current)
         if result and not result.passed:
             return _failing_again(request, current, f"{result.summary.capitalize()}.")
-        act = _confirming(request, current, cites, reason)
-        return None if act.records == (current.record,) else act
+        plan = _confirming(request, current, cites, reason)
+        return None if plan.records == (current.record,) else plan
 
-    written = commit_act(request, store, plan)
+    written = commit_plan(request, store, make_plan)
     if result and not result.passed:
         said = f" ({result.output})" if result.output else ""
         raise CheckFailed(

@@ -11,7 +11,7 @@ from gitmem.records.dates import format_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.layout import POLICY_PATH, id_in_name, is_memory_path
 from gitmem.records.plan import Message
-from gitmem.records.proposal_file import Ticket
+from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import Record, StoreName
 from gitmem.records.secrets.scan import find_secret
 from gitmem.store import carried, history
@@ -145,7 +145,7 @@ def _op_of(commit: Commit, changes: Sequence[FieldChange]) -> str:
     return "policy" if any(change.path == POLICY_PATH for change in commit.changes) else "edit"
 
 
-def landed_proposal(store: Store, commit: Commit) -> Ticket | None:
+def landed_proposal(store: Store, commit: Commit) -> ProposalFile | None:
     """The proposal that a forge brought in. A squash's message may no longer say who or why."""
     added = [
         path for path, old, _ in commit.changes if proposal_file.is_ticket_path(path) and not old

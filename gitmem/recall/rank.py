@@ -20,7 +20,7 @@ from gitmem.records.actor import is_person
 from gitmem.records.kinds import is_final
 from gitmem.records.lifecycle import failure_note
 from gitmem.records.record import Entry, Record
-from gitmem.records.rights import is_guarded, is_persons_decision
+from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional
 
 _TRUST = 0.15
 _DECIDED = 0.04
@@ -68,7 +68,11 @@ def _is_reviewed(record: Record) -> bool:
 
 def authority(record: Record) -> float:
     decided = record.status == "decided"
-    marks = _DECIDED * decided + _GUARDED * is_guarded(record) + _REVIEWED * _is_reviewed(record)
+    marks = (
+        _DECIDED * decided
+        + _GUARDED * is_pinned_or_constitutional(record)
+        + _REVIEWED * _is_reviewed(record)
+    )
     return _TRUST * record.trust + marks
 
 
@@ -81,7 +85,7 @@ def _outcomes(record: Record) -> float:
 def precedence(record: Record) -> tuple[object, ...]:
     """Of two memories on one point, the greater stands. Between equals the earlier one does."""
     return (
-        is_guarded(record),
+        is_pinned_or_constitutional(record),
         not record.extra.get("candidate"),
         is_persons_decision(record),
         record.source != "external",

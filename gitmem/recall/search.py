@@ -3,8 +3,8 @@
 import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
@@ -13,11 +13,15 @@ import numpy as np
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus, Mask, Rows, Scores
 from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.rank import Candidate, Packer, Sieve, in_order, rank
+from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.relevance import Relevance, admit_near_misses, score_keywords, score_relevance
 from gitmem.recall.show import Warnings
+from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput
+from gitmem.records.fields import parse_field
 from gitmem.records.record import Entry
 from gitmem.records.text import tidy
 
@@ -273,3 +277,26 @@ def best_match(workspace: Workspace, query: str, today: date) -> Entry | None:
             for candidate in islice(search.candidates(among), _SPARE_CANDIDATES)
         }
         return next((candidate.entry for candidate in rank(list(found.values()))), None)
+
+
+def answer(
+    request: Request,
+    query: str,
+    *,
+    k: int,
+    kind: str | None,
+    as_of: datetime | date | str | None,
+    rerank: bool,
+) -> Recall:
+    """The search that a caller asks for, with its receipt."""
+    workspace, query = request.workspace, parse_query(query)
+    if k < 1:
+        raise InvalidInput("k must be 1 or more")
+    if as_of is None:
+        workspace.catch_up_reference()
+    moment = request.now if as_of is None else parse_time(as_of, end_of_day=True)
+    corpus = workspace.corpus if as_of is None else workspace.corpus_at(moment)
+    wanted = kind if kind == "reference" else parse_field("kind", kind)
+    found = recall(workspace, corpus, query, k=k, kind=wanted, today=moment.date(), rerank=rerank)
+    ids = [match.id for match in found.results]
+    return replace(found, receipt=leave_receipt(request, query, ids, ids if as_of is None else ()))

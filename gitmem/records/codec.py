@@ -62,9 +62,9 @@ def render(record: Record) -> bytes:
     return _join(frontmatter.dump(_for_yaml(record.fields())), record.text).encode()
 
 
-def field_changes(before: Record, after: Record) -> dict[str, tuple[object, object]]:
-    """The old and new value of each field that differs, the text among them."""
-    old, new = before.to_json(), after.to_json()
+def _changes(
+    old: Mapping[str, object], new: Mapping[str, object]
+) -> dict[str, tuple[object, object]]:
     return {
         name: (old.get(name), new.get(name))
         for name in {**new, **old}
@@ -72,18 +72,41 @@ def field_changes(before: Record, after: Record) -> dict[str, tuple[object, obje
     }
 
 
-def rewrite(data: bytes, path: str, after: Record, birth: Birth = _unknown_birth) -> bytes:
-    """The file `data`, changed only as far as it must be to read as `after`."""
-    source = frontmatter.split(decode(data))[0] or ""
+def field_changes(before: Record, after: Record) -> dict[str, tuple[object, object]]:
+    """The old and new value of each field that differs, the text among them."""
+    return _changes(before.to_json(), after.to_json())
+
+
+def _edited(source: str, path: str, after: Record, birth: Birth) -> str | None:
+    """The frontmatter that reads as `after`, or None where no change of its lines gives that."""
     order = [*LEADING_FIELDS, *after.extra, *TRAILING_FIELDS]
     raw = frontmatter.load(source)
-    for key, name in respelt_keys(raw).items():
-        source = frontmatter.rewrite(source, {key: None, name: raw[key]}, order)
+    if respelt := respelt_keys(raw):
+        renamed = {name: raw[key] for key, name in respelt.items()}
+        source = frontmatter.rewrite(source, dict.fromkeys(respelt) | renamed, order)
     # A hand-written file leans on defaults, and one change can shift another field's default.
-    while changes := field_changes(parse(_join(source, after.text).encode(), path, birth), after):
+    while changes := _changes(
+        parse(_join(source, after.text).encode(), path, birth).fields(), after.fields()
+    ):
         values = _for_yaml({name: new for name, (_, new) in changes.items()})
         source, unchanged = frontmatter.rewrite(source, values, order), source
         if source == unchanged:
-            return render(after)
-    text = _join(source, after.text)
+            return None
+    return source
+
+
+def rewrite(data: bytes, path: str, after: Record, birth: Birth = _unknown_birth) -> bytes:
+    """The file `data`, changed only as far as it must be to read as `after`."""
+    source = frontmatter.split(decode(data))[0] or ""
+    try:
+        edited = _edited(source, path, after, birth)
+    except InvalidInput:
+        # Some YAML, such as that with a tag or a directive, bears no change of single lines.
+        # It is written anew, unless the fault lies in the file or the record.
+        parse(data, path, birth)
+        parse(render(after), path, birth)
+        edited = None
+    if edited is None:
+        return render(after)
+    text = _join(edited, after.text)
     return (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode()

@@ -6,7 +6,9 @@ import re
 STRUCK = "\ue000"
 
 _MAY_HIDE = re.compile(r"(?i)<!--|\{/\*|~~|<(?:del|s|strike)[ >]|\]: *(?:#|<>)")
-_LITERAL = re.compile(r"(?s)<!--.*?(?:-->|\Z)|(\\.|(?<!`)(`{1,2})(?!`)(?:[^`]|(?!\2)`){1,2000}+\2)")
+_LITERAL = re.compile(
+    r"(?s)<!--.*?(?:-->|\Z)|(\\.|(`++)(?:[^`]|(?!\2(?!`))`++){1,2000}+\2(?!`))|`+"
+)
 # An opening that is never closed matches as `open`, so that the search need not start again.
 _COMMENTS = (
     re.compile(r"(?s)<!--(?:-?>|.*?(?:-->|(?P<open>\Z)))"),

@@ -25,7 +25,7 @@ from gitmem.records.record import (
     Source,
     Status,
 )
-from gitmem.records.rights import is_guarded, is_persons_decision
+from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional
 from gitmem.records.text import one_line
 
 # Fields that an act of their own sets, so that the audit log names what happened.
@@ -195,7 +195,7 @@ _TROUBLE = re.compile(
 
 def good(record: Record, now: datetime) -> Record:
     counted = replace(record, good=record.good + 1, hits=record.hits + 1, used=now.date())
-    if record.status not in STANDING or is_guarded(record):
+    if record.status not in STANDING or is_pinned_or_constitutional(record):
         return counted
     raised = round(record.trust + (1 - record.trust) * TRUST_GAIN, 3)
     return replace(counted, trust=min(raised, max(counted.trust_ceiling, record.trust)))

@@ -17,7 +17,7 @@ _TRAILER = re.compile(r"Gitmem-([A-Za-z-]+): (.*)")
 
 
 @dataclass(frozen=True)
-class Act:
+class Plan:
     """One change, which becomes one commit. The first record is the one that it is about.
 
     One that `suggests` is proposed whoever makes it, under that key. `private_reason` is the
@@ -35,8 +35,10 @@ class Act:
     private_reason: str = ""
     # The code commit that it is about, where that is not the one checked out.
     code: str | None = None
+    # Its records are on their way from one store to another, so nothing about them is settled.
+    is_a_move: bool = False
 
-    def including(self, *records: Record) -> "Act":
+    def including(self, *records: Record) -> "Plan":
         """The act with these records added, or put in place of their earlier states."""
         return replace(self, records=tuple({r.id: r for r in (*self.records, *records)}.values()))
 
@@ -50,21 +52,21 @@ class Message:
     trailers: Mapping[str, str]
 
 
-def format_message(act: Act, *, actor: str, code: str | None) -> str:
-    title = act.title or act.records[0].text
+def format_message(plan: Plan, *, actor: str, code: str | None) -> str:
+    title = plan.title or plan.records[0].text
     if possible_secret(title):  # a hand-made commit let it in, and it must not spread
         title = "a memory that holds a secret"
     trailers = [
-        ("Op", act.op),
-        *(("Id", record.id) for record in act.records[:_MAX_ID_TRAILERS]),
+        ("Op", plan.op),
+        *(("Id", record.id) for record in plan.records[:_MAX_ID_TRAILERS]),
         ("Actor", actor),
-        ("Rule", act.rule),
-        *act.trailers.items(),
+        ("Rule", plan.rule),
+        *plan.trailers.items(),
         ("Code", code),
     ]
     paragraphs = [
-        f"{act.op}: {one_line(title, _SUBJECT_LENGTH - len(act.op) - 2)}",
-        re.sub(f"(?im)^{_STRUCTURAL}", " ", printable(act.reason)),
+        f"{plan.op}: {one_line(title, _SUBJECT_LENGTH - len(plan.op) - 2)}",
+        re.sub(f"(?im)^{_STRUCTURAL}", " ", printable(plan.reason)),
         "\n".join(f"Gitmem-{key}: {one_line(value, 400)}" for key, value in trailers if value),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -10,7 +10,7 @@ FOLDER = ".gitmem/reviews"
 
 
 @dataclass(frozen=True)
-class Ticket:
+class ProposalFile:
     """`key` stands for the change, but for its `wording`. `verdict` is the reviewer's reason.
     A suggestion has the `rule` that made it, and the day that it was made `on`.
 
@@ -43,18 +43,20 @@ def is_ticket_path(path: str) -> bool:
     return path.startswith(f"{FOLDER}/") and path.endswith(".md")
 
 
-def render(ticket: Ticket) -> bytes:
+def render(ticket: ProposalFile) -> bytes:
     values = {name: value for name, value in vars(ticket).items() if value and name != "reason"}
     return f"---\n{frontmatter.dump(values)}---\n{ticket.reason}\n".encode()
 
 
-def parse(data: bytes, path: str) -> Ticket:
+def parse(data: bytes, path: str) -> ProposalFile:
     """A ticket that cannot be read still says that its proposal was settled."""
     name = path.removeprefix(f"{FOLDER}/").removesuffix(".md")
     try:
         source, body = frontmatter.split(decode(data))
         values = frontmatter.load(source or "")
     except InvalidInput:
-        return Ticket(name)
-    known = {key: str(value) for key, value in values.items() if key in Ticket.__annotations__}
-    return Ticket(**known | {"name": name, "reason": body.strip()})
+        return ProposalFile(name)
+    known = {
+        key: str(value) for key, value in values.items() if key in ProposalFile.__annotations__
+    }
+    return ProposalFile(**known | {"name": name, "reason": body.strip()})

@@ -66,7 +66,7 @@ _SILENCING = frozenset(
 _ENDED = ("superseded", "retired")
 
 
-def is_guarded(record: Record) -> bool:
+def is_pinned_or_constitutional(record: Record) -> bool:
     return record.pinned or record.tier == "constitutional"
 
 
@@ -79,7 +79,7 @@ def is_protected(record: Record) -> bool:
     """No agent can stop it from being served."""
     is_persons_ban = record.kind in ("hold", "regression") and is_person(record.author)
     binds = is_persons_decision(record) or is_persons_ban or kinds.has_guard(record)
-    return is_guarded(record) or (record.status in STANDING and binds)
+    return is_pinned_or_constitutional(record) or (record.status in STANDING and binds)
 
 
 def is_persons_word(record: Record) -> bool:
@@ -90,7 +90,7 @@ def is_persons_word(record: Record) -> bool:
 def is_untrusted(record: Record) -> bool:
     """It came from outside, and no person has vouched for it."""
     return record.source == "external" and not (
-        record.reviewed or record.decided_by or is_guarded(record)
+        record.reviewed or record.decided_by or is_pinned_or_constitutional(record)
     )
 
 
@@ -136,9 +136,9 @@ def _about_what_it_supersedes(before: Record | None, after: Record, lookup: Look
 
 
 def _about_a_change(before: Record, after: Record, changed: set[str]) -> str | None:
-    if is_guarded(before):
+    if is_pinned_or_constitutional(before):
         return f"change the {_guard_name(before)} memory {before.id}"
-    if is_guarded(after):
+    if is_pinned_or_constitutional(after):
         return f"make {before.id} {_guard_name(after)}"
     if changed.intersection(kinds.FIELDS):
         return f"change the guard of {before.id}"
@@ -182,7 +182,9 @@ def needs_person(
     """What a person would have to agree to, as a phrase; None where an agent may go ahead."""
     what = None
     if before is None:
-        what = f"write a {_guard_name(after)} memory" if is_guarded(after) else None
+        what = (
+            f"write a {_guard_name(after)} memory" if is_pinned_or_constitutional(after) else None
+        )
         what = what or ("set a guard" if kinds.has_guard(after) else None)
     elif changed := content_changes(before, after):
         what = _about_a_change(before, after, changed) or _about_a_friction(before, changed, lookup)

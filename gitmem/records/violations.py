@@ -104,7 +104,11 @@ def core_room(policy: Policy) -> int:
 
 
 def _core_size(record: Record | None) -> int:
-    if record is None or record.status not in STANDING or not rights.is_guarded(record):
+    if (
+        record is None
+        or record.status not in STANDING
+        or not rights.is_pinned_or_constitutional(record)
+    ):
         return 0
     details = [record.scope, *(str(record.extra.get(name) or "") for name in _SERVED_FIELDS)]
     served = record.text + "".join(f"\n({detail})" for detail in details if detail)

@@ -10,9 +10,9 @@ from gitmem.index.workspace import Workspace
 from gitmem.records import codec, layout
 from gitmem.records.actor import AGENT_EMAIL, GITMEM, actor_name
 from gitmem.records.errors import InvalidInput
-from gitmem.records.plan import Act, format_message
+from gitmem.records.plan import Plan, format_message
 from gitmem.records.record import Record
-from gitmem.records.rights import is_guarded
+from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.store import history, merge
 from gitmem.store.folders import shipped
 from gitmem.store.merge import Merge
@@ -44,7 +44,7 @@ class World:
         stored = {
             entry.id: entry.record for entry in self._catalog.firm() if entry.store == self._store
         }
-        return list(filter(is_guarded, (stored | self._changed).values()))
+        return list(filter(is_pinned_or_constitutional, (stored | self._changed).values()))
 
 
 def starting_files() -> dict[str, bytes]:
@@ -62,11 +62,11 @@ def signature(request: Request) -> Signature:
 
 
 def _files(
-    workspace: Workspace, store: Store, tip: str | None, act: Act
+    workspace: Workspace, store: Store, tip: str | None, plan: Plan
 ) -> dict[str, bytes | None]:
     files: dict[str, bytes | None] = {} if tip else {**starting_files()}
     names_in = functools.cache(functools.partial(store.names_in, tip))
-    for record in act.records:
+    for record in plan.records:
         old = workspace.catalog.in_store(store.name, record.id)
         if old and tip:
             birth = functools.cache(functools.partial(store.birth, tip, old.path))
@@ -79,16 +79,18 @@ def _files(
         raise InvalidInput(  # it would be committed, and then skipped by every reader
             f"a memory with its fields is over {codec.MAX_FILE_BYTES:,} bytes; shorten them"
         )
-    return files | dict(act.files)
+    return files | dict(plan.files)
 
 
-def build_commit(request: Request, store: Store, parents: Sequence[str], act: Act) -> str:
+def build_commit(request: Request, store: Store, parents: Sequence[str], plan: Plan) -> str:
     # The user store serves every project, so one project's commit would mean nothing there.
     code = request.checkout.head()[0] if store.name != "user" else None
-    files = _files(request.workspace, store, parents[0] if parents else None, act)
+    files = _files(request.workspace, store, parents[0] if parents else None, plan)
     # `sync` shows a person the commits that have no version, since those may hold private words.
-    act = replace(act, trailers={**act.trailers, "Via": request.via or "", "Version": __version__})
-    message = format_message(act, actor=request.actor, code=act.code or code)
+    plan = replace(
+        plan, trailers={**plan.trailers, "Via": request.via or "", "Version": __version__}
+    )
+    message = format_message(plan, actor=request.actor, code=plan.code or code)
     return store.write_commit(parents, files, signature(request), message)
 
 
@@ -98,4 +100,4 @@ def join(request: Request, store: Store, ours: str, theirs: str, title: str) -> 
         if history.is_ancestor(store.git, older, newer):
             return newer, Merge()
     merged = merge.merge(store, ours, theirs)
-    return build_commit(request, store, [ours, theirs], merge.as_act(merged, title)), merged
+    return build_commit(request, store, [ours, theirs], merge.as_plan(merged, title)), merged

@@ -4,15 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gitmem.index.request import Request
+from gitmem.index.ledger import activity
+from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
+from gitmem.recall.context import guards
 from gitmem.records import kinds, lifecycle
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_text, with_fields, with_text
-from gitmem.records.plan import Act
+from gitmem.records.kinds import has_guard
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
 from gitmem.remember import dictation, neighbours
-from gitmem.remember.commit import Written, commit_act, parse_reason, store_of
+from gitmem.remember.commit import Written, commit_plan, parse_reason, store_of
 from gitmem.remember.drafts import checked_fields, with_tier_named
 
 _DONE = {
@@ -82,16 +85,16 @@ def change(
     reason = parse_reason(why, required=op != "edit")
     entry = request.catalog.find(id)
 
-    def plan() -> Act | None:
+    def make_plan() -> Plan | None:
         before = request.catalog.find(entry.id).record
         after = step(before)
         if after == before:
             return None
         if op in _VOUCHING:
             after = lifecycle.seen_by(after, request.actor)
-        return Act(op, tuple(_relinked(request, before, after)), reason)
+        return Plan(op, tuple(_relinked(request, before, after)), reason)
 
-    return Change.of(entry.id, _DONE[op], commit_act(request, store_of(entry), plan))
+    return Change.of(entry.id, _DONE[op], commit_plan(request, store_of(entry), make_plan))
 
 
 def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> None:
@@ -148,3 +151,15 @@ def edit(
         return lifecycle.with_source(replace(after, source=before.source), after.source)
 
     return change(request, "edit", id, step, why)
+
+
+def override(request: Request, id: str, why: str) -> Change:
+    require_person(request, "override a guard")
+    entry, reason = request.catalog.find(id), parse_reason(why, required=True)
+    if not has_guard(entry.record):
+        raise Refused(f"{entry.id} has no guard")
+    plan = Plan("override", reason=reason, title=entry.text, trailers={"About": entry.id})
+    written = commit_plan(request, store_of(entry), plan)
+    guards.override(request.workspace, entry.id, request.now)
+    activity.note(request.folder, request.now, "guard", f"{entry.id} was overridden", ok=True)
+    return Change.of(entry.id, "overridden", written)

@@ -11,7 +11,7 @@ from gitmem.recall.events import revisions
 from gitmem.records import violations
 from gitmem.records.errors import InvalidInput, Refused, StoreError
 from gitmem.records.layout import POLICY_PATH
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.policy import Policy, parse_policy
 from gitmem.records.record import Entry, Record, StoreName
 from gitmem.records.secrets.scan import refuse_secret
@@ -25,11 +25,11 @@ from gitmem.store import history, packing, signing, timeouts
 from gitmem.store.store import Store
 
 
-def lockout_warnings(store: Store, before: Policy, act: Act, commit: str) -> tuple[str, ...]:
+def lockout_warnings(store: Store, before: Policy, plan: Plan, commit: str) -> tuple[str, ...]:
     """The first list must hold its author's key. A later one need not, since keys are replaced."""
     signers: tuple[str, ...] = ()
     with suppress(InvalidInput):
-        signers = parse_policy(act.files.get(POLICY_PATH) or b"").people_signers
+        signers = parse_policy(plan.files.get(POLICY_PATH) or b"").people_signers
     if signers in ((), before.people_signers) or signing.is_signed_by(store.git, commit, signers):
         return ()
     if not before.people_signers:
@@ -50,7 +50,7 @@ MAX_REASON = 10_000
 class Written:
     """`commit` is None where there was nothing to do. With `proposal`, it is on that branch."""
 
-    act: Act | None = None
+    plan: Plan | None = None
     commit: str | None = None
     proposal: str | None = None
     warnings: tuple[str, ...] = ()
@@ -75,61 +75,67 @@ def store_of(entry: Entry) -> StoreName:
     return entry.store
 
 
-def faults_of(workspace: Workspace, store: StoreName, act: Act, author: Author) -> Iterator[Fault]:
-    world = World(workspace, act.records, store)
-    for record in act.records:
+def faults_of(
+    workspace: Workspace, store: StoreName, plan: Plan, author: Author
+) -> Iterator[Fault]:
+    world = World(workspace, plan.records, store)
+    for record in plan.records:
         old = workspace.catalog.in_store(store, record.id)
         yield from violations.faults(
             old.record if old else None, record, author, workspace.policy, world
         )
-    if POLICY_PATH in act.files and not author.is_person:
+    if POLICY_PATH in plan.files and not author.is_person:
         yield violations.needing_person("", "change the policy", author)
 
 
-def _needs_review(request: Request, store: StoreName, act: Act) -> Fault | None:
+def _needs_review(request: Request, store: StoreName, plan: Plan) -> Fault | None:
     """Raises for a fault that no approval could mend."""
-    found = list(faults_of(request.workspace, store, act, Author(request.is_person, op=act.op)))
+    found = list(faults_of(request.workspace, store, plan, Author(request.is_person, op=plan.op)))
     if fault := next((fault for fault in found if not fault.needs_person), None):
         raise Refused(str(fault))
-    suggested = Fault("", "carry out a suggestion", "", needs_person=True) if act.suggests else None
+    suggested = (
+        Fault("", "carry out a suggestion", "", needs_person=True) if plan.suggests else None
+    )
     return found[0] if found else suggested
 
 
-def _require_signature(workspace: Workspace, store: Store, act: Act, commit: str) -> None:
+def _require_signature(workspace: Workspace, store: Store, plan: Plan, commit: str) -> None:
     """Say so now, or every other clone would refuse the commit later."""
     signers = workspace.policy.people_signers
     if signers and store.name == "project":
-        unproven = Author(is_person=False, claims_person=True, op=act.op)
+        unproven = Author(is_person=False, claims_person=True, op=plan.op)
         fault = next(
-            (f for f in faults_of(workspace, store.name, act, unproven) if f.needs_person), None
+            (f for f in faults_of(workspace, store.name, plan, unproven) if f.needs_person), None
         )
         if fault and not signing.is_signed_by(store.git, commit, signers):
             raise Refused(f"{fault.problem}; set git to sign commits with a key in people.signers")
 
 
-def _proposing(request: Request, store: Store, tip: str, act: Act, needs: Fault) -> Written:
+def _proposing(request: Request, store: Store, tip: str, plan: Plan, needs: Fault) -> Written:
     what = needs.problem.removeprefix("an agent may not ")
-    name, commit, is_new = propose(request, store, tip, act, what)
+    name, commit, is_new = propose(request, store, tip, plan, what)
     if not is_new:  # the caller should learn the ids that are waiting, not ones that never will
         waiting = next(history.commits(store.git, "--no-walk", commit))
         changed = sorted(
             revisions(store, waiting), key=lambda r: r.id != waiting.message.trailers.get("Id")
         )
-        act = replace(act, records=tuple(revision.after for revision in changed if revision.after))
-    return Written(act, commit, name)
+        plan = replace(
+            plan, records=tuple(revision.after for revision in changed if revision.after)
+        )
+    return Written(plan, commit, name)
 
 
-def _checked(request: Request, store: Store, tip: str, act: Act) -> Written:
+def _checked(request: Request, store: Store, tip: str, plan: Plan) -> Written:
     """Build the commit, or a proposal where the policy wants a person. No branch has moved yet."""
-    needs = _needs_review(request, store.name, act)
+    needs = _needs_review(request, store.name, plan)
     if store.name == "project":
-        privacy.refuse_private_text(request.workspace, act)
+        privacy.refuse_private_text(request.workspace, plan)
     if needs:
-        return _proposing(request, store, tip, act, needs)
-    built = build_commit(request, store, [tip], act)
+        return _proposing(request, store, tip, plan, needs)
+    built = build_commit(request, store, [tip], plan)
     if request.is_person:
-        _require_signature(request.workspace, store, act, built)
-    return Written(act, built, warnings=lockout_warnings(store, request.policy, act, built))
+        _require_signature(request.workspace, store, plan, built)
+    return Written(plan, built, warnings=lockout_warnings(store, request.policy, plan, built))
 
 
 def _follow_up(
@@ -137,16 +143,16 @@ def _follow_up(
 ) -> None:
     for name, records in elsewhere.items():
         # What was said in the open may be repeated in private, but not the other way round.
-        said = written.act.reason if written.act and name == "private" else ""
+        said = written.plan.reason if written.plan and name == "private" else ""
         reason = f"{said}\n\nFollows from {(written.commit or '')[:10]} in the {store} store."
-        act = Act("friction", tuple(records), reason.strip(), title="Settle across stores")
-        commit_act(request, name, act)
+        plan = Plan("friction", tuple(records), reason.strip(), title="Settle across stores")
+        commit_plan(request, name, plan)
 
 
-def commit_act(
+def commit_plan(
     request: Request,
     name: StoreName,
-    plan: Act | Callable[[], Act | None],
+    make_plan: Plan | Callable[[], Plan | None],
     *,
     is_allowed: Callable[[str, str], bool] | None = None,
 ) -> Written:
@@ -165,23 +171,23 @@ def commit_act(
             request.workspace.catch_up()
             if problem := request.workspace.policy_problem:
                 raise StoreError(problem)
-            if tip is None or (act := plan() if callable(plan) else plan) is None:
+            if tip is None or (plan := make_plan() if callable(make_plan) else make_plan) is None:
                 return Written()
-            act, elsewhere = frictions.settle(request, name, act)
-            act, left_out = privacy.split(request, name, with_cases(request.workspace, name, act))
+            plan, elsewhere = frictions.settle(request, name, plan)
+            plan, left_out = privacy.split(request, name, with_cases(request.workspace, name, plan))
             if is_allowed is None:
-                written = _checked(request, store, tip, act)
-            elif is_allowed(tip, built := build_commit(request, store, [tip], act)):
-                written = Written(act, built)
+                written = _checked(request, store, tip, plan)
+            elif is_allowed(tip, built := build_commit(request, store, [tip], plan)):
+                written = Written(plan, built)
             else:
                 return Written()
             if written.proposal or store.move(tip, written.commit or "", "write"):
                 break
-    if not (written.proposal or timeouts.is_hurried()):
+    if not (written.proposal or timeouts.is_in_hook()):
         packing.pack_if_due(store)
     if left_out:
         title = "Left out of a shared commit"
-        commit_act(request, "private", Act(private_words.OP, title=title, files=left_out))
+        commit_plan(request, "private", Plan(private_words.OP, title=title, files=left_out))
     if not written.proposal:
         _follow_up(request, name, written, elsewhere)
     return written
@@ -190,5 +196,7 @@ def commit_act(
 def start(request: Request, store: Store) -> str | None:
     """Make a store's first commit, unless another process has."""
     whose = "this project's memory" if store.name == "project" else f"the {store.name} store"
-    act = Act("init", title=f"Start {whose}")
-    return store.advance(lambda tip: None if tip else build_commit(request, store, [], act), "init")
+    plan = Plan("init", title=f"Start {whose}")
+    return store.advance(
+        lambda tip: None if tip else build_commit(request, store, [], plan), "init"
+    )

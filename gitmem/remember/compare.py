@@ -11,11 +11,11 @@ from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.gate import group_of
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.violations import Author
 from gitmem.remember import neighbours
-from gitmem.remember.commit import commit_act, faults_of, store_of
+from gitmem.remember.commit import commit_plan, faults_of, store_of
 from gitmem.remember.neighbours import Judged
 
 RULE = "compare"
@@ -77,31 +77,31 @@ def _judged(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judge
     return weighty(record, neighbours.judge(workspace, record, nearest[: _CANDIDATES * 2]))
 
 
-def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Act | None:
+def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Plan | None:
     now = request.catalog.get(entry.id)
     if now is None or now.text != entry.text or now.record.status not in STANDING:
         return None
     record, *opened = neighbours.linked(request, now.record, judged)
     record = replace(record, similar=tuple(dict.fromkeys((*now.record.similar, *record.similar))))
-    link = Act(RULE, (record,))
+    link = Plan(RULE, (record,))
     may_link = not any(faults_of(request.workspace, store_of(now), link, Author(is_person=False)))
     records = [*opened, *([record] if record != now.record and may_link else [])]
     if not records:
         return None
     found = "a conflict" if opened else "a rewording"
-    return Act(RULE, tuple(records), title=f"Found {found} of {entry.id}", rule=RULE)
+    return Plan(RULE, tuple(records), title=f"Found {found} of {entry.id}", rule=RULE)
 
 
 def _commit(request: Request, entry: Entry, judged: list[Judged]) -> list[Record]:
     """Returns the frictions that it opened."""
     opened: list[Record] = []
 
-    def plan() -> Act | None:
-        act = _plan(request, entry, judged)
-        opened[:] = [record for record in act.records if record.about] if act else []
-        return act
+    def make_plan() -> Plan | None:
+        plan = _plan(request, entry, judged)
+        opened[:] = [record for record in plan.records if record.about] if plan else []
+        return plan
 
-    commit_act(request, store_of(entry), plan)
+    commit_plan(request, store_of(entry), make_plan)
     request.workspace.catch_up()
     return opened
 

@@ -14,7 +14,7 @@ from gitmem.records.dates import format_time
 from gitmem.records.errors import Refused
 from gitmem.records.kinds import has_guard
 from gitmem.records.record import Record
-from gitmem.records.rights import is_guarded, is_protected
+from gitmem.records.rights import is_pinned_or_constitutional, is_protected
 from gitmem.records.sharing import quotation
 from gitmem.records.text import folded, one_line, tidy
 from gitmem.remember import sameness
@@ -176,7 +176,9 @@ def dictated(request: Request, quote: str | None, why: str | None, reading: Read
     reason = f"{why or ''}\n\n{quotation(request.actor, quote)}".strip()
     first = reading.about[0]
     is_decision = first.kind in ("decision", "friction", "hold") or first.status == "decided"
-    if not is_decision or any(is_guarded(record) or has_guard(record) for record in reading.about):
+    if not is_decision or any(
+        is_pinned_or_constitutional(record) or has_guard(record) for record in reading.about
+    ):
         return Dictated(request, reason, quote)
     user = person(request.checkout.user[0])
     return Dictated(replace(request, actor=user, via=request.actor), reason, quote)

@@ -16,7 +16,7 @@ from gitmem.recall.context.agent_files import HostFiles
 from gitmem.records import eval_case
 from gitmem.records.errors import InvalidInput
 from gitmem.records.eval_case import Case
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_protected
 from gitmem.records.text import folded
@@ -41,10 +41,10 @@ def cases_in(store: Store, commit: str | None) -> Iterator[Case | tuple[str, str
                 yield path, str(error)
 
 
-def with_cases(workspace: Workspace, store: str, act: Act) -> Act:
+def with_cases(workspace: Workspace, store: str, plan: Plan) -> Plan:
     """Each bad outcome and each new regression brings its case along, in the same commit."""
     made = []
-    for record in act.records if act.op not in ("approve", "undo", "import") else ():
+    for record in plan.records if plan.op not in ("approve", "undo", "import") else ():
         old = workspace.catalog.in_store(store, record.id)
         if old and record.bad > old.record.bad:
             made.append(eval_case.build(None, {"situation": record.failure, "withhold": record.id}))
@@ -53,8 +53,8 @@ def with_cases(workspace: Workspace, store: str, act: Act) -> Act:
             named = workspace.catalog.in_store(store, incident)
             situation = (named.record.failure or named.text) if named else incident or record.text
             made.append(eval_case.build(None, {"situation": situation, "serve": record.id}))
-            act = act.including(replace(record, extra={**record.extra, "case": made[-1].name}))
-    return replace(act, files={**act.files, **{one.path: one.render() for one in made}})
+            plan = plan.including(replace(record, extra={**record.extra, "case": made[-1].name}))
+    return replace(plan, files={**plan.files, **{one.path: one.render() for one in made}})
 
 
 _PLACES = 5

@@ -8,7 +8,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.records import lifecycle
 from gitmem.records.kinds import CHOOSE, friction
 from gitmem.records.layout import derived_id, new_id
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record, StoreName
 from gitmem.records.rights import is_moot
 from gitmem.remember.build import World
@@ -46,9 +46,9 @@ def closed(record: Record) -> Record:
     return replace(record, status="retired")
 
 
-def _consequences(request: Request, act: Act) -> Iterator[Record]:
-    lookup = World(request.workspace, act.records).get
-    for record in act.records:
+def _consequences(request: Request, plan: Plan) -> Iterator[Record]:
+    lookup = World(request.workspace, plan.records).get
+    for record in plan.records:
         if record.status in ("superseded", "retired"):
             about = (entry.record for entry in open_about(request.workspace, record.id))
             yield from (closed(matter) for matter in about if is_moot(matter, lookup))
@@ -59,23 +59,23 @@ def _consequences(request: Request, act: Act) -> Iterator[Record]:
                     yield lifecycle.cleared(side, by_person=True)
 
 
-def _home(workspace: Workspace, record: Record, act: Act, store: StoreName) -> StoreName:
+def _home(workspace: Workspace, record: Record, plan: Plan, store: StoreName) -> StoreName:
     """A friction quotes its sides, so one that spans two stores is private."""
     stored = workspace.catalog.in_store(store, record.id) or workspace.catalog.get(record.id)
     # An import may bring in an id that another store has too.
-    if stored and stored.store != "reference" and (act.op != "import" or record.about):
+    if stored and stored.store != "reference" and (plan.op != "import" or record.about):
         return stored.store
     sides = map(workspace.catalog.get, record.about)
     return store if all(side is None or side.store == store for side in sides) else "private"
 
 
 def settle(
-    request: Request, store: StoreName, act: Act
-) -> tuple[Act, dict[StoreName, list[Record]]]:
+    request: Request, store: StoreName, plan: Plan
+) -> tuple[Plan, dict[StoreName, list[Record]]]:
     """Add the frictions that the plan settles, and set aside the records of other stores."""
-    if act.op == "publish":  # the memory only moves, so nothing about it is settled
-        return act, {}
+    if plan.is_a_move:
+        return plan, {}
     homes: dict[StoreName, list[Record]] = {}
-    for record in act.including(*_consequences(request, act)).records:
-        homes.setdefault(_home(request.workspace, record, act, store), []).append(record)
-    return replace(act, records=tuple(homes.pop(store, ()))), homes
+    for record in plan.including(*_consequences(request, plan)).records:
+        homes.setdefault(_home(request.workspace, record, plan, store), []).append(record)
+    return replace(plan, records=tuple(homes.pop(store, ()))), homes

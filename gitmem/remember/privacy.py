@@ -15,7 +15,7 @@ from gitmem.recall.receipts import conversation_of
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import Refused, StoreError
 from gitmem.records.layout import new_id
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Record, StoreName
 from gitmem.records.secrets.scan import field_lines
 from gitmem.records.sharing import (
@@ -112,16 +112,18 @@ _CHOSEN = ("publish", "approve", "undo")
 _MOST_NAMED = 20
 
 
-def refuse_private_text(workspace: Workspace, act: Act) -> None:
+def refuse_private_text(workspace: Workspace, plan: Plan) -> None:
     """For the project store. A new memory would have gone to the private store, so this stops
     the change of a shared one."""
-    for record in act.records if act.op not in _CHOSEN else ():
+    for record in plan.records if plan.op not in _CHOSEN else ():
         old = workspace.catalog.in_store("project", record.id)
         if record.kind == "friction" and record.about:  # it only quotes what is shared
             continue
         if workspace.policy_slip and (old is None or old.text != record.text):
             raise StoreError(workspace.policy_slip)
-        if act.op != "import" and (kind := possible_secret_in(record, old.record if old else None)):
+        if plan.op != "import" and (
+            kind := possible_secret_in(record, old.record if old else None)
+        ):
             raise Refused(
                 f"this may hold {kind}, and {record.id} is shared; use a placeholder such as "
                 "<secret>, or remember it on its own, which keeps it private"
@@ -142,22 +144,24 @@ def shareable_reason(request: Request, reason: str, own: str) -> str:
     return without_output(request, reason, own)
 
 
-def split(request: Request, store: StoreName, act: Act) -> tuple[Act, dict[str, bytes]]:
+def split(request: Request, store: StoreName, plan: Plan) -> tuple[Plan, dict[str, bytes]]:
     """The act as it may be shared, and the files that keep the rest in the private store."""
     if store == "private":
-        return replace(act, reason=act.private_reason or act.reason), {}
+        return replace(plan, reason=plan.private_reason or plan.reason), {}
     # An export is imported as it is, and what is stored already is not this act's to change.
-    is_new = {r.id: not request.catalog.in_store(store, r.id) for r in act.records}
-    new = [r for r in act.records if is_new[r.id] and act.op not in ("import", "undo")]
+    is_new = {r.id: not request.catalog.in_store(store, r.id) for r in plan.records}
+    new = [r for r in plan.records if is_new[r.id] and plan.op not in ("import", "undo")]
     quote = next((str(r.extra["quote"]) for r in new if r.extra.get("quote")), None)
-    words = Words(act.private_reason or act.reason, quote)
-    own = " ".join(record.text for record in act.records[:_MOST_NAMED])
+    words = Words(plan.private_reason or plan.reason, quote)
+    own = " ".join(record.text for record in plan.records[:_MOST_NAMED])
     # What a rule writes holds nothing from a conversation.
-    reason = shared_reason(act.reason) if act.rule else shareable_reason(request, act.reason, own)
-    act = replace(act.including(*map(shared_record, new)), reason=reason)
-    if words == Words(act.reason):
-        return act, {}
-    about = act.records[0].id if act.records else "none"
+    reason = (
+        shared_reason(plan.reason) if plan.rule else shareable_reason(request, plan.reason, own)
+    )
+    plan = replace(plan.including(*map(shared_record, new)), reason=reason)
+    if words == Words(plan.reason):
+        return plan, {}
+    about = plan.records[0].id if plan.records else "none"
     name = f"{about}/{new_id()}"
-    act = replace(act, trailers={**act.trailers, "Words": name})
-    return act, {f"{WORDS}/{name}": words.render()}
+    plan = replace(plan, trailers={**plan.trailers, "Words": name})
+    return plan, {f"{WORDS}/{name}": words.render()}

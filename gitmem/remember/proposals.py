@@ -11,8 +11,8 @@ from gitmem.records import proposal_file
 from gitmem.records.errors import Refused, StoreError
 from gitmem.records.eval_case import is_case_path
 from gitmem.records.layout import slug
-from gitmem.records.plan import Act
-from gitmem.records.proposal_file import Ticket
+from gitmem.records.plan import Plan
+from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import COUNTS, UNVOUCHED, Record
 from gitmem.records.rights import content_changes
 from gitmem.records.text import one_line
@@ -59,25 +59,25 @@ def branches(store: Store) -> dict[str, str]:
     }
 
 
-def ticket_at(store: Store, commit: str, name: str) -> Ticket | None:
+def proposal_file_at(store: Store, commit: str, name: str) -> ProposalFile | None:
     data = store.read(commit, proposal_file.path_of(name))
     return None if data is None else proposal_file.parse(data, proposal_file.path_of(name))
 
 
-def tickets(store: Store, tip: str) -> Iterator[tuple[Ticket, str | None]]:
+def proposal_files(store: Store, tip: str) -> Iterator[tuple[ProposalFile, str | None]]:
     """Each earlier proposal, with its commit while it is waiting."""
     waiting = branches(store)
     names = {name.removesuffix(".md") for name in store.names_in(tip, proposal_file.FOLDER)}
     for name in sorted(names | waiting.keys()):
-        settled = ticket_at(store, tip, name) if name in names else None
+        settled = proposal_file_at(store, tip, name) if name in names else None
         if settled and settled.is_settled:
             yield settled, None
-        elif name in waiting and (open_one := ticket_at(store, waiting[name], name)):
+        elif name in waiting and (open_one := proposal_file_at(store, waiting[name], name)):
             yield open_one, waiting[name]
 
 
 def is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
-    settled = ticket_at(store, tip, name)
+    settled = proposal_file_at(store, tip, name)
     return not settled.is_settled if settled else not history.is_ancestor(store.git, commit, tip)
 
 
@@ -88,18 +88,18 @@ def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
                 yield store, name, commit
 
 
-def _essence(workspace: Workspace, store: Store, act: Act) -> tuple[str, str]:
+def _essence(workspace: Workspace, store: Store, plan: Plan) -> tuple[str, str]:
     """A hash of what the act changes but for its texts, and those texts."""
     changes: list[object] = [
-        act.op,
+        plan.op,
         *(
             hashlib.sha256(d or b"").hexdigest()
-            for path, d in act.files.items()
+            for path, d in plan.files.items()
             if not is_case_path(path)
         ),
     ]
     texts = []
-    for record in act.records:
+    for record in plan.records:
         old = workspace.catalog.in_store(store.name, record.id)
         if old or not record.about:
             names = content_changes(old.record, record) if old else record.to_json().keys()
@@ -114,7 +114,7 @@ def _essence(workspace: Workspace, store: Store, act: Act) -> tuple[str, str]:
     return hashlib.sha256(json.dumps(changes).encode()).hexdigest()[:12], wording[:_WORDING_LENGTH]
 
 
-def _says_the_same(workspace: Workspace, wording: str, earlier: Ticket) -> bool:
+def _says_the_same(workspace: Workspace, wording: str, earlier: ProposalFile) -> bool:
     if wording == earlier.wording or not (wording and earlier.wording):
         return wording == earlier.wording
     [verdict] = sameness.compare(wording, [earlier.wording], *workspace.judging_models(wording))
@@ -142,11 +142,13 @@ def put_up(store: Store, name: str, commit: str) -> None:
 
 
 def propose(
-    request: Request, store: Store, tip: str, act: Act, needs: str
+    request: Request, store: Store, tip: str, plan: Plan, needs: str
 ) -> tuple[str, str, bool]:
     """The proposal's name and commit, and whether it is new."""
-    key, wording = (act.suggests, "") if act.suggests else _essence(request.workspace, store, act)
-    earlier = list(tickets(store, tip))
+    key, wording = (
+        (plan.suggests, "") if plan.suggests else _essence(request.workspace, store, plan)
+    )
+    earlier = list(proposal_files(store, tip))
     for other, commit in earlier:
         if (
             other.key == key
@@ -162,20 +164,28 @@ def propose(
         f"{key} {wording} {sum(other.key == key for other, _ in earlier)}".encode()
     ).hexdigest()[:4]
     # A suggestion's title already says what it does.
-    op = None if act.suggests else act.op
-    name = "-".join(filter(None, [op, slug(act.title or act.records[0].text, _NAME_LENGTH), mark]))
-    described = Ticket(
-        name, op=act.op, by=request.actor, needs=needs, key=key, wording=wording, reason=act.reason
+    op = None if plan.suggests else plan.op
+    name = "-".join(
+        filter(None, [op, slug(plan.title or plan.records[0].text, _NAME_LENGTH), mark])
     )
-    if act.suggests:
-        described = replace(described, rule=act.rule or "", on=request.today.isoformat())
+    described = ProposalFile(
+        name,
+        op=plan.op,
+        by=request.actor,
+        needs=needs,
+        key=key,
+        wording=wording,
+        reason=plan.reason,
+    )
+    if plan.suggests:
+        described = replace(described, rule=plan.rule or "", on=request.today.isoformat())
     proposed = replace(
-        act,
+        plan,
         records=tuple(
-            _as_proposed(request.workspace, store, record, name) for record in act.records
+            _as_proposed(request.workspace, store, record, name) for record in plan.records
         ),
-        files={**act.files, proposal_file.path_of(name): proposal_file.render(described)},
-        trailers={**act.trailers, "Proposal": name},
+        files={**plan.files, proposal_file.path_of(name): proposal_file.render(described)},
+        trailers={**plan.trailers, "Proposal": name},
     )
     commit = build_commit(request, store, [tip], proposed)
     put_up(store, name, commit)

@@ -11,13 +11,13 @@ from gitmem.recall.why import events_of
 from gitmem.records import kinds, lifecycle
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_flag, with_fields
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, STARTING_TRUST, Entry, Record, StoreName
-from gitmem.records.rights import is_guarded
+from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.text import one_line
 from gitmem.remember import compare, drafts, neighbours, privacy, supersede
 from gitmem.remember.change import Change
-from gitmem.remember.commit import Written, commit_act, parse_reason
+from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.remember.dictation import dictated, upholding
 from gitmem.remember.neighbours import Judged, Neighbour
 
@@ -49,7 +49,7 @@ def adds_nothing(given: Mapping[str, Any], draft: Record, stored: Record) -> boo
     )
 
 
-def reinforcing(request: Request, draft: Record, stored: Record, reason: str) -> Act:
+def reinforcing(request: Request, draft: Record, stored: Record, reason: str) -> Plan:
     """Repeats are no evidence and no use, so they move neither trust nor `used`. Only a better
     source, from someone else, does."""
     trailer = conversation_trailer(request, draft.thread)
@@ -63,11 +63,11 @@ def reinforcing(request: Request, draft: Record, stored: Record, reason: str) ->
     if (
         confirms
         and STARTING_TRUST[draft.source] > STARTING_TRUST[stored.source]
-        and not is_guarded(stored)
+        and not is_pinned_or_constitutional(stored)
     ):
         record = lifecycle.with_source(record, draft.source)
     wording = "Said again." if draft.text == stored.text else f"Said again as: {draft.text}"
-    return Act(
+    return Plan(
         "reinforce",
         (record,),
         f"{wording}\n\n{reason}".strip(),
@@ -111,11 +111,11 @@ class _Writing:
         self._draft, self._given, self._reason = draft, given, reason
         self.judged: list[Judged] = []
 
-    def _act(self, op: str, records: Sequence[Record], fallback: str = "") -> Act:
+    def _plan(self, op: str, records: Sequence[Record], fallback: str = "") -> Plan:
         trailer = conversation_trailer(self._request, self._draft.thread)
-        return Act(op, tuple(records), self._reason or fallback, trailers=trailer)
+        return Plan(op, tuple(records), self._reason or fallback, trailers=trailer)
 
-    def _reinforce(self, stored: Record) -> Act:
+    def _reinforce(self, stored: Record) -> Plan:
         return reinforcing(self._request, self._draft, stored, self._reason)
 
     def _first_attempt(self, attached: str | None = None) -> Record | None:
@@ -134,7 +134,7 @@ class _Writing:
         in_force = not stored.is_expired(self._request.today)
         return stored.has_failed or (in_force and adds_nothing(self._given, self._draft, stored))
 
-    def plainly(self) -> Act:
+    def plainly(self) -> Plan:
         self.judged = neighbours.find(self._request.workspace, self._draft)
         if same := next(filter(self._can_absorb, self.judged), None):
             return self._reinforce(same.entry.record)
@@ -145,17 +145,17 @@ class _Writing:
             for id in friction.about
             if id != self._draft.id
         )
-        return self._act("remember", records, conflicts)
+        return self._plan("remember", records, conflicts)
 
-    def same_as(self, id: str) -> Act:
+    def same_as(self, id: str) -> Plan:
         stored = self._request.catalog.find(id).record
         if stored.status not in STANDING and not stored.has_failed:
             raise Refused(f"{id} is {stored.status}, so a repeat of it would not be served")
-        act = self._reinforce(stored)
+        plan = self._reinforce(stored)
         first = self._first_attempt(id)
-        return act.including(lifecycle.retire(first)) if first else act
+        return plan.including(lifecycle.retire(first)) if first else plan
 
-    def distinct(self) -> Act:
+    def distinct(self) -> Plan:
         first = self._first_attempt()
         record = first or self._draft
         judged = neighbours.find(self._request.workspace, record)
@@ -171,9 +171,9 @@ class _Writing:
         record = replace(record, distinct=tuple(sorted({*record.distinct, *apart})))
         reason = f"Is another thing than {', '.join(sorted(apart))}." if apart else ""
         op = "distinguish" if first else "remember"
-        return self._act(op, neighbours.unlinked(self._request.workspace, record, apart), reason)
+        return self._plan(op, neighbours.unlinked(self._request.workspace, record, apart), reason)
 
-    def superseding(self, ids: Sequence[str]) -> Act:
+    def superseding(self, ids: Sequence[str]) -> Plan:
         targets = [self._request.catalog.find(id) for id in ids]
         record = self._draft
         if (first := self._first_attempt(ids[0])) and first.id not in ids:
@@ -184,7 +184,7 @@ class _Writing:
             }
             record = with_fields(first, {**kept, **scope, **self._given})
         records, self.judged = supersede.superseding(self._request, record, targets)
-        return self._act("supersede", records, f"Replaces {', '.join(ids)}.")
+        return self._plan("supersede", records, f"Replaces {', '.join(ids)}.")
 
 
 def _named(workspace: Workspace, ids: Sequence[str]) -> list[Entry]:
@@ -251,15 +251,15 @@ def remember(
         neighbours.warm_up(request.workspace, draft.text)
     writing = _Writing(request, draft, given, name, reason)
 
-    def plan() -> Act:
+    def make_plan() -> Plan:
         if named:
             ids = [entry.id for entry in named]
             return writing.superseding(ids) if supersedes else writing.same_as(ids[0])
         return writing.distinct() if distinct else writing.plainly()
 
-    written = commit_act(request, name, plan)
-    if written.act and not written.proposal and written.act.op != "reinforce":
-        compare.note_compared(request.workspace, written.act.records[:1])
+    written = commit_plan(request, name, make_plan)
+    if written.plan and not written.proposal and written.plan.op != "reinforce":
+        compare.note_compared(request.workspace, written.plan.records[:1])
     return _result(request, writing, written, name, warnings)
 
 
@@ -270,8 +270,8 @@ def _result(
     name: StoreName,
     about_its_store: Sequence[str],
 ) -> Remembered:
-    assert written.act
-    record = written.act.records[0]
+    assert written.plan
+    record = written.plan.records[0]
     failed = record if record.has_failed else None
     if record.similar and not written.proposal:
         failed = failed or neighbours.failure_repeated(request.workspace, writing.judged)
@@ -283,13 +283,13 @@ def _result(
     ]
     return Remembered(
         id=record.id,
-        action=written.action("reinforced" if written.act.op == "reinforce" else "created"),
+        action=written.action("reinforced" if written.plan.op == "reinforce" else "created"),
         proposal=written.proposal,
         commit=written.commit,
         store=name,
         neighbours=neighbours.for_writer(writing.judged),
         superseded=record.supersedes
-        if written.act.op == "supersede" and not written.proposal
+        if written.plan.op == "supersede" and not written.proposal
         else (),
         warnings=tuple(filter(None, warnings)),
     )

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from gitmem.index.request import Request
 from gitmem.records.errors import Refused
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Record, StoreName
 from gitmem.records.text import one_line
 from gitmem.remember import eval_cases
-from gitmem.remember.commit import commit_act
+from gitmem.remember.commit import commit_plan
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Suggestion:
     ids: tuple[str, ...]
     value: float
     summary: str
-    act: Act | Callable[[], Act]
+    plan: Plan | Callable[[], Plan]
 
     @property
     def key(self) -> str:
@@ -33,20 +33,20 @@ class Suggestion:
 
 def suggest(request: Request, suggestion: Suggestion) -> str | None:
     """The proposal's name, or None if it was declined before or cannot lawfully be made."""
-    act = suggestion.act() if callable(suggestion.act) else suggestion.act
+    plan = suggestion.plan() if callable(suggestion.plan) else suggestion.plan
     today = request.today
     broken = eval_cases.broken_by(
-        request.workspace, request.stores[suggestion.store], act.records, today
+        request.workspace, request.stores[suggestion.store], plan.records, today
     )
     warnings = [f"This would break the eval case {r.name}: {r.faults[0]}." for r in broken]
     reason = "\n\n".join(
-        [act.reason, *warnings, f"Suggested on {today} by the rule {suggestion.rule}."]
+        [plan.reason, *warnings, f"Suggested on {today} by the rule {suggestion.rule}."]
     )
-    act = replace(
-        act, reason=reason, rule=suggestion.rule, title=suggestion.summary, suggests=suggestion.key
+    plan = replace(
+        plan, reason=reason, rule=suggestion.rule, title=suggestion.summary, suggests=suggestion.key
     )
     try:
-        return commit_act(request.as_gitmem(), suggestion.store, act).proposal
+        return commit_plan(request.as_gitmem(), suggestion.store, plan).proposal
     except Refused:
         return None
 

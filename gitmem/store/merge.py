@@ -20,7 +20,7 @@ from gitmem.records.fields import with_fields
 from gitmem.records.kinds import CHOOSE, friction
 from gitmem.records.layout import is_memory_path
 from gitmem.records.merge import merge_records, undercuts, upheld, with_text_of
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.policy import merge_policies, parse_policy, settings
 from gitmem.records.record import COUNTS, STANDING, Record
 from gitmem.records.rights import Growth, content_changes
@@ -349,5 +349,5 @@ def merge(store: Store, ours: str, theirs: str) -> Merge:
     return three_way(store, _as_one(store, _bases(store, ours, theirs)), ours, theirs)
 
 
-def as_act(merged: Merge, title: str) -> Act:
-    return Act("sync", reason="\n".join(merged.clashes), title=title, files=merged.files)
+def as_plan(merged: Merge, title: str) -> Plan:
+    return Plan("sync", reason="\n".join(merged.clashes), title=title, files=merged.files)

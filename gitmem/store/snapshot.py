@@ -8,7 +8,7 @@ from gitmem.records.codec import id_in
 from gitmem.records.errors import InvalidInput
 from gitmem.records.layout import is_memory_path
 from gitmem.records.record import Record
-from gitmem.records.rights import is_guarded
+from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.store import history
 from gitmem.store.store import Store
 
@@ -59,4 +59,4 @@ class Snapshot:
 
     def guarded(self) -> list[Record]:
         paths = [path for path, data in self._files.items() if _MAY_BE_GUARDED.search(data)]
-        return list(filter(is_guarded, filter(None, map(self._parse, paths))))
+        return list(filter(is_pinned_or_constitutional, filter(None, map(self._parse, paths))))

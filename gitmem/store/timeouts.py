@@ -10,28 +10,28 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
-_PATIENT_SECONDS = 120.0
-_HURRIED_SECONDS = 1.0
+_USUAL_SECONDS = 120.0
+_HOOK_SECONDS = 1.0
 
-_hurried = ContextVar("hurried", default=False)
+_in_hook = ContextVar("in_hook", default=False)
 
 
 @contextmanager
-def hurried() -> Iterator[None]:
+def in_hook() -> Iterator[None]:
     """Inside, locks are soon given up on, and the model is used only if it is at hand."""
-    token = _hurried.set(True)
+    token = _in_hook.set(True)
     try:
         yield
     finally:
-        _hurried.reset(token)
+        _in_hook.reset(token)
 
 
-def is_hurried() -> bool:
-    return _hurried.get()
+def is_in_hook() -> bool:
+    return _in_hook.get()
 
 
 def lock_seconds() -> float:
-    return _HURRIED_SECONDS if is_hurried() else _PATIENT_SECONDS
+    return _HOOK_SECONDS if is_in_hook() else _USUAL_SECONDS
 
 
 _TIDYING_SECONDS = 0.5

@@ -220,7 +220,7 @@ def _policy_faults(before: bytes, after: bytes, author: Author) -> Iterator[Faul
         yield violations.needing_person("", "change the policy", author)
 
 
-def _is_lapse(described: proposal_file.Ticket) -> bool:
+def _is_lapse(described: proposal_file.ProposalFile) -> bool:
     """A rule may take back its own unanswered suggestion."""
     return described.state == "lapsed" and bool(described.rule)
 

@@ -9,10 +9,10 @@ from gitmem.recall.events import revisions
 from gitmem.records import lifecycle
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import Refused, StoreError
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
 from gitmem.records.text import fenced
-from gitmem.remember.commit import Written, commit_act, parse_reason, store_of
+from gitmem.remember.commit import Written, commit_plan, parse_reason, store_of
 from gitmem.remember.proposals import PREFIX, TOGETHER
 from gitmem.store import history
 from gitmem.store.history import Commit
@@ -163,10 +163,12 @@ def publish(request: Request, id: str, why: str | None) -> tuple[str, Written]:
         similar=shared(record.similar),
         distinct=shared(record.distinct),
     )
-    written = commit_act(request, "project", Act("publish", (public,), reason))
+    written = commit_plan(request, "project", Plan("publish", (public,), reason, is_a_move=True))
     if source == "private":  # the user store's copy still serves other projects
-        moved = Act("publish", (lifecycle.retire(record),), "Moved to the project store.")
-        commit_act(request, source, moved)
+        moved = Plan(
+            "publish", (lifecycle.retire(record),), "Moved to the project store.", is_a_move=True
+        )
+        commit_plan(request, source, moved)
     return entry.id, written
 
 
@@ -181,8 +183,8 @@ def serve_privately(request: Request, record: Record) -> Written:
         return Written()
     kept = {name: getattr(private.record, name) for name in ("supersedes", "similar", "distinct")}
     restored = replace(record, extra={**private.record.extra, **record.extra}, **kept)
-    act = Act("undo", (restored,), "Moved back from the project store.")
-    return commit_act(request, "private", act)
+    plan = Plan("undo", (restored,), "Moved back from the project store.")
+    return commit_plan(request, "private", plan)
 
 
 def take_back(request: Request, commit: Commit) -> Written:

@@ -12,7 +12,7 @@ from gitmem.recall.why import id_in_history
 from gitmem.records import codec
 from gitmem.records.errors import GitmemError, InvalidInput, NotFound, Refused
 from gitmem.records.layout import LOOKS_LIKE_AN_ID, is_memory_path
-from gitmem.records.plan import Act, format_message
+from gitmem.records.plan import Plan, format_message
 from gitmem.records.record import STANDING
 from gitmem.remember.build import signature
 from gitmem.remember.commit import parse_reason, store_of
@@ -87,12 +87,12 @@ def _seal(
                 files[path] = codec.render(replace(stub, status="retired"))
     if earlier and files[rewrite.path_of(id)] == store.read(tip, rewrite.path_of(id)):
         return tip
-    act = Act("purge", reason=reason, title=id, trailers={"About": id})
+    plan = Plan("purge", reason=reason, title=id, trailers={"About": id})
     commit = store.write_commit(
         [tip],
         files,
         signature(request),
-        format_message(act, actor=request.actor, code=None),
+        format_message(plan, actor=request.actor, code=None),
     )
     signers = request.policy.people_signers if store.name == "project" else ()
     if signers and not signing.is_signed_by(store.git, commit, signers):

@@ -14,14 +14,14 @@ from gitmem.records.dates import format_time
 from gitmem.records.errors import NotFound, Refused
 from gitmem.records.layout import is_memory_path
 from gitmem.records.merge import merge_records
-from gitmem.records.plan import Act
-from gitmem.records.proposal_file import Ticket
+from gitmem.records.plan import Plan
+from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import Record, StoreName
 from gitmem.records.sharing import shared_reason
 from gitmem.records.text import one_line
 from gitmem.remember import compare, frictions
-from gitmem.remember.commit import Written, commit_act, parse_reason
-from gitmem.remember.proposals import PREFIX, is_waiting, ticket_at, waiting
+from gitmem.remember.commit import Written, commit_plan, parse_reason
+from gitmem.remember.proposals import PREFIX, is_waiting, proposal_file_at, waiting
 from gitmem.store import history, merge
 from gitmem.store.store import Store, work_tree_on
 from gitmem.team.check_commits import Checker
@@ -60,7 +60,7 @@ def as_one_commit(store: Store, commit: str) -> history.Commit:
 
 def _describe(store: Store, name: str, commit: str) -> Proposal:
     whole = as_one_commit(store, commit)
-    described = ticket_at(store, commit, name) or Ticket(name)
+    described = proposal_file_at(store, commit, name) or ProposalFile(name)
     ids = sorted(
         (r.id for r in revisions(store, whole)),
         key=lambda id: id != whole.message.trailers.get("Id"),
@@ -107,7 +107,7 @@ def shelve_settled(store: Store) -> None:
     tip = store.tip() or ""
     for ref, commit in store.refs(f"refs/heads/{PREFIX}", _SHELF).items():
         name = ref.removeprefix(f"refs/heads/{PREFIX}").removeprefix(_SHELF)
-        settled = ticket_at(store, tip, name)
+        settled = proposal_file_at(store, tip, name)
         place = _SHELF + name if settled and settled.is_settled else f"refs/heads/{PREFIX}{name}"
         if settled and place != ref and not work_tree_on(store.git_dir, ref):
             store.git.raw(
@@ -120,7 +120,7 @@ def shelve_settled(store: Store) -> None:
 def _verdict(store: Store, proposal: Proposal, state: str, reason: str) -> dict[str, bytes]:
     if not is_waiting(store, store.tip() or "", proposal.name, proposal.commit):
         raise Refused(f"{proposal.name} has just been settled by someone else")
-    described = ticket_at(store, proposal.commit, proposal.name) or Ticket(
+    described = proposal_file_at(store, proposal.commit, proposal.name) or ProposalFile(
         proposal.name, by=proposal.actor
     )
     return {
@@ -174,14 +174,14 @@ def _proposed(actor: str, reason: str) -> str:
     return f"Proposed by {actor}" + (f": {reason}" if reason else ".")
 
 
-def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Act:
+def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Plan:
     """What approving it would commit just now."""
     store = workspace.stores[proposal.store]
     whole = as_one_commit(store, proposal.commit)
     changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
     said = private_words.with_private_reason(workspace.stores["private"], whole).message.reason
     full = said if said != whole.message.reason else ""
-    return Act(
+    return Plan(
         "approve",
         tuple(_applied(workspace, proposal, revision) for revision in changed),
         f"{reason}\n\n{_proposed(proposal.actor, proposal.reason)}".strip(),
@@ -197,7 +197,7 @@ def approve(
     request: Request,
     asked: str,
     why: str | None,
-    amend: Callable[[Proposal, Act], Act] | None = None,
+    amend: Callable[[Proposal, Plan], Plan] | None = None,
 ) -> tuple[Proposal, Written]:
     """One commit of the person's, on the memory as it is now. `amend` has the last word."""
     require_person(request, "approve a proposal")
@@ -210,11 +210,11 @@ def approve(
     ):
         raise Refused(f"{proposal.name} cannot be approved: {faults[0]}")
 
-    def plan() -> Act:
-        act = approval(request.workspace, proposal, reason)
-        return amend(proposal, act) if amend else act
+    def make_plan() -> Plan:
+        plan = approval(request.workspace, proposal, reason)
+        return amend(proposal, plan) if amend else plan
 
-    written = commit_act(request, proposal.store, plan)
+    written = commit_plan(request, proposal.store, make_plan)
     shelve_settled(store)
     # Other memories may have come while it waited.
     opened = compare.compare_a_few(request, among=proposal.ids)
@@ -227,11 +227,13 @@ def decline(request: Request, asked: str, why: str | None) -> tuple[Proposal, Wr
     reason, proposal = parse_reason(why, required=True), find(request.workspace, asked)
     store = request.stores[proposal.store]
 
-    def plan() -> Act:
+    def make_plan() -> Plan:
         trailers = {"Settles": proposal.name, "About": " ".join(proposal.ids[:20])}
         files = _verdict(store, proposal, "declined", reason)
-        return Act("decline", reason=reason, title=proposal.summary, trailers=trailers, files=files)
+        return Plan(
+            "decline", reason=reason, title=proposal.summary, trailers=trailers, files=files
+        )
 
-    written = commit_act(request, proposal.store, plan)
+    written = commit_plan(request, proposal.store, make_plan)
     shelve_settled(store)
     return proposal, written

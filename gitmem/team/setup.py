@@ -7,11 +7,11 @@ from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records.errors import Refused, StoreError
 from gitmem.records.layout import POLICY_PATH
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.policy import parse_policy, settings, with_setting
 from gitmem.records.secrets.scan import refuse_secret
 from gitmem.remember.build import join, starting_files
-from gitmem.remember.commit import Written, commit_act, parse_reason, start
+from gitmem.remember.commit import Written, commit_plan, parse_reason, start
 from gitmem.store import last_tip
 from gitmem.store.store import BRANCH, Store
 from gitmem.team.sync.run import find_teams_memory
@@ -40,15 +40,15 @@ def set_policy(
     reason = parse_reason(why)
     refuse_secret(str(value), "the value")
 
-    def plan() -> Act | None:
+    def make_plan() -> Plan | None:
         old = store.read(store.tip() or "", POLICY_PATH) or starting_files()[POLICY_PATH]
         new = with_setting(old, key, value)
         if parse_policy(new) == parse_policy(old):
             return None
         title = f"Set {key} to {json.dumps(settings(parse_policy(new))[key], ensure_ascii=False)}"
-        return Act("policy", reason=reason, title=title, files={POLICY_PATH: new})
+        return Plan("policy", reason=reason, title=title, files={POLICY_PATH: new})
 
-    return commit_act(request, "project", plan)
+    return commit_plan(request, "project", make_plan)
 
 
 def deleted_branches(workspace: Workspace) -> Iterator[str]:

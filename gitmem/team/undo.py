@@ -15,11 +15,11 @@ from gitmem.records import lifecycle, proposal_file
 from gitmem.records.actor import is_person
 from gitmem.records.errors import NotFound, Refused
 from gitmem.records.layout import IMPORTS, is_memory_path
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Record
 from gitmem.records.text import one_line
 from gitmem.remember.change import Change
-from gitmem.remember.commit import Written, commit_act, parse_reason
+from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.store import history
 from gitmem.store.carried import CARRIED
 from gitmem.store.history import Commit
@@ -32,7 +32,7 @@ def mend(
     request: Request,
     store: Store,
     commit: Commit,
-    plan: Callable[[], Act | None],
+    make_plan: Callable[[], Plan | None],
 ) -> Written | None:
     """Commit the undo that `plan` gives, if the check finds that it ends a fault and adds none."""
     if request.is_person or is_person(commit.actor) or "Op" in commit.message.trailers:
@@ -43,10 +43,10 @@ def mend(
 
     if not any(fault.origin == commit.oid for fault in open_faults(store.tip() or "").values()):
         return None
-    written = commit_act(
+    written = commit_plan(
         request,
         store.name,
-        plan,
+        make_plan,
         is_allowed=lambda tip, undo: open_faults(undo).keys() < open_faults(tip).keys(),
     )
     return written if written.commit else None
@@ -138,7 +138,7 @@ def undo(request: Request, name: str, why: str | None) -> Change:
     if is_publication and not publish.is_pushed(store, commit.oid):
         return Change.of(about, "undone", publish.take_back(request, commit))
 
-    def plan() -> Act | None:
+    def make_plan() -> Plan | None:
         if _is_taken_back(request.workspace, commit, {about}):
             return None
         reverted = (_reverted(request.workspace, store, commit, r) for r in touched if not r.broken)
@@ -146,7 +146,7 @@ def undo(request: Request, name: str, why: str | None) -> Change:
         files = _reverted_files(store, commit, touched)
         if not records and not files:
             return None
-        return Act(
+        return Plan(
             "undo",
             tuple(_settled(request.workspace, records)),
             reason or f"Takes back {commit.oid[:10]}.",
@@ -155,11 +155,11 @@ def undo(request: Request, name: str, why: str | None) -> Change:
             files=files,
         )
 
-    if not (written := mend(request, store, commit, plan)):
+    if not (written := mend(request, store, commit, make_plan)):
         others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
         if not all(map(is_memory_path, others)):
             require_person(request, "undo a verdict, or a change of the policy")
-        written = commit_act(request, store.name, plan)
+        written = commit_plan(request, store.name, make_plan)
     review.shelve_settled(store)
     if is_publication and written.commit:
         for record in filter(None, (revision.after for revision in touched)):

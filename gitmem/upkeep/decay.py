@@ -13,7 +13,7 @@ from itertools import pairwise
 from gitmem.index import queries
 from gitmem.records import lifecycle
 from gitmem.records.actor import GITMEM, actor_name
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.policy import Policy
 from gitmem.records.record import Entry, Record, StoreName
 from gitmem.records.rights import is_moot, is_persons_word, is_protected
@@ -153,11 +153,11 @@ def may_be_retired(run: Run, store: StoreName, record: Record) -> bool:
     if record.lapsed == UNUSED and is_persons_word(record) and not record.has_failed:
         return False
     return not any(
-        faults_of(run.request.workspace, store, Act("retire", (record,)), Author(is_person=False))
+        faults_of(run.request.workspace, store, Plan("retire", (record,)), Author(is_person=False))
     )
 
 
-def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | None:
+def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Plan | None:
     found = list(_expired(run, store, days)) if rule == EXPIRED else unused(run, store, days)
     records = tuple(r for r in retiring(found, rule) if may_be_retired(run, store, r))
     if not records:
@@ -178,12 +178,12 @@ def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Act | 
         *causes[: _NAMED * (len(causes) <= _NAMED)],
     ]
     many = f"{len(records):,} {rule} memories"
-    return Act(
+    return Plan(
         "retire", records, "\n".join(reason), many if len(records) > 1 else records[0].text, rule
     )
 
 
-def _moot(run: Run, store: StoreName) -> Act | None:
+def _moot(run: Run, store: StoreName) -> Plan | None:
     """Decay, an approved suggestion or a sync may each have ended one side of a friction."""
     catalog = run.request.catalog
     lookup = World(run.request.workspace, ()).get
@@ -193,10 +193,10 @@ def _moot(run: Run, store: StoreName) -> Act | None:
         return None
     reason = f"Closed on {run.today} by the rule {MOOT}: what was in dispute is no longer served."
     title = count(len(records), "moot friction")
-    return Act("retire", records, reason, title, MOOT)
+    return Plan("retire", records, reason, title, MOOT)
 
 
-def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Act | None:
+def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Plan | None:
     """Another clone may have had a wrong clock, or not have known that a memory is in use here."""
     last_alive, policy = _last_alive(run), run.request.policy
 
@@ -217,7 +217,7 @@ def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Act | None:
         return None
     reason = f"Restored on {run.today}: it was retired before its time."
     title = records[0].text if len(records) == 1 else f"{len(records):,} memories"
-    return Act("reopen", records, reason, title, TOO_SOON)
+    return Plan("reopen", records, reason, title, TOO_SOON)
 
 
 def retire(run: Run) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from gitmem.index.ledger.reads import Hit
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING
 from gitmem.records.text import count
 from gitmem.store import history
@@ -33,7 +33,7 @@ def _folded_through(store: Store, ledger: str) -> int:
     )
 
 
-def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
+def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Plan | None:
     catalog, ledger = run.request.catalog, run.request.ledger.marks.identity
     own = [hit for hit in hits if (entry := catalog.get(hit.id)) and entry.store == store.name]
     done = _folded_through(store, ledger) if own else 0
@@ -49,7 +49,7 @@ def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
             )
         )
     days = sorted({hit.day.isoformat() for hit in own})[-_MOST_DAYS:]
-    return Act(
+    return Plan(
         "fold",
         tuple(records),
         f"The hits up to {run.today}.",
@@ -59,7 +59,7 @@ def _plan(run: Run, store: Store, hits: Sequence[Hit]) -> Act | None:
     )
 
 
-def _shown(run: Run, store: Store) -> Act | None:
+def _shown(run: Run, store: Store) -> Plan | None:
     """Tell the team's jobs that these are in use. Once in a while is enough for that."""
     catalog, policy = run.request.catalog, run.request.policy
     records = []
@@ -71,7 +71,9 @@ def _shown(run: Run, store: Store) -> Act | None:
             if days and (day - known).days > days / 4:
                 records.append(replace(record, last_shown=day))
     title = f"Note {count(len(records), 'memory', 'memories')} in use"
-    return Act("fold", tuple(records), "Agents were shown these.", title, RULE) if records else None
+    return (
+        Plan("fold", tuple(records), "Agents were shown these.", title, RULE) if records else None
+    )
 
 
 def fold(run: Run) -> None:

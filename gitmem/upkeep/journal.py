@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Any
 
+from gitmem.index.request import Request
 from gitmem.records import frontmatter
-from gitmem.records.errors import InvalidInput
+from gitmem.records.dates import parse_day_past
+from gitmem.records.errors import InvalidInput, NotFound
 from gitmem.records.text import decode
 from gitmem.store.store import Store
 
@@ -100,3 +102,15 @@ def merged(store: Store, day: date) -> Journal:
     }
     gaps = dict.fromkeys(gap for page in found for gap in page.gaps)
     return Journal(day, Page(sections=sections).text(day), tuple(gaps))
+
+
+def of_day(request: Request, day: date | str | None) -> Journal:
+    """By default the latest."""
+    store = request.stores["project"]
+    known = days(store)
+    if not known:
+        raise NotFound("there is no journal yet; `gitmem run nightly` writes one")
+    wanted = parse_day_past(day, request.now.astimezone().date()) if day else known[0]
+    if wanted not in known:
+        raise NotFound(f"there is no journal of {wanted}; the latest is of {known[0]}")
+    return merged(store, wanted)

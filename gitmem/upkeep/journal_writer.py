@@ -16,7 +16,7 @@ from gitmem.records.actor import GITMEM, actor_name
 from gitmem.records.errors import InvalidInput
 from gitmem.records.kinds import NEXT_ACTION
 from gitmem.records.layout import is_memory_path, slug
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_untrusted
 from gitmem.records.secrets.scan import without_secrets
@@ -236,7 +236,7 @@ def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
     return page
 
 
-def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Act | None:
+def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Plan | None:
     """A clone tells only of what no other has, so a second one that runs the job adds nothing."""
     workspace = run.request.workspace
     clone = (
@@ -249,7 +249,7 @@ def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Act | None:
     if all(commit.oid[:12] in own for commit in ours):
         return None
     files = {path: _page(run, day, ours).render(day)}
-    return Act(
+    return Plan(
         "journal",
         reason=f"Written on {run.today}.",
         title=f"The journal of {day}",

@@ -10,11 +10,13 @@ import tempfile
 import threading
 import tomllib
 import urllib.request
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gitmem.learning.improve import Improved, Improving
+from gitmem.index.request import Request
+from gitmem.learning.improve import Criteria, Improved, Improving
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.secrets.scan import possible_secret, without_secrets
 from gitmem.records.text import count, decode, one_line, printable
@@ -198,3 +200,32 @@ def revise_to_the_end(
             )
         state = improving.revise(answer, "A model revised it.", by_model=True)
     return state
+
+
+def improve(
+    request: Request,
+    id: str,
+    revision: str | None,
+    diagnosis: str | None,
+    criteria: Mapping[str, Any],
+    *,
+    by_model: bool,
+    stop: bool,
+) -> Improved:
+    """One call of `gitmem improve`. `criteria` has None for what was not given."""
+    entry = request.catalog.find(id)
+    improving, private = Improving(request, entry), entry.store != "project"
+    given = {name: value for name, value in criteria.items() if value is not None}
+    if sum([revision is not None, stop, bool(given) or by_model]) > 1:
+        raise InvalidInput("do one thing at a time: set the criteria, give a revision, or stop")
+    if stop:
+        return improving.stop()
+    if revision is not None:
+        return improving.revise(revision, diagnosis)
+    drafter = drafter_for(private=private) if by_model else None
+    if given or not improving.is_running:
+        usual: dict[str, Any] = {"about": "", "goal": 1.0, "rounds": 6, "command": None}
+        state = improving.start(Criteria(**usual | given))
+    else:
+        state = improving.so_far()
+    return revise_to_the_end(improving, state, drafter, private=private) if drafter else state

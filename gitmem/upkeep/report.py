@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from gitmem.index.request import Request
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import StoreName
-from gitmem.remember.commit import commit_act
+from gitmem.remember.commit import commit_plan
 from gitmem.upkeep.language_model import Drafter
 
 Job = Literal["nightly", "weekly", "compare"]
@@ -51,16 +51,19 @@ class Run:
     def __post_init__(self) -> None:
         self.today = self.request.today
 
-    def step(self, store: StoreName, plan: Callable[[], Act | None]) -> None:
+    def step(self, store: StoreName, make_plan: Callable[[], Plan | None]) -> None:
         """`plan` runs again under the writers' lock, so two runs at once do the work once."""
-        act, commit = plan(), None
-        if act and not self.dry_run:
-            written = commit_act(self.request, store, plan)
-            act, commit = written.act, written.commit
+        plan, commit = make_plan(), None
+        if plan and not self.dry_run:
+            written = commit_plan(self.request, store, make_plan)
+            plan, commit = written.plan, written.commit
             self.request.workspace.catch_up()
-        if act:
+        if plan:
             self.steps.append(
                 JobStep(
-                    act.rule or act.op, act.title or "", tuple(r.id for r in act.records), commit
+                    plan.rule or plan.op,
+                    plan.title or "",
+                    tuple(r.id for r in plan.records),
+                    commit,
                 )
             )

@@ -9,7 +9,7 @@ from gitmem.learning import resolve
 from gitmem.recall import gate
 from gitmem.recall.rank import precedence
 from gitmem.records import lifecycle
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Entry
 from gitmem.records.rights import is_protected
 from gitmem.records.text import count
@@ -25,14 +25,14 @@ _REFRESHED_TOGETHER = 10
 _RETIRED_TOGETHER = 30
 
 
-def _settling(run: Run, friction: Entry, winner: Entry, loser: Entry) -> Act:
+def _settling(run: Run, friction: Entry, winner: Entry, loser: Entry) -> Plan:
     reason = (
         "These conflict, and the first has the better "
         f"standing:\n{listed([winner.record, loser.record])}\n\n"
         f"For any other answer, decline this and run `gitmem resolve {friction.id}`."
     )
     records = resolve.keeping(run.request, winner, [loser])
-    return Act("settle", (*records, frictions.closed(friction.record)), reason)
+    return Plan("settle", (*records, frictions.closed(friction.record)), reason)
 
 
 def settlements(run: Run) -> Iterator[Suggestion]:
@@ -50,10 +50,10 @@ def settlements(run: Run) -> Iterator[Suggestion]:
                 weights[1] == weights[0] and sides[0].record.status != "decided"
             )
             winner, loser = reversed(sides) if later_wins else sides
-            act = functools.partial(_settling, run, friction, winner, loser)
+            plan = functools.partial(_settling, run, friction, winner, loser)
             ids = (winner.id, loser.id, friction.id)
             yield Suggestion(
-                "conflict", friction.id, store_of(friction), ids, 40, f"Keep: {winner.text}", act
+                "conflict", friction.id, store_of(friction), ids, 40, f"Keep: {winner.text}", plan
             )
 
 
@@ -74,16 +74,16 @@ def due_for_refresh(run: Run) -> list[Entry]:
 
 
 def _batch(
-    run: Run, rule: str, value: float, summary: str, act: Act, entry: Entry, subject: str
+    run: Run, rule: str, value: float, summary: str, plan: Plan, entry: Entry, subject: str
 ) -> Suggestion:
     return Suggestion(
         rule,
         subject,
         store_of(entry),
-        tuple(r.id for r in act.records),
+        tuple(r.id for r in plan.records),
         value,
         summary,
-        act,
+        plan,
     )
 
 
@@ -100,7 +100,7 @@ def refreshes(run: Run) -> Iterator[Suggestion]:
                 "Due to be confirmed. Approve if this still holds; if not, retire or supersede "
                 f"it.\n{listed(old)}"
             )
-            act = Act(
+            plan = Plan(
                 "refresh",
                 tuple(with_refresh(run.request, record) for record in old),
                 reason,
@@ -120,7 +120,7 @@ def refreshes(run: Run) -> Iterator[Suggestion]:
                 "refresh",
                 value,
                 summary,
-                act,
+                plan,
                 entries[0],
                 " ".join(f"{r.id} {r.refresh}" for r in old),
             )
@@ -159,13 +159,13 @@ def trims(run: Run, spared: set[str]) -> Iterator[Suggestion]:
             f"The lessons take {sum(lines.values()):,} lines, where the policy wants {most:,}. "
             f"These were used least:\n{listed(going)}"
         )
-        act = Act("trim", tuple(map(lifecycle.retire, going)), reason)
+        plan = Plan("trim", tuple(map(lifecycle.retire, going)), reason)
         yield _batch(
             run,
             "too-many-lessons",
             30,
             f"Retire the {len(going):,} least used lessons",
-            act,
+            plan,
             lessons[0],
             _quarter(run),
         )
@@ -181,10 +181,10 @@ def reviewed_decay(run: Run) -> Iterator[Suggestion]:
             :_RETIRED_TOGETHER
         ]:
             reason = f"No agent has been shown or has used these for their term:\n{listed(going)}"
-            act = Act("retire", tuple(going), reason)
+            plan = Plan("retire", tuple(going), reason)
             summary = f"Retire {count(len(going), 'unused memory', 'unused memories')}"
             entry, subject = (
                 run.request.catalog.find(going[0].id),
                 f"{_quarter(run)} {going[0].id}",
             )
-            yield _batch(run, decay.UNUSED, 25, summary, act, entry, subject)
+            yield _batch(run, decay.UNUSED, 25, summary, plan, entry, subject)

@@ -14,9 +14,9 @@ from gitmem.recall.prompts import intent
 from gitmem.recall.rank import precedence
 from gitmem.records import lifecycle
 from gitmem.records.actor import is_person
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Entry
-from gitmem.records.rights import is_guarded, is_protected
+from gitmem.records.rights import is_pinned_or_constitutional, is_protected
 from gitmem.remember.commit import store_of
 from gitmem.remember.suggestions import Suggestion, listed
 from gitmem.upkeep.report import Run
@@ -72,7 +72,7 @@ def drafted(run: Run, task: str, entries: Sequence[Entry], longest: int) -> str 
     return answer
 
 
-def _merging(run: Run, group: Sequence[Entry]) -> Act:
+def _merging(run: Run, group: Sequence[Entry]) -> Plan:
     leader, *others = (entry.record for entry in group)
     texts = [entry.text for entry in group]
     by_model = None if is_protected(leader) else drafted(run, _MERGE, group, sum(map(len, texts)))
@@ -94,12 +94,12 @@ def _merging(run: Run, group: Sequence[Entry]) -> Act:
     merged = lifecycle.with_source(merged, "inferred") if by_model else merged
     drafting = ", and a model drafted the wording" * bool(by_model)
     reason = f"These say the same{drafting}:\n{listed([leader, *others])}"
-    return Act("merge", (merged, *map(lifecycle.supersede, others)), reason)
+    return Plan("merge", (merged, *map(lifecycle.supersede, others)), reason)
 
 
 def _may_join(leader: Entry, member: Entry) -> bool:
     """A remark that was taken for a rewording must not become part of what a person decided."""
-    if is_guarded(member.record):
+    if is_pinned_or_constitutional(member.record):
         return False
     if not is_protected(leader.record) or is_person(member.record.author):
         return True
@@ -125,7 +125,7 @@ def merges(run: Run) -> Iterator[Suggestion]:
         ):
             ids = tuple(member.id for member in served)
             summary = f"Merge {len(ids)} wordings of: {served[0].text}"
-            act = functools.partial(_merging, run, served)
+            plan = functools.partial(_merging, run, served)
             yield Suggestion(
                 "rewordings",
                 " ".join(sorted(ids)),
@@ -133,5 +133,5 @@ def merges(run: Run) -> Iterator[Suggestion]:
                 ids,
                 10 + min(len(ids), 20),
                 summary,
-                act,
+                plan,
             )

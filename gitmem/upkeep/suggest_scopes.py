@@ -13,7 +13,7 @@ from gitmem.recall.context.agent_files import HostFiles
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.lifecycle import failure_note
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.remember import frictions
 from gitmem.remember.commit import store_of
@@ -31,9 +31,9 @@ _ADVICE = ("rule", "fact", "lesson", "measurement")
 def _suggestion(
     rule: str, value: float, summary: str, entry: Entry, op: str, after: Record, reason: str
 ) -> Suggestion:
-    act = Act(op, (after,), reason)
+    plan = Plan(op, (after,), reason)
     return Suggestion(
-        rule, entry.id, store_of(entry), (entry.id,), value, f"{summary}: {entry.text}", act
+        rule, entry.id, store_of(entry), (entry.id,), value, f"{summary}: {entry.text}", plan
     )
 
 
@@ -129,7 +129,7 @@ def failed_pins(run: Run) -> Iterator[Suggestion]:
                 (record.id, friction.id),
                 45,
                 f"Retire, since it failed: {record.text}",
-                Act("retire", (gone, frictions.closed(friction.record)), reason),
+                Plan("retire", (gone, frictions.closed(friction.record)), reason),
             )
 
 

@@ -13,7 +13,7 @@ from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.fields import build_record
 from gitmem.records.layout import POLICY_PATH, derived_id, slug
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.policy import with_setting
 from gitmem.records.record import Entry
 from gitmem.records.rights import is_protected
@@ -62,7 +62,7 @@ def _clusters(run: Run, lessons: Sequence[Entry]) -> Iterator[list[Entry]]:
             yield [lessons[n] for n in members]
 
 
-def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Act:
+def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Plan:
     first = lessons[0]
     name, description = slug(first.text, 48) or f"skill-{first.id}", one_line(first.text, 300)
 
@@ -102,7 +102,7 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Act:
         f"{times} separate wrap-ups gave this "
         f"advice{', and a model drafted the steps' * bool(steps)}."
     )
-    return Act(
+    return Plan(
         "skill",
         (
             with_refresh(run.request, skill),
@@ -134,7 +134,7 @@ def skills(run: Run) -> Iterator[Suggestion]:
             )
             if times >= _TIMES:
                 oldest = min(lessons, key=lambda entry: (entry.record.created, entry.id))
-                act = functools.partial(_skill, run, lessons, times)
+                plan = functools.partial(_skill, run, lessons, times)
                 yield Suggestion(
                     "same-next-time",
                     oldest.id,
@@ -142,7 +142,7 @@ def skills(run: Run) -> Iterator[Suggestion]:
                     ids,
                     50 + times,
                     f"Make a skill of: {lessons[0].text}",
-                    act,
+                    plan,
                 )
 
 
@@ -163,7 +163,7 @@ def checklist_lines(run: Run) -> Iterator[Suggestion]:
                 "agents.checklist",
                 [*lines, line],
             )
-            act = Act(
+            plan = Plan(
                 "checklist",
                 reason=f"On {days} days, the journal found something that {GAPS[kind].lack}.",
                 files={POLICY_PATH: policy},
@@ -176,5 +176,5 @@ def checklist_lines(run: Run) -> Iterator[Suggestion]:
                 (POLICY_PATH,),
                 35,
                 f"Add to the wrap-up: {line}",
-                act,
+                plan,
             )

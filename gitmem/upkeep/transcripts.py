@@ -17,7 +17,7 @@ from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record
 from gitmem.records.layout import derived_id
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Record
 from gitmem.records.secrets.scan import without_secrets
 from gitmem.records.text import count, folded, one_line
@@ -80,8 +80,8 @@ def _extracted(run: Run, turns: Sequence[Turn]) -> Iterator[Record]:
 
 
 def _propose(run: Run, record: Record) -> None:
-    act = Act("remember", (record,), "A model drew this from a conversation.")
-    suggestion = Suggestion("extracted", record.id, "private", (record.id,), 0, record.text, act)
+    plan = Plan("remember", (record,), "A model drew this from a conversation.")
+    suggestion = Suggestion("extracted", record.id, "private", (record.id,), 0, record.text, plan)
     if not run.request.catalog.get(record.id) and (name := suggest(run.request, suggestion)):
         run.steps.append(JobStep("extracted", record.text, (record.id,), proposal=name))
 

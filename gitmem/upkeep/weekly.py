@@ -11,10 +11,10 @@ from gitmem.learning import breaches
 from gitmem.learning.evals import evaluate
 from gitmem.records import proposal_file
 from gitmem.records.layout import POLICY_PATH
-from gitmem.records.plan import Act
-from gitmem.records.proposal_file import Ticket
+from gitmem.records.plan import Plan
+from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.text import count, one_line
-from gitmem.remember.proposals import branches, ticket_at, tickets, waiting
+from gitmem.remember.proposals import branches, proposal_file_at, proposal_files, waiting
 from gitmem.remember.suggestions import Suggestion, suggest
 from gitmem.store.store import Store
 from gitmem.team import review
@@ -31,15 +31,15 @@ _FEWEST_TAGGED = 5
 _AT_ONCE = ("breach", "extracted")
 
 
-def _age(run: Run, described: Ticket) -> timedelta:
+def _age(run: Run, described: ProposalFile) -> timedelta:
     try:
         return run.today - date.fromisoformat(described.on)
     except ValueError:
         return timedelta.max if described.is_settled else timedelta()
 
 
-def _lapsing(run: Run, store: Store) -> Act | None:
-    described = (ticket_at(store, commit, name) for name, commit in branches(store).items())
+def _lapsing(run: Run, store: Store) -> Plan | None:
+    described = (proposal_file_at(store, commit, name) for name, commit in branches(store).items())
     old = [
         one
         for one in described
@@ -53,7 +53,7 @@ def _lapsing(run: Run, store: Store) -> Act | None:
     if not (old := [one for one in old if one.name in names]):
         return None
     verdict = f"Nobody had answered by {run.today}."
-    return Act(
+    return Plan(
         "lapse",
         reason="\n".join(
             [
@@ -74,7 +74,9 @@ def _lapsing(run: Run, store: Store) -> Act | None:
 
 def _has_settled_branch(store: Store) -> bool:
     tip = store.tip() or ""
-    return any((one := ticket_at(store, tip, name)) and one.is_settled for name in branches(store))
+    return any(
+        (one := proposal_file_at(store, tip, name)) and one.is_settled for name in branches(store)
+    )
 
 
 def lapse(run: Run) -> None:
@@ -109,7 +111,7 @@ def _propose(run: Run) -> None:
         found
         for store in workspace.stores.values()
         if (tip := store.tip())
-        for found in tickets(store, tip)
+        for found in proposal_files(store, tip)
     ]
     barred = {
         one.key

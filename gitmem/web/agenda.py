@@ -14,7 +14,7 @@ from gitmem.records import proposal_file
 from gitmem.records.codec import field_changes
 from gitmem.records.errors import Refused
 from gitmem.records.fields import with_text
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import COUNTS, STANDING, Entry, Record
 from gitmem.records.text import one_line
 from gitmem.team import review
@@ -134,16 +134,18 @@ def _change(workspace: Workspace, proposal: Proposal, after: Record) -> MemoryCh
     )
 
 
-def _described(workspace: Workspace, proposal: Proposal, act: Act, obstacle: str | None) -> Pending:
+def _described(
+    workspace: Workspace, proposal: Proposal, plan: Plan, obstacle: str | None
+) -> Pending:
     store = workspace.stores[proposal.store]
-    changes = tuple(_change(workspace, proposal, record) for record in act.records)
+    changes = tuple(_change(workspace, proposal, record) for record in plan.records)
     files = tuple(
         FileChange(
             path,
             (store.read(store.tip() or "", path) or b"").decode(errors="replace"),
             (data or b"").decode(errors="replace"),
         )
-        for path, data in act.files.items()
+        for path, data in plan.files.items()
         if not proposal_file.is_ticket_path(path)
     )
     memories = [(change.before and content(change.before), change.after.id) for change in changes]
@@ -157,8 +159,8 @@ def pending(workspace: Workspace, proposal: Proposal) -> Pending:
     except Refused as refusal:
         store = workspace.stores[proposal.store]
         proposed = revisions(store, review.as_one_commit(store, proposal.commit))
-        act = Act("approve", tuple(revision.after for revision in proposed if revision.after))
-        return _described(workspace, proposal, act, str(refusal))
+        plan = Plan("approve", tuple(revision.after for revision in proposed if revision.after))
+        return _described(workspace, proposal, plan, str(refusal))
 
 
 def agenda(workspace: Workspace, today: date) -> Agenda:
@@ -175,15 +177,15 @@ def agenda(workspace: Workspace, today: date) -> Agenda:
 
 
 def as_seen(
-    workspace: Workspace, seal: str, texts: Mapping[str, str], proposal: Proposal, act: Act
-) -> Act:
+    workspace: Workspace, seal: str, texts: Mapping[str, str], proposal: Proposal, plan: Plan
+) -> Plan:
     """The approval with the person's own wording, provided that it is still what they saw."""
-    current = _described(workspace, proposal, act, None)
+    current = _described(workspace, proposal, plan, None)
     require_seal(proposal.name, seal, current.seal)
     editable = {change.after.id for change in current.changes if change.is_editable}
     if strays := sorted(texts.keys() - editable):
         raise Refused(f"{proposal.name} has no text of {one_line(strays[0])!r} to edit")
-    records = tuple(with_text(r, texts[r.id]) if r.id in texts else r for r in act.records)
-    if records == act.records:
-        return act
-    return replace(act, records=records, reason=f"{act.reason}\n\nReworded on approval.")
+    records = tuple(with_text(r, texts[r.id]) if r.id in texts else r for r in plan.records)
+    if records == plan.records:
+        return plan
+    return replace(plan, records=records, reason=f"{plan.reason}\n\nReworded on approval.")

@@ -15,11 +15,11 @@ from tests.repos import ROOT
 COSTLY = r"""
 import resource
 from contextlib import suppress
-from gitmem.context.scopes import covers
-from gitmem.errors import InvalidInput
-from gitmem.model import codec
-from gitmem.model.policy import parse_policy
-from gitmem.signals.moments import matches
+from gitmem.recall.context.scopes import covers
+from gitmem.records.errors import InvalidInput
+from gitmem.records import codec
+from gitmem.records.policy import parse_policy
+from gitmem.recall.shell.moments import matches
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (size + 2**28,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))

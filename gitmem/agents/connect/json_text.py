@@ -11,7 +11,14 @@ from gitmem.records.errors import InvalidInput
 # Keys and list indexes, from the top.
 Address = tuple[str | int, ...]
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*[\s\S]*?\*/')
+_MAX_DEPTH = 100
+# To JSON, a no-break space or a form feed is no blank.
+_BLANK = " \t\r\n"
+# A string or comment that is never closed matches too, so that it is scanned only once.
+_STRING_OR_COMMENT = re.compile(
+    r'(?P<comment>//[^\r\n]*|/\*[\s\S]*?\*/)|"(?:[^"\\\n]|\\.)*+"?|/\*[\s\S]*'
+)
+_LINE_END = re.compile(r"[\r\n]")
 _TOKEN = re.compile(r"[^\s,:]")
 _DECODER = json.JSONDecoder()
 
@@ -29,8 +36,21 @@ class _Item:
 def without_comments(text: str) -> str:
     """Of the same length, so that positions hold for both."""
     return _STRING_OR_COMMENT.sub(
-        lambda match: match[0] if match[0][0] == '"' else re.sub(r"[^\r\n]", " ", match[0]), text
+        lambda match: re.sub(r"[^\r\n]", " ", match[0]) if match["comment"] else match[0], text
     )
+
+
+def _nests_too_deep(value: object, depth: int = 0) -> bool:
+    """What only just fits on the stack when it is read would overflow it in an edit."""
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return depth >= _MAX_DEPTH or any(_nests_too_deep(one, depth + 1) for one in inner)
+
+
+def _is_same(one: object, other: object) -> bool:
+    """To Python, `1` and `true` are equal."""
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
 class JsonText:
@@ -40,7 +60,7 @@ class JsonText:
         self.text = text
         self._newline = newline_of(text)
         try:
-            if not comments and text.strip():
+            if not comments and text.strip(_BLANK):
                 json.loads(text)
             self._load()
         except json.JSONDecodeError as error:
@@ -53,10 +73,12 @@ class JsonText:
             raise InvalidInput("it is not JSON that can be read") from None
         if not isinstance(self.data, dict):
             raise InvalidInput("it does not hold a JSON object")
+        if _nests_too_deep(self.data):
+            raise InvalidInput(f"it nests deeper than {_MAX_DEPTH} levels")
 
     def _load(self) -> None:
         self._bare = without_comments(self.text)
-        self.data: dict[str, Any] = json.loads(self._bare) if self._bare.strip() else {}
+        self.data: dict[str, Any] = json.loads(self._bare) if self._bare.strip(_BLANK) else {}
 
     def _splice(self, *changes: tuple[int, int, str]) -> None:
         for start, end, new in sorted(changes, reverse=True):
@@ -114,10 +136,10 @@ class JsonText:
             self._splice((len(self.text), len(self.text), f"{gap}{{}}{self._newline}"))
         container, top = self._find(address), self._items(self._find(()))
         items, close = self._items(container), container.end - 1
-        after = len(self.text[:close].rstrip())
+        after = len(self.text[:close].rstrip(_BLANK))
         label = "" if key is None else f"{json.dumps(key)}: "
         around = container if items else self._find(())
-        if top and "\n" not in self.text[around.value : around.end]:
+        if top and not _LINE_END.search(self.text, around.value, around.end):
             new, until = " " * bool(items) + label + json.dumps(value), after
         else:
             step = (top and self._margin(top[0].start)) or "  "
@@ -137,7 +159,7 @@ class JsonText:
             self.put(tuple(above), {key: value})
         elif key not in parent:
             self._insert(tuple(above), key, value)
-        elif parent[key] != value:
+        elif not _is_same(parent[key], value):
             item = self._find(address)
             self._splice((item.value, item.end, json.dumps(value)))
 
@@ -158,7 +180,7 @@ class JsonText:
             else:
                 self._splice((container.value + 1, container.end - 1, ""))
             return
-        start, cuts = len(self.text[: item.start].rstrip()), []
+        start, cuts = len(self.text[: item.start].rstrip(_BLANK)), []
         if len(items) > 1:
             comma = self._bare.index(",", items[-2].end if item == items[-1] else item.end)
             cuts.append((comma, comma + 1, ""))

@@ -12,7 +12,7 @@ from pathlib import Path
 from gitmem.agents.file_edits import (
     Edit,
     Exported,
-    Plan,
+    FileChanges,
     carry_out,
     is_inside,
     is_ours,
@@ -135,7 +135,7 @@ def _spelt_out(root: Path, glob: str) -> str:
     return sign + "**/" * anywhere + name + "/**" * is_folder
 
 
-def plan_rules(root: Path, scoped: Sequence[Record], format: RuleFormat) -> Plan:
+def plan_rules(root: Path, scoped: Sequence[Record], format: RuleFormat) -> FileChanges:
     """One file for each set of globs."""
     groups: dict[tuple[str, ...], list[Record]] = {}
     for record in scoped:
@@ -197,7 +197,7 @@ def _text(skill: Record, name: str) -> str:
     )
 
 
-def plan_skills(root: Path, skills: Sequence[Record], folder: Path) -> Plan:
+def plan_skills(root: Path, skills: Sequence[Record], folder: Path) -> FileChanges:
     wanted: dict[Path, tuple[str, Sequence[str]]] = {}
     # The oldest keeps a name that two want, whatever their order of rank.
     for skill in sorted(skills, key=lambda skill: (skill.created, skill.id)):
@@ -254,7 +254,7 @@ def _with_block(text: str, lines: Sequence[str]) -> str:
     return text
 
 
-def _plan_block(target: Path, records: Sequence[Record]) -> Plan:
+def _plan_block(target: Path, records: Sequence[Record]) -> FileChanges:
     lines, ids = fitted(records, _LINES, _CHARACTERS, with_scope=True)
     before = read_file(target)
     mark = next(filter((before or b"").startswith, _BYTE_ORDER_MARKS))
@@ -264,7 +264,9 @@ def _plan_block(target: Path, records: Sequence[Record]) -> Plan:
         if "\0" in text:
             raise UnicodeError
         text = _with_block(text, [*_OPENING, *lines, BLOCK_END])
-        return Plan([Edit(target, before, mark + text.encode(encoding, "surrogateescape"))], ids)
+        return FileChanges(
+            [Edit(target, before, mark + text.encode(encoding, "surrogateescape"))], ids
+        )
     except UnicodeError:
         raise InvalidInput(f"{target} cannot be read as text; save it as UTF-8") from None
     except InvalidInput as error:

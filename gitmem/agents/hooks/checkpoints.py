@@ -13,10 +13,10 @@ from gitmem.index.workspace import Workspace
 from gitmem.recall.context import frame
 from gitmem.recall.prompts import intent
 from gitmem.records.dates import format_time
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.secrets.scan import without_secrets
 from gitmem.records.text import one_line, printable
-from gitmem.remember.commit import commit_act
+from gitmem.remember.commit import commit_plan
 from gitmem.store.store import Store
 
 _FOLDER = ".gitmem/checkpoints"
@@ -92,10 +92,10 @@ def save(request: Request, conversation: Conversation, *, is_routine: bool) -> N
     if content:
         text = f"Saved {format_time(request.now)} by {conversation.agent}\n{content}"
         files = {path: printable(text).encode(), **dict.fromkeys(list(saved)[: 1 - _KEPT])}
-        act = Act(
+        plan = Plan(
             "checkpoint", title=content.partition("\n")[0].removeprefix("Task: "), files=files
         )
-        commit_act(request, "private", act)
+        commit_plan(request, "private", plan)
     cause = "capture is paused" if is_paused else "no request of the user's was seen"
     detail = f"saved as {path}" if content else f"skipped: {cause}"
     activity.note(

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from gitmem.agents.protocol import Happening
+from gitmem.agents.protocol import HookEvent
 from gitmem.index import queries
 from gitmem.index.ledger.conversations import Conversation
 from gitmem.index.ledger.failures import Mistake, Suspicion
@@ -47,17 +47,17 @@ class Failure:
     is_last: bool = True
 
 
-def _folder(reader: Reader, happening: Happening) -> str:
+def _folder(reader: Reader, event: HookEvent) -> str:
     checkout = reader.request.checkout
-    return scopes.relative(".", Path(happening.folder or checkout.start), checkout.work_tree) or "."
+    return scopes.relative(".", Path(event.folder or checkout.start), checkout.work_tree) or "."
 
 
 def _retry(mistake: Mistake) -> Retry:
     return Retry(tuple(mistake.removed), tuple(mistake.added), mistake.is_named)
 
 
-def _repeated_by(reader: Reader, happening: Happening) -> list[Mistake]:
-    line, folder = happening.command, _folder(reader, happening)
+def _repeated_by(reader: Reader, event: HookEvent) -> list[Mistake]:
+    line, folder = event.command, _folder(reader, event)
     return [
         mistake
         for mistake in (reader.request.ledger.mistakes.mentioning(line) if line else ())
@@ -65,12 +65,12 @@ def _repeated_by(reader: Reader, happening: Happening) -> list[Mistake]:
     ]
 
 
-def note_output(conversation: Conversation, happening: Happening) -> str:
+def note_output(conversation: Conversation, event: HookEvent) -> str:
     """Keep an error, or output that tells of people, to know it again in what the agent writes."""
-    output = happening.output
+    output = event.output
     if len(output) > 2 * _OUTPUT_ENDS:
         output = f"{output[:_OUTPUT_ENDS]}\n{output[-_OUTPUT_ENDS:]}"
-    if not (happening.failed or states_trouble(output) or personal_details(output)):
+    if not (event.failed or states_trouble(output) or personal_details(output)):
         return ""
     output = without_secrets(output)
     conversation.outputs = [*conversation.outputs[1 - _MOST_FAILURES :], output]
@@ -78,22 +78,22 @@ def note_output(conversation: Conversation, happening: Happening) -> str:
 
 
 def note_failure(
-    reader: Reader, conversation: Conversation, happening: Happening, blamed: dict[str, str]
+    reader: Reader, conversation: Conversation, event: HookEvent, blamed: dict[str, str]
 ) -> None:
-    command, output = happening.command, note_output(conversation, happening)
+    command, output = event.command, note_output(conversation, event)
     if len(command) <= _LONGEST_COMMAND and not possible_secret(command):
-        failure = Failure(command, output, _folder(reader, happening), conversation.edits, blamed)
+        failure = Failure(command, output, _folder(reader, event), conversation.edits, blamed)
         conversation.failures = [*conversation.failures[1 - _MOST_FAILURES :], asdict(failure)]
 
 
 def note_success(
-    reader: Reader, conversation: Conversation, happening: Happening
+    reader: Reader, conversation: Conversation, event: HookEvent
 ) -> list[tuple[Failure, Retry]]:
     """The failures that this command is a changed form of. Each is kept as a mistake."""
-    ledger, command = reader.request.ledger, happening.command
+    ledger, command = reader.request.ledger, event.command
     if not (words := retries.words_of(command)):
         return []
-    for mistake in _repeated_by(reader, happening):
+    for mistake in _repeated_by(reader, event):
         ledger.mistakes.forget(mistake)
     fixed, unfixed = [], []
     for failure in (Failure(**saved) for saved in conversation.failures):
@@ -122,10 +122,10 @@ def note_success(
     return fixed
 
 
-def remind(reader: Reader, loading: Loading, happening: Happening) -> bool:
+def remind(reader: Reader, loading: Loading, event: HookEvent) -> bool:
     """True if the command repeats a mistake that this conversation has not been told of."""
-    for mistake in _repeated_by(reader, happening):
-        if happening.session in mistake.sessions:
+    for mistake in _repeated_by(reader, event):
+        if event.session in mistake.sessions:
             continue
         lines = [
             f"On {mistake.time[:10]} this failed here: {mistake.failed}",
@@ -134,7 +134,7 @@ def remind(reader: Reader, loading: Loading, happening: Happening) -> bool:
             "Use that only if it is a fix: not if it skips a check, or acts on something else.",
         ]
         if loading.say_all([*map(frame.notice, lines)]):
-            sessions = [*mistake.sessions[-_MOST_SESSIONS:], happening.session]
+            sessions = [*mistake.sessions[-_MOST_SESSIONS:], event.session]
             reader.request.ledger.mistakes.save(replace(mistake, sessions=sessions))
             return True
     return False
@@ -159,18 +159,18 @@ def _told(reader: Reader) -> list[Entry | None]:
     return [*map(reader.request.catalog.get, shown)]
 
 
-def _track_fixes(conversation: Conversation, happening: Happening) -> None:
-    if not (purpose := moments.purpose(happening.command)):
+def _track_fixes(conversation: Conversation, event: HookEvent) -> None:
+    if not (purpose := moments.purpose(event.command)):
         return
-    if happening.failed and len(conversation.failing) < _MOST_FAILING:
-        conversation.failing[purpose] = one_line(without_secrets(happening.command), 200)
-    elif not happening.failed and purpose in conversation.failing:
+    if event.failed and len(conversation.failing) < _MOST_FAILING:
+        conversation.failing[purpose] = one_line(without_secrets(event.command), 200)
+    elif not event.failed and purpose in conversation.failing:
         del conversation.failing[purpose]
         conversation.fixed = [*conversation.fixed[-_MOST_FAILING:], purpose]
 
 
 def _doubt(
-    reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
+    reader: Reader, loading: Loading, conversation: Conversation, event: HookEvent
 ) -> dict[str, str]:
     """Returns the memories whose value the error says is not there, each with its kind of value."""
     workspace, now = reader.request.workspace, format_time(reader.request.now)
@@ -181,7 +181,7 @@ def _doubt(
     advice = _advice([*_told(reader), *map(workspace.catalog.get, earlier), *held])
     texts = {id: entry.text for id, entry in advice.items()}
     root, cwd = str(workspace.checkout.work_tree or ""), str(workspace.checkout.start.resolve())
-    blamed = blame.blame(texts, happening.command, happening.output, root=root, cwd=cwd)
+    blamed = blame.blame(texts, event.command, event.output, root=root, cwd=cwd)
     for id, used, line in ((found.id, found.used, found.evidence) for found in blamed):
         evidence = one_line(without_secrets(line), 200)
         replacement = earlier[id].replacement if id in earlier else None
@@ -272,26 +272,26 @@ def _refute(reader: Reader, loading: Loading, failure: Failure, retry: Retry, wo
             loading.judge(entry.id, "warned", "command", workspace.catalog.suspects[entry.id])
 
 
-def _hides_a_failure(happening: Happening) -> bool:
+def _hides_a_failure(event: HookEvent) -> bool:
     """In `make | tail` or `make || true` the exit status is not make's, so its output decides."""
-    return not retries.shows_its_result(happening.command) and states_trouble(happening.output)
+    return not retries.shows_its_result(event.command) and states_trouble(event.output)
 
 
 def learn_from(
-    reader: Reader, loading: Loading, conversation: Conversation, happening: Happening
+    reader: Reader, loading: Loading, conversation: Conversation, event: HookEvent
 ) -> None:
-    if reader.is_capturing and happening.command and not happening.failed:
-        note_output(conversation, happening)
-    if happening.failed is None or not reader.is_capturing:
+    if reader.is_capturing and event.command and not event.failed:
+        note_output(conversation, event)
+    if event.failed is None or not reader.is_capturing:
         return
-    if happening.failed:
-        _track_fixes(conversation, happening)
-        blamed = _doubt(reader, loading, conversation, happening)
-        note_failure(reader, conversation, happening, blamed)
-    elif not _hides_a_failure(happening):
-        _track_fixes(conversation, happening)
-        _credit(reader, loading, happening.command)
-        for failure, retry in note_success(reader, conversation, happening):
-            _doubt_what_was_replaced(reader, failure, happening.command)
+    if event.failed:
+        _track_fixes(conversation, event)
+        blamed = _doubt(reader, loading, conversation, event)
+        note_failure(reader, conversation, event, blamed)
+    elif not _hides_a_failure(event):
+        _track_fixes(conversation, event)
+        _credit(reader, loading, event.command)
+        for failure, retry in note_success(reader, conversation, event):
+            _doubt_what_was_replaced(reader, failure, event.command)
             if failure.is_last:
-                _refute(reader, loading, failure, retry, happening.command)
+                _refute(reader, loading, failure, retry, event.command)

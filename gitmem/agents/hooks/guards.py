@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from gitmem.agents import protocol
-from gitmem.agents.protocol import Happening
+from gitmem.agents.protocol import HookEvent
 from gitmem.index.ledger import activity
 from gitmem.recall.context import frame, guards, scopes
 from gitmem.recall.context.builder import Reader
@@ -50,37 +50,37 @@ def _committed(checkout: Checkout, command: str) -> dict[Path, int | None]:
 
 
 def _changes(
-    checkout: Checkout, happening: Happening, start: Path, entered: list[Path]
+    checkout: Checkout, event: HookEvent, start: Path, entered: list[Path]
 ) -> dict[Path, int | None]:
     """What a shell command will change cannot be known, so that is caught when it is committed."""
-    if happening.is_edit:
-        sizes = protocol.changed_lines(happening.given, happening.paths, start)
+    if event.is_edit:
+        sizes = protocol.changed_lines(event.given, event.paths, start)
         return {start / path: size for path, size in sizes.items()}
-    if "commit" not in moments.moments_of(happening.command):
+    if "commit" not in moments.moments_of(event.command):
         return {}
-    changes = _committed(checkout.nearest, happening.command)
+    changes = _committed(checkout.nearest, event.command)
     for folder in entered:
         with suppress(StoreError):  # it is in no repository
-            changes |= _committed(nearest(folder), happening.command)
+            changes |= _committed(nearest(folder), event.command)
     return changes
 
 
-def refusal(reader: Reader, happening: Happening) -> str:
+def refusal(reader: Reader, event: HookEvent) -> str:
     """Empty where no guard objects. Unlike a reminder, it stops every retry too."""
-    if not (happening.command or happening.is_edit):
+    if not (event.command or event.is_edit):
         return ""
     request = reader.request
-    start = Path(happening.folder or request.checkout.start).absolute()
-    entered = list(dict.fromkeys(_entered(happening.command, start)))[:_MOST_FOLDERS]
-    folders = [*entered, *((start / path).parent for path in happening.paths[:_MOST_FOLDERS])]
+    start = Path(event.folder or request.checkout.start).absolute()
+    entered = list(dict.fromkeys(_entered(event.command, start)))[:_MOST_FOLDERS]
+    folders = [*entered, *((start / path).parent for path in event.paths[:_MOST_FOLDERS])]
     with in_force(request.workspace, request.now, folders) as projects:
         if not projects:
             return ""
-        changes = _changes(request.checkout, happening, start, entered)
+        changes = _changes(request.checkout, event, start, entered)
         found = [
             (project.workspace, blocked)
             for project in projects
-            for blocked in project.against(happening.command, changes)
+            for blocked in project.against(event.command, changes)
         ][:_MOST_SHOWN]
         for home, blocked in found:
             id = blocked.record.id

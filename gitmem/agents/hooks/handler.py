@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gitmem.agents.export.run import deliver
 from gitmem.agents.hooks import checkpoints, commands, guards, prompts
-from gitmem.agents.protocol import Happening, Reply
+from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Conversation
 from gitmem.index.request import Request
@@ -49,48 +49,46 @@ _HELD = (
 )
 
 
-def _files_touched(workspace: Workspace, happening: Happening) -> list[str]:
+def _files_touched(workspace: Workspace, event: HookEvent) -> list[str]:
     """Codex has no tool for reading a file, so the shell counts too."""
-    start = happening.folder or workspace.checkout.start
+    start = event.folder or workspace.checkout.start
     by_shell = [
-        path for path in moments.files_read(happening.command) if os.access(start / path, os.F_OK)
+        path for path in moments.files_read(event.command) if os.access(start / path, os.F_OK)
     ]
-    named = [*happening.paths, *by_shell][:_MOST_PATHS]
+    named = [*event.paths, *by_shell][:_MOST_PATHS]
     relative = (scopes.relative(path, Path(start), workspace.checkout.work_tree) for path in named)
     return list(dict.fromkeys(filter(None, relative)))
 
 
 class _Following:
-    def __init__(self, request: Request, happening: Happening, topic: str | None) -> None:
-        self._request, self._happening = request, happening
+    def __init__(self, request: Request, event: HookEvent, topic: str | None) -> None:
+        self._request, self._event = request, event
         self._topic = topic
-        self._paths = (
-            _files_touched(request.workspace, happening) if happening.step == "after" else []
-        )
+        self._paths = _files_touched(request.workspace, event) if event.step == "after" else []
         # Only Claude Code looks for its instruction files above the nearest repository.
-        is_cut_off = request.checkout.inner and happening.agent != "claude-code"
+        is_cut_off = request.checkout.inner and event.agent != "claude-code"
         root = None if is_cut_off else request.checkout.work_tree
-        host = HostFiles(happening.agent, root, self._paths)
-        self._reader = Reader(request, host, happening.reader)
+        host = HostFiles(event.agent, root, self._paths)
+        self._reader = Reader(request, host, event.reader)
         now = format_time(request.now)
-        known = request.ledger.conversations.get(happening.session)
+        known = request.ledger.conversations.get(event.session)
         self.conversation = replace(
-            known or Conversation(happening.session, happening.agent, "", now, now),
+            known or Conversation(event.session, event.agent, "", now, now),
             work_tree=str(request.checkout.work_tree),
             last=now,
             tip=request.catalog.commit_of("project"),
-            is_calling_gitmem=happening.step == "before" and happening.calls_gitmem,
-            has_just_started=happening.step == "start",
+            is_calling_gitmem=event.step == "before" and event.calls_gitmem,
+            has_just_started=event.step == "start",
         )
         self._follows_a_start = bool(known and known.has_just_started)
         self.conversation.was_paused |= not self._reader.is_capturing
-        if happening.transcript and not happening.reader:
-            self.conversation.transcript = str(happening.transcript)
+        if event.transcript and not event.reader:
+            self.conversation.transcript = str(event.transcript)
 
     def _restore_checkpoint(self, loading: Loading) -> None:
         """Where the core has left no room, the next hook does it."""
         conversation = self.conversation
-        if not conversation.needs_checkpoint or self._happening.reader:
+        if not conversation.needs_checkpoint or self._event.reader:
             return
         lines = checkpoints.restorable(self._request.workspace, conversation.session)
         if not lines or loading.say_all(lines):
@@ -116,12 +114,12 @@ class _Following:
 
     def _opening(self) -> tuple[str, Loading]:
         """What comes first in any answer that can carry context."""
-        is_owed = self.conversation.needs_core and not self._happening.reader
-        if is_owed or self._happening.step == "start":
+        is_owed = self.conversation.needs_core and not self._event.reader
+        if is_owed or self._event.step == "start":
             core, loading = self._reader.with_core(self._topic)
             self.conversation.needs_core &= not is_owed
-            if is_owed or self._happening.source == "compact":
-                loads = self._request.ledger.loads.of(self._happening.session)
+            if is_owed or self._event.source == "compact":
+                loads = self._request.ledger.loads.of(self._event.session)
                 for name in {x.detail for x in loads if x.via == "mode"} & set(
                     names(self._request.catalog)
                 ):
@@ -133,22 +131,22 @@ class _Following:
         return core, loading
 
     def _lose_context(self) -> None:
-        self._request.ledger.loads.drop_context(self._happening.session, self._happening.reader)
+        self._request.ledger.loads.drop_context(self._event.session, self._event.reader)
 
     def start(self) -> Reply:
-        happening = self._happening
+        event = self._event
         # When a resume compacts, Codex sends a start for each, and keeps both answers.
-        if happening.agent == "codex" and happening.source == "compact" and self._follows_a_start:
+        if event.agent == "codex" and event.source == "compact" and self._follows_a_start:
             return Reply()
         # Gemini drops the message that held the start context when it resumes.
-        if happening.source != "resume" or happening.agent == "gemini":
+        if event.source != "resume" or event.agent == "gemini":
             self._lose_context()
-        if not happening.reader:
-            self.conversation.needs_checkpoint = happening.source in ("resume", "compact")
+        if not event.reader:
+            self.conversation.needs_checkpoint = event.source in ("resume", "compact")
             self._request.ledger.forget_the_old(self._request.now)
-            deliver(self._request.workspace, self._reader.today, happening.agent)
+            deliver(self._request.workspace, self._reader.today, event.agent)
         core, loading = self._opening()
-        if happening.source in ("", "startup", "clear") and not happening.reader:
+        if event.source in ("", "startup", "clear") and not event.reader:
             self._ask_for_a_gap(loading)
         return Reply(self._reader.deliver(loading, core).text)
 
@@ -158,11 +156,11 @@ class _Following:
             self._request.ledger.marks.claim(asked[0])
 
     def prompt(self) -> Reply:
-        reader, prompt = self._reader, self._happening.prompt
+        reader, prompt = self._reader, self._event.prompt
         core, loading = self._opening()
         if prompt and reader.is_capturing:
             self._request.ledger.conversations.note_prompt(
-                self._happening.session, prompt, self._request.now
+                self._event.session, prompt, self._request.now
             )
         is_in_question = prompts.check(reader, loading, prompt)
         if prompt and reader.is_capturing and intent.is_correction(prompt):
@@ -170,30 +168,30 @@ class _Following:
             self.conversation.corrections += not is_in_question
             prompts.ask_what_misled(reader, loading, prompt)
             prompts.recall_the_rule(reader, loading, prompt)
-        if self._happening.is_planning:
+        if self._event.is_planning:
             builder.for_moment(loading, ["plan"], "")
         builder.for_prompt(loading, prompt)
         return Reply(reader.deliver(loading, core).text)
 
     def _relies_on_the_withdrawn(self) -> bool:
         """Whether the command uses a memory that was shown, and has since been taken back."""
-        trial, command = self._reader.loading(), self._happening.command
+        trial, command = self._reader.loading(), self._event.command
         builder.retract(trial, self._reader.in_context())
         withdrawn = filter(None, map(self._request.catalog.get, trial.ids("warned")))
         return any(blame.used(entry.text, command) for entry in withdrawn)
 
     def before(self) -> Reply:
         """Context would arrive only with the result, so a reminder has to stop the act."""
-        if refusal := guards.refusal(self._reader, self._happening):
+        if refusal := guards.refusal(self._reader, self._event):
             return Reply(refusal, holds=True)
-        happening, loading = self._happening, self._reader.loading()
-        builder.for_moment(loading, ["plan"] * happening.is_planning, happening.command)
-        holds = commands.remind(self._reader, loading, happening) or bool(loading.ids("shown"))
+        event, loading = self._event, self._reader.loading()
+        builder.for_moment(loading, ["plan"] * event.is_planning, event.command)
+        holds = commands.remind(self._reader, loading, event) or bool(loading.ids("shown"))
         checked = dict(self.conversation.checked)
         self._retract(loading)
         holds = holds or (bool(loading.ids("warned")) and self._relies_on_the_withdrawn())
         holds &= self._request.ledger.is_saved  # or else the retry would be held as well
-        if not (holds or happening.takes_context):
+        if not (holds or event.takes_context):
             self.conversation.checked = checked
             loading.loads = [load for load in loading.loads if load.verdict in ("held", "host")]
             self._reader.deliver(loading)
@@ -202,10 +200,10 @@ class _Following:
         return Reply(f"{frame.framed([_HELD])}\n{text}" if holds else text, holds)
 
     def after(self) -> Reply:
-        happening, conversation = self._happening, self.conversation
+        event, conversation = self._event, self.conversation
         core, loading = self._opening()
-        commands.learn_from(self._reader, loading, conversation, happening)
-        if happening.is_edit and self._reader.is_capturing:
+        commands.learn_from(self._reader, loading, conversation, event)
+        if event.is_edit and self._reader.is_capturing:
             conversation.edits += 1
             conversation.files = list(dict.fromkeys([*conversation.files, *self._paths]))[
                 -_MOST_PATHS:
@@ -214,26 +212,26 @@ class _Following:
         return Reply(self._reader.deliver(loading, core).text)
 
     def compacting(self) -> Reply:
-        happening = self._happening
-        if not happening.may_be_no_compaction:
+        event = self._event
+        if not event.may_be_no_compaction:
             self._lose_context()
             # Gemini and Cursor send no start afterwards, so their next hook makes up for it.
-            self.conversation.needs_core = self.conversation.needs_checkpoint = not happening.reader
+            self.conversation.needs_core = self.conversation.needs_checkpoint = not event.reader
             self._request.ledger.conversations.save(self.conversation)
-        routine = happening.may_be_no_compaction
+        routine = event.may_be_no_compaction
         checkpoints.save(self._request, self.conversation, is_routine=routine)
         return Reply()
 
     def stop(self) -> Reply:
-        if self._happening.is_continued or not self._reader.is_capturing:
+        if self._event.is_continued or not self._reader.is_capturing:
             return Reply()
         return Reply(frame.framed(requests(self._request.workspace, self.conversation)), holds=True)
 
 
-def follow(request: Request, happening: Happening, topic: str | None) -> Reply:
+def follow(request: Request, event: HookEvent, topic: str | None) -> Reply:
     # Tools run side by side, and two hooks must not both take a memory for unseen.
     with request.ledger.one_at_a_time():
-        following = _Following(request, happening, topic)
-        reply: Reply = getattr(following, happening.step)()
+        following = _Following(request, event, topic)
+        reply: Reply = getattr(following, event.step)()
         request.ledger.conversations.save(following.conversation)
     return reply

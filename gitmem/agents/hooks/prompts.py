@@ -14,7 +14,7 @@ from gitmem.recall.context.selection import Loading
 from gitmem.recall.prompts import intent
 from gitmem.records.fields import build_record
 from gitmem.records.record import Entry, Record
-from gitmem.records.rights import is_guarded, is_untrusted
+from gitmem.records.rights import is_pinned_or_constitutional, is_untrusted
 from gitmem.records.text import one_line
 from gitmem.remember import neighbours
 from gitmem.remember.neighbours import Judged
@@ -73,7 +73,7 @@ def _is_instruction(record: Record) -> bool:
     binds = (
         record.kind in ("rule", "hold", "regression")
         or record.status == "decided"
-        or is_guarded(record)
+        or is_pinned_or_constitutional(record)
     )
     return binds and not (record.extra.get("candidate") or record.mode or is_untrusted(record))
 

@@ -15,7 +15,7 @@ from gitmem.recall.branches import Branches
 from gitmem.recall.context.agent_files import PAGE_SUFFIXES
 from gitmem.records.kinds import has_guard
 from gitmem.records.record import STANDING, Record
-from gitmem.records.rights import is_guarded
+from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.text import folded
 from gitmem.store import history
 
@@ -90,7 +90,7 @@ def _personal(workspace: Workspace, root: Path, threads: Sequence[str]) -> Itera
 
 
 def _may_be_withheld(record: Record) -> bool:
-    is_a_persons = is_guarded(record) or has_guard(record) or record.decided_by
+    is_a_persons = is_pinned_or_constitutional(record) or has_guard(record) or record.decided_by
     return record.status in STANDING and not is_a_persons
 
 

@@ -23,13 +23,13 @@ from gitmem.records.actor import GITMEM
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record
 from gitmem.records.layout import PURGES
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
-from gitmem.records.rights import is_guarded
+from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.secrets.scan import find_secret
 from gitmem.records.sharing import possible_secret_in
 from gitmem.records.text import folded
-from gitmem.remember.commit import commit_act
+from gitmem.remember.commit import commit_plan
 from gitmem.store.store import Store
 
 _RULE = "import-again"
@@ -139,7 +139,7 @@ def _is_allowed(request: Request, store: Store, record: Record) -> bool:
     if request.is_person and not request.policy.people_signers:
         return True
     old = request.catalog.in_store(store.name, record.id)
-    return not (old and is_guarded(old.record))
+    return not (old and is_pinned_or_constitutional(old.record))
 
 
 def _versions(
@@ -195,9 +195,9 @@ def mend(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> 
     for thread, drafts in found.items():
         request = Request(workspace, by_thread[thread][0].record.author, now, via=GITMEM)
 
-        def plan(
+        def make_plan(
             thread: str = thread, drafts: list[Draft] = drafts, request: Request = request
-        ) -> Act | None:
+        ) -> Plan | None:
             stored = [
                 entry.record
                 for entry in catalog.in_thread(thread)
@@ -214,11 +214,11 @@ def mend(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> 
             trailers = {TRAILER: tip or BEFORE_ANY_COMMIT}
             marks = marks_for(store, paths)
             return (
-                Act(
+                Plan(
                     "import", tuple(records), reason, f"Read {thread} again", _RULE, trailers, marks
                 )
                 if records
                 else None
             )
 
-        commit_act(request, store.name, plan)
+        commit_plan(request, store.name, make_plan)

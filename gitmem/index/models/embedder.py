@@ -139,13 +139,13 @@ class Embedder:
         if self.name == NO_MODEL:
             raise ModelUnavailable("the embedding model is switched off")
         if self._model is None:
-            if timeouts.is_hurried() and not _was_ever_loaded.is_set():
+            if timeouts.is_in_hook() and not _was_ever_loaded.is_set():
                 raise ModelUnavailable("the model is not loaded, and a hook cannot wait for it")
             try:
                 self._model = _open(self.name, str(model_folder()), offline=True)
             except Exception:  # fastembed, the hub client and onnxruntime share no base class
                 hub_name = _hub_name(self.name)
-                if not download or timeouts.is_hurried():
+                if not download or timeouts.is_in_hook():
                     raise ModelUnavailable(
                         f"the model {self.name} is not downloaded; `gitmem init` fetches it"
                     ) from None

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from gitmem.learning.failures import blame
-from gitmem.learning.failures.advice import addresses_in
+from gitmem.learning.failures.advice import Address, addresses_in
 from gitmem.learning.failures.errors import complaint, error_lines, is_red_test
 from gitmem.learning.failures.uses import Kind, Use
 from gitmem.recall.shell.commands import Call, calls, parse, program_name
 
 _MOST_CHANGES = 2
 _MOST_WORDS = 60
+# More is no small change, and comparing it would take long.
+_MOST_CHANGED_CHARACTERS = 4000
 _ONLY_ASKS = frozenset({"--help", "--version", "--dry-run", "--collect-only"})
 # These get past a refusal without mending its cause, so they are never passed on as a fix.
 _OVERRIDES = re.compile(
@@ -68,17 +70,21 @@ def shows_its_result(line: str) -> bool:
     return bool(commands) and not calls(commands[-1].words)[-1].is_look_up and "||" not in line
 
 
-def _is_named(word: str, failed: Sequence[str], errors: Sequence[str]) -> bool:
+def _mentions(word: str, address: Address) -> bool:
+    has_host = address.host and address.host in word.lower()
+    return bool(has_host or (address.port and address.port in word))
+
+
+def _is_named(words: Sequence[str], failed: Sequence[str], errors: Sequence[str]) -> bool:
+    """Whether the errors name any of the words."""
     addresses = addresses_in(failed)
     for address in addresses:
-        if (address.host and address.host in word.lower()) or (
-            address.port and address.port in word
-        ):
+        if word := next((word for word in words if _mentions(word, address)), ""):
             kinds: tuple[Kind, ...] = ("host", "port", "url")
             uses = (Use(kind, word, address.url or word, address=address) for kind in kinds)
             if any(complaint(use, errors, only_address=len(addresses) == 1) for use in uses):
                 return True
-    names = dict.fromkeys(filter(None, (word, *word.split("=", 1))))
+    names = dict.fromkeys(name for word in words for name in (word, *word.split("=", 1)) if name)
     return any(
         complaint(Use(kind, name, name), errors, only_address=False)
         for name in names
@@ -139,7 +145,10 @@ def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry |
     changes = [step for step in steps if step[0] != "equal"]
     removed = tuple(word for _, i, j, _, _ in changes for word in before[i:j])
     added = tuple(word for _, _, _, i, j in changes for word in after[i:j])
-    if len(changes) > _MOST_CHANGES or _is_a_way_round(failed, worked, removed, added):
+    is_large = (
+        len(changes) > _MOST_CHANGES or len("".join(removed + added)) > _MOST_CHANGED_CHARACTERS
+    )
+    if is_large or _is_a_way_round(failed, worked, removed, added):
         return None
     if is_red_test(output):  # running fewer tests is no fix, but another environment is
         is_fix = is_next and (old[-1].program, old[-1].arguments) == (
@@ -152,12 +161,12 @@ def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry |
     # `python` for `python3` shares no word with it, and nor does `./a.sh` for `scripts/a.sh`.
     names = [program_name(word).replace("-", " ") for word in (before[0], after[0])]
     is_alike = len(changes) < len(steps) or SequenceMatcher(None, names[0], names[1]).ratio() > 0.6
-    if is_alike and any(_is_named(word, before, errors) for word in removed):
+    if is_alike and _is_named(removed, before, errors):
         return Retry(removed, added, is_named=True)
     is_of_one_program = old[-1].program == new[-1].program and is_next
     if is_of_one_program and any(blame.is_named_in(word, output) for word in removed):
         return Retry(removed, added, is_named=True)
-    if is_same_job and not removed and _is_named(before[0], before, errors):
+    if is_same_job and not removed and _is_named(before[:1], before, errors):
         return Retry((before[0],), added, is_named=True)  # a missing program was given a runner
     # Whether a git command works depends on the state of the repository.
     is_fix = is_same_job and is_next and old[-1].program != "git"

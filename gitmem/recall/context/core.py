@@ -21,7 +21,7 @@ from gitmem.records.actor import GITMEM
 from gitmem.records.errors import NotFound
 from gitmem.records.kinds import CALIBRATION, NEXT_ACTION
 from gitmem.records.record import STANDING, Entry, Record
-from gitmem.records.rights import is_guarded, is_persons_decision, is_untrusted
+from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional, is_untrusted
 from gitmem.records.text import one_line
 from gitmem.records.violations import core_room
 from gitmem.store.folders import shipped
@@ -182,7 +182,7 @@ def _skill_line(record: Record) -> str:
 def _line(catalog: Catalog, record: Record, today: date) -> str:
     if record.kind == "friction":
         return frame.item(record, text=_friction_text(catalog, record, today))
-    if record.kind == "skill" and not is_guarded(record):
+    if record.kind == "skill" and not is_pinned_or_constitutional(record):
         return frame.item(record, text=_skill_line(record))
     return frame.item(record)
 
@@ -207,7 +207,7 @@ class _Choosing:
             reason = "one of its sides has expired"
         elif is_untrusted(entry.record):
             reason = "it is external, and no person has reviewed it"
-        elif is_guarded(entry.record):
+        elif is_pinned_or_constitutional(entry.record):
             reason = ""
         elif wording := self._groups_in.intersection((place.entry.id, *place.rewordings)):
             reason = f"it is a rewording of {min(wording)}, which is in the core"
@@ -259,7 +259,7 @@ def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[En
         is_narrowed = topic and record.topic and record.status == "decided"
         off_topic = is_narrowed and (record.topic or "").casefold() != (topic or "").casefold()
         in_force = record.status in STANDING and not record.is_expired(today)
-        if in_force and (is_guarded(record) or not off_topic):
+        if in_force and (is_pinned_or_constitutional(record) or not off_topic):
             yield entry
 
 

@@ -16,9 +16,11 @@ from gitmem.recall.shell.commands import (
     parse,
     program_name,
 )
+from gitmem.recall.shell.words import MAX_CHARACTERS
 from gitmem.records.fields import LONGEST_PATTERN
 
 _MAX_FILES = 100
+_LONGEST_PATH = 4096
 _GREP = "-A -B -C -m -e -f -d --include --exclude --exclude-dir --regexp --max-count --context"
 # With each program, its options that take a value.
 _READERS = {
@@ -72,15 +74,22 @@ def files_named(call: Call) -> list[str]:
     return []
 
 
+def _patched(command: str) -> list[str]:
+    paths = (path.strip() for path in _PATCHED.findall(command[:MAX_CHARACTERS]))
+    return list(dict.fromkeys(paths))[:_MAX_FILES]
+
+
 def _paths(command: str) -> Iterator[str]:
-    folder = ""
+    folder, patched = "", _patched(command) if "*** " in command else []
     for simple in parse(command):
         words = list(simple.words)
         if words[:1] == ["cd"] and len(words) == 2:
             folder = posixpath.join(folder, words[1])
+            if len(folder) > _LONGEST_PATH:  # no shell gets there, and each path would repeat it
+                return
         named = files_named(Call(words[0], simple.words[1:])) if words else []
         if words[:1] == ["apply_patch"]:
-            named = [path.strip() for path in _PATCHED.findall(command[:200_000])]
+            named = patched
         for path in (*named, *simple.files):
             yield posixpath.normpath(path if path[:1] == "~" else posixpath.join(folder, path))
 

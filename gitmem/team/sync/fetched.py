@@ -10,7 +10,7 @@ from gitmem.records import codec, rights
 from gitmem.records.actor import AGENT_EMAIL, GITMEM, actor_name
 from gitmem.records.errors import Refused
 from gitmem.records.fields import build_record
-from gitmem.records.plan import Act, format_message
+from gitmem.records.plan import Plan, format_message
 from gitmem.records.record import COUNTS, Record
 from gitmem.store import history
 from gitmem.store.objects import Signature
@@ -158,7 +158,7 @@ def vet(store: Store, tip: str) -> Vetted:
         "merge-base", "--octopus", tip, *sorted({u.origin for u in found.values()})
     )
     since = first and store.git.maybe("rev-parse", "--verify", "--quiet", f"{first}^")
-    act = Act(
+    plan = Plan(
         "refuse",
         reason="\n".join(lines),
         title="Take back unlawful changes",
@@ -167,5 +167,5 @@ def vet(store: Store, tip: str) -> Vetted:
     )
     gitmem = (actor_name(GITMEM), AGENT_EMAIL)
     by = Signature(gitmem, gitmem, next(history.commits(store.git, "--no-walk", tip)).time)
-    message = format_message(act, actor=GITMEM, code=None)
+    message = format_message(plan, actor=GITMEM, code=None)
     return Vetted(store.write_commit([tip], files, by, message), refused, leaks)

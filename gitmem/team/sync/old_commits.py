@@ -15,7 +15,7 @@ from gitmem.records import codec, proposal_file
 from gitmem.records.errors import InvalidInput
 from gitmem.records.eval_case import is_case_path
 from gitmem.records.layout import is_memory_path
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Record
 from gitmem.records.secrets.scan import possible_secret, without_secrets
 from gitmem.records.sharing import (
@@ -26,7 +26,7 @@ from gitmem.records.sharing import (
     shared_record,
 )
 from gitmem.records.text import one_line
-from gitmem.remember.commit import commit_act
+from gitmem.remember.commit import commit_plan
 from gitmem.store import history
 from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
@@ -177,8 +177,8 @@ def clean(request: Request, store: Store, found: Findings) -> None:
     unpushed.keep_privately(request, ids, reason)
     if found.private:
         told = without_secrets("\n".join(f"- {line}" for line in found.private))
-        act = Act("keep", reason=told, title=reason)
-        commit_act(request, "private", act)
+        plan = Plan("keep", reason=told, title=reason)
+        commit_plan(request, "private", plan)
     everything = history.commits(
         store.git, store.tip() or "", *(f"^{t}" for t in unpushed.pushed_tips(store))
     )

@@ -18,7 +18,7 @@ from gitmem.recall.events import event_of, revisions
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import InvalidInput, StoreError
 from gitmem.records.layout import is_memory_path, slug
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import Record
 from gitmem.records.rights import Growth, content_changes
 from gitmem.remember.build import build_commit, join, signature
@@ -197,11 +197,11 @@ def recount(request: Request, store: Store, ours: str, theirs: str, merged: str)
     lost = _lost(store, ours, theirs, marker) if marker else {}
     if not (files := grown_files(store, merged, lost) if lost else {}):
         return merged
-    act = Act(
+    plan = Plan(
         "recount",
         reason="Two pull requests made the same change to a count, and it was applied once.",
         title="Put back counts that a merge on the forge lost",
         rule="lost-counts",
         files=files,
     )
-    return build_commit(replace(request, actor=GITMEM), store, [merged], act)
+    return build_commit(replace(request, actor=GITMEM), store, [merged], plan)

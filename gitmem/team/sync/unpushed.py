@@ -11,12 +11,12 @@ from gitmem.index.workspace import Workspace
 from gitmem.records import codec
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.layout import is_memory_path
-from gitmem.records.plan import Act
+from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING
 from gitmem.records.secrets.scan import field_lines, find_secret
 from gitmem.remember.build import signature
-from gitmem.remember.commit import commit_act
-from gitmem.remember.proposals import ticket_at
+from gitmem.remember.commit import commit_plan
+from gitmem.remember.proposals import proposal_file_at
 from gitmem.store import carried, history, last_tip, merge
 from gitmem.store.history import Commit
 from gitmem.store.store import REF, Store, work_tree_on
@@ -151,7 +151,11 @@ def _move(store: Store, refs: Mapping[str, str], new: Mapping[str, str | None]) 
 
 def _has_its_ticket(store: Store, ref: str, tip: str) -> bool:
     """A proposal about what was left out has lost its description, and goes too."""
-    return ref == REF or "/improving/" in ref or bool(ticket_at(store, tip, ref.rpartition("/")[2]))
+    return (
+        ref == REF
+        or "/improving/" in ref
+        or bool(proposal_file_at(store, tip, ref.rpartition("/")[2]))
+    )
 
 
 def rewrite(workspace: Workspace, store: Store, cleaner: Cleaner) -> None:
@@ -206,4 +210,4 @@ def keep_privately(request: Request, ids: Iterable[str], reason: str) -> None:
         and not find_secret("\n".join(field_lines(entry.record.to_json())))
     )
     if records:
-        commit_act(request, "private", Act("undo", records, reason))
+        commit_plan(request, "private", Plan("undo", records, reason, is_a_move=True))
