@@ -520,7 +520,7 @@ class Memory:
     ) -> str:
         """One store as text. JSON Lines imports again with nothing lost."""
         if format not in ("jsonl", "markdown"):
-            raise InvalidInput(f"{format!r} is not an export format; use jsonl or markdown")
+            raise InvalidInput(f"{format!r} is not an export format", "use jsonl or markdown")
         records = [entry.record for entry in self.list(store=store)]
         return to_jsonl(records, parse_store(store)) if format == "jsonl" else to_markdown(records)
 
@@ -595,7 +595,7 @@ class Memory:
     def resume(self) -> bool:
         """Capture again. For people only. False if it was not paused."""
         if not self._request().is_person:
-            raise Refused("only a person can switch capture on again; ask them to run this")
+            raise Refused("only a person can switch capture on again", "ask them to run this")
         return activity.set_paused(self._workspace.folder, paused=False)
 
     # Work as a team

@@ -292,7 +292,7 @@ def diagnose(
 ) -> list[Finding]:
     """`gitmem doctor`. The status is read once lost branches are back, and may still fail."""
     if restore and let_go:
-        raise InvalidInput("lost commits are either restored or let go; choose one")
+        raise InvalidInput("lost commits are either restored or let go", "choose one")
     workspace, checkout = request.workspace, request.checkout
     if let_go:
         setup.let_go(request)
@@ -302,8 +302,8 @@ def diagnose(
     try:
         found = read_status()
     except GitmemError as error:
-        cause, _, fix = str(error).partition("; ")
-        return [Finding("memory", False, cause, fix or None), *of_agents(checkout.work_tree)]
+        broken = Finding("memory", False, error.cause, error.fix or None)
+        return [broken, *of_agents(checkout.work_tree)]
     return [
         *(Finding("memory", True, done) for done in restored),
         *of_memory(found),

@@ -34,13 +34,13 @@ def real(path: Path) -> Path:
 def read_file(path: Path) -> bytes | None:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
-            raise InvalidInput(f"{path} is not a regular file; move it away")
+            raise InvalidInput(f"{path} is not a regular file", "move it away")
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise InvalidInput(
-            f"{path} cannot be read: {error.strerror}; check its owner and permissions"
+            f"{path} cannot be read: {error.strerror}", "check its owner and permissions"
         ) from None
 
 
@@ -51,14 +51,14 @@ def newline_of(text: str) -> str:
 def check_writable(edit: Edit) -> None:
     """A rename would replace even a read-only file, which its owner did not want changed."""
     if edit.before is None and edit.path.is_symlink():
-        raise Refused(f"{edit.path} is a link to a file that does not exist; mend or remove it")
+        raise Refused(f"{edit.path} is a link to a file that does not exist", "mend or remove it")
     target = real(edit.path)
     folder = next(parent for parent in target.parents if os.path.lexists(parent))
     if not folder.is_dir():
-        raise Refused(f"{folder} is a file where a folder is needed; move it away")
+        raise Refused(f"{folder} is a file where a folder is needed", "move it away")
     for needed in (folder, target) if edit.before is not None else (folder,):
         if not os.access(needed, os.W_OK):
-            raise Refused(f"{needed} is read-only; make it writable, then try again")
+            raise Refused(f"{needed} is read-only", "make it writable, then try again")
 
 
 def _put(path: Path, content: bytes | None, mode: int) -> None:
@@ -94,8 +94,8 @@ def apply(edits: Iterable[Edit]) -> None:
                 with suppress(OSError):
                     _put(earlier.path, earlier.before, earlier.mode)
             raise Refused(
-                f"{edit.path} cannot be written: {error.strerror}; nothing was changed, "
-                "so try again when that is mended"
+                f"{edit.path} cannot be written: {error.strerror}",
+                "nothing was changed, so try again when that is mended",
             ) from None
         done.append(edit)
 

@@ -111,8 +111,8 @@ AGENTS = {profile.name: profile for profile in _PROFILES}
 def profile_of(name: str) -> Profile:
     if name not in AGENTS:
         raise InvalidInput(
-            f"{one_line(name)!r} is not an agent that gitmem connects to; "
-            f"choose one of {', '.join(AGENTS)}"
+            f"{one_line(name)!r} is not an agent that gitmem connects to",
+            f"choose one of {', '.join(AGENTS)}",
         )
     return AGENTS[name]
 

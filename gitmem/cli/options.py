@@ -122,7 +122,9 @@ def text_of(argument: str) -> str:
     if argument != "-":
         return argument
     if len(data := sys.stdin.buffer.read(_LARGEST_INPUT + 1)) > _LARGEST_INPUT:
-        raise InvalidInput(f"the input is over {_LARGEST_INPUT:,} bytes; split it up or import it")
+        raise InvalidInput(
+            f"the input is over {_LARGEST_INPUT:,} bytes", "split it up or import it"
+        )
     return decode(data)
 
 

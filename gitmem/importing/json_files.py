@@ -199,7 +199,7 @@ def _drafts(
 
 def read_json(text: str, origin: Origin) -> Iterator[Draft | Problem]:
     if not text.strip():
-        raise InvalidInput("the file is empty; export it again")
+        raise InvalidInput("the file is empty", "export it again")
     positions = count()
     for found in _values(text, origin.path):
         if isinstance(found, Problem):

@@ -112,7 +112,7 @@ def _walk(top: Path, root: Path, problems: list[Problem]) -> Iterator[Path]:
 
 def _named(path: Path, root: Path, problems: list[Problem]) -> list[Path]:
     if not os.path.lexists(path):
-        raise InvalidInput(f"{printable(str(path))} does not exist; name a file or a folder")
+        raise InvalidInput(f"{printable(str(path))} does not exist", "name a file or a folder")
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where permission is denied)
         return list(_walk(path.resolve(), root, problems))
     return [path.parent.resolve() / path.name]
@@ -124,7 +124,7 @@ def _read(file: _File, origin: Origin) -> list[Draft | Problem | Include]:
     is_json = file.path.suffix.lower() in (".json", *_JSON_LINES)
     limit = MAX_JSON_BYTES if is_json else MAX_MARKDOWN_BYTES
     if file.path.stat().st_size > limit:
-        raise InvalidInput(f"it is over {limit // 1_000_000} MB; split it into smaller files")
+        raise InvalidInput(f"it is over {limit // 1_000_000} MB", "split it into smaller files")
     text = decode(file.path.read_bytes())
     if is_json or looks_like_json(text):
         return list(read_json(text, origin))

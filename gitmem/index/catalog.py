@@ -324,11 +324,11 @@ class Catalog:
                 return found[0]
             if found:
                 ids = ", ".join(entry.id for entry in found[:5])
-                raise NotFound(f"{prefix!r} fits several memories ({ids}); type more of the id")
+                raise NotFound(f"{prefix!r} fits several memories ({ids})", "type more of the id")
         for store, path, problem in self.problems():
             if prefix and prefix in path.rpartition("-")[2]:
                 raise InvalidInput(f"{path} in the {store} store cannot be read: {problem}")
-        raise NotFound(f"no memory has the id {one_line(prefix)!r}; `gitmem list` shows the ids")
+        raise NotFound(f"no memory has the id {one_line(prefix)!r}", "`gitmem list` shows the ids")
 
     def entries(
         self, *, store: str | None = None, kind: str | None = None, status: str | None = None

@@ -26,8 +26,8 @@ def _with_rebuilds(workspace: Workspace, work: Callable[[], _R]) -> _R:
             workspace.discard_index(with_ledger=with_ledger)
             if workspace.moves != moves:
                 raise StoreError(
-                    "the change was committed, and then the index proved damaged and was "
-                    "discarded; `gitmem log` shows what was done"
+                    "the change was committed, and then the index proved damaged and was discarded",
+                    "`gitmem log` shows what was done",
                 ) from None
     return work()
 

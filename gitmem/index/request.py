@@ -211,7 +211,7 @@ class Request:
 
 def require_person(request: Request, verb: str) -> None:
     if not request.is_person:
-        raise Refused(f"only a person can {verb}; ask one to run this command")
+        raise Refused(f"only a person can {verb}", "ask one to run this command")
 
 
 def current_actor(checkout: Checkout) -> str:
@@ -219,7 +219,7 @@ def current_actor(checkout: Checkout) -> str:
         try:
             return parse_actor(given)
         except InvalidInput as error:
-            raise InvalidInput(f"GITMEM_ACTOR: {error}") from None
+            raise error.within("GITMEM_ACTOR: ") from None
     if agent := calling_agent():
         return f"agent:{agent}"
     return person(checkout.user[0])
@@ -237,7 +237,7 @@ def current_time() -> datetime:
     try:
         moment = parse_time(given)
     except InvalidInput as error:
-        raise InvalidInput(f"GITMEM_NOW: {error}") from None
+        raise error.within("GITMEM_NOW: ") from None
     if not 1971 <= moment.year < 2100:
         raise InvalidInput("GITMEM_NOW: git can only date commits from 1971 to 2099")
     return moment

@@ -79,7 +79,7 @@ class Workspace:
         for name, tip in tips.items():
             last_tip.follow(self.stores[name], tip)
         if tips["project"] is None:
-            raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
+            raise StoreError("this repository has no gitmem memory yet", "run `gitmem init`")
         for store in self.stores.values():
             self._read_policy(store)
         for store in self.stores.values():

@@ -114,13 +114,13 @@ def evaluate(
     found = {name: list(cases_in(store, store.tip())) for name, store in request.stores.items()}
     if approve is not None:
         if not request.is_person:
-            raise Refused("only a person can approve a command; ask one to run this")
+            raise Refused("only a person can approve a command", "ask one to run this")
         if all(
             getattr(one, "command", None) != approve.strip()
             for cases in found.values()
             for one in cases
         ):
-            raise Refused("no case has that command; `gitmem eval` quotes those that wait")
+            raise Refused("no case has that command", "`gitmem eval` quotes those that wait")
         revalidate.approve_check(request.folder, approve.strip())
     # A doubt on this machine is no fault of the team's memory.
     request.catalog.suspects, request.catalog.refuted = {}, ()
@@ -177,4 +177,4 @@ def drop_case(request: Request, name: str, why: str) -> Change:
                     "dropped",
                     commit_plan(request, store.name, plan),
                 )
-    raise NotFound(f"there is no case named {one_line(name)!r}; `gitmem eval --json` lists them")
+    raise NotFound(f"there is no case named {one_line(name)!r}", "`gitmem eval --json` lists them")

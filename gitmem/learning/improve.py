@@ -183,7 +183,7 @@ class Improving:
             plan = replace(plan, reason=shared_reason(reason))
         commit = build_commit(self._request, self._store, [parent], plan)
         if not self._store.objects.swap_if_at(self._ref, self._tip, commit, "gitmem: improve"):
-            raise StoreError(f"someone else is improving {self._entry.id}; try again")
+            raise StoreError(f"someone else is improving {self._entry.id}", "try again")
         self._tip = commit
         return commit
 
@@ -274,14 +274,14 @@ class Improving:
         workspace, id = self._request.workspace, self._entry.id
         if self.is_running:
             raise Refused(
-                f"the criteria for {id} are fixed; give a revision, or stop it and start again"
+                f"the criteria for {id} are fixed", "give a revision, or stop it and start again"
             )
         if not (0 < criteria.goal <= 1 and 1 <= criteria.rounds <= _MOST_ROUNDS):
             raise InvalidInput(
                 f"the goal must be above 0 and at most 1, and the rounds 1 to {_MOST_ROUNDS}"
             )
         if kind := possible_secret(f"{criteria.about}\n{criteria.command}"):
-            raise Refused(f"the criteria may hold {kind}; {SECRET_FIX}")
+            raise Refused(f"the criteria may hold {kind}", f"{SECRET_FIX}")
         if criteria.command and self._request.is_person:
             revalidate.approve_check(workspace.folder, criteria.command)
         cases = (
@@ -291,8 +291,8 @@ class Improving:
         )
         if not (criteria.command or cases):
             raise Refused(
-                f"nothing could score {id}; give a scoring command, or add a case with `gitmem "
-                "eval add`"
+                f"nothing could score {id}",
+                "give a scoring command, or add a case with `gitmem eval add`",
             )
         state = {
             "criteria": asdict(replace(criteria, cases=[one.fields() for one in cases])),
@@ -304,8 +304,8 @@ class Improving:
     def _running_state(self) -> dict[str, Any]:
         if not self.is_running:
             raise Refused(
-                f"{self._entry.id} is not being improved; start with `gitmem improve "
-                f"{self._entry.id}`"
+                f"{self._entry.id} is not being improved",
+                f"start with `gitmem improve {self._entry.id}`",
             )
         return self._state()
 
@@ -316,7 +316,7 @@ class Improving:
         state = self._running_state()
         if state["texts"][0] != self._entry.text:
             raise Refused(
-                f"{self._entry.id} has been edited since the first round; stop, and start again"
+                f"{self._entry.id} has been edited since the first round", "stop, and start again"
             )
         state["by_model"] = by_model or state.get("by_model", False)
         text = with_text(self._entry.record, text).text

@@ -54,7 +54,7 @@ def _targets(
         raise InvalidInput(f"the receipt {read.id} did not show {stray[0]}")
     shown = [e for e in map(workspace.catalog.get, read.shown) if e and e.store != "reference"]
     if not named and not shown:
-        raise InvalidInput(f"the receipt {read.id} showed no memory; mend a doc in its file")
+        raise InvalidInput(f"the receipt {read.id} showed no memory", "mend a doc in its file")
     if outcome == "bad" and not named and len(read.shown) > 1:
         choices = "; ".join(f"{entry.id} ({one_line(entry.text, 40)})" for entry in shown)
         raise Refused(
@@ -160,7 +160,7 @@ def report(
     instead: str | None = None,
 ) -> Reported:
     if outcome not in get_args(Outcome):
-        raise InvalidInput(f"{one_line(outcome)!r} is not an outcome; use good, unhelpful or bad")
+        raise InvalidInput(f"{one_line(outcome)!r} is not an outcome", "use good, unhelpful or bad")
     if instead is not None and outcome != "bad":
         raise InvalidInput("only a bad outcome takes a correction")
     reason = parse_reason(why, required=outcome == "bad")

@@ -35,14 +35,14 @@ def _named(sides: Sequence[Entry], prefix: str) -> Entry:
     fitting = [side for side in sides if prefix.strip() and side.id.startswith(prefix.strip())]
     if len(fitting) != 1:
         ids = " or ".join(side.id for side in sides)
-        raise InvalidInput(f"{one_line(prefix)!r} is not one side of this friction; name {ids}")
+        raise InvalidInput(f"{one_line(prefix)!r} is not one side of this friction", f"name {ids}")
     return fitting[0]
 
 
 def _two_sides(workspace: Workspace, friction: Record) -> list[Entry]:
     if len(sides := _sides(workspace, friction)) != 2:
         raise Refused(
-            f"{friction.id} is about one memory; dismiss it, or supersede or retire that memory"
+            f"{friction.id} is about one memory", "dismiss it, or supersede or retire that memory"
         )
     return sides
 
@@ -76,8 +76,8 @@ def keeping(request: Request, winner: Entry, losers: Sequence[Entry]) -> list[Re
     if winner.record.extra.get("candidate") and losers[0].store != store:
         if not request.is_person:
             raise Refused(
-                f"{winner.id} holds the user's private words, so only they can share it; quote "
-                "their answer"
+                f"{winner.id} holds the user's private words, so only they can share it",
+                "quote their answer",
             )
         # It takes the place of the memory that it beat, in that one's store.
         store, like = losers[0].store, losers[0].record
@@ -120,7 +120,7 @@ def _scoped(sides: Sequence[Entry], scopes: Sequence[str]) -> list[Record]:
         )
     first, second = records.values()
     if (first.paths, first.when) == (second.paths, second.when):
-        raise InvalidInput("both sides would have the same scope; give them different ones")
+        raise InvalidInput("both sides would have the same scope", "give them different ones")
     return [
         replace(r, distinct=tuple(sorted({*r.distinct, *records} - {r.id})))
         for r in (first, second)
@@ -176,14 +176,14 @@ def _check(record: Record, result: str, details: Mapping[str, Any]) -> None:
     if result not in RESULTS[record.kind]:
         choices = ", ".join(RESULTS[record.kind])
         raise InvalidInput(
-            f"{one_line(result)!r} is no result for a {record.kind}; use one of {choices}"
+            f"{one_line(result)!r} is no result for a {record.kind}", f"use one of {choices}"
         )
     if missing := [name for name in _DETAILS.get(result, ()) if name not in details]:
-        raise InvalidInput(f"the result {result} needs {missing[0]}; see `gitmem resolve --help`")
+        raise InvalidInput(f"the result {result} needs {missing[0]}", "see `gitmem resolve --help`")
     if strays := sorted(details.keys() - set(_ALLOWED.get(result, ()))):
         raise InvalidInput(f"the result {result} takes no {strays[0]}")
     if record.status not in STANDING and not (record.kind == "hold" and record.lapsed):
-        raise Refused(f"{record.id} is {record.status} already; see `gitmem why {record.id}`")
+        raise Refused(f"{record.id} is {record.status} already", f"see `gitmem why {record.id}`")
 
 
 def _hold(record: Record, request: Request, until: object) -> list[Record]:
@@ -191,7 +191,7 @@ def _hold(record: Record, request: Request, until: object) -> list[Record]:
         return [replace(lifecycle.retire(record), lapsed=None)]
     expires = parse_field("expires", until, today=request.today)
     if expires < request.today:
-        raise InvalidInput(f"until: {expires} is past; release the hold instead")
+        raise InvalidInput(f"until: {expires} is past", "release the hold instead")
     if record.has_failed and request.is_person:
         record = lifecycle.cleared(record, by_person=True)
     return [replace(record, status="active", expires=expires, lapsed=None)]

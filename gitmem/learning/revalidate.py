@@ -87,23 +87,28 @@ def _refuse_if_unfit(request: Request, entry: Entry) -> None:
     record = entry.record
     if record.status in ("superseded", "retired"):
         fix = "reopen it first" if record.status == "retired" else f"see `gitmem why {record.id}`"
-        raise Refused(f"cannot revalidate {record.id}: it is {record.status}; {fix}")
+        raise Refused(f"cannot revalidate {record.id}: it is {record.status}", f"{fix}")
     failed = failed_member(group_of(request.catalog, entry))
     if failed and failed.id != record.id and not is_protected(record):
-        raise Refused(f"{record.id} is withheld as a rewording of {failed.id}; revalidate that one")
+        raise Refused(
+            f"{record.id} is withheld as a rewording of {failed.id}", "revalidate that one"
+        )
     if lifecycle.is_exhausted(record) and not request.is_person:
         raise Refused(
             f"{record.id} has failed {lifecycle.MOST_FAILURES} times, so only a person can "
-            "revalidate it now; ask one, or supersede it with a correction"
+            "revalidate it now",
+            "ask one, or supersede it with a correction",
         )
 
 
 def _run_check(request: Request, record: Record, approve: str | None) -> CheckResult | None:
     if approve is not None:
         if not request.is_person:
-            raise Refused("only a person can approve a check; ask one to run this command")
+            raise Refused("only a person can approve a check", "ask one to run this command")
         if approve.strip() != record.check:
-            raise Refused(f"that is not the check of {record.id}; `gitmem show {record.id}` has it")
+            raise Refused(
+                f"that is not the check of {record.id}", f"`gitmem show {record.id}` has it"
+            )
         approve_check(request.folder, record.check)
     if not record.check:
         return None
@@ -113,9 +118,9 @@ def _run_check(request: Request, record: Record, approve: str | None) -> CheckRe
     if request.is_person:  # their word is evidence enough
         return None
     raise Refused(
-        f"the check of {record.id} has not been approved on this machine, so it was not run; "
+        f"the check of {record.id} has not been approved on this machine, so it was not run",
         f"a person who trusts it can run: gitmem revalidate {record.id} "
-        f"--approve {shlex.quote(record.check)}"
+        f"--approve {shlex.quote(record.check)}",
     )
 
 
@@ -129,7 +134,7 @@ def _renewed_cites(workspace: Workspace, record: Record, given: Sequence[str]) -
     try:
         return tuple(fingerprinted(from_top, c) if code.warning(c) else c for c in record.cites)
     except InvalidInput as error:
-        raise InvalidInput(f"{error}; say with --cites where that code is now") from None
+        raise InvalidInput(f"{error}", "say with --cites where that code is now") from None
 
 
 def _confirming(request: Request, entry: Entry, cites: Sequence[str], reason: str) -> Plan:
@@ -181,7 +186,7 @@ def revalidate(
     if result is None and not evidence:
         check = entry.record.check
         other = f", or run its check with --approve {shlex.quote(check)}" if check else ""
-        raise InvalidInput(f"evidence is needed; say with --why what shows that it holds{other}")
+        raise InvalidInput("evidence is needed", f"say with --why what shows that it holds{other}")
     not_run = "The check was not run, since it is not approved here." if entry.record.check else ""
     reason = f"{evidence}\n\n{result.summary.capitalize() + '.' if result else not_run}".strip()
 
@@ -189,7 +194,7 @@ def revalidate(
         current = request.catalog.find(entry.id)
         seen = ("check", "failed", "bad", "text")
         if any(getattr(current.record, name) != getattr(entry.record, name) for name in seen):
-            raise Refused(f"{entry.id} changed while it was being revalidated; look at it again")
+            raise Refused(f"{entry.id} changed while it was being revalidated", "look at it again")
         _refuse_if_unfit(request, current)
         if result and not result.passed:
             return _failing_again(request, current, f"{result.summary.capitalize()}.")
@@ -200,7 +205,7 @@ def revalidate(
     if result and not result.passed:
         said = f" ({result.output})" if result.output else ""
         raise CheckFailed(
-            f"{result.summary}{said}, so {entry.id} is not revalidated; this is on record"
+            f"{result.summary}{said}, so {entry.id} is not revalidated", "this is on record"
         )
     done = Change.of(entry.id, "revalidated", written)
     cleared = not written.proposal and gate.clear(request.workspace, [entry])

@@ -153,9 +153,9 @@ class Recall:
 
 def parse_query(query: str) -> str:
     if len(query) > MAX_QUERY:
-        raise InvalidInput(f"the query is over {MAX_QUERY:,} characters; ask a shorter question")
+        raise InvalidInput(f"the query is over {MAX_QUERY:,} characters", "ask a shorter question")
     if not (query := tidy(query)):
-        raise InvalidInput("the query is empty; say what you are looking for")
+        raise InvalidInput("the query is empty", "say what you are looking for")
     return query
 
 

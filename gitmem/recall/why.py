@@ -54,7 +54,7 @@ def _identify(workspace: Workspace, asked: str, today: date) -> str:
         return id_in_history(workspace, asked)
     if entry := best_match(workspace, asked, today):
         return entry.id
-    raise NotFound(f"no memory is about {one_line(asked)!r}; try other words, or give an id")
+    raise NotFound(f"no memory is about {one_line(asked)!r}", "try other words, or give an id")
 
 
 def _chain(catalog: Catalog, id: str) -> list[Entry]:

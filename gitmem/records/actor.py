@@ -14,7 +14,7 @@ _ACTOR = re.compile(r"(human|agent):\s*([^\x00-\x1f\x7f-\x9f<>\u2028\u2029]{1,20
 def parse_actor(text: str) -> str:
     match = _ACTOR.fullmatch(text.strip())
     if not match:
-        raise InvalidInput(f"{text!r} is not an actor; write human:NAME or agent:NAME")
+        raise InvalidInput(f"{text!r} is not an actor", "write human:NAME or agent:NAME")
     return f"{match[1].lower()}:{match[2]}"
 
 

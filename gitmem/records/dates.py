@@ -64,7 +64,7 @@ def _parse(value: object) -> date | datetime:
             return day
         return datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
     except ValueError:
-        raise InvalidInput(f"{text!r} is not a date; write it like 2027-01-15") from None
+        raise InvalidInput(f"{text!r} is not a date", "write it like 2027-01-15") from None
 
 
 def weekday_number(word: str) -> int | None:
@@ -76,7 +76,7 @@ def weekday_number(word: str) -> int | None:
 
 
 def _either(text: str, one: date, other: date) -> InvalidInput:
-    return InvalidInput(f"{text!r} could be {one} or {other}; write one of those")
+    return InvalidInput(f"{text!r} could be {one} or {other}", "write one of those")
 
 
 def _weekday_ahead(text: str, today: date) -> date | None:
@@ -175,6 +175,6 @@ def parse_schedule(value: object) -> Schedule | None:
     match = _SHAPE.fullmatch(text)
     if not match or (match[1] and weekday_number(match[1]) is None):
         raise InvalidInput(
-            f"{one_line(text)!r} is not a time; write it like 23:00, sunday 23:30, or off"
+            f"{one_line(text)!r} is not a time", "write it like 23:00, sunday 23:30, or off"
         )
     return Schedule(weekday_number(match[1]) if match[1] else None, int(match[2]), int(match[3]))

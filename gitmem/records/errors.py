@@ -2,7 +2,23 @@
 
 
 class GitmemError(Exception):
-    """Base of every failure that gitmem expects. Nothing was written, unless it says so."""
+    """Base of every failure that gitmem expects. Nothing was written, unless it says so.
+
+    `cause` says what is wrong and `fix` what to do about it. Where the fault is in a file, `line`
+    and `field` say where.
+    """
+
+    def __init__(
+        self, cause: str, fix: str = "", *, line: int | None = None, field: str = ""
+    ) -> None:
+        super().__init__(f"{cause}; {fix}" if fix else cause)
+        self.cause, self.fix, self.line, self.field = cause, fix, line, field
+
+    def within(self, opening: str, *, line: int | None = None, field: str = "") -> "InvalidInput":
+        """The same fault, as that of a larger thing: `opening` goes before its cause."""
+        return InvalidInput(
+            opening + self.cause, self.fix, line=line or self.line, field=field or self.field
+        )
 
 
 class InvalidInput(GitmemError):

@@ -42,7 +42,7 @@ _TOO_MANY = f"it holds over {MOST_PATTERNS} patterns; use fewer, wider ones"
 def checked_command(pattern: str) -> str:
     if len(pattern) > LONGEST_PATTERN:
         raise InvalidInput(
-            f"{one_line(pattern, 40)!r} is over {LONGEST_PATTERN} characters; shorten it"
+            f"{one_line(pattern, 40)!r} is over {LONGEST_PATTERN} characters", "shorten it"
         )
     return pattern
 
@@ -121,7 +121,7 @@ def choice(literal: object) -> Callable[[object], str]:
             return text
         close = difflib.get_close_matches(text, choices, n=1)
         fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(choices)}"
-        raise InvalidInput(f"{one_line(text)!r} is not known; {fix}")
+        raise InvalidInput(f"{one_line(text)!r} is not known", f"{fix}")
 
     return parse
 
@@ -236,11 +236,11 @@ def _has_conflict_markers(text: str) -> bool:
 
 def parse_text(value: object) -> str:
     if not isinstance(value, str) or not (text := tidy(value)):
-        raise InvalidInput("the text is empty; say what to remember")
+        raise InvalidInput("the text is empty", "say what to remember")
     if len(text) > MAX_TEXT:
-        raise InvalidInput(f"the text is over {MAX_TEXT:,} characters; split it up or import it")
+        raise InvalidInput(f"the text is over {MAX_TEXT:,} characters", "split it up or import it")
     if _has_conflict_markers(text):
-        raise InvalidInput("the text holds merge conflict markers; keep one side and remove them")
+        raise InvalidInput("the text holds merge conflict markers", "keep one side and remove them")
     return text
 
 
@@ -256,7 +256,7 @@ def parse_field(name: str, value: object, *, today: date | None = None) -> Any:
             raise InvalidInput(f"it is over {MAX_FIELD:,} characters")
         return parsed
     except InvalidInput as error:
-        raise InvalidInput(f"{name}: {error}") from None
+        raise error.within(f"{name}: ", field=name) from None
 
 
 def field_name(key: str) -> str:

@@ -71,7 +71,7 @@ def _pairs(node: yaml.Node) -> Iterator[tuple[yaml.Node, yaml.Node]]:
         if not isinstance(key, yaml.ScalarNode):
             raise InvalidInput("a frontmatter key must be plain text")
         if key.value in seen:
-            raise InvalidInput(f"the frontmatter sets {key.value!r} twice; keep one")
+            raise InvalidInput(f"the frontmatter sets {key.value!r} twice", "keep one")
         seen.add(key.value)
         yield key, value
 
@@ -81,7 +81,7 @@ def _check_shape(source: str) -> None:
     depth = 0
     for event in yaml.parse(source, Loader=_LOADER):
         if isinstance(event, yaml.AliasEvent):
-            raise InvalidInput("the frontmatter uses a YAML alias; quote text that starts with *")
+            raise InvalidInput("the frontmatter uses a YAML alias", "quote text that starts with *")
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH + 1:
@@ -94,9 +94,10 @@ def _compose(source: str, first_line: int = 2) -> yaml.Node:
         root: yaml.Node | None = yaml.compose(source, Loader=_LOADER)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + first_line}" if mark else ""
+        line = mark.line + first_line if mark else None
+        where = f" at line {line}" if line else ""
         problem = getattr(error, "problem", None) or "it holds a control character"
-        raise InvalidInput(f"it is not valid YAML{where}: {problem}") from None
+        raise InvalidInput(f"it is not valid YAML{where}: {problem}", line=line) from None
     if root is None:
         return yaml.MappingNode("", [])
     if not isinstance(root, yaml.MappingNode):
@@ -107,7 +108,7 @@ def _compose(source: str, first_line: int = 2) -> yaml.Node:
 def load(source: str, *, first_line: int = 2) -> dict[str, Any]:
     """The keys and values of frontmatter, as JSON types. It starts at `first_line` of its file."""
     if len(source) > MAX_CHARACTERS:
-        raise InvalidInput(f"the frontmatter is over {MAX_CHARACTERS:,} characters; shorten it")
+        raise InvalidInput(f"the frontmatter is over {MAX_CHARACTERS:,} characters", "shorten it")
     # Most of gitmem's own files need no YAML parser, which is most of the cost of indexing them.
     lines = _SIMPLE_LINE.findall(source)
     simple = {key: scalar(value) for key, value in lines}

@@ -74,7 +74,7 @@ def parse_confidence(value: object) -> float:
     number = float(match[1].replace(",", ".")) if match else -1
     if not match or number > 100:
         raise InvalidInput(
-            f"{one_line(str(value))!r} is not a confidence; write it like 0.8 or 80%"
+            f"{one_line(str(value))!r} is not a confidence", "write it like 0.8 or 80%"
         )
     return round(number / 100 if match[2] or number > 1 else number, 4)
 

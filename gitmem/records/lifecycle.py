@@ -56,7 +56,9 @@ _SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
 def check_settable(fields: Mapping[str, Any], *, is_new: bool) -> None:
     for name in fields:
         if name in OUTPUT_KEYS:
-            raise InvalidInput(f"{name!r} is reserved and cannot name a field; choose another name")
+            raise InvalidInput(
+                f"{name!r} is reserved and cannot name a field", "choose another name"
+            )
         if name in _SET_BY and not (is_new and name in _SETTABLE_AT_FIRST):
             raise InvalidInput(f"the field {name} cannot be set directly: {_SET_BY[name]}")
 
@@ -65,7 +67,7 @@ def _require_standing(record: Record, verb: str) -> None:
     if record.status not in STANDING:
         fixes = {"retired": "reopen it first", "quarantined": "revalidate or supersede it"}
         fix = fixes.get(record.status, f"see `gitmem why {record.id}`")
-        raise Refused(f"cannot {verb} {record.id}: it is {record.status}; {fix}")
+        raise Refused(f"cannot {verb} {record.id}: it is {record.status}", f"{fix}")
 
 
 def kept(record: Record) -> Record:
@@ -112,7 +114,7 @@ def unlapsed(record: Record) -> Record:
 
 def retire(record: Record) -> Record:
     if record.status == "superseded":
-        raise Refused(f"{record.id} is superseded, so it is not served; retire its successor")
+        raise Refused(f"{record.id} is superseded, so it is not served", "retire its successor")
     return replace(record, status="retired")
 
 
@@ -133,7 +135,7 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
     """Take back the change from `before` to `after`, and keep what has happened since."""
     if before is None:
         if current.status == "superseded" and after.status != "superseded":
-            raise Refused(f"{current.id} has been superseded since; undo that first")
+            raise Refused(f"{current.id} has been superseded since", "undo that first")
         return replace(current, status="retired", supersedes=())
     now = current.to_json()
     restored: dict[str, Any] = {}
@@ -144,7 +146,7 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
         elif now.get(name) in (old, new):
             restored[name] = old
         elif name not in ("used", "last_shown"):
-            raise Refused(f"the {name} of {current.id} has changed again since; undo that first")
+            raise Refused(f"the {name} of {current.id} has changed again since", "undo that first")
     reverted = with_fields(with_text(current, restored.pop("text", current.text)), restored)
     most = max(reverted.trust_ceiling, current.trust if "source" not in restored else 0)
     return _still_quarantined(current, replace(reverted, trust=min(reverted.trust, most)))

@@ -45,8 +45,8 @@ def parse_signers(value: object) -> tuple[str, ...]:
     for signer in signers:
         if not (ssh_key(signer) or gpg_fingerprint(signer)):
             raise InvalidInput(
-                f"{one_line(signer, 40)!r} is not a key; give the whole line of an SSH .pub file, "
-                "or a GPG key's full fingerprint"
+                f"{one_line(signer, 40)!r} is not a key",
+                "give the whole line of an SSH .pub file, or a GPG key's full fingerprint",
             )
     return signers
 
@@ -224,21 +224,22 @@ def _parse_setting(key: str, value: object) -> Any:
     if key not in _SETTINGS:
         close = difflib.get_close_matches(key, _SETTINGS, n=1)
         fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(_SETTINGS)}"
-        raise InvalidInput(f"{key!r} is not a setting; {fix}")
+        raise InvalidInput(f"{key!r} is not a setting", f"{fix}")
     try:
         parsed = _SETTINGS[key](value)
         if isinstance(parsed, int) and parsed > _LARGEST_SETTING:
             raise InvalidInput(f"it must be {_LARGEST_SETTING:,} or less")
         return parsed
     except InvalidInput as error:
-        raise InvalidInput(f"{key}: {error}") from None
+        raise error.within(f"{key}: ") from None
 
 
 def _check_version(version: object) -> None:
     if parse_count(version) > FORMAT_VERSION:
         raise StoreError(
             f"this memory is in format version {version}, and this gitmem reads up to version "
-            f"{FORMAT_VERSION}; upgrade gitmem by running your install command again with --upgrade"
+            f"{FORMAT_VERSION}",
+            "upgrade gitmem by running your install command again with --upgrade",
         )
 
 
@@ -249,7 +250,12 @@ def _tables(data: bytes) -> dict[str, Any]:
     # A dotted key takes tomllib memory by the square of its parts.
     if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
         raise InvalidInput(f"a line has over {_MOST_DOTS} dots")
-    return tomllib.loads(text)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # Before Python 3.14, tomllib gives the line only in its message.
+        line = re.search(r"at line (\d+)", str(error))
+        raise InvalidInput(str(error), line=int(line[1]) if line else None) from None
 
 
 def _given(tables: dict[str, Any], above: str = "") -> Iterator[tuple[str, object]]:
@@ -278,7 +284,8 @@ def _parse_at_line(data: bytes, key: str, setting: str, value: object) -> Any:
     try:
         return _parse_setting(setting, value)
     except InvalidInput as error:
-        raise InvalidInput(f"at line {_line_of(data, key)}, {error}") from None
+        line = _line_of(data, key)
+        raise error.within(f"at line {line}, ", line=line) from None
 
 
 def _seems_to_protect(key: str) -> str | None:
@@ -317,7 +324,9 @@ def parse_policy(data: bytes) -> Policy:
                 parsed = _parse_at_line(data, key, setting, value)
                 # Only the private settings have several spellings, and they are all lists.
                 known[setting] = (*known[setting], *parsed) if setting in known else parsed
-    except (ValueError, InvalidInput, RecursionError) as error:
+    except InvalidInput as error:
+        raise error.within(f"{POLICY_PATH} cannot be read: ") from None
+    except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{POLICY_PATH} cannot be read: {error}") from None
     return Policy(**{key.replace(".", "_"): value for key, value in known.items()})
 

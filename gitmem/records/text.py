@@ -46,7 +46,7 @@ def decode(data: bytes) -> str:
         )
         if encoding != "utf-8" or not western:
             raise InvalidInput(
-                f"byte {error.start} is not valid {encoding.upper()}; save the file as UTF-8"
+                f"byte {error.start} is not valid {encoding.upper()}", "save the file as UTF-8"
             ) from None
         text = data.decode("cp1252", "replace")
     text = text.rstrip("\x00\x1a")

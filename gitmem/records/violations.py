@@ -36,13 +36,16 @@ class World(Protocol):
 
 @dataclass(frozen=True)
 class Fault:
-    """`field` points at the line. A fault that `needs_person` can be put as a proposal."""
+    """`line`, or else `field`, says where it is. A fault that `needs_person` can be put as a
+    proposal, and `change` is then what it takes a person to do."""
 
     field: str
     problem: str
     fix: str
     needs_person: bool = False
     is_secret: bool = False
+    change: str = ""
+    line: int | None = None
 
     def __str__(self) -> str:
         return f"{self.problem}; {self.fix}"
@@ -158,10 +161,14 @@ def needing_person(field: str, what: str, author: Author) -> Fault:
     if author.claims_person:
         problem = f"only a listed signer may {what}"
         return Fault(
-            field, problem, "sign the commit with a key in people.signers", needs_person=True
+            field,
+            problem,
+            "sign the commit with a key in people.signers",
+            needs_person=True,
+            change=what,
         )
     fix = "make the change with gitmem, which proposes it to a person"
-    return Fault(field, f"an agent may not {what}", fix, needs_person=True)
+    return Fault(field, f"an agent may not {what}", fix, needs_person=True, change=what)
 
 
 def faults(

@@ -77,7 +77,7 @@ def _files(
             files[layout.place(record, names_in)] = codec.render(record)
     if any(len(data or b"") > codec.MAX_FILE_BYTES for data in files.values()):
         raise InvalidInput(  # it would be committed, and then skipped by every reader
-            f"a memory with its fields is over {codec.MAX_FILE_BYTES:,} bytes; shorten them"
+            f"a memory with its fields is over {codec.MAX_FILE_BYTES:,} bytes", "shorten them"
         )
     return files | dict(plan.files)
 

@@ -103,8 +103,8 @@ def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> N
     brings_more = after.text != before.text or not is_private(before)
     if is_private(after) and brings_more and workspace.catalog.find(before.id).store == "project":
         raise Refused(
-            f"the policy keeps such a memory private, and {before.id} is shared; "
-            "remember it on its own, and a person can publish it"
+            f"the policy keeps such a memory private, and {before.id} is shared",
+            "remember it on its own, and a person can publish it",
         )
 
 
@@ -132,7 +132,7 @@ def edit(
     why: str | None,
 ) -> Change:
     if text is None and not fields:
-        raise InvalidInput("there is nothing to change; give a new text or a field")
+        raise InvalidInput("there is nothing to change", "give a new text or a field")
     changes = checked_fields(request, fields, is_new=False)
     if text is not None:
         neighbours.warm_up(request.workspace, parse_text(text))
@@ -140,7 +140,7 @@ def edit(
     def step(before: Record) -> Record:
         if before.has_failed and text is not None and parse_text(text) != before.text:
             raise Refused(
-                f"{before.id} has failed, and its text is the record of what did; supersede it"
+                f"{before.id} has failed, and its text is the record of what did", "supersede it"
             )
         after = with_fields(before if text is None else with_text(before, text), changes)
         after = kinds.checked(after, changes, request.today)

@@ -35,7 +35,8 @@ def lockout_warnings(store: Store, before: Policy, plan: Plan, commit: str) -> t
     if not before.people_signers:
         raise Refused(
             "git does not sign your commits with any of these keys, so you could never change "
-            "the policy again; set commit.gpgsign and user.signingkey, and list that key too"
+            "the policy again",
+            "set commit.gpgsign and user.signingkey, and list that key too",
         )
     return (
         "the key that you sign with is no longer listed, so you cannot change the policy or "
@@ -62,16 +63,16 @@ class Written:
 def parse_reason(reason: str | None, *, required: bool = False) -> str:
     text = tidy(reason or "")
     if required and not text:
-        raise InvalidInput("a reason is needed; say why, for whoever reads the log later")
+        raise InvalidInput("a reason is needed", "say why, for whoever reads the log later")
     if len(text) > MAX_REASON:
-        raise InvalidInput(f"the reason is over {MAX_REASON:,} characters; shorten it")
+        raise InvalidInput(f"the reason is over {MAX_REASON:,} characters", "shorten it")
     refuse_secret(text, "the reason")
     return text
 
 
 def store_of(entry: Entry) -> StoreName:
     if entry.store == "reference":
-        raise Refused(f"{entry.id} is a section of the project's docs; edit that file instead")
+        raise Refused(f"{entry.id} is a section of the project's docs", "edit that file instead")
     return entry.store
 
 
@@ -92,7 +93,7 @@ def _needs_review(request: Request, store: StoreName, plan: Plan) -> Fault | Non
     """Raises for a fault that no approval could mend."""
     found = list(faults_of(request.workspace, store, plan, Author(request.is_person, op=plan.op)))
     if fault := next((fault for fault in found if not fault.needs_person), None):
-        raise Refused(str(fault))
+        raise Refused(fault.problem, fault.fix)
     suggested = (
         Fault("", "carry out a suggestion", "", needs_person=True) if plan.suggests else None
     )
@@ -108,11 +109,13 @@ def _require_signature(workspace: Workspace, store: Store, plan: Plan, commit: s
             (f for f in faults_of(workspace, store.name, plan, unproven) if f.needs_person), None
         )
         if fault and not signing.is_signed_by(store.git, commit, signers):
-            raise Refused(f"{fault.problem}; set git to sign commits with a key in people.signers")
+            raise Refused(
+                f"{fault.problem}", "set git to sign commits with a key in people.signers"
+            )
 
 
 def _proposing(request: Request, store: Store, tip: str, plan: Plan, needs: Fault) -> Written:
-    what = needs.problem.removeprefix("an agent may not ")
+    what = needs.change or needs.problem
     name, commit, is_new = propose(request, store, tip, plan, what)
     if not is_new:  # the caller should learn the ids that are waiting, not ones that never will
         waiting = next(history.commits(store.git, "--no-walk", commit))

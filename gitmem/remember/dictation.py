@@ -69,8 +69,8 @@ def _heard(request: Request, quote: str, reading: Reading) -> str:
     said = request.ledger.conversations.prompts(conversation.session) if conversation else []
     if not said:
         raise Refused(
-            "no prompt hook has seen this conversation, so the quote cannot be checked; "
-            f"a person can run `gitmem doctor`, {_OTHERWISE}"
+            "no prompt hook has seen this conversation, so the quote cannot be checked",
+            f"a person can run `gitmem doctor`, {_OTHERWISE}",
         )
     said = [prompt for prompt in said if prompt.time >= reading.since]
     if reading.opener:
@@ -78,7 +78,9 @@ def _heard(request: Request, quote: str, reading: Reading) -> str:
         said = said[next((n for n, p in enumerate(said, 1) if opener in folded(p.text)), 0) :]
     found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
     if not (passage := next(filter(None, found), None)):
-        raise Refused(f"the user has not written that here; copy their words exactly, {_OTHERWISE}")
+        raise Refused(
+            "the user has not written that here", f"copy their words exactly, {_OTHERWISE}"
+        )
     return passage
 
 
@@ -170,7 +172,7 @@ def dictated(request: Request, quote: str | None, why: str | None, reading: Read
     passage = _heard(request, quote, reading)
     is_open = intent.is_small_talk(passage) or intent.is_unsettled(passage)
     if objection := "decide nothing" if is_open else reading.objection(passage):
-        raise Refused(f"the quoted words {objection}; quote those that say this, {_OTHERWISE}")
+        raise Refused(f"the quoted words {objection}", f"quote those that say this, {_OTHERWISE}")
     # The rest of the sentence was needed to judge it, but may be nobody else's business.
     quote = one_line(quote, _LENGTH)
     reason = f"{why or ''}\n\n{quotation(request.actor, quote)}".strip()

@@ -47,7 +47,7 @@ def checked_fields(
         try:
             values["final"] = parse_flag(values["final"])
         except InvalidInput as error:
-            raise InvalidInput(f"final: {error}") from None
+            raise error.within("final: ") from None
     return values
 
 
@@ -103,7 +103,7 @@ def new_record(
     record = with_tier_named(kinds.checked(record, given, request.today), given)
     refuse_secret(record.text)
     if _OUR_OWN.search(record.text):
-        raise InvalidInput("this is gitmem's own output, so it is known; write only what is new")
+        raise InvalidInput("this is gitmem's own output, so it is known", "write only what is new")
     if record.status not in STANDING:
         raise InvalidInput(f"a new memory cannot start as {record.status}")
     if record.trust > (most := STARTING_TRUST[record.source]):

@@ -125,8 +125,9 @@ def refuse_private_text(workspace: Workspace, plan: Plan) -> None:
             kind := possible_secret_in(record, old.record if old else None)
         ):
             raise Refused(
-                f"this may hold {kind}, and {record.id} is shared; use a placeholder such as "
-                "<secret>, or remember it on its own, which keeps it private"
+                f"this may hold {kind}, and {record.id} is shared",
+                "use a placeholder such as "
+                "<secret>, or remember it on its own, which keeps it private",
             )
 
 

@@ -138,7 +138,7 @@ def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) 
 def put_up(store: Store, name: str, commit: str) -> None:
     """Make the branch by which a commit waits for a person."""
     if not store.objects.swap_if_at(f"refs/heads/{PREFIX}{name}", None, commit, "gitmem: propose"):
-        raise StoreError(f"the branch {PREFIX}{name} could not be created; try again")
+        raise StoreError(f"the branch {PREFIX}{name} could not be created", "try again")
 
 
 def propose(

@@ -162,8 +162,8 @@ class _Writing:
         binding = [j for j in judged if not self._request.is_person or j.verdict.relation == "same"]
         if failed := neighbours.failure_repeated(self._request.workspace, binding):
             raise Refused(
-                f"{neighbours.failure_warning(failed)}; "
-                "revalidate it, or correct it with --supersedes"
+                f"{neighbours.failure_warning(failed)}",
+                "revalidate it, or correct it with --supersedes",
             )
         apart = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
         apart |= neighbours.attached_to(self._request.workspace, record)
@@ -199,8 +199,8 @@ def _home(
         return name
     if named:
         raise Refused(
-            f"the policy keeps such a memory private, so it cannot change {named[0].id}; "
-            "remember it on its own, and a person can publish it"
+            f"the policy keeps such a memory private, so it cannot change {named[0].id}",
+            "remember it on its own, and a person can publish it",
         )
     return "private"
 

@@ -22,7 +22,8 @@ def common_store(asked: StoreName | None, entries: Sequence[Entry]) -> StoreName
         if store_of(entry) != name:
             raise Refused(
                 f"{entry.id} is in the {entry.store} store, and one act cannot also change the "
-                f"{name} store; deal with {entry.id} there, on its own"
+                f"{name} store",
+                f"deal with {entry.id} there, on its own",
             )
     return name
 
@@ -40,8 +41,9 @@ def _refuse_if_unfit(request: Request, record: Record, target: Entry) -> None:
         is_barred = is_exhausted(target.record) and not request.is_person
         if any(j.verdict.relation == "same" or (is_barred and j.is_duplicate) for j in judged):
             raise Refused(
-                f"this says the same as {target.id}, which failed; give a correction, or if it was "
-                f"right after all, run `gitmem revalidate {target.id}`"
+                f"this says the same as {target.id}, which failed",
+                f"give a correction, or if it was "
+                f"right after all, run `gitmem revalidate {target.id}`",
             )
 
 
@@ -70,7 +72,7 @@ def superseding(
     ]
     if revived and not request.is_person:
         raise Refused(
-            f"{neighbours.failure_warning(revived[0])}; only a person can bring that back"
+            f"{neighbours.failure_warning(revived[0])}", "only a person can bring that back"
         )
     # A person may say that what once failed is true again.
     successor = replace(successor, distinct=(*successor.distinct, *(old.id for old in revived)))

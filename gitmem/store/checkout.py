@@ -151,12 +151,12 @@ def nearest(path: Path | None) -> Checkout:
     except GitFailed as error:
         if "dubious ownership" in error.said:
             raise StoreError(
-                f"another user owns the repository at {folder}; if you trust it, run "
-                "`git config --global --add safe.directory <its path>`"
+                f"another user owns the repository at {folder}",
+                "if you trust it, run `git config --global --add safe.directory <its path>`",
             ) from None
         if "not a git repository" in error.said:
             raise StoreError(
-                f"{folder} is not in a git repository; go to your project, or run `git init`"
+                f"{folder} is not in a git repository", "go to your project, or run `git init`"
             ) from None
         raise
     try:

@@ -122,7 +122,7 @@ class Git:
             if done.returncode and outwait(os.fsdecode(done.stderr), self.folder):
                 done = timeouts.run(command, stdin=stdin, env=variables, timeout=timeout)
         except FileNotFoundError:
-            raise StoreError("git is not on the PATH; install git 2.31 or later") from None
+            raise StoreError("git is not on the PATH", "install git 2.31 or later") from None
         except subprocess.TimeoutExpired:
             raise StoreError(
                 f"git {verb} timed out after {count(timeout or 0, 'second')}"

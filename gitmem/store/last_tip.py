@@ -90,8 +90,8 @@ def follow(store: "Store", tip: str | None) -> None:
     if tip is None:
         if of_deleted_branch(store):
             raise StoreError(
-                f"the branch gitmem/main of the {store.name} store was deleted; "
-                "`gitmem doctor` restores it, and `gitmem doctor --let-go` gives it up"
+                f"the branch gitmem/main of the {store.name} store was deleted",
+                "`gitmem doctor` restores it, and `gitmem doctor --let-go` gives it up",
             )
     elif _read(store)[:1] != [tip] or not _is_recent(store):
         with suppress(StoreError), store.writing(wait=False):  # else read-only, or being written

@@ -93,7 +93,9 @@ class Objects:
             end = output.index(b"\n", start)
             size = output[start:end].split()[-1]
             if not size.isdigit():
-                raise StoreError(f"the object {oid} is missing; run `git fsck`, or fetch it again")
+                raise StoreError(
+                    f"the object {oid} is missing", "run `git fsck`, or fetch it again"
+                )
             start = end + 1 + int(size) + 1
             blobs.append(output[end + 1 : start - 1])
         return blobs

@@ -50,7 +50,7 @@ class Remote:
                 if known
                 else "add one with `git remote add`"
             )
-            raise InvalidInput(f"there is no remote named {one_line(name)!r}; {choices}")
+            raise InvalidInput(f"there is no remote named {one_line(name)!r}", f"{choices}")
         return cls(git, name, timeout) if name else None
 
     @property
@@ -79,7 +79,7 @@ class Remote:
     def _failure(self, error: StoreError) -> StoreError:
         cause = _CREDENTIALS.sub("", str(error))
         return StoreError(
-            f"cannot reach {self.label}: {cause}. Your memory is safe here; try again later"
+            f"cannot reach {self.label}: {cause}. Your memory is safe here", "try again later"
         )
 
     def fetch(self, *, deepen: bool = False) -> None:

@@ -168,7 +168,7 @@ class Store:
             self._clear_stale_locks()
             time.sleep(random.uniform(0.01, 0.2))
         raise StoreError(
-            f"{BRANCH} stayed locked or kept moving, so nothing was written; try again"
+            f"{BRANCH} stayed locked or kept moving, so nothing was written", "try again"
         )
 
     def move(self, tip: str | None, commit: str, note: str) -> bool:
@@ -202,7 +202,7 @@ class Store:
             with self._lock.acquire(timeout=timeouts.lock_seconds() * wait):
                 yield
         except Timeout:
-            raise StoreError("another gitmem is still writing; try again") from None
+            raise StoreError("another gitmem is still writing", "try again") from None
         except OSError as error:
             raise cannot_write(self.git_dir, error) from None
 

@@ -80,7 +80,7 @@ def _resolve(git: Git, name: str) -> str:
     )
     if oid is None:
         raise InvalidInput(
-            f"{one_line(name)!r} is not a commit; give a range such as origin/{BRANCH}..{BRANCH}"
+            f"{one_line(name)!r} is not a commit", f"give a range such as origin/{BRANCH}..{BRANCH}"
         )
     return oid
 
@@ -151,7 +151,7 @@ def commits(request: Request, span: str | None, *, as_proposal: bool) -> Checked
     if span is None and (found := staged(request)).violations:
         return found
     if span is None and store.tip() is None:
-        raise StoreError("this repository has no gitmem memory yet; run `gitmem init`")
+        raise StoreError("this repository has no gitmem memory yet", "run `gitmem init`")
     old, dots, new = (span or "").replace("...", "..").partition("..")
     here = _current_ref(request.workspace)
     name = (new or "HEAD") if dots else old or (here if PREFIX in here else store.tip() or "")

@@ -37,8 +37,8 @@ MOST_COMMIT_BYTES = 500_000_000
 
 def _too_large(commit: str, cause: object) -> InvalidInput:
     return InvalidInput(
-        f"commit {commit[:10]} is too large to be read: {cause}; "
-        "whoever made it must drop it from the branch with git"
+        f"commit {commit[:10]} is too large to be read: {cause}",
+        "whoever made it must drop it from the branch with git",
     )
 
 

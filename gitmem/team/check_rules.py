@@ -123,8 +123,8 @@ class Violation:
 
 
 def _line_of(fault: Fault, data: bytes) -> int:
-    if given := re.search(r"at line (\d+)", fault.problem):
-        return int(given[1])
+    if fault.line:
+        return fault.line
     lines = data.decode(errors="replace").splitlines()
     fences = [n for n, line in enumerate(lines, 1) if line.strip() == "---"]
     if fault.is_secret:
@@ -151,12 +151,12 @@ def secret_in(data: bytes, before: bytes = b"") -> Iterator[Fault]:
             yield Fault("", f"it holds what looks like {kind}", SECRET_FIX, is_secret=True)
 
 
-def _unreadable(data: bytes, field: str, problem: str) -> Fault:
+def _unreadable(data: bytes, error: InvalidInput) -> Fault:
     if conflict := re.search(rb"(?ms)^<{7}( |$).*^>{7}( |$)", data):
         line = data.count(b"\n", 0, conflict.start()) + 1
         problem = f"it holds merge conflict markers at line {line}"
-        return Fault("", problem, "keep one side and remove them")
-    return Fault(field, problem, "mend the file")
+        return Fault("", problem, "keep one side and remove them", line=line)
+    return Fault(error.field, str(error), "mend the file", line=error.line)
 
 
 def judge_memory(
@@ -187,8 +187,7 @@ def judge_memory(
     try:
         record = store.parse(after.data, commit, after.path)
     except InvalidInput as error:
-        problem = f"this is not a valid memory: {error}"
-        yield after, _unreadable(after.data, str(error).partition(":")[0], problem)
+        yield after, _unreadable(after.data, error.within("this is not a valid memory: "))
         found = list(secret_in(after.data))
         if old and is_protected(old) and not author.is_person:
             found.append(violations.needing_person("", f"take {id} out of service", author))
@@ -213,7 +212,7 @@ def _policy_faults(before: bytes, after: bytes, author: Author) -> Iterator[Faul
     try:
         new = parse_policy(after)
     except InvalidInput as error:
-        yield _unreadable(after, "", str(error))
+        yield _unreadable(after, error)
         return
     # Starting a store brings the default policy, which anyone may do.
     if not author.is_person and after != before and (before or new != Policy()):

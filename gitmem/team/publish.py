@@ -49,7 +49,8 @@ def _on_the_teams_branch(workspace: Workspace, proposal: Proposal, theirs: str) 
         tip, merged = pull_request.copy_onto(workspace, store, commit, tip, {})
         if merged.clashes or any(store.read(theirs, path) is None for path in changed):
             raise Refused(
-                f"{proposal.name} rests on changes that the team's {BRANCH} lacks; land those first"
+                f"{proposal.name} rests on changes that the team's {BRANCH} lacks",
+                "land those first",
             )
     store.objects.swap_if_at(
         f"refs/heads/{PREFIX}{proposal.name}", proposal.commit, tip, "gitmem: rebase"
@@ -66,7 +67,7 @@ def _as_one(workspace: Workspace, proposals: list[Proposal], theirs: str) -> Pro
             tip, merged = pull_request.copy_onto(workspace, store, commit, tip, {})
             if merged.clashes:
                 raise Refused(
-                    f"{proposal.name} clashes with another proposal; push them one by one"
+                    f"{proposal.name} clashes with another proposal", "push them one by one"
                 )
     mark = hashlib.sha256(" ".join(proposal.name for proposal in proposals).encode()).hexdigest()[
         :8
@@ -193,7 +194,7 @@ def take_back(request: Request, commit: Commit) -> Written:
     [id] = [revision.id for revision in revisions(store, commit)]
     entry = request.catalog.in_store("project", id)
     if entry and entry.record.status == "superseded":
-        raise Refused(f"{id} has been superseded since; undo that first")
+        raise Refused(f"{id} has been superseded since", "undo that first")
     since = history.commits(store.git, store.tip() or "", f"^{commit.parents[0]}")
     cleaner = unpushed.WithoutMemories(unpushed.traces_of(store, [id], since))
     # The private copy comes first, so that a kill in between loses nothing.

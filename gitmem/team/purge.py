@@ -97,7 +97,7 @@ def _seal(
     signers = request.policy.people_signers if store.name == "project" else ()
     if signers and not signing.is_signed_by(store.git, commit, signers):
         raise Refused(
-            "only a listed signer may purge; set git to sign commits with a key in people.signers"
+            "only a listed signer may purge", "set git to sign commits with a key in people.signers"
         )
     return commit
 
@@ -162,7 +162,7 @@ def purge(request: Request, asked: str, why: str | None) -> Purged:
     reason, (id, homes) = parse_reason(why), _homes(request.workspace, asked)
     entry = request.catalog.get(id)
     if entry and Traces(id, [(entry.path, codec.render(entry.record))]).is_in(reason):
-        raise InvalidInput("the reason repeats what is to be purged; say it in other words")
+        raise InvalidInput("the reason repeats what is to be purged", "say it in other words")
     unreached: list[str] = []
     rewritten, pushed, commits = 0, False, []
     for store in homes:

@@ -96,9 +96,11 @@ def find(workspace: Workspace, asked: str) -> Proposal:
     fitting = [found for found in waiting(workspace) if name and found[1].startswith(name)]
     fitting = [found for found in fitting if found[1] == name] or fitting
     if len(fitting) > 1:
-        raise NotFound(f"{one_line(name)!r} fits {len(fitting)} proposals; type more of the name")
+        raise NotFound(f"{one_line(name)!r} fits {len(fitting)} proposals", "type more of the name")
     if not fitting:
-        raise NotFound(f"no proposal named {one_line(name)!r} is waiting; see `gitmem review list`")
+        raise NotFound(
+            f"no proposal named {one_line(name)!r} is waiting", "see `gitmem review list`"
+        )
     return _describe(*fitting[0])
 
 
@@ -132,7 +134,7 @@ def _verdict(store: Store, proposal: Proposal, state: str, reason: str) -> dict[
 
 def _out_of_date(proposal: Proposal, what: str) -> Refused:
     return Refused(
-        f"{proposal.name} is out of date: {what}; decline it, and have it proposed again"
+        f"{proposal.name} is out of date: {what}", "decline it, and have it proposed again"
     )
 
 

@@ -24,8 +24,8 @@ def init(request: Request) -> str | None:
         return None
     if store.objects.tip("refs/heads/gitmem"):
         raise StoreError(
-            f"a branch named 'gitmem' keeps git from creating {BRANCH}; "
-            "rename it with `git branch -m gitmem <new name>`"
+            f"a branch named 'gitmem' keeps git from creating {BRANCH}",
+            "rename it with `git branch -m gitmem <new name>`",
         )
     return start(request, store)
 
@@ -66,7 +66,7 @@ def _merge_back(request: Request, store: Store, old: str) -> None:
 def dropped_commits(request: Request) -> Iterator[str]:
     """A rewind may be meant, as to drop a secret, so only a person takes it back."""
     if not request.is_person:
-        raise Refused("only a person can take back a rewind; ask the user to run this")
+        raise Refused("only a person can take back a rewind", "ask the user to run this")
     request.workspace.catch_up()
     for store in request.stores.values():
         for old in last_tip.dropped(store):
@@ -76,7 +76,7 @@ def dropped_commits(request: Request) -> Iterator[str]:
 
 def let_go(request: Request) -> None:
     if not request.is_person:
-        raise Refused("only a person can give up lost commits; ask the user to run this")
+        raise Refused("only a person can give up lost commits", "ask the user to run this")
     for store in request.stores.values():
         if store.git_dir.is_dir():
             last_tip.forget(store)

@@ -62,7 +62,7 @@ def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
             oid = store.git.maybe("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
             if tip and oid and history.is_ancestor(store.git, oid, tip):
                 return store, next(history.commits(store.git, "--no-walk", oid))
-    raise NotFound(f"{one_line(name)!r} is not a commit of this memory; `gitmem log` lists them")
+    raise NotFound(f"{one_line(name)!r} is not a commit of this memory", "`gitmem log` lists them")
 
 
 def _reverted(
@@ -117,7 +117,7 @@ def _reverted_files(
                 replace(proposal_file.parse(after, path), state="waiting", verdict="")
             )
         if now not in (before, after):
-            raise Refused(f"{path} has changed again since; undo that first")
+            raise Refused(f"{path} has changed again since", "undo that first")
         files |= {path: before} if now != before else {}
     return files
 

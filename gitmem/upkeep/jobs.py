@@ -66,7 +66,7 @@ def _compare(run: Run) -> None:
 
 def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
     if job not in get_args(Job):
-        raise InvalidInput(f"{one_line(job)!r} is not a job; use nightly, weekly or compare")
+        raise InvalidInput(f"{one_line(job)!r} is not a job", "use nightly, weekly or compare")
     running = Run(request.as_gitmem(), dry_run, Drafter(is_wanted=not dry_run))
     try:
         with FileLock(request.folder / "job", timeout=_WAIT_SECONDS):
@@ -76,7 +76,7 @@ def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
                 (nightly if job == "nightly" else weekly)(running)
     except Timeout:
         raise Refused(
-            "another job has been running here for ten minutes; try again later"
+            "another job has been running here for ten minutes", "try again later"
         ) from None
     except Exception as error:
         activity.note(request.folder, request.now, job, f"failed: {error}", ok=False)

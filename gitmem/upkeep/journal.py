@@ -109,8 +109,8 @@ def of_day(request: Request, day: date | str | None) -> Journal:
     store = request.stores["project"]
     known = days(store)
     if not known:
-        raise NotFound("there is no journal yet; `gitmem run nightly` writes one")
+        raise NotFound("there is no journal yet", "`gitmem run nightly` writes one")
     wanted = parse_day_past(day, request.now.astimezone().date()) if day else known[0]
     if wanted not in known:
-        raise NotFound(f"there is no journal of {wanted}; the latest is of {known[0]}")
+        raise NotFound(f"there is no journal of {wanted}", f"the latest is of {known[0]}")
     return merged(store, wanted)

@@ -52,7 +52,7 @@ def read_settings() -> ModelSettings:
         for name, value in dict(values).items():
             if name not in ModelSettings.__annotations__:
                 raise InvalidInput(
-                    f"model.{name} is no setting; use {', '.join(ModelSettings.__annotations__)}"
+                    f"model.{name} is no setting", f"use {', '.join(ModelSettings.__annotations__)}"
                 )
             if not isinstance(value, _TYPES.get(name, str)):
                 raise InvalidInput(f"model.{name} cannot be {value!r}")
@@ -196,7 +196,7 @@ def revise_to_the_end(
         if answer is None or len(answer) > _LONGEST:
             cause = next(iter(drafter.notices), "the model's answer was too long")
             raise Refused(
-                f"{cause}; the rounds so far are kept, so give a revision, try again, or stop"
+                f"{cause}", "the rounds so far are kept, so give a revision, try again, or stop"
             )
         state = improving.revise(answer, "A model revised it.", by_model=True)
     return state

@@ -14,7 +14,7 @@ Done = dict[str, str | None]
 
 class Form(dict[str, str]):
     def __missing__(self, name: str) -> str:
-        raise InvalidInput(f"the form lacks its {name}; load the page again")
+        raise InvalidInput(f"the form lacks its {name}", "load the page again")
 
     def by_id(self, prefix: str) -> dict[str, str]:
         """The fields that are named like `text:3fa91c07d2`."""

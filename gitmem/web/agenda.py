@@ -64,7 +64,7 @@ def viewed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[View
 
 def require_seal(name: str, seen: str, current: str) -> None:
     if seen != current:
-        raise Refused(f"{name} has changed since you saw it; look at it again")
+        raise Refused(f"{name} has changed since you saw it", "look at it again")
 
 
 # The agenda is drawn again after every verdict, and an import can leave hundreds of frictions.

@@ -97,7 +97,7 @@ async def _form(request: Request) -> actions.Form:
     async for chunk in request.stream():
         body += chunk
         if len(body) > _LARGEST_FORM:
-            raise InvalidInput("the form is too large; shorten the text")
+            raise InvalidInput("the form is too large", "shorten the text")
     return actions.Form(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
 
 

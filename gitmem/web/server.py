@@ -25,7 +25,7 @@ def listen(port: int) -> socket.socket:
         return socket.create_server((_LOOPBACK, port))
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()
-        raise Refused(f"cannot listen on port {port}: {cause}; choose another --port") from None
+        raise Refused(f"cannot listen on port {port}: {cause}", "choose another --port") from None
 
 
 def server_for(memory: Browsing, listener: socket.socket) -> tuple[uvicorn.Server, str]:

@@ -211,7 +211,7 @@ def connect(agent: str, root: Path | None, *, dry_run: bool = False) -> Connecti
     edits = list(_settings_edits(site, journal, connect=True))
     skill = read_file(site.skill)
     if skill is not None and not _is_usage_skill(skill):
-        raise Refused(f"{site.skill} is not gitmem's own; give that skill another name")
+        raise Refused(f"{site.skill} is not gitmem's own", "give that skill another name")
     if (skill or b"").replace(b"\r\n", b"\n") != usage_skill():  # git may check it out as CRLF
         edits.append(Edit(site.skill, skill, usage_skill()))
     edits += [Edit(path, read_file(path), new, 0o777) for path, new in entries.scripts().items()]

@@ -104,7 +104,7 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        raise InvalidInput(f"{path} cannot be used: {error}; mend it, then try again") from None
+        raise InvalidInput(f"{path} cannot be used: {error}", "mend it, then try again") from None
 
 
 def parse(path: Path, content: bytes | None, agent: Profile) -> Document:

@@ -247,7 +247,7 @@ def _with_block(text: str, lines: Sequence[str]) -> str:
         ending = text[len(text.rstrip("\r\n")) :]
         text += newline * max(0, 2 - ending.count("\n")) * bool(text) + block + newline
         if not block_spans(text):
-            raise InvalidInput("a code fence in it is never closed; close it")
+            raise InvalidInput("a code fence in it is never closed", "close it")
         return text
     for start, end in reversed(spans):  # a merge can leave two
         text = text[:start] + block * (start == spans[0][0]) + text[end:]
@@ -268,9 +268,9 @@ def _plan_block(target: Path, records: Sequence[Record]) -> FileChanges:
             [Edit(target, before, mark + text.encode(encoding, "surrogateescape"))], ids
         )
     except UnicodeError:
-        raise InvalidInput(f"{target} cannot be read as text; save it as UTF-8") from None
+        raise InvalidInput(f"{target} cannot be read as text", "save it as UTF-8") from None
     except InvalidInput as error:
-        raise InvalidInput(f"{target}: {error}") from None
+        raise error.within(f"{target}: ") from None
 
 
 def write_for_agents(
@@ -287,7 +287,9 @@ def write_for_agents(
     root = real(root)
     target = real((root / target).parent) / target.name
     if not (target.is_relative_to(root) and is_inside(target, root)):
-        raise Refused(f"{target} is outside the project, or a link to there; name a file inside it")
+        raise Refused(
+            f"{target} is outside the project, or a link to there", "name a file inside it"
+        )
 
     def uses(signs: Sequence[str]) -> bool:
         return target.name in signs or any((root / sign).exists() for sign in signs)

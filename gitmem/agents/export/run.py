@@ -62,7 +62,7 @@ def shareable_skills(workspace: Workspace, today: date) -> list[Record]:
 def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: bool) -> Exported:
     root, catalog = workspace.checkout.work_tree, workspace.catalog
     if root is None:
-        raise StoreError("there is no work tree here; go to a checkout")
+        raise StoreError("there is no work tree here", "go to a checkout")
 
     def wanted(entries: list[Entry]) -> list[Record]:
         """Not what was imported from a file that is still there to say it."""

@@ -89,8 +89,8 @@ def delivery(workspace: Workspace, entry: Entry, session: str) -> Delivery:
     ]
     if not (conversation or loads or failures):
         raise NotFound(
-            f"no hook here has seen the conversation {session!r} in the last {KEPT.days} days; "
-            "`gitmem inspect` lists the latest, and `gitmem doctor` checks the hooks"
+            f"no hook here has seen the conversation {session!r} in the last {KEPT.days} days",
+            "`gitmem inspect` lists the latest, and `gitmem doctor` checks the hooks",
         )
     group = {member.id for member in group_of(workspace.catalog, entry)}
     own = [x for x in loads if x.id == entry.id or (x.id in group and x.verdict == "shown")]

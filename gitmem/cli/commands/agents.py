@@ -36,9 +36,9 @@ def _root(agent: str, user: bool) -> Path | None:
     try:
         root = discover(None).work_tree
     except StoreError as error:
-        raise StoreError(f"{error}; or add --user, for all your projects") from None
+        raise StoreError(f"{error}", "or add --user, for all your projects") from None
     if not root:
-        raise StoreError("there is no work tree here; go to a checkout, or add --user")
+        raise StoreError("there is no work tree here", "go to a checkout, or add --user")
     return root
 
 

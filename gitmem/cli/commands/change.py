@@ -27,7 +27,7 @@ def _editor() -> str:
             return editor
     if editor := next(filter(None, named), ""):
         return editor
-    raise InvalidInput("there is no editor to open; give the new text, or a field to change")
+    raise InvalidInput("there is no editor to open", "give the new text, or a field to change")
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def _report(state: dict[str, Any], as_json: bool) -> None:
 def start(as_json: options.Json = False) -> None:
     """Start it, and keep it running even when it is idle."""
     if channel.is_switched_off():
-        raise Refused("GITMEM_NO_DAEMON is set; unset it to use the daemon")
+        raise Refused("GITMEM_NO_DAEMON is set", "unset it to use the daemon")
     with terminal.opened() as memory:
         memory.notices()
     here = repository()
@@ -64,7 +64,7 @@ def start(as_json: options.Json = False) -> None:
     _wait(lambda: ask(here, "stay").get("warm"))
     if not (state := ask(here, "status"))["running"]:
         raise StoreError(
-            f"the daemon did not start; it needs to write to {here} and {channel.run_folder()}"
+            "the daemon did not start", f"it needs to write to {here} and {channel.run_folder()}"
         )
     _report(state, as_json)
 

@@ -150,7 +150,9 @@ def export(
         _for_agents(output, dry_run=dry_run, as_json=as_json)
         return
     if dry_run:
-        raise InvalidInput("--dry-run is for --format agents; leave out --output to see the others")
+        raise InvalidInput(
+            "--dry-run is for --format agents", "leave out --output to see the others"
+        )
     with terminal.opened() as memory:
         text = memory.export(format=chosen, store=store)
         records = [entry.record.to_json() for entry in memory.list(store=store)]

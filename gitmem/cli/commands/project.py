@@ -127,7 +127,7 @@ def policy(
         settings = memory.policy()
     commit = change.commit if change else None
     if key and key not in settings:
-        raise InvalidInput(f"{key!r} is not a setting; `gitmem policy` lists them")
+        raise InvalidInput(f"{key!r} is not a setting", "`gitmem policy` lists them")
     shown = {key: settings[key]} if key else settings
     if as_json:
         terminal.as_json(

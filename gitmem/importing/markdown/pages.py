@@ -183,11 +183,11 @@ def read_markdown(
         return
     if MARKDOWN_MARK in " ".join(text[:1000].split()):
         raise InvalidInput(
-            "this is gitmem's own Markdown export, which is for reading; "
-            "to move memories, use JSON Lines: gitmem export --format jsonl"
+            "this is gitmem's own Markdown export, which is for reading",
+            "to move memories, use JSON Lines: gitmem export --format jsonl",
         )
     if _CONFLICT.search(re.sub(r"```[\s\S]*?```", "", text)):
-        raise InvalidInput("it holds merge conflict markers; resolve the conflict first")
+        raise InvalidInput("it holds merge conflict markers", "resolve the conflict first")
     page = read_page(_COLOUR_CODE.sub("", text))
     described = page.text("name") and page.text("description")
     if "id" in page.header and "kind" in page.header:

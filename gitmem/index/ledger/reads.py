@@ -118,6 +118,6 @@ class Receipts:
                 return Receipt(row[0], row[1], row[2], row[3], row[4], tuple(from_json(row[5])))
         raise NotFound(
             f"this clone has no receipt {one_line(id)!r} "
-            f"(they are kept for {_RECEIPTS_KEPT.days} days); "
-            "name the memory by its id"
+            f"(they are kept for {_RECEIPTS_KEPT.days} days)",
+            "name the memory by its id",
         )

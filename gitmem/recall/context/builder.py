@@ -214,7 +214,7 @@ class Occasion:
 def in_project(workspace: Workspace, path: str) -> str:
     checkout = workspace.checkout
     if (relative := scopes.relative(path, checkout.start, checkout.work_tree)) is None:
-        raise InvalidInput(f"{one_line(path)!r} is outside this project; name one of its files")
+        raise InvalidInput(f"{one_line(path)!r} is outside this project", "name one of its files")
     return relative
 
 

@@ -64,7 +64,7 @@ def load(loading: Loading, name: str) -> None:
     """A project's own directives add to those that gitmem ships under that name."""
     catalog, name = loading.workspace.catalog, name.strip().lower()
     if name not in (known := names(catalog)):
-        raise NotFound(f"there is no mode {one_line(name)!r}; there is {', '.join(known)}")
+        raise NotFound(f"there is no mode {one_line(name)!r}", f"there is {', '.join(known)}")
     if (directives := _shipped().get(name)) and loading.is_new(f"mode:{name}"):
         lines = [f"## {name.capitalize()} mode", *(f"- {frame.inert(line)}" for line in directives)]
         if loading.say_all(lines):

@@ -34,8 +34,8 @@ def block_spans(text: str) -> list[tuple[int, int]]:
     ]
     if [mark[1] for mark in marks] != ["begin", "end"] * (len(marks) // 2):
         raise InvalidInput(
-            "its gitmem:begin and gitmem:end marks do not pair up; "
-            "put the missing one back, or remove the whole block"
+            "its gitmem:begin and gitmem:end marks do not pair up",
+            "put the missing one back, or remove the whole block",
         )
     return [(a.start(), b.end()) for a, b in zip(marks[::2], marks[1::2], strict=True)]
 

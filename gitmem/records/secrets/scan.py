@@ -86,7 +86,7 @@ def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
 
 def refuse_secret(text: str, where: str = "the text") -> None:
     if kind := find_secret(text):
-        raise Refused(f"{where} holds what looks like {kind}; {SECRET_FIX}")
+        raise Refused(f"{where} holds what looks like {kind}", f"{SECRET_FIX}")
 
 
 def without_secrets(text: str) -> str:

@@ -118,8 +118,8 @@ def _refuse_if_checked_out(store: Store, refs: Mapping[str, str]) -> None:
         if folder := ref.startswith("refs/heads/") and work_tree_on(store.git_dir, ref):
             raise Refused(
                 f"a purge rewrites {ref.removeprefix('refs/heads/')}, which is checked out in "
-                f"{folder}; "
-                "commit there, remove that checkout, and run this again"
+                f"{folder}",
+                "commit there, remove that checkout, and run this again",
             )
 
 
@@ -170,7 +170,7 @@ def cleanse(
     """The history that holds the words goes last, since they are needed to find the rest."""
     if store.is_waiting():
         raise StoreError(
-            "writes wait for a checkout of gitmem/main; commit there, and run this again"
+            "writes wait for a checkout of gitmem/main", "commit there, and run this again"
         )
     private = workspace.stores["private"]
     with store.writing():

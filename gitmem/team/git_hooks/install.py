@@ -136,7 +136,7 @@ def _install_on_server(checkout: Checkout) -> Installed:
     file = file if is_free else _own(checkout) / file.name
     scripts.write(file, scripts.script(file.name, scripts.this_installation()))
     if not is_free:
-        raise Refused(f"another pre-receive hook is in place; have it run {file}")
+        raise Refused("another pre-receive hook is in place", f"have it run {file}")
     return Installed((str(file),))
 
 

@@ -36,8 +36,8 @@ def follow(workspace: Workspace, store: Store, theirs: str) -> list[str]:
         ):
             if not check_rules.is_purged_by_a_person(store, theirs, id, ours):
                 raise Refused(
-                    f"the remote claims a purge of {id} that no person made, so nothing was "
-                    "merged; ask your team"
+                    f"the remote claims a purge of {id} that no person made, so nothing was merged",
+                    "ask your team",
                 )
             cleanse(workspace, store, id, rewrite.usable(store, replaced))
             workspace.catch_up()

@@ -79,8 +79,9 @@ def drop(
     """Follow the remote, and keep this clone's own work. A memory that goes is kept privately."""
     if theirs is None:
         raise Refused(
-            f"the remote has no {BRANCH} left to follow; `gitmem purge ID` takes one memory out "
-            "of this clone, and `gitmem sync --share` then sends the rest"
+            f"the remote has no {BRANCH} left to follow",
+            "`gitmem purge ID` takes one memory out "
+            "of this clone, and `gitmem sync --share` then sends the rest",
         )
     ids = {revision.id for commit in commits for revision in revisions(store, commit)}
     snapshot = Snapshot(store)

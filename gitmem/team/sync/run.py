@@ -187,7 +187,7 @@ def _refuse_if_unlawful(
             else _way_out(store, request, violations[0])
         )
         raise Refused(
-            f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault; {way}"
+            f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault", f"{way}"
         )
 
 
@@ -315,12 +315,12 @@ def sync(
         require_person(request, "say what is shared")
     if store == "private":
         raise Refused(
-            "the private store never leaves this machine; `gitmem publish` moves a memory"
+            "the private store never leaves this machine", "`gitmem publish` moves a memory"
         )
     shared = request.stores[store]
     shared.create_repository()
     if (remote := remote_of(request.workspace, shared, name)) is None:
-        raise InvalidInput("there is no remote to sync with; name one, or run `git remote add`")
+        raise InvalidInput("there is no remote to sync with", "name one, or run `git remote add`")
     done = Synced(remote.label)
     for attempt in range(_ATTEMPTS):
         theirs, lost, done = _receive(request, shared, remote, done)
@@ -339,15 +339,15 @@ def sync(
         if push and done.unpurged:
             id = done.unpurged[0]
             raise Refused(
-                f"nothing was pushed: {remote.label} still holds {id}, which was purged; a person "
-                f"must run `gitmem purge {id}` again"
+                f"nothing was pushed: {remote.label} still holds {id}, which was purged",
+                f"a person must run `gitmem purge {id}` again",
             )
         if done.stopped or not (push and done.unshared and remote.is_turned_on):
             return done
         if sent := _send(request, shared, remote, theirs, done):
             return sent
         time.sleep(random.uniform(0.05, 0.5))
-    raise StoreError(f"{remote.label} kept moving, so nothing was pushed; try again")
+    raise StoreError(f"{remote.label} kept moving, so nothing was pushed", "try again")
 
 
 def unshared_count(workspace: Workspace) -> tuple[str | None, int]:

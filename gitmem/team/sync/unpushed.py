@@ -127,8 +127,8 @@ def refuse_if_checked_out(store: Store) -> None:
     folders = (work_tree_on(store.git_dir, ref) for ref in store.refs(*_OWN_REFS))
     if (folder := next(filter(None, folders), None)) or store.is_waiting():
         raise Refused(
-            f"this rewrites commits of the memory, which is checked out in {folder or 'a folder'}; "
-            "commit there, remove that checkout, and run this again"
+            f"this rewrites commits of the memory, which is checked out in {folder or 'a folder'}",
+            "commit there, remove that checkout, and run this again",
         )
 
 
