@@ -11,7 +11,7 @@ import pytest
 from tests.repos import AGENT, ROOT
 from tests.talks import Talk
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def commands_of(page):
