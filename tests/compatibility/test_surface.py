@@ -1,6 +1,7 @@
-"""What programs rely on. A line may never leave surface.txt once it has been released.
+"""surface.txt lists what the manual shows. A line may never leave it once it has been released.
 
-Run these tests with GITMEM_PIN=1 to add what is new to the list.
+The manual shows every command, flag, MCP tool and setting: run these tests with GITMEM_PIN=1 to add
+new ones. Add a JSON key or a Python name by hand, when the manual starts to show it.
 """
 
 import dataclasses
@@ -58,10 +59,14 @@ def members(name, exported):
                 yield f"python {name}.{member}({one.name}{where}){required}"
 
 
+def python_names():
+    return {line for name in gitmem.__all__ for line in members(name, getattr(gitmem, name))}
+
+
 def declared():
-    yield from commands("gitmem", typer.main.get_command(app))
-    for name in gitmem.__all__:
-        yield from members(name, getattr(gitmem, name))
+    root = typer.main.get_command(app)
+    yield from (f"command gitmem {flag}" for option in root.params for flag in option.opts)
+    yield from commands("gitmem", root)
     for name, tool in TOOLS.items():
         required = tool["inputSchema"].get("required", ())
         for key, shape in tool["inputSchema"]["properties"].items():
@@ -119,22 +124,44 @@ def tour(repo):
     return found
 
 
-def compare(now, kinds):
-    pinned = set(PINNED.read_text(encoding="utf-8").splitlines())
+def pinned(kinds=""):
+    lines = PINNED.read_text(encoding="utf-8").splitlines()
+    return {line for line in lines if line.startswith(kinds)}
+
+
+def gone(promised, now):
+    """What was required may become optional."""
+    return sorted(line for line in promised - now if line.removesuffix(" (required)") not in now)
+
+
+def python_breaks(now):
+    """A new required parameter breaks a method's callers as surely as a lost one."""
+    promised = pinned("python ")
+    required = (line for line in now - promised if line.endswith(" (required)"))
+    return gone(promised, now) + sorted(r for r in required if r.partition("(")[0] in promised)
+
+
+def test_commands_flags_tools_and_settings():
+    now = set(declared())
     if IS_PINNING:
-        PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned | now)), encoding="utf-8")
-        return
-    pinned = {line for line in pinned if line.startswith(kinds)}
-    # What was required may become optional.
-    assert (
-        sorted(line for line in pinned - now if line.removesuffix(" (required)") not in now) == []
-    )
-    assert sorted(now - pinned) == [], "new surface: if it is meant, run this with GITMEM_PIN=1"
+        PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned() | now)), encoding="utf-8")
+    assert gone(pinned(("command ", "mcp ", "setting ")), now) == []
+    assert sorted(now - pinned()) == [], "new surface: if it is meant, run this with GITMEM_PIN=1"
 
 
-def test_commands_flags_tools_settings_and_the_python_api():
-    compare(set(declared()), ("command ", "python ", "mcp ", "setting "))
+def test_the_python_api():
+    assert python_breaks(python_names()) == []
+
+
+def test_only_a_change_to_a_documented_python_name_is_a_break():
+    now = python_names()
+    undocumented = {"python Record.helper", "python Record.helper(day at 0) (required)"}
+    assert python_breaks(now & pinned() | undocumented) == []
+    for lost in ("python Match.score", "python Memory.recall(k)"):
+        assert python_breaks(now - {lost}) == [lost]
+    added = "python Memory.recall(limit) (required)"
+    assert python_breaks(now | {added}) == [added]
 
 
 def test_json_keys(repo, team):
-    compare(tour(repo), "json ")
+    assert gone(pinned("json "), tour(repo)) == []
