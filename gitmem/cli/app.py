@@ -1,5 +1,6 @@
 """The commands in the order that help lists them, and the one handler for their errors."""
 
+import copy
 import functools
 import os
 import sys
@@ -9,6 +10,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from gitmem import __version__
 from gitmem.cli import terminal
@@ -32,83 +34,122 @@ from gitmem.cli.commands import (
 from gitmem.records.errors import GitmemError
 from gitmem.store.folders import cache_folder
 
+_Panels = dict[str, dict[str, Callable[..., None] | typer.Typer]]
+
+# `gitmem --help` lists these.
+_EVERYDAY: _Panels = {
+    "Get started": {
+        "demo": demo.demo,
+        "init": project.init,
+        "import": files.import_files,
+        "connect": agents.connect,
+        "doctor": agents.doctor,
+    },
+    "Remember and find": {
+        "remember": remember.remember,
+        "recall": recall.recall,
+        "list": recall.list_memories,
+        "show": recall.show,
+        "why": history.why,
+    },
+    "Correct": {
+        "outcome": outcome.outcome,
+        "edit": change.edit,
+        "retire": change.retire,
+        "resolve": loops.resolve,
+        "undo": change.undo,
+    },
+    "Review and share": {
+        "status": project.status,
+        "log": history.log,
+        "review": team.app,
+        "ui": project.ui,
+        "sync": team.sync,
+    },
+}
+# `gitmem --help-all` adds these.
+_OTHERS: _Panels = {
+    "Change a memory's status": {
+        "decide": change.decide,
+        "reopen": change.reopen,
+        "pin": change.pin,
+        "unpin": change.unpin,
+        "revalidate": outcome.revalidate,
+        "publish": team.publish,
+        "purge": team.purge,
+    },
+    "See what agents are given": {
+        "context": agents.context,
+        "inspect": inspect.app,
+        "receipt": outcome.receipt,
+        "known": remember.known,
+    },
+    "Learn from past work": {
+        "wrap-up": agents.wrap_up,
+        "journal": upkeep.journal,
+        "run": upkeep.run,
+        "eval": upkeep.evals,
+        "improve": loops.improve,
+        "calibration": loops.calibration,
+    },
+    "Configure": {
+        "policy": project.policy,
+        "pause": agents.pause,
+        "resume": agents.resume,
+        "override": upkeep.override,
+        "export": files.export,
+        "hooks": check.hooks,
+        "daemon": daemon.app,
+        "disconnect": agents.disconnect,
+    },
+    "For programs": {
+        "hook": agents.hook,
+        "mcp": agents.mcp,
+        "statusline": agents.statusline,
+        "check": check.check,
+    },
+}
+
+
+def _names(panels: _Panels) -> list[str]:
+    return [name for commands in panels.values() for name in commands]
+
+
+class _ShortHelp(TyperGroup):
+    """Lists only the everyday commands. Hiding the others would also stop their completion."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        names, listed = _names(_EVERYDAY), copy.copy(self)
+        if ctx.meta.get("help_all"):
+            names += _names(_OTHERS)
+        else:
+            listed.epilog = f"`gitmem --help-all` lists {len(_names(_OTHERS))} more commands."
+        listed.commands = {name: self.commands[name] for name in names}
+        TyperGroup.format_help(listed, ctx, formatter)
+
+
 app = typer.Typer(
     name="gitmem",
+    cls=_ShortHelp,
     help="Memory for coding agents that learns, kept as Markdown on a branch of your repository.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-_GROUPS: dict[str, dict[str, Callable[..., None]]] = {
-    "Everyday": {
-        "remember": remember.remember,
-        "recall": recall.recall,
-        "outcome": outcome.outcome,
-        "why": history.why,
-        "status": project.status,
-    },
-    "Look": {
-        "known": remember.known,
-        "receipt": outcome.receipt,
-        "show": recall.show,
-        "list": recall.list_memories,
-        "log": history.log,
-        "ui": project.ui,
-    },
-    "Change": {
-        "edit": change.edit,
-        "decide": change.decide,
-        "reopen": change.reopen,
-        "retire": change.retire,
-        "pin": change.pin,
-        "unpin": change.unpin,
-        "revalidate": outcome.revalidate,
-        "undo": change.undo,
-    },
-    "Loops": {
-        "resolve": loops.resolve,
-        "calibration": loops.calibration,
-        "improve": loops.improve,
-        "run": upkeep.run,
-        "journal": upkeep.journal,
-        "override": upkeep.override,
-    },
-    "Agents": {
-        "context": agents.context,
-        "wrap-up": agents.wrap_up,
-        "pause": agents.pause,
-        "resume": agents.resume,
-        "mcp": agents.mcp,
-        "hook": agents.hook,
-        "statusline": agents.statusline,
-    },
-    "Team": {
-        "sync": team.sync,
-        "publish": team.publish,
-        "purge": team.purge,
-        "check": check.check,
-    },
-    "Set up": {
-        "init": project.init,
-        "connect": agents.connect,
-        "disconnect": agents.disconnect,
-        "doctor": agents.doctor,
-        "import": files.import_files,
-        "export": files.export,
-        "policy": project.policy,
-        "demo": demo.demo,
-    },
-}
-for group, commands in _GROUPS.items():
+for panel, commands in (_EVERYDAY | _OTHERS).items():
     for name, command in commands.items():
-        app.command(name, rich_help_panel=group)(command)
-app.add_typer(inspect.app, name="inspect", rich_help_panel="Agents")
-app.add_typer(daemon.app, name="daemon", rich_help_panel="Agents")
-app.add_typer(upkeep.evals, name="eval", rich_help_panel="Loops")
-app.add_typer(team.app, name="review", rich_help_panel="Team")
-app.add_typer(check.hooks, name="hooks", rich_help_panel="Team")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
+
+
+def _print_all_help(context: typer.Context, asked: bool) -> None:
+    if asked and not context.resilient_parsing:
+        context.meta["help_all"] = True
+        print(context.get_help())
+        raise typer.Exit
 
 
 def _print_version(asked: bool) -> None:
@@ -125,6 +166,12 @@ def _options(
             "--version", help="Print the version.", callback=_print_version, is_eager=True
         ),
     ] = False,
+    help_all: Annotated[
+        bool,
+        typer.Option(
+            "--help-all", help="List every command.", callback=_print_all_help, is_eager=True
+        ),
+    ] = False,
 ) -> None:
     pass
 
@@ -138,11 +185,19 @@ def _show_no_value_for_flags(command: Any) -> None:
         _show_no_value_for_flags(subcommand)
 
 
+def _fold_rare_options(command: Any) -> None:
+    """Other commands share some of these options, so the panel is not part of the option."""
+    for option in command.params:
+        if option.name in remember.RARE_OPTIONS:
+            option.rich_help_panel = "Less often needed"
+
+
 @functools.cache
 def _command() -> Any:
     """Built once, since the daemon runs many commands."""
-    command = typer.main.get_command(app)
+    command: Any = typer.main.get_command(app)
     _show_no_value_for_flags(command)
+    _fold_rare_options(command.commands["remember"])
     return command
 
 

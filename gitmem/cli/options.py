@@ -23,7 +23,7 @@ def _complete_id(incomplete: str) -> list[tuple[str, str]]:
 
 
 def _choice(literal: object, name: str, about: str) -> Any:
-    """The API checks the value, so that every door gives the same message."""
+    """The API checks the value, so that the command line, MCP and Python give the same message."""
     choices = get_args(literal)
     complete: Callable[[], list[str]] = lambda: list(choices)  # noqa: E731
     described = f"{about}: {', '.join(choices)}."
@@ -48,15 +48,18 @@ Id = Annotated[
 ]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", autocompletion=_complete_id)]
 Json = Annotated[bool, flag("--json", "Print JSON.")]
-Why = Annotated[str, typer.Option("--why", metavar="TEXT", help="The reason, for the audit log.")]
-MaybeWhy = Annotated[
-    str | None, typer.Option("--why", metavar="TEXT", help="The reason, for the audit log.")
+Why = Annotated[
+    str, typer.Option("--why", metavar="TEXT", help="Your reason. `gitmem why` shows it later.")
 ]
-KindOption = Annotated[str | None, _choice(Kind, "kind", "The sort of memory")]
+MaybeWhy = Annotated[
+    str | None,
+    typer.Option("--why", metavar="TEXT", help="Your reason. `gitmem why` shows it later."),
+]
+KindOption = Annotated[str | None, _choice(Kind, "kind", "What kind of memory it is")]
 TierOption = Annotated[str | None, _choice(Tier, "tier", "How long it lasts")]
-SourceOption = Annotated[str | None, _choice(Source, "source", "How it is known")]
+SourceOption = Annotated[str | None, _choice(Source, "source", "Where it comes from")]
 StatusOption = Annotated[str | None, _choice(Status, "status", "Only this status")]
-StanceOption = Annotated[str | None, _choice(Stance, "stance", "How widely it is held")]
+StanceOption = Annotated[str | None, _choice(Stance, "stance", "How widely it is agreed")]
 Topic = Annotated[str | None, typer.Option("--topic", metavar="TEXT", help="Its subject.")]
 Paths = Annotated[
     list[str] | None,
@@ -64,16 +67,26 @@ Paths = Annotated[
 ]
 When = Annotated[
     list[str] | None,
-    typer.Option("--when", metavar="MOMENT", help="A moment that it applies at. Repeatable."),
+    typer.Option(
+        "--when",
+        metavar="MOMENT",
+        help="When it applies: commit, push, test, deploy, plan, or a command. Repeatable.",
+    ),
 ]
 Cites = Annotated[
     list[str] | None,
-    typer.Option("--cites", metavar="PATH[:LINES]", help="Code that it rests on. Repeatable."),
+    typer.Option(
+        "--cites",
+        metavar="PATH[:LINES]",
+        help="Code that it describes. gitmem warns when that code changes. Repeatable.",
+    ),
 ]
 Expires = Annotated[
     str | None,
     typer.Option(
-        "--expires", metavar="DATE", help="The last day it is served: 2027-01-15, or 14d."
+        "--expires",
+        metavar="DATE",
+        help="The last day that agents are given it: 2027-01-15, or 14d.",
     ),
 ]
 Fields = Annotated[
@@ -97,7 +110,7 @@ AtPrompt = Annotated[
 ]
 OnTopic = Annotated[
     str | None,
-    typer.Option("--topic", metavar="TEXT", help="Keep other topics' decisions out of the core."),
+    typer.Option("--topic", metavar="TEXT", help="Leave out decisions on other topics."),
 ]
 Session = Annotated[str | None, typer.Option("--session", metavar="S", help="A conversation's id.")]
 Quote = Annotated[
@@ -108,8 +121,8 @@ Quote = Annotated[
         help="For an agent: the user's words, which make it their decision.",
     ),
 ]
-Private = Annotated[bool, flag("--private", "The store that stays in this clone.")]
-User = Annotated[bool, flag("--user", "Your own store, seen from all your projects.")]
+Private = Annotated[bool, flag("--private", "Use the private store, which stays in this clone.")]
+User = Annotated[bool, flag("--user", "Use your own store, which all your projects see.")]
 
 
 def store_of(private: bool, user: bool) -> StoreName | None:

@@ -65,9 +65,10 @@ def _report(done: "Connection", root: Path | None, summary: str, as_json: bool) 
 def connect(
     agent: Agent, user: Everywhere = False, dry_run: DryRun = False, as_json: options.Json = False
 ) -> None:
-    """Give an agent this memory: hooks, the MCP server and a short skill.
+    """Connect a coding agent: claude-code, codex, gemini or cursor.
 
-    AGENT is claude-code, codex, gemini or cursor. It is safe to run again.
+    It adds hooks, the MCP server and a short skill to the agent's settings. It is safe to run
+    again.
     """
     from gitmem.agents.connect import run as connecting
 
@@ -85,7 +86,7 @@ def connect(
 def disconnect(
     agent: Agent, user: Everywhere = False, dry_run: DryRun = False, as_json: options.Json = False
 ) -> None:
-    """Take out what `connect` put in, and nothing else. The memory stays."""
+    """Remove what `connect` added to an agent's settings. The memories stay."""
     from gitmem.agents.connect import run as connecting
 
     root = _root(agent, user)
@@ -96,14 +97,18 @@ def disconnect(
 
 def doctor(
     restore: Annotated[
-        bool, typer.Option("--restore", help="Bring back what a rewind of the branch dropped.")
+        bool,
+        typer.Option("--restore", help="Bring back commits that were dropped from the branch."),
     ] = False,
     let_go: Annotated[
         bool, typer.Option("--let-go", help="Accept that the branch was deleted or rewound.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Check every link from the memory to your agents, name each fix, and restore a lost branch."""
+    """Check that gitmem and your agents work, and say how to fix them.
+
+    If the memory branch was deleted, this brings it back.
+    """
     with terminal.opened() as memory:
         findings = memory.doctor(restore=restore, let_go=let_go)
     is_well = all(finding.ok for finding in findings)
@@ -133,7 +138,9 @@ def context(
     session: options.Session = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print what an agent is given: the core, or what a file, a moment or a prompt calls for.
+    """Print the memories that an agent is given.
+
+    With no options, it prints the core: what every conversation starts with.
 
     Example: `gitmem context --path src/billing/tax.py --when commit`
     """
@@ -164,7 +171,9 @@ def wrap_up(
     user: options.User = False,
     as_json: options.Json = False,
 ) -> None:
-    """End a piece of work with its lesson. With no options, in a terminal, it asks.
+    """Record the lesson from a piece of work.
+
+    With no options, in a terminal, it asks you four questions.
 
     Example: `gitmem wrap-up --failed "CI ran out of memory" --next-time "Run jest with -w 2"`
     """
@@ -200,7 +209,10 @@ def wrap_up(
 def hook(
     agent: Annotated[str, typer.Argument(help="claude-code, codex, gemini or cursor.")],
 ) -> None:
-    """Answer one hook event, given as JSON on standard input. It always exits with 0."""
+    """Answer one of an agent's hook events.
+
+    It reads the event as JSON from standard input, and always exits with 0.
+    """
     from gitmem.cli.hook_client import run_hook
 
     run_hook([agent])
@@ -214,7 +226,10 @@ def mcp(as_json: options.Json = False) -> None:
 
 
 def statusline(as_json: options.Json = False) -> None:
-    """Print one short line for an agent's status bar, or nothing where there is no memory."""
+    """Print one short line for an agent's status bar.
+
+    It prints nothing where gitmem is not set up.
+    """
     try:
         with terminal.opened() as memory:
             line = memory.status_line()
@@ -227,7 +242,11 @@ def statusline(as_json: options.Json = False) -> None:
 
 
 def pause(as_json: options.Json = False) -> None:
-    """Stop all capture in this clone: prompts, failures, hits, checkpoints and wrap-ups."""
+    """Stop learning from conversations in this clone.
+
+    gitmem then records no prompts, failures, uses, checkpoints or wrap-ups. Agents are still given
+    memories.
+    """
     with terminal.opened() as memory:
         changed = memory.pause()
     if as_json:
@@ -237,7 +256,10 @@ def pause(as_json: options.Json = False) -> None:
 
 
 def resume(as_json: options.Json = False) -> None:
-    """Capture again. For people only."""
+    """Start learning from conversations again.
+
+    An agent cannot run this.
+    """
     with terminal.opened() as memory:
         changed = memory.resume()
     if as_json:

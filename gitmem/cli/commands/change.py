@@ -93,10 +93,11 @@ def edit(
     why: options.MaybeWhy = None,
     as_json: options.Json = False,
 ) -> None:
-    """Mend a memory's wording or fields. With neither, open its text in your editor.
+    """Change a memory's wording or fields.
 
-    An empty value removes a field, as in `--expires ""`. If what the memory says is no longer
-    true, use `remember --supersedes` instead.
+    With no new text and no options, it opens your editor. An empty value removes a field, as in
+    `--expires ""`. If what the memory says is no longer true, use
+    `remember --supersedes` instead.
     """
     named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
     given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
@@ -115,7 +116,7 @@ def edit(
 def decide(
     id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False
 ) -> None:
-    """Settle a matter, so that later chatter never outranks it."""
+    """Mark a memory as decided, so that later remarks never outrank it."""
     with terminal.opened() as memory:
         report(memory.decide(id, why=why, quote=quote), as_json)
 
@@ -131,19 +132,19 @@ def reopen(
 def retire(
     id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False
 ) -> None:
-    """Stop serving a memory. Its file and history stay."""
+    """Stop giving a memory to agents. Its file and history stay."""
     with terminal.opened() as memory:
         report(memory.retire(id, why=why, quote=quote), as_json)
 
 
 def pin(id: options.Id, why: options.Why, as_json: options.Json = False) -> None:
-    """Put a memory beyond every automatic change, and every agent's."""
+    """Protect a memory from agents and from automatic changes."""
     with terminal.opened() as memory:
         report(memory.pin(id, why=why), as_json)
 
 
 def unpin(id: options.Id, why: options.Why, as_json: options.Json = False) -> None:
-    """Take a pin away."""
+    """Remove a memory's pin."""
     with terminal.opened() as memory:
         report(memory.unpin(id, why=why), as_json)
 
@@ -153,7 +154,10 @@ def undo(
     why: options.MaybeWhy = None,
     as_json: options.Json = False,
 ) -> None:
-    """Take back one commit, by a new one. A memory that it created is retired."""
+    """Take back one change that `gitmem log` lists.
+
+    It adds a commit that reverses the change. A memory that the change created is retired.
+    """
     with terminal.opened() as memory:
         change = memory.undo(commit, why=why)
     if as_json or change.proposal:

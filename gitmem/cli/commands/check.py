@@ -40,17 +40,17 @@ def check(
         typer.Argument(help="Such as A..B; by default what is staged or not yet shared."),
     ] = None,
     proposal: Annotated[
-        bool, options.flag("--proposal", "Take a person's approval as given.")
+        bool, options.flag("--proposal", "Check as if a person had approved the commits.")
     ] = False,
     markdown: Annotated[
-        bool, options.flag("--markdown", "Also print a summary for a forge.")
+        bool, options.flag("--markdown", "Also print a summary for a pull request.")
     ] = False,
     hook: Annotated[
         str | None, typer.Option("--hook", metavar="NAME", help="Do the work of this git hook.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check commits of the memory against its policy."""
+    """Check commits on the memory branch against the team's policy."""
     with terminal.opened() as memory:
         if hook:
             updates = sys.stdin.read() if hook in ("pre-push", "pre-receive") else ""
@@ -85,13 +85,13 @@ def install(
     server: Annotated[bool, options.flag("--server", "Install pre-receive, on a server.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Install the hooks for memory branches, beside whatever is there."""
+    """Install git hooks that check memory commits. Your own hooks stay."""
     with terminal.opened() as memory:
         _report(memory.install_hooks(server=server), "Installed", as_json)
 
 
 @hooks.command()
 def uninstall(as_json: options.Json = False) -> None:
-    """Remove gitmem's hooks, and nothing else. For people only."""
+    """Remove gitmem's git hooks, and no others. An agent cannot run this."""
     with terminal.opened() as memory:
         _report(memory.uninstall_hooks(), "Removed", as_json)

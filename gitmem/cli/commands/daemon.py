@@ -14,7 +14,9 @@ from gitmem.cli.terminal import say
 from gitmem.records.errors import Refused, StoreError
 from gitmem.records.text import count
 
-app = typer.Typer(help="The process that keeps the model and the index warm.", no_args_is_help=True)
+app = typer.Typer(
+    help="Control the background process that keeps searches fast.", no_args_is_help=True
+)
 
 _BUSY_SECONDS = 30
 _START_SECONDS = 60

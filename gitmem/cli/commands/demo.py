@@ -90,7 +90,7 @@ def _commands() -> Iterator[tuple[str, str]]:
 
 
 def demo(context: typer.Context, as_json: options.Json = False) -> None:
-    """See gitmem at work, in a scratch repository that is then removed."""
+    """See gitmem at work in a throwaway repository."""
     steps = []
     with _scratch_project():
         for about, command in _commands():

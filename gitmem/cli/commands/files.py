@@ -62,19 +62,25 @@ def import_files(
         bool,
         options.flag("--transcripts", "Also learn from the agents' past conversations here."),
     ] = False,
-    dry_run: Annotated[bool, options.flag("--dry-run", "Show it, but write nothing.")] = False,
+    dry_run: Annotated[
+        bool, options.flag("--dry-run", "Show what would be imported, and write nothing.")
+    ] = False,
     why: options.MaybeWhy = None,
     share: Annotated[
-        bool, options.flag("--share", "Share files that git ignores, or from outside, too.")
+        bool,
+        options.flag(
+            "--share", "Also share files that git ignores or that are outside the project."
+        ),
     ] = False,
     private: options.Private = False,
     user: options.User = False,
     as_json: options.Json = False,
 ) -> None:
-    """Turn instruction files, rules, decision records and other tools' memory into memories.
+    """Turn CLAUDE.md, AGENTS.md and similar files into memories.
 
-    With no path it takes every such file in the project, and the agents' own notes about the
-    project as private candidates.
+    It reads instruction files, rules, decision records and other tools' memory. With no path it
+    takes every such file in the project. It also takes the agents' own notes about the project,
+    which stay private until you publish them.
 
     Example: `gitmem import --transcripts --dry-run`
     """
@@ -138,7 +144,7 @@ def export(
     user: options.User = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write the project store, or another, as JSON Lines, as readable Markdown, or for agents.
+    """Write the memories out as JSON Lines, Markdown or AGENTS.md.
 
     Example: `gitmem export -o AGENTS.md` keeps a marked block there, with rule files and skills.
     """

@@ -68,7 +68,7 @@ def why(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Tell a memory's story: who changed what, when and why.
+    """Show who changed a memory, when and why.
 
     Example: `gitmem why "why are sessions in Redis?"`
     """
@@ -116,10 +116,12 @@ def log(
             help=f"The newest N; {_LOG_LENGTH}, or all with --json.",
         ),
     ] = None,
-    learnings: Annotated[bool, options.flag("--learnings", "The lessons, as a dated log.")] = False,
+    learnings: Annotated[
+        bool, options.flag("--learnings", "List the lessons by date instead.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """List what has happened to the memory, oldest first."""
+    """List the latest changes to memories, oldest first."""
     if learnings:
         with terminal.opened() as memory:
             lessons = memory.list(kind="lesson")[-(limit or 0) :]

@@ -68,12 +68,14 @@ def inspect(
     topic: options.OnTopic = None,
     agent: Annotated[
         str | None,
-        typer.Option("--agent", metavar="AGENT", help="Leave out what this one loads by itself."),
+        typer.Option("--agent", metavar="AGENT", help="Leave out what this agent loads by itself."),
     ] = None,
     session: options.Session = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show what loads where and what it costs, or why each memory would or would not load.
+    """Explain which memories agents are given, and what they cost in tokens.
+
+    With a file, a moment or a prompt, it says why each memory would or would not load.
 
     Example: `gitmem inspect --path src/billing/tax.py`
     """

@@ -35,19 +35,26 @@ def resolve(
         str | None, options.text_option("--lesson", "What to learn. It becomes a lesson.")
     ] = None,
     keep: Annotated[
-        str | None, options.id_option("--keep", "The side of a friction that stands.")
+        str | None, options.id_option("--keep", "For a friction: the memory that is right.")
     ] = None,
     scopes: Annotated[
         list[str] | None,
-        typer.Option("--scope", metavar="ID=GLOB", help="Where one side holds. Repeatable."),
+        typer.Option(
+            "--scope",
+            metavar="ID=GLOB",
+            help="For a friction: the files where one side applies. Repeatable.",
+        ),
     ] = None,
     quote: options.Quote = None,
     as_json: options.Json = False,
 ) -> None:
-    """Close a loop: a hold, a prediction, a friction or a regression.
+    """Settle a conflict, or say how a hold or a prediction ended.
 
-    A hold is `released`, or `renewed`. A prediction was `right`, `wrong` or `void`. A friction ends
-    with one side `kept`, both `scoped`, or `dismissed`. A regression has `recurred`.
+    A friction, which is a conflict between two memories, ends with one side `kept`, both `scoped`
+    to their own files, or `dismissed`. A hold is `released` or `renewed`. A prediction was `right`,
+    `wrong` or `void`. A regression has `recurred`.
+
+    Example: `gitmem resolve 7c1e kept --keep 3fa9 --why "The port changed in March"`
     """
     with terminal.opened() as memory:
         done = memory.resolve(
@@ -94,7 +101,7 @@ def _rows(name: str, score: "BrierScore") -> list[list[str]]:
 
 
 def calibration(as_json: options.Json = False) -> None:
-    """Show how often predictions came true, against how sure they were."""
+    """Compare how sure predictions were with how often they came true."""
     with terminal.opened() as memory:
         found = memory.calibration()
     if as_json:
@@ -154,7 +161,7 @@ def improve(
         typer.Option("--goal", metavar="SCORE", help="Stop at this score; 1 by default."),
     ] = None,
     rounds: Annotated[
-        int | None, typer.Option("--rounds", metavar="N", help="The cap; 6 by default.")
+        int | None, typer.Option("--rounds", metavar="N", help="The most rounds; 6 by default.")
     ] = None,
     scorer: Annotated[
         str | None,
@@ -168,8 +175,11 @@ def improve(
     stop: Annotated[bool, options.flag("--stop", "End now, and propose the best round.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Improve a skill or rule round by round. The first call fixes the criteria, and each later one
-    scores a revision."""
+    """Improve a skill or rule by scoring one revision after another.
+
+    The first call sets the criteria, and each later call scores a revision. The best one is
+    proposed for review.
+    """
     with terminal.opened() as memory:
         state = memory.improve(
             id,

@@ -42,19 +42,23 @@ def outcome(
     ids: options.Ids = None,
     receipt: Annotated[
         str | None,
-        typer.Option("--receipt", metavar="R", help="What that read showed, in place of ids."),
+        typer.Option(
+            "--receipt", metavar="R", help="Report on everything that one `recall` showed."
+        ),
     ] = None,
     why: Annotated[
         str | None, typer.Option("--why", metavar="TEXT", help="What happened. Needed for bad.")
     ] = None,
     instead: Annotated[
         str | None,
-        typer.Option("--instead", metavar="TEXT", help="What is true; supersedes the bad one."),
+        typer.Option("--instead", metavar="TEXT", help="What is true. It replaces the bad memory."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say what came of a memory. good raises its trust, unhelpful lowers its rank, and bad
-    quarantines it at once.
+    """Report whether a memory was good, unhelpful or bad.
+
+    `good` raises its trust, and `unhelpful` lowers its rank. `bad` quarantines it: agents are no
+    longer given it, until it is revalidated or replaced.
 
     Example: `gitmem outcome bad 3fa9 --why "Wrong database" --instead "Staging is db-new:5432"`
     """
@@ -76,22 +80,25 @@ def revalidate(
     approve: Annotated[
         str | None,
         typer.Option(
-            "--approve", metavar="COMMAND", help="Quote its check, to let it run on this machine."
+            "--approve", metavar="COMMAND", help="Repeat its check command, to let that run here."
         ),
     ] = None,
     cites: options.Cites = None,
     as_json: options.Json = False,
 ) -> None:
-    """Confirm that a memory holds. This ends a quarantine, and clears a stale warning."""
+    """Confirm that a memory is still true.
+
+    This ends a quarantine, and clears the warning that its cited code has changed.
+    """
     with terminal.opened() as memory:
         report(memory.revalidate(id, why=why, approve=approve, cites=cites or ()), as_json)
 
 
 def receipt(
-    id: Annotated[str, typer.Argument(metavar="R", help="The receipt of a read.")],
+    id: Annotated[str, typer.Argument(metavar="R", help="The receipt that `recall` printed.")],
     as_json: options.Json = False,
 ) -> None:
-    """Show what a read showed, for what, and to whom."""
+    """Show which memories a search returned, and to whom."""
     with terminal.opened() as memory:
         values = asdict(memory.receipt(id))
     if as_json:

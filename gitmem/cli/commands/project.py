@@ -33,7 +33,7 @@ def _offer_files(overview: "Overview") -> None:
 
 
 def init(as_json: options.Json = False) -> None:
-    """Start a memory in this repository, and fetch the models."""
+    """Set gitmem up in this repository, and download its models."""
     with terminal.opened() as memory:
         created = memory.init()
         overview = memory.status(download=True)
@@ -63,7 +63,7 @@ def _tally(counts: Mapping[str, int]) -> str:
 
 
 def status(as_json: options.Json = False) -> None:
-    """Say what is stored, and what is amiss."""
+    """Show what is stored, and what needs your attention."""
     with terminal.opened() as memory:
         overview = memory.status()
     if as_json:
@@ -114,7 +114,9 @@ def status(as_json: options.Json = False) -> None:
 
 def policy(
     key: Annotated[str | None, typer.Argument(help="A setting, such as reference.folders.")] = None,
-    value: Annotated[str | None, typer.Argument(help="Its new value. Commas part a list.")] = None,
+    value: Annotated[
+        str | None, typer.Argument(help="Its new value. Separate a list with commas.")
+    ] = None,
     why: options.MaybeWhy = None,
     as_json: options.Json = False,
 ) -> None:
@@ -152,7 +154,10 @@ def ui(
     no_open: Annotated[bool, options.flag("--no-open", "Only print the link.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Open a local page to review, browse and question the memory. For people only."""
+    """Browse, search and review memories in your browser.
+
+    An agent cannot run this.
+    """
     from gitmem.web.api import Browsing
     from gitmem.web.server import serve  # no other command should wait for a web framework
 

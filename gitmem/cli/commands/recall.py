@@ -122,7 +122,7 @@ def list_memories(
     user: options.User = False,
     as_json: options.Json = False,
 ) -> None:
-    """List memories of every status, oldest first."""
+    """List all memories, oldest first."""
     wanted: dict[str, Any] = {"kind": kind, "status": status}
     with terminal.opened() as memory:
         entries = memory.list(**wanted, store=options.store_of(private, user))

@@ -15,13 +15,20 @@ if TYPE_CHECKING:
     from gitmem.remember.neighbours import Neighbour
     from gitmem.remember.remember import Remembered
 
+# Help lists these parameters of `remember` in a panel of their own.
+RARE_OPTIONS = (
+    *("tier", "source", "cites", "same_as", "distinct", "stance", "mode"),
+    *("release", "confidence", "due", "uncertain", "incident", "fields", "quote"),
+)
+
 
 def _print_neighbours(neighbours: "Sequence[Neighbour]") -> None:
     for neighbour in neighbours:
-        status = neighbour.record.status
-        marks = [status] * (status not in STANDING) + [neighbour.reason] * (
-            neighbour.relation == "conflict"
-        )
+        marks: list[str] = []
+        if neighbour.record.status not in STANDING:
+            marks.append(neighbour.record.status)
+        if neighbour.relation == "conflict":
+            marks.append(neighbour.reason)
         say(
             (f"  {neighbour.relation:<10}", "dim" if neighbour.relation == "related" else "yellow"),
             (neighbour.id, "cyan"),
@@ -48,11 +55,14 @@ def remember(
         str | None, options.id_option("--same-as", "Count this as a repeat of that memory.")
     ] = None,
     distinct: Annotated[
-        bool, options.flag("--distinct", "It neither repeats nor contradicts its neighbours.")
+        bool, options.flag("--distinct", "It neither repeats nor contradicts similar memories.")
     ] = False,
     stance: options.StanceOption = None,
     mode: Annotated[
-        str | None, options.text_option("--mode", "Make it a rule of this mode.", "NAME")
+        str | None,
+        options.text_option(
+            "--mode", "Load this rule only in that mode, such as creative.", "NAME"
+        ),
     ] = None,
     release: Annotated[
         str | None, options.text_option("--release", "For a hold: what would end it early.")
@@ -134,7 +144,7 @@ def known(
     fields: options.Fields = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show what a text repeats or contradicts, as `remember` would find it. Writes nothing."""
+    """Show which memories a text repeats or contradicts, without storing it."""
     with terminal.opened() as memory:
         found = memory.known(
             options.text_of(text), fields={"kind": kind, **options.fields_of(fields)}

@@ -81,9 +81,11 @@ def asking(as_json: bool) -> Callable[[str], bool] | None:
     return _confirm if sys.stdin.isatty() and sys.stdout.isatty() and not as_json else None
 
 
-Share = Annotated[bool, options.flag("--share", "Send what sync has stopped to ask about.")]
+Share = Annotated[
+    bool, options.flag("--share", "Push the possibly private things that sync asked about.")
+]
 KeepBack = Annotated[
-    bool, options.flag("--keep-back", "Keep that on this machine, and send the rest.")
+    bool, options.flag("--keep-back", "Keep those things on this machine, and push the rest.")
 ]
 
 
@@ -104,7 +106,10 @@ def sync(
     user: options.User = False,
     as_json: options.Json = False,
 ) -> None:
-    """Fetch the team's memory, merge it with yours, and push. Nothing is forced."""
+    """Share memories with your team: fetch, merge and push.
+
+    It never force-pushes.
+    """
     store: StoreName = "user" if user else "project"
     with terminal.opened() as memory:
         answer = answer_of(share, keep_back)
@@ -115,7 +120,10 @@ def sync(
 
 
 def publish(id: options.Id, why: options.MaybeWhy = None, as_json: options.Json = False) -> None:
-    """Move a private memory to the project store, without its history. For people only."""
+    """Move a private memory to the project store, which the team shares.
+
+    Its history stays private. An agent cannot run this.
+    """
     with terminal.opened() as memory:
         report(memory.publish(id, why=why), as_json)
 
@@ -126,9 +134,9 @@ def purge(
     yes: Annotated[bool, options.flag("--yes", "Do not ask first.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Remove a leaked secret or personal detail from all of history. For people only.
+    """Remove a leaked secret or personal detail from all of history.
 
-    It rewrites the memory branch, forces that onto the remote, and cannot be undone.
+    It rewrites the memory branch, force-pushes it, and cannot be undone. An agent cannot run this.
     """
     if terminal.can_ask() and not (yes or as_json):
         typer.confirm(f"Rewrite history without {id}, here and on the remote?", abort=True)
@@ -147,7 +155,9 @@ def purge(
     say("\n  ".join(["It cannot reach:", *done.unreached]))
 
 
-app = typer.Typer(help="See and settle what agents have proposed.", no_args_is_help=True)
+app = typer.Typer(
+    help="Approve or decline the changes that wait for a person.", no_args_is_help=True
+)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A proposal's name, or the start of it.")]
 
@@ -199,7 +209,7 @@ def show(name: Name, as_json: options.Json = False) -> None:
 
 @app.command()
 def approve(name: Name, why: options.MaybeWhy = None, as_json: options.Json = False) -> None:
-    """Put a proposal in force."""
+    """Accept a proposal, so that its change takes effect."""
     with terminal.opened() as memory:
         report(memory.approve(name, why=why), as_json)
 

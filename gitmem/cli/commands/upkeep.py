@@ -30,9 +30,11 @@ def run(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run a job now. Nightly counts, retires and writes the journal; weekly makes suggestions.
+    """Run an upkeep job now, without waiting for its schedule.
 
-    Both begin with compare, which looks for conflicts among memories that arrived uncompared.
+    `nightly` counts uses, retires memories that are unused or expired, and writes the journal.
+    `weekly` proposes merges and cleanups. Both begin with `compare`, which looks for conflicts
+    among memories that have not been compared yet.
     """
     chosen: Any = job.lower()
     with terminal.opened() as memory:
@@ -63,7 +65,7 @@ def journal(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print a day's journal, from every clone."""
+    """Print the summary of one day's changes, from every clone."""
     with terminal.opened() as memory:
         page = memory.journal(day)
     if as_json:
@@ -99,12 +101,16 @@ def evaluate(
     approve: Annotated[
         str | None,
         typer.Option(
-            "--approve", metavar="COMMAND", help="Quote a case's command, to let it run here."
+            "--approve", metavar="COMMAND", help="Repeat a case's command, to let it run here."
         ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run the cases that failures have left, and show the trend. Exits 1 if one fails."""
+    """Test that past mistakes would not be made again.
+
+    Each bad outcome and each regression leaves a test case. This runs them, shows the trend, and
+    exits with 1 if one fails.
+    """
     if invoked.invoked_subcommand:
         return
     with terminal.opened() as memory:
@@ -121,10 +127,12 @@ def evaluate(
 def add(
     situation: Annotated[str, typer.Argument(help="The question or task.")],
     serve: Annotated[
-        list[str] | None, options.id_option("--serve", "It must be served. Repeatable.")
+        list[str] | None,
+        options.id_option("--serve", "A memory that must be recalled. Repeatable."),
     ] = None,
     withhold: Annotated[
-        list[str] | None, options.id_option("--withhold", "It must not be. Repeatable.")
+        list[str] | None,
+        options.id_option("--withhold", "A memory that must not be recalled. Repeatable."),
     ] = None,
     command: Annotated[
         str | None,
@@ -134,10 +142,11 @@ def add(
     ] = None,
     expect: Annotated[
         list[str] | None,
-        options.text_option("--expect", "A phrase that must be there. Repeatable."),
+        options.text_option("--expect", "A phrase that the answer must contain. Repeatable."),
     ] = None,
     reject: Annotated[
-        list[str] | None, options.text_option("--reject", "A phrase that must not be. Repeatable.")
+        list[str] | None,
+        options.text_option("--reject", "A phrase that the answer must not contain. Repeatable."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -161,12 +170,15 @@ def drop(
     why: options.Why,
     as_json: options.Json = False,
 ) -> None:
-    """Remove a case that no longer matters. For people only."""
+    """Remove a case that no longer matters. An agent cannot run this."""
     with terminal.opened() as memory:
         report(memory.drop_case(name, why=why), as_json)
 
 
 def override(id: options.Id, why: options.Why, as_json: options.Json = False) -> None:
-    """Lift a memory's guard in this clone for an hour. For people only."""
+    """Allow what a memory's guard blocks, in this clone for an hour.
+
+    An agent cannot run this.
+    """
     with terminal.opened() as memory:
         report(memory.override(id, why=why), as_json)
