@@ -4,7 +4,7 @@ from gitmem.agents.connect.diagnosis import Finding
 from gitmem.agents.export.files import Exported
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.importing.draft import Problem
-from gitmem.importing.run import Imported
+from gitmem.importing.write import Imported
 from gitmem.index.ledger.activity import Activity
 from gitmem.index.ledger.reads import Receipt
 from gitmem.learning.calibration import BrierScore, Calibration, ConfidenceBand

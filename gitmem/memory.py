@@ -19,7 +19,8 @@ from gitmem.agents.profiles import profile_of
 from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.importing.export import to_jsonl, to_markdown
 from gitmem.importing.follow import notice
-from gitmem.importing.run import Imported, import_files
+from gitmem.importing.run import import_files
+from gitmem.importing.write import Imported
 from gitmem.index.database import Progress
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.reads import Receipt

@@ -97,6 +97,28 @@ class TestOnTheDefaultBranch:
         imported.commit({"AGENTS.md": page(PNPM, HINTS)})
         assert standing(imported) == [PNPM]
 
+    def test_a_line_comes_back_in_an_earlier_wording(self, imported):
+        for lines in [(PNPM, TIMEOUT.replace("30", "90")), (PNPM,), (PNPM, TIMEOUT)]:
+            imported.commit({"AGENTS.md": page(*lines)})
+            assert standing(imported) == sorted(lines)
+
+    def test_a_new_heading_does_not_bring_back_what_a_person_retired(self, imported):
+        imported.run("retire", id_of(imported, HINTS), "--why", "Not any more")
+        imported.commit({"AGENTS.md": "## Code\n" + page(HINTS, PNPM)})
+        assert standing(imported) == [f"Code: {PNPM}"]
+
+    def test_an_imported_edit_that_is_never_committed_is_taken_back(self, imported):
+        imported.write("AGENTS.md", page(PNPM, TIMEOUT.replace("30", "90")))
+        imported.run("import", ".")
+        imported.commit({"AGENTS.md": page(HINTS, PNPM, TIMEOUT, LINT)})
+        assert standing(imported) == [PNPM, TIMEOUT, LINT, HINTS]
+
+    def test_following_stops_once_its_mark_is_deleted(self, imported):
+        mark = imported.git("ls-tree", "--name-only", "gitmem/main", ".gitmem/imports/")
+        imported.commit_by_hand({mark: None})
+        imported.commit({"AGENTS.md": page(LINT)})
+        assert (served(imported, "type hints"), served(imported, "linter")) == ([HINTS], [])
+
     def test_a_new_instruction_file_is_taken_in(self, imported):
         imported.commit({"web/CLAUDE.md": page(LINT)})
         assert imported.show(id_of(imported, LINT))["paths"] == ["web/**"]
@@ -215,8 +237,41 @@ class TestWhatAPersonWorkedOn:
         assert set(question["about"]) == {id, id_of(imported, longer)}
         assert imported.show(id)["status"] == "active"
 
+    def test_the_question_follows_the_line_and_ends_when_it_is_back(self, imported):
+        id = id_of(imported, TIMEOUT)
+        imported.run("pin", id, "--why", "It matters")
+        for seconds in ("60", "90"):
+            line = TIMEOUT.replace("30", seconds)
+            imported.commit({"AGENTS.md": page(PNPM, line)})
+            assert [one["about"] for one in imported.frictions()] == [[id, id_of(imported, line)]]
+        imported.run("import", ".")
+        assert len(imported.frictions()) == 1
+        imported.commit({"AGENTS.md": page(PNPM)})
+        assert [one["about"] for one in imported.frictions()] == [[id]]
+        imported.commit({"AGENTS.md": page(PNPM, TIMEOUT)})
+        assert imported.frictions() == []
+
 
 class TestOnAnotherBranch:
+    def test_an_edit_that_is_imported_there_waits_for_the_merge(self, imported):
+        longer = TIMEOUT.replace("30", "90")
+        imported.git("switch", "-c", "feature")
+        imported.commit({"AGENTS.md": page(HINTS, PNPM, longer)})
+        imported.run("import", ".")
+        assert served(imported, "payment service") == [longer]
+        imported.git("switch", "main")
+        assert (served(imported, "payment service"), imported.frictions()) == ([TIMEOUT], [])
+        imported.git("merge", "feature")
+        assert standing(imported) == [PNPM, longer, HINTS]
+
+    def test_a_new_title_hides_nothing_but_a_new_heading_does(self, repo):
+        repo.commit({"AGENTS.md": "# Shop\n## Do\n" + page(PNPM)})
+        repo.run("import", ".")
+        repo.write("AGENTS.md", "# Store\n## Do\n" + page(PNPM))
+        assert len(served(repo, "pnpm")) == 1
+        repo.write("AGENTS.md", "# Shop\n## Do not\n" + page(PNPM))
+        assert served(repo, "pnpm") == []
+
     def test_a_line_that_it_took_out_is_not_served_there(self, imported):
         tip = imported.tip
         imported.git("switch", "-c", "feature")
@@ -329,6 +384,14 @@ class TestInATeam:
         bob.git("pull", "--quiet", "origin", "main")
         assert (standing(bob), bob.tip) == ([PNPM, TIMEOUT, LINT], imported.tip)
 
+    def test_a_shallow_clone_goes_by_the_files_as_they_are(self, imported, bob, team, monkeypatch):
+        longer = TIMEOUT.replace("30", "90")
+        monkeypatch.setenv("GITMEM_NOW", "2026-03-04T10:00:00Z")
+        self.change(imported, PNPM, longer)
+        imported.commit({"AGENTS.md": None, "CLAUDE.md": page(PNPM, longer)})
+        imported.git("push", "--quiet", "origin", "main")
+        assert standing(team.clone("runner", "--depth", "1")) == [PNPM, longer]
+
     def test_a_fetch_is_enough(self, imported, bob):
         self.change(imported, PNPM, TIMEOUT)
         bob.git("switch", "-c", "feature")
@@ -402,6 +465,23 @@ class TestAStoreOfTheFirstRelease:
         [question] = old.frictions()
         assert id in question["about"]
         assert old.show(id)["status"] == "active"
+
+    def test_another_import_by_the_first_release_loses_nothing(self, old, released):
+        mended = standing(old)
+        old.run_release(released, (["import", "."], "", {}))
+        assert standing(old) == mended
+
+    def test_two_clones_that_upgrade_at_different_commits_agree(self, old, released, monkeypatch):
+        team = Team.around(old)
+        old.run_release(released, (["sync"], "", {}))
+        bob = team.clone("bob")
+        monkeypatch.setenv("GITMEM_NOW", "2026-03-04T10:00:00Z")
+        old.commit({"AGENTS.md": self.FILE.replace("pnpm", "bun")})
+        old.git("push", "--quiet", "origin", "main")
+        newest = standing(old)
+        for clone in (old, bob, old, old, bob):
+            clone.run("sync")
+        assert standing(old) == standing(bob) == newest
 
     def test_two_clones_that_upgrade_agree(self, old, released):
         team = Team.around(old)

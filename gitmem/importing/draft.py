@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
+from gitmem.records.record import Record
 from gitmem.records.secrets.scan import possible_secret
+from gitmem.records.text import folded
 
 # Refs that gitmem makes itself. They name a memory whichever file it is found in.
 STATEMENT = "md:"
@@ -151,3 +153,8 @@ def secret_message(kind: str) -> str:
         f"this holds what looks like {kind}, so it was not imported; "
         "put a placeholder such as <secret> in its place"
     )
+
+
+def own_words(record: Record) -> str:
+    """An imported statement without the headings and lead-ins above it, for comparing."""
+    return folded(record.text[record.own_from or 0 :])

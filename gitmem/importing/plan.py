@@ -15,7 +15,7 @@ from gitmem.importing.changes import (
     is_statement,
     is_whole_export,
 )
-from gitmem.importing.draft import Draft, Problem, names_of, secret_message
+from gitmem.importing.draft import Draft, Problem, names_of, own_words, secret_message
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import build_record
 from gitmem.records.record import STANDING, Record
@@ -163,6 +163,10 @@ def _complete(change: Change, known: Known, new_id: Callable[[Record], str]) -> 
         position = known.next_position[record.thread] if position is None else position
     if record.thread and position is not None:
         known.next_position[record.thread] = max(known.next_position[record.thread], position + 1)
+    # A new heading is no reason to bring back a line that somebody retired.
+    retired = (old for old in change.older if old.status == "retired")
+    if change.draft.form == "statement" and own_words(record) in map(own_words, retired):
+        record = replace(record, status="retired")
     change.record = replace(record, id=record.id or new_id(record), position=position)
 
 

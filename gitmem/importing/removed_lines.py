@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gitmem.importing.draft import Draft, own_words
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.why import events_of
@@ -13,8 +14,10 @@ from gitmem.records.kinds import CHOOSE, friction, has_guard
 from gitmem.records.layout import derived_id
 from gitmem.records.record import STANDING, Record
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected
+from gitmem.remember import frictions
 
 LEFT = "left-its-file"
+_MOST_RETURNS = 10
 _PERSONAL_OPS = ("decide", "pin", "reopen", "undo", "publish")
 _PERSONAL_FIELDS = frozenset({"text", "kind", "tier", "paths", "when", "pinned", "decided_by"})
 
@@ -48,37 +51,68 @@ def touched(request: Request, records: Sequence[Record]) -> set[str]:
     return found
 
 
-def _question(request: Request, *sides: Record) -> list[Record]:
-    """Asked once, by whichever clone comes first."""
-    id, old = derived_id("file", *(side.id for side in sides)), sides[0]
-    if len(sides) > 1:
-        summary = f"{old.thread} now says otherwise than {old.id}, which a person has worked on."
-        advice = CHOOSE
-    else:
-        summary = f"{old.thread} no longer has the line of {old.id}, which a person has worked on."
+def is_written_by_following(store: str, record: Record) -> bool:
+    """Its line was on the default branch once."""
+    ids = (derived_id(store, record.ref or "", str(n)) for n in range(_MOST_RETURNS))
+    return record.id in ids
+
+
+def _questions_about(request: Request, id: str) -> list[Record]:
+    """The frictions, open or settled, that a change of a file has opened about a memory."""
+    found = (entry.record for entry in request.catalog.linking_to(id, "about"))
+    return [one for one in found if one.id == derived_id("file", *one.about)]
+
+
+def _question(request: Request, old: Record, new: Record | None = None) -> Record:
+    """Every clone that asks it gives it the same id."""
+    if new is None:
+        says = "no longer has the line of"
         advice = f"Run `gitmem retire {old.id}` to follow the file, or dismiss this to keep it."
-    if request.catalog.get(id):
-        return []
-    return [friction(summary, sides, advice, id=id, author=request.actor, created=request.now)]
+    elif own_words(old) == own_words(new):
+        says, advice = "now has other headings or lead-ins above the line of", CHOOSE
+    else:
+        says, advice = "now says otherwise than", CHOOSE
+    sides = [old, new] if new else [old]
+    id = derived_id("file", *(side.id for side in sides))
+    summary = f"{old.thread} {says} {old.id}, which a person has worked on."
+    return friction(summary, sides, advice, id=id, author=request.actor, created=request.now)
+
+
+def _rivals(request: Request, old: Record) -> list[Record]:
+    """The memories that a person worked on, and that this version of their line still disputes."""
+    asked = (one for one in _questions_about(request, old.id) if one.status == "open")
+    entries = (request.catalog.get(one.about[0]) for one in asked if one.about[0] != old.id)
+    return [entry.record for entry in entries if entry]
+
+
+def answered(request: Request, drafts: Sequence[Draft], stored: Sequence[Record]) -> list[Record]:
+    """The questions about lines that have come back, closed."""
+    refs = {draft.fields.get("ref") for draft in drafts}
+    back = (r for r in stored if r.ref in refs and r.status in STANDING and request.is_person)
+    asked = (one for record in back for one in _questions_about(request, record.id))
+    return [frictions.closed(one) for one in asked if one.status == "open" and len(one.about) == 1]
 
 
 def consequences(
-    request: Request,
-    new: Sequence[Record],
-    replaced: Sequence[Record],
-    gone: Sequence[Record],
+    request: Request, new: Sequence[Record], replaced: Sequence[Record], gone: Sequence[Record]
 ) -> list[Record]:
     """The new memories, then those that they supersede or that are retired, then the questions."""
     kept = touched(request, [r for r in (*replaced, *gone) if r.status in STANDING])
     by_id, records, questions = {old.id: old for old in replaced}, [], []
     for record in new:
-        if asked := [id for id in record.supersedes if id in kept]:
-            record = replace(
-                record, supersedes=tuple(i for i in record.supersedes if i not in kept)
-            )
-            questions += [q for id in asked for q in _question(request, by_id[id], record)]
+        older = [by_id[id] for id in record.supersedes if id in by_id]
+        record = replace(record, supersedes=tuple(i for i in record.supersedes if i not in kept))
+        for old in older:
+            rivals = [old] if old.id in kept else _rivals(request, old)
+            questions += [_question(request, rival, record) for rival in rivals]
         records.append(record)
     records += [lifecycle.supersede(old) for old in replaced if old.id not in kept]
     records += [replace(lifecycle.retire(old), lapsed=LEFT) for old in gone if old.id not in kept]
-    questions += [q for old in gone if old.id in kept for q in _question(request, old)]
-    return [*records, *questions]
+    asked = {id for question in questions for id in question.about}
+    ending = {record.id for record in records if record.status not in STANDING}
+    for old in (old for old in gone if old.id in kept - asked):
+        earlier = _questions_about(request, old.id)
+        # Once is enough, unless this change takes the other side of an open question away.
+        if not earlier or any(q.status == "open" and ending.intersection(q.about) for q in earlier):
+            questions.append(_question(request, old))
+    return [*records, *(one for one in questions if request.catalog.get(one.id) is None)]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from gitmem.importing import transcripts
 from gitmem.importing.candidates import from_turns
-from gitmem.importing.run import store_candidates
 from gitmem.importing.transcripts import Turn
+from gitmem.importing.write import store_candidates
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import KEPT, Conversation
 from gitmem.learning import advice

@@ -92,6 +92,23 @@ GOVERNED = {
         "悪い例",
         ["直接消す"],
     ),
+    "quoted examples": (
+        "Do not write commit messages like these.\n\n> fixed stuff\n\n> always use tabs",
+        "Do not write",
+        ["fixed stuff", "always use tabs"],
+    ),
+    "Chinese numbers": (
+        "【禁止事项】\n\n1、直接推送\n\n2、删除测试",
+        "禁止",
+        ["直接推送", "删除测试"],
+    ),
+    "Japanese bullets": ("【禁止】\n\n・本番に接続する\n・鍵を公開する", "禁止", ["本番", "鍵を"]),
+    "a label in a paragraph": ("NEVER:\nCommit secrets.\n\nSkip the review.", "NEVER", ["Skip"]),
+    "a condition in the next paragraph": (
+        "## Cluster\nMit `make nuke` zurücksetzen.\n\nNur auf dem eigenen Rechner.",
+        "Nur auf",
+        ["make nuke"],
+    ),
     "a table": (
         "These are banned\n\n| Tool | Why |\n|--|--|\n| yarn | slow |",
         "banned",
@@ -207,12 +224,35 @@ def test_an_example_is_no_decision(project, source):
     assert "decision" not in {record.kind for record in project.read("AGENTS.md", source)}
 
 
-@pytest.mark.parametrize("status", ["Abgelehnt", "已否决", "Not yet approved"])
+@pytest.mark.parametrize(
+    "status",
+    ["Abgelehnt", "已否决", "Not yet approved", "Accepted, then reverted", "Proposed | Rejected"],
+)
 def test_a_decision_of_unknown_status_is_open_and_reported(project, status):
     source = f"# 1. MongoDB\n\n## Status\n\n{status}\n\n## Decision\n\nUse MongoDB."
     plan = project.take("docs/adr/0001-mongodb.md", source)
     assert [record.status for record in plan.records] == ["open"]
     assert [status in problem.message for problem in plan.problems] == [True]
+
+
+@pytest.mark.parametrize(
+    ("top", "status"),
+    [
+        ("# [REJECTED] Use Mongo", "retired"),
+        ("# Use Mongo\n\n## State\n\nRejected", "retired"),
+        ("# Use Mongo\n\n> **Superseded** by [ADR 5](0005-x.md)", "superseded"),
+        ("# Use Mongo (draft)", "open"),
+        ("# Use Mongo\n\n## Context\n\nRejected requests pile up.", "decided"),
+    ],
+)
+def test_a_status_with_no_label_counts(project, top, status):
+    [record] = project.read("docs/adr/0001-mongo.md", f"{top}\n\n## Decision\n\nWe use Mongo.")
+    assert record.status == status
+
+
+def test_an_import_right_under_a_list_is_not_governed_by_it(project):
+    project.write("old.md", "- Target IE11")
+    assert project.texts("CLAUDE.md", "- Use var\n@old.md") == ["Use var", "Target IE11"]
 
 
 @pytest.mark.parametrize(("name", "is_followed"), [("CLAUDE.md", True), ("AGENTS.md", False)])

@@ -13,7 +13,7 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.text import count, one_line
 
 if TYPE_CHECKING:
-    from gitmem.importing.run import Imported
+    from gitmem.importing.write import Imported
 
 
 def _print_candidates(origins: dict[str, int], *, dry_run: bool) -> None:

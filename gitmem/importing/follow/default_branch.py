@@ -1,31 +1,34 @@
 """Apply each change that the default branch makes to a followed file, a commit for a commit."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gitmem.importing import followed
+from gitmem.importing import followed, removed_lines, versions
 from gitmem.importing.draft import Draft
-from gitmem.importing.follow import versions
-from gitmem.importing.follow.versions import Version
-from gitmem.importing.run import Importing, Source
 from gitmem.importing.sources import Reading, is_read_for
 from gitmem.importing.stores import sort_out
+from gitmem.importing.versions import Version
+from gitmem.importing.write import Importing, Source
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context.agent_files import PAGE_SUFFIXES
+from gitmem.recall.gate import successors
 from gitmem.records.actor import GITMEM, person
-from gitmem.records.record import STANDING
+from gitmem.records.layout import PURGES
+from gitmem.records.record import STANDING, Record
 from gitmem.store import history
 from gitmem.store.store import Store
 
 # A clone that is further behind takes the older changes in one step.
 _MOST_STEPS = 12
+_UNKNOWN = "unknown"
 
 
 def _base(workspace: Workspace, store: Store, tip: str, seen: str | None) -> str | None:
-    """The newest commit of `tip` that the memory is in step with. None is before the first."""
+    """The newest commit of `tip` that the memory is in step with. None is before the first,
+    and `_UNKNOWN` is where this clone lacks that history."""
     code = workspace.stores["project"]
     imports = followed.recent_imports(store)
     named = {name for _, name in imports}
@@ -35,7 +38,7 @@ def _base(workspace: Workspace, store: Store, tip: str, seen: str | None) -> str
     if followed.BEFORE_ANY_COMMIT in named:
         return None
     # The commits that were named have been rebased since, or have not come here yet.
-    return (history.tip_at(code.git, tip, imports[-1][0]) if imports else None) or tip
+    return (history.tip_at(code.git, tip, imports[-1][0]) if imports else tip) or _UNKNOWN
 
 
 def _changes(code: Store, base: str | None, tip: str) -> list[tuple[str, list[str]]]:
@@ -107,24 +110,77 @@ class _Follower:
         is_a_page = name in self._threads or name.lower().endswith(PAGE_SUFFIXES)
         return is_a_page and name in self._version.awaited
 
-    def _never_landed(self, commit: str, after: Version, changed: Sequence[str]) -> set[str]:
-        """The refs of lines that were imported from a work tree, and are not in the file now."""
+    def _stored(self, threads: Iterable[str]) -> list[Record]:
         catalog = self._workspace.catalog
-        records = (entry.record for name in changed for entry in catalog.linking_to(name, "file"))
-        refs = {r.ref or "" for r in records if r.status in STANDING and after.lacks(r)}
-        return set() if refs and followed.is_ahead_of(self._store, commit) else refs
+        return [entry.record for name in threads for entry in catalog.linking_to(name, "file")]
+
+    def _was_ended_from_elsewhere(self, record: Record, after: Version) -> bool:
+        """By an import of work that never reached the default branch."""
+        if record.status != "superseded":
+            return record.lapsed == removed_lines.LEFT and record.status == "retired"
+        later = [entry.record for entry in successors(self._workspace.catalog, record.id)]
+        return all(one.thread == record.thread and after.lacks(one) for one in later)
 
     def step(self, commit: str, changed: Sequence[str]) -> None:
         moved = _renamed(self._code, self.commit, commit, self._paths)
         before, self._paths = self._version, [*self._paths, *moved]
-        after = versions.at_commit(self._code, commit, self._paths)
-        removed = self._never_landed(commit, after, changed)
-        after = after.after(before)
-        removed |= before.by_ref.keys() - after.by_ref.keys()
-        added = [_modest(draft) for ref, draft in after.by_ref.items() if ref not in before.by_ref]
-        added.sort(key=lambda draft: (draft.path, draft.fields.get("position", 0)))
+        read = versions.at_commit(self._code, commit, self._paths)
+        after = read.after(before)
+        # A changed file also settles what was imported from a work tree, and never landed.
+        stored = [] if followed.is_ahead_of(self._store, commit) else self._stored(changed)
+        standing = [record for record in stored if record.status in STANDING]
+        ended = (
+            r for r in stored if r.ref in after.by_ref and self._was_ended_from_elsewhere(r, read)
+        )
+        added = (after.by_ref.keys() - before.by_ref.keys()) | (
+            {r.ref or "" for r in ended} - {r.ref for r in standing}
+        )
+        removed = before.by_ref.keys() - after.by_ref.keys()
+        removed |= {record.ref or "" for record in standing if read.lacks(record)}
+        self._apply(commit, after, added, removed, list(after.drafts | before.drafts), moved)
+
+    def start_at(self, tip: str) -> None:
+        """With no history to go by, as in a shallow clone, the files are compared as they are."""
+        if followed.is_ahead_of(self._store, tip):
+            return
+        after = versions.at_commit(self._code, tip, self._paths)
+        stored = self._stored(self._threads)
+        deleted = {
+            name
+            for name in self._threads - after.awaited
+            if any(is_read_for(path, name) for path in self._paths)
+        }
+        standing = (record for record in stored if record.status in STANDING)
+        removed = {r.ref or "" for r in standing if after.lacks(r) or r.thread in deleted}
+        removed -= after.by_ref.keys()
+        # A line that has no memory may be one that was purged.
+        has_purges = self._store.names_in(self._store.tip(), PURGES)
+        added = set() if has_purges else after.by_ref.keys() - {record.ref for record in stored}
+        self._apply(tip, after, added, removed, [*after.drafts, *deleted])
+
+    def drop_outdated(self, tip: str) -> None:
+        """A clone whose code was behind may have written a line that has been changed since."""
+        name = self._store.name
+        standing = (record for record in self._stored(self._threads) if record.status in STANDING)
+        written = [r for r in standing if removed_lines.is_written_by_following(name, r)]
+        if written and not followed.is_ahead_of(self._store, tip):
+            after = versions.at_commit(self._code, tip, self._paths)
+            removed = {record.ref or "" for record in written if after.lacks(record)}
+            self._apply(tip, after, (), removed, list(after.drafts))
+
+    def _apply(
+        self,
+        commit: str,
+        after: Version,
+        added: Collection[str],
+        removed: Collection[str],
+        files: Sequence[str],
+        moved: Sequence[str] = (),
+    ) -> None:
+        drafts = [_modest(after.by_ref[ref]) for ref in added]
+        drafts.sort(key=lambda draft: (draft.path, draft.fields.get("position", 0)))
         source = Source(
-            files=list(after.drafts | before.drafts),
+            files=files,
             reason=f"Follows the code commit {commit[:10]}.",
             rule=followed.RULE,
             retires=True,
@@ -133,7 +189,8 @@ class _Follower:
             removed=removed,
         )
         if added or removed or moved:
-            self._write(_author(self._workspace, commit, self._now), added, source)
+            self._write(_author(self._workspace, commit, self._now), drafts, source)
+            self._workspace.catch_up()
         self.commit, self._version = commit, after
 
     def _write(self, request: Request, added: Sequence[Draft], source: Source) -> None:
@@ -162,8 +219,12 @@ def follow(
         _Follower(workspace, now, store, seen).step(tip, ())  # it was amended, rebased or reset
         return
     base = _base(workspace, store, tip, seen if trusts_seen else None)
+    if base == _UNKNOWN:
+        _Follower(workspace, now, store, None).start_at(tip)
+        return
     follower = _Follower(workspace, now, store, base)
     changes = _changes(code, base, tip) if base != tip else []
+    was_behind = seen is not None and base is not None and base != seen
     left = sum(any(map(follower.reads, names)) for _, names in changes)
     for commit, names in changes:
         if not any(map(follower.reads, names)):
@@ -173,3 +234,5 @@ def follow(
         is_later = not follower.commit or history.is_ancestor(code.git, follower.commit, commit)
         if is_later and left < _MOST_STEPS:
             follower.step(commit, names)
+    if not trusts_seen or was_behind:
+        follower.drop_outdated(tip)

@@ -7,9 +7,8 @@ import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gitmem.importing import followed
-from gitmem.importing.follow import versions
-from gitmem.importing.follow.versions import Version
+from gitmem.importing import followed, versions
+from gitmem.importing.versions import Version
 from gitmem.index.workspace import Workspace
 from gitmem.recall.branches import Branches
 from gitmem.recall.context.agent_files import PAGE_SUFFIXES
@@ -64,7 +63,7 @@ class _Comparison:
         return versions.in_work_tree(self._root, [*self._paths, *new[:_MOST_NEW_FILES]], names)
 
     def _is_missing(self, record: Record, here: Version) -> bool:
-        if record.thread in here.unreadable:
+        if record.thread in here.unreadable or here.has_under_another_title(record):
             return False
         if draft := self._at_the_fork.by_ref.get(record.ref or ""):
             is_reworded = folded(record.text) != folded(draft.text)

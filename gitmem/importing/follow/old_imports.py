@@ -3,18 +3,16 @@ into an order, and it took in comments."""
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gitmem.importing import removed_lines
+from gitmem.importing import removed_lines, versions
 from gitmem.importing.changes import without_heading
 from gitmem.importing.draft import Draft
-from gitmem.importing.follow import versions
 from gitmem.importing.followed import BEFORE_ANY_COMMIT, TRAILER, marks_for
 from gitmem.importing.formats import recognised
-from gitmem.index.catalog import json_field
+from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context.agent_files import USUAL_FILES
@@ -24,7 +22,7 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record
 from gitmem.records.layout import PURGES
 from gitmem.records.plan import Plan
-from gitmem.records.record import STANDING, Record
+from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.secrets.scan import find_secret
 from gitmem.records.sharing import possible_secret_in
@@ -71,16 +69,52 @@ def _may_be_added(workspace: Workspace, store: Store, record: Record) -> bool:
     return not (is_known or workspace.policy.keeps_private(record) or possible_secret_in(record))
 
 
+def _known_refs(
+    request: Request, store: Store, refs: Iterable[str], old: Sequence[Record]
+) -> set[str]:
+    """Those that have a memory. One that the first release has replaced again does not count."""
+    found = request.catalog.select(
+        f"store = ? AND {json_field('ref')} IN (SELECT value FROM json_each(?))",
+        store.name,
+        json.dumps(list(refs)),
+    )
+    replaced = {e.id for one in old for e in _predecessors(request.catalog, one)}
+    return {entry.record.ref or "" for entry in found if entry.id not in replaced}
+
+
+def _predecessors(catalog: Catalog, record: Record) -> list[Entry]:
+    found = [entry for entry in map(catalog.get, record.supersedes) if entry]
+    for entry in found:
+        earlier = filter(None, map(catalog.get, entry.record.supersedes))
+        found += [one for one in earlier if one not in found]
+    return found
+
+
+def _new_version(
+    request: Request, store: Store, draft: Draft, old: Sequence[Record]
+) -> Record | None:
+    author = old[0].author if old else request.actor
+    try:
+        record = build_record(draft.text, draft.fields, id="", author=author, created=request.now)
+    except InvalidInput:
+        return None
+    if find_secret(record.text) or not (old or _may_be_added(request.workspace, store, record)):
+        return None
+    id = removed_lines.id_for(request.workspace, store.name, record)
+    return replace(record, id=id, supersedes=tuple(one.id for one in old))
+
+
+def _marked_as_read(old: Record, draft: Draft) -> Record:
+    return replace(old, own_from=draft.fields["own_from"] if old.text == draft.text else 0)
+
+
 def _mended(
-    request: Request,
-    store: Store,
-    stored: Sequence[Record],
-    drafts: Sequence[Draft],
+    request: Request, store: Store, stored: Sequence[Record], drafts: Sequence[Draft]
 ) -> list[Record]:
     """`stored` are the latest versions of one file's memories, standing or not."""
     by_ref = {str(draft.fields["ref"]): draft for draft in drafts}
-    same = [old for old in stored if old.ref in by_ref]
-    changed = [old for old in stored if old.ref not in by_ref and old.own_from is None]
+    unread = [old for old in stored if old.own_from is None]
+    changed = [old for old in unread if old.ref not in by_ref]
     fresh = [(d, folded(d.text), folded(d.text[len(d.context) :])) for d in drafts]
     texts, older, gone = _as_imported(request.workspace, changed), defaultdict(list), []
     for old in changed:
@@ -88,46 +122,19 @@ def _mended(
             older[str(draft.fields["ref"])].append(old)
         elif old.status in STANDING:
             gone.append(old)
-    records = [
-        replace(
-            old,
-            own_from=by_ref[old.ref].fields["own_from"] if old.text == by_ref[old.ref].text else 0,
-        )
-        for old in same
-        if old.own_from is None and old.status in STANDING and old.ref
-    ]
+    same = (old for old in unread if old.ref in by_ref and old.status in STANDING)
+    records = [_marked_as_read(old, by_ref[old.ref or ""]) for old in same]
     new, replaced = [], []
-    known = {
-        e.record.ref
-        for e in request.catalog.select(
-            f"store = ? AND {json_field('ref')} IN (SELECT value FROM json_each(?))",
-            store.name,
-            json.dumps(list(by_ref)),
-        )
-    }
+    known = _known_refs(request, store, by_ref, [r for r in changed if r.status in STANDING])
     for ref, draft in by_ref.items():
         standing = [old for old in older[ref] if old.status in STANDING]
         if ref in known:
             gone += standing
         elif older[ref] and not standing:  # it was retired or it failed, and must not come back
             records.append(replace(older[ref][0], ref=ref))
-        else:
-            with suppress(InvalidInput):
-                author = standing[0].author if standing else request.actor
-                record = build_record(
-                    draft.text, draft.fields, id="", author=author, created=request.now
-                )
-                ids = tuple(old.id for old in standing)
-                record = replace(
-                    record,
-                    id=removed_lines.id_for(request.workspace, store.name, record),
-                    supersedes=ids,
-                )
-                if not find_secret(record.text) and (
-                    standing or _may_be_added(request.workspace, store, record)
-                ):
-                    new.append(record)
-                    replaced += standing
+        elif record := _new_version(request, store, draft, standing):
+            new.append(record)
+            replaced += standing
     mended = removed_lines.consequences(request, new, replaced, gone)
     ended = {record.id for record in mended}
     asked_about = [replace(old, own_from=0) for old in (*replaced, *gone) if old.id not in ended]
@@ -170,7 +177,7 @@ def _versions(
                 for n, d in versions.in_work_tree(root, [name], [name]).drafts.items()
                 if n == name
             }
-            rest += [name] * (name in shareable)
+            rest += [name] if name in shareable else []
         elif tip and code.git.maybe("log", "-1", "--format=%H", tip, "--", name):
             found[name] = []  # it has been deleted
     return found, [*paths, *rest]

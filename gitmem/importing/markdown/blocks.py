@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -72,8 +73,12 @@ _SUMMARY = re.compile(r"\s*<summary(?:\s[^<>]*)?>(.*?)</summary>", re.DOTALL | r
 _LABEL_LINE = re.compile(
     r"(?![\s>|#*+-]+\s|\s|\d+[.)])(?:.{0,200}[:：][*_]*|(\*\*|__)[^*_]{1,80}\1)\s*"
 )
+_IMPORT_LINE = re.compile(r"@\S+\s*")
 _LAYOUT_END = re.compile(rf"\s*</(?:{_LAYOUT_TAGS.pattern})>\s*", re.IGNORECASE)
-_TYPED_BULLET = re.compile(r"^(\s*)(?:[•◦▪‣●]\s*|[-*+]\u00a0)")
+_TYPED_BULLET = re.compile(r"^(\s*)(?:[•◦▪‣●・■◆]\s*|[-*+]\u00a0)")
+_TYPED_NUMBER = re.compile(
+    r"^(\s*)(?:[(（](\d{1,2})[)）]|(\d{1,2})[、．）](?!\d)|([①-⑳]))\s*(?=\S)"
+)
 
 
 @dataclass(frozen=True)
@@ -126,6 +131,9 @@ def plain_line(line: str) -> str:
     tag = _LONE_TAG.fullmatch(line)
     if tag and (tag[3] or (not tag[1] and _LAYOUT_TAGS.fullmatch(tag[2].lower()))):
         return ""
+    line = _TYPED_NUMBER.sub(
+        lambda m: f"{m[1]}{unicodedata.normalize('NFKC', m[m.lastindex or 0])}. ", line
+    )
     return _TYPED_BULLET.sub(r"\1- ", line)
 
 
@@ -181,7 +189,7 @@ def _apart_from_lists(text: str) -> str:
     for token in _PARSER.parse(text):
         if token.type == "paragraph_open" and token.level > 1 and token.map:
             for n in range(token.map[0] + 1, token.map[1]):
-                if _LABEL_LINE.fullmatch(lines[n]):
+                if _LABEL_LINE.fullmatch(lines[n]) or _IMPORT_LINE.fullmatch(lines[n]):
                     lines[n] = f"> {lines[n]}"
     return "\n".join(lines)
 

@@ -37,12 +37,13 @@ _TEMPLATE = re.compile(
     r"(?i)(?:^|/)(?:(?:examples?|samples?|templates?)/"
     r"|(?:adr[-_]?)?\d*[-_]?(?:adr[-_])?(?:example|sample|template)(?:[-_](?:adr|decision))?\.\w+$)"
 )
+_MARK = re.compile(r"[\[(]([^\[\]()]{3,20})[\])]")
 _FEW_WORDS = 30
 _PARTLY = re.compile(r"(?i)\b(partly|partial(ly)?|in part|parts? of|some of|sections? of)\b")
 _LINK = re.compile(
     r"(?im)(?:^(?:[^\w\n]|\d){0,40}|(?<=[.;,] )|\bstatus\W+(?:\w+\W+)?)"
     r"(?:this (?:adr|decision|record) (?:is |was |has been )?)?"
-    r"(?P<verb>super[sc]edes|replaces|(?:super[sc]eded|replaced)[ _-]?by)\b"
+    r"(?P<verb>super[sc]edes|replaces|(?:super[sc]eded|replaced)[ *_-]{0,3}by)\b"
     r"(?P<rest>(?:\[[^\[\]]*\]\([^()]*\)|\.(?!\s)|[^\n.;])*)"
 )
 _TARGET = re.compile(
@@ -73,13 +74,23 @@ def is_a_template(path: str) -> bool:
     return bool(_TEMPLATE.search(path))
 
 
+def _opens_with_a_status(text: str) -> bool:
+    """As "Rejected" and "**Deprecated**: see 7" do, and "Rejected requests are logged" does not."""
+    first = re.match(r"[\W_]*([^\W_]+)(?:[*_]*\s*$|[*_]|\s*[:.,(–—-])", text)
+    return bool(first and any(words.fullmatch(first[1]) for words in _STATUSES.values()))
+
+
 def _written_status(page: Page, root: Section) -> str:
     """Where no label is known, a section or a labelled line of a word or two may be the status."""
     if found := next(filter(None, (_labelled(name, page, root) for name in _STATUS_NAMES)), ""):
         return found
-    if any(_DECISION.fullmatch(section.title) for section in root.walk()):
-        return ""
     values = [section.body() for section in root.walk() if section.level > 1][:2]
+    if any(_DECISION.fullmatch(section.title) for section in root.walk()):
+        # Its headings are understood, so only a known word counts: in the title or at the top.
+        top = [root, *(section for section in root.children if section.level == 1)]
+        marks = [mark for section in top for mark in _MARK.findall(section.title)]
+        marks += [block.text for section in top for block in section.blocks] + values
+        return next((mark for mark in marks if _opens_with_a_status(mark)), "")
     values += re.findall(r"(?m)^[-*+_ ]*[^\s:：]{2,20}[*_]*[:：][*_ ]*(.+)", page.body[:400])
     return next((v for v in values if 0 < len(v) <= _FEW_WORDS and not re.search(r"\d", v)), "")
 
@@ -92,9 +103,10 @@ def _status(written: str) -> Status | None:
         line = re.sub(r"(?is)\b(super[sc]edes|replaces|amend(s|ed)|extend(s|ed)|see)\b.*", "", line)
         if _PARTLY.search(line):
             return "decided"
-        for status, words in _STATUSES.items():
-            if words.search(line):
-                return status
+        if named := [status for status, words in _STATUSES.items() if words.search(line)]:
+            is_a_template = len(named) > 1 and re.search(r"\w\W*[|/]\W*\w", line)
+            is_qualified = named[0] == "decided" and re.search(r"[,;]\s*[a-z]{3}", line)
+            return None if is_a_template or is_qualified else named[0]
         if 0 < len(re.sub(r"[\W\d]", "", line)) <= _FEW_WORDS and not re.search(r"[:：]", line):
             return None
     has_words = any(character.isalpha() for character in plain)
@@ -145,8 +157,10 @@ def read_adr(page: Page, root: Section, origin: Origin) -> Iterator[Draft | Prob
     replaced_by = () if partly else _links(text, origin.thread, passive=True)
     status = "superseded" if replaced_by else _status(written)
     if status is None:
+        words = one_line(without_struck(written), 40)
+        cause = f"{words!r} is not known" if words else "is struck out"
         message = (
-            f"the status {one_line(without_struck(written), 40)!r} is not known, so this decision "
+            f"the status {cause}, so this decision "
             "is open; settle it with `gitmem decide` or `gitmem retire`"
         )
         yield Problem(origin.path, None, message)

@@ -6,7 +6,7 @@ whether a paragraph governs a block, the two stay in one passage.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gitmem.importing.draft import size
 from gitmem.importing.markdown.blocks import Block
@@ -25,6 +25,7 @@ _OPENING = 170
 _COLON = re.compile(r"[:：][*_\s]*\Z")
 _EMPHASISED = re.compile(r"\W{0,4}?(\*\*|__|\*|_)[^*_\n]{1,80}(?<![.!。！])\1\W{0,3}")
 _BOLD = re.compile(r"(\*\*|__)[^*]+\1")
+_BRACKETED = re.compile(r"[【〔［〈《][^\n]{1,40}[】〕］〉》]")
 _UNCLOSED_TAG = re.compile(r"<[^\W\d][^<>]{0,200}>")
 _LATER_STEP = re.compile(r"(?![01][.)])\d")
 
@@ -60,11 +61,19 @@ def style(block: Block) -> str:
         return "number"
     if emphasised := _EMPHASISED.fullmatch(block.text):
         return emphasised[1]
+    if _BRACKETED.fullmatch(block.text):
+        return "brackets"
     if _UNCLOSED_TAG.fullmatch(block.text):
         return "tag"
     if ends_in_a_colon(block):
         return "label" if size(block.text) <= _SHORT_LABEL else "colon"
     return ""
+
+
+def _first_line(block: Block) -> Block:
+    """Where it is short enough to be a label."""
+    line = block.text.partition("\n")[0]
+    return replace(block, text=line) if size(line) <= _SHORT_LABEL else block
 
 
 def _is_title(steps: Block, following: Block | None) -> bool:
@@ -126,16 +135,15 @@ class _Grouping:
 
     def loose(self, paragraphs: Sequence[Block], *, follows_a_body: bool) -> None:
         """Paragraphs that lead into no list. A label keeps those after it."""
-        is_labelled = False
+        label = None
         for n, block in enumerate(paragraphs):
-            if style(block):
-                is_labelled = True
+            if style(_first_line(block)) or style(block):
+                label = block if style(block) else _first_line(block)
                 self._close(block)
                 if not (n == 0 and follows_a_body and self._join([block], _POSSIBLY_ONE)):
                     self.passages.append(Passage([*self.over], [block], True))
-            elif is_labelled:
+            elif label:
                 if not self._join([block], PROBABLY_ONE):
-                    label = next(p for p in reversed(paragraphs[:n]) if style(p))
                     self.passages.append(Passage([*self.over, label], [block]))
             elif (
                 n and _BOLD.fullmatch(paragraphs[n - 1].text) and self._join([block], PROBABLY_ONE)
@@ -234,10 +242,20 @@ def _over_sections(paragraphs: Sequence[Block], *, is_opening: bool) -> list[Blo
     return [block for n, block in enumerate(paragraphs) if n >= start or n in labels]
 
 
+def _is_one_thought(blocks: Sequence[Block]) -> bool:
+    """A few short paragraphs under one heading, of which one may be a condition of another."""
+    are_plain = all(b.type == "paragraph" and not is_only_mentions(b.text) for b in blocks)
+    return (
+        len(blocks) > 1 and are_plain and size_of(blocks) <= LONGEST_LEAD and not _has_tags(blocks)
+    )
+
+
 def passages(
     blocks: Sequence[Block], *, has_sections: bool, is_opening: bool
 ) -> tuple[list[Passage], list[Block]]:
     """The passages, and the paragraphs that also govern the sub-sections, if there are any."""
+    if not (is_opening or has_sections) and _is_one_thought(blocks):
+        return [Passage([], list(blocks), is_whole=True)], []
     grouping, groups = _Grouping(), _groups(blocks)
     ending = groups.pop().paragraphs if groups and not groups[-1].body else []
     for group in groups:

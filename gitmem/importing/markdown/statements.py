@@ -1,6 +1,7 @@
 """Cut the blocks under one heading into statements, each with all that governs it."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
@@ -176,8 +177,14 @@ def _tagged_lines(paragraph: Block, lead: str) -> list[Statement]:
 
 
 def _unquoted(blocks: Sequence[Block], depth: int) -> Iterator[Block]:
+    is_introduced = False
     for block in blocks:
-        if block.type == "quote" and depth < _MAX_DEPTH:
+        is_quote = block.type == "quote" and size(block.text) <= PROBABLY_ONE
+        is_introduced = block.type == "paragraph" or (is_introduced and is_quote)
+        if is_quote and is_introduced and not has_tag(block.text):
+            # Like code, it is what the paragraph above speaks of.
+            yield replace(block, type="code", text=textwrap.indent(block.text, "> "))
+        elif block.type == "quote" and depth < _MAX_DEPTH:
             inner = list(_unquoted(parse_blocks(block.text, block.line), depth + 1))
             # A quote's own lead-in, such as "Wrong:", governs nothing outside it.
             is_one = len(inner) > 1 and size(block.text) <= PROBABLY_ONE

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gitmem.importing.draft import Draft, statement_ref
+from gitmem.importing.draft import Draft, own_words, statement_ref
 from gitmem.importing.sources import is_read_for, read_sources
 from gitmem.records.record import Record
 from gitmem.records.text import folded
@@ -19,6 +19,11 @@ from gitmem.store.store import Store
 
 _MOST_LINKS = 5
 _LINK_MODE = 0o120000
+
+
+def _below_the_title(text: str) -> str:
+    first_line = text.partition("\n")[0].partition(": ")[0]
+    return folded(text.partition(" > ")[2] if " > " in first_line else text)
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,20 @@ class Version:
             return False
         if not (record.own_from or record.ref == statement_ref(record.text, record.paths)):
             return False
-        own = folded(record.text[record.own_from or 0 :])
+        own = own_words(record)
         return not any(own in folded(draft.text) for draft in self.drafts[record.thread])
+
+    def has_under_another_title(self, record: Record) -> bool:
+        """Whether only the file's title has changed, where another heading stands below it."""
+        if not (record.own_from and record.topic):
+            return False
+        drafts = (d for d in self.drafts.get(record.thread or "", ()) if d.context)
+        return any(
+            draft.fields.get("topic") == record.topic
+            and tuple(draft.fields.get("paths", ())) == record.paths
+            and _below_the_title(draft.text) == _below_the_title(record.text)
+            for draft in drafts
+        )
 
     def after(self, earlier: "Version") -> "Version":
         """A file that cannot be read just now, as in a merge, still says what it said."""

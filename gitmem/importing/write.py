@@ -1,0 +1,299 @@
+"""Write the drafts of an import to one store, as one commit."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from gitmem.importing import removed_lines
+from gitmem.importing.candidates import is_unjudged, unknown
+from gitmem.importing.changes import is_whole_export
+from gitmem.importing.compare import compared_in_full, link_batch
+from gitmem.importing.draft import Draft, Problem, as_candidate
+from gitmem.importing.followed import TRAILER, marks_for, paths_in
+from gitmem.importing.plan import ImportPlan, plan_import
+from gitmem.importing.removed_lines import LEFT
+from gitmem.index.request import Request
+from gitmem.records import lifecycle
+from gitmem.records.errors import Refused
+from gitmem.records.layout import new_id
+from gitmem.records.plan import Plan
+from gitmem.records.record import STANDING, Record, StoreName
+from gitmem.records.text import count, one_line
+from gitmem.records.violations import Author
+from gitmem.remember import compare, frictions
+from gitmem.remember.commit import Written, commit_plan, faults_of, parse_reason
+from gitmem.store import timeouts
+
+if TYPE_CHECKING:
+    pass
+
+_FILES_NAMED = 20
+_FOR_REVIEW = "waits for a person"
+
+
+@dataclass(frozen=True)
+class Imported:
+    """`gone` are memories whose statement has left its file, and `retired` the ids of those that
+    were retired for it. `proposals` hold what an agent may not import alone. `origins` has, for
+    each new candidate, where it came from."""
+
+    records: tuple[Record, ...] = ()
+    skipped: int = 0
+    problems: tuple[Problem, ...] = ()
+    gone: tuple[Record, ...] = ()
+    commit: str | None = None
+    proposals: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()
+
+    @property
+    def created(self) -> int:
+        return len(self.records)
+
+    @property
+    def candidates(self) -> dict[str, int]:
+        """How many of the new memories are private candidates, by where they came from."""
+        return dict(Counter(self.origins))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "created": self.created,
+            "skipped": self.skipped,
+            "problems": [asdict(problem) for problem in self.problems],
+            "results": [record.to_json() for record in self.records],
+            "gone": [record.id for record in self.gone],
+            "retired": list(self.retired),
+            "candidates": self.candidates,
+            "commit": self.commit,
+            "proposals": list(self.proposals),
+            "notices": list(self.notices),
+        }
+
+
+def together(one: Imported, other: Imported) -> Imported:
+    sums = {
+        name: value + getattr(other, name) for name, value in vars(one).items() if name != "commit"
+    }
+    return Imported(**sums, commit=one.commit or other.commit)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some drafts come from, and what their absence from it means.
+
+    `refs` are those of every statement that was read, for whichever store. `followed` are the
+    paths to follow from the code commit `in_step` on. With `removed`, the drafts are only what that
+    commit added, and these are the refs that it took out. `kept` are the refs of lines that
+    the default branch still has, and that an import from elsewhere must leave standing.
+    """
+
+    files: Sequence[str]
+    reason: str = ""
+    rule: str | None = None
+    refs: Collection[str] = ()
+    retires: bool = False
+    followed: Sequence[str] = ()
+    in_step: str | None = None
+    removed: Collection[str] | None = None
+    kept: Collection[str] = ()
+
+
+def _plan(records: Sequence[Record], new: Sequence[Record], source: Source) -> Plan:
+    # Only the files that gave something are named, since the others' memories may be private.
+    threads = {record.thread for record in records}
+    files = [name for name in source.files if name in threads] or source.files
+    names = [one_line(name, 200) for name in files[:_FILES_NAMED]]
+    if len(files) > _FILES_NAMED:
+        names.append(f"and {len(files) - _FILES_NAMED} more")
+    ended = Counter(record.status for record in records[len(new) :])
+    paragraphs = [
+        source.reason,
+        "\n- ".join(["Imported from:", *names]) if len(names) > 1 else f"Imported from {names[0]}.",
+    ]
+    if superseded := ended["superseded"]:
+        paragraphs.append(
+            f"The source has changed, so this supersedes {superseded} of its memories."
+        )
+    if retired := ended["retired"]:
+        paragraphs.append(f"It no longer says {retired} of its memories, so they are retired.")
+    origin = files[0] if len(files) == 1 else f"{len(files)} files"
+    title = f"{count(len(new), 'memory', 'memories')} from {origin}" if new else f"Follow {origin}"
+    return Plan(
+        "import",
+        tuple(records),
+        "\n\n".join(filter(None, paragraphs)),
+        title,
+        source.rule,
+        {TRAILER: source.in_step or ""},
+        code=source.in_step if source.removed is not None else None,
+    )
+
+
+def _beside(record: Record, kept: Collection[str]) -> Record:
+    """A version that waits for its branch to land is no rival of the one that it will replace."""
+    if not (waiting := [id for id in record.supersedes if id in kept]):
+        return record
+    others = tuple(id for id in record.supersedes if id not in kept)
+    return replace(record, supersedes=others, distinct=(*record.distinct, *waiting))
+
+
+class Importing:
+    """The drafts that go to one store."""
+
+    def __init__(
+        self,
+        request: Request,
+        store: StoreName,
+        drafts: Sequence[Draft],
+        source: Source,
+    ) -> None:
+        self._request, self._store = request, store
+        self._drafts, self._source = drafts, source
+        self._import_plan = ImportPlan([], 0, [], [])
+        self._proposing = False
+        self._restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
+
+    def _permit(self, record: Record, replaced: Sequence[Record]) -> None:
+        if self._source.removed is not None:  # a person is asked about what it may not supersede
+            record, replaced = replace(record, supersedes=()), ()
+        plan = Plan("import", (record, *map(lifecycle.supersede, replaced)))
+        author = Author(self._request.is_person, op="import")
+        found = list(faults_of(self._request.workspace, self._store, plan, author))
+        if fault := next((fault for fault in found if not fault.needs_person), None):
+            raise Refused(str(fault))
+        if found and not self._proposing:
+            raise Refused(_FOR_REVIEW)
+
+    def _existing(self) -> list[Record]:
+        """An import that was undone may be made again, and a line may come back to its file, also
+        in an earlier wording."""
+        stored = {e.id: e.record for e in self._request.catalog.entries(store=self._store)}
+        ended = [r for r in stored.values() if r.status == "retired" and not r.has_failed]
+        left = [record for record in ended if record.lapsed == LEFT]
+        for record in (*left, *(r for r in ended if r.extra.get("undone"))):
+            stored.pop(record.id, None)
+        for record in left:
+            for old in filter(None, map(stored.get, record.supersedes)):
+                is_wording = old.is_from_a_file and old.thread == record.thread
+                if is_wording and old.status == "superseded" and not old.has_failed:
+                    left.append(stored.pop(old.id))
+        return list(stored.values())
+
+    def _new_id(self, record: Record) -> str:
+        if self._source.removed is None:
+            return new_id()
+        return removed_lines.id_for(self._request.workspace, self._store, record)
+
+    def _follows_more(self) -> bool:
+        """A file whose statements are all known is followed all the same."""
+        from gitmem.importing.sources import is_read_for
+
+        known = paths_in(self._request.stores[self._store])
+        return any(
+            any(is_read_for(path, file) for path in self._source.followed)
+            and not any(is_read_for(path, file) for path in known)
+            for file in self._source.files
+        )
+
+    def _decide(self) -> Plan | None:
+        request, source = self._request, self._source
+        existing = self._existing()
+        wanted = plan_import(
+            self._drafts,
+            existing,
+            actor=request.actor,
+            now=request.now,
+            new_id=self._new_id,
+            permit=self._permit,
+            files=source.files,
+            removed=source.removed,
+        )
+        kept = {old.id for old in existing if old.ref in source.kept and old.status in STANDING}
+        wanted = replace(wanted, records=[_beside(record, kept) for record in wanted.records])
+        gone = [record for record in wanted.gone if record.ref not in source.refs]
+        targets = {id for record in wanted.records for id in record.supersedes}
+        replaced = [old for old in existing if old.id in targets and old.status != "superseded"]
+        # What JSON Lines supersede is said outright, and an agent's import is proposed.
+        is_explicit = self._proposing or any(draft.form == "entry" for draft in self._drafts)
+        if is_explicit:
+            records = [*wanted.records, *map(lifecycle.supersede, replaced)]
+        else:
+            retiring = [old for old in gone if source.retires and old.id not in kept]
+            records = removed_lines.consequences(request, wanted.records, replaced, retiring)
+            if source.removed is not None:
+                records += removed_lines.answered(request, self._drafts, existing)
+        self._import_plan = replace(wanted, records=records[: len(wanted.records)], gone=gone)
+        if not (records or self._follows_more()):
+            return None
+        marks = marks_for(request.stores[self._store], source.followed)
+        return replace(_plan(records, self._import_plan.records, source), files=marks)
+
+    def _linked(self) -> Plan | None:
+        plan = self._decide()
+        if plan is None:
+            return None
+        asked = [record for record in plan.records if record.about]
+        found = link_batch(self._request, self._import_plan.records, self._restored)
+        new = (r for r in found if all(set(r.about) != set(one.about) for one in asked))
+        return plan.including(*new)
+
+    def _commit(self) -> Written:
+        return commit_plan(self._request, self._store, self._linked)
+
+    def run(self, *, dry_run: bool) -> Imported:
+        written = Written(self._decide()) if dry_run else self._commit()
+        wanted, new_ids = self._import_plan, {record.id for record in self._import_plan.records}
+        if written.commit and not timeouts.is_in_hook():
+            compare.note_compared(
+                self._request.workspace, compared_in_full(wanted.records, self._restored)
+            )
+        changed = [r for r in (written.plan.records if written.plan else ()) if r.id not in new_ids]
+        notices = [frictions.notice(r) for r in changed if r.about and r.status == "open"]
+        problems = [problem for problem in wanted.problems if problem.message != _FOR_REVIEW]
+        proposals = [written.proposal] if written.proposal else []
+        if waiting := len(wanted.problems) - len(problems):
+            notices.append(f"{waiting} of these need a person's approval")
+        if waiting and not dry_run:
+            self._proposing = True
+            try:
+                proposals += filter(None, [self._commit().proposal])
+            except Refused as declined:
+                problems.append(Problem(self._source.files[0], None, str(declined)))
+        return Imported(
+            tuple(wanted.records),
+            wanted.skipped,
+            tuple(problems),
+            tuple(wanted.gone),
+            written.commit,
+            tuple(proposals),
+            tuple(notices),
+            retired=tuple(r.id for r in changed if r.lapsed == LEFT and not written.proposal),
+        )
+
+
+class _Candidates(Importing):
+    """Candidates. An edited note replaces its own candidate, but none that someone has judged."""
+
+    def _existing(self) -> list[Record]:
+        return list(filter(is_unjudged, super()._existing()))
+
+
+def store_candidates(
+    request: Request,
+    drafts: Sequence[Draft],
+    *,
+    dry_run: bool = False,
+    why: str | None = None,
+    rule: str | None = None,
+) -> Imported:
+    """Put drafts in the private store as candidates, in one commit, but none that is known."""
+    new = unknown(request, list(map(as_candidate, drafts)))
+    done = Imported(skipped=len(drafts) - len(new))
+    if not new:
+        return done
+    threads = list(dict.fromkeys(str(draft.fields.get("thread") or draft.path) for draft in new))
+    storing = _Candidates(request, "private", new, Source(threads, parse_reason(why), rule))
+    # An agent tidies its notes as it likes, so a line that left them is no news.
+    return together(done, replace(storing.run(dry_run=dry_run), gone=()))
