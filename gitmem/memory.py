@@ -42,11 +42,12 @@ from gitmem.learning.outcome import Outcome, Reported, report
 from gitmem.learning.resolve import Resolved
 from gitmem.learning.revalidate import revalidate
 from gitmem.learning.wrap_up import WrappedUp
-from gitmem.recall import gate, search, why
+from gitmem.recall import search, why
 from gitmem.recall.context import builder, inspect
 from gitmem.recall.context.builder import Context, Occasion
 from gitmem.recall.context.inspect import Inspection
 from gitmem.recall.events import Event
+from gitmem.recall.gate import Gate
 from gitmem.recall.private_words import with_quote
 from gitmem.recall.search import Recall
 from gitmem.recall.show import Shown, listed, shown
@@ -193,7 +194,6 @@ class Memory:
             land_waiting_writes(self._request())
         self._workspace.catch_up()
         notice.look(self._workspace, self._now)
-        gate.tell_the_gate(self._workspace)
 
     def init(self) -> bool:
         """Create the memory branch. Returns False where there already is one."""
@@ -339,7 +339,7 @@ class Memory:
             kind=parse_field("kind", kind),
             status=parse_field("status", status),
         )
-        return listed(self._workspace.catalog, entries, self._request().today)
+        return listed(Gate.of(self._request()), entries)
 
     @up_to_date
     def receipt(self, id: str) -> Receipt:

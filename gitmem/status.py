@@ -23,6 +23,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.learning.open_loops import OpenLoop, open_loops
 from gitmem.recall.context.agent_files import is_only_mentions
 from gitmem.recall.context.marks import without_own_output
+from gitmem.recall.gate import read_doubts
 from gitmem.records.dates import format_time
 from gitmem.records.errors import GitmemError, InvalidInput
 from gitmem.records.layout import POLICY_PATH
@@ -146,10 +147,11 @@ def status_line(workspace: Workspace) -> str:
         n for store, _, status, n in catalog.counts() if store != "reference" and status in STANDING
     )
     to_review = len(list(waiting(workspace))) + len(catalog.standing("friction"))
+    doubts = len(read_doubts(workspace))
     parts = [
         count(standing, "memory", "memories"),
         f"{to_review:,} to review" * bool(to_review),
-        f"{len(catalog.suspects):,} in doubt" * bool(catalog.suspects),
+        f"{doubts:,} in doubt" if doubts else "",
         "paused" * activity.is_paused(workspace.folder),
     ]
     return f"gitmem: {' · '.join(filter(None, parts))}"
@@ -179,7 +181,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         proposals=len(list(waiting(workspace))),
         frictions=len(workspace.catalog.entries(kind="friction", status="open")),
         paused=activity.is_paused(workspace.folder),
-        suspects=dict(workspace.catalog.suspects),
+        suspects={id: doubt.note for id, doubt in read_doubts(workspace).items()},
         activity=_latest_activity(workspace, now),
         open_loops=(
             *(OpenLoop("hook", *problem) for problem in install.problems(workspace.checkout)),

@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -95,20 +95,14 @@ def _recent_entry(*row: str) -> Entry:
     return _entry(row)
 
 
-def is_firm(record: Record) -> bool:
+def is_authoritative(record: Record) -> bool:
     """A standing decision, or a memory that a person has set above the rest."""
     return record.status == "decided" or is_pinned_or_constitutional(record)
 
 
 class Catalog:
-    """`suspects` are the memories in doubt on this machine, each with what happened. Those that
-    are `refuted` too are not served here, nor are those `missing` from this checkout's files."""
-
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
-        self.suspects: Mapping[str, str] = {}
-        self.refuted: Collection[str] = ()
-        self.missing: Collection[str] = ()
         # What `by_numbers` learned on the way. It holds only while the view is steady.
         self._is_steady = False
         self._unnamed: set[str] = set()
@@ -251,7 +245,7 @@ class Catalog:
         counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
         values = (
             *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
-            *(record.position, int(record.created.timestamp()), is_firm(record)),
+            *(record.position, int(record.created.timestamp()), is_authoritative(record)),
             *(record.has_failed, len(words)),
             *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
             *(digest(record.gist), json.dumps(list(counts)), saved),
@@ -382,7 +376,7 @@ class Catalog:
         """Those with a failure on record, served or not, that hold this lower-case text."""
         return list(self.select(f"{_HAS_FAILURE} AND instr(lower(record), ?)", piece))
 
-    def firm(self) -> list[Entry]:
+    def authoritative(self) -> list[Entry]:
         return list(self.select("firm"))
 
     def with_text(self, text: str) -> list[Entry]:

@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning import advice
-from gitmem.recall import gate, search
+from gitmem.recall import search
+from gitmem.recall.gate import Gate
 from gitmem.records import kinds
 from gitmem.records.plan import Plan
 from gitmem.records.record import Entry, Record
@@ -49,16 +50,16 @@ def _origins(workspace: Workspace, record: Record) -> list[Record]:
 
 
 def _candidates(request: Request, text: str) -> Iterator[Entry]:
+    gate = Gate.of(request)
     for kind in BREAKABLE:
         if request.catalog.has_kind(kind):
-            today = request.today
             yield from search.recall(
                 request.workspace,
                 request.workspace.corpus,
                 text,
                 k=_CANDIDATES,
                 kind=kind,
-                today=today,
+                gate=gate,
             ).results
 
 
@@ -116,13 +117,10 @@ def with_guard(workspace: Workspace, record: Record) -> Record:
 
 
 def guards_called_for(request: Request, entries: Sequence[Entry]) -> Iterator[Suggestion]:
+    gate = Gate.of(request)
     for entry in entries:
         record = entry.record
-        if (
-            not record.breaches
-            or kinds.has_guard(record)
-            or gate.verdict(request.catalog, entry, request.today)
-        ):
+        if not record.breaches or kinds.has_guard(record) or gate.why_withheld(entry):
             continue
         if kinds.has_guard(guarded := with_guard(request.workspace, record)):
             times = "once" if record.breaches == 1 else f"{record.breaches} times"

@@ -122,9 +122,6 @@ def evaluate(
         ):
             raise Refused("no case has that command", "`gitmem eval` quotes those that wait")
         revalidate.approve_check(request.folder, approve.strip())
-    # A doubt on this machine is no fault of the team's memory.
-    request.catalog.suspects, request.catalog.refuted = {}, ()
-    request.catalog.missing = ()
     examiner = Examiner(request.workspace, request.today)
     results = {
         name: [

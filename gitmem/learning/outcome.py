@@ -176,7 +176,7 @@ def report(
         make_plan = functools.partial(_plan, request, outcome, in_store, reason, draft)
         commits.append(commit_plan(request, store, make_plan))
     if outcome != "unhelpful":
-        gate.clear(request.workspace, targets)
+        gate.clear_doubts(request.workspace, targets)
     records = {r.id: r for written in commits if written.plan for r in written.plan.records}
     done = Reported(
         outcome=outcome,

@@ -208,5 +208,5 @@ def revalidate(
             f"{result.summary}{said}, so {entry.id} is not revalidated", "this is on record"
         )
     done = Change.of(entry.id, "revalidated", written)
-    cleared = not written.proposal and gate.clear(request.workspace, [entry])
+    cleared = not written.proposal and gate.clear_doubts(request.workspace, [entry])
     return replace(done, action="revalidated") if cleared else done

@@ -1,17 +1,23 @@
 """The gate is yes or no: a memory that fails it is not served, however well it matches."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
+from typing import Self
 
 from gitmem.index.catalog import Catalog
+from gitmem.index.database import from_json
 from gitmem.index.ledger.failures import Suspicion
+from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import kinds
 from gitmem.records.lifecycle import failure_note
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_protected
 
-_LARGEST = 500
+_LARGEST_GROUP = 500
 
 
 def scopes_differ(one: Record, other: Record) -> bool:
@@ -52,7 +58,7 @@ def group_of(catalog: Catalog, entry: Entry) -> list[Entry]:
         return [entry]
     members, seen = [entry], {entry.id}
     for member in members:
-        for other in _linked(catalog, member.record) if len(members) < _LARGEST else ():
+        for other in _linked(catalog, member.record) if len(members) < _LARGEST_GROUP else ():
             if other.id not in seen:
                 seen.add(other.id)
                 members.append(other)
@@ -77,39 +83,8 @@ def failed_member(group: Sequence[Entry]) -> Record | None:
     return next((member.record for member in group if member.record.has_failed), None)
 
 
-def reason_to_withhold(
-    catalog: Catalog, record: Record, today: date, failed: Record | None = None
-) -> str | None:
-    """One line that opens with the cause, or None. `failed` is the group's failed member."""
-    how = f"; it {failure_note(record)}" if record.has_failed else ""
-    if record.status == "superseded" or catalog.linking_to(record.id, "supersedes"):
-        newest = ", ".join(entry.id for entry in successors(catalog, record.id))
-        return (f"superseded by {newest}" if newest else "superseded") + how
-    if record.status not in STANDING:
-        return record.status + how
-    if record.is_expired(today):
-        return f"expired after {record.expires}"
-    if failed and not is_protected(record):
-        return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
-    if record.id in catalog.missing:
-        return f"withheld in this checkout, where {record.thread} no longer says it"
-    if record.id in catalog.refuted:
-        return f"withheld on this machine: {catalog.suspects[record.id]}"
-    return None
-
-
-def verdict(catalog: Catalog, entry: Entry, today: date) -> str | None:
-    """Why one memory is withheld, or None."""
-    failed = failed_member(group_of(catalog, entry))
-    return reason_to_withhold(catalog, entry.record, today, failed)
-
-
-def is_for_failure(catalog: Catalog, entry: Entry) -> bool:
-    return entry.id in catalog.refuted or failed_member(group_of(catalog, entry)) is not None
-
-
 def open_suspicions(workspace: Workspace) -> Iterator[tuple[Suspicion, Entry]]:
-    """One is void once its memory says something else, or is out of service anyway."""
+    """A suspicion lapses once its memory has been reworded or is no longer in force."""
     for suspicion in workspace.ledger.suspicions.all():
         entry = workspace.catalog.get(suspicion.id)
         if entry and entry.text == suspicion.text and entry.record.status in STANDING:
@@ -121,20 +96,104 @@ def can_be_refuted(record: Record) -> bool:
     return record.kind == "fact" and record.status != "decided" and not is_protected(record)
 
 
-def tell_the_gate(workspace: Workspace) -> None:
-    catalog = workspace.catalog
-    # Where two wordings are in doubt, the one with a replacement speaks for the group.
+@dataclass(frozen=True)
+class Doubt:
+    """A command that used a memory failed on this machine, and `note` says how. The memory is
+    refuted if the same command then worked with another value."""
+
+    note: str
+    is_refuted: bool
+
+
+def read_doubts(workspace: Workspace) -> dict[str, Doubt]:
+    """By id. A doubt about one wording applies to its whole group."""
+    # Where two wordings are in doubt, the one with a replacement comes last, and so wins.
     found = sorted(open_suspicions(workspace), key=lambda pair: bool(pair[0].replacement))
-    members = [(one, member) for one, entry in found for member in group_of(catalog, entry)]
-    catalog.suspects = {member.id: one.note for one, member in members}
-    catalog.refuted = {
-        member.id for one, member in members if one.replacement and can_be_refuted(member.record)
+    return {
+        member.id: Doubt(one.note, bool(one.replacement) and can_be_refuted(member.record))
+        for one, entry in found
+        for member in group_of(workspace.catalog, entry)
     }
 
 
-def clear(workspace: Workspace, entries: Iterable[Entry]) -> bool:
-    """A verdict on one wording answers for its group. True if there was anything to clear."""
+def clear_doubts(workspace: Workspace, entries: Iterable[Entry]) -> bool:
+    """For these memories and their rewordings. True if any was in doubt."""
     ids = [member.id for entry in entries for member in group_of(workspace.catalog, entry)]
-    cleared = workspace.ledger.suspicions.clear(ids)
-    tell_the_gate(workspace)
-    return cleared > 0
+    return workspace.ledger.suspicions.clear(ids) > 0
+
+
+def missing_lines_mark(work_tree: Path) -> str:
+    """The name of the ledger mark whose `ids` are the imported memories that this checkout's files
+    no longer contain. `importing.follow.notice` keeps it up to date."""
+    return f"missing {work_tree}"
+
+
+class Gate:
+    """Says why a memory is withheld on a given day.
+
+    What is local to this machine is read from the ledger when it is first needed, and then kept.
+    So make one gate for each request, and not one for each memory.
+    """
+
+    def __init__(self, catalog: Catalog, today: date, local: Workspace | None) -> None:
+        self.catalog, self.today, self._local = catalog, today, local
+
+    @classmethod
+    def local(cls, workspace: Workspace, today: date) -> Self:
+        """Also withholds what was refuted on this machine, or is missing from this checkout."""
+        return cls(workspace.catalog, today, workspace)
+
+    @classmethod
+    def shared(cls, catalog: Catalog, today: date) -> Self:
+        """Goes by the stored memories alone, as an eval or a view of the past must."""
+        return cls(catalog, today, None)
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        return cls.local(request.workspace, request.today)
+
+    @functools.cached_property
+    def doubts(self) -> Mapping[str, Doubt]:
+        return read_doubts(self._local) if self._local else {}
+
+    def reread_doubts(self) -> None:
+        """Call this after changing the ledger's suspicions."""
+        self.__dict__.pop("doubts", None)
+
+    @property
+    def refuted(self) -> list[str]:
+        return sorted(id for id, doubt in self.doubts.items() if doubt.is_refuted)
+
+    @functools.cached_property
+    def missing(self) -> frozenset[str]:
+        """The imported memories whose line this checkout's files no longer contain."""
+        if not (self._local and (work_tree := self._local.checkout.work_tree)):
+            return frozenset()
+        saved = self._local.ledger.marks.get(missing_lines_mark(work_tree))
+        return frozenset(from_json(saved or "{}").get("ids", ()))
+
+    def why_withheld(self, entry: Entry) -> str | None:
+        """One line that opens with the cause, or None if the memory may be served."""
+        return self.why_withheld_given(entry.record, failed_member(group_of(self.catalog, entry)))
+
+    def why_withheld_given(self, record: Record, failed: Record | None) -> str | None:
+        """The same, for a caller that already knows which member of the group failed, if any."""
+        how = f"; it {failure_note(record)}" if record.has_failed else ""
+        if record.status == "superseded" or self.catalog.linking_to(record.id, "supersedes"):
+            newest = ", ".join(entry.id for entry in successors(self.catalog, record.id))
+            return (f"superseded by {newest}" if newest else "superseded") + how
+        if record.status not in STANDING:
+            return record.status + how
+        if record.is_expired(self.today):
+            return f"expired after {record.expires}"
+        if failed and not is_protected(record):
+            return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
+        if record.id in self.missing and record.is_from_a_file:
+            return f"withheld in this checkout, where {record.thread} no longer says it"
+        if (doubt := self.doubts.get(record.id)) and doubt.is_refuted:
+            return f"withheld on this machine: {doubt.note}"
+        return None
+
+    def has_failed(self, entry: Entry) -> bool:
+        """Whether it was refuted on this machine, or it or a rewording of it was reported bad."""
+        return entry.id in self.refuted or failed_member(group_of(self.catalog, entry)) is not None

@@ -5,15 +5,13 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
-from gitmem.index.catalog import Catalog, is_firm
+from gitmem.index.catalog import is_authoritative
 from gitmem.index.models.embedder import Vectors
-from gitmem.recall import gate
-from gitmem.recall.gate import group_of
+from gitmem.recall.gate import Gate, failed_member, group_of, successors
 from gitmem.recall.prompts.intent import is_unsettled
 from gitmem.records import kinds
 from gitmem.records.actor import is_person
@@ -110,7 +108,7 @@ def in_order(candidates: Sequence[Candidate]) -> list[Candidate]:
 def _is_chatter(record: Record) -> bool:
     passing = record.tier == "operational" and record.kind in ("fact", "lesson")
     undecided = record.kind == "decision" and record.status == "open"
-    return not is_firm(record) and (record.kind == "note" or passing or undecided)
+    return not is_authoritative(record) and (record.kind == "note" or passing or undecided)
 
 
 def _likeness(one: Candidate, other: Candidate) -> float:
@@ -163,7 +161,7 @@ def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
     chatter = [(c, c.score) for c in candidates if _is_chatter(c.entry.record)]
     best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
     for firm in candidates:
-        eligible = is_firm(firm.entry.record) and firm.relevance >= _NEAR_THE_BEST * best
+        eligible = is_authoritative(firm.entry.record) and firm.relevance >= _NEAR_THE_BEST * best
         if eligible and (outranking := _chatter_over(firm, chatter)):
             # The lead grows with its own score, so that lifted memories keep their order.
             top = max(other.score for other in outranking)
@@ -171,12 +169,12 @@ def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
     return in_order(candidates)
 
 
-class Sieve:
+class Shortlist:
     """A group is served once, by its most authoritative member, with its best member's relevance.
     A successor stands in for what it replaced."""
 
-    def __init__(self, catalog: Catalog, today: date, kind: str | None) -> None:
-        self._catalog, self._today, self._kind = catalog, today, kind
+    def __init__(self, gate: Gate, kind: str | None = None) -> None:
+        self.catalog, self._gate, self._kind = gate.catalog, gate, kind
         self._place_of: dict[str, Candidate | None] = {}
         self.served: list[Candidate] = []
         self.withheld: dict[str, tuple[Candidate, str]] = {}
@@ -195,7 +193,7 @@ class Sieve:
     def admit(self, candidate: Candidate) -> Candidate | None:
         """The place that stands for this memory's group, or None if none of it may be served."""
         if candidate.entry.id not in self._place_of:
-            self._sort(candidate, group_of(self._catalog, candidate.entry))
+            self._sort(candidate, group_of(self.catalog, candidate.entry))
         return self._place_of[candidate.entry.id]
 
     def _is_wanted(self, entry: Entry) -> bool:
@@ -207,11 +205,8 @@ class Sieve:
         return max(oldest_first, key=lambda m: (self._is_wanted(m), precedence(m.record)))
 
     def _sort(self, candidate: Candidate, group: list[Entry]) -> None:
-        failed = gate.failed_member(group)
-        reasons = {
-            m.id: gate.reason_to_withhold(self._catalog, m.record, self._today, failed)
-            for m in group
-        }
+        failed = failed_member(group)
+        reasons = {m.id: self._gate.why_withheld_given(m.record, failed) for m in group}
         passed = [member for member in group if reasons[member.id] is None]
         place = None
         if passed:
@@ -231,7 +226,7 @@ class Sieve:
                 self._admit_successors(member, candidate)
 
     def _admit_successors(self, replaced: Entry, candidate: Candidate) -> None:
-        for entry in filter(self._is_wanted, gate.successors(self._catalog, replaced.id)):
+        for entry in filter(self._is_wanted, successors(self.catalog, replaced.id)):
             self.admit(Candidate(entry, {"replaces": candidate.score}, candidate.vector))
 
 
@@ -252,11 +247,11 @@ class _Dispute(NamedTuple):
 
 
 class Packer:
-    def __init__(self, catalog: Catalog, sieve: Sieve) -> None:
-        self._catalog, self._sieve = catalog, sieve
+    def __init__(self, shortlist: Shortlist) -> None:
+        self._catalog, self._shortlist = shortlist.catalog, shortlist
 
     def _place(self, entry: Entry | None) -> Candidate | None:
-        return self._sieve.admit(Candidate(entry, {})) if entry else None
+        return self._shortlist.admit(Candidate(entry, {})) if entry else None
 
     def _disputes(self, candidate: Candidate) -> Iterator[_Dispute]:
         """Each open friction whose other side is served. It names the earlier side first."""

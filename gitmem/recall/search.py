@@ -15,7 +15,8 @@ from gitmem.index.corpus import Corpus, Mask, Rows, Scores
 from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.recall.rank import Candidate, Packer, Sieve, in_order, rank
+from gitmem.recall.gate import Gate
+from gitmem.recall.rank import Candidate, Packer, Shortlist, in_order, rank
 from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.relevance import Relevance, admit_near_misses, score_keywords, score_relevance
 from gitmem.recall.show import Warnings
@@ -218,48 +219,46 @@ def recall(
     query: str,
     *,
     k: int,
-    today: date,
+    gate: Gate,
     kind: str | None = None,
     unasked: bool = False,
     rerank: bool = False,
 ) -> Recall:
     """What is served `unasked` is statements only: no raw note, and no section of the docs."""
     with corpus.catalog.steady():
-        search = Search(workspace, corpus, query, today)
+        search = Search(workspace, corpus, query, gate.today)
         # A friction quotes both sides, and shows as a warning on each, so it is no answer itself.
         wanted = (
             corpus.of_kind(kind) if kind else corpus.rows["present"] & ~corpus.of_kind("friction")
         )
         wanted = corpus.statements() if unasked else wanted
-        sieve = Sieve(corpus.catalog, today, kind)
+        shortlist = Shortlist(gate, kind)
         for among, places in (
             (wanted, k + _SPARE_CANDIDATES),
             # However much chatter matches better, the memories get their hearing.
             (wanted & ~corpus.of_kind("note"), k),
             (wanted & corpus.rows["firm"], _FIRM_CANDIDATES),
         ):
-            sieve.take(search.candidates(among, places), places)
+            shortlist.take(search.candidates(among, places), places)
         if rerank:
             embedder = workspace.vectors.embedder
-            search.notices += add_second_opinion(corpus.catalog, embedder, query, sieve.served)
-        ranked = rank(sieve.served)
+            search.notices += add_second_opinion(corpus.catalog, embedder, query, shortlist.served)
+        ranked = rank(shortlist.served)
         bar = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
         held = [
             Withheld(c.entry.id, why)
-            for c, why in sieve.withheld.values()
+            for c, why in shortlist.withheld.values()
             if c.score >= bar and c.parts
         ]
-        shown = Packer(corpus.catalog, sieve).pack(ranked, k)
+        shown = Packer(shortlist).pack(ranked, k)
         unseen = int(np.count_nonzero(search.relevance.in_running & wanted)) - len(
-            sieve.matches_seen
+            shortlist.matches_seen
         )
-    warnings = Warnings(
-        workspace.checkout if corpus is workspace.corpus else None, corpus.catalog, today
-    )
+    warnings = Warnings(workspace.checkout if corpus is workspace.corpus else None, gate)
     return Recall(
         results=tuple(_match(candidate, warnings) for candidate in shown),
         withheld=tuple(held[: max(k, _FEWEST_WITHHELD)]),
-        omitted=len(sieve.served) - len(shown) + unseen,
+        omitted=len(shortlist.served) - len(shown) + unseen,
         notices=(*search.notices, *workspace.notices()),
     )
 
@@ -294,9 +293,12 @@ def answer(
         raise InvalidInput("k must be 1 or more")
     if as_of is None:
         workspace.catch_up_reference()
-    moment = request.now if as_of is None else parse_time(as_of, end_of_day=True)
-    corpus = workspace.corpus if as_of is None else workspace.corpus_at(moment)
+        corpus, gate = workspace.corpus, Gate.of(request)
+    else:
+        moment = parse_time(as_of, end_of_day=True)
+        corpus = workspace.corpus_at(moment)
+        gate = Gate.shared(corpus.catalog, moment.date())
     wanted = kind if kind == "reference" else parse_field("kind", kind)
-    found = recall(workspace, corpus, query, k=k, kind=wanted, today=moment.date(), rerank=rerank)
+    found = recall(workspace, corpus, query, k=k, kind=wanted, gate=gate, rerank=rerank)
     ids = [match.id for match in found.results]
     return replace(found, receipt=leave_receipt(request, query, ids, ids if as_of is None else ()))

@@ -5,17 +5,15 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.ledger import activity
 from gitmem.index.request import Request
 from gitmem.index.terms import terms
-from gitmem.recall import gate
 from gitmem.recall.branches import Branches
 from gitmem.recall.cites import CitedCode
-from gitmem.recall.gate import are_apart, group_of, scopes_differ
+from gitmem.recall.gate import Gate, are_apart, group_of, scopes_differ
 from gitmem.recall.receipts import leave_receipt
 from gitmem.records import kinds
 from gitmem.records.lifecycle import failure_note, tells_of_trouble
@@ -76,21 +74,21 @@ _ASK = "the cause may lie elsewhere, so report outcome bad only if the memory is
 class Warnings:
     """Judged against the reader's checkout as it is now. Make a new one for each read."""
 
-    def __init__(self, checkout: Checkout | None, catalog: Catalog, today: date) -> None:
+    def __init__(self, checkout: Checkout | None, gate: Gate) -> None:
         """With no checkout, as for a read of the past, the code is not looked at."""
-        self._catalog, self._today = catalog, today
+        self._gate = gate
         self._branches = Branches(checkout) if checkout else None
         self._code = (
             CitedCode(checkout, checkout.work_tree) if checkout and checkout.work_tree else None
         )
 
     def about(self, record: Record) -> list[str]:
-        found = list(filter(None, [kinds.warning(record, self._today)]))
+        found = list(filter(None, [kinds.warning(record, self._gate.today)]))
         if record.failure and record.status in STANDING:
             found.append(f"reported bad, and waiting for a person: it {failure_note(record)}")
-        if suspicion := self._catalog.suspects.get(record.id):
-            found.append(f"in doubt on this machine: {suspicion}; {_ASK}")
-        if not found and (doubt := warning(self._catalog, record)):
+        if local := self._gate.doubts.get(record.id):
+            found.append(f"in doubt on this machine: {local.note}; {_ASK}")
+        if not found and (doubt := warning(self._gate.catalog, record)):
             found.append(doubt)
         unmerged = self._branches.warning(record) if self._branches else None
         if unmerged:  # its code is not here yet, which is not the same as stale
@@ -111,10 +109,11 @@ class Shown(Entry):
         return super().to_json() | {"warnings": list(self.warnings)}
 
 
-def listed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Shown]:
+def listed(gate: Gate, entries: Sequence[Entry]) -> list[Shown]:
     """With a warning on each that a recall would withhold. The code is not looked at."""
+    catalog = gate.catalog
     failed = {m.id: entry.record for entry in catalog.failed() for m in group_of(catalog, entry)}
-    reasons = (gate.reason_to_withhold(catalog, e.record, today, failed.get(e.id)) for e in entries)
+    reasons = (gate.why_withheld_given(e.record, failed.get(e.id)) for e in entries)
     return [
         Shown(entry.record, entry.store, entry.path, (f"not served: {reason}",) if reason else ())
         for entry, reason in zip(entries, reasons, strict=True)
@@ -122,13 +121,13 @@ def listed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Show
 
 
 def shown(request: Request, id: str) -> Shown:
-    catalog = request.catalog
+    catalog, gate = request.catalog, Gate.of(request)
     entry = catalog.find(id)
-    withheld = gate.verdict(catalog, entry, request.today)
+    withheld = gate.why_withheld(entry)
     warnings = (
         [f"not served: {withheld}"]
         if withheld
-        else Warnings(request.checkout, catalog, request.today).about(entry.record)
+        else Warnings(request.checkout, gate).about(entry.record)
     )
     frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
     warnings += [f"the friction {friction.id} about it is open" for friction in frictions]

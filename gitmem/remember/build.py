@@ -42,7 +42,9 @@ class World:
 
     def guarded(self) -> list[Record]:
         stored = {
-            entry.id: entry.record for entry in self._catalog.firm() if entry.store == self._store
+            entry.id: entry.record
+            for entry in self._catalog.authoritative()
+            if entry.store == self._store
         }
         return list(filter(is_pinned_or_constitutional, (stored | self._changed).values()))
 

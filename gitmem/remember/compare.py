@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gitmem.index import queries
-from gitmem.index.catalog import is_firm
+from gitmem.index.catalog import is_authoritative
 from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
@@ -72,7 +72,9 @@ def _judged(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judge
     others = neighbours.near(workspace, record, least_cosine=LEAST_COSINE, most=_CANDIDATES * 5)
     due = list(filter(is_due, others))
     nearest = [
-        e for n, e in enumerate(due) if n < _CANDIDATES or is_firm(e.record) or e.record.has_failed
+        e
+        for n, e in enumerate(due)
+        if n < _CANDIDATES or is_authoritative(e.record) or e.record.has_failed
     ]
     return weighty(record, neighbours.judge(workspace, record, nearest[: _CANDIDATES * 2]))
 

@@ -10,9 +10,10 @@ from typing import Any
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
 from gitmem.index.workspace import Workspace
-from gitmem.recall import gate, search
+from gitmem.recall import search
 from gitmem.recall.context import core
 from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.gate import Gate, successors
 from gitmem.records import eval_case
 from gitmem.records.errors import InvalidInput
 from gitmem.records.eval_case import Case
@@ -90,22 +91,25 @@ def phrase_faults(case: Case, text: str, what: str) -> list[str]:
 def latest_of(catalog: Catalog, id: str) -> list[Entry]:
     """A case follows its memory through supersedes."""
     entry = catalog.get(id)
-    return list(gate.successors(catalog, id)) or ([entry] if entry else [])
+    return list(successors(catalog, id)) or ([entry] if entry else [])
 
 
 class Examiner:
+    """Runs cases. What is withheld only on this machine is no fault of the team's memory."""
+
     def __init__(self, workspace: Workspace, today: date) -> None:
         self._workspace, self._catalog, self._today = workspace, workspace.catalog, today
+        self._gate = Gate.shared(workspace.catalog, today)
 
     @functools.cached_property
     def _in_core(self) -> set[str]:
-        chosen = core.choose(self._workspace, self._today, HostFiles(None, None))
+        chosen = core.choose(self._gate, self._workspace.policy, HostFiles(None, None))
         return {member.entry.id for member in chosen.members}
 
     def _served(self, query: str) -> dict[str, str]:
         """The text of each id."""
         found = search.recall(
-            self._workspace, self._workspace.corpus, query, k=_PLACES, today=self._today
+            self._workspace, self._workspace.corpus, query, k=_PLACES, gate=self._gate
         )
         return {id: match.text for match in found.results for id in (match.id, *match.rewordings)}
 
@@ -121,9 +125,7 @@ class Examiner:
                 entry.record.kind == "regression" and entry.record.status == "retired"
             )
             if not (is_excused or entry.id in served or entry.id in self._in_core):
-                cause = (
-                    gate.verdict(self._catalog, entry, self._today) or f"not in the top {_PLACES}"
-                )
+                cause = self._gate.why_withheld(entry) or f"not in the top {_PLACES}"
                 yield f"{entry.id} must be served, but it is {cause}"
 
     def _not_withheld(self, id: str, served: dict[str, str]) -> Iterator[str]:
@@ -142,7 +144,7 @@ class Examiner:
                 yield f"{id} must be withheld, but it is served" + f" again as {other}" * (
                     other != id
                 )
-        for successor in gate.successors(self._catalog, id):
+        for successor in successors(self._catalog, id):
             if successor.record.status in STANDING:
                 yield from self._not_served(successor.id, served)
 

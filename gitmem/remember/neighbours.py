@@ -9,8 +9,7 @@ import numpy as np
 from gitmem.index.corpus import Mask, Scores
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.recall import gate
-from gitmem.recall.gate import are_apart, group_of, scopes_differ
+from gitmem.recall.gate import Gate, are_apart, failed_member, group_of, scopes_differ
 from gitmem.recall.rank import precedence
 from gitmem.recall.relevance import score_keywords
 from gitmem.records import kinds
@@ -175,7 +174,7 @@ def _ids(entries: Sequence[Entry]) -> set[str]:
 def failure_repeated(workspace: Workspace, judged: Sequence[Judged]) -> Record | None:
     """The failed memory that this text says again, if there is one."""
     groups = (group_of(workspace.catalog, j.entry) for j in judged if j.is_duplicate)
-    return next(filter(None, map(gate.failed_member, groups)), None)
+    return next(filter(None, map(failed_member, groups)), None)
 
 
 def failure_warning(failed: Record) -> str:
@@ -190,7 +189,7 @@ def _in_dispute(workspace: Workspace, one: Collection[str], other: Collection[st
 
 def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[Record]:
     """The record with its links, followed by the frictions that it opens."""
-    catalog = request.catalog
+    catalog, gate = request.catalog, Gate.of(request)
     groups = {
         j.entry.id: group_of(catalog, j.entry) for j in judged if j.is_duplicate or j.is_conflict
     }
@@ -200,7 +199,7 @@ def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[R
     stored, own = catalog.get(record.id), {record.id}
     links: list[str] = []
     duplicates = [j.entry for j in judged if j.is_duplicate]
-    for entry in sorted(duplicates, key=lambda e: not gate.failed_member(groups[e.id])):
+    for entry in sorted(duplicates, key=lambda e: not failed_member(groups[e.id])):
         members = _ids(groups[entry.id])
         clashes = entry.id in opposed or _in_dispute(request.workspace, own, members)
         if len(links) < _MOST_LINKS and (entry.record.has_failed or not clashes):
@@ -209,12 +208,10 @@ def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[R
     ours = [*(group_of(catalog, stored) if stored else [Entry(record, "project", "")])]
     ours += [member for id in links for member in groups[id]]
     opened: list[Record] = []
-    if not any(gate.failed_member(groups[id]) for id in links):
+    if not any(failed_member(groups[id]) for id in links):
         for rival in sorted(rivals, key=lambda j: precedence(j.entry.record), reverse=True):
             group = groups[rival.entry.id]
-            withheld = gate.reason_to_withhold(
-                catalog, rival.entry.record, request.today, gate.failed_member(group)
-            )
+            withheld = gate.why_withheld_given(rival.entry.record, failed_member(group))
             is_new = not _in_dispute(request.workspace, own, _ids(group)) and not any(
                 _ids(group).intersection(f.about) for f in opened
             )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gitmem.index import queries
 from gitmem.learning import resolve
-from gitmem.recall import gate
+from gitmem.recall.gate import Gate
 from gitmem.recall.rank import precedence
 from gitmem.records import lifecycle
 from gitmem.records.plan import Plan
@@ -37,13 +37,14 @@ def _settling(run: Run, friction: Entry, winner: Entry, loser: Entry) -> Plan:
 
 def settlements(run: Run) -> Iterator[Suggestion]:
     catalog = run.request.catalog
+    gate = Gate.of(run.request)
     for friction in catalog.standing("friction"):
         sides = [
             side
             for side in map(catalog.get, friction.record.about)
             if side and side.store == friction.store
         ]
-        if len(sides) == 2 and not any(gate.verdict(catalog, side, run.today) for side in sides):
+        if len(sides) == 2 and not any(gate.why_withheld(side) for side in sides):
             # Of two facts that are equally vouched for, the later is likelier to be true now.
             weights = [precedence(side.record)[:-1] for side in sides]
             later_wins = weights[1] > weights[0] or (
@@ -59,6 +60,7 @@ def settlements(run: Run) -> Iterator[Suggestion]:
 
 def due_for_refresh(run: Run) -> list[Entry]:
     catalog = run.request.catalog
+    gate = Gate.of(run.request)
     found = (
         e
         for store in run.request.stores
@@ -67,9 +69,7 @@ def due_for_refresh(run: Run) -> list[Entry]:
     return [
         e
         for e in found
-        if e.record.tier == "strategic"
-        and not e.record.pinned
-        and not gate.verdict(catalog, e, run.today)
+        if e.record.tier == "strategic" and not e.record.pinned and not gate.why_withheld(e)
     ]
 
 

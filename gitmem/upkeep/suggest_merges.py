@@ -8,8 +8,7 @@ from itertools import chain
 
 from gitmem.index.terms import terms
 from gitmem.learning import advice
-from gitmem.recall import gate
-from gitmem.recall.gate import group_of
+from gitmem.recall.gate import Gate, group_of
 from gitmem.recall.prompts import intent
 from gitmem.recall.rank import precedence
 from gitmem.records import lifecycle
@@ -108,15 +107,14 @@ def _may_join(leader: Entry, member: Entry) -> bool:
 
 def merges(run: Run) -> Iterator[Suggestion]:
     catalog = run.request.catalog
+    gate = Gate.of(run.request)
     seen: set[str] = set()
     for entry in filter(None, map(catalog.get, catalog.targets("similar"))):
         if entry.id in seen:
             continue
         group = group_of(catalog, entry)
         seen.update(member.id for member in group)
-        served = [
-            m for m in group if m.store == entry.store and not gate.verdict(catalog, m, run.today)
-        ]
+        served = [m for m in group if m.store == entry.store and not gate.why_withheld(m)]
         served.sort(key=lambda member: (precedence(member.record), member.id), reverse=True)
         served = served[:1] + [member for member in served[1:] if _may_join(served[0], member)]
         # Figures differ in their fields, and wrap-ups are kept apart until they make a skill.

@@ -7,9 +7,9 @@ from datetime import timedelta
 
 from gitmem.index import queries
 from gitmem.index.ledger.conversations import KEPT
-from gitmem.recall import gate
 from gitmem.recall.context import core, frame, inspect
 from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.gate import Gate
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.lifecycle import failure_note
@@ -54,6 +54,7 @@ def _useful_in(run: Run, entries: list[Entry]) -> dict[str, set[str]]:
 
 def placements(run: Run) -> Iterator[Suggestion]:
     workspace, catalog = run.request.workspace, run.request.catalog
+    gate = Gate.of(run.request)
     entries = [
         entry
         for entry in queries.used_at_least(catalog, _CONVERSATIONS)
@@ -64,7 +65,7 @@ def placements(run: Run) -> Iterator[Suggestion]:
             or entry.record.mode
             or core.section_of(entry.record)
         )
-        and not gate.verdict(catalog, entry, run.today)
+        and not gate.why_withheld(entry)
     ]
     useful_in = _useful_in(run, entries)
     conversations = workspace.ledger.conversations.since(run.request.now - KEPT)
@@ -135,7 +136,7 @@ def failed_pins(run: Run) -> Iterator[Suggestion]:
 
 def demotions(run: Run) -> Iterator[Suggestion]:
     chosen, days = (
-        core.choose(run.request.workspace, run.today, HostFiles(None, None)),
+        core.choose(Gate.of(run.request), run.request.policy, HostFiles(None, None)),
         active_days(run),
     )
     never_used = {entry.id for entry in inspect.idle_members(run.request.workspace, chosen)}

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from gitmem.index import queries
 from gitmem.learning import advice
-from gitmem.recall import gate
+from gitmem.recall.gate import Gate
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.fields import build_record
@@ -114,10 +114,11 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Plan:
 
 def skills(run: Run) -> Iterator[Suggestion]:
     catalog = run.request.catalog
+    gate = Gate.of(run.request)
     wrap_ups = [
         e
         for e in queries.having(catalog, "wrap_up")
-        if not (is_protected(e.record) or gate.verdict(catalog, e, run.today))
+        if not (is_protected(e.record) or gate.why_withheld(e))
     ]
     for store in run.request.stores:
         for lessons in _clusters(run, [entry for entry in wrap_ups if entry.store == store]):

@@ -9,6 +9,7 @@ from datetime import date
 from gitmem.index.catalog import Catalog
 from gitmem.index.workspace import Workspace
 from gitmem.recall.events import revisions
+from gitmem.recall.gate import Gate
 from gitmem.recall.show import listed
 from gitmem.records import proposal_file
 from gitmem.records.codec import field_changes
@@ -49,16 +50,16 @@ def seal_of(catalog: Catalog, record: Record) -> str:
     return digest(*map(content, (record, *sides)))
 
 
-def viewed(catalog: Catalog, entries: Sequence[Entry], today: date) -> list[Viewed]:
+def viewed(gate: Gate, entries: Sequence[Entry]) -> list[Viewed]:
     return [
         Viewed(
             shown.record,
             shown.store,
             shown.path,
-            seal_of(catalog, shown.record),
+            seal_of(gate.catalog, shown.record),
             next((warning.removeprefix("not served: ") for warning in shown.warnings), None),
         )
-        for shown in listed(catalog, entries, today)
+        for shown in listed(gate, entries)
     ]
 
 
@@ -164,12 +165,12 @@ def pending(workspace: Workspace, proposal: Proposal) -> Pending:
 
 
 def agenda(workspace: Workspace, today: date) -> Agenda:
-    catalog = workspace.catalog
+    catalog, gate = workspace.catalog, Gate.local(workspace, today)
     frictions = catalog.entries(kind="friction", status="open")
     disputes = []
-    for friction in viewed(catalog, frictions[:_MOST_OF_EACH], today):
+    for friction in viewed(gate, frictions[:_MOST_OF_EACH]):
         sides = list(filter(None, map(catalog.get, friction.record.about)))
-        disputes.append(Dispute(friction, tuple(viewed(catalog, sides, today))))
+        disputes.append(Dispute(friction, tuple(viewed(gate, sides))))
     proposals = review.proposals(workspace)
     shown = tuple(pending(workspace, proposal) for proposal in proposals[:_MOST_OF_EACH])
     more = len(proposals) + len(frictions) - len(shown) - len(disputes)

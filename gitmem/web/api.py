@@ -15,6 +15,7 @@ from gitmem.recall.context import inspect
 from gitmem.recall.context.builder import Occasion
 from gitmem.recall.context.inspect import Placement
 from gitmem.recall.events import Event
+from gitmem.recall.gate import Gate
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import choice
@@ -38,16 +39,16 @@ class Browsing(Memory):
         require_person(request, "browse the memory")
         return request.today
 
-    def _corpus_of(self, as_of: _Moment) -> tuple[Corpus, date]:
+    def _corpus_of(self, as_of: _Moment) -> tuple[Corpus, Gate]:
         """The past is kept, since each key that is typed and each page asks for it again."""
         workspace, today = self._workspace, self._looking()
         if as_of is None:
-            return workspace.corpus, today
+            return workspace.corpus, Gate.local(workspace, today)
         moment = parse_time(as_of, end_of_day=True)
         key = moment, [store.tip() for store in workspace.stores.values()]
         if self._past is None or self._past[0] != key:
             self._past = key, workspace.corpus_at(moment)
-        return self._past[1], moment.date()
+        return self._past[1], Gate.shared(self._past[1].catalog, moment.date())
 
     @up_to_date
     def glance(self) -> Glance:
@@ -74,24 +75,24 @@ class Browsing(Memory):
         size: int = 25,
     ) -> Page:
         """One page of memories. Each word of `containing` is in the text, or starts the id."""
-        corpus, day = self._corpus_of(as_of)
-        return listing.page(corpus.catalog, filters, containing, page, size, day)
+        _, gate = self._corpus_of(as_of)
+        return listing.page(gate, filters, containing, page, size)
 
     @up_to_date
     def search(self, query: str, filters: Filters = _ALL, *, as_of: _Moment = None) -> Found | None:
         """What `recall` would answer, with the text of what it would withhold. None for an id."""
-        corpus, day = self._corpus_of(as_of)
+        corpus, gate = self._corpus_of(as_of)
         if listing.names_a_memory(corpus.catalog, query):
             return None
         if as_of is None:
             self._workspace.catch_up_reference()
-        return listing.find(self._workspace, corpus, query, filters, day)
+        return listing.find(self._workspace, corpus, query, filters, gate)
 
     @up_to_date
     def look(self, id: str) -> Viewed:
         """One memory, whatever its status."""
-        catalog, today = self._workspace.catalog, self._looking()
-        return agenda.viewed(catalog, [catalog.find(id)], today)[0]
+        gate = Gate.local(self._workspace, self._looking())
+        return agenda.viewed(gate, [gate.catalog.find(id)])[0]
 
     @up_to_date
     def trial(

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from datetime import date
 
 from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.corpus import Corpus
@@ -10,6 +9,7 @@ from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import search
 from gitmem.recall.events import Event, events_in
+from gitmem.recall.gate import Gate
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import parse_field, parse_store
 from gitmem.records.layout import LOOKS_LIKE_AN_ID
@@ -109,13 +109,11 @@ def _wanted(filters: Filters) -> dict[str, str]:
     }
 
 
-def page(
-    catalog: Catalog, filters: Filters, containing: str, number: int, size: int, today: date
-) -> Page:
+def page(gate: Gate, filters: Filters, containing: str, number: int, size: int) -> Page:
     """A number past the end gives the last page, since the list may have shrunk."""
     if number < 1 or size < 1:
         raise InvalidInput("a page's number and size must be 1 or more")
-    wanted = _wanted(filters)
+    wanted, catalog = _wanted(filters), gate.catalog
     words = search.parse_query(containing).split()[:_MOST_WORDS] if containing.strip() else []
     condition = " AND ".join(
         ["store != 'reference'", *(_COLUMNS[name] for name in wanted), *[_HOLDS] * len(words)]
@@ -128,7 +126,7 @@ def page(
         number = min(number, pages)
         entries = [catalog.by_number(n) for (n,) in rows[(number - 1) * size : number * size]]
         topics = sorted(catalog.targets("topic"), key=str.casefold)
-        return Page(tuple(viewed(catalog, entries, today)), len(rows), number, pages, tuple(topics))
+        return Page(tuple(viewed(gate, entries)), len(rows), number, pages, tuple(topics))
 
 
 def names_a_memory(catalog: Catalog, query: str) -> bool:
@@ -137,7 +135,7 @@ def names_a_memory(catalog: Catalog, query: str) -> bool:
     return bool(LOOKS_LIKE_AN_ID.fullmatch(start)) and any(catalog.select("id GLOB ?", f"{start}*"))
 
 
-def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, today: date) -> Found:
+def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, gate: Gate) -> Found:
     wanted, catalog = _wanted(filters), corpus.catalog
 
     def passes(entry: Entry) -> bool:
@@ -145,17 +143,15 @@ def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, tod
 
     places = _RANKED_FOR_FILTERS if wanted.keys() - {"kind"} else _SERVED
     query = search.parse_query(query)
-    recalled = search.recall(
-        workspace, corpus, query, k=places, kind=wanted.get("kind"), today=today
-    )
+    recalled = search.recall(workspace, corpus, query, k=places, kind=wanted.get("kind"), gate=gate)
     matches = [match for match in recalled.results if passes(match)][:_SERVED]
     reasons = {held.id: held.reason for held in recalled.withheld}
     held = [entry for entry in map(catalog.get, reasons) if entry and passes(entry)][:_SERVED]
     return Found(
         tuple(
             replace(one, withheld=None, warnings=match.warnings, explain=match.explain)
-            for one, match in zip(viewed(catalog, matches, today), matches, strict=True)
+            for one, match in zip(viewed(gate, matches), matches, strict=True)
         ),
-        tuple(replace(one, withheld=reasons[one.id]) for one in viewed(catalog, held, today)),
+        tuple(replace(one, withheld=reasons[one.id]) for one in viewed(gate, held)),
         recalled.notices,
     )

@@ -16,7 +16,8 @@ from gitmem.agents.export.files import (
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import core
 from gitmem.recall.context.agent_files import HostFiles
-from gitmem.recall.rank import Candidate, Packer, Sieve
+from gitmem.recall.gate import Gate
+from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.records.actor import is_person
 from gitmem.records.errors import GitmemError, StoreError
 from gitmem.records.record import Entry, Record
@@ -26,23 +27,23 @@ from gitmem.records.rights import is_untrusted
 _PASSING = ("friction", "note", "hold", "prediction")
 
 
-def _loses(workspace: Workspace, sieve: Sieve, place: Candidate) -> bool:
+def _loses(shortlist: Shortlist, place: Candidate) -> bool:
     """A file cannot mark a dispute that ends tomorrow, so it has only the side that stands."""
-    rivals = Packer(workspace.catalog, sieve).standing_rivals(place)
+    rivals = Packer(shortlist).standing_rivals(place)
     return any(rival.store == "project" for rival in rivals)
 
 
-def shareable(workspace: Workspace, entries: list[Entry], today: date) -> list[Record]:
+def shareable(gate: Gate, entries: list[Entry]) -> list[Record]:
     """Those that are served, shared and trusted, one for each group of rewordings."""
-    sieve = Sieve(workspace.catalog, today, None)
+    shortlist = Shortlist(gate)
     leaders: dict[str, Entry] = {}
     for entry in (entry for entry in entries if entry.store == "project"):
-        place = sieve.admit(Candidate(entry, {}))
+        place = shortlist.admit(Candidate(entry, {}))
         if place is None or entry.id not in (place.entry.id, *place.rewordings):
             continue
         # A private wording may lead the group on this machine, which is nothing to the team.
         leads = place.entry.id == entry.id or place.entry.store != "project"
-        if leads and not _loses(workspace, sieve, place):
+        if leads and not _loses(shortlist, place):
             leaders.setdefault(place.entry.id, entry)
     return [
         entry.record
@@ -55,7 +56,7 @@ def shareable(workspace: Workspace, entries: list[Entry], today: date) -> list[R
 
 def shareable_skills(workspace: Workspace, today: date) -> list[Record]:
     """A host follows a skill's file without a frame, so a person must have seen it."""
-    skills = shareable(workspace, workspace.catalog.standing("skill"), today)
+    skills = shareable(Gate.local(workspace, today), workspace.catalog.standing("skill"))
     return [skill for skill in skills if skill.reviewed or is_person(skill.author)]
 
 
@@ -63,13 +64,14 @@ def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: 
     root, catalog = workspace.checkout.work_tree, workspace.catalog
     if root is None:
         raise StoreError("there is no work tree here", "go to a checkout")
+    gate = Gate.local(workspace, today)
 
     def wanted(entries: list[Entry]) -> list[Record]:
         """Not what was imported from a file that is still there to say it."""
-        records = shareable(workspace, entries, today)
+        records = shareable(gate, entries)
         return [r for r in records if not (r.thread and r.ref and (root / r.thread).is_file())]
 
-    chosen = core.choose(workspace, today, HostFiles(None, None))
+    chosen = core.choose(gate, workspace.policy, HostFiles(None, None))
     held_back = (catalog.get(load.id) for load in chosen.loads if load.verdict == "withheld")
     members = [*(member.entry for member in chosen.members), *filter(None, held_back)]
     standing = catalog.standing("rule", "decision", "regression", "lesson", "fact", "measurement")

@@ -193,7 +193,7 @@ def _doubt(
         )
         if id not in conversation.doubted and loading.say(question):
             conversation.doubted.append(id)
-    gate.tell_the_gate(workspace)
+    reader.gate.reread_doubts()
     return {found.id: found.kind for found in blamed if found.kind}
 
 
@@ -201,7 +201,8 @@ def _credit(reader: Reader, loading: Loading, command: str) -> None:
     workspace = reader.request.workspace
     for suspicion, entry in list(gate.open_suspicions(workspace)):
         if suspicion.used in (*blame.used(entry.text, command), *blame.values_in(command)):
-            gate.clear(workspace, [entry])
+            gate.clear_doubts(workspace, [entry])
+            reader.gate.reread_doubts()
             reader.count_hit(entry.id, "command")
             if loading.say(f"{entry.id} has worked now, so it is no longer in doubt."):
                 loading.judge(entry.id, "shown", "command")
@@ -220,7 +221,7 @@ def _doubt_what_was_replaced(reader: Reader, failure: Failure, worked: str) -> N
         if used and id not in known:
             evidence = one_line(main_error(failure.output), 200)
             workspace.ledger.suspicions.add(Suspicion(id, entry.text, now, used, evidence))
-    gate.tell_the_gate(workspace)
+    reader.gate.reread_doubts()
 
 
 def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, value: str) -> bool:
@@ -263,13 +264,13 @@ def _refute(reader: Reader, loading: Loading, failure: Failure, retry: Retry, wo
         ):
             continue
         workspace.ledger.suspicions.add(replace(suspicion, replacement=value))
-        gate.tell_the_gate(workspace)
+        reader.gate.reread_doubts()
         if loading.say(
             f"{entry.id} is now withheld on this machine, since the command worked with `{value}` "
             f"in the place of `{suspicion.used}`. If that is the correction, report outcome bad "
             "for it, with the corrected memory as `instead`. If the memory is right, report good."
         ):
-            loading.judge(entry.id, "warned", "command", workspace.catalog.suspects[entry.id])
+            loading.judge(entry.id, "warned", "command", reader.gate.doubts[entry.id].note)
 
 
 def _hides_a_failure(event: HookEvent) -> bool:

@@ -6,8 +6,7 @@ from typing import Any
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import KEPT, Conversation, Load
 from gitmem.index.workspace import Workspace
-from gitmem.recall import gate
-from gitmem.recall.gate import group_of
+from gitmem.recall.gate import Gate, group_of
 from gitmem.records.dates import format_time, parse_time
 from gitmem.records.errors import NotFound
 from gitmem.records.record import Entry
@@ -74,7 +73,7 @@ def _absence(
 def _otherwise(workspace: Workspace, entry: Entry, conversation: Conversation) -> tuple[str, str]:
     then = parse_time(conversation.last)
     past = workspace.corpus_at(then).catalog
-    if (old := past.get(entry.id)) and (reason := gate.verdict(past, old, then.date())):
+    if (old := past.get(entry.id)) and (reason := Gate.shared(past, then.date()).why_withheld(old)):
         return "withheld", f"it was kept back: {reason}"
     return "not-called-for", "it was not in the core, and no prompt, file or moment called for it"
 

@@ -104,7 +104,7 @@ class _Following:
         state = repr(
             [
                 *map(catalog.commit_of, self._request.stores),
-                *sorted({*catalog.refuted, *catalog.missing}),
+                *sorted({*reader.gate.refuted, *reader.gate.missing}),
                 reader.today,
             ]
         )

@@ -7,7 +7,6 @@ import re
 
 from gitmem.index.terms import terms
 from gitmem.learning import breaches
-from gitmem.recall import gate
 from gitmem.recall.context import frame
 from gitmem.recall.context.builder import Reader
 from gitmem.recall.context.selection import Loading
@@ -38,7 +37,7 @@ def _suspects(reader: Reader, prompt: str) -> list[Entry]:
             shared = len(said.intersection(terms(entry.text)))
             ranked.append(((shared, load.via != "core", order), entry))
     entries = (entry for _, entry in sorted(ranked, key=lambda pair: pair[0], reverse=True))
-    return [e for e in entries if not gate.verdict(catalog, e, reader.today)][:_MOST]
+    return [e for e in entries if not reader.gate.why_withheld(e)][:_MOST]
 
 
 def ask_what_misled(reader: Reader, loading: Loading, prompt: str) -> None:
@@ -91,16 +90,14 @@ def _opposed(reader: Reader, draft: Record) -> Judged | None:
     catalog = reader.request.catalog
     for judged in neighbours.find(reader.request.workspace, draft):
         entry = judged.entry
-        if _is_instruction(entry.record) and not gate.verdict(catalog, entry, reader.today):
+        if _is_instruction(entry.record) and not reader.gate.why_withheld(entry):
             if judged.is_duplicate:
                 return None  # it agrees with something that stands, which is another's dispute
             if judged.is_conflict and not intent.ends_another_thing(draft.text, entry.text):
                 return judged
             if judged.verdict.relation == "related" and (forbidding := _forbidding(entry, draft)):
                 return forbidding
-    holds = (
-        hold for hold in catalog.standing("hold") if not gate.verdict(catalog, hold, reader.today)
-    )
+    holds = (hold for hold in catalog.standing("hold") if not reader.gate.why_withheld(hold))
     return next(filter(None, (_forbidding(hold, draft) for hold in holds)), None)
 
 

@@ -15,6 +15,7 @@ from gitmem.index.ledger import activity
 from gitmem.index.workspace import Workspace
 from gitmem.recall.branches import Branches
 from gitmem.recall.context import agent_files
+from gitmem.recall.gate import missing_lines_mark
 from gitmem.records.errors import GitmemError
 from gitmem.store import history
 
@@ -65,14 +66,15 @@ def _stamp(path: Path) -> list[int]:
     return []
 
 
-def _missing(workspace: Workspace, root: Path, branches: Branches) -> list[str]:
+def _note_missing_lines(workspace: Workspace, root: Path, branches: Branches) -> None:
+    """Bring up to date the mark from which the gate learns what this checkout's files lack."""
     catalog = workspace.catalog
     threads = {*catalog.targets("file"), *agent_files.USUAL_FILES}
     watched = sorted(name for name in threads if _is_in_the_project(name))
     files = _digest([_stamp(root / name) for name in watched], _sizes(workspace))
     tips = [*map(catalog.commit_of, workspace.stores)]
     commits = _digest(workspace.checkout.head(), branches.default_refs())
-    saved = _saved(workspace, f"missing {root}")
+    saved = _saved(workspace, missing_lines_mark(root))
     # While the files have every line, no commit can make one go missing. While none is missing,
     # no change of the memory, such as a pin, can alter that.
     if (
@@ -84,8 +86,7 @@ def _missing(workspace: Workspace, root: Path, branches: Branches) -> list[str]:
 
         ids, is_whole = missing_lines.find(workspace, root, branches, watched)
         saved = {"files": files, "commits": commits, "tips": tips, "ids": ids, "is_whole": is_whole}
-        _save(workspace, f"missing {root}", saved)
-    return list(saved["ids"])
+        _save(workspace, missing_lines_mark(root), saved)
 
 
 def _digest(*values: object) -> str:
@@ -99,7 +100,6 @@ def _is_in_the_project(thread: str) -> bool:
 
 def look(workspace: Workspace, now: Callable[[], datetime]) -> None:
     """It never fails a call. What goes wrong shows in `gitmem status`."""
-    workspace.catalog.missing = ()
     if not any(_sizes(workspace)):
         return
     branches, checkout = Branches(workspace.checkout), workspace.checkout
@@ -109,5 +109,7 @@ def look(workspace: Workspace, now: Callable[[], datetime]) -> None:
     except GitmemError as error:
         activity.note(workspace.folder, now(), "following", f"failed: {error}", ok=False)
     if checkout.work_tree:
-        with suppress(GitmemError):
-            workspace.catalog.missing = set(_missing(workspace, checkout.work_tree, branches))
+        try:
+            _note_missing_lines(workspace, checkout.work_tree, branches)
+        except GitmemError:  # an earlier answer may no longer be true, so nothing is withheld
+            _save(workspace, missing_lines_mark(checkout.work_tree), {})

@@ -8,11 +8,12 @@ from gitmem.index.ledger.conversations import Load
 from gitmem.index.request import Request
 from gitmem.index.terms import terms
 from gitmem.index.workspace import Workspace
-from gitmem.recall import gate, search
+from gitmem.recall import search
 from gitmem.recall.context import core, frame, scopes
 from gitmem.recall.context.agent_files import HostFiles
 from gitmem.recall.context.core import Core
 from gitmem.recall.context.selection import Loading
+from gitmem.recall.gate import Gate, successors
 from gitmem.recall.prompts import intent
 from gitmem.recall.prompts.intent import subject_of
 from gitmem.recall.search import MAX_QUERY
@@ -40,7 +41,7 @@ def after_core(loading: Loading, core: Core) -> None:
     catalog = workspace.catalog
     for load in core.loads:
         loading.judge(load.id, load.verdict, load.via, load.detail)
-    warnings = Warnings(workspace.checkout, catalog, loading.today)
+    warnings = Warnings(workspace.checkout, loading.gate)
     for member in core.members:
         for warning in warnings.about(member.entry.record):
             loading.say(f"{member.entry.id}: {warning}")
@@ -49,10 +50,10 @@ def after_core(loading: Loading, core: Core) -> None:
     ]
     for entry in overdue[:_MOST_OVERDUE]:
         loading.offer(entry, "overdue")
-    failed = [*catalog.failed(), *filter(None, map(catalog.get, sorted(catalog.refuted)))]
+    failed = [*catalog.failed(), *filter(None, map(catalog.get, loading.gate.refuted))]
     replaced = [e for file in loading.host.names for e in catalog.in_thread(file, "superseded")]
     for entry in (*failed, *replaced):
-        reason = loading.host.holding(entry.record) and gate.verdict(catalog, entry, loading.today)
+        reason = loading.host.holding(entry.record) and loading.gate.why_withheld(entry)
         if reason:
             loading.warn(entry, "core", reason)
 
@@ -77,7 +78,7 @@ def relevant(loading: Loading, prompt: str) -> tuple[list[search.Match], list[st
     withheld: list[str] = []
     for question in _questions(prompt):
         found = search.recall(
-            workspace, workspace.corpus, question, k=_PER_PROMPT, today=loading.today, unasked=True
+            workspace, workspace.corpus, question, k=_PER_PROMPT, gate=loading.gate, unasked=True
         )
         best = max((match.score for match in found.results), default=0)
         for match in (match for match in found.results if not match.record.mode):
@@ -120,9 +121,9 @@ def retract(loading: Loading, in_context: Mapping[str, Load]) -> None:
     shown = (catalog.get(id) for id, load in in_context.items() if load.verdict == "shown")
     for entry in filter(None, shown):
         is_advice = entry.record.kind not in ("friction", "note")
-        if is_advice and (reason := gate.verdict(catalog, entry, loading.today)):
+        if is_advice and (reason := loading.gate.why_withheld(entry)):
             loading.warn(entry, "retraction", reason)
-            for successor in gate.successors(catalog, entry.id):
+            for successor in successors(catalog, entry.id):
                 loading.offer(successor, "retraction", f"it replaces {entry.id}")
 
 
@@ -147,7 +148,7 @@ class Reader:
 
     def __init__(self, request: Request, host: HostFiles, name: str = "") -> None:
         self.request, self.host, self.name = request, host, name
-        self.today = request.today
+        self.today, self.gate = request.today, Gate.of(request)
         self.is_capturing = not activity.is_paused(request.folder)
 
     def in_context(self) -> dict[str, Load]:
@@ -155,13 +156,13 @@ class Reader:
         return self.request.ledger.loads.in_context(session, self.name) if session else {}
 
     def loading(self, room: int = ADDITION_BYTES) -> Loading:
-        return Loading(self.request.workspace, self.today, self.in_context(), self.host, room)
+        return Loading(self.request.workspace, self.gate, self.in_context(), self.host, room)
 
     def with_core(
         self, topic: str | None = None, cap: int = frame.HOST_BYTES
     ) -> tuple[str, Loading]:
         """The core, and the addition that follows it."""
-        chosen = core.choose(self.request.workspace, self.today, self.host, topic)
+        chosen = core.choose(self.gate, self.request.policy, self.host, topic)
         loading = self.loading(cap - frame.size(chosen.text) - 1)
         after_core(loading, chosen)
         return chosen.text, loading

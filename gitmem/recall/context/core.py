@@ -11,15 +11,15 @@ from datetime import date
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.ledger.conversations import Load
-from gitmem.index.workspace import Workspace
-from gitmem.recall import gate
 from gitmem.recall.context import frame
 from gitmem.recall.context.agent_files import HostFiles
 from gitmem.recall.context.selection import Loading
-from gitmem.recall.rank import Candidate, Packer, Sieve
+from gitmem.recall.gate import Gate
+from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import NotFound
 from gitmem.records.kinds import CALIBRATION, NEXT_ACTION
+from gitmem.records.policy import Policy
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional, is_untrusted
 from gitmem.records.text import one_line
@@ -157,11 +157,11 @@ def _claim(entry: Entry) -> tuple[object, ...]:
     return (not vouched, -record.created.timestamp(), record.id)
 
 
-def _friction_text(catalog: Catalog, record: Record, today: date) -> str:
+def _friction_text(gate: Gate, record: Record) -> str:
     """The friction's own text quotes its sides, even those that may not be in the core."""
     lines = [one_line(record.text.partition("\n")[0], _BRIEF)]
-    for side in filter(None, map(catalog.get, record.about)):
-        is_hidden = side.record.source == "external" or gate.verdict(catalog, side, today)
+    for side in filter(None, map(gate.catalog.get, record.about)):
+        is_hidden = side.record.source == "external" or gate.why_withheld(side)
         said = " ".join(side.text.split()) + (
             f" ({side.record.scope})" if side.record.scope else ""
         )
@@ -179,30 +179,30 @@ def _skill_line(record: Record) -> str:
     return f"{opening} (not the whole skill: read it before you act on it)"
 
 
-def _line(catalog: Catalog, record: Record, today: date) -> str:
+def _line(gate: Gate, record: Record) -> str:
     if record.kind == "friction":
-        return frame.item(record, text=_friction_text(catalog, record, today))
+        return frame.item(record, text=_friction_text(gate, record))
     if record.kind == "skill" and not is_pinned_or_constitutional(record):
         return frame.item(record, text=_skill_line(record))
     return frame.item(record)
 
 
 class _Choosing:
-    def __init__(self, workspace: Workspace, today: date, host: HostFiles) -> None:
-        self._catalog, self._today, self._host = workspace.catalog, today, host
-        self._sieve = Sieve(self._catalog, today, None)
+    def __init__(self, gate: Gate, host: HostFiles) -> None:
+        self._gate, self._host = gate, host
+        self._shortlist = Shortlist(gate)
         self._groups_in: set[str] = set()
         self.members: list[Member] = []
         self.loads: dict[str, Load] = {}
         self.used = frame.size(frame.framed([_HEADING]))
 
     def _objection(self, entry: Entry) -> Load | None:
-        place = self._sieve.admit(Candidate(entry, {}))
+        place = self._shortlist.admit(Candidate(entry, {}))
         if place is None or entry.id not in (place.entry.id, *place.rewordings):
-            reason = gate.verdict(self._catalog, entry, self._today) or ""
+            reason = self._gate.why_withheld(entry) or ""
         elif any(
-            side.record.is_expired(self._today)
-            for side in filter(None, map(self._catalog.get, entry.record.about))
+            side.record.is_expired(self._gate.today)
+            for side in filter(None, map(self._gate.catalog.get, entry.record.about))
         ):
             reason = "one of its sides has expired"
         elif is_untrusted(entry.record):
@@ -211,7 +211,7 @@ class _Choosing:
             reason = ""
         elif wording := self._groups_in.intersection((place.entry.id, *place.rewordings)):
             reason = f"it is a rewording of {min(wording)}, which is in the core"
-        elif rivals := Packer(self._catalog, self._sieve).standing_rivals(place):
+        elif rivals := Packer(self._shortlist).standing_rivals(place):
             reason = f"it conflicts with {rivals[0].id}, which stands"
         else:
             reason = ""
@@ -231,7 +231,7 @@ class _Choosing:
             if objection := self._objection(entry):
                 self.loads[entry.id] = objection
                 continue
-            line = _line(self._catalog, entry.record, self._today)
+            line = _line(self._gate, entry.record)
             is_first = all(member.section is not section for member in self.members)
             cost = frame.size(f"{line}\n" + f"## {section.title}\n" * is_first)
             if self.used + cost > limit:
@@ -249,7 +249,7 @@ def section_of(record: Record) -> Section | None:
 
 def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
     found = [
-        *catalog.firm(),
+        *catalog.authoritative(),
         *catalog.standing(*_KINDS),
         *catalog.entries(kind="decision", status="open"),
         *(e for topic in (NEXT_ACTION, CALIBRATION) for e in catalog.linking_to(topic, "topic")),
@@ -263,15 +263,15 @@ def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[En
             yield entry
 
 
-def choose(workspace: Workspace, today: date, host: HostFiles, topic: str | None = None) -> Core:
+def choose(gate: Gate, policy: Policy, host: HostFiles, topic: str | None = None) -> Core:
     """With a `topic`, the decisions on other topics are left to load by relevance."""
     claims: dict[Section, list[Entry]] = {s: [] for s in sorted(SECTIONS, key=lambda s: s.rank)}
-    for entry in sorted(_candidates(workspace.catalog, today, topic), key=_claim):
+    for entry in sorted(_candidates(gate.catalog, gate.today, topic), key=_claim):
         if section := section_of(entry.record):
             claims[section].append(entry)
-    room = core_room(workspace.policy) - _LEFT_OUT_BYTES
+    room = core_room(policy) - _LEFT_OUT_BYTES
     competing = min(room, _COMPETING_BYTES)
-    choosing = _Choosing(workspace, today, host)
+    choosing = _Choosing(gate, host)
     for section, entries in claims.items():
         share = min(competing, choosing.used + int(section.share * competing))
         choosing.fill(section, entries, share if section.rank else room)

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from gitmem.index.workspace import Workspace
-from gitmem.recall import gate
 from gitmem.recall.context import scopes
+from gitmem.recall.gate import Gate
 from gitmem.recall.shell import moments
 from gitmem.records import kinds
 from gitmem.records.dates import format_time
@@ -61,11 +61,12 @@ def _is_lifted(until: str, now: datetime) -> bool:
 
 def in_force(workspace: Workspace, now: datetime, *, with_users: bool = True) -> list[Record]:
     catalog, marks = workspace.catalog, workspace.ledger.marks
+    gate = Gate.shared(catalog, now.date())  # nothing that is local can withhold a guard
     return [
         entry.record
         for entry in catalog.linking_to("", "guard")
         if (with_users or entry.store != "user")
-        and not gate.verdict(catalog, entry, now.date())
+        and not gate.why_withheld(entry)
         and not _is_lifted(marks.get(f"override {entry.id}") or "", now)
     ]
 

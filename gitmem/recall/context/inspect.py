@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from datetime import date
 from pathlib import PurePosixPath
 from typing import Any
 
 from gitmem.index.ledger.conversations import KEPT, Load
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.recall import gate
 from gitmem.recall.context import builder, core, frame, scopes
 from gitmem.recall.context.agent_files import HostFiles
 from gitmem.recall.context.builder import ADDITION_BYTES, Occasion, Reader
+from gitmem.recall.gate import Gate
 from gitmem.records.record import STANDING, Entry
 
 _CROWDED_TOKENS = ADDITION_BYTES // frame.BYTES_PER_TOKEN // 2
@@ -72,10 +71,8 @@ def _reason(load: Load, entry: Entry) -> str:
     }.get(load.verdict, f"withheld: {load.detail}")
 
 
-def _passed_over(
-    workspace: Workspace, occasion: Occasion, today: date
-) -> Iterator[tuple[Entry, str]]:
-    catalog = workspace.catalog
+def _passed_over(gate: Gate, occasion: Occasion) -> Iterator[tuple[Entry, str]]:
+    catalog = gate.catalog
     for entry in catalog.entries():
         record = entry.record
         if record.status not in STANDING or record.kind in ("note", "friction"):
@@ -85,7 +82,7 @@ def _passed_over(
         elif occasion.when and record.when:
             yield entry, f"it is for {', '.join(record.when)}"
         elif occasion.prompt is not None:
-            reason = gate.verdict(catalog, entry, today)
+            reason = gate.why_withheld(entry)
             yield entry, f"withheld: {reason}" if reason else "it is not among the best matches"
 
 
@@ -106,31 +103,27 @@ def in_the_running(
 
 def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) -> list[Placement]:
     placed = in_the_running(reader, occasion, lines)
-    others = (
-        () if occasion.is_start else _passed_over(reader.request.workspace, occasion, reader.today)
-    )
+    others = () if occasion.is_start else _passed_over(reader.gate, occasion)
     for entry, reason in others:
         placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
     return list(placed.values())
 
 
-def _served(workspace: Workspace, scope: str, today: date) -> dict[str, list[Entry]]:
-    catalog = workspace.catalog
+def _served(gate: Gate, scope: str) -> dict[str, list[Entry]]:
+    catalog = gate.catalog
     found = {
-        target: [
-            e for e in catalog.linking_to(target, scope) if not gate.verdict(catalog, e, today)
-        ]
+        target: [e for e in catalog.linking_to(target, scope) if not gate.why_withheld(e)]
         for target in catalog.targets(scope)
     }
     return {target: entries for target, entries in found.items() if entries}
 
 
-def _map(workspace: Workspace, today: date) -> tuple[dict[str, int], dict[str, tuple[str, ...]]]:
+def _map(workspace: Workspace, gate: Gate) -> tuple[dict[str, int], dict[str, tuple[str, ...]]]:
     """The tokens by folder, and each memory's globs that match no file."""
     files = workspace.checkout.files()
     costs: dict[str, dict[str, int]] = {}
     dead: dict[str, tuple[str, ...]] = {}
-    for pattern, entries in _served(workspace, "paths", today).items():
+    for pattern, entries in _served(gate, "paths").items():
         matched = [] if pattern.startswith("!") else list(filter(scopes.matcher(pattern), files))
         for entry in entries:
             if not matched and not pattern.startswith("!") and entry.store != "user":
@@ -157,16 +150,12 @@ def idle_members(workspace: Workspace, chosen: core.Core) -> list[Entry]:
 
 
 def inspect(request: Request, occasion: Occasion, agent: str | None) -> Inspection:
-    today = request.today
     paths = [builder.in_project(request.workspace, path) for path in occasion.paths]
     reader = Reader(request, HostFiles(agent, request.checkout.work_tree, paths))
-    chosen = core.choose(request.workspace, today, reader.host, occasion.topic)
+    chosen = core.choose(reader.gate, request.policy, reader.host, occasion.topic)
     lines = {member.entry.id: member.line for member in chosen.members}
-    folders, dead = _map(request.workspace, today)
-    moments = {
-        when: sum(map(_cost, found))
-        for when, found in _served(request.workspace, "when", today).items()
-    }
+    folders, dead = _map(request.workspace, reader.gate)
+    moments = {when: sum(map(_cost, found)) for when, found in _served(reader.gate, "when").items()}
     recent = request.ledger.conversations.since(request.now - KEPT)[:_LATEST]
     return Inspection(
         core_tokens=frame.tokens(chosen.text),

@@ -1,14 +1,13 @@
 """Gather what goes into one addition to an agent's context, and the verdict on each memory."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
 
 from gitmem.index.ledger.conversations import Load, Verdict
 from gitmem.index.workspace import Workspace
-from gitmem.recall import gate
 from gitmem.recall.context import frame
 from gitmem.recall.context.agent_files import HostFiles
-from gitmem.recall.rank import Candidate, Packer, Sieve
+from gitmem.recall.gate import Gate
+from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.recall.show import Warnings
 from gitmem.records.record import Entry
 
@@ -22,20 +21,21 @@ class Loading:
     def __init__(
         self,
         workspace: Workspace,
-        today: date,
+        gate: Gate,
         in_context: Mapping[str, Load],
         host: HostFiles,
         room: int,
     ) -> None:
-        self.workspace, self.today, self.host = workspace, today, host
+        self.workspace, self.gate, self.host = workspace, gate, host
+        self.today = gate.today
         self.loads: list[Load] = []
         self._told = {id: load.verdict for id, load in in_context.items()}
         self._at_moments = {id for id, load in in_context.items() if load.via == "moment"}
         self._room = self._whole_room = room - _OVERHEAD
         self._items: list[str] = []
         self._notices: list[str] = []
-        self._sieve = Sieve(workspace.catalog, today, None)
-        self._warnings = Warnings(workspace.checkout, workspace.catalog, today)
+        self._shortlist = Shortlist(gate)
+        self._warnings = Warnings(workspace.checkout, gate)
 
     def ids(self, *verdicts: Verdict) -> list[str]:
         return list(dict.fromkeys(load.id for load in self.loads if load.verdict in verdicts))
@@ -64,8 +64,8 @@ class Loading:
 
     def offer(self, entry: Entry, via: str, detail: str = "") -> None:
         """A memory that has not been through the gate."""
-        if place := self._sieve.admit(Candidate(entry, {})):
-            disputes = Packer(self.workspace.catalog, self._sieve).warnings(place)
+        if place := self._shortlist.admit(Candidate(entry, {})):
+            disputes = Packer(self._shortlist).warnings(place)
             warnings = [*self._warnings.about(place.entry.record), *place.warnings, *disputes]
             self.serve(place.entry, via, detail, warnings, place.rewordings)
         else:
@@ -100,9 +100,8 @@ class Loading:
 
     def withhold(self, entry: Entry, via: str) -> None:
         """Only a failure is worth a line, or the agent would find it out again for itself."""
-        catalog = self.workspace.catalog
-        reason = gate.verdict(catalog, entry, self.today) or ""
-        if gate.is_for_failure(catalog, entry):
+        reason = self.gate.why_withheld(entry) or ""
+        if self.gate.has_failed(entry):
             self.warn(entry, via, reason)
         else:
             self.judge(entry.id, "withheld", via, reason)
