@@ -1,41 +1,90 @@
+import itertools
 import os
+import shutil
 import subprocess
+import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import pygit2
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from gitmem.index import database
-from gitmem.index.models import entailment
+from gitmem.index.models import embedder, entailment
+from gitmem.index.models.deberta import Deberta
 from gitmem.index.models.embedder import Embedder, ModelUnavailable
+from gitmem.index.models.onnx_embedder import DefaultModel
 from gitmem.index.request import MARKS
 from gitmem.store.folders import model_folder
+from tests.model_cache import cached
 from tests.repos import AGENT, FACT, ROOT, Repo, Team
+from tests.templates import Templates
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 RELEASE = "88969b17b138f7bbb3e5675b2d4a5da68b1253c9"
 MODELS = model_folder()
+MEMORY_DISK = Path("/dev/shm")
+FOLDER_NUMBERS = itertools.count()
 AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT", "AGENT", *MARKS)
 
 
+def pytest_configure():
+    # Without bytecode, each process that a test starts would compile gitmem again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # The workers fill the cores already, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if "TMPDIR" not in os.environ and can_hold_the_tests(MEMORY_DISK):
+        os.environ["TMPDIR"] = tempfile.tempdir = str(MEMORY_DISK)
+
+
+def can_hold_the_tests(folder):
+    """In a container it is often small, and may forbid the git hooks that tests put there."""
+    if sys.platform != "linux" or not os.access(folder, os.W_OK):
+        return False
+    return shutil.disk_usage(folder).free > 2e9 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+
+
 @pytest.fixture(scope="session")
-def model():
+def run_folder(tmp_path_factory, worker_id):
+    """A folder that all workers of this run share."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session")
+def model(run_folder):
     """The real models, downloaded once into the user's own cache."""
-    Embedder().load(insist=True)
-    with suppress(ModelUnavailable):  # only the tests that ask for `read` need it
-        entailment.load(download=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(embedder, "_MAX_THREADS", 1)
+        patch.setattr(DefaultModel, "embed", cached(DefaultModel.embed, run_folder / "vectors"))
+        patch.setattr(Deberta, "read", cached(Deberta.read, run_folder / "readings"))
+        with FileLock(run_folder / "download.lock"):
+            Embedder().load(insist=True)
+            with suppress(ModelUnavailable):  # only the tests that ask for `read` need it
+                entailment.load(download=True)
+        yield
+
+
+@pytest.fixture
+def uncached(model, monkeypatch):
+    """For tests of the models' own arithmetic: every call is computed."""
+    monkeypatch.setattr(DefaultModel, "embed", DefaultModel.embed.__wrapped__)
+    monkeypatch.setattr(Deberta, "read", Deberta.read.__wrapped__)
 
 
 @pytest.fixture(scope="session")
 def read(model):
     try:
-        return entailment.load().read
+        entailment.load()
     except ModelUnavailable as cause:
         pytest.skip(str(cause))
+    return lambda pairs: entailment.load().read(pairs)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,9 +96,19 @@ def unsynced():
         yield
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """pytest reuses the name of a folder that it removed, and gitmem keeps some answers by path."""
+    (folder := tmp_path / str(next(FOLDER_NUMBERS))).mkdir()
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch, model):
+def home(request, tmp_path_factory, monkeypatch):
     """A throwaway home with a git identity, and a set clock."""
+    # A test with no folder has no store, so it gets the models only if it asks for them.
+    if "tmp_path" in request.fixturenames:
+        request.getfixturevalue("model")
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
         if name.startswith(("GIT_", "GITMEM_", "XDG_", "EDITOR", "VISUAL", *AGENT_VARIABLES)):
@@ -72,16 +131,24 @@ def home(tmp_path_factory, monkeypatch, model):
     return home
 
 
+@pytest.fixture(scope="session")
+def templates(tmp_path_factory):
+    return Templates(tmp_path_factory.mktemp("templates"))
+
+
 @pytest.fixture
-def fresh(tmp_path):
+def fresh(tmp_path, templates):
     """A repository with one code commit, and no memory yet."""
-    return Repo.create(tmp_path / "project")
+    return templates.after(Repo.create, tmp_path / "project")
+
+
+def start_memory(path):
+    Repo(path).run("init")
 
 
 @pytest.fixture
-def repo(fresh):
-    fresh.run("init")
-    return fresh
+def repo(fresh, templates):
+    return templates.after(start_memory, fresh.path)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ from tests.benchmarks.speed import texts
 from tests.repos import ROOT
 
 
-def test_the_default_model_gives_fastembeds_vectors():
+def test_the_default_model_gives_fastembeds_vectors(uncached):
     batch = ["Deploy on Tuesdays.", "", "naïve café " * 3, "[SEP] a_b", "x1 " * 400]
     theirs = embedder._fastembed()(DEFAULT_MODEL, str(model_folder()), local_files_only=True)
     ours = embedder.Embedder()
@@ -117,7 +117,7 @@ def test_many_files_make_the_tree_that_single_ones_make(repo):
 
 
 @pytest.mark.parametrize("mode", ["model", "lexical"])
-def test_the_work_that_the_judge_leaves_out_changes_no_verdict(mode):
+def test_the_work_that_the_judge_leaves_out_changes_no_verdict(mode, model):
     embed = embedder.Embedder().embed if mode == "model" else None
     weights, limits = opinion.fitted()[mode], opinion.LIMITS[mode]
     assert (

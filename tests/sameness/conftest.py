@@ -5,7 +5,7 @@ from tests.benchmarks.sameness.judging import remembering
 
 
 @pytest.fixture(scope="package")
-def embed():
+def embed(model):
     return remembering(Embedder().embed)
 
 

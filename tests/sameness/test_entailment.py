@@ -69,7 +69,7 @@ def lacking(tmp_path):
     return {"GITMEM_MODEL_DIR": models, "HF_HUB_OFFLINE": "1"}
 
 
-def test_it_gives_what_torch_gives_alone_or_in_a_batch(read):
+def test_it_gives_what_torch_gives_alone_or_in_a_batch(read, uncached):
     for pair, together in zip(REFERENCE, read(list(REFERENCE)), strict=True):
         assert together == pytest.approx(REFERENCE[pair], abs=0.005)
         assert read([pair])[0] == pytest.approx(together, abs=1e-4)
