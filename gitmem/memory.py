@@ -17,6 +17,7 @@ from gitmem.agents.hooks import delivery, handler
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.agents.profiles import profile_of
 from gitmem.agents.protocol import HookEvent, Reply
+from gitmem.doctor import diagnose
 from gitmem.importing.export import to_jsonl, to_markdown
 from gitmem.importing.follow import notice
 from gitmem.importing.run import import_files
@@ -64,7 +65,7 @@ from gitmem.remember import change, compare, remember
 from gitmem.remember.change import Change
 from gitmem.remember.neighbours import Neighbour
 from gitmem.remember.remember import Remembered
-from gitmem.status import Overview, diagnose, overview, status_line
+from gitmem.status import Overview, overview, status_line
 from gitmem.store import timeouts
 from gitmem.store.checkout import discover
 from gitmem.store.store import BRANCH

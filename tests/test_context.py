@@ -4,6 +4,7 @@ import random
 import pytest
 
 from gitmem.recall.context.scopes import covers
+from gitmem.records.policy import merge_policies
 from tests.repos import AGENT
 from tests.talks import Talk, is_denied, told
 
@@ -337,3 +338,23 @@ class TestWhatIsServedIsWhole:
         assert "NEVER" in talk.prompt("Are force pushes allowed?")
         said = talk.prompt("No, that's wrong!")
         assert id in said and "Force pushes" not in said
+
+
+def test_the_default_core_budget_can_be_reached(repo):
+    default = repo.json("policy")["settings"]["budgets.core_tokens"]
+    assert default == repo.json("inspect")["core_budget"] == 2400
+
+
+def test_the_old_default_core_budget_is_no_change_when_two_stores_first_meet():
+    old, new, chosen = (b"[budgets]\ncore_tokens = %d\n" % n for n in (6000, 2400, 1000))
+    assert merge_policies(b"", old, new) == (new, [])
+    assert merge_policies(b"", old, chosen) == (chosen, [])
+    assert merge_policies(b"", chosen, old) == (chosen, [])
+
+
+def test_a_core_budget_that_cannot_be_reached_is_kept_with_a_note(repo):
+    assert not repo.attempt("policy").err
+    repo.run("policy", "budgets.core_tokens", 6000)
+    ran = repo.attempt("policy")
+    assert "core_tokens = 6000" in ran.out and "counts as 2400" in ran.err
+    assert repo.json("inspect")["core_budget"] == 2400

@@ -1,5 +1,10 @@
+import json
+
 import pytest
 
+from gitmem.cli.hook_errors import note_failure
+from gitmem.index.ledger import activity
+from gitmem.index.request import current_time
 from tests.repos import AGENT, Repo
 from tests.talks import Talk
 
@@ -240,3 +245,17 @@ class TestDictation:
             self.dictate(repo, self.SAID, self.SAID, "--tier", "constitutional")["action"]
             == "proposed"
         )
+
+
+def test_doctor_tells_a_failed_checkpoint_from_a_skipped_one(repo):
+    def failures():
+        findings = json.loads(repo.attempt("doctor", "--json").out)["findings"]
+        return {found["link"]: found["detail"] for found in findings if not found["ok"]}
+
+    folder = repo.path / ".git"
+    activity.note(folder / "gitmem", current_time(), "checkpoint", "nothing to save", ok=False)
+    assert "checkpoint" not in failures()
+    note_failure(str(folder), b'{"hook_event_name": "PreCompact"}', "the disk is full")
+    found = failures()
+    assert "the disk is full" in found["checkpoint"]
+    assert "the PreCompact hook failed, so the agent went on without memory" in found["hook"]

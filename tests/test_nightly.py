@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from gitmem import Memory
 from gitmem.cli import login_service
 from gitmem.index.ledger.ledger import Marks
+from gitmem.upkeep.journal_writer import own_reason
 from tests.repos import AGENT
 from tests.talks import Talk
 
@@ -331,15 +333,48 @@ class TestModel:
         assert seen[0][:2] == ("/v1/chat/completions", "Bearer k") and b"8123" in seen[0][2]
 
 
+def overdue_jobs(repo, n):
+    loops = repo.json("status", now=day(n))["open_loops"]
+    return {loop["id"]: loop["text"] for loop in loops if loop["kind"] == "job"}
+
+
+def test_a_new_store_reports_no_missed_job(repo):
+    assert [overdue_jobs(repo, n) for n in (0, 1, 6, 13)] == [{}] * 4
+    late = overdue_jobs(repo, 15)
+    assert list(late) == ["nightly", "weekly"] and "has never run" in late["weekly"]
+
+
+def test_a_new_clone_of_an_old_store_reports_no_missed_job(repo, team):
+    repo.run("sync")
+    assert overdue_jobs(team.clone("carol"), 400) == {}
+
+
+def test_status_says_what_the_last_job_did(repo):
+    repo.remember("The API listens on port 8080.")
+    night(repo, 1)
+    assert "made 1 change (see `gitmem log`)" in repo.run("status", now=day(1))
+    night(repo, 2)
+    assert "ran, and changed nothing" in repo.run("status", now=day(2))
+
+
+def test_the_reasons_that_gitmem_writes_are_not_taken_for_a_persons(repo):
+    first = repo.remember("The API listens on port 8080.")
+    repo.remember("The API listens on port 8080.")
+    repo.remember("The API listens on port 9090.")
+    repo.remember("The API listens on port 7070.", "--distinct")
+    repo.remember("The API has no port.", "--supersedes", first)
+    with Memory(repo.path) as memory:
+        events = [event for event in memory.log() if event.ids and event.reason]
+    assert len(events) == 4 and own_reason(events) == ""
+
+
 def test_a_missed_job_shows_in_status(repo):
     def missed(n):
-        return [
-            loop["id"]
-            for loop in repo.json("status", now=day(n))["open_loops"]
-            if loop["kind"] == "job"
-        ]
+        return list(overdue_jobs(repo, n))
 
-    assert (missed(0), missed(1), missed(6)) == ([], ["nightly"], ["nightly", "weekly"])
+    night(repo, 0), repo.run("run", "weekly", now=day(0))
+    assert (missed(0), missed(2), missed(6)) == ([], ["nightly"], ["nightly", "weekly"])
+    assert f"last ran on {day(0)[:10]}" in overdue_jobs(repo, 6)["weekly"]
     night(repo, 6)
     repo.run("policy", "schedule.weekly", "off")
     assert missed(6) == [] and "not a time" in repo.refuses("policy", "schedule.nightly", "25:00")

@@ -5,6 +5,7 @@ import os
 
 from gitmem.agents.protocol import folder_of
 from gitmem.cli.hook_errors import event_in, note_failure
+from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.memory import Memory
 from gitmem.records.errors import GitmemError
 
@@ -17,6 +18,7 @@ def answer(agent: str, data: bytes, repository: str | None) -> str:
             reply = memory.hook(agent, event)
         return json.dumps(reply) if reply else ""
     except Exception as error:
-        is_expected = isinstance(error, GitmemError)
-        note_failure(repository, data, str(error) if is_expected else repr(error))
+        is_expected = isinstance(error, GitmemError | ModelUnavailable)
+        cause = str(error) if is_expected else f"unexpected {type(error).__name__}: {error}"
+        note_failure(repository, data, cause)
         return ""

@@ -60,7 +60,7 @@ class _Call:
 
     def finish(self, reply: str) -> None:
         # Cursor takes anything but JSON from a permission hook for a refusal.
-        sys.stdout.write(reply or "{}" * (self.agent == "cursor"))
+        sys.stdout.write(reply or ("{}" if self.agent == "cursor" else ""))
         sys.stdout.flush()
 
     def keep_the_deadline(self) -> None:
@@ -79,7 +79,7 @@ def run_hook(arguments: list[str]) -> None:
     try:
         reply = call.answer()
     except (Exception, KeyboardInterrupt) as error:
-        call.note_failure(f"{type(error).__name__}: {error}")
+        call.note_failure(f"unexpected {type(error).__name__}: {error}")
     call.is_over.acquire()
     try:
         call.finish(reply)

@@ -1,4 +1,4 @@
-"""Read a hook's input, and put its failure on record. It works when little else does."""
+"""Read a hook's input, and log its failure. This must work even when the index does not."""
 
 import json
 from contextlib import suppress
@@ -25,8 +25,10 @@ def note_failure(repository: str | None, data: bytes, cause: str) -> None:
     event: dict[str, Any] = {}
     with suppress(InvalidInput):
         event = event_in(data)
-    name, session = str(event.get("hook_event_name") or "an event"), protocol.session_of(event)
+    name, session = str(event.get("hook_event_name") or ""), protocol.session_of(event)
+    hook = f"the {name} hook" if name else "a hook"
     folder, now = Path(repository, "gitmem"), current_time()
-    activity.note(folder, now, "hook", f"{name} failed: {cause}", ok=False, session=session)
+    detail = f"{hook} failed, so the agent went on without memory: {cause}"
+    activity.note(folder, now, "hook", detail, ok=False, session=session)
     if protocol.STEPS.get(name) == "compacting":
         activity.note(folder, now, "checkpoint", f"failed: {cause}", ok=False, session=session)

@@ -83,9 +83,9 @@ def _launchd(name: str, command: list[str], env: dict[str, str]) -> Service:
 
 def _task_scheduler(name: str, command: list[str], env: dict[str, str]) -> Service:
     """pythonw opens no console. A task has the user's own environment."""
-    program = command[0].removesuffix("python.exe") + "pythonw.exe" * command[0].endswith(
-        "python.exe"
-    )
+    program = command[0]
+    if program.endswith("python.exe"):
+        program = program.removesuffix("python.exe") + "pythonw.exe"
     user = escape("\\".join(filter(None, map(os.environ.get, ("USERDOMAIN", "USERNAME")))))
     lines = [
         '<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">',

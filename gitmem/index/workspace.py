@@ -74,7 +74,7 @@ class Workspace:
         return os.environ.get("GITMEM_MODEL") or self.policy.recall_model
 
     def catch_up(self) -> None:
-        """Bring the policy and the index level with the branches, whoever moved them."""
+        """Update the policy and the index from the branches, whoever moved them."""
         tips = {name: store.tip() for name, store in self.stores.items()}
         for name, tip in tips.items():
             last_tip.follow(self.stores[name], tip)
@@ -147,23 +147,28 @@ class Workspace:
             notices.append(
                 "new commits wait for the edits in a checkout of gitmem/main to be committed"
             )
-        notices += self.rewinds()
+        notices += map(str, self.rewinds())
         if problems := self.catalog.problems():
-            more = f" (and {len(problems) - 1} more: see `gitmem status`)" * (len(problems) > 1)
-            notices.append(f"skipped {problems[0][1].removesuffix('#')}: {problems[0][2]}{more}")
+            (_, path, cause), *others = problems
+            more = f" (and {len(others)} more: see `gitmem status`)" if others else ""
+            notices.append(f"skipped {path.removesuffix('#')}: {cause}{more}")
         return notices
 
-    def rewinds(self) -> list[str]:
+    def rewinds(self) -> list[StoreError]:
+        """Reads still work after a rewind, so these are reported and not raised."""
         return [
-            f"gitmem/main of the {store.name} store was rewound from {old[:10]}, and lacks "
-            f"{count:,} of its commits; `gitmem doctor --restore` brings them back, and "
-            "`gitmem doctor --let-go` gives them up"
+            StoreError(
+                f"gitmem/main of the {store.name} store was rewound from {old[:10]}, and lacks "
+                f"{count:,} of its commits",
+                "`gitmem doctor --restore` brings them back, and "
+                "`gitmem doctor --let-go` gives them up",
+            )
             for store in self.stores.values()
             for old, count in last_tip.dropped(store).items()
         ]
 
     def close(self) -> None:
-        """Let go of the index files. They open again at the next use."""
+        """Close the index files. They open again at the next use."""
         self.__dict__.pop("corpus", None)
         opened = [self.__dict__.pop(name, None) for name in ("catalog", "timeline", "ledger")]
         for part in (*opened, self._vectors):
@@ -178,7 +183,7 @@ class Workspace:
             self.close()
 
     def wipe_index(self) -> None:
-        """Its files hold every text, even in the pages that they no longer use."""
+        """Its files contain every text, even in the pages that they no longer use."""
         self.close()
         self._policy_commits.clear()
         for old in self.folder.glob("index-*.sqlite"):

@@ -43,18 +43,21 @@ class Evaluated:
         }
 
 
-def command_faults(workspace: Workspace, one: Case, memory: str = "") -> list[str]:
+def run_command(workspace: Workspace, one: Case, memory: str = "") -> revalidate.CheckResult:
     """The situation goes in as data, never into the command line."""
     assert one.command
-    ran = revalidate.run(
+    return revalidate.run(
         one.command,
         workspace.checkout.work_tree or workspace.checkout.git_dir,
         workspace.policy.checks_timeout_seconds,
         stdin=f"{memory}\n\n{one.situation}".strip(),
         env={**os.environ, "GITMEM_SITUATION": one.situation, "GITMEM_CANDIDATE": memory},
     )
+
+
+def command_faults(one: Case, ran: revalidate.CheckResult) -> list[str]:
     if not ran.passed:
-        return [ran.summary.replace("the check", "its command")]
+        return [f"its command failed ({ran.summary})"]
     return eval_cases.phrase_faults(one, ran.whole_output, "the output")
 
 
@@ -65,7 +68,7 @@ def _result(
     if one.command and not revalidate.is_approved(workspace.folder, one.command):
         skipped = f"its command is not approved on this machine: {one.command}"
     elif one.command and runs_commands:
-        faults += command_faults(workspace, one)
+        faults += command_faults(one, run_command(workspace, one))
     return CaseResult(one.name, one.situation, tuple(faults), skipped)
 
 
@@ -120,7 +123,9 @@ def evaluate(
             for cases in found.values()
             for one in cases
         ):
-            raise Refused("no case has that command", "`gitmem eval` quotes those that wait")
+            raise Refused(
+                "no case has that command", "`gitmem eval` lists the commands that need approval"
+            )
         revalidate.approve_check(request.folder, approve.strip())
     examiner = Examiner(request.workspace, request.today)
     results = {

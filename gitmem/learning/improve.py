@@ -1,5 +1,4 @@
-"""Improve a skill or rule round by round, to criteria that were fixed first. The rounds are commits
-under a ref of their own, and become a proposal at the end.
+"""Improve a skill or rule round by round, to criteria that were fixed first.
 
 The rounds are commits under a ref of their own. When the loop stops, they become a proposal.
 """
@@ -15,7 +14,7 @@ from typing import Any
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning import revalidate
-from gitmem.learning.evals import command_faults
+from gitmem.learning.evals import command_faults, run_command
 from gitmem.records import eval_case, proposal_file
 from gitmem.records.errors import InvalidInput, Refused, StoreError
 from gitmem.records.eval_case import Case
@@ -36,7 +35,7 @@ from gitmem.store import history
 _SCORE = re.compile(r"(?:score:? *)?([01](?:\.\d+)?|\.\d+)", re.IGNORECASE)
 _LINES_OF_FINDINGS = 10
 
-# With what the text fails at.
+# A score from 0 to 1, and what the text fails at.
 Score = tuple[float, list[str]]
 
 
@@ -53,7 +52,10 @@ class Criteria:
 
 def _require_approval(workspace: Workspace, command: str) -> None:
     if not revalidate.is_approved(workspace.folder, command):
-        raise Refused(f"a person must first run or approve this command on this machine: {command}")
+        raise Refused(
+            f"this command is not approved on this machine: {command}",
+            "a person must first run or approve it",
+        )
 
 
 def _by_command(workspace: Workspace, command: str, text: str) -> Score:
@@ -82,11 +84,11 @@ def _by_cases(
         points += len(one.serve) + len(one.withhold) + phrases
         if one.command:
             _require_approval(workspace, one.command)
-            failed = command_faults(workspace, one, text)
+            ran = run_command(workspace, one, text)
             points += 1
-            if any(fault.startswith("its command") for fault in failed):
+            if not ran.passed:
                 lost += phrases  # a command that fails has met none of them
-            faults += failed
+            faults += command_faults(one, ran)
         lost += len(faults)
         findings += [f"{one.situation}: {fault}" for fault in faults]
     return round(max(1 - lost / points, 0), 4), findings
@@ -203,7 +205,7 @@ class Improving:
             "scores": [*state["scores"], score],
             "findings": findings,
         }
-        # A command's output may hold anything, and these commits may be pushed.
+        # A command's output may contain anything, and these commits may be pushed.
         told = (
             []
             if criteria.command or any(values.get("command") for values in criteria.cases)
@@ -281,7 +283,7 @@ class Improving:
                 f"the goal must be above 0 and at most 1, and the rounds 1 to {_MOST_ROUNDS}"
             )
         if kind := possible_secret(f"{criteria.about}\n{criteria.command}"):
-            raise Refused(f"the criteria may hold {kind}", f"{SECRET_FIX}")
+            raise Refused(f"the criteria may contain {kind}", SECRET_FIX)
         if criteria.command and self._request.is_person:
             revalidate.approve_check(workspace.folder, criteria.command)
         cases = (

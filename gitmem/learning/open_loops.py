@@ -1,4 +1,4 @@
-"""What was opened and never closed."""
+"""What waits for someone to settle it, as `gitmem status` lists it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.learning import improve
 from gitmem.records import kinds
 from gitmem.records.lifecycle import failure_note
+from gitmem.records.record import Entry
 from gitmem.records.text import one_line
 from gitmem.remember.proposals import waiting
 from gitmem.store import history
@@ -26,38 +27,35 @@ class OpenLoop:
     text: str
 
 
+def _loop(kind: str, entry: Entry, state: str, command: str) -> OpenLoop:
+    summary = one_line(entry.text.partition("\n")[0], _LENGTH).rstrip(".")
+    return OpenLoop(kind, entry.id, f"{state}: {summary}; settle it with `gitmem {command}`")
+
+
 def _of_memories(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
     catalog, today = workspace.catalog, now.date()
     for entry in catalog.standing("prediction"):
         if kinds.is_overdue(entry.record, today):
-            yield OpenLoop(
-                "prediction",
-                entry.id,
-                f"due on {kinds.due_of(entry.record)}: {one_line(entry.text, _LENGTH)}",
-            )
+            yield _loop("prediction", entry, f"due on {kinds.due_of(entry.record)}", "resolve")
     for entry in catalog.standing("friction"):
-        summary = one_line(entry.text.partition("\n")[0], _LENGTH)
-        yield OpenLoop("friction", entry.id, f"open since {entry.record.created.date()}: {summary}")
+        yield _loop("friction", entry, f"open since {entry.record.created.date()}", "resolve")
     for entry in catalog.entries(kind="hold"):
         record = entry.record
         is_unanswered = record.status == "active" or record.lapsed
         if is_unanswered and record.is_expired(today) and not record.is_expired(today - _LATELY):
-            yield OpenLoop(
-                "hold", entry.id, f"lapsed after {record.expires}: {one_line(entry.text, _LENGTH)}"
-            )
+            yield _loop("hold", entry, f"lapsed after {record.expires}", "resolve")
     for entry in catalog.entries(kind="decision", status="open"):
         if agent := entry.record.extra.get("reopened_by"):
-            yield OpenLoop(
-                "decision", entry.id, f"reopened by {agent}: {one_line(entry.text, _LENGTH)}"
-            )
+            yield _loop("decision", entry, f"reopened by {agent}", "decide")
     for entry in catalog.failed():
         if entry.record.status == "quarantined":
+            failure = one_line(failure_note(entry.record), _LENGTH + 20).rstrip(".")
             yield OpenLoop(
-                "quarantine", entry.id, one_line(failure_note(entry.record), _LENGTH + 20)
+                "quarantine", entry.id, f"{failure}; replace it, or run `gitmem revalidate`"
             )
 
 
-def _silence(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
+def _no_outcomes(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
     """A memory that nobody reports on learns nothing."""
     store, since = workspace.stores["project"], now - _LATELY
     tip = store.tip() or ""
@@ -70,13 +68,24 @@ def _silence(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
         "--grep=^Gitmem-Outcome: ",
     )
     if not store.git.text("log", *lately, tip):
-        yield OpenLoop("outcomes", "", f"none has been reported in {_LATELY.days} days")
+        yield OpenLoop(
+            "outcomes",
+            "",
+            f"none has been reported in {_LATELY.days} days; "
+            "say which memories helped or misled with `gitmem outcome`",
+        )
 
 
 def open_loops(workspace: Workspace, now: datetime) -> list[OpenLoop]:
     return [
         *_of_memories(workspace, now),
-        *(OpenLoop("proposal", name, "waits for a person") for _, name, _ in waiting(workspace)),
-        *(OpenLoop("improve", id, "waits for a revision") for id in improve.unfinished(workspace)),
-        *_silence(workspace, now),
+        *(
+            OpenLoop("proposal", name, "waits for a person; see `gitmem review show`")
+            for _, name, _ in waiting(workspace)
+        ),
+        *(
+            OpenLoop("improve", id, "waits for a revision; give one with `gitmem improve`")
+            for id in improve.unfinished(workspace)
+        ),
+        *_no_outcomes(workspace, now),
     ]

@@ -55,6 +55,8 @@ MAX_POLICY_BYTES = 200_000
 _MOST_DOTS = 200
 _PROTECTING_TABLES = ("private", "review", "people")
 _LARGEST_SETTING = 1_000_000
+# Agents cut off longer context, so a larger budget could never be used.
+MOST_CORE_TOKENS = 2400
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -68,7 +70,7 @@ class Policy:
     recall_model: str = DEFAULT_MODEL
     sameness_entailment: bool = True
     reference_folders: tuple[str, ...] = ()
-    budgets_core_tokens: int = 6000
+    budgets_core_tokens: int = MOST_CORE_TOKENS
     private_kinds: tuple[str, ...] = ()
     private_topics: tuple[str, ...] = ()
     private_sources: tuple[str, ...] = ()
@@ -224,7 +226,7 @@ def _parse_setting(key: str, value: object) -> Any:
     if key not in _SETTINGS:
         close = difflib.get_close_matches(key, _SETTINGS, n=1)
         fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(_SETTINGS)}"
-        raise InvalidInput(f"{key!r} is not a setting", f"{fix}")
+        raise InvalidInput(f"{key!r} is not a setting", fix)
     try:
         parsed = _SETTINGS[key](value)
         if isinstance(parsed, int) and parsed > _LARGEST_SETTING:
@@ -267,7 +269,7 @@ def _given(tables: dict[str, Any], above: str = "") -> Iterator[tuple[str, objec
 
 
 def _meant(key: str) -> str:
-    """What is to stay private is obeyed however it is capitalised, and in the singular too."""
+    """The setting that a key stands for. A private one counts in any case, and in the singular."""
     parts = re.split(r"[\s._-]+", key.strip().casefold())
     spelt = ".".join(parts[-2:]).removesuffix("s") + "s"
     return spelt if spelt in _SETTINGS and spelt.startswith("private.") else key
@@ -288,7 +290,7 @@ def _parse_at_line(data: bytes, key: str, setting: str, value: object) -> Any:
         raise error.within(f"at line {line}, ", line=line) from None
 
 
-def _seems_to_protect(key: str) -> str | None:
+def _intended_protection(key: str) -> str | None:
     """The setting that an unknown key was probably meant for, if that one keeps something back."""
     table, _, name = key.casefold().partition(".")
     protecting = [one for one in _SETTINGS if one.startswith(_PROTECTING_TABLES)]
@@ -301,9 +303,9 @@ def _seems_to_protect(key: str) -> str | None:
 
 
 def slip_in(data: bytes) -> str | None:
-    """A line that was meant to keep something back, and that does not. The file must parse."""
+    """Warn of a misspelt setting that was meant to protect something. The file must parse."""
     for key, _ in _given(_tables(data)):
-        if _meant(key) not in _SETTINGS and (setting := _seems_to_protect(key)):
+        if _meant(key) not in _SETTINGS and (setting := _intended_protection(key)):
             return (
                 f"{POLICY_PATH} has {one_line(key)!r} at line {_line_of(data, key)}, which is not "
                 f"a setting; did you mean {setting!r}? No new text is shared until that line is "
@@ -361,6 +363,10 @@ def merge_policies(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list
         old, mine, other = (settings(parse_policy(data)) for data in (base, ours, theirs))
     except InvalidInput:
         return theirs, ["an unreadable file"]
+    if not base:
+        # The stores were started apart. An older gitmem's larger default budget is no change.
+        for side in (mine, other):
+            side["budgets.core_tokens"] = min(side["budgets.core_tokens"], MOST_CORE_TOKENS)
     changed = [key for key in mine if mine[key] not in (old[key], other[key])]
     for key in changed:
         if other[key] == old[key]:

@@ -175,7 +175,7 @@ def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Plan |
     causes = [f"{record.id}: {cause(record)}" for record in found if record.id in ids]
     reason = [
         f"Retired on {run.today} by the rule {rule}.",
-        *causes[: _NAMED * (len(causes) <= _NAMED)],
+        *(causes if len(causes) <= _NAMED else []),
     ]
     many = f"{len(records):,} {rule} memories"
     return Plan(

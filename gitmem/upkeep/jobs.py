@@ -13,7 +13,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.recall.cites import CitedCode
 from gitmem.records.dates import Schedule, format_time, parse_schedule, parse_time
 from gitmem.records.errors import InvalidInput, Refused
-from gitmem.records.text import one_line
+from gitmem.records.text import count, one_line
 from gitmem.remember import compare, frictions
 from gitmem.store import packing
 from gitmem.team.git_hooks.guards import note_whether_guarded
@@ -41,7 +41,7 @@ def nightly(run: Run) -> None:
     lapse(run)
     journal_writer.write(run)
     if due := suggest_cleanup.due_for_refresh(run):
-        summary = f"{len(due):,} due for a refresh, which the weekly job puts up for review"
+        summary = f"{len(due):,} due to be confirmed, which the weekly job puts up for review"
         run.steps.append(JobStep("refresh", summary, tuple(entry.id for entry in due)))
     _find_stale(run)
     if not run.dry_run:
@@ -55,6 +55,10 @@ _WAIT_SECONDS = 600
 _COMPARING_SECONDS = 480
 # A last success this far ahead was noted by a wrong clock.
 _SKEW = timedelta(days=1)
+# The daemon may be about to run a job that has just become due.
+_GRACE = timedelta(hours=1)
+# A clone this young has not missed a job that it has never run.
+_NEW_CLONE = timedelta(days=14)
 
 
 def _compare(run: Run) -> None:
@@ -62,6 +66,17 @@ def _compare(run: Run) -> None:
         return
     for friction in compare.compare_all(run.request, _COMPARING_SECONDS):
         run.steps.append(JobStep(compare.RULE, frictions.notice(friction), (friction.id,)))
+
+
+def _summary(steps: list[JobStep]) -> str:
+    proposed = sum(1 for step in steps if step.proposal)
+    made = sum(1 for step in steps if step.commit and not step.proposal)
+    parts = []
+    if made:
+        parts.append(f"made {count(made, 'change')} (see `gitmem log`)")
+    if proposed:
+        parts.append(f"proposed {count(proposed, 'change')} (see `gitmem review list`)")
+    return " and ".join(parts) or "ran, and changed nothing"
 
 
 def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
@@ -84,8 +99,7 @@ def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
     notices = (*running.notices, *running.drafter.notices)
     if not dry_run and job != "compare":
         request.ledger.marks.set(f"job {job}", format_time(request.now))
-        done = sum(bool(step.commit or step.proposal) for step in running.steps)
-        detail = "; ".join([f"ran, and changed or proposed {done}", *running.drafter.notices])
+        detail = "; ".join([_summary(running.steps), *running.drafter.notices])
         activity.note(request.folder, request.now, job, detail, ok=True)
     return JobReport(job, dry_run, tuple(running.steps), notices)
 
@@ -119,6 +133,17 @@ def due(workspace: Workspace, now: datetime) -> Iterator[tuple[Job, datetime]]:
             mark = workspace.ledger.marks.get(f"job {job}")
             last = parse_time(mark) if mark else _beginning(workspace)
             last = now - timedelta(weeks=1) if mark and last > now + _SKEW else last
-
             if (missed := _next_time(schedule, last)) <= now:
                 yield job, missed
+
+
+def overdue(workspace: Workspace, now: datetime) -> Iterator[tuple[Job, datetime | None]]:
+    """Each due job that the user should hear about, with the time that it last ran here."""
+    marks = workspace.ledger.marks
+    if (first_seen := marks.get("first seen")) is None:
+        marks.set("first seen", first_seen := format_time(now))
+    for job, _ in due(workspace, now - _GRACE):
+        if last := marks.get(f"job {job}"):
+            yield job, parse_time(last)
+        elif now - parse_time(first_seen) > _NEW_CLONE:
+            yield job, None

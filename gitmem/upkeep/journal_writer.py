@@ -1,5 +1,4 @@
-"""Write the journal, with what a new conversation would lack if it had only that. Nothing private
-is ever read for it."""
+"""Write each day's journal, and find its gaps. Nothing private is ever read for it."""
 
 import functools
 import re
@@ -33,8 +32,8 @@ _GIVES_A_REASON = re.compile(
     r"\b(because|since|so that|so|due to|in order to|to avoid|otherwise)\b|[:;—] |\. \w|\n",
     re.IGNORECASE,
 )
-# Reasons that gitmem itself writes.
-_MECHANICAL = re.compile(
+# The reasons that gitmem writes when nobody gave one. A stored commit marks them in no other way.
+_DEFAULT_REASONS = re.compile(
     r"(Replaces|Conflicts with|Is another thing than) [\w, .-]+\."
     r"|Proposed by \S+\.|The user said (so )?to .*|Said again.*"
 )
@@ -42,7 +41,10 @@ _MECHANICAL = re.compile(
 
 @dataclass(frozen=True)
 class Gap:
-    """`is_open` looks at the memory as it is now. `checklist` is the line for wrap-ups."""
+    """Something that a memory leaves unsaid, such as a decision's reason.
+
+    `is_open` looks at the memory as it is now. `checklist` is the line for wrap-ups.
+    """
 
     lack: str
     request: str
@@ -74,7 +76,7 @@ GAPS = {
 
 def own_reason(events: Sequence[Event]) -> str:
     """The latest reason that somebody gave."""
-    reasons = (_MECHANICAL.sub("", event.reason).strip() for event in reversed(events))
+    reasons = (_DEFAULT_REASONS.sub("", event.reason).strip() for event in reversed(events))
     return next(filter(None, reasons), "")
 
 
@@ -133,10 +135,11 @@ def _link(entry: Entry) -> str:
 def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
     """Its section, and its line."""
     record, last = entry.record, events[-1]
-    state = f" ({record.status})" * (record.status not in ("active", "decided"))
-    state += " (external, untrusted)" * is_untrusted(record)
+    state = "" if record.status in ("active", "decided") else f" ({record.status})"
+    if is_untrusted(record):
+        state += " (external, untrusted)"
     text = _plain(record.text)
-    opening = f"- {_link(entry)}{state} {text}{'.' * text[-1].isalnum()}"
+    opening = f"- {_link(entry)}{state} {text}{'.' if text[-1].isalnum() else ''}"
     if outcomes := [event for event in events if event.outcome and record.id == event.ids[0]]:
         told = (
             f"{event.outcome}: {_plain(event.reason)}" if event.reason else event.outcome or ""
@@ -158,7 +161,7 @@ def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
     label = "Why" if record.status in STANDING else "Why it ended"
     return (
         "Decisions" if is_decision else "Also recorded",
-        opening + by + f" {label}: {_plain(reason)}" * bool(reason),
+        opening + by + (f" {label}: {_plain(reason)}" if reason else ""),
     )
 
 
@@ -237,7 +240,7 @@ def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
 
 
 def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Plan | None:
-    """A clone tells only of what no other has, so a second one that runs the job adds nothing."""
+    """A clone writes only about commits that no other clone's page covers."""
     workspace = run.request.workspace
     clone = (
         f"{slug(workspace.checkout.user[0], 16) or 'clone'}-{workspace.ledger.marks.identity[:4]}"

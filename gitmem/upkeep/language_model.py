@@ -52,11 +52,14 @@ def read_settings() -> ModelSettings:
         for name, value in dict(values).items():
             if name not in ModelSettings.__annotations__:
                 raise InvalidInput(
-                    f"model.{name} is no setting", f"use {', '.join(ModelSettings.__annotations__)}"
+                    f"model.{name} is not a setting",
+                    f"use {', '.join(ModelSettings.__annotations__)}",
                 )
             if not isinstance(value, _TYPES.get(name, str)):
                 raise InvalidInput(f"model.{name} cannot be {value!r}")
-    except (OSError, ValueError, TypeError, InvalidInput) as error:
+    except InvalidInput as error:
+        raise error.within(f"{path} cannot be read: ") from None
+    except (OSError, ValueError, TypeError) as error:
         raise InvalidInput(f"{path} cannot be read: {error}") from None
     return ModelSettings(**values)
 
@@ -175,14 +178,12 @@ _LONGEST = 20_000
 
 
 def drafter_for(*, private: bool) -> Drafter:
+    read_settings()  # a job goes on without a model when these are broken, but here it is an error
     drafter = Drafter()
     if not drafter.may_see(private=private):
         lacks = "allow_private = true" if drafter.is_set else "a command or a url"
         raise InvalidInput(
-            next(
-                iter(drafter.notices),
-                f"no model may revise this; put {lacks} under [model] in {settings_file()}",
-            )
+            "no model may revise this", f"put {lacks} under [model] in {settings_file()}"
         )
     return drafter
 
@@ -196,7 +197,7 @@ def revise_to_the_end(
         if answer is None or len(answer) > _LONGEST:
             cause = next(iter(drafter.notices), "the model's answer was too long")
             raise Refused(
-                f"{cause}", "the rounds so far are kept, so give a revision, try again, or stop"
+                cause, "the rounds so far are kept, so give a revision, try again, or stop"
             )
         state = improving.revise(answer, "A model revised it.", by_model=True)
     return state
@@ -217,7 +218,10 @@ def improve(
     improving, private = Improving(request, entry), entry.store != "project"
     given = {name: value for name, value in criteria.items() if value is not None}
     if sum([revision is not None, stop, bool(given) or by_model]) > 1:
-        raise InvalidInput("do one thing at a time: set the criteria, give a revision, or stop")
+        raise InvalidInput(
+            "this asks for more than one thing at a time",
+            "set the criteria, give a revision, or stop",
+        )
     if stop:
         return improving.stop()
     if revision is not None:

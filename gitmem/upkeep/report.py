@@ -40,7 +40,7 @@ class JobReport:
 
 @dataclass
 class Run:
-    """One run of a job. Each step is its own commit, so a kill loses at most the step in hand."""
+    """One run of a job. Each step is its own commit, so a kill loses at most the current step."""
 
     request: Request
     dry_run: bool
@@ -52,7 +52,7 @@ class Run:
         self.today = self.request.today
 
     def step(self, store: StoreName, make_plan: Callable[[], Plan | None]) -> None:
-        """`plan` runs again under the writers' lock, so two runs at once do the work once."""
+        """`make_plan` runs again under the writers' lock, so two runs at once do the work once."""
         plan, commit = make_plan(), None
         if plan and not self.dry_run:
             written = commit_plan(self.request, store, make_plan)

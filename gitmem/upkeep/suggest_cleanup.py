@@ -112,7 +112,7 @@ def refreshes(run: Run) -> Iterator[Suggestion]:
             )
             value = (
                 5
-                + 3 * (old[0].status == "decided")
+                + (3 if old[0].status == "decided" else 0)
                 + min(sum(record.hits for record in old), 10) / 2
             )
             yield _batch(

@@ -91,7 +91,7 @@ def _merging(run: Run, group: Sequence[Entry]) -> Plan:
         supersedes=(*leader.supersedes, *(other.id for other in others)),
     )
     merged = lifecycle.with_source(merged, "inferred") if by_model else merged
-    drafting = ", and a model drafted the wording" * bool(by_model)
+    drafting = ", and a model drafted the wording" if by_model else ""
     reason = f"These say the same{drafting}:\n{listed([leader, *others])}"
     return Plan("merge", (merged, *map(lifecycle.supersede, others)), reason)
 

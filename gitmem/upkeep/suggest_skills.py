@@ -68,7 +68,7 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Plan:
 
     def section(title: str, texts: Sequence[object]) -> list[str]:
         lines = [f"- {one_line(str(text), 400)}" for text in dict.fromkeys(texts) if text]
-        return ["\n".join([f"## {title}", "", *lines])] * bool(lines)
+        return ["\n".join([f"## {title}", "", *lines])] if lines else []
 
     steps = drafted(run, _DRAFT, lessons, 1500)
     parts = [
@@ -98,10 +98,8 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Plan:
         author=run.request.actor,
         created=run.request.now,
     )
-    reason = (
-        f"{times} separate wrap-ups gave this "
-        f"advice{', and a model drafted the steps' * bool(steps)}."
-    )
+    by_model = ", and a model drafted the steps" if steps else ""
+    reason = f"{times} separate wrap-ups gave this advice{by_model}."
     return Plan(
         "skill",
         (

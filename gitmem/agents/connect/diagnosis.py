@@ -36,10 +36,10 @@ class Finding:
     fix: str | None = None
 
 
-def _finding(site: Site, link: str, fault: str | None, well: str, fix: str = "") -> Finding:
+def _finding(site: Site, link: str, fault: str | None, if_ok: str, fix: str = "") -> Finding:
     name = f"{site.agent.name} {link}" + ("" if site.root else " (user)")
     if not fault:
-        return Finding(name, True, well)
+        return Finding(name, True, if_ok)
     return Finding(name, False, fault, fix or f"run `{site.command('connect')}`")
 
 
@@ -106,8 +106,8 @@ def _events(site: Site, hooks: list[Hook]) -> Finding:
     fix = ""
     if site.root and not site.hooks.is_relative_to(site.root):
         fix = f"run `{site.command('connect')}` in the main checkout"
-    well = f"all {len(site.agent.events)} events are registered"
-    return _finding(site, "hooks", fault, well, fix)
+    if_ok = f"all {len(site.agent.events)} events are registered"
+    return _finding(site, "hooks", fault, if_ok, fix)
 
 
 def _switches(site: Site, root: Path | None) -> Finding:
@@ -160,12 +160,11 @@ def _check(site: Site, root: Path | None) -> Iterator[Finding]:
         document = settings.load(site.hooks, site.agent)
         with settings.blaming(site.hooks):
             hooks = entries.hooks_in(document, site.agent)
-        fault = settings.byte_order_fault(site.hooks, site.agent)
+        unusable = settings.byte_order_fault(site.hooks, site.agent)
     except InvalidInput as error:
-        fault = str(error)
-    if fault:
-        cause, _, fix = fault.rpartition("; ")
-        yield _finding(site, "settings", cause, "", fix)
+        unusable = error
+    if unusable:
+        yield _finding(site, "settings", unusable.cause, "", unusable.fix)
         return
     yield _finding(site, "settings", None, f"{site.hooks} can be read")
     yield _events(site, hooks)
@@ -184,7 +183,8 @@ def _check_agent(agent: Profile, root: Path | None) -> Iterator[Finding]:
     if _has_plugin(agent, root):
         ways.append("by the plugin")
         yield Finding(f"{agent.name} plugin", True, "the plugin is enabled")
-        yield from [] if sites else [_switches(site_of(agent, root), root)]
+        if not sites:
+            yield _switches(site_of(agent, root), root)
     if len(ways) > 1:
         detail = f"it is connected {' and '.join(ways)}, so a hook may run twice"
         fix = f"run `{sites[-1].command('disconnect')}`"

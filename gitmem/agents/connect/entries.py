@@ -183,7 +183,9 @@ def add_server(document: Document) -> None:
         for key, value in server().items():
             document.put((*address, key), value)
     elif not runs_server(entry):
-        raise InvalidInput('another MCP server there is named "gitmem", and needs a new name')
+        raise InvalidInput(
+            'another MCP server there is named "gitmem"', "give that server a new name"
+        )
 
 
 def remove_server(document: Document) -> None:

@@ -67,7 +67,8 @@ class JsonText:
             is_comment = text.startswith(("//", "/*"), error.pos) and not comments
             cause = "this agent allows no comments" if is_comment else error.msg.lower()
             raise InvalidInput(
-                f"it is not valid JSON (line {error.lineno}, column {error.colno}: {cause})"
+                f"it is not valid JSON (line {error.lineno}, column {error.colno}: {cause})",
+                line=error.lineno,
             ) from None
         except (RecursionError, ValueError):
             raise InvalidInput("it is not JSON that can be read") from None
@@ -140,7 +141,7 @@ class JsonText:
         label = "" if key is None else f"{json.dumps(key)}: "
         around = container if items else self._find(())
         if top and not _LINE_END.search(self.text, around.value, around.end):
-            new, until = " " * bool(items) + label + json.dumps(value), after
+            new, until = (" " if items else "") + label + json.dumps(value), after
         else:
             step = (top and self._margin(top[0].start)) or "  "
             outer = self._margin(container.start)
@@ -149,7 +150,7 @@ class JsonText:
             new = f"\n{label}{json.dumps(value, indent=step)}".replace("\n", self._newline + margin)
             new, until = (new, after) if items else (new + self._newline + outer, close)
         end = items[-1].end if items else after
-        self._splice((end, until, "," * bool(items) + self.text[end:after] + new))
+        self._splice((end, until, ("," if items else "") + self.text[end:after] + new))
 
     def put(self, address: tuple[str, ...], value: object) -> None:
         """Set a member, and make the objects above it."""

@@ -190,7 +190,7 @@ def _finish(
 
 def _left_to_do(site: Site) -> Iterator[str]:
     if fault := settings.byte_order_fault(site.hooks, site.agent):
-        yield fault
+        yield str(fault)
     if (loaded := trust.as_loaded(site)) != site and not loaded.hooks.exists():
         yield f"Codex takes a linked worktree's hooks from {loaded.hooks}; connect there too"
     yield from trust.steps(site)

@@ -70,7 +70,8 @@ class TomlText:
         if self.get(address) == value:
             return
         if isinstance(value, dict):
-            table = "\n" * bool(self.text) + f"[{'.'.join(address)}]\n{tomlkit.dumps(value)}"
+            gap = "\n" if self.text else ""
+            table = f"{gap}[{'.'.join(address)}]\n{tomlkit.dumps(value)}"
             with suppress(InvalidInput):
                 self._take(self.text + table.replace("\n", self._newline))
                 return
@@ -104,7 +105,11 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        raise InvalidInput(f"{path} cannot be used: {error}", "mend it, then try again") from None
+        raise InvalidInput(
+            f"{path} cannot be used: {error.cause}",
+            error.fix or "mend it, then try again",
+            line=error.line,
+        ) from None
 
 
 def parse(path: Path, content: bytes | None, agent: Profile) -> Document:
@@ -125,11 +130,13 @@ def encode(document: Document, like: bytes | None) -> bytes:
     return mark + document.text.encode()
 
 
-def byte_order_fault(path: Path, agent: Profile) -> str | None:
+def byte_order_fault(path: Path, agent: Profile) -> InvalidInput | None:
     """The mark is kept like the rest of the file, so the user has to hear of it."""
     if agent.allows_byte_order_mark or not (read_file(path) or b"").startswith(codecs.BOM_UTF8):
         return None
-    return f"{agent.title} cannot read {path}, which starts with a BOM; save it without one"
+    return InvalidInput(
+        f"{agent.title} cannot read {path}, which starts with a BOM", "save it without one"
+    )
 
 
 def load(path: Path, agent: Profile) -> Document:

@@ -110,11 +110,14 @@ def steps(site: Site) -> list[str]:
     """What the user still has to do after `connect`."""
     name, root = site.agent.name, site.root
     if name == "codex":
-        return [CODEX_PROJECT] * bool(root and not codex_trusts_project(root)) + [CODEX_HOOKS]
+        is_untrusted = root and not codex_trusts_project(root)
+        return [CODEX_PROJECT, CODEX_HOOKS] if is_untrusted else [CODEX_HOOKS]
     if name == "gemini":
-        return [GEMINI_FOLDER] * bool(root and not gemini_trusts_folder(root))
+        return [GEMINI_FOLDER] if root and not gemini_trusts_folder(root) else []
     if name == "claude-code":
-        return ["when Claude Code asks about the project's MCP server gitmem, allow it"] * bool(
-            root
+        return (
+            ["when Claude Code asks about the project's MCP server gitmem, allow it"]
+            if root
+            else []
         )
     return ["trust the workspace in Cursor, and turn on gitmem in its MCP settings"]

@@ -36,7 +36,8 @@ def _root(agent: str, user: bool) -> Path | None:
     try:
         root = discover(None).work_tree
     except StoreError as error:
-        raise StoreError(f"{error}", "or add --user, for all your projects") from None
+        fix = "add --user, for all your projects"
+        raise StoreError(error.cause, ", or ".join(filter(None, [error.fix, fix]))) from None
     if not root:
         raise StoreError("there is no work tree here", "go to a checkout, or add --user")
     return root
@@ -79,7 +80,9 @@ def connect(
     if root and root != Path.cwd() and agent in ("claude-code", "gemini"):
         notice = f"start it in {root}: from a sub-folder it finds only what --user installs"
         done = replace(done, notices=(*done.notices, notice))
-    summary = "is connected, from its next start." if done.written else "is already connected."
+    summary = (
+        "is connected. Restart it if it is running." if done.written else "is already connected."
+    )
     _report(done, root, summary, as_json)
 
 
@@ -199,9 +202,13 @@ def wrap_up(
     else:
         say("No lesson was written, since there was no --next-time and no --fix.")
     if done.breached:
-        say("This was known as ", (done.breached, "cyan"), ", so it counts as a breach.")
+        say("The memory ", (done.breached, "cyan"), " already said this, so it counts as a breach.")
     if done.guard:
-        say("A guard against it is proposed as ", (done.guard, "cyan"), ".")
+        say(
+            "A guard against it is proposed as ",
+            (done.guard, "cyan"),
+            ". See `gitmem review list`.",
+        )
     if done.next_actions:
         say(f"The next conversation starts with {count(len(done.next_actions), 'next action')}.")
 
@@ -252,7 +259,8 @@ def pause(as_json: options.Json = False) -> None:
     if as_json:
         terminal.as_json({"paused": True, "changed": changed})
     else:
-        say("Capture is paused until `gitmem resume`. Memory is still served.")
+        say("Capture is paused: gitmem learns nothing from conversations until `gitmem resume`.")
+        say("Agents are still given memories.")
 
 
 def resume(as_json: options.Json = False) -> None:
@@ -265,4 +273,4 @@ def resume(as_json: options.Json = False) -> None:
     if as_json:
         terminal.as_json({"paused": False, "changed": changed})
     else:
-        say("Capture is on.")
+        say("Capture is on: gitmem learns from conversations.")

@@ -17,6 +17,9 @@ from gitmem.cli.terminal import say
 from gitmem.records.errors import GitmemError, InvalidInput
 from gitmem.records.text import decode
 
+if TYPE_CHECKING:
+    from gitmem.remember.change import Change
+
 
 def _editor() -> str:
     """The one that git would open. With no terminal, only one that was named on purpose."""
@@ -45,12 +48,10 @@ def edited_text(text: str) -> Iterator[str]:
     try:
         yield decode(draft.read_bytes())
     except GitmemError as error:
-        raise type(error)(f"{error}. Your text is in {draft}") from None
+        kept = f"your text is in {draft}"
+        fix = f"{error.fix} ({kept})" if error.fix else kept
+        raise type(error)(error.cause, fix, line=error.line, field=error.field) from None
     draft.unlink()
-
-
-if TYPE_CHECKING:
-    from gitmem.remember.change import Change
 
 
 def say_proposed(name: str) -> None:

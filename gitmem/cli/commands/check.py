@@ -25,7 +25,8 @@ def _as_markdown(checked: "Checked") -> str:
         "## Memory check: "
         + (count(len(checked.violations), "problem") if checked.violations else "passed")
     ]
-    parts += [fenced("\n".join(map(str, checked.violations)))] * bool(checked.violations)
+    if checked.violations:
+        parts.append(fenced("\n".join(map(str, checked.violations))))
     for event in checked.events:
         lines = [f"{event.op} by {event.actor}: {event.summary}", *event.reason.splitlines(), ""]
         lines += [f"{change.id} {describe(change)}" for change in event.changes[:_CHANGES_SHOWN]]

@@ -1,4 +1,4 @@
-"""Commands that start, stop and ask after the daemon."""
+"""Commands that start, stop and check on the daemon."""
 
 import time
 from collections.abc import Callable
@@ -46,7 +46,7 @@ def _report(state: dict[str, Any], as_json: bool) -> None:
     if as_json:
         terminal.as_json(state)
     elif state["running"]:
-        how = "warm" if state["warm"] else "warming up"
+        how = "running" if state["warm"] else "starting up"
         served = count(state["requests"], "request")
         say(f"The daemon is {how}: process {state['pid']}, {served} served.")
     else:
@@ -66,7 +66,8 @@ def start(as_json: options.Json = False) -> None:
     _wait(lambda: ask(here, "stay").get("warm"))
     if not (state := ask(here, "status"))["running"]:
         raise StoreError(
-            "the daemon did not start", f"it needs to write to {here} and {channel.run_folder()}"
+            "the daemon did not start",
+            f"check that it can write to {here} and {channel.run_folder()}",
         )
     _report(state, as_json)
 

@@ -30,7 +30,7 @@ def _print_candidates(origins: dict[str, int], *, dry_run: bool) -> None:
 def _print_import(done: "Imported", *, dry_run: bool) -> None:
     if dry_run and done.records:
         rows = [
-            [r.kind + " (candidate)" * ("candidate" in r.extra), one_line(r.text, 240)]
+            [r.kind + (" (candidate)" if "candidate" in r.extra else ""), one_line(r.text, 240)]
             for r in done.records
         ]
         terminal.table(["kind", "memory"], rows)
@@ -119,8 +119,8 @@ def _for_agents(output: Path | None, *, dry_run: bool, as_json: bool) -> None:
     for verb, files in zip(verbs, (done.written, done.removed), strict=True):
         for file in files:
             say(f"{verb} {file}")
-    left_out = f"; {done.omitted:,} did not fit" * bool(done.omitted)
-    say(f"The files hold {count(len(done.ids), 'memory', 'memories')}{left_out}.")
+    left_out = f"; {done.omitted:,} did not fit" if done.omitted else ""
+    say(f"The files contain {count(len(done.ids), 'memory', 'memories')}{left_out}.")
     terminal.notices(done.notices)
 
 
@@ -152,12 +152,16 @@ def export(
     store = options.store_of(private, user) or "project"
     if format == "agents" or (output and output.name in _INSTRUCTION_FILES and not format):
         if store != "project":
-            raise InvalidInput("the team commits those files, so only the project store goes there")
+            raise InvalidInput(
+                "the team commits those files, so only the project store goes there",
+                "leave out --private and --user",
+            )
         _for_agents(output, dry_run=dry_run, as_json=as_json)
         return
     if dry_run:
         raise InvalidInput(
-            "--dry-run is for --format agents", "leave out --output to see the others"
+            "--dry-run is for --format agents",
+            "to preview another format, leave out --dry-run and --output",
         )
     with terminal.opened() as memory:
         text = memory.export(format=chosen, store=store)

@@ -93,7 +93,7 @@ def _print_learnings(lessons: "Sequence[Entry]") -> None:
         say((f"## {day}\n", "bold"))
         for lesson in of_the_day:
             record = lesson.record
-            state = f", {record.status}" * (record.status not in STANDING)
+            state = "" if record.status in STANDING else f", {record.status}"
             say(
                 textwrap.indent(f"- {lesson.text}", "  ").lstrip(),
                 (f" ({record.id}, {record.author}{state})", "dim"),
@@ -143,6 +143,6 @@ def log(
         rows.append(
             [event.commit[:10], f"{event.time:%Y-%m-%d %H:%M}", one_line(event.actor, 24), what]
         )
-    terminal.table(["commit", "time (UTC)", "actor", "act"], rows)
+    terminal.table(["commit", "time (UTC)", "who", "change"], rows)
     if not limit and len(events) == _LOG_LENGTH:
         terminal.notices([f"these are the newest {_LOG_LENGTH}; -n shows more"])

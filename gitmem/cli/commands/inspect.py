@@ -41,11 +41,11 @@ def _print_placements(found: "Inspection") -> None:
 def _print_map(found: "Inspection") -> None:
     sections = {
         "The most that one file loads, by folder": [
-            f"{cost:>6,} tokens  {folder}{'  (crowded)' * (folder in found.crowded)}"
+            f"{cost:>6,} tokens  {folder}{'  (crowded)' if folder in found.crowded else ''}"
             for folder, cost in list(found.folders.items())[:_ROWS]
         ],
         "By moment": [f"{cost:>6,} tokens  {when}" for when, cost in found.moments.items()],
-        "Dead scopes, which match no file": [
+        "Memories whose paths match no file": [
             f"{id}  {', '.join(globs)}" for id, globs in found.dead_scopes.items()
         ],
         "In the core, and never used": list(found.idle),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _STOPS = {
     "goal": "It reached the goal",
-    "cap": "It reached the cap on rounds",
+    "cap": "It used all its rounds",
     "plateau": "Three rounds each gained under 5%",
     "asked": "It was stopped",
 }
@@ -86,16 +86,18 @@ def resolve(
 
 
 def _rows(name: str, score: "BrierScore") -> list[list[str]]:
-    bands = (
+    bands = [
         f"{band.right:.0%} right when {band.confidence:.0%} sure ({band.count})"
         for band in score.reliability
-    )
+    ]
+    if score.too_few:
+        bands.append("too few to go by")
     return [
         [
             name,
             str(score.count),
             f"{score.brier:.3f}",
-            "\n".join([*bands, *["too few to go by"] * score.too_few]),
+            "\n".join(bands),
         ]
     ]
 

@@ -20,16 +20,25 @@ def _print_outcome(done: "Reported") -> None:
         terminal.commit_note(done.commit),
     )
     if done.quarantined:
-        way_out = "" if done.correction else " Only `gitmem revalidate` or a supersede ends that."
+        way_out = (
+            ""
+            if done.correction
+            else " `gitmem revalidate` brings it back, and "
+            "`gitmem remember --supersedes` replaces it."
+        )
         say(f"Withheld from every read: {', '.join(done.quarantined)}.{way_out}")
     if done.outcome == "bad" and (served := [id for id in done.ids if id not in done.quarantined]):
-        say(f"Served with a warning, since only a person can silence it: {', '.join(served)}.")
+        say(f"Served with a warning, since only a person can quarantine it: {', '.join(served)}.")
     if done.correction:
         say("The correction is ", (done.correction, "cyan"), ".")
     if done.proposal:
         say_proposed(done.proposal)
     for friction in done.frictions:
-        say("The friction ", (friction, "cyan"), " is open for a person.")
+        say(
+            "This opened the friction ",
+            (friction, "cyan"),
+            ". A person settles it with `gitmem resolve`.",
+        )
 
 
 def outcome(

@@ -10,6 +10,7 @@ from gitmem.cli import options, terminal
 from gitmem.cli.commands.change import report
 from gitmem.cli.terminal import say
 from gitmem.records.errors import InvalidInput
+from gitmem.records.policy import MOST_CORE_TOKENS
 from gitmem.records.text import count, one_line
 
 if TYPE_CHECKING:
@@ -44,14 +45,19 @@ def init(as_json: options.Json = False) -> None:
         say(
             "Created the branch ", (overview.branch, "cyan"), ". Your files and HEAD are untouched."
         )
-        say("It shows in `git log --all`, and if you push it, it can start CI or a deploy preview.")
-        say("To opt out: `git log --exclude='*gitmem/*' --all`, and have CI ignore gitmem/**.")
+        say("It shows in `git log --all`. To hide it, run `git log --exclude='*gitmem/*' --all`.")
+        say("Pushing it can start CI or a deploy preview, so have CI ignore gitmem/** branches.")
     else:
-        held = count(overview.memories, "memory", "memories")
-        say("The branch ", (overview.branch, "cyan"), f" is already here, and gitmem sees {held}.")
+        memories = count(overview.memories, "memory", "memories")
+        say(
+            "The branch ",
+            (overview.branch, "cyan"),
+            f" is already here, and gitmem sees {memories}.",
+        )
     _offer_files(overview)
-    if created and not overview.importable:
-        say('\nNext: gitmem remember "something that your agents should know"')
+    if created:
+        say("\nNext: gitmem connect claude-code (or codex, gemini or cursor)")
+        say('      gitmem remember "something that your agents should know"')
     if overview.model_problem:
         terminal.notices([f"recall will use keywords only: {overview.model_problem}"])
     if overview.entailment_problem:
@@ -77,7 +83,7 @@ def status(as_json: options.Json = False) -> None:
         "memories": _tally(overview.by_store),
         "kinds": _tally(overview.by_kind),
         "statuses": _tally(overview.by_status),
-        "reference": count(overview.reference_sections, "section"),
+        "reference": f"{count(overview.reference_sections, 'section')} of the project's docs",
         "unshared": f"{unshared} that {overview.remote} lacks"
         if overview.remote
         else "everything, since there is no remote",
@@ -89,7 +95,7 @@ def status(as_json: options.Json = False) -> None:
     for name, line in lines.items():
         say((f"{name:<11}", "dim"), line)
     if overview.paused:
-        say((f"{'capture':<11}", "yellow"), "paused, until `gitmem resume`")
+        say((f"{'capture':<11}", "yellow"), "paused, so nothing is learned until `gitmem resume`")
     for id, note in overview.suspects.items():
         say(
             (f"{'in doubt':<11}", "yellow"),
@@ -142,6 +148,9 @@ def policy(
     for name, setting in shown.items():
         say(f"{name} = {terminal.value(setting)}", terminal.commit_note(commit))
     terminal.notices(change.warnings if change else ())
+    if shown.get("budgets.core_tokens", 0) > MOST_CORE_TOKENS:
+        limit = f"budgets.core_tokens counts as {MOST_CORE_TOKENS}"
+        terminal.notices([f"{limit}, since agents cut off longer context"])
 
 
 def ui(

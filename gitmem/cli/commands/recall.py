@@ -88,13 +88,17 @@ def recall(
         terminal.table(["id", "kind", "memory"], rows)
     elif not found.withheld:
         say("Nothing in memory answers that.", to=sys.stderr)
-    for held in found.withheld:
-        say(("Withheld ", "yellow"), (held.id, "cyan"), f": {held.reason}")
+    for withheld in found.withheld:
+        say(("Withheld ", "yellow"), (withheld.id, "cyan"), f": {withheld.reason}")
     if found.omitted:
         say((f"{found.omitted:,} more matched; raise -k to see them.", "dim"), to=sys.stderr)
     if found.results:
+        report = f"gitmem outcome good --receipt {found.receipt}"
         say(
-            (f"Receipt {found.receipt}; say how it went with `gitmem outcome`.", "dim"),
+            (
+                f"Receipt {found.receipt}. If this helped, run `{report}`.",
+                "dim",
+            ),
             to=sys.stderr,
         )
     terminal.notices(found.notices)
@@ -134,7 +138,7 @@ def list_memories(
         rows = [
             [
                 e.id,
-                _marks(e) + ", withheld" * bool(e.warnings and e.record.status in STANDING),
+                _marks(e) + (", withheld" if e.warnings and e.record.status in STANDING else ""),
                 one_line(e.text, _LISTED_LENGTH),
             ]
             for e in entries

@@ -133,9 +133,10 @@ def say_remembered(done: "Remembered", *, with_neighbours: bool = True) -> None:
     if with_neighbours and done.action == "created" and not done.warnings:
         _print_neighbours(done.neighbours)
         if any(neighbour.relation != "related" for neighbour in done.neighbours):
-            say(
-                "To settle it, give the same text with --same-as ID, --supersedes ID or --distinct."
-            )
+            say("To say how they relate, run the same command again with one of these:")
+            say("  --supersedes ID  the new text replaces that memory")
+            say("  --same-as ID     both say the same")
+            say("  --distinct       both are true, and are about different things")
 
 
 def known(

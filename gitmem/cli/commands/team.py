@@ -27,7 +27,7 @@ def _say_pull_request(request: "PullRequest") -> None:
     elif request.problem:
         say(*state, f". Its pull request could not be opened ({request.problem}).")
         say(
-            "Run this again once that is mended",
+            "Run this again once that is fixed",
             f", or open it at {request.url}" if request.url else ".",
         )
     elif request.url:
@@ -145,7 +145,7 @@ def purge(
     if as_json:
         terminal.as_json(done.to_json())
         return
-    where = " here and on the remote" * done.pushed
+    where = " here and on the remote" if done.pushed else ""
     say(
         "Purged ",
         (done.id, "cyan"),

@@ -43,7 +43,7 @@ def run(
         terminal.as_json(done.to_json())
         return
     if dry_run and done.steps:
-        say("A dry run, so nothing was changed. It would be:")
+        say("This is a dry run, so nothing was changed. The job would do this:")
     for step in done.steps:
         proposal = (f" (proposal {step.proposal})", "cyan") if step.proposal else ""
         say(

@@ -114,14 +114,14 @@ def mend(checkout: Checkout) -> None:
             _mend(repository)
 
 
-def problems(checkout: Checkout) -> list[tuple[str, str]]:
+def problems(checkout: Checkout) -> list[tuple[str, str, str]]:
     """Each hook that is wanted and that git does not run, with cause and fix."""
     mend(checkout)
     fix = f"use git 2.54 or later, or start that shell script with this line: {LINE}"
     if scripts.git_runs_configured_hooks():
         fix = "remove the `hook.*.enabled` setting of git that turns it off"
     return [
-        (name, f"{_LOST[name]}, since {file} does not run gitmem's hook; {fix}")
+        (name, f"{_LOST[name]}, since {file} does not run gitmem's hook", fix)
         for repository in _repositories(checkout)
         for name in _wanted(repository)
         if (file := scripts.obstacle(repository, name))
@@ -151,7 +151,9 @@ def install(checkout: Checkout, *, server: bool) -> Installed:
         return _install_on_server(checkout)
     _put(checkout, ON_CODE, scripts.this_installation(), _in_slots(checkout))
     files = [*(_own(checkout) / name for name in scripts.NAMES), *_in_slots(checkout)]
-    return Installed(tuple(map(str, files)), tuple(text for _, text in problems(checkout)))
+    return Installed(
+        tuple(map(str, files)), tuple(f"{cause}; {fix}" for _, cause, fix in problems(checkout))
+    )
 
 
 def uninstall(checkout: Checkout) -> Installed:
