@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 import shutil
@@ -41,6 +42,11 @@ def pytest_configure():
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if "TMPDIR" not in os.environ and can_hold_the_tests(MEMORY_DISK):
         os.environ["TMPDIR"] = tempfile.tempdir = str(MEMORY_DISK)
+
+
+def pytest_collection_finish():
+    # What is imported by now stays to the end, so the garbage collector need not walk it.
+    gc.freeze()
 
 
 def can_hold_the_tests(folder):
