@@ -160,11 +160,14 @@ def _recall(memory: Memory, query: str, k: int = _DEFAULT_RESULTS) -> Result:
     with suppress(NotFound):
         if LOOKS_LIKE_AN_ID.fullmatch(query := query.strip()):
             shown = memory.show(query)
-            held = [
+            reasons = [
                 w.removeprefix("not served: ") for w in shown.warnings if w.startswith("not served")
             ]
-            results = [] if held else [_brief(shown, shown.warnings)]
-            return {"results": results, "withheld": [{"id": shown.id, "reason": r} for r in held]}
+            results = [] if reasons else [_brief(shown, shown.warnings)]
+            return {
+                "results": results,
+                "withheld": [{"id": shown.id, "reason": r} for r in reasons],
+            }
     found = memory.recall(query, k=k)
     results = [_brief(match, match.warnings) for match in found.results]
     for result in (result for result in results if result["kind"] == "skill"):

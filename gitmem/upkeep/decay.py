@@ -89,7 +89,7 @@ _NAMED = 30
 
 
 def term(record: Record, policy: Policy) -> int | None:
-    """In days of use. One hit doubles it, three treble it, and seven make it four times as long."""
+    """In days of use. One hit doubles it, three triple it, and seven quadruple it."""
     if is_protected(record) or record.status == "decided" or record.kind in _OPEN_ENDED:
         return None
     days = policy.days_to_decay(record)
@@ -133,7 +133,7 @@ def unused(run: Run, store: StoreName, days: Sequence[date]) -> list[Record]:
 
 
 def _expired(run: Run, store: StoreName, days: Sequence[date]) -> Iterator[Record]:
-    """A person's decision stays on the books. The gate withholds it all the same."""
+    """A person's decision is not retired when it expires, but the gate still withholds it."""
     today, for_holds = sure_day(run.today, days), sure_day(run.today, days, LONGEST_GAP_FOR_HOLDS)
     for entry in queries.dated_before(run.request.catalog, store, "expires", today):
         record = entry.record

@@ -1,4 +1,4 @@
-"""Fold the ledger's hits into the records, each exactly once."""
+"""Add the uses that the ledger has counted to the memories' files, each exactly once."""
 
 import functools
 from collections import Counter

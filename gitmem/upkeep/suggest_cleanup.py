@@ -97,7 +97,7 @@ def refreshes(run: Run) -> Iterator[Suggestion]:
         for start in range(0, len(entries), _REFRESHED_TOGETHER):
             old = [entry.record for entry in entries[start : start + _REFRESHED_TOGETHER]]
             reason = (
-                "Due to be confirmed. Approve if this still holds; if not, retire or supersede "
+                "Due to be confirmed. Approve if this is still true; if not, retire or supersede "
                 f"it.\n{listed(old)}"
             )
             plan = Plan(
@@ -127,7 +127,7 @@ def refreshes(run: Run) -> Iterator[Suggestion]:
 
 
 def _quarter(run: Run) -> str:
-    """One who says no to a clear-out is not asked again with next week's slightly other list."""
+    """Whoever declines a cleanup is not asked again next week about nearly the same list."""
     return f"{run.today.year} {(run.today.month - 1) // 3}"
 
 

@@ -51,7 +51,7 @@ def drafted(run: Run, task: str, entries: Sequence[Entry], longest: int) -> str 
     """A model's wording, if it lost no name or number and made none up."""
     texts = [entry.text for entry in entries]
     answer = run.drafter.ask(task, texts, private=entries[0].store != "project")
-    # The texts went to it as JSON strings, and a small model answers in kind.
+    # The texts went to it as JSON strings, and a small model may answer with one too.
     answer = answer and re.sub(r'(?s)\A"([^"]*)"\Z', r"\1", answer)
     if not answer or answer == texts[0]:
         return None
@@ -77,7 +77,7 @@ def _merging(run: Run, group: Sequence[Entry]) -> Plan:
     by_model = None if is_protected(leader) else drafted(run, _MERGE, group, sum(map(len, texts)))
 
     def joined(name: str) -> tuple[str, ...]:
-        """One wording that holds everywhere makes the merged one hold everywhere."""
+        """If one wording applies everywhere, so does the merged one."""
         values = [getattr(entry.record, name) for entry in group]
         return tuple(dict.fromkeys(chain(*values))) if all(values) or name == "cites" else ()
 

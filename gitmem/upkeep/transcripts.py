@@ -1,4 +1,4 @@
-"""Find what the day's conversations hold that nobody recorded."""
+"""Find what was said in the day's conversations that nobody recorded."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The weekly job gathers, and a person decides."""
+"""The weekly job: it proposes changes, which a person approves or declines."""
 
 import functools
 from collections import Counter
@@ -27,7 +27,7 @@ _WEEK = timedelta(days=7)
 _ASKED_AGAIN_AFTER = timedelta(days=120)
 _NEARLY_ALL = 0.9
 _FEWEST_TAGGED = 5
-# These are made at the moment that calls for them, outside the week's allowance.
+# These are proposed as soon as they arise, and do not count towards `weekly.items`.
 _AT_ONCE = ("breach", "extracted")
 
 
@@ -80,7 +80,7 @@ def _has_settled_branch(store: Store) -> bool:
 
 
 def lapse(run: Run) -> None:
-    """Shelving reads every proposal that was ever settled, so it waits until there is cause."""
+    """Shelving reads every proposal that was ever settled, so it runs only when needed."""
     for store in run.request.stores.values():
         if store.tip():
             run.step(store.name, functools.partial(_lapsing, run, store))
@@ -113,7 +113,7 @@ def _propose(run: Run) -> None:
         if (tip := store.tip())
         for found in proposal_files(store, tip)
     ]
-    barred = {
+    already_asked = {
         one.key
         for one, commit in earlier
         if commit
@@ -127,7 +127,7 @@ def _propose(run: Run) -> None:
     )
     left = 0
     for suggestion in sorted(_suggestions(run), key=lambda one: (-one.value, one.key)):
-        if suggestion.key in barred or busy.intersection(suggestion.ids):
+        if suggestion.key in already_asked or busy.intersection(suggestion.ids):
             continue
         if room <= 0:
             left += 1

@@ -137,7 +137,7 @@ def _is_ours(hook: Hook, agent: Profile) -> bool:
 
 
 def _remove(document: JsonText, hooks: list[Hook]) -> None:
-    for hook in reversed(hooks):  # so that the positions of the others hold
+    for hook in reversed(hooks):  # so that the positions of the others stay valid
         address: Address = ("hooks", hook.event, hook.position[0])
         if hook.position[1:] and len(document.get((*address, "hooks"))) > 1:
             address = (*address, "hooks", hook.position[1])

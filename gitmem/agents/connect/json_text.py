@@ -34,7 +34,7 @@ class _Item:
 
 
 def without_comments(text: str) -> str:
-    """Of the same length, so that positions hold for both."""
+    """The result has the same length, so that a position means the same in both texts."""
     return _STRING_OR_COMMENT.sub(
         lambda match: re.sub(r"[^\r\n]", " ", match[0]) if match["comment"] else match[0], text
     )
@@ -73,7 +73,7 @@ class JsonText:
         except (RecursionError, ValueError):
             raise InvalidInput("it is not JSON that can be read") from None
         if not isinstance(self.data, dict):
-            raise InvalidInput("it does not hold a JSON object")
+            raise InvalidInput("it does not contain a JSON object")
         if _nests_too_deep(self.data):
             raise InvalidInput(f"it nests deeper than {_MAX_DEPTH} levels")
 

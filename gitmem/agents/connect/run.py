@@ -51,7 +51,7 @@ class Journal:
 
     def note_file(self, path: Path, original: bytes | None, undone: bytes | None) -> None:
         """`undone` is what taking our entries out again would leave. Only the difference is kept,
-        since settings can hold keys."""
+        since settings can contain keys."""
         self._patches.pop(str(real(path)), None)
         if original is not None and original != undone:
             left = undone or b""
@@ -136,7 +136,7 @@ def _has_own_status_line(site: Site) -> bool:
 
 
 def _rewritten(site: Site, path: Path, content: bytes | None, *, connect: bool) -> bytes | None:
-    """The file with our entries, or without them. None if it would hold nothing."""
+    """The file with our entries, or without them. None if it would be empty."""
     document = settings.parse(path, content, site.agent)
     original = document.text
     with settings.blaming(path):

@@ -49,7 +49,7 @@ def edited_text(text: str) -> Iterator[str]:
         yield decode(draft.read_bytes())
     except GitmemError as error:
         kept = f"your text is in {draft}"
-        fix = f"{error.fix} ({kept})" if error.fix else kept
+        fix = f"{error.fix}; {kept}" if error.fix else kept
         raise type(error)(error.cause, fix, line=error.line, field=error.field) from None
     draft.unlink()
 
