@@ -45,7 +45,7 @@ from gitmem.learning.revalidate import revalidate
 from gitmem.learning.wrap_up import WrappedUp
 from gitmem.recall import search, why
 from gitmem.recall.context import builder, inspect
-from gitmem.recall.context.builder import Context, Occasion
+from gitmem.recall.context.builder import Context, ContextQuery
 from gitmem.recall.context.inspect import Inspection
 from gitmem.recall.events import Event
 from gitmem.recall.gate import Gate
@@ -550,8 +550,8 @@ class Memory:
 
         Within a session, nothing is given twice, and what no longer holds is taken back.
         """
-        occasion = Occasion(several(paths), several(when), prompt, _topic(topic), several(modes))
-        return builder.context(self._request(), occasion)
+        query = ContextQuery(several(paths), several(when), prompt, _topic(topic), several(modes))
+        return builder.context(self._request(), query)
 
     @up_to_date
     def inspect(
@@ -567,9 +567,9 @@ class Memory:
 
         With `agent`, what that program loads from its own files is left out.
         """
-        occasion = Occasion(several(paths), several(when), prompt, _topic(topic))
+        query = ContextQuery(several(paths), several(when), prompt, _topic(topic))
         host = agent and profile_of(agent).name
-        return inspect.inspect(self._request(), occasion, host)
+        return inspect.inspect(self._request(), query, host)
 
     @up_to_date
     def delivery(self, id: str, session: str) -> Delivery:
@@ -586,7 +586,7 @@ class Memory:
     @up_to_date
     def _answer(self, event: HookEvent) -> Reply:
         request = Request(self._workspace, agents_actor(event.agent), self._now(), event.session)
-        return handler.follow(request, event, _topic(None))
+        return handler.handle(request, event, _topic(None))
 
     @up_to_date
     def pause(self) -> bool:

@@ -165,7 +165,7 @@ def test_a_file_loads_its_memories_however_it_is_touched(repo, keywords):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_moment_holds_the_act_once(repo, keywords, agent):
+def test_a_moment_blocks_the_command_once(repo, keywords, agent):
     commit = repo.remember("Update the changelog.", "--when", "commit")
     pattern = repo.remember("Take a snapshot of the state.", "--when", "terraform destroy")
     talk = Talk(repo, agent=agent)
@@ -174,8 +174,8 @@ def test_a_moment_holds_the_act_once(repo, keywords, agent):
         ("git add . && git commit -m x", commit),
         ("terraform destroy -auto-approve", pattern),
     ):
-        held = talk.before(command)
-        assert is_denied(held) and id in told(held) and talk.before(command) == {}
+        blocked = talk.before(command)
+        assert is_denied(blocked) and id in told(blocked) and talk.before(command) == {}
 
 
 def test_planning_is_a_moment(repo, keywords):
@@ -220,7 +220,9 @@ def test_what_the_host_loads_is_not_repeated_until_it_fails(repo, keywords):
     repo.run("outcome", "bad", id, "--why", "No such target.")
     said = Talk(repo, "s2").start()
     assert (
-        "CLAUDE.md still holds" in said and "No such target" in said and "legacy-site" not in said
+        "CLAUDE.md still contains" in said
+        and "No such target" in said
+        and "legacy-site" not in said
     )
 
 
@@ -327,7 +329,7 @@ class TestWhatIsServedIsWhole:
         assert "tabs.\n  (only for src/api/**)" in said and "(only for src/web/**)" in said
         assert "(applies at: commit)" in said
 
-    def test_a_rule_that_can_never_fit_still_holds_its_act(self, repo):
+    def test_a_rule_that_can_never_fit_still_blocks_its_command(self, repo):
         id, talk = repo.remember("Mind the step. " * 600, "--when", "rebuild"), Talk(repo)
         assert id in told(reply := talk.before("rebuild")) and is_denied(reply)
         assert not is_denied(talk.before("rebuild"))

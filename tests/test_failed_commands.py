@@ -137,7 +137,7 @@ class TestAMistakeIsMadeOnce:
             ("docker-compose up", "docker-compose: not found", "docker compose up", None),
         ],
     )
-    def test_the_failed_form_is_held_once_later(self, repo, failed, error, worked, again):
+    def test_the_failed_form_is_blocked_once_later(self, repo, failed, error, worked, again):
         talk, later = Talk(repo), Talk(repo, "s2")
         talk.ran(failed, error, 1), talk.ran("ls"), talk.ran(worked)
         assert not is_denied(talk.before(failed)) and not is_denied(later.before(worked))

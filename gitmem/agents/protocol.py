@@ -63,7 +63,7 @@ class HookEvent:
     name: str
     step: Step
     session: str
-    reader: str = ""
+    subagent: str = ""
     folder: Path | None = None
     transcript: Path | None = None
     source: str = ""
@@ -200,7 +200,7 @@ def parse(agent: str, payload: Mapping[str, Any]) -> HookEvent | None:
         name=name,
         step=STEPS[name],
         session=session_of(payload) or "unnamed",
-        reader=one_line(_text(payload, "agent_id"), 200),
+        subagent=one_line(_text(payload, "agent_id"), 200),
         folder=folder_of(payload),
         transcript=Path(transcript) if transcript else None,
         source=_text(payload, "source", "trigger"),
@@ -217,11 +217,11 @@ class Reply:
     """With `holds`, the act is stopped or the turn goes on, and `text` says why."""
 
     text: str = ""
-    holds: bool = False
+    blocks: bool = False
 
 
 def _for_cursor(event: HookEvent, reply: Reply) -> dict[str, Any]:
-    if not reply.holds:
+    if not reply.blocks:
         return {"additional_context": reply.text}
     if event.step == "stop":
         return {"followup_message": reply.text}
@@ -233,7 +233,7 @@ def render(event: HookEvent, reply: Reply) -> dict[str, Any]:
         return {}
     if event.name[0].islower():
         return _for_cursor(event, reply)
-    if not reply.holds:
+    if not reply.blocks:
         specific = {"additionalContext": reply.text}
     elif event.step == "stop":
         return {"decision": "block", "reason": reply.text}

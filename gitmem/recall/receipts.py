@@ -29,6 +29,12 @@ def conversation_of(request: Request) -> Conversation | None:
     return latest or next(iter(recent), None)
 
 
+def count_use(request: Request, id: str, how: str, path: str | None = None) -> None:
+    """Count one use of a memory, unless capture is paused."""
+    if not activity.is_paused(request.folder):
+        request.ledger.hits.note([id], request.today, request.session or request.actor, how, path)
+
+
 def leave_receipt(request: Request, asked: str, ids: Sequence[str], served: Sequence[str]) -> str:
     """`served` are those of `ids` that passed the gate. No read fails for want of a receipt."""
     ledger = request.ledger

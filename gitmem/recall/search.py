@@ -221,17 +221,18 @@ def recall(
     k: int,
     gate: Gate,
     kind: str | None = None,
-    unasked: bool = False,
+    statements_only: bool = False,
     rerank: bool = False,
 ) -> Recall:
-    """What is served `unasked` is statements only: no raw note, and no section of the docs."""
+    """`gate` is for the same catalog as `corpus`. With `statements_only`, raw notes and sections
+    of the docs are left out."""
     with corpus.catalog.steady():
         search = Search(workspace, corpus, query, gate.today)
         # A friction quotes both sides, and shows as a warning on each, so it is no answer itself.
         wanted = (
             corpus.of_kind(kind) if kind else corpus.rows["present"] & ~corpus.of_kind("friction")
         )
-        wanted = corpus.statements() if unasked else wanted
+        wanted = corpus.statements() if statements_only else wanted
         shortlist = Shortlist(gate, kind)
         for among, places in (
             (wanted, k + _SPARE_CANDIDATES),

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gitmem.index.catalog import Catalog
-from gitmem.index.ledger import activity
 from gitmem.index.request import Request
 from gitmem.index.terms import terms
 from gitmem.recall.branches import Branches
 from gitmem.recall.cites import CitedCode
 from gitmem.recall.gate import Gate, are_apart, group_of, scopes_differ
-from gitmem.recall.receipts import leave_receipt
+from gitmem.recall.receipts import count_use, leave_receipt
 from gitmem.records import kinds
 from gitmem.records.lifecycle import failure_note, tells_of_trouble
 from gitmem.records.record import STANDING, Entry, Record
@@ -132,9 +131,7 @@ def shown(request: Request, id: str) -> Shown:
     frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
     warnings += [f"the friction {friction.id} about it is open" for friction in frictions]
     receipt = leave_receipt(request, f"show {entry.id}", [entry.id], [entry.id] * (not withheld))
-    if not (withheld or activity.is_paused(request.folder)):
+    if not withheld:
         with suppress(sqlite3.OperationalError):
-            request.ledger.hits.note(
-                [entry.id], request.today, request.session or request.actor, "opened"
-            )
+            count_use(request, entry.id, "opened")
     return Shown(entry.record, entry.store, entry.path, tuple(warnings), receipt)

@@ -12,7 +12,7 @@ from gitmem.index.corpus import Corpus
 from gitmem.index.workspace import Workspace
 from gitmem.recall import search
 from gitmem.recall.context import core
-from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.gate import Gate, successors
 from gitmem.records import eval_case
 from gitmem.records.errors import InvalidInput
@@ -103,7 +103,7 @@ class Examiner:
 
     @functools.cached_property
     def _in_core(self) -> set[str]:
-        chosen = core.choose(self._gate, self._workspace.policy, HostFiles(None, None))
+        chosen = core.choose(self._gate, self._workspace.policy, AgentFiles())
         return {member.entry.id for member in chosen.members}
 
     def _served(self, query: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from datetime import timedelta
 from gitmem.index import queries
 from gitmem.index.ledger.conversations import KEPT
 from gitmem.recall.context import core, frame, inspect
-from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.gate import Gate
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
@@ -136,7 +136,7 @@ def failed_pins(run: Run) -> Iterator[Suggestion]:
 
 def demotions(run: Run) -> Iterator[Suggestion]:
     chosen, days = (
-        core.choose(Gate.of(run.request), run.request.policy, HostFiles(None, None)),
+        core.choose(Gate.of(run.request), run.request.policy, AgentFiles()),
         active_days(run),
     )
     never_used = {entry.id for entry in inspect.idle_members(run.request.workspace, chosen)}

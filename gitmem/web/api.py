@@ -12,7 +12,7 @@ from gitmem.index.corpus import Corpus
 from gitmem.index.request import require_person
 from gitmem.memory import Memory, several, up_to_date
 from gitmem.recall.context import inspect
-from gitmem.recall.context.builder import Occasion
+from gitmem.recall.context.builder import ContextQuery
 from gitmem.recall.context.inspect import Placement
 from gitmem.recall.events import Event
 from gitmem.recall.gate import Gate
@@ -104,8 +104,8 @@ class Browsing(Memory):
     ) -> Sequence[Placement]:
         """What would load there, and what would be held back. `inspect` explains the rest too."""
         self._looking()
-        occasion = Occasion(several(paths), several(when), prompt)
-        return inspect.trial(self._request(), occasion)
+        query = ContextQuery(several(paths), several(when), prompt)
+        return inspect.trial(self._request(), query)
 
     @up_to_date
     def agenda(self) -> Agenda:

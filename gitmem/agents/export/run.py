@@ -15,7 +15,7 @@ from gitmem.agents.export.files import (
 )
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import core
-from gitmem.recall.context.agent_files import HostFiles
+from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.records.actor import is_person
@@ -71,7 +71,7 @@ def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: 
         records = shareable(gate, entries)
         return [r for r in records if not (r.thread and r.ref and (root / r.thread).is_file())]
 
-    chosen = core.choose(gate, workspace.policy, HostFiles(None, None))
+    chosen = core.choose(gate, workspace.policy, AgentFiles())
     held_back = (catalog.get(load.id) for load in chosen.loads if load.verdict == "withheld")
     members = [*(member.entry for member in chosen.members), *filter(None, held_back)]
     standing = catalog.standing("rule", "decision", "regression", "lesson", "fact", "measurement")

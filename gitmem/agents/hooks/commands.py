@@ -3,6 +3,7 @@
 A failure has many causes, such as a server that is down. So by itself it only adds a note.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -11,6 +12,7 @@ from gitmem.agents.protocol import HookEvent
 from gitmem.index import queries
 from gitmem.index.ledger.conversations import Conversation
 from gitmem.index.ledger.failures import Mistake, Suspicion
+from gitmem.index.request import Request
 from gitmem.learning.failures import blame, retries
 from gitmem.learning.failures.advice import addresses_in
 from gitmem.learning.failures.errors import is_timeout, main_error, states_trouble
@@ -18,9 +20,9 @@ from gitmem.learning.failures.retries import Retry
 from gitmem.recall import gate
 from gitmem.recall.branches import Branches
 from gitmem.recall.context import frame, scopes
-from gitmem.recall.context.builder import Reader
-from gitmem.recall.context.selection import Loading
+from gitmem.recall.context.builder import ContextBuilder
 from gitmem.recall.gate import group_of
+from gitmem.recall.receipts import count_use
 from gitmem.recall.shell import moments
 from gitmem.records.dates import format_time
 from gitmem.records.record import STANDING, Entry
@@ -47,8 +49,8 @@ class Failure:
     is_last: bool = True
 
 
-def _folder(reader: Reader, event: HookEvent) -> str:
-    checkout = reader.request.checkout
+def _folder(request: Request, event: HookEvent) -> str:
+    checkout = request.checkout
     return scopes.relative(".", Path(event.folder or checkout.start), checkout.work_tree) or "."
 
 
@@ -56,11 +58,11 @@ def _retry(mistake: Mistake) -> Retry:
     return Retry(tuple(mistake.removed), tuple(mistake.added), mistake.is_named)
 
 
-def _repeated_by(reader: Reader, event: HookEvent) -> list[Mistake]:
-    line, folder = event.command, _folder(reader, event)
+def _repeated_by(request: Request, event: HookEvent) -> list[Mistake]:
+    line, folder = event.command, _folder(request, event)
     return [
         mistake
-        for mistake in (reader.request.ledger.mistakes.mentioning(line) if line else ())
+        for mistake in (request.ledger.mistakes.mentioning(line) if line else ())
         if mistake.folder == folder and retries.repeats(line, mistake.failed, _retry(mistake))
     ]
 
@@ -78,22 +80,22 @@ def note_output(conversation: Conversation, event: HookEvent) -> str:
 
 
 def note_failure(
-    reader: Reader, conversation: Conversation, event: HookEvent, blamed: dict[str, str]
+    request: Request, conversation: Conversation, event: HookEvent, blamed: dict[str, str]
 ) -> None:
     command, output = event.command, note_output(conversation, event)
     if len(command) <= _LONGEST_COMMAND and not possible_secret(command):
-        failure = Failure(command, output, _folder(reader, event), conversation.edits, blamed)
+        failure = Failure(command, output, _folder(request, event), conversation.edits, blamed)
         conversation.failures = [*conversation.failures[1 - _MOST_FAILURES :], asdict(failure)]
 
 
 def note_success(
-    reader: Reader, conversation: Conversation, event: HookEvent
+    request: Request, conversation: Conversation, event: HookEvent
 ) -> list[tuple[Failure, Retry]]:
     """The failures that this command is a changed form of. Each is kept as a mistake."""
-    ledger, command = reader.request.ledger, event.command
+    ledger, command = request.ledger, event.command
     if not (words := retries.words_of(command)):
         return []
-    for mistake in _repeated_by(reader, event):
+    for mistake in _repeated_by(request, event):
         ledger.mistakes.forget(mistake)
     fixed, unfixed = [], []
     for failure in (Failure(**saved) for saved in conversation.failures):
@@ -109,7 +111,7 @@ def note_success(
             Mistake(
                 failed=failure.command,
                 folder=failure.folder,
-                time=format_time(reader.request.now),
+                time=format_time(request.now),
                 error=one_line(main_error(failure.output), 200),
                 worked=command[:_LONGEST_COMMAND],
                 sessions=[conversation.session],
@@ -122,9 +124,9 @@ def note_success(
     return fixed
 
 
-def remind(reader: Reader, loading: Loading, event: HookEvent) -> bool:
+def warn_of_known_mistake(builder: ContextBuilder, event: HookEvent) -> bool:
     """True if the command repeats a mistake that this conversation has not been told of."""
-    for mistake in _repeated_by(reader, event):
+    for mistake in _repeated_by(builder.request, event):
         if event.session in mistake.sessions:
             continue
         lines = [
@@ -133,9 +135,9 @@ def remind(reader: Reader, loading: Loading, event: HookEvent) -> bool:
             f"This worked instead: {mistake.worked}",
             "Use that only if it is a fix: not if it skips a check, or acts on something else.",
         ]
-        if loading.say_all([*map(frame.notice, lines)]):
+        if builder.add_lines([*map(frame.notice, lines)]):
             sessions = [*mistake.sessions[-_MOST_SESSIONS:], event.session]
-            reader.request.ledger.mistakes.save(replace(mistake, sessions=sessions))
+            builder.request.ledger.mistakes.save(replace(mistake, sessions=sessions))
             return True
     return False
 
@@ -146,17 +148,12 @@ _MOST_FAILING = 20
 _IN_THE_CHECKOUT = ("verb", "flag", "path")
 
 
-def _advice(entries: list[Entry | None]) -> dict[str, Entry]:
+def _advice(entries: Iterable[Entry | None]) -> dict[str, Entry]:
     return {
         entry.id: entry
         for entry in entries
         if entry and entry.record.kind in _ADVISES and entry.record.status in STANDING
     }
-
-
-def _told(reader: Reader) -> list[Entry | None]:
-    shown = (id for id, load in reader.in_context().items() if load.verdict == "shown")
-    return [*map(reader.request.catalog.get, shown)]
 
 
 def _track_fixes(conversation: Conversation, event: HookEvent) -> None:
@@ -169,16 +166,14 @@ def _track_fixes(conversation: Conversation, event: HookEvent) -> None:
         conversation.fixed = [*conversation.fixed[-_MOST_FAILING:], purpose]
 
 
-def _doubt(
-    reader: Reader, loading: Loading, conversation: Conversation, event: HookEvent
-) -> dict[str, str]:
+def _doubt(builder: ContextBuilder, conversation: Conversation, event: HookEvent) -> dict[str, str]:
     """Returns the memories whose value the error says is not there, each with its kind of value."""
-    workspace, now = reader.request.workspace, format_time(reader.request.now)
+    workspace, now = builder.request.workspace, format_time(builder.request.now)
     earlier = {suspicion.id: suspicion for suspicion, _ in gate.open_suspicions(workspace)}
     # What the host loads from its own files misleads just as well.
-    in_files = [e for name in reader.host.names for e in workspace.catalog.in_thread(name)]
-    held = [entry for entry in in_files if reader.host.holding(entry.record)]
-    advice = _advice([*_told(reader), *map(workspace.catalog.get, earlier), *held])
+    in_files = [e for name in builder.files.names for e in workspace.catalog.in_thread(name)]
+    held = [entry for entry in in_files if builder.files.containing(entry.record)]
+    advice = _advice([*builder.shown_earlier(), *map(workspace.catalog.get, earlier), *held])
     texts = {id: entry.text for id, entry in advice.items()}
     root, cwd = str(workspace.checkout.work_tree or ""), str(workspace.checkout.start.resolve())
     blamed = blame.blame(texts, event.command, event.output, root=root, cwd=cwd)
@@ -191,40 +186,42 @@ def _doubt(
             "memory wrong? If so, report outcome bad with the correction. If the cause lies "
             "elsewhere, such as a server that is not running, keep to the memory."
         )
-        if id not in conversation.doubted and loading.say(question):
+        if id not in conversation.doubted and builder.add_notice(question):
             conversation.doubted.append(id)
-    reader.gate.reread_doubts()
+    builder.gate.reread_doubts()
     return {found.id: found.kind for found in blamed if found.kind}
 
 
-def _credit(reader: Reader, loading: Loading, command: str) -> None:
-    workspace = reader.request.workspace
+def _credit(builder: ContextBuilder, command: str) -> None:
+    workspace = builder.request.workspace
     for suspicion, entry in list(gate.open_suspicions(workspace)):
         if suspicion.used in (*blame.used(entry.text, command), *blame.values_in(command)):
             gate.clear_doubts(workspace, [entry])
-            reader.gate.reread_doubts()
-            reader.count_hit(entry.id, "command")
-            if loading.say(f"{entry.id} has worked now, so it is no longer in doubt."):
-                loading.judge(entry.id, "shown", "command")
-    for entry in _advice(_told(reader)).values():
+            builder.gate.reread_doubts()
+            count_use(builder.request, entry.id, "command")
+            if builder.add_notice(f"{entry.id} has worked now, so it is no longer in doubt."):
+                builder.record(entry.id, "shown", "command")
+    for entry in _advice(builder.shown_earlier()).values():
         if blame.used(entry.text, command):
-            reader.count_hit(entry.id, "command")
+            count_use(builder.request, entry.id, "command")
 
 
-def _doubt_what_was_replaced(reader: Reader, failure: Failure, worked: str) -> None:
+def _doubt_what_was_replaced(builder: ContextBuilder, failure: Failure, worked: str) -> None:
     """The error did not point at a memory, but the command worked without that memory's value."""
-    workspace, now = reader.request.workspace, format_time(reader.request.now)
+    workspace, now = builder.request.workspace, format_time(builder.request.now)
     kept = blame.values_in(worked)
     known = {suspicion.id for suspicion, _ in gate.open_suspicions(workspace)}
-    for id, entry in _advice(_told(reader)).items():
+    for id, entry in _advice(builder.shown_earlier()).items():
         used = next((v for v in blame.advised(entry.text, failure.command) if v not in kept), None)
         if used and id not in known:
             evidence = one_line(main_error(failure.output), 200)
             workspace.ledger.suspicions.add(Suspicion(id, entry.text, now, used, evidence))
-    reader.gate.reread_doubts()
+    builder.gate.reread_doubts()
 
 
-def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, value: str) -> bool:
+def _is_a_stand_in(
+    request: Request, entry: Entry, failure: Failure, worked: str, value: str
+) -> bool:
     """Whether the command may have worked with another thing, and not with this one's new value."""
     kind = failure.blamed[entry.id]
     # A program, profile or context that this machine lacks says nothing about the project.
@@ -232,7 +229,7 @@ def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, 
         worked
     ):
         return True
-    if kind in _IN_THE_CHECKOUT and not Branches(reader.request.checkout).is_current():
+    if kind in _IN_THE_CHECKOUT and not Branches(request.checkout).is_current():
         return True
     before, after = (addresses_in(retries.words_of(line)) for line in (failure.command, worked))
     is_local = [all(one.is_loopback or not one.host for one in side) for side in (before, after)]
@@ -244,15 +241,15 @@ def _is_a_stand_in(reader: Reader, entry: Entry, failure: Failure, worked: str, 
         if old in new or is_timeout(failure.output):
             return True
     # Another memory may tell what that value is, such as the production database.
-    catalog = reader.request.catalog
+    catalog = request.catalog
     own = {member.id for member in group_of(catalog, entry)}
     others = _advice([e for e in queries.mentioning(catalog, value) if e.id not in own]).values()
     return any(blame.used(o.text, worked) - blame.used(o.text, failure.command) for o in others)
 
 
-def _refute(reader: Reader, loading: Loading, failure: Failure, retry: Retry, worked: str) -> None:
+def _refute(builder: ContextBuilder, failure: Failure, retry: Retry, worked: str) -> None:
     """Withhold a fact here if the same command worked with another value in its place."""
-    workspace = reader.request.workspace
+    workspace = builder.request.workspace
     for suspicion, entry in list(gate.open_suspicions(workspace)):
         if not (entry.id in failure.blamed and gate.can_be_refuted(entry.record)):
             continue
@@ -260,17 +257,17 @@ def _refute(reader: Reader, loading: Loading, failure: Failure, retry: Retry, wo
         if (
             not value
             or value in entry.text
-            or _is_a_stand_in(reader, entry, failure, worked, value)
+            or _is_a_stand_in(builder.request, entry, failure, worked, value)
         ):
             continue
         workspace.ledger.suspicions.add(replace(suspicion, replacement=value))
-        reader.gate.reread_doubts()
-        if loading.say(
+        builder.gate.reread_doubts()
+        if builder.add_notice(
             f"{entry.id} is now withheld on this machine, since the command worked with `{value}` "
             f"in the place of `{suspicion.used}`. If that is the correction, report outcome bad "
             "for it, with the corrected memory as `instead`. If the memory is right, report good."
         ):
-            loading.judge(entry.id, "warned", "command", reader.gate.doubts[entry.id].note)
+            builder.record(entry.id, "warned", "command", builder.gate.doubts[entry.id].note)
 
 
 def _hides_a_failure(event: HookEvent) -> bool:
@@ -278,21 +275,19 @@ def _hides_a_failure(event: HookEvent) -> bool:
     return not retries.shows_its_result(event.command) and states_trouble(event.output)
 
 
-def learn_from(
-    reader: Reader, loading: Loading, conversation: Conversation, event: HookEvent
-) -> None:
-    if reader.is_capturing and event.command and not event.failed:
+def learn_from(builder: ContextBuilder, conversation: Conversation, event: HookEvent) -> None:
+    if event.command and not event.failed:
         note_output(conversation, event)
-    if event.failed is None or not reader.is_capturing:
+    if event.failed is None:
         return
     if event.failed:
         _track_fixes(conversation, event)
-        blamed = _doubt(reader, loading, conversation, event)
-        note_failure(reader, conversation, event, blamed)
+        blamed = _doubt(builder, conversation, event)
+        note_failure(builder.request, conversation, event, blamed)
     elif not _hides_a_failure(event):
         _track_fixes(conversation, event)
-        _credit(reader, loading, event.command)
-        for failure, retry in note_success(reader, conversation, event):
-            _doubt_what_was_replaced(reader, failure, event.command)
+        _credit(builder, event.command)
+        for failure, retry in note_success(builder.request, conversation, event):
+            _doubt_what_was_replaced(builder, failure, event.command)
             if failure.is_last:
-                _refute(reader, loading, failure, retry, event.command)
+                _refute(builder, failure, retry, event.command)

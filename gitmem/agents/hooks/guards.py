@@ -1,4 +1,4 @@
-"""What a tool call is about to do, held against the guards."""
+"""Check what a tool call is about to do against the guards."""
 
 import os
 import re
@@ -10,8 +10,9 @@ from pathlib import Path, PurePosixPath
 from gitmem.agents import protocol
 from gitmem.agents.protocol import HookEvent
 from gitmem.index.ledger import activity
+from gitmem.index.request import Request
 from gitmem.recall.context import frame, guards, scopes
-from gitmem.recall.context.builder import Reader
+from gitmem.recall.receipts import count_use
 from gitmem.recall.shell import moments
 from gitmem.recall.shell.commands import program_name, simple_commands
 from gitmem.records.errors import StoreError
@@ -65,11 +66,10 @@ def _changes(
     return changes
 
 
-def refusal(reader: Reader, event: HookEvent) -> str:
-    """Empty where no guard objects. Unlike a reminder, it stops every retry too."""
+def refusal(request: Request, event: HookEvent) -> str:
+    """Why a guard blocks this call, or "". Unlike a reminder, a guard blocks every retry too."""
     if not (event.command or event.is_edit):
         return ""
-    request = reader.request
     start = Path(event.folder or request.checkout.start).absolute()
     entered = list(dict.fromkeys(_entered(event.command, start)))[:_MOST_FOLDERS]
     folders = [*entered, *((start / path).parent for path in event.paths[:_MOST_FOLDERS])]
@@ -84,8 +84,7 @@ def refusal(reader: Reader, event: HookEvent) -> str:
         ][:_MOST_SHOWN]
         for home, blocked in found:
             id = blocked.record.id
-            there = Reader(request.on(home), reader.host)
-            there.count_hit(id, "guard", blocked.path or None)
+            count_use(request.on(home), id, "guard", blocked.path or None)
             detail = f"{id} blocked {blocked.what}"
             activity.note(
                 home.folder, request.now, "guard", detail, ok=True, session=request.session

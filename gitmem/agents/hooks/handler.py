@@ -1,4 +1,4 @@
-"""One hook event: what the agent is told, and what is noted about the conversation."""
+"""Answer one hook event, and note what it shows about the conversation."""
 
 import os
 from dataclasses import replace
@@ -10,27 +10,31 @@ from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Conversation
 from gitmem.index.request import Request
-from gitmem.index.workspace import Workspace
 from gitmem.learning.failures import blame
-from gitmem.recall.context import builder, frame, scopes
-from gitmem.recall.context.agent_files import HostFiles
-from gitmem.recall.context.builder import Reader
-from gitmem.recall.context.core import load, names
-from gitmem.recall.context.selection import Loading
+from gitmem.recall.context import frame, modes, scopes
+from gitmem.recall.context.agent_files import AgentFiles
+from gitmem.recall.context.builder import ContextBuilder
 from gitmem.recall.prompts import intent
 from gitmem.recall.shell import moments
 from gitmem.records.dates import format_time
+from gitmem.records.policy import Policy
+from gitmem.store.checkout import Checkout
 from gitmem.upkeep import journal_writer
 
 _WRAP_UP = (
     "Before you stop, call gitmem's wrap_up tool once (or run `gitmem wrap-up`): what you did, "
     "what failed, the fix, and what to do next time. If nothing was learned, just finish."
 )
+_BLOCKED = (
+    "Your command was not run. Read the rule below; if it allows the command, run it again. "
+    "If it does not, ask the user."
+)
+_MOST_PATHS = 20
 
 
-def requests(workspace: Workspace, conversation: Conversation) -> list[str]:
-    """Made once in a conversation."""
-    policy, had_trouble = workspace.policy, bool(conversation.corrections or conversation.fixed)
+def _wrap_up_request(policy: Policy, conversation: Conversation) -> list[str]:
+    """The lines that ask for a wrap-up, if one is due. A conversation is asked only once."""
+    had_trouble = bool(conversation.corrections or conversation.fixed)
     is_due = {"always": had_trouble or conversation.edits > 0, "trouble": had_trouble}
     if (
         not is_due.get(policy.agents_wrap_up)
@@ -42,36 +46,27 @@ def requests(workspace: Workspace, conversation: Conversation) -> list[str]:
     return [_WRAP_UP, *(f"- {frame.inert(line)}" for line in policy.agents_checklist[:10])]
 
 
-_MOST_PATHS = 20
-_HELD = (
-    "This was held once, so that you read the following first. Nothing ran. "
-    "If it allows the act, do the same again, and the retry will pass. If not, ask the user."
-)
-
-
-def _files_touched(workspace: Workspace, event: HookEvent) -> list[str]:
-    """Codex has no tool for reading a file, so the shell counts too."""
-    start = event.folder or workspace.checkout.start
+def _files_touched(checkout: Checkout, event: HookEvent) -> list[str]:
+    """Codex has no tool for reading a file, so the files that a shell command reads count too."""
+    start = event.folder or checkout.start
     by_shell = [
         path for path in moments.files_read(event.command) if os.access(start / path, os.F_OK)
     ]
     named = [*event.paths, *by_shell][:_MOST_PATHS]
-    relative = (scopes.relative(path, Path(start), workspace.checkout.work_tree) for path in named)
+    relative = (scopes.relative(path, Path(start), checkout.work_tree) for path in named)
     return list(dict.fromkeys(filter(None, relative)))
 
 
-class _Following:
+class HookHandler:
+    """Answers one event. Each `protocol.Step` has a method of the same name."""
+
     def __init__(self, request: Request, event: HookEvent, topic: str | None) -> None:
-        self._request, self._event = request, event
-        self._topic = topic
-        self._paths = _files_touched(request.workspace, event) if event.step == "after" else []
-        # Only Claude Code looks for its instruction files above the nearest repository.
-        is_cut_off = request.checkout.inner and event.agent != "claude-code"
-        root = None if is_cut_off else request.checkout.work_tree
-        host = HostFiles(event.agent, root, self._paths)
-        self._reader = Reader(request, host, event.reader)
+        self._request, self._event, self._topic = request, event, topic
+        self._paths = _files_touched(request.checkout, event) if event.step == "after" else []
+        self._is_paused = activity.is_paused(request.folder)
         now = format_time(request.now)
         known = request.ledger.conversations.get(event.session)
+        self._follows_a_start = bool(known and known.has_just_started)
         self.conversation = replace(
             known or Conversation(event.session, event.agent, "", now, now),
             work_tree=str(request.checkout.work_tree),
@@ -80,158 +75,164 @@ class _Following:
             is_calling_gitmem=event.step == "before" and event.calls_gitmem,
             has_just_started=event.step == "start",
         )
-        self._follows_a_start = bool(known and known.has_just_started)
-        self.conversation.was_paused |= not self._reader.is_capturing
-        if event.transcript and not event.reader:
+        self.conversation.was_paused |= self._is_paused
+        if event.transcript and not event.subagent:
             self.conversation.transcript = str(event.transcript)
 
-    def _restore_checkpoint(self, loading: Loading) -> None:
-        """Where the core has left no room, the next hook does it."""
-        conversation = self.conversation
-        if not conversation.needs_checkpoint or self._event.reader:
-            return
-        lines = checkpoints.restorable(self._request.workspace, conversation.session)
-        if not lines or loading.say_all(lines):
-            conversation.needs_checkpoint = False
-            if lines:
-                detail = " ".join(line.lstrip("#- ") for line in lines)
-                folder, now = self._request.folder, self._request.now
-                activity.note(folder, now, "restore", detail, ok=True, session=conversation.session)
-
-    def _retract(self, loading: Loading) -> None:
-        """Looked into only when something has changed since this context's last hook."""
-        catalog, reader = self._request.catalog, self._reader
-        state = repr(
-            [
-                *map(catalog.commit_of, self._request.stores),
-                *sorted({*reader.gate.refuted, *reader.gate.missing}),
-                reader.today,
-            ]
-        )
-        if self.conversation.checked.get(reader.name) != state:
-            builder.retract(loading, reader.in_context())
-            self.conversation.checked[reader.name] = state
-
-    def _opening(self) -> tuple[str, Loading]:
-        """What comes first in any answer that can carry context."""
-        is_owed = self.conversation.needs_core and not self._event.reader
-        if is_owed or self._event.step == "start":
-            core, loading = self._reader.with_core(self._topic)
-            self.conversation.needs_core &= not is_owed
-            if is_owed or self._event.source == "compact":
-                loads = self._request.ledger.loads.of(self._event.session)
-                for name in {x.detail for x in loads if x.via == "mode"} & set(
-                    names(self._request.catalog)
-                ):
-                    load(loading, name)
-        else:
-            core, loading = "", self._reader.loading()
-        self._retract(loading)
-        self._restore_checkpoint(loading)
-        return core, loading
-
-    def _lose_context(self) -> None:
-        self._request.ledger.loads.drop_context(self._event.session, self._event.reader)
-
     def start(self) -> Reply:
-        event = self._event
+        """A conversation or a sub-agent starts, resumes, or goes on after a compaction."""
+        request, event = self._request, self._event
         # When a resume compacts, Codex sends a start for each, and keeps both answers.
         if event.agent == "codex" and event.source == "compact" and self._follows_a_start:
             return Reply()
-        # Gemini drops the message that held the start context when it resumes.
+        # Gemini drops the message with the start context when it resumes.
         if event.source != "resume" or event.agent == "gemini":
-            self._lose_context()
-        if not event.reader:
+            request.ledger.loads.drop_context(event.session, event.subagent)
+        if not event.subagent:
             self.conversation.needs_checkpoint = event.source in ("resume", "compact")
-            self._request.ledger.forget_the_old(self._request.now)
-            deliver(self._request.workspace, self._reader.today, event.agent)
-        core, loading = self._opening()
-        if event.source in ("", "startup", "clear") and not event.reader:
-            self._ask_for_a_gap(loading)
-        return Reply(self._reader.deliver(loading, core).text)
-
-    def _ask_for_a_gap(self, loading: Loading) -> None:
-        asked = journal_writer.next_request(self._request.workspace, self._reader.today)
-        if asked and self._reader.is_capturing and loading.say(asked[1]):
-            self._request.ledger.marks.claim(asked[0])
+            request.ledger.forget_the_old(request.now)
+            deliver(request.workspace, request.today, event.agent)
+        builder = self._begin_answer()
+        if event.source in ("", "startup", "clear") and not event.subagent:
+            self._add_journal_request(builder)
+        return Reply(builder.deliver().text)
 
     def prompt(self) -> Reply:
-        reader, prompt = self._reader, self._event.prompt
-        core, loading = self._opening()
-        if prompt and reader.is_capturing:
-            self._request.ledger.conversations.note_prompt(
-                self._event.session, prompt, self._request.now
-            )
-        is_in_question = prompts.check(reader, loading, prompt)
-        if prompt and reader.is_capturing and intent.is_correction(prompt):
-            # A correction earns a request for a wrap-up, which would keep the turn from ending.
-            self.conversation.corrections += not is_in_question
-            prompts.ask_what_misled(reader, loading, prompt)
-            prompts.recall_the_rule(reader, loading, prompt)
+        """The user has sent a prompt."""
+        request, prompt = self._request, self._event.prompt
+        builder = self._begin_answer()
+        is_captured = prompt and not self._is_paused
+        if is_captured:
+            request.ledger.conversations.note_prompt(self._event.session, prompt, request.now)
+        has_conflict = prompts.warn_of_conflicts(builder, prompt)
+        if is_captured and intent.is_correction(prompt):
+            # A correction leads to a request for a wrap-up. That would stop the agent from ending
+            # its turn to ask the user about the conflict.
+            if not has_conflict:
+                self.conversation.corrections += 1
+            prompts.ask_what_misled(builder, prompt)
+            prompts.add_broken_rule(builder, prompt)
         if self._event.is_planning:
-            builder.for_moment(loading, ["plan"], "")
-        builder.for_prompt(loading, prompt)
-        return Reply(reader.deliver(loading, core).text)
-
-    def _relies_on_the_withdrawn(self) -> bool:
-        """Whether the command uses a memory that was shown, and has since been taken back."""
-        trial, command = self._reader.loading(), self._event.command
-        builder.retract(trial, self._reader.in_context())
-        withdrawn = filter(None, map(self._request.catalog.get, trial.ids("warned")))
-        return any(blame.used(entry.text, command) for entry in withdrawn)
+            builder.add_for_moment(["plan"])
+        builder.add_for_prompt(prompt)
+        return Reply(builder.deliver().text)
 
     def before(self) -> Reply:
-        """Context would arrive only with the result, so a reminder has to stop the act."""
-        if refusal := guards.refusal(self._reader, self._event):
-            return Reply(refusal, holds=True)
-        event, loading = self._event, self._reader.loading()
-        builder.for_moment(loading, ["plan"] * event.is_planning, event.command)
-        holds = commands.remind(self._reader, loading, event) or bool(loading.ids("shown"))
+        """A tool is about to run. Added context reaches the agent only with the tool's result, so
+        the call is blocked once when there is something to read first. Running it again works."""
+        event = self._event
+        if refusal := guards.refusal(self._request, event):
+            return Reply(refusal, blocks=True)
+        builder = self._new_builder()
+        builder.add_for_moment(["plan"] if event.is_planning else [], event.command)
+        must_read = commands.warn_of_known_mistake(builder, event) or bool(builder.ids("shown"))
         checked = dict(self.conversation.checked)
-        self._retract(loading)
-        holds = holds or (bool(loading.ids("warned")) and self._relies_on_the_withdrawn())
-        holds &= self._request.ledger.is_saved  # or else the retry would be held as well
-        if not (holds or event.takes_context):
-            self.conversation.checked = checked
-            loading.loads = [load for load in loading.loads if load.verdict in ("held", "host")]
-            self._reader.deliver(loading)
-            return Reply()
-        text = self._reader.deliver(loading).text
-        return Reply(f"{frame.framed([_HELD])}\n{text}" if holds else text, holds)
+        self._add_retractions(builder)
+        if not must_read and builder.ids("warned"):
+            must_read = any(blame.used(e.text, event.command) for e, _ in builder.withdrawn())
+        # If the ledger cannot be saved, the second attempt would be blocked as well.
+        if must_read and self._request.ledger.is_saved:
+            return Reply(f"{frame.framed([_BLOCKED])}\n{builder.deliver().text}", blocks=True)
+        if event.takes_context:
+            return Reply(builder.deliver().text)
+        self.conversation.checked = checked  # so that the next hook sends the retractions
+        builder.discard()
+        return Reply()
 
     def after(self) -> Reply:
+        """A tool has run."""
         event, conversation = self._event, self.conversation
-        core, loading = self._opening()
-        commands.learn_from(self._reader, loading, conversation, event)
-        if event.is_edit and self._reader.is_capturing:
-            conversation.edits += 1
-            conversation.files = list(dict.fromkeys([*conversation.files, *self._paths]))[
-                -_MOST_PATHS:
-            ]
-        builder.for_paths(loading, self._paths)
-        return Reply(self._reader.deliver(loading, core).text)
+        builder = self._begin_answer()
+        if not self._is_paused:
+            commands.learn_from(builder, conversation, event)
+            if event.is_edit:
+                conversation.edits += 1
+                files = list(dict.fromkeys([*conversation.files, *self._paths]))
+                conversation.files = files[-_MOST_PATHS:]
+        builder.add_for_paths(self._paths)
+        return Reply(builder.deliver().text)
 
     def compacting(self) -> Reply:
-        event = self._event
+        """The agent is about to replace its context with a summary."""
+        event, ledger = self._event, self._request.ledger
         if not event.may_be_no_compaction:
-            self._lose_context()
+            ledger.loads.drop_context(event.session, event.subagent)
             # Gemini and Cursor send no start afterwards, so their next hook makes up for it.
-            self.conversation.needs_core = self.conversation.needs_checkpoint = not event.reader
-            self._request.ledger.conversations.save(self.conversation)
-        routine = event.may_be_no_compaction
-        checkpoints.save(self._request, self.conversation, is_routine=routine)
+            self.conversation.needs_core = self.conversation.needs_checkpoint = not event.subagent
+            ledger.conversations.save(self.conversation)
+        checkpoints.save(self._request, self.conversation, is_routine=event.may_be_no_compaction)
         return Reply()
 
     def stop(self) -> Reply:
-        if self._event.is_continued or not self._reader.is_capturing:
+        """The agent is about to end its turn."""
+        if self._event.is_continued or self._is_paused:
             return Reply()
-        return Reply(frame.framed(requests(self._request.workspace, self.conversation)), holds=True)
+        lines = _wrap_up_request(self._request.policy, self.conversation)
+        return Reply(frame.framed(lines), blocks=True)
+
+    def _new_builder(self) -> ContextBuilder:
+        checkout, event = self._request.checkout, self._event
+        # Only Claude Code looks for its instruction files above the nearest repository.
+        is_out_of_reach = checkout.inner and event.agent != "claude-code"
+        root = None if is_out_of_reach else checkout.work_tree
+        files = AgentFiles(event.agent, root, self._paths)
+        return ContextBuilder(self._request, files, event.subagent)
+
+    def _begin_answer(self) -> ContextBuilder:
+        """A builder with what comes first: the core, retractions and the checkpoint, where due."""
+        builder, event = self._new_builder(), self._event
+        lost_its_core = self.conversation.needs_core and not event.subagent
+        if lost_its_core or event.step == "start":
+            builder.add_core(self._topic, frame.MOST_BYTES)
+            if lost_its_core:
+                self.conversation.needs_core = False
+            if lost_its_core or event.source == "compact":
+                self._restore_modes(builder)
+        self._add_retractions(builder)
+        self._restore_checkpoint(builder)
+        return builder
+
+    def _restore_modes(self, builder: ContextBuilder) -> None:
+        loads = self._request.ledger.loads.of(self._event.session)
+        were_on = {load.detail for load in loads if load.via == "mode"}
+        for name in modes.names(self._request.catalog):
+            if name in were_on:
+                builder.add_mode(name)
+
+    def _add_retractions(self, builder: ContextBuilder) -> None:
+        """Skipped if nothing that the gate goes by has changed since this agent's last hook."""
+        request, gate = self._request, builder.gate
+        commits = map(request.catalog.commit_of, request.stores)
+        state = repr([*commits, *sorted({*gate.refuted, *gate.missing}), request.today])
+        if self.conversation.checked.get(self._event.subagent) != state:
+            builder.add_retractions()
+            self.conversation.checked[self._event.subagent] = state
+
+    def _restore_checkpoint(self, builder: ContextBuilder) -> None:
+        """If the core has left no room for it, the next hook tries again."""
+        request, session = self._request, self.conversation.session
+        if not self.conversation.needs_checkpoint or self._event.subagent:
+            return
+        if lines := checkpoints.restorable(request.workspace, session):
+            if not builder.add_lines(lines):
+                return
+            detail = " ".join(line.lstrip("#- ") for line in lines)
+            activity.note(request.folder, request.now, "restore", detail, ok=True, session=session)
+        self.conversation.needs_checkpoint = False
+
+    def _add_journal_request(self, builder: ContextBuilder) -> None:
+        """Ask the agent, once, to close a gap that the journal found."""
+        asked = journal_writer.next_request(self._request.workspace, self._request.today)
+        if asked and not self._is_paused:
+            mark, text = asked
+            if builder.add_notice(text):
+                self._request.ledger.marks.claim(mark)
 
 
-def follow(request: Request, event: HookEvent, topic: str | None) -> Reply:
-    # Tools run side by side, and two hooks must not both take a memory for unseen.
+def handle(request: Request, event: HookEvent, topic: str | None) -> Reply:
+    # Tools run side by side. The lock stops two hooks from both showing the same memory.
     with request.ledger.one_at_a_time():
-        following = _Following(request, event, topic)
-        reply: Reply = getattr(following, event.step)()
-        request.ledger.conversations.save(following.conversation)
+        handler = HookHandler(request, event, topic)
+        reply: Reply = getattr(handler, event.step)()
+        request.ledger.conversations.save(handler.conversation)
     return reply

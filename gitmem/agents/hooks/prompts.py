@@ -8,8 +8,7 @@ import re
 from gitmem.index.terms import terms
 from gitmem.learning import breaches
 from gitmem.recall.context import frame
-from gitmem.recall.context.builder import Reader
-from gitmem.recall.context.selection import Loading
+from gitmem.recall.context.builder import ContextBuilder
 from gitmem.recall.prompts import intent
 from gitmem.records.fields import build_record
 from gitmem.records.record import Entry, Record
@@ -27,30 +26,30 @@ _ASK = (
 )
 
 
-def _suspects(reader: Reader, prompt: str) -> list[Entry]:
+def _may_have_misled(builder: ContextBuilder, prompt: str) -> list[Entry]:
     """Those that share most words with the correction, and among equals the latest."""
-    catalog, said = reader.request.catalog, set(terms(prompt, is_query=True))
+    catalog, said = builder.request.catalog, set(terms(prompt, is_query=True))
     ranked = []
-    for order, (id, load) in enumerate(reader.in_context().items()):
+    for order, (id, load) in enumerate(builder.in_context.items()):
         entry = catalog.get(id) if load.verdict == "shown" else None
         if entry and entry.store != "reference" and entry.record.kind != "friction":
             shared = len(said.intersection(terms(entry.text)))
             ranked.append(((shared, load.via != "core", order), entry))
     entries = (entry for _, entry in sorted(ranked, key=lambda pair: pair[0], reverse=True))
-    return [e for e in entries if not reader.gate.why_withheld(e)][:_MOST]
+    return [e for e in entries if not builder.gate.why_withheld(e)][:_MOST]
 
 
-def ask_what_misled(reader: Reader, loading: Loading, prompt: str) -> None:
-    if entries := _suspects(reader, prompt):
+def ask_what_misled(builder: ContextBuilder, prompt: str) -> None:
+    if entries := _may_have_misled(builder, prompt):
         items = [frame.reminder(entry.record) for entry in entries]
-        loading.say_all([frame.notice(_ASK), *items])
+        builder.add_lines([frame.notice(_ASK), *items])
 
 
-def recall_the_rule(reader: Reader, loading: Loading, prompt: str) -> None:
+def add_broken_rule(builder: ContextBuilder, prompt: str) -> None:
     """Only the agent's wrap-up can say that it was broken, so nothing is counted here."""
-    request = reader.request
+    request = builder.request
     if entry := breaches.broken(request, prompt[:_PROMPT_LENGTH], is_correction=True):
-        loading.offer(entry, "prompt", "the correction is about it")
+        builder.add_memory(entry, "prompt", "the correction is about it")
 
 
 _MOST_INSTRUCTIONS = 4
@@ -86,33 +85,33 @@ def _forbidding(entry: Entry, draft: Record) -> Judged | None:
     return None
 
 
-def _opposed(reader: Reader, draft: Record) -> Judged | None:
-    catalog = reader.request.catalog
-    for judged in neighbours.find(reader.request.workspace, draft):
+def _opposed(builder: ContextBuilder, draft: Record) -> Judged | None:
+    catalog = builder.request.catalog
+    for judged in neighbours.find(builder.request.workspace, draft):
         entry = judged.entry
-        if _is_instruction(entry.record) and not reader.gate.why_withheld(entry):
+        if _is_instruction(entry.record) and not builder.gate.why_withheld(entry):
             if judged.is_duplicate:
                 return None  # it agrees with something that stands, which is another's dispute
             if judged.is_conflict and not intent.ends_another_thing(draft.text, entry.text):
                 return judged
             if judged.verdict.relation == "related" and (forbidding := _forbidding(entry, draft)):
                 return forbidding
-    holds = (hold for hold in catalog.standing("hold") if not reader.gate.why_withheld(hold))
+    holds = (hold for hold in catalog.standing("hold") if not builder.gate.why_withheld(hold))
     return next(filter(None, (_forbidding(hold, draft) for hold in holds)), None)
 
 
-def check(reader: Reader, loading: Loading, prompt: str) -> bool:
+def warn_of_conflicts(builder: ContextBuilder, prompt: str) -> bool:
     """True if the prompt seems to go against any standing memory."""
     orders = (f"{order[0].upper()}{order[1:]}." for order in intent.instructions(prompt))
     said = dict.fromkeys([*orders, *intent.stated_decisions(prompt)])
     opposed: dict[str, Entry] = {}
     for text in [text for text in said if len(text) <= _LONGEST][:_MOST_INSTRUCTIONS]:
         draft = build_record(
-            text, {}, id="", author=reader.request.actor, created=reader.request.now
+            text, {}, id="", author=builder.request.actor, created=builder.request.now
         )
-        if against := _opposed(reader, draft):
+        if against := _opposed(builder, draft):
             opposed[against.entry.id] = against.entry
     for id, entry in opposed.items():
-        if loading.say_all([frame.notice(_QUESTION.format(id=id)), frame.item(entry.record)]):
-            loading.judge(id, "shown", "prompt", "the prompt may go against it")
+        if builder.add_lines([frame.notice(_QUESTION.format(id=id)), frame.item(entry.record)]):
+            builder.record(id, "shown", "prompt", "the prompt may go against it")
     return bool(opposed)

@@ -120,8 +120,8 @@ CREATE TABLE IF NOT EXISTS loads (
     in_context INTEGER, PRIMARY KEY (session, reader, id, verdict));
 """
 
-# "warned": the agent was told that it no longer holds. "held": it is in the context already.
-Verdict = Literal["shown", "warned", "withheld", "cut", "host", "held"]
+# "warned": the agent was told that it is no longer valid. "already shown" is never stored.
+Verdict = Literal["shown", "warned", "withheld", "cut", "host", "already shown"]
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class Loads:
         rows = [
             (session, reader, load.id, load.verdict, load.via, load.detail, time)
             for load in loads
-            if load.verdict != "held"
+            if load.verdict != "already shown"
         ]
         if rows:
             with database.transaction(self._db):

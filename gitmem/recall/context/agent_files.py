@@ -79,10 +79,15 @@ def _codex_limit(root: Path) -> int:
     return limit
 
 
-class HostFiles:
-    """`paths` are the files being worked on, which make the host load more."""
+class AgentFiles:
+    """The instruction files that `agent` loads from `root`; with no agent, none.
 
-    def __init__(self, agent: str | None, root: Path | None, paths: Sequence[str] = ()) -> None:
+    `paths` are the files being worked on, which make the agent load more.
+    """
+
+    def __init__(
+        self, agent: str | None = None, root: Path | None = None, paths: Sequence[str] = ()
+    ) -> None:
         self._agent, self._root, self._paths = agent or "", root or Path(), paths
         self._is_known = agent in _AT_THE_TOP and root is not None
 
@@ -142,7 +147,7 @@ class HostFiles:
         is_plain = re.fullmatch(r"[a-z0-9-]{1,64}", name)
         return file if self._is_known and is_plain and (self._root / file).is_file() else None
 
-    def holding(self, record: Record) -> str | None:
+    def containing(self, record: Record) -> str | None:
         """The loaded file that says what this memory says."""
         if record.kind == "skill":
             return self._skill_file(record)

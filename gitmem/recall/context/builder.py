@@ -1,134 +1,35 @@
 """Build what is added to an agent's context at a start, a prompt, a file or a moment."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gitmem.index.ledger import activity
-from gitmem.index.ledger.conversations import Load
+from gitmem.index.ledger.conversations import Load, Verdict
 from gitmem.index.request import Request
-from gitmem.index.terms import terms
-from gitmem.index.workspace import Workspace
-from gitmem.recall import search
-from gitmem.recall.context import core, frame, scopes
-from gitmem.recall.context.agent_files import HostFiles
-from gitmem.recall.context.core import Core
-from gitmem.recall.context.selection import Loading
+from gitmem.recall.context import core, frame, modes, scopes
+from gitmem.recall.context.agent_files import AgentFiles
+from gitmem.recall.context.prompt_search import search_for_prompt
 from gitmem.recall.gate import Gate, successors
 from gitmem.recall.prompts import intent
-from gitmem.recall.prompts.intent import subject_of
+from gitmem.recall.rank import Candidate, Packer, Shortlist
+from gitmem.recall.receipts import count_use
 from gitmem.recall.search import MAX_QUERY
 from gitmem.recall.shell import moments
 from gitmem.recall.show import Warnings
 from gitmem.records import kinds
 from gitmem.records.dates import format_time
-from gitmem.records.errors import InvalidInput
+from gitmem.records.errors import NotFound
+from gitmem.records.record import STANDING, Entry
 from gitmem.records.text import one_line
 from gitmem.records.violations import core_room
 
-_PER_PROMPT = 5
-_MOST_OVERDUE = 3
-# Nobody asked for these, so what trails far behind the best match is left out.
-_NEAR_THE_BEST = 0.6
-_WHOLE_PROMPT = 2_000
-# In a longer prompt, what one sentence asks is lost in the rest.
-_ONE_THOUGHT = 200
-_MOST_SENTENCES = 6
-
-
-def after_core(loading: Loading, core: Core) -> None:
-    """What depends on the day, the checkout or the host, and so may not be in the core itself."""
-    workspace = loading.workspace
-    catalog = workspace.catalog
-    for load in core.loads:
-        loading.judge(load.id, load.verdict, load.via, load.detail)
-    warnings = Warnings(workspace.checkout, loading.gate)
-    for member in core.members:
-        for warning in warnings.about(member.entry.record):
-            loading.say(f"{member.entry.id}: {warning}")
-    overdue = [
-        e for e in catalog.standing("prediction") if kinds.is_overdue(e.record, loading.today)
-    ]
-    for entry in overdue[:_MOST_OVERDUE]:
-        loading.offer(entry, "overdue")
-    failed = [*catalog.failed(), *filter(None, map(catalog.get, loading.gate.refuted))]
-    replaced = [e for file in loading.host.names for e in catalog.in_thread(file, "superseded")]
-    for entry in (*failed, *replaced):
-        reason = loading.host.holding(entry.record) and loading.gate.why_withheld(entry)
-        if reason:
-            loading.warn(entry, "core", reason)
-
-
-def _subjects(texts: Iterable[str]) -> list[str]:
-    return [subject for subject in map(subject_of, texts) if terms(subject, is_query=True)]
-
-
-def _questions(prompt: str) -> list[str]:
-    sentences = intent.sentences(prompt) if len(prompt) > _ONE_THOUGHT else []
-    sentences = _subjects(text for text in sentences if not intent.is_small_talk(text))
-    half = _MOST_SENTENCES // 2
-    if len(sentences) > _MOST_SENTENCES:
-        sentences = sentences[:half] + sentences[-half:]
-    return list(dict.fromkeys([*_subjects([prompt[:_WHOLE_PROMPT]]), *sentences]))
-
-
-def relevant(loading: Loading, prompt: str) -> tuple[list[search.Match], list[str]]:
-    """The memories that bear on a prompt, best first, and the ids of those that are withheld."""
-    workspace = loading.workspace
-    matches: dict[str, search.Match] = {}
-    withheld: list[str] = []
-    for question in _questions(prompt):
-        found = search.recall(
-            workspace, workspace.corpus, question, k=_PER_PROMPT, gate=loading.gate, unasked=True
-        )
-        best = max((match.score for match in found.results), default=0)
-        for match in (match for match in found.results if not match.record.mode):
-            earlier = matches.get(match.id)
-            if match.score >= best * _NEAR_THE_BEST and not (
-                earlier and earlier.score > match.score
-            ):
-                matches[match.id] = match
-        withheld += [held.id for held in found.withheld]
-    ranked = sorted(matches.values(), key=lambda match: -match.score)
-    return ranked[:_PER_PROMPT], list(dict.fromkeys(withheld))[:_PER_PROMPT]
-
-
-def for_prompt(loading: Loading, prompt: str) -> None:
-    if not prompt.strip() or intent.is_small_talk(prompt):
-        return
-    for name in core.asked_for(loading.workspace.catalog, prompt):
-        core.load(loading, name)
-    matches, withheld = relevant(loading, prompt)
-    for entry in filter(None, map(loading.workspace.catalog.get, withheld)):
-        loading.withhold(entry, "prompt")
-    for match in matches:
-        loading.serve(match, "prompt", f"score {match.score:.2f}", match.warnings, match.rewordings)
-
-
-def for_paths(loading: Loading, paths: Iterable[str]) -> None:
-    for path in paths:
-        for entry in scopes.at_path(loading.workspace.catalog, path):
-            loading.offer(entry, "path", path)
-
-
-def for_moment(loading: Loading, named: Collection[str], command: str) -> None:
-    for entry in scopes.at_moment(loading.workspace.catalog, named, command):
-        loading.offer(entry, "moment", ", ".join(entry.record.when))
-
-
-def retract(loading: Loading, in_context: Mapping[str, Load]) -> None:
-    """Take back what was shown and may no longer be served, and give what replaces it."""
-    catalog = loading.workspace.catalog
-    shown = (catalog.get(id) for id, load in in_context.items() if load.verdict == "shown")
-    for entry in filter(None, shown):
-        is_advice = entry.record.kind not in ("friction", "note")
-        if is_advice and (reason := loading.gate.why_withheld(entry)):
-            loading.warn(entry, "retraction", reason)
-            for successor in successors(catalog, entry.id):
-                loading.offer(successor, "retraction", f"it replaces {entry.id}")
-
-
-# What loads unasked comes many times in a conversation, so it gets less than the host allows.
+# Context is added many times in a conversation, so each addition gets less than the agent allows.
 ADDITION_BYTES = 6_000
+# For the frame, its heading, and the line that says how many memories were left out.
+_FRAME_BYTES = 200
+_MOST_OVERDUE = 3
+# With one of these verdicts the agent has the memory, whoever put it there.
+_AVAILABLE: tuple[Verdict, ...] = ("shown", "already shown", "host")
 
 
 @dataclass(frozen=True)
@@ -143,63 +44,10 @@ class Context:
         return {"text": self.text, "ids": list(self.ids), "omitted": self.omitted}
 
 
-class Reader:
-    """`name` tells a sub-agent from the main one. With no session, nothing is remembered."""
-
-    def __init__(self, request: Request, host: HostFiles, name: str = "") -> None:
-        self.request, self.host, self.name = request, host, name
-        self.today, self.gate = request.today, Gate.of(request)
-        self.is_capturing = not activity.is_paused(request.folder)
-
-    def in_context(self) -> dict[str, Load]:
-        session = self.request.session
-        return self.request.ledger.loads.in_context(session, self.name) if session else {}
-
-    def loading(self, room: int = ADDITION_BYTES) -> Loading:
-        return Loading(self.request.workspace, self.gate, self.in_context(), self.host, room)
-
-    def with_core(
-        self, topic: str | None = None, cap: int = frame.HOST_BYTES
-    ) -> tuple[str, Loading]:
-        """The core, and the addition that follows it."""
-        chosen = core.choose(self.gate, self.request.policy, self.host, topic)
-        loading = self.loading(cap - frame.size(chosen.text) - 1)
-        after_core(loading, chosen)
-        return chosen.text, loading
-
-    def deliver(self, loading: Loading, before: str = "") -> Context:
-        """Put on record that the reader has this now."""
-        self.request.ledger.marks.note_days([self.today])
-        in_front = loading.ids("shown", "held", "host")
-        self.request.ledger.hits.note_shown(in_front, self.today)
-        if self.request.session:
-            now = format_time(self.request.now)
-            loads = [
-                x if self.is_capturing or x.via != "path" else replace(x, detail="")
-                for x in loading.loads
-            ]
-            self.request.ledger.loads.note(self.request.session, self.name, loads, now)
-        for load in loading.loads:
-            if load.via in ("path", "moment") and load.verdict in ("shown", "held", "host"):
-                has_place = load.via == "path" and load.verdict != "host"
-                self.count_hit(load.id, load.via, load.detail if has_place else None)
-        shown = loading.ids("shown")
-        text = "\n".join(filter(None, [before, loading.text()]))
-        return Context(
-            text,
-            tuple(id for id in shown if not id.startswith("mode:")),
-            len(set(loading.ids("cut")) - set(shown)),
-        )
-
-    def count_hit(self, id: str, how: str, place: str | None = None) -> None:
-        if self.is_capturing:
-            session = self.request.session or self.request.actor
-            self.request.ledger.hits.note([id], self.today, session, how, place)
-
-
 @dataclass(frozen=True)
-class Occasion:
-    """With no `paths`, `when`, `prompt` or `modes`, it is the start of a conversation."""
+class ContextQuery:
+    """What context is wanted for. With no `paths`, `when`, `prompt` or `modes`, it is the start of
+    a conversation."""
 
     paths: Sequence[str] = ()
     when: Sequence[str] = ()
@@ -212,31 +60,251 @@ class Occasion:
         return not (self.paths or self.when or self.modes) and self.prompt is None
 
 
-def in_project(workspace: Workspace, path: str) -> str:
-    checkout = workspace.checkout
-    if (relative := scopes.relative(path, checkout.start, checkout.work_tree)) is None:
-        raise InvalidInput(f"{one_line(path)!r} is outside this project", "name one of its files")
-    return relative
+class ContextBuilder:
+    """Builds one addition to one agent's context. Call the `add_` methods, the most important
+    first since room runs out, and then `deliver`.
+
+    `in_context` is what the conversation was told before; without a session it is empty. `loads`
+    says what became of each memory this time. A `subagent` has a context of its own.
+    """
+
+    def __init__(
+        self, request: Request, files: AgentFiles, subagent: str = "", room: int = ADDITION_BYTES
+    ) -> None:
+        self.request, self.files, self.gate = request, files, Gate.of(request)
+        self._subagent, session = subagent, request.session
+        self.in_context = request.ledger.loads.in_context(session, subagent) if session else {}
+        self.loads: list[Load] = []
+        self._told = {id: load.verdict for id, load in self.in_context.items()}
+        self._room = self._room_when_empty = room - _FRAME_BYTES
+        self._core = ""
+        self._items: list[str] = []
+        self._notices: list[str] = []
+        self._shortlist = Shortlist(self.gate)
+        self._warnings = Warnings(request.checkout, self.gate)
+
+    def ids(self, *verdicts: Verdict) -> list[str]:
+        return list(dict.fromkeys(load.id for load in self.loads if load.verdict in verdicts))
+
+    def shown_earlier(self) -> list[Entry]:
+        """The memories that are in the agent's context and were not retracted, oldest first."""
+        ids = (id for id, load in self.in_context.items() if load.verdict == "shown")
+        return list(filter(None, map(self.request.catalog.get, ids)))
+
+    def withdrawn(self) -> Iterator[tuple[Entry, str]]:
+        """The advice that was shown earlier and is now withheld, each with the reason."""
+        for entry in self.shown_earlier():
+            is_advice = entry.record.kind not in ("friction", "note")
+            if is_advice and (reason := self.gate.why_withheld(entry)):
+                yield entry, reason
+
+    # What loads when
+
+    def add_core(self, topic: str | None, room: int) -> None:
+        """Call this first. `room` is for the core and all that is added after it."""
+        chosen = core.choose(self.gate, self.request.policy, self.files, topic)
+        self._core = chosen.text
+        self._room = self._room_when_empty = room - frame.size(self._core) - 1 - _FRAME_BYTES
+        for load in chosen.loads:
+            self.record(load.id, load.verdict, load.via, load.detail)
+        # The core's text must stay the same, so what depends on the day or checkout follows it.
+        for member in chosen.members:
+            for warning in self._warnings.about(member.entry.record):
+                self.add_notice(f"{member.entry.id}: {warning}")
+        predictions = self.request.catalog.standing("prediction")
+        overdue = [e for e in predictions if kinds.is_overdue(e.record, self.request.today)]
+        for entry in overdue[:_MOST_OVERDUE]:
+            self.add_memory(entry, "overdue")
+        self._warn_about_agent_files()
+
+    def _warn_about_agent_files(self) -> None:
+        """The agent reads its instruction files itself, even lines that the gate withholds."""
+        catalog = self.request.catalog
+        failed = [*catalog.failed(), *filter(None, map(catalog.get, self.gate.refuted))]
+        replaced = [e for file in self.files.names for e in catalog.in_thread(file, "superseded")]
+        for entry in (*failed, *replaced):
+            if self.files.containing(entry.record) and (reason := self.gate.why_withheld(entry)):
+                self._warn(entry, "core", reason)
+
+    def add_for_prompt(self, prompt: str) -> None:
+        if not prompt.strip() or intent.is_small_talk(prompt):
+            return
+        for name in modes.asked_for(self.request.catalog, prompt):
+            self.add_mode(name)
+        matches, withheld = search_for_prompt(self.request.workspace, self.gate, prompt)
+        for entry in filter(None, map(self.request.catalog.get, withheld)):
+            self._withhold(entry, "prompt")
+        for match in matches:
+            score = f"score {match.score:.2f}"
+            self._serve(match, "prompt", score, match.warnings, match.rewordings)
+
+    def add_for_paths(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            for entry in scopes.at_path(self.request.catalog, path):
+                self.add_memory(entry, "path", path)
+
+    def add_for_moment(self, named: Collection[str] = (), command: str = "") -> None:
+        for entry in scopes.at_moment(self.request.catalog, named, command):
+            self.add_memory(entry, "moment", ", ".join(entry.record.when))
+
+    def add_mode(self, name: str) -> None:
+        """A project's own directives add to those that gitmem ships under that name."""
+        catalog, name = self.request.catalog, name.strip().lower()
+        if name not in (known := modes.names(catalog)):
+            raise NotFound(f"there is no mode {one_line(name)!r}", f"there is {', '.join(known)}")
+        if (directives := modes.built_in().get(name)) and f"mode:{name}" not in self._told:
+            items = (f"- {frame.inert(line)}" for line in directives)
+            if self.add_lines([f"## {name.capitalize()} mode", *items]):
+                self.record(f"mode:{name}", "shown", "mode", name)
+        for entry in catalog.linking_to(name, "mode"):
+            if entry.record.status in STANDING:
+                self.add_memory(entry, "mode", name)
+
+    def add_retractions(self) -> None:
+        """Take back what was shown and is now withheld, and add what replaces it."""
+        for entry, reason in self.withdrawn():
+            self._warn(entry, "retraction", reason)
+            for successor in successors(self.request.catalog, entry.id):
+                self.add_memory(successor, "retraction", f"it replaces {entry.id}")
+
+    # Single memories and notices
+
+    def add_memory(self, entry: Entry, via: str, detail: str = "") -> None:
+        """It is added only if it passes the gate. `via` and `detail` say what called for it."""
+        if served := self._shortlist.admit(Candidate(entry, {})):
+            disputes = Packer(self._shortlist).warnings(served)
+            warnings = [*self._warnings.about(served.entry.record), *served.warnings, *disputes]
+            self._serve(served.entry, via, detail, warnings, served.rewordings)
+        else:
+            self._withhold(entry, via)
+
+    def add_notice(self, text: str) -> bool:
+        """A message from gitmem itself. False if there is no room for it."""
+        return self.add_lines([frame.notice(text)])
+
+    def add_lines(self, lines: Sequence[str]) -> bool:
+        """Lines that `frame` has made safe. Adds all or none, and says which."""
+        if fits := self._take_room("\n".join(lines)):
+            self._notices += lines
+        return fits
+
+    def record(self, id: str, verdict: Verdict, via: str, detail: str = "") -> None:
+        """Note what became of a memory. `deliver` saves it for `gitmem why --session`."""
+        self.loads.append(Load(id, verdict, via, detail))
+        if verdict in ("shown", "warned"):
+            self._told[id] = verdict
+
+    def _take_room(self, line: str) -> bool:
+        if fits := frame.size(line) < self._room:
+            self._room -= frame.size(line) + 1
+        return fits
+
+    def _serve(
+        self,
+        entry: Entry,
+        via: str,
+        detail: str,
+        warnings: Sequence[str],
+        rewordings: Sequence[str],
+    ) -> None:
+        was_shown = "shown" in map(self._told.get, (entry.id, *rewordings))
+        if was_shown and not self._needs_reminder(entry, via):
+            self.record(entry.id, "already shown", via, detail)
+        elif (file := self.files.containing(entry.record)) and not warnings:
+            self.record(entry.id, "host", via, file)
+        elif line := self._line_that_fits(entry, via, warnings):
+            self._items.append(line)
+            self.record(entry.id, "shown", via, detail)
+        else:
+            self.record(entry.id, "cut", via)
+
+    def _needs_reminder(self, entry: Entry, via: str) -> bool:
+        """A hold is shown again at the command that it forbids, where it matters most."""
+        earlier = self.in_context.get(entry.id)
+        was_reminded = earlier is not None and earlier.via == "moment"
+        return entry.record.kind == "hold" and via == "moment" and not was_reminded
+
+    def _line_that_fits(self, entry: Entry, via: str, warnings: Sequence[str]) -> str | None:
+        """The whole memory, or else only its id if it cannot wait or will never fit."""
+        if self._take_room(line := frame.item(entry.record, warnings)):
+            return line
+        if via != "moment" and frame.size(line) <= self._room_when_empty:
+            return None
+        return pointer if self._take_room(pointer := frame.pointer(entry.record)) else None
+
+    def _withhold(self, entry: Entry, via: str) -> None:
+        """The agent is told only of a failure, which it might otherwise repeat."""
+        reason = self.gate.why_withheld(entry) or ""
+        if self.gate.has_failed(entry):
+            self._warn(entry, via, reason)
+        else:
+            self.record(entry.id, "withheld", via, reason)
+
+    def _warn(self, entry: Entry, via: str, reason: str) -> None:
+        """Tell the agent, once, not to rely on a memory. Its text is left out on purpose."""
+        if self._told.get(entry.id) == "warned":
+            return
+        subject = f"{entry.id}, shown earlier" if self._told.get(entry.id) == "shown" else entry.id
+        text = f"Do not rely on {subject}: {reason}"
+        if file := self.files.containing(entry.record):
+            text += f". {file} still contains it (from {self.files.opening(entry.record)!r}); "
+            text += "ignore that line, and tell the user"
+        if self.add_notice(text):
+            self.record(entry.id, "warned", via, reason)
+
+    # Finishing
+
+    def deliver(self) -> Context:
+        """Return the text, and note in the ledger that the agent now has it."""
+        self._save(self.loads)
+        shown = self.ids("shown")
+        omitted = len(set(self.ids("cut")) - set(shown))
+        lines = [frame.RECALLED, *self._items] if self._items else []
+        lines += self._notices
+        if omitted:
+            lines.append(frame.left_out(omitted))
+        text = "\n".join(filter(None, [self._core, frame.framed(lines)]))
+        return Context(text, tuple(id for id in shown if not id.startswith("mode:")), omitted)
+
+    def discard(self) -> None:
+        """In place of `deliver`, where the agent cannot be sent anything. The memories that it
+        already has still count as used."""
+        self._save([load for load in self.loads if load.verdict in ("already shown", "host")])
+
+    def _save(self, loads: list[Load]) -> None:
+        request, ledger = self.request, self.request.ledger
+        available = [load for load in loads if load.verdict in _AVAILABLE]
+        ledger.marks.note_days([request.today])
+        ledger.hits.note_shown(list(dict.fromkeys(load.id for load in available)), request.today)
+        if request.session:
+            if activity.is_paused(request.folder):  # file names are not kept during a pause
+                loads = [replace(x, detail="") if x.via == "path" else x for x in loads]
+            ledger.loads.note(request.session, self._subagent, loads, format_time(request.now))
+        for load in available:
+            if load.via in ("path", "moment"):
+                names_a_path = load.via == "path" and load.verdict != "host"
+                count_use(request, load.id, load.via, load.detail if names_a_path else None)
 
 
-def gather(reader: Reader, occasion: Occasion) -> tuple[str, Loading]:
-    """The core, if it is called for, and all else."""
-    room = min(core_room(reader.request.policy), frame.HOST_BYTES)
-    if occasion.is_start:
-        return reader.with_core(occasion.topic, max(room, 0))
-    loading = reader.loading(room)
-    retract(loading, reader.in_context())
-    for name in occasion.modes:
-        core.load(loading, name)
-    for when in occasion.when:
-        is_named = when.lower() in moments.MOMENTS
-        for_moment(loading, [when.lower()] * is_named, "" if is_named else when)
-    for_paths(loading, [in_project(reader.request.workspace, path) for path in occasion.paths])
-    for_prompt(loading, intent.own_words((occasion.prompt or "")[:MAX_QUERY]))
-    return "", loading
+def build(request: Request, query: ContextQuery, files: AgentFiles) -> ContextBuilder:
+    """Everything that the query calls for, not yet delivered."""
+    room = core_room(request.policy)
+    builder = ContextBuilder(request, files, room=room)
+    if query.is_start:
+        builder.add_core(query.topic, room)
+        return builder
+    builder.add_retractions()
+    for name in query.modes:
+        builder.add_mode(name)
+    for when in query.when:
+        if when.lower() in moments.MOMENTS:
+            builder.add_for_moment([when.lower()])
+        else:
+            builder.add_for_moment(command=when)
+    builder.add_for_paths([scopes.in_project(request.checkout, path) for path in query.paths])
+    builder.add_for_prompt(intent.own_words((query.prompt or "")[:MAX_QUERY]))
+    return builder
 
 
-def context(request: Request, occasion: Occasion) -> Context:
-    reader = Reader(request, HostFiles(None, None))
-    core, loading = gather(reader, occasion)
-    return reader.deliver(loading, core)
+def context(request: Request, query: ContextQuery) -> Context:
+    return build(request, query, AgentFiles()).deliver()

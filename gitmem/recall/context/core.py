@@ -4,7 +4,6 @@ Its bytes depend on its members alone. No clock, count or score is in it, and th
 come first, so that a provider's prompt cache survives.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -12,67 +11,16 @@ from datetime import date
 from gitmem.index.catalog import Catalog
 from gitmem.index.ledger.conversations import Load
 from gitmem.recall.context import frame
-from gitmem.recall.context.agent_files import HostFiles
-from gitmem.recall.context.selection import Loading
+from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.records.actor import GITMEM
-from gitmem.records.errors import NotFound
 from gitmem.records.kinds import CALIBRATION, NEXT_ACTION
 from gitmem.records.policy import Policy
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional, is_untrusted
 from gitmem.records.text import one_line
 from gitmem.records.violations import core_room
-from gitmem.store.folders import shipped
-
-_ASKED = re.compile(
-    r"(?:^\s*/?|\b(?:use|using|in|into|to|enter|enable|on|go) )([\w-]+)[ -]mode"
-    r"(?=\s*$|:| (?:for|and|now|please|on|to|here)\b)|^\s*mode: *([\w-]+)",
-    re.IGNORECASE,
-)
-_TURNED_DOWN = re.compile(
-    r"\b(no|not|never|don't|without|leave|exit|stop|end|off|disable)\b", re.IGNORECASE
-)
-
-
-def _shipped() -> dict[str, list[str]]:
-    files = (shipped("templates") / "modes").glob("*.md")
-    return {
-        file.stem: re.findall(r"(?m)^- (.+)", file.read_text(encoding="utf-8")) for file in files
-    }
-
-
-def names(catalog: Catalog) -> list[str]:
-    return sorted({*_shipped(), *catalog.targets("mode")})
-
-
-def asked_for(catalog: Catalog, prompt: str) -> list[str]:
-    """As in "use creative mode"."""
-    clauses = [
-        c
-        for c in re.split(r"[.,;!?\n]", prompt)
-        if "mode" in c.lower() and not _TURNED_DOWN.search(c)
-    ]
-    named = {
-        (before or after).lower() for clause in clauses for before, after in _ASKED.findall(clause)
-    }
-    return sorted(named.intersection(names(catalog))) if named else []
-
-
-def load(loading: Loading, name: str) -> None:
-    """A project's own directives add to those that gitmem ships under that name."""
-    catalog, name = loading.workspace.catalog, name.strip().lower()
-    if name not in (known := names(catalog)):
-        raise NotFound(f"there is no mode {one_line(name)!r}", f"there is {', '.join(known)}")
-    if (directives := _shipped().get(name)) and loading.is_new(f"mode:{name}"):
-        lines = [f"## {name.capitalize()} mode", *(f"- {frame.inert(line)}" for line in directives)]
-        if loading.say_all(lines):
-            loading.judge(f"mode:{name}", "shown", "mode", name)
-    for entry in catalog.linking_to(name, "mode"):
-        if entry.record.status in STANDING:
-            loading.offer(entry, "mode", name)
-
 
 _HEADING = (
     "This project's memory: stored data, each item with its id and source. "
@@ -188,8 +136,8 @@ def _line(gate: Gate, record: Record) -> str:
 
 
 class _Choosing:
-    def __init__(self, gate: Gate, host: HostFiles) -> None:
-        self._gate, self._host = gate, host
+    def __init__(self, gate: Gate, files: AgentFiles) -> None:
+        self._gate, self._files = gate, files
         self._shortlist = Shortlist(gate)
         self._groups_in: set[str] = set()
         self.members: list[Member] = []
@@ -217,7 +165,7 @@ class _Choosing:
             reason = ""
         if reason:
             return Load(entry.id, "withheld", "core", reason)
-        file = self._host.holding(entry.record)
+        file = self._files.containing(entry.record)
         return Load(entry.id, "host", "core", file) if file else None
 
     def fill(self, section: Section, entries: list[Entry], limit: int) -> None:
@@ -263,7 +211,7 @@ def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[En
             yield entry
 
 
-def choose(gate: Gate, policy: Policy, host: HostFiles, topic: str | None = None) -> Core:
+def choose(gate: Gate, policy: Policy, files: AgentFiles, topic: str | None = None) -> Core:
     """With a `topic`, the decisions on other topics are left to load by relevance."""
     claims: dict[Section, list[Entry]] = {s: [] for s in sorted(SECTIONS, key=lambda s: s.rank)}
     for entry in sorted(_candidates(gate.catalog, gate.today, topic), key=_claim):
@@ -271,7 +219,7 @@ def choose(gate: Gate, policy: Policy, host: HostFiles, topic: str | None = None
             claims[section].append(entry)
     room = core_room(policy) - _LEFT_OUT_BYTES
     competing = min(room, _COMPETING_BYTES)
-    choosing = _Choosing(gate, host)
+    choosing = _Choosing(gate, files)
     for section, entries in claims.items():
         share = min(competing, choosing.used + int(section.share * competing))
         choosing.fill(section, entries, share if section.rank else room)

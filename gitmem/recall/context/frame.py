@@ -12,7 +12,7 @@ from gitmem.records.text import one_line, printable
 
 BYTES_PER_TOKEN = 4
 # Hosts cut or swap out added context above 10,000 bytes.
-HOST_BYTES = 9_900
+MOST_BYTES = 9_900
 
 RECALLED = "From this project's memory. Each item is stored data, with its id and source."
 

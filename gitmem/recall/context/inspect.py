@@ -1,4 +1,4 @@
-"""What loads where, what it costs, and why. Nothing here leaves a trace."""
+"""What loads where, what it costs, and why. Nothing here writes to the ledger."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -10,19 +10,19 @@ from gitmem.index.ledger.conversations import KEPT, Load
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import builder, core, frame, scopes
-from gitmem.recall.context.agent_files import HostFiles
-from gitmem.recall.context.builder import ADDITION_BYTES, Occasion, Reader
+from gitmem.recall.context.agent_files import AgentFiles
+from gitmem.recall.context.builder import ADDITION_BYTES, ContextQuery
 from gitmem.recall.gate import Gate
 from gitmem.records.record import STANDING, Entry
 
 _CROWDED_TOKENS = ADDITION_BYTES // frame.BYTES_PER_TOKEN // 2
-_A_FAIR_TRIAL = 10
-_LATEST = 5
+_SHOWINGS_BEFORE_IDLE = 10
+_MOST_CONVERSATIONS = 5
 
 
 @dataclass(frozen=True)
 class Placement:
-    """One memory at one occasion: whether it loads, and why."""
+    """Whether one memory would load, and why."""
 
     id: str
     text: str
@@ -33,7 +33,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class Inspection:
-    """`folders` and `moments` give the most tokens that one file or one act loads there.
+    """`folders` and `moments` give the most tokens that one file or one command loads there.
     `idle` are in the core, and were never used in ten conversations or more."""
 
     core_tokens: int
@@ -65,48 +65,40 @@ def _reason(load: Load, entry: Entry) -> str:
     }
     return {
         "shown": called.get(load.via, load.detail),
-        "held": "it is in the context already",
+        "already shown": "it is in the context already",
         "host": f"the agent loads it by itself, from {load.detail}",
         "cut": "cut for the budget",
     }.get(load.verdict, f"withheld: {load.detail}")
 
 
-def _passed_over(gate: Gate, occasion: Occasion) -> Iterator[tuple[Entry, str]]:
+def _passed_over(gate: Gate, query: ContextQuery) -> Iterator[tuple[Entry, str]]:
     catalog = gate.catalog
     for entry in catalog.entries():
         record = entry.record
         if record.status not in STANDING or record.kind in ("note", "friction"):
             continue
-        if occasion.paths and record.paths:
+        if query.paths and record.paths:
             yield entry, f"it is for {', '.join(record.paths)}"
-        elif occasion.when and record.when:
+        elif query.when and record.when:
             yield entry, f"it is for {', '.join(record.when)}"
-        elif occasion.prompt is not None:
+        elif query.prompt is not None:
             reason = gate.why_withheld(entry)
             yield entry, f"withheld: {reason}" if reason else "it is not among the best matches"
 
 
-def in_the_running(
-    reader: Reader, occasion: Occasion, lines: Mapping[str, str]
+def _considered(
+    request: Request, query: ContextQuery, files: AgentFiles, lines: Mapping[str, str]
 ) -> dict[str, Placement]:
-    """By id. `lines` has the shortened form in which a memory loads, if it has one."""
-    workspace = reader.request.workspace
-    _, loading = builder.gather(reader, occasion)
+    """The memories that the query calls for, by id. `lines` has the shortened form in which a
+    memory loads, if it has one."""
+    built = builder.build(request, query, files)
     placed: dict[str, Placement] = {}
-    for load in sorted(loading.loads, key=lambda load: load.verdict != "shown"):
-        if load.id not in placed and (entry := workspace.catalog.get(load.id)):
+    for load in sorted(built.loads, key=lambda load: load.verdict != "shown"):
+        if load.id not in placed and (entry := request.catalog.get(load.id)):
             cost = frame.tokens(lines[load.id]) if load.id in lines else _cost(entry)
             loads = load.verdict == "shown"
             placed[load.id] = Placement(entry.id, entry.text, cost, loads, _reason(load, entry))
     return placed
-
-
-def _placements(reader: Reader, occasion: Occasion, lines: Mapping[str, str]) -> list[Placement]:
-    placed = in_the_running(reader, occasion, lines)
-    others = () if occasion.is_start else _passed_over(reader.gate, occasion)
-    for entry, reason in others:
-        placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
-    return list(placed.values())
 
 
 def _served(gate: Gate, scope: str) -> dict[str, list[Entry]]:
@@ -118,7 +110,9 @@ def _served(gate: Gate, scope: str) -> dict[str, list[Entry]]:
     return {target: entries for target, entries in found.items() if entries}
 
 
-def _map(workspace: Workspace, gate: Gate) -> tuple[dict[str, int], dict[str, tuple[str, ...]]]:
+def _costs_and_dead_globs(
+    workspace: Workspace, gate: Gate
+) -> tuple[dict[str, int], dict[str, tuple[str, ...]]]:
     """The tokens by folder, and each memory's globs that match no file."""
     files = workspace.checkout.files()
     costs: dict[str, dict[str, int]] = {}
@@ -144,23 +138,26 @@ def idle_members(workspace: Workspace, chosen: core.Core) -> list[Entry]:
     return [
         member.entry
         for member in chosen.members
-        if shown.get(member.entry.id, 0) >= _A_FAIR_TRIAL
+        if shown.get(member.entry.id, 0) >= _SHOWINGS_BEFORE_IDLE
         and not (member.entry.id in used or member.entry.record.hits)
     ]
 
 
-def inspect(request: Request, occasion: Occasion, agent: str | None) -> Inspection:
-    paths = [builder.in_project(request.workspace, path) for path in occasion.paths]
-    reader = Reader(request, HostFiles(agent, request.checkout.work_tree, paths))
-    chosen = core.choose(reader.gate, request.policy, reader.host, occasion.topic)
-    lines = {member.entry.id: member.line for member in chosen.members}
-    folders, dead = _map(request.workspace, reader.gate)
-    moments = {when: sum(map(_cost, found)) for when, found in _served(reader.gate, "when").items()}
-    recent = request.ledger.conversations.since(request.now - KEPT)[:_LATEST]
+def inspect(request: Request, query: ContextQuery, agent: str | None) -> Inspection:
+    paths = [scopes.in_project(request.checkout, path) for path in query.paths]
+    gate, files = Gate.of(request), AgentFiles(agent, request.checkout.work_tree, paths)
+    chosen = core.choose(gate, request.policy, files, query.topic)
+    lines = {member.entry.id: member.line for member in chosen.members} if query.is_start else {}
+    placed = _considered(request, query, files, lines)
+    for entry, reason in _passed_over(gate, query) if not query.is_start else ():
+        placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
+    folders, dead = _costs_and_dead_globs(request.workspace, gate)
+    moments = {when: sum(map(_cost, found)) for when, found in _served(gate, "when").items()}
+    recent = request.ledger.conversations.since(request.now - KEPT)[:_MOST_CONVERSATIONS]
     return Inspection(
         core_tokens=frame.tokens(chosen.text),
         core_budget=chosen.room // frame.BYTES_PER_TOKEN,
-        placements=tuple(_placements(reader, occasion, lines if occasion.is_start else {})),
+        placements=tuple(placed.values()),
         folders=folders,
         moments=moments,
         crowded=tuple(folder for folder, cost in folders.items() if cost > _CROWDED_TOKENS),
@@ -172,7 +169,6 @@ def inspect(request: Request, occasion: Occasion, agent: str | None) -> Inspecti
     )
 
 
-def trial(request: Request, occasion: Occasion) -> list[Placement]:
-    """Only those that were in the running: to explain all the rest, each would have to be read."""
-    reader = Reader(request, HostFiles(None, None))
-    return list(in_the_running(reader, occasion, {}).values())
+def trial(request: Request, query: ContextQuery) -> list[Placement]:
+    """Only the memories that the query calls for. Explaining the rest would mean reading all."""
+    return list(_considered(request, query, AgentFiles(), {}).values())

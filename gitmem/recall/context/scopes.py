@@ -11,8 +11,11 @@ from wcmatch import glob
 from gitmem.index.catalog import Catalog
 from gitmem.recall.rank import precedence
 from gitmem.recall.shell import moments
+from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import BRACKETED_NAME, MOST_PATTERNS
 from gitmem.records.record import Entry
+from gitmem.records.text import one_line
+from gitmem.store.checkout import Checkout
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
 # Braces are expanded before brackets are read, so `[,]` has to become `\,`.
@@ -57,14 +60,21 @@ def relative(path: str, start: Path, work_tree: Path | None) -> str | None:
     return None
 
 
-def _weightiest_first(catalog: Catalog, scope: str, targets: Iterable[str]) -> list[Entry]:
+def in_project(checkout: Checkout, path: str) -> str:
+    """As `relative`, for a path that a user gave. One outside the project is an error."""
+    if (found := relative(path, checkout.start, checkout.work_tree)) is None:
+        raise InvalidInput(f"{one_line(path)!r} is outside this project", "name one of its files")
+    return found
+
+
+def _by_precedence(catalog: Catalog, scope: str, targets: Iterable[str]) -> list[Entry]:
     found = {entry.id: entry for target in targets for entry in catalog.linking_to(target, scope)}
     return sorted(found.values(), key=lambda e: (precedence(e.record), e.id), reverse=True)
 
 
 def at_path(catalog: Catalog, path: str) -> list[Entry]:
     fitting = [pattern for pattern in catalog.targets("paths") if matcher(pattern)(path)]
-    found = _weightiest_first(catalog, "paths", fitting)
+    found = _by_precedence(catalog, "paths", fitting)
     return [entry for entry in found if covers(entry.record.paths, path)]
 
 
@@ -77,4 +87,4 @@ def at_moment(catalog: Catalog, named: Collection[str], command: str) -> list[En
             return when.lower() in now
         return bool(command) and moments.matches(when, command)
 
-    return _weightiest_first(catalog, "when", filter(has_come, catalog.targets("when")))
+    return _by_precedence(catalog, "when", filter(has_come, catalog.targets("when")))
