@@ -30,7 +30,7 @@ def _link_in(file: str) -> str:
         return ""
 
 
-def _repositories(start: str) -> list[tuple[str, str]]:
+def repositories_around(start: str) -> list[tuple[str, str]]:
     """Each work tree around a folder, from the inside out, with its shared git folder."""
     found: list[tuple[str, str]] = []
     folder, below = os.path.abspath(start), None
@@ -45,7 +45,7 @@ def _repositories(start: str) -> list[tuple[str, str]]:
 
 def common_dir(start: str) -> str | None:
     """The nearest repository's shared git folder, found without the cost of running git."""
-    return next((shared for _, shared in _repositories(start)), None)
+    return next((shared for _, shared in repositories_around(start)), None)
 
 
 def has_used_memory(repository: str) -> bool:
@@ -60,7 +60,7 @@ def may_enclose(work_tree: str, repository: str, inner: str) -> bool:
 
 def project_dir(start: str) -> str | None:
     """The repository whose daemon serves this folder: in a submodule, often the enclosing one."""
-    found = _repositories(start)
+    found = repositories_around(start)
     inner = found[0][1] if found else ""
     for folder, shared in found:
         if has_used_memory(shared) and (shared == inner or may_enclose(folder, shared, inner)):

@@ -1,15 +1,27 @@
-"""Packing loses nothing, and leaves what is the user's alone."""
+"""Packing loses nothing, and happens only when git's own settings call for it."""
+
+import os
+import shutil
 
 import pytest
 
 import gitmem
-from gitmem.store import packing
+from gitmem.store import packing, timeouts
 from gitmem.store.store import Store
+
+LONG_AGO = (1_000_000_000, 1_000_000_000)
 
 
 @pytest.fixture
 def store(repo, monkeypatch):
+    """git finds it due for packing, and does that before it returns."""
     monkeypatch.setenv("GITMEM_MODEL", "none")
+    for name in ("first", "second"):
+        repo.remember(f"The {name} line.", "--kind", "note")
+        repo.git("repack", "--quiet", "-d")
+    repo.remember("Deploy on Tuesdays.")
+    repo.git("config", "gc.autoPackLimit", "1")
+    repo.git("config", "gc.autoDetach", "false")
     return Store("project", repo.path / ".git")
 
 
@@ -21,36 +33,42 @@ def loose(repo):
     return {file.parent.name + file.name for file in repo.path.glob(".git/objects/??/*")}
 
 
-def notes(name, count):
-    return [{"text": f"{name} line {number}", "kind": "note"} for number in range(count)]
-
-
-def test_packing_keeps_every_object_and_the_users_packs(repo, store):
-    repo.git("repack", "--quiet", "-d")
-    theirs = set(repo.path.glob(".git/objects/pack/*"))
-    before = loose(repo)
-    repo.commit({"more.py": "pass\n"})
-    users_loose = loose(repo) - before
+def test_packing_throws_nothing_away(repo, store, tmp_path):
+    stray = repo.git("hash-object", "-w", repo.write("stray", "No commit has this."))
+    os.utime(repo.path / ".git/objects" / stray[:2] / stray[2:], LONG_AGO)
+    repo.git("worktree", "add", "--quiet", tmp_path / "unplugged")
+    shutil.rmtree(tmp_path / "unplugged")
+    for name in ("prune", "reflog", "worktreePrune"):
+        repo.git("config", f"gc.{name}Expire", "now")
     with gitmem.Memory(repo.path) as memory:
-        for name in ("first", "second", "third"):
-            repo.load(notes(name, 120))
-            id = memory.remember(f"The {name} rule of {name}s.").id
-        everything = objects(repo)
-        assert not packing.pack_if_due(store)
-        assert packing.pack_if_due(store, writes=1)
-        assert objects(repo) == everything and loose(repo) == users_loose
-        now = set(repo.path.glob(".git/objects/pack/*"))
-        assert theirs < now and sum(file.suffix == ".pack" for file in now - theirs) == 1
+        id = memory.list(kind="note")[0].id
+        everything, reflog = objects(repo), repo.git("reflog", "--all")
+        packing.pack_if_due(store)
+        assert repo.tip not in loose(repo)
+        assert objects(repo) == everything and repo.git("reflog", "--all") == reflog
+        assert "unplugged" in repo.git("worktree", "list")
         memory.retire(id, why="An open repository goes on working.")
     repo.git("fsck", "--strict")
     assert repo.git("for-each-ref", "refs/gitmem") == ""
 
 
-def test_many_writes_pack_by_themselves_unless_gc_is_off(repo, store, monkeypatch):
-    monkeypatch.setitem(packing.pack_if_due.__kwdefaults__, "writes", 2)
+def test_a_hook_never_packs(repo, store):
+    with timeouts.in_hook():
+        packing.pack_if_due(store)
+    assert repo.tip in loose(repo)
+
+
+def test_many_writes_pack_by_themselves_unless_gc_is_off(repo, store):
+    def write_until_git_is_asked():
+        with gitmem.Memory(repo.path) as memory:
+            while True:
+                memory.remember(f"Build {os.urandom(3).hex()} is green.", kind="note")
+                if store.tip().endswith("0"):
+                    return
+
     repo.git("config", "gc.auto", "0")
-    repo.remember("Deploy on Tuesdays.")
+    write_until_git_is_asked()
     assert repo.tip in loose(repo)
     repo.git("config", "--unset", "gc.auto")
-    repo.remember("Invoices are sent monthly.")
+    write_until_git_is_asked()
     assert repo.tip not in loose(repo)

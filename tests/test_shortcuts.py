@@ -1,9 +1,11 @@
 """Each way round a run of git gives the answer that git gives."""
 
+import pygit2
 import pytest
 
 from gitmem.store import checkout, config, refs
 from gitmem.store.checkout import discover
+from gitmem.store.git import Git
 from tests.repos import Repo
 
 PATTERNS = [
@@ -16,11 +18,20 @@ PATTERNS = [
 ]
 
 
+def refuse(*_):
+    raise pygit2.GitError("this kind of repository is not supported")
+
+
 def by_git(monkeypatch, work):
     with monkeypatch.context() as patch:
-        patch.setattr(checkout, "around", lambda *_: None)
-        for name in ("head", "matching", "value_of"):
-            patch.setattr(refs, name, lambda *_: None)
+        patch.setattr(checkout, "_found_by_libgit2", lambda *_: None)
+        patch.setattr(refs, "_repository", refuse)
+        return work()
+
+
+def without_git(monkeypatch, work):
+    with monkeypatch.context() as patch:
+        patch.setattr(Git, "raw", lambda *_, **__: pytest.fail("git was run"))
         return work()
 
 
@@ -33,14 +44,18 @@ def test_a_repository_is_found_where_git_finds_it(fresh, tmp_path, monkeypatch):
     (tmp_path / "link").symlink_to(fresh.path / "src")
     moved = Repo.create(tmp_path / "moved")
     moved.git("config", "core.worktree", fresh.path)
+    (tmp_path / "apart").mkdir()
+    (tmp_path / "apart" / ".git").symlink_to(Repo.create(tmp_path / "real").path / ".git")
+    outside = ("linked", "detached", "link", "moved", "apart")
     inside = [fresh.path / name for name in (".", "src/deep", ".git/refs", "inner.git", "unborn")]
-    for folder in (*inside, *(tmp_path / n for n in ("linked", "detached", "link", "moved"))):
+    for folder in (*inside, *(tmp_path / name for name in outside)):
 
         def look(folder=folder):
             return discover(folder), discover(folder).head()
 
         assert look() == by_git(monkeypatch, look), folder
-    assert checkout.around(fresh.path / "src") and checkout.around(tmp_path / "linked")
+    for folder in (fresh.path / "src", tmp_path / "linked", tmp_path / "detached"):
+        assert without_git(monkeypatch, lambda folder=folder: discover(folder).head())[0]
 
 
 @pytest.mark.parametrize("packed", [False, True])
@@ -57,10 +72,10 @@ def test_refs_are_listed_as_git_lists_them(fresh, monkeypatch, packed):
     folder = fresh.path / ".git"
 
     def look():
-        return [list(refs.listed(folder, *p).items()) for p in PATTERNS], discover(folder).head()
+        listings = [list(refs.listed(folder, *patterns).items()) for patterns in PATTERNS]
+        return listings, discover(fresh.path).head()
 
-    assert look() == by_git(monkeypatch, look)
-    assert refs.matching(folder, *PATTERNS[0])
+    assert without_git(monkeypatch, look) == by_git(monkeypatch, look)
 
 
 def test_a_changed_setting_is_seen_at_once(fresh, home, monkeypatch):

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from gitmem.index import catalog, queries
@@ -15,7 +15,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.memory import Memory, up_to_date
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.store import history, timeouts
-from gitmem.store.checkout import Checkout, nearest, project_of
+from gitmem.store.checkout import discover
 from gitmem.store.folders import model_folder, user_store_folder
 from gitmem.store.store import BRANCH
 from gitmem.team.sync.run import remote_of
@@ -23,7 +23,6 @@ from gitmem.upkeep import jobs
 
 # A hook may come at any moment, and waits for one such step.
 _AT_A_TIME = 32
-_MOST_FOLDERS = 256
 
 
 def _inode(path: Path) -> int | None:
@@ -47,25 +46,9 @@ class Keeper:
         self._kept: Workspace | None = None
         self._rests_on: object = None
         self._files: dict[Path, int] = {}
-        self._checkouts: dict[Path, tuple[Checkout, int | None]] = {}
 
     def repositories(self) -> list[Path]:
         return [self._repository, self._repository / "gitmem" / "private.git", user_store_folder()]
-
-    def _checkout(self, path: Path | None) -> Checkout:
-        """Finding an unusual one takes two runs of git, which is most of a hook's time."""
-        folder = (path or Path.cwd()).absolute()
-        known, mark = self._checkouts.get(folder, (None, None))
-        if (
-            not known
-            or mark != _inode((known.work_tree or folder) / ".git")
-            or (known.work_tree != folder and (folder / ".git").exists())
-        ):
-            if len(self._checkouts) >= _MOST_FOLDERS:
-                self._checkouts.clear()
-            known = nearest(folder)
-            self._checkouts[folder] = (known, _inode((known.work_tree or folder) / ".git"))
-        return replace(known)  # a copy has forgotten the user's name
 
     def _was_tampered_with(self) -> bool:
         """The index may be deleted at any time."""
@@ -79,7 +62,7 @@ class Keeper:
         return not before.items() <= now.items()
 
     def workspace(self, path: Path | None) -> Workspace | None:
-        checkout = project_of(self._checkout(path), self._checkout)
+        checkout = discover(path)
         if checkout.common_dir.resolve() != self._repository:
             return None
         settings = (self._repository / "config").stat().st_mtime_ns
@@ -140,7 +123,7 @@ class Resident(Memory):
             "--grep=^Gitmem-Op: check$",
             "-1",
             tip,
-            *[f"^{theirs}"] * bool(theirs),
+            *([f"^{theirs}"] if theirs else []),
         )
         return any(unshared)
 

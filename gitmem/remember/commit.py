@@ -21,7 +21,7 @@ from gitmem.remember import frictions, privacy
 from gitmem.remember.build import World, build_commit
 from gitmem.remember.eval_cases import with_cases
 from gitmem.remember.proposals import propose
-from gitmem.store import history, packing, signing, timeouts
+from gitmem.store import history, packing, signing
 from gitmem.store.store import Store
 
 
@@ -186,8 +186,8 @@ def commit_plan(
                 return Written()
             if written.proposal or store.move(tip, written.commit or "", "write"):
                 break
-    if not (written.proposal or timeouts.is_in_hook()):
-        packing.pack_if_due(store)
+    if not written.proposal:
+        packing.after_write(store, written.commit or "")
     if left_out:
         title = "Left out of a shared commit"
         commit_plan(request, "private", Plan(private_words.OP, title=title, files=left_out))

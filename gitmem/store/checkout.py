@@ -4,18 +4,20 @@ import functools
 import getpass
 import os
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pygit2
+
 from gitmem import channel
 from gitmem.records.errors import StoreError
-from gitmem.store import config, refs
+from gitmem.store import config, libgit2, refs
 from gitmem.store.git import Git, GitFailed
 
-_STEERING = (
+# These change where git looks for a repository, or whether it accepts one.
+_LOCATING_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -23,49 +25,6 @@ _STEERING = (
     "GIT_OBJECT_DIRECTORY",
     "GIT_TEST_ASSUME_DIFFERENT_OWNER",
 )
-_UNUSUAL = re.compile(rb"(?im)^\s*(worktree\b|bare\b(?!\s*=\s*false)|\[extensions|\[core\] *\w)")
-
-
-def _followed(link: Path, prefix: bytes = b"") -> Path:
-    return (link.parent / os.fsdecode(link.read_bytes().removeprefix(prefix).strip())).resolve()
-
-
-def _is_ours(*paths: Path) -> bool:
-    """git refuses another user's repository, unless a setting allows it."""
-    return sys.platform != "win32" and all(p.lstat().st_uid == os.geteuid() for p in paths)
-
-
-def _at(work_tree: Path) -> tuple[Path, Path, Path] | None:
-    link = work_tree / ".git"
-    git_dir = link.resolve() if link.is_dir() else _followed(link, b"gitdir:")
-    shared = git_dir / "commondir"
-    common_dir = _followed(shared) if shared.exists() else git_dir
-    is_plain = (
-        _is_ours(work_tree, link, git_dir)
-        and (git_dir / "HEAD").read_bytes().startswith(b"ref: refs/")
-        and all((common_dir / name).is_dir() for name in ("objects", "refs"))
-        and not _UNUSUAL.search((common_dir / "config").read_bytes())
-    )
-    return (git_dir, common_dir, work_tree) if is_plain else None
-
-
-def around(start: Path) -> tuple[Path, Path, Path] | None:
-    """The git folder, the common one, and the work tree."""
-    if any(name in os.environ for name in _STEERING):
-        return None
-    with suppress(OSError, ValueError):
-        start = start.resolve()
-        device = start.stat().st_dev
-        for folder in (start, *start.parents):
-            if folder.stat().st_dev != device:
-                break
-            if (folder / ".git").exists():
-                return _at(folder)
-            if (folder / "HEAD").exists():  # this may be a git folder itself
-                break
-    return None
-
-
 # git would trim or drop nothing of such a name or address.
 _CLEAN = re.compile(r"\w([^<>\n]*\w)?")
 
@@ -93,15 +52,10 @@ class Checkout:
 
     def head(self) -> tuple[str | None, str | None]:
         """The code commit and the branch that are checked out, where there are any."""
-        commit, ref = refs.head(self.git_dir, self.common_dir) or self._head_by_git()
+        commit, ref = refs.head(self.git_dir, self.common_dir)
         if not commit or ref.startswith("refs/heads/gitmem/"):
             return None, None
         return commit, ref.removeprefix("refs/heads/") if ref != "HEAD" else None
-
-    def _head_by_git(self) -> tuple[str, str]:
-        output = self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--") or ""
-        commit, _, rest = output.partition("\n")
-        return commit, rest.partition("\n")[0]
 
     @functools.cached_property
     def user(self) -> tuple[str, str]:
@@ -137,17 +91,41 @@ def _login() -> str:
         return "unknown"
 
 
+def _found_by_libgit2(folder: Path) -> Checkout | None:
+    """None unless `folder` is in a work tree that libgit2 and the hook client agree on."""
+    if any(name in os.environ for name in _LOCATING_VARIABLES):
+        return None
+    with suppress(*libgit2.FAILURES):
+        real = folder.resolve()
+        repository = pygit2.Repository(str(real))
+        git_dir = Path(repository.path).resolve()
+        for work_tree, common_dir in channel.repositories_around(str(real))[:1]:
+            is_agreed = repository.workdir and Path(repository.workdir) == Path(work_tree)
+            if is_agreed and not real.is_relative_to(common_dir):
+                return Checkout(folder, git_dir, Path(common_dir), Path(work_tree))
+    return None
+
+
+def _found_by_git(git: Git) -> Checkout:
+    def paths(*options: str) -> list[Path]:
+        output = git.raw("rev-parse", "--path-format=absolute", *options)
+        return [Path(line) for line in os.fsdecode(output).split("\n")[: len(options)]]
+
+    with suppress(GitFailed):  # a bare repository has no top level
+        git_dir, common_dir, work_tree = paths("--git-dir", "--git-common-dir", "--show-toplevel")
+        return Checkout(git.folder, git_dir, common_dir, work_tree)
+    git_dir, common_dir = paths("--git-dir", "--git-common-dir")
+    return Checkout(git.folder, git_dir, common_dir, None)
+
+
 def nearest(path: Path | None) -> Checkout:
     """The repository around `path`. With None, the one that git itself would use here."""
     folder = (path or Path.cwd()).absolute()
     if not folder.is_dir():
         raise StoreError(f"{folder} is not a folder")
-    if found := around(folder):
-        return Checkout(folder, *found)
-    git = Git(folder, inherit_location=path is None)
     try:
-        asked = ("--path-format=absolute", "--git-dir", "--git-common-dir")
-        git_dir, common_dir = os.fsdecode(git.raw("rev-parse", *asked)).split("\n")[:2]
+        git = Git(folder, inherit_location=path is None)
+        return _found_by_libgit2(folder) or _found_by_git(git)
     except GitFailed as error:
         if "dubious ownership" in error.said:
             raise StoreError(
@@ -159,11 +137,6 @@ def nearest(path: Path | None) -> Checkout:
                 f"{folder} is not in a git repository", "go to your project, or run `git init`"
             ) from None
         raise
-    try:
-        work_tree = Path(os.fsdecode(git.raw("rev-parse", "--show-toplevel")).removesuffix("\n"))
-    except GitFailed:
-        work_tree = None
-    return Checkout(folder, Path(git_dir), Path(common_dir), work_tree)
 
 
 def has_memory(checkout: Checkout) -> bool:
@@ -173,7 +146,7 @@ def has_memory(checkout: Checkout) -> bool:
     return channel.has_used_memory(str(common_dir)) or bool(refs.listed(common_dir, *places))
 
 
-def enclosing(checkout: Checkout, find: Callable[[Path], Checkout] = nearest) -> Iterator[Checkout]:
+def enclosing(checkout: Checkout) -> Iterator[Checkout]:
     """The projects with a memory around this repository, from the inside out."""
     ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
     seen = {checkout.common_dir}  # a linked worktree may lie inside the main one
@@ -181,7 +154,7 @@ def enclosing(checkout: Checkout, find: Callable[[Path], Checkout] = nearest) ->
         if folder in map(Path, ceilings):
             return
         with suppress(StoreError, OSError):  # it may be another user's
-            outer = find(folder) if (folder / ".git").exists() else None
+            outer = nearest(folder) if (folder / ".git").exists() else None
             if (
                 outer
                 and outer.work_tree == folder
@@ -193,14 +166,11 @@ def enclosing(checkout: Checkout, find: Callable[[Path], Checkout] = nearest) ->
                 yield replace(outer, start=checkout.start, inner=checkout.nearest)
 
 
-def project_of(checkout: Checkout, find: Callable[[Path], Checkout] = nearest) -> Checkout:
-    outer = next(enclosing(checkout, find), None)
-    return outer if outer and not has_memory(checkout) else checkout
-
-
 def discover(path: Path | None) -> Checkout:
     """The nearest repository around `path` that has a memory, or failing that, the nearest."""
-    return project_of(nearest(path))
+    checkout = nearest(path)
+    outer = next(enclosing(checkout), None)
+    return outer if outer and not has_memory(checkout) else checkout
 
 
 def other_projects(checkout: Checkout, folders: Iterable[Path]) -> list[Checkout]:

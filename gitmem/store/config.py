@@ -1,4 +1,8 @@
-"""Settings of git. git reads them, and its answer is kept until one of their files changes."""
+"""Settings of git. git reads them, and its answer is kept until one of their files changes.
+
+libgit2 would give other answers: it ignores `includeIf "hasconfig:…"` and `GIT_CONFIG_COUNT`.
+Running git for each call would make a warm recall take over half as long again.
+"""
 
 import os
 import time

@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ _STALE_SECONDS = 5
 REFTABLE = "reftable/tables.list"
 _OURS = re.compile(
     r"(?m)^(?:error|fatal): .*Unable to create "
-    r"'(.*/refs/(?:heads/|remotes/.+/)?gitmem/[^']*\.lock)': File exists"
+    r"'(.*/(?:refs/(?:heads/|remotes/.+/)?gitmem/[^']*|GITMEM_HEAD)\.lock)': File exists"
 )
 
 
@@ -77,7 +77,7 @@ _SETTINGS = (
 )
 # These move a ref or write the index, which is when git runs hooks.
 _RUNS_HOOKS = {"fast-import", "fetch", "init", "merge", "push", "reflog", "update-ref"}
-_RUNS_HOOKS |= {"diff", "write-tree"}
+_RUNS_HOOKS |= {"diff", "gc", "write-tree"}
 _FALSE = "GITMEM_FALSE"
 
 
@@ -109,13 +109,15 @@ class Git:
         *arguments: str,
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
+        settings: Sequence[str] = (),
         timeout: float = _TIMEOUT_SECONDS,
     ) -> bytes:
         place = ["--git-dir" if self.is_git_dir else "-C", str(self.folder)]
-        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        options = [part for setting in (*_SETTINGS, *settings) for part in ("-c", setting)]
         verb = arguments[2 if arguments[0] == "-c" else 0]
-        settings += self._without_configured_hooks() if verb in _RUNS_HOOKS else ()
-        command = ["git", *place, *settings, "--literal-pathspecs", *arguments]
+        if verb in _RUNS_HOOKS:
+            options += self._without_configured_hooks()
+        command = ["git", *place, *options, "--literal-pathspecs", *arguments]
         try:
             variables = {**self._inherited(), **_QUIET, _FALSE: "false", **(env or {})}
             done = timeouts.run(command, stdin=stdin, env=variables, timeout=timeout)

@@ -42,21 +42,11 @@ def _overwrite(file: Path, lines: Sequence[str]) -> None:
         opened.truncate()
 
 
-def _anchor(store: "Store", tips: Sequence[str]) -> None:
-    if (store.git_dir / "reftable").exists():
-        for tip in reversed(tips):
-            store.git.raw("update-ref", "--create-reflog", _ANCHOR, tip)
-        return
-    _overwrite(store.git_dir / _ANCHOR, tips[:1])
-    (store.git_dir / "logs").mkdir(exist_ok=True)
-    entries = [f"{'0' * len(tip)} {tip} gitmem <> {int(time.time())} +0000" for tip in tips]
-    _overwrite(store.git_dir / "logs" / _ANCHOR, entries[::-1])
-
-
 def _write(store: "Store", tips: Sequence[str]) -> None:
     with suppress(OSError, StoreError):  # the branch is safe without it
         _overwrite(_file(store), tips)
-        _anchor(store, tips)
+        for tip in reversed(tips):
+            store.objects.set_with_reflog(_ANCHOR, tip)
 
 
 def note(store: "Store", tip: str) -> None:
@@ -71,7 +61,7 @@ def of_deleted_branch(store: "Store") -> str | None:
     return last[0] if is_lost else None
 
 
-def _acts_missing(store: "Store", old: str, tip: str) -> int:
+def _missing_commits(store: "Store", old: str, tip: str) -> int:
     """A commit that was only rebased is not missing, and one made by hand is its author's care."""
     if not store.objects.has_commit(old) or history.is_ancestor(store.git, old, tip):
         return 0
@@ -93,18 +83,23 @@ def follow(store: "Store", tip: str | None) -> None:
                 f"the branch gitmem/main of the {store.name} store was deleted",
                 "`gitmem doctor` restores it, and `gitmem doctor --let-go` gives it up",
             )
-    elif _read(store)[:1] != [tip] or not _is_recent(store):
+        return
+    if _read(store)[:1] != [tip] or not _is_recent(store):
         with suppress(StoreError), store.writing(wait=False):  # else read-only, or being written
             if tip := store.tip():
-                left = [old for old in _read(store) if _acts_missing(store, old, tip)]
+                known = _read(store)
+                left = [old for old in known if _missing_commits(store, old, tip)]
+                if known[:1] == [tip]:
+                    # git logs nothing for a ref that does not move, so a renewal starts afresh.
+                    store.git.raw("update-ref", "-d", _ANCHOR)
                 _write(store, [tip, *left])
 
 
 def dropped(store: "Store") -> dict[str, int]:
-    """The tips that the branch was rewound from, each with how many acts it now lacks."""
+    """The tips that the branch was rewound from, each with how many commits it now lacks."""
     earlier = _read(store)[1:]
     tip = store.tip() if earlier else None
-    counts = {old: _acts_missing(store, old, tip) for old in earlier} if tip else {}
+    counts = {old: _missing_commits(store, old, tip) for old in earlier} if tip else {}
     return {old: count for old, count in counts.items() if count}
 
 

@@ -7,12 +7,16 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import FileMode, RepositoryOpenFlag
 
-from gitmem.store import refs
 from gitmem.store.objects import Objects, Signature, TreeEntry
 
 # Above this many blobs, one pack is quicker than syncing each to disk.
 _LOOSE_LIMIT = 32
-_FAILURES = (pygit2.GitError, OSError, KeyError, ValueError)
+FAILURES = (pygit2.GitError, OSError, KeyError, ValueError)
+
+
+def open_repository(git_dir: Path) -> pygit2.Repository:
+    """Raises one of `FAILURES` where libgit2 refuses this kind of repository."""
+    return pygit2.Repository(str(git_dir), RepositoryOpenFlag.NO_SEARCH)
 
 
 class Libgit2Objects(Objects):
@@ -21,13 +25,13 @@ class Libgit2Objects(Objects):
     def __init__(self, git_dir: Path) -> None:
         super().__init__(git_dir)
         pygit2.settings.enable_fsync_gitdir(True)
-        self._repo = pygit2.Repository(str(git_dir), RepositoryOpenFlag.NO_SEARCH)
+        self._repo = open_repository(git_dir)
 
     def tip(self, ref: str) -> str | None:
         try:
             return str(self._repo.references[ref].resolve().target)
-        except _FAILURES:  # a ref can also be missed while `git pack-refs` moves it
-            return None if refs.value_of(self.git.folder, ref) == "" else super().tip(ref)
+        except FAILURES:  # a ref can also be missed while `git pack-refs` moves it
+            return super().tip(ref)
 
     def tip_if_any(self, ref: str) -> str | None:
         return self.tip(ref) if ref in self._repo.references else None
@@ -39,26 +43,26 @@ class Libgit2Objects(Objects):
         try:
             tree = self._repo[oid].peel(pygit2.Tree)
             return {str(entry.name): TreeEntry(entry.filemode, str(entry.id)) for entry in tree}
-        except _FAILURES:
+        except FAILURES:
             return super().tree(oid)
 
     def read_blobs(self, oids: Sequence[str]) -> list[bytes]:
         try:
             return [self._repo[oid].read_raw() for oid in oids]
-        except _FAILURES:
+        except FAILURES:
             return super().read_blobs(oids)
 
     def sizes(self, oids: Sequence[str]) -> dict[str, int]:
         try:
             return {oid: self._repo.odb.read_header(oid)[1] for oid in oids}
-        except (*_FAILURES, AttributeError):  # an older pygit2 cannot read a header alone
+        except (*FAILURES, AttributeError):  # an older pygit2 cannot read a header alone
             return super().sizes(oids)
 
     def write_blobs(self, blobs: Sequence[bytes]) -> list[str]:
         try:
             if len(blobs) <= _LOOSE_LIMIT:
                 return [str(self._repo.create_blob(blob)) for blob in blobs]
-        except _FAILURES:
+        except FAILURES:
             pass
         return super().write_blobs(blobs)
 
@@ -72,7 +76,7 @@ class Libgit2Objects(Objects):
                 elif builder.get(name) is not None:
                     builder.remove(name)
             return str(builder.write())
-        except _FAILURES:
+        except FAILURES:
             return super().write_tree(base, changes)
 
     def write_commit(self, tree: str, parents: Sequence[str], by: Signature, message: str) -> str:
@@ -84,9 +88,20 @@ class Libgit2Objects(Objects):
             oid = self._repo.create_commit(None, author, committer, message, tree, list(parents))
             if oid in self._repo:  # libgit2 returns the id even where it could not write
                 return str(oid)
-        except _FAILURES:
+        except FAILURES:
             pass
         return super().write_commit(tree, parents, by, message)
+
+    def set_with_reflog(self, ref: str, oid: str) -> None:
+        try:
+            # Without this setting, libgit2 adds nothing even to a reflog that exists.
+            if self._repo.config.get_bool("core.logAllRefUpdates"):
+                pygit2.RefdbFsBackend(self._repo).ensure_log(ref)
+                self._repo.references.create(ref, oid, force=True)
+                return
+        except FAILURES:
+            pass
+        super().set_with_reflog(ref, oid)
 
     def swap_if_at(self, ref: str, old: str | None, new: str, note: str) -> bool:
         try:
@@ -95,7 +110,7 @@ class Libgit2Objects(Objects):
             if str(reference.target) != old:
                 return False
             reference.set_target(new, note)
-        except _FAILURES:
+        except FAILURES:
             return self.tip(ref) == new or super().swap_if_at(ref, old, new, note)
         return True
 
@@ -104,5 +119,5 @@ def open_objects(git_dir: Path) -> Objects:
     """libgit2 refuses reftable, SHA-256, relative worktrees and more. git takes over there."""
     try:
         return Libgit2Objects(git_dir)
-    except _FAILURES:
+    except FAILURES:
         return Objects(git_dir)

@@ -2,7 +2,6 @@
 
 import functools
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from typing import NamedTuple
 from gitmem.records.errors import StoreError
 from gitmem.store import signing
 from gitmem.store.git import Git, GitFailed
-from gitmem.store.own_packs import OwnPacks
 
 FILE_MODE = 0o100644
 FOLDER_MODE = 0o040000
@@ -150,12 +148,9 @@ class Objects:
                 else b"M 100644 inline %s\ndata %d\n%s\n" % (name, len(data), data)
             )
         stream.append(b'ls ""\n\nreset %s\n\ndone\n' % _NEVER_MADE)
-        with tempfile.TemporaryDirectory() as folder:
-            made = Path(folder, "packs")
-            # Without --done, a stream that a kill cut short would count as whole.
-            command = ("fast-import", "--quiet", "--done", f"--export-pack-edges={made}")
-            listed = self.git.text("-c", "core.ignoreCase=false", *command, stdin=b"".join(stream))
-            OwnPacks(self.git.folder).claim(made.read_text(errors="replace"))
+        # Without --done, a stream that a kill cut short would count as whole.
+        command = ("-c", "core.ignoreCase=false", "fast-import", "--quiet", "--done")
+        listed = self.git.text(*command, stdin=b"".join(stream))
         return listed.split()[2]
 
     def write_tree(self, base: str | None, changes: Mapping[str, TreeEntry | None]) -> str:
@@ -191,6 +186,10 @@ class Objects:
                 )
                 return signed.decode().strip()
         return self.git.text("commit-tree", *options, tree, stdin=message.encode(), env=env)
+
+    def set_with_reflog(self, ref: str, oid: str) -> None:
+        """Point the ref at a commit, and add that commit to the ref's reflog."""
+        self.git.raw("update-ref", "--create-reflog", ref, oid)
 
     def swap_if_at(self, ref: str, old: str | None, new: str, note: str) -> bool:
         """Move the ref only if it is still at `old`. False means that it moved or is locked."""

@@ -1,102 +1,76 @@
-"""List a repository's refs.
-
-git packs a ref before it removes the loose file, so reading in the other order misses none.
-"""
+"""List refs and read HEAD: through libgit2, or through git where libgit2 cannot."""
 
 import functools
-import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import pygit2
+
+from gitmem.store import libgit2
 from gitmem.store.git import Git
 
-SYMBOLIC = "ref: "
-
-_OID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_PLAIN_NAME = re.compile(r"refs/(heads|remotes|gitmem)(/\w[\w.-]*)+")
-_NO_SUCH_FILE = (FileNotFoundError, IsADirectoryError, NotADirectoryError)
+# For each ref, its object id, and the ref that it points to if it is symbolic.
+Listing = dict[str, tuple[str, str]]
 
 
-def _text(file: str | Path) -> str:
-    with suppress(*_NO_SUCH_FILE), open(file, "rb") as opened:  # noqa: PTH123
-        return opened.read().decode(errors="replace")
-    return ""
+@functools.lru_cache(maxsize=16)
+def _opened(git_dir: Path, config_time: int) -> pygit2.Repository:
+    return libgit2.open_repository(git_dir)
 
 
-def _packed(common_dir: Path, prefix: str) -> dict[str, str]:
-    text = _text(common_dir / "packed-refs")
-    found = re.finditer(rf" ({re.escape(prefix)}.*)", text)
-    return {m[1]: text[text.rfind("\n", 0, m.start()) + 1 : m.start()] for m in found}
+def _repository(git_dir: Path, common_dir: Path) -> pygit2.Repository:
+    """It stays open so that packed refs are parsed once. A change of ref format opens it again."""
+    return _opened(git_dir, (common_dir / "config").stat().st_mtime_ns)
 
 
-def _loose(common_dir: Path, folder: str) -> Iterator[tuple[str, str]]:
-    with suppress(*_NO_SUCH_FILE), os.scandir(common_dir / folder) as entries:
-        for entry in entries:
-            if entry.is_dir():
-                yield from _loose(common_dir, f"{folder}/{entry.name}")
-            elif not entry.name.endswith(".lock") and (value := _text(entry.path).strip()):
-                yield f"{folder}/{entry.name}", value
+def head(git_dir: Path, common_dir: Path) -> tuple[str, str]:
+    """The commit, and the branch's ref or "HEAD" if it is detached. Both are "" before a commit."""
+    with suppress(*libgit2.FAILURES):
+        repository = _repository(git_dir, common_dir)
+        if repository.head_is_unborn:
+            return "", ""
+        found = repository.head
+        return str(found.target), found.name
+    git = Git(git_dir, is_git_dir=True)
+    output = git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--") or ""
+    commit, _, rest = output.partition("\n")
+    return commit, rest.partition("\n")[0]
 
 
-def value_of(common_dir: Path, ref: str) -> str | None:
-    """Its object id, or "" where there is no such ref."""
-    if not _PLAIN_NAME.fullmatch(ref) or (common_dir / "reftable").exists():
-        return None
-    with suppress(OSError):
-        value = _text(common_dir / ref).strip() or _packed(common_dir, ref).get(ref, "")
-        return value if not value or _OID.fullmatch(value) else None
+def _as_regex(pattern: str) -> str:
+    if "*" in pattern:
+        return re.escape(pattern).replace(r"\*\*", ".+").replace(r"\*", "[^/]*")
+    return re.escape(pattern) + (".*" if pattern.endswith("/") else "(/.*)?")
+
+
+def _last_packed(common_dir: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        status = (common_dir / "packed-refs").stat()
+        return status.st_ino, status.st_mtime_ns
     return None
 
 
-def head(git_dir: Path, common_dir: Path) -> tuple[str, str] | None:
-    """The commit, or "" before the first, and the branch's ref, or "HEAD" where it is detached."""
-    with suppress(OSError):
-        value = _text(git_dir / "HEAD").strip()
-        if _OID.fullmatch(value):
-            return value, "HEAD"
-        ref = value.removeprefix(SYMBOLIC)
-        return None if (commit := value_of(common_dir, ref)) is None else (commit, ref)
-    return None
+def _listed_by_libgit2(common_dir: Path, patterns: tuple[str, ...]) -> Listing:
+    repository = _repository(common_dir, common_dir)
+    matches = re.compile("|".join(map(_as_regex, patterns))).fullmatch
+    found = {}
+    for name in sorted(filter(matches, repository.listall_references())):
+        ref = repository.lookup_reference(name)
+        if isinstance(target := ref.target, str):
+            found[name] = (str(ref.resolve().target), target)
+        else:
+            found[name] = (str(target), "")
+    return found
 
 
-@functools.cache
-def _matcher(pattern: str) -> re.Pattern[str]:
-    if "*" not in pattern:
-        return re.compile(re.escape(pattern) + (".*" if pattern.endswith("/") else "(/.*)?"))
-    return re.compile(re.escape(pattern).replace(r"\*\*", ".+").replace(r"\*", "[^/]*"))
-
-
-def matching(common_dir: Path, *patterns: str) -> dict[str, tuple[str, str]] | None:
-    """As `git for-each-ref` has them: each one's object id, and its target if it is symbolic."""
-    if (common_dir / "reftable").exists():
-        return None
-    values: dict[str, str] = {}
-    try:
-        for pattern in patterns:
-            start = pattern.partition("*")[0]
-            is_folder = start == pattern and (common_dir / start).is_dir()
-            folder = start.rstrip("/") if is_folder else start.rpartition("/")[0]
-            loose = dict(_loose(common_dir, folder))
-            found = _packed(common_dir, start) | loose
-            values |= {name: found[name] for name in found if _matcher(pattern).fullmatch(name)}
-    except OSError:
-        return None
-    listed = {}
-    for name, value in sorted(values.items()):
-        target = value.removeprefix(SYMBOLIC) if value.startswith(SYMBOLIC) else ""
-        oid = value_of(common_dir, target) if target else value
-        if not (oid and _OID.fullmatch(oid)):
-            return None
-        listed[name] = (oid, target)
-    return listed
-
-
-def listed(common_dir: Path, *patterns: str) -> dict[str, tuple[str, str]]:
-    """Each ref's object id, and what it points to if it is symbolic."""
-    if (found := matching(common_dir, *patterns)) is not None:
-        return found
+def listed(common_dir: Path, *patterns: str) -> Listing:
+    """The refs that match, sorted by name. Patterns are those of `git for-each-ref`."""
+    with suppress(*libgit2.FAILURES):
+        before = _last_packed(common_dir)
+        found = _listed_by_libgit2(common_dir, patterns)
+        if _last_packed(common_dir) == before:  # libgit2 can miss a ref that is being packed
+            return found
     shape = "--format=%(refname) %(objectname) %(symref)"
     lines = Git(common_dir, is_git_dir=True).text("for-each-ref", shape, *patterns).splitlines()
     return {name: (oid, target) for name, oid, target in (line.split(" ") for line in lines)}

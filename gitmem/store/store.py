@@ -20,7 +20,6 @@ from gitmem.store.folders import cannot_write
 from gitmem.store.git import Git, GitFailed
 from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
-from gitmem.store.own_packs import OwnPacks
 
 
 def _says(file: Path, *words: bytes) -> bool:
@@ -177,7 +176,6 @@ class Store:
             return False
         self.moves += 1
         last_tip.note(self, commit)
-        OwnPacks(self.git_dir).count_write()
         return True
 
     def advance(self, build: Callable[[str | None], str | None], note: str) -> str | None:
@@ -199,7 +197,7 @@ class Store:
         """Queue gitmem's own writers, so that few races are lost. A kernel lock dies with us."""
         try:
             (self.git_dir / "gitmem").mkdir(exist_ok=True)
-            with self._lock.acquire(timeout=timeouts.lock_seconds() * wait):
+            with self._lock.acquire(timeout=timeouts.lock_seconds() if wait else 0):
                 yield
         except Timeout:
             raise StoreError("another gitmem is still writing", "try again") from None

@@ -22,8 +22,6 @@ from gitmem.upkeep.language_model import Drafter
 from gitmem.upkeep.report import Job, JobReport, JobStep, Run
 from gitmem.upkeep.weekly import lapse, weekly
 
-_WRITES_WORTH_PACKING = 20
-
 
 def _find_stale(run: Run) -> None:
     checkout = run.request.checkout
@@ -47,7 +45,7 @@ def nightly(run: Run) -> None:
     if not run.dry_run:
         note_whether_guarded(run.request.workspace)
         for store in run.request.stores.values():
-            packing.pack_if_due(store, writes=_WRITES_WORTH_PACKING)
+            packing.pack_if_due(store)
 
 
 _WAIT_SECONDS = 600

@@ -1,6 +1,7 @@
 """A memory branch that was deleted or rewound, here or on the remote."""
 
 import json
+import os
 
 import pytest
 
@@ -41,6 +42,21 @@ def test_a_deleted_branch_outlasts_gc_and_is_restored(tmp_path, options):
     last_tip.forget(Store("project", repo.path / ".git"))
     repo.git("gc", "--quiet", "--prune=now")
     assert repo.git("cat-file", "-e", tip, check=False).status
+
+
+@pytest.mark.parametrize("logs", ["true", "false"])
+def test_a_tip_that_has_not_moved_for_weeks_is_kept_from_gc_again(repo, logs):
+    repo.git("config", "core.logAllRefUpdates", logs)
+    repo.remember("Deploy on Tuesdays.")
+    tip = repo.tip
+    assert repo.git("rev-list", "--walk-reflogs", "-1", "GITMEM_HEAD") == tip
+    repo.git("reflog", "expire", "--expire=now", "GITMEM_HEAD")
+    os.utime(repo.path / ".git/gitmem/last-tip", (0, 0))
+    repo.run("list")
+    repo.git("branch", "-D", "gitmem/main")
+    repo.git("gc", "--quiet", "--prune=now")
+    doctor(repo)
+    assert repo.tip == tip
 
 
 def test_no_command_starts_from_an_older_remote_copy(repo, team):
