@@ -1,4 +1,4 @@
-"""The one public API. Every door calls it, and holds no logic of its own."""
+"""The public API. The command line, the MCP server, the hooks and the web page all call it."""
 
 import functools
 import os
@@ -90,7 +90,7 @@ _M = TypeVar("_M", bound="Memory")
 
 AnyPath = str | os.PathLike[str]
 
-# The daemon sets this, to hand out the workspace that it keeps warm.
+# The daemon sets this, to hand out the workspace that it keeps open.
 keeper: ContextVar[Callable[[Path | None], Workspace | None] | None] = ContextVar(
     "keeper", default=None
 )
@@ -110,7 +110,7 @@ def _topic(given: str | None) -> str | None:
 
 
 def up_to_date(method: Callable[Concatenate[_M, _P], _R]) -> Callable[Concatenate[_M, _P], _R]:
-    """Run on an index that is level with the branches. A damaged one is rebuilt from git."""
+    """Bring the index up to date before the method runs. A damaged index is rebuilt from git."""
 
     @functools.wraps(method)
     def wrapper(self: _M, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
@@ -128,7 +128,7 @@ class Memory:
     """The memory that one repository sees: its project, private and user stores.
 
     An id may be shortened to a unique prefix. Expected failures raise a `GitmemError`.
-    Keep one object for many calls: it holds the model and the index.
+    Keep one object for many calls: it keeps the model and the index loaded.
     """
 
     def __init__(
@@ -163,7 +163,7 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        """Let go of the index files."""
+        """Close the index files."""
         with self._lock:
             if not self._is_borrowed:
                 self._workspace.close()
@@ -249,7 +249,7 @@ class Memory:
     def known(
         self, text: str, *, fields: Mapping[str, object] | None = None
     ) -> Sequence[Neighbour]:
-        """The neighbours that `remember` would find. Writes nothing."""
+        """The similar or conflicting memories that `remember` would find. Writes nothing."""
         return remember.known(self._request(), text, fields or {})
 
     @up_to_date
@@ -261,7 +261,7 @@ class Memory:
         fields: Mapping[str, object] | None = None,
         why: str | None = None,
     ) -> Change:
-        """Mend a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
+        """Fix a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
         return change.edit(self._request(), id, text, fields or {}, why)
 
     @up_to_date
@@ -273,7 +273,7 @@ class Memory:
         return change.rule_on(self._request(), op, id, why, quote)
 
     def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
-        """Settle a matter. It stays ahead of later chatter until it is reopened or superseded."""
+        """Mark a memory as decided. It outranks later remarks until reopened or superseded."""
         return self._rule_on("decide", id, why, quote)
 
     def reopen(self, id: str, *, why: str, quote: str | None = None) -> Change:
@@ -285,7 +285,7 @@ class Memory:
         return self._rule_on("retire", id, why, quote)
 
     def pin(self, id: str, *, why: str) -> Change:
-        """Put a memory beyond every automatic change, and every agent's."""
+        """Protect a memory from agents and from all automatic changes."""
         return self._change("pin", id, lifecycle.pin, why)
 
     def unpin(self, id: str, *, why: str) -> Change:
@@ -349,7 +349,7 @@ class Memory:
 
     @up_to_date
     def why(self, id_or_question: str) -> Story:
-        """A memory's life, with all that it replaced or was replaced by."""
+        """A memory's history, with all that it replaced or was replaced by."""
         asked = search.parse_query(id_or_question)
         return why.why(self._workspace, asked, self._request().today)
 
@@ -421,9 +421,9 @@ class Memory:
         scopes: str | Sequence[str] = (),
         quote: str | None = None,
     ) -> Resolved:
-        """Close a loop. A hold is released, or renewed `until`. A prediction was right, wrong or
-        void. A friction ends with one side kept, both scoped, or dismissed. A regression
-        recurred."""
+        """Record how an open matter ended. A hold is released, or renewed `until`. A prediction
+        was right, wrong or void. A friction ends with one side kept, both scoped, or dismissed. A
+        regression recurred."""
         details = {"until": until, "difference": difference, "lesson": lesson, "keep": keep}
         given = {**details, "scopes": several(scopes)}
         return resolve.resolve(self._request(), id, result, why, quote, given)
@@ -548,7 +548,7 @@ class Memory:
     ) -> Context:
         """The core, or else what these files, moments, modes and this prompt call for.
 
-        Within a session, nothing is given twice, and what no longer holds is taken back.
+        Within a session, nothing is given twice, and what is now withheld is taken back.
         """
         query = ContextQuery(several(paths), several(when), prompt, _topic(topic), several(modes))
         return builder.context(self._request(), query)
@@ -625,11 +625,11 @@ class Memory:
             confirm=confirm,
             answer=parse_answer(answer),
         )
-        self._deliver()
+        self._pass_on_changes()
         return synced
 
-    def _deliver(self) -> None:
-        """What has just come into force reaches the agents' files and the git hook."""
+    def _pass_on_changes(self) -> None:
+        """Pass new skills on to the agents' files, and new guards to the git hook."""
         self._workspace.catch_up()
         deliver(self._workspace, self._now().date())
         note_whether_guarded(self._workspace)
@@ -662,7 +662,7 @@ class Memory:
     def approve(self, name: str, *, why: str | None = None) -> Change:
         """Put a proposal in force. For people only. The result's `id` is its name."""
         proposal, written = review.approve(self._request(), name, why)
-        self._deliver()
+        self._pass_on_changes()
         return Change.of(proposal.name, "approved", written)
 
     @up_to_date
@@ -710,7 +710,7 @@ class Memory:
     def install_hooks(self, *, server: bool = False) -> Installed:
         """Install the git hooks beside any others, or with `server`, pre-receive."""
         if not server and self._workspace.stores["project"].tip():
-            self._deliver()
+            self._pass_on_changes()
         return install.install(self._workspace.checkout, server=server)
 
     def uninstall_hooks(self) -> Installed:
@@ -718,7 +718,7 @@ class Memory:
         require_person(self._request(), "remove the hooks")
         return install.uninstall(self._workspace.checkout)
 
-    # Look after it
+    # Maintain
 
     @up_to_date
     def status(self, *, download: bool = False) -> Overview:
@@ -732,11 +732,11 @@ class Memory:
 
     @up_to_date
     def notices(self) -> Sequence[str]:
-        """What is missing from every answer just now, such as a file that cannot be read."""
+        """Problems that affect every answer just now, such as a file that cannot be read."""
         return self._workspace.notices()
 
     def doctor(self, *, restore: bool = False, let_go: bool = False) -> Sequence[Finding]:
-        """Check each link from the memory to the agents. One that is broken names its fix.
+        """Check each step between the memory and the agents, and say how to fix a broken one.
 
         A deleted branch is restored, and with `restore` so is what a rewind dropped. With
         `let_go`, both are given up.

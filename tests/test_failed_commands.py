@@ -2,6 +2,7 @@
 
 import pytest
 
+from gitmem import Memory
 from tests.repos import AGENT
 from tests.talks import Talk, is_denied, told
 
@@ -73,6 +74,16 @@ class TestAnotherValueWorks:
         assert STALE not in said and "db-new" in said
         assert (repo.recall("staging database"), repo.show(id)["status"]) == ([], "active")
         assert repo.tip == tip
+
+    def test_evals_and_views_of_the_past_ignore_it(self, repo):
+        id, talk = misled(repo)
+        talk.ran(FIXED)
+        with Memory(repo.path) as memory:
+            memory.add_case("staging database", serve=id)
+            assert [result.faults for result in memory.eval(dry_run=True).results] == [()]
+            [then] = memory.recall("staging database", as_of="2099-01-01").results
+            assert (then.id, then.warnings) == (id, ())
+            assert memory.recall("staging database").results == ()
 
     @pytest.mark.parametrize("how", [("outcome", "good"), ("revalidate",), ()])
     def test_a_word_for_it_or_a_success_brings_it_back(self, repo, how):

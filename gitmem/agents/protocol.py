@@ -1,4 +1,4 @@
-"""Each agent's hook input, read into one form, and the answer in the form that it reads."""
+"""Parse each agent's hook input into a `HookEvent`, and render a `Reply` in that agent's form."""
 
 import json
 import re
@@ -49,15 +49,16 @@ _PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+?
 _GEMINI_EXIT = re.compile(r"(?m)^Exit Code: (-?\d+)$")
 _GEMINI_OUTPUT = re.compile(r"(<untrusted_context>\s*)?Output: ")
 # Claude Code's result has none of these keys.
-_A_VERDICT = re.compile(r"(?i)(exit|return)?_?(code|status)|(is_?)?error|success")
+_STATUS_KEY = re.compile(r"(?i)(exit|return)?_?(code|status)|(is_?)?error|success")
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
-_LONGEST = 100_000
+_LONGEST_TEXT = 100_000
 
 
 @dataclass(frozen=True)
 class HookEvent:
-    """`name` is the host's own for the event, and `reader` a sub-agent's id. `failed` is None
-    where it is not known how a command ended, or the user stopped it."""
+    """`name` is the agent's own name for the event, and `subagent` is a sub-agent's id. `failed` is
+    None if it is not known how a command ended, or if the user stopped it. `tool_input` is what the
+    agent passed to the tool."""
 
     agent: str
     name: str
@@ -75,7 +76,7 @@ class HookEvent:
     failed: bool | None = None
     output: str = ""
     is_continued: bool = False
-    given: Mapping[str, Any] = field(default_factory=dict)
+    tool_input: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def is_edit(self) -> bool:
@@ -96,15 +97,15 @@ class HookEvent:
 
 
 def _text(values: object, *keys: str) -> str:
-    """The first of these keys that holds text. Of a long one, both ends are kept."""
+    """The first text under one of these keys. If it is very long, its middle is dropped."""
     found = (values.get(key) for key in keys) if isinstance(values, Mapping) else ()
     text = next((value for value in found if value and isinstance(value, str)), "")
-    if len(text) > _LONGEST:
-        text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]}\n{text[-_LONGEST_TEXT // 2 :]}"
     return _NOT_TEXT.sub("\ufffd", text)
 
 
-def _loaded(value: object) -> object:
+def _from_nested_json(value: object) -> object:
     """Cursor sends some objects as JSON inside a string."""
     try:
         return json.loads(value) if isinstance(value, str) else value
@@ -125,7 +126,7 @@ def session_of(payload: Mapping[str, Any]) -> str:
     return one_line(_text(payload, "conversation_id", "session_id"), 200)
 
 
-def _gemini_ending(response: object) -> tuple[bool | None, str]:
+def _gemini_command_result(response: object) -> tuple[bool | None, str]:
     """A success has no exit code, and nor has a command that timed out or is still running."""
     output = _text(response, "llmContent")
     if "Command was cancelled" in output or "\nSignal: " in output:
@@ -136,7 +137,7 @@ def _gemini_ending(response: object) -> tuple[bool | None, str]:
     return False if _GEMINI_OUTPUT.match(output) and not has_error else None, output
 
 
-def _structured_ending(agent: str, result: object) -> tuple[bool | None, str]:
+def _structured_command_result(agent: str, result: object) -> tuple[bool | None, str]:
     """Cursor gives an exit code. Claude Code gives none, since a failure has its own event."""
     if not isinstance(result, Mapping) or any(map(result.get, ("interrupted", "backgroundTaskId"))):
         return None, ""
@@ -144,11 +145,12 @@ def _structured_ending(agent: str, result: object) -> tuple[bool | None, str]:
     if type(code := result.get("exitCode")) is int:
         return code != 0, output
     is_claudes = agent == "claude-code" and isinstance(result.get("stdout"), str)
-    return False if is_claudes and not any(map(_A_VERDICT.fullmatch, result)) else None, output
+    return False if is_claudes and not any(map(_STATUS_KEY.fullmatch, result)) else None, output
 
 
-def _ending(event: HookEvent, payload: Mapping[str, Any]) -> tuple[bool | None, str]:
-    """Other programs run these hooks too, so only a shape that is known says how it went."""
+def _command_result(event: HookEvent, payload: Mapping[str, Any]) -> tuple[bool | None, str]:
+    """Whether the command failed, and its output. Other programs run these hooks too, so a payload
+    of an unknown shape gives None."""
     if event.name.endswith("Failure"):
         stopped = payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied"
         error = _text(payload, "error", "error_message")
@@ -159,20 +161,22 @@ def _ending(event: HookEvent, payload: Mapping[str, Any]) -> tuple[bool | None, 
         code = codex_exit_code(transcript, call) if transcript else None
         return None if code is None else code != 0, _text(payload, "tool_response")
     if event.agent == "gemini":
-        return _gemini_ending(response)
-    return _structured_ending(event.agent, _loaded(payload.get("tool_output", response)))
+        return _gemini_command_result(response)
+    return _structured_command_result(
+        event.agent, _from_nested_json(payload.get("tool_output", response))
+    )
 
 
 def _with_tool(event: HookEvent, payload: Mapping[str, Any]) -> HookEvent:
-    tool, given = _text(payload, "tool_name"), _loaded(payload.get("tool_input"))
+    tool, given = _text(payload, "tool_name"), _from_nested_json(payload.get("tool_input"))
     event = replace(
         event,
         tool=tool,
-        given=given if isinstance(given, Mapping) else {},
+        tool_input=given if isinstance(given, Mapping) else {},
         is_planning=tool in _PLANNERS,
     )
     if tool in _SHELLS:
-        failed, output = _ending(event, payload) if event.step == "after" else (None, "")
+        failed, output = _command_result(event, payload) if event.step == "after" else (None, "")
         return replace(event, command=_text(given, "command"), failed=failed, output=output)
     if tool == "apply_patch":
         return replace(event, paths=tuple(_PATCHED.findall(_text(given, "command"))))
@@ -180,7 +184,7 @@ def _with_tool(event: HookEvent, payload: Mapping[str, Any]) -> HookEvent:
     return replace(event, paths=(path,) if path else ())
 
 
-def _cursor_has_its_own(folder: Path | None) -> bool:
+def _cursor_has_own_hooks(folder: Path | None) -> bool:
     roots = [*((folder, *folder.parents) if folder else ()), Path.home()]
     files = (root / ".cursor" / "hooks.json" for root in roots)
     return any(file.is_file() and b"hook cursor" in file.read_bytes() for file in files)
@@ -191,12 +195,12 @@ def parse(agent: str, payload: Mapping[str, Any]) -> HookEvent | None:
     profile_of(agent)
     name = _text(payload, "hook_event_name")
     # Cursor also runs the hooks in Claude Code's settings, so one event may arrive twice.
-    is_borrowed = "cursor_version" in payload and agent != "cursor"
-    if name not in STEPS or (is_borrowed and _cursor_has_its_own(folder_of(payload))):
+    is_really_cursor = "cursor_version" in payload and agent != "cursor"
+    if name not in STEPS or (is_really_cursor and _cursor_has_own_hooks(folder_of(payload))):
         return None
     transcript = _text(payload, "transcript_path")
     event = HookEvent(
-        agent="cursor" if is_borrowed else agent,
+        agent="cursor" if is_really_cursor else agent,
         name=name,
         step=STEPS[name],
         session=session_of(payload) or "unnamed",
@@ -214,7 +218,7 @@ def parse(agent: str, payload: Mapping[str, Any]) -> HookEvent | None:
 
 @dataclass(frozen=True)
 class Reply:
-    """With `holds`, the act is stopped or the turn goes on, and `text` says why."""
+    """With `blocks`, the agent may not run the tool or end its turn, and `text` says why."""
 
     text: str = ""
     blocks: bool = False
@@ -244,11 +248,11 @@ def render(event: HookEvent, reply: Reply) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
 
 
-_LARGEST = 20_000_000
+_LARGEST_FILE = 20_000_000
 _SECTION = re.compile(r"(?m)^\*\*\* (Update|Add|Delete) File: (.+?)\s*$")
 
 
-def _changed(old: str, new: str) -> int:
+def _count_changed(old: str, new: str) -> int:
     """As `git diff` would count, in linear time: the lines that the other side lacks, and those
     that have lost both their neighbours, which is how a moved line shows."""
 
@@ -264,31 +268,31 @@ def _changed(old: str, new: str) -> int:
 
 def _text_of(path: Path) -> str:
     with suppress(OSError, InvalidInput, ValueError):
-        if path.is_file() and path.stat().st_size < _LARGEST:
+        if path.is_file() and path.stat().st_size < _LARGEST_FILE:
             return decode(path.read_bytes())
     return ""
 
 
-def _of_patch(patch: str, folder: Path) -> Iterator[tuple[str, int]]:
+def _changed_by_patch(patch: str, folder: Path) -> Iterator[tuple[str, int]]:
     parts = _SECTION.split(patch)
     for how, path, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         old, new = (
             "\n".join(line[1:] for line in body.split("\n") if line[:1] == sign) for sign in "-+"
         )
-        yield path, _changed(old if how == "Update" else _text_of(folder / path), new)
+        yield path, _count_changed(old if how == "Update" else _text_of(folder / path), new)
 
 
 def changed_lines(
     given: Mapping[str, Any], paths: tuple[str, ...], folder: Path
 ) -> dict[str, int | None]:
-    """By the path as the tool names it. None where the tool's input does not tell."""
+    """How many lines an edit changes, by the path as the tool names it. None if that is unknown."""
     if isinstance(patch := given.get("command"), str):
-        return {**dict.fromkeys(paths), **dict(_of_patch(patch, folder))}
+        return {**dict.fromkeys(paths), **dict(_changed_by_patch(patch, folder))}
     if not paths:
         return {}
     before = after = _text_of(folder / paths[0])
     if isinstance(content := given.get("content", given.get("contents")), str):
-        return {paths[0]: _changed(before, content)}
+        return {paths[0]: _count_changed(before, content)}
     edits, least = given.get("edits"), None
     for edit in edits if isinstance(edits, list) else [given]:
         old, new = (
@@ -298,5 +302,5 @@ def changed_lines(
         if isinstance(old, str) and isinstance(new, str):
             everywhere = old and (edit.get("replace_all") or edit.get("allow_multiple"))
             after = after.replace(old, new, -1 if everywhere else 1)
-            least = (least or 0) + _changed(old, new)
-    return {paths[0]: None if least is None else max(least, _changed(before, after))}
+            least = (least or 0) + _count_changed(old, new)
+    return {paths[0]: None if least is None else max(least, _count_changed(before, after))}

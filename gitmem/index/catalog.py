@@ -1,33 +1,27 @@
 """The search index. It records the commit that it reflects, and catches up by tree diff."""
 
 import functools
-import json
-import re
 import sqlite3
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.index import database
+from gitmem.index import database, indexer
 from gitmem.index.database import Progress
-from gitmem.index.terms import label_terms, terms
+from gitmem.index.indexer import entry_from_row
 from gitmem.index.vectors import digest
-from gitmem.records import kinds
 from gitmem.records.errors import InvalidInput, NotFound
-from gitmem.records.fields import record_from_json
-from gitmem.records.kinds import has_guard
 from gitmem.records.layout import is_memory_path
-from gitmem.records.record import STANDING, Entry, Record
-from gitmem.records.rights import is_pinned_or_constitutional
+from gitmem.records.record import Entry, Record
 from gitmem.records.text import one_line, printable
 from gitmem.store import history
 from gitmem.store.store import Store
 
 FILE_NAME = "index-3.sqlite"
 
-# `files` has every file. `documents` has the one that stands for each id. Its rows are never
-# updated, only replaced, so a process can follow it by `n` and by `removed`.
+# `files` has every file, and `documents` has one of them for each id. A document's row is replaced
+# and never updated, so another process can catch up from `n` and `removed`. The column `firm` is
+# `indexer.is_authoritative`.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS files (
@@ -61,7 +55,7 @@ def json_field(name: str) -> str:
 
 LAST_DAY = f"max(coalesce({json_field('used')}, ''), substr({json_field('created')}, 1, 10))"
 _HAS_FAILURE = f"{json_field('failure')} IS NOT NULL"
-# These keep a read, and the nightly job, from going through every record.
+# With these indexes, neither a read nor the nightly job has to scan every record.
 _BY_FIELD = {
     "documents_with_failure": f"(n) WHERE {_HAS_FAILURE}",
     "documents_by_last_day": f"(store, {json_field('tier')}, {LAST_DAY}) WHERE {LIVE}",
@@ -73,40 +67,23 @@ _BY_FIELD = {
 _SCHEMA = _TABLES + "".join(
     f"CREATE INDEX IF NOT EXISTS {name} ON documents {on};" for name, on in _BY_FIELD.items()
 )
-_LINK_FIELDS = ("supersedes", "similar", "about", "paths", "when")
-_NAMING = ("supersedes", "similar", "about")
+_LINKS_TO_IDS = ("supersedes", "similar", "about")
 _RAW_KINDS = ("reference", "note", "friction", "prediction")
-_SEARCHED_FIELDS = ("trouble", "fix")
-_STORE_ORDER = ("project", "private", "user", "reference")
 _SHORTEST_PREFIX = 2
-_MENTIONS_TIME = re.compile(
-    r"\b(yesterday|today|tonight|tomorrow|ago|recently|since|20\d\d"
-    r"|(last|next|this|past) (\w+day|night|week(end)?|month|year|spring|summer|autumn|winter))\b",
-    re.IGNORECASE,
-)
-
-
-def _entry(row: Sequence[str]) -> Entry:
-    return Entry(record_from_json(database.from_json(row[0])), row[1], row[2])  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=4096)
-def _recent_entry(*row: str) -> Entry:
-    return _entry(row)
-
-
-def is_authoritative(record: Record) -> bool:
-    """A standing decision, or a memory that a person has set above the rest."""
-    return record.status == "decided" or is_pinned_or_constitutional(record)
+def _cached_entry(*row: str) -> Entry:
+    return entry_from_row(row)
 
 
 class Catalog:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
-        # What `by_numbers` learned on the way. It holds only while the view is steady.
+        # Shortcuts that `by_numbers` found for the gate. They are valid only inside `steady`.
         self._is_steady = False
-        self._unnamed: set[str] = set()
-        self._sole_holders: dict[str, list[Entry]] = {}
+        self._unlinked: set[str] = set()
+        self._by_unique_text: dict[str, list[Entry]] = {}
 
     @classmethod
     def open(cls, folder: Path) -> "Catalog":
@@ -127,11 +104,11 @@ class Catalog:
                 yield
         finally:
             self._is_steady = False
-            self._forget()
+            self._drop_shortcuts()
 
-    def _forget(self) -> None:
-        self._unnamed.clear()
-        self._sole_holders.clear()
+    def _drop_shortcuts(self) -> None:
+        self._unlinked.clear()
+        self._by_unique_text.clear()
 
     def marks(self, prefix: str) -> dict[str, str]:
         """What each source looked like when it was last read."""
@@ -183,127 +160,44 @@ class Catalog:
             self.put_file(store, path, None)
 
     def put_file(self, store: str, path: str, content: Record | str | None) -> None:
-        """Note what a file now holds: a record, a problem, or nothing because it is gone."""
-        self._forget()
-        key = (store, path)
-        old = self.db.execute("SELECT id FROM files WHERE store = ? AND path = ?", key).fetchone()
-        if old:
-            self.db.execute("DELETE FROM files WHERE store = ? AND path = ?", key)
-        ids = {old[0]} if old and old[0] else set()
-        if isinstance(content, Record):
-            saved = json.dumps(content.to_json())
-            rival = self.db.execute("SELECT 1 FROM files WHERE id = ?", (content.id,)).fetchone()
-            self.db.execute(
-                "INSERT INTO files VALUES (?, ?, ?, ?, NULL)", (*key, content.id, saved)
-            )
-            if rival or content.id in ids:
-                ids.add(content.id)
-            else:
-                self._add_document(Entry(content, store, path), saved)  # type: ignore[arg-type]
-        elif content:
-            self.db.execute("INSERT INTO files VALUES (?, ?, NULL, NULL, ?)", (*key, content))
-        for id in ids:
-            self._elect(id)
-
-    def _elect(self, id: str) -> None:
-        """Of the files that claim an id, gitmem's own stands, whatever order they came in."""
-        self._drop_document(id)
-        rows = self.db.execute("SELECT record, store, path FROM files WHERE id = ?", (id,))
-        claims = sorted(
-            map(_entry, rows.fetchall()),
-            key=lambda e: (
-                e.record.status == "retired" and "undone" in e.record.extra,
-                _STORE_ORDER.index(e.store),
-                not e.path.endswith(f"{id}.md"),
-                e.path,
-            ),
-        )
-        for claim in claims if len(claims) > 1 else ():
-            is_copy = claim is not claims[0] and claim.store == claims[0].store
-            problem = (
-                f"its id is taken by {claims[0].path}; remove its id line" if is_copy else None
-            )
-            query = "UPDATE files SET problem = ? WHERE store = ? AND path = ?"
-            self.db.execute(query, (problem, claim.store, claim.path))
-        if len(claims) == 1:
-            self.db.execute("UPDATE files SET problem = NULL WHERE id = ?", (id,))
-        if claims:
-            self._add_document(claims[0], json.dumps(claims[0].record.to_json()))
-
-    def _drop_document(self, id: str) -> None:
-        if row := self.db.execute("SELECT n, terms FROM documents WHERE id = ?", (id,)).fetchone():
-            postings = [(term, row[0]) for term in database.from_json(row[1])]
-            self.db.executemany("DELETE FROM postings WHERE term = ? AND n = ?", postings)
-            self.db.execute("DELETE FROM documents WHERE n = ?", row[:1])
-            self.db.execute("DELETE FROM links WHERE origin = ?", (id,))
-            self.db.execute("INSERT INTO removed VALUES (?)", row[:1])
-
-    def _add_document(self, entry: Entry, saved: str) -> None:
-        record = entry.record
-        details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
-        words = terms("\n".join([record.text, record.topic or "", *kinds.labels(record), *details]))
-        counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
-        values = (
-            *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
-            *(record.position, int(record.created.timestamp()), is_authoritative(record)),
-            *(record.has_failed, len(words)),
-            *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
-            *(digest(record.gist), json.dumps(list(counts)), saved),
-        )
-        n = self.db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 17})", values).lastrowid
-        if record.status not in STANDING:  # others may come before it is back
-            self.db.execute("DELETE FROM compared WHERE id = ?", (record.id,))
-        postings = [(term, n, count) for term, count in counts.items()]
-        self.db.executemany("INSERT INTO postings VALUES (?, ?, ?)", postings)
-        links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]
-        if subject := kinds.subject_of(record):
-            links.append((subject, "measures", record.id))
-        links += [("", "guard", record.id)] * has_guard(record)
-        if record.thread and record.is_from_a_file:
-            relation = (
-                "old file" if record.own_from is None and record.status in STANDING else "file"
-            )
-            links.append((record.thread, relation, record.id))
-        if record.mode:
-            links.append((record.mode, "mode", record.id))
-        if record.topic:
-            links.append((record.topic, "topic", record.id))
-        if links:
-            self.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
+        """Index what a file now contains: a record, a problem, or None because it is gone."""
+        self._drop_shortcuts()
+        indexer.put_file(self.db, store, path, content)
 
     def select(self, condition: str, *values: object) -> Iterator[Entry]:
         query = f"SELECT record, store, path FROM documents WHERE {condition}"
-        return map(_entry, self.db.execute(query, values).fetchall())
+        return map(entry_from_row, self.db.execute(query, values).fetchall())
 
     def get(self, id: str) -> Entry | None:
         return next(self.select("id = ?", id), None)
 
     def in_store(self, store: str, id: str) -> Entry | None:
-        """Unlike `get`, this also sees a memory whose id a wider store has too."""
+        """Unlike `get`, this also finds a memory that is hidden by the same id in another store."""
         query = (
             "SELECT record, store, path FROM files WHERE id = ? AND store = ? AND problem IS NULL"
         )
         row = self.db.execute(query, (id, store)).fetchone()
-        return _entry(row) if row else None
+        return entry_from_row(row) if row else None
 
     def by_number(self, n: int) -> Entry:
         return next(self.select("n = ?", n))
 
     def by_numbers(self, numbers: Sequence[int]) -> list[Entry]:
-        """Most memories have no link and no twin. Finding that out here saves the gate four
-        queries for each."""
+        """Most memories have no link, and no other has their text. Finding that out here saves the
+        gate four queries for each."""
         query = f"""
             SELECT record, store, path, n,
-                EXISTS (SELECT 1 FROM links WHERE relation IN {_NAMING} AND target = own.id),
+                EXISTS (SELECT 1 FROM links WHERE relation IN {_LINKS_TO_IDS} AND target = own.id),
                 EXISTS (SELECT 1 FROM documents WHERE digest = own.digest AND n != own.n)
             FROM documents AS own WHERE n IN ({", ".join("?" * len(numbers))})"""
         found = {}
-        for *row, n, is_named, has_twin in self.db.execute(query, numbers).fetchall():
-            found[n] = entry = _recent_entry(*row)
-            if self._is_steady and not is_named:
-                self._unnamed.add(entry.id)
-            if self._is_steady and not has_twin:
-                self._sole_holders[entry.text] = [entry] * (entry.record.kind not in _RAW_KINDS)
+        for *row, n, is_linked, has_copy in self.db.execute(query, numbers).fetchall():
+            found[n] = entry = _cached_entry(*row)
+            if self._is_steady and not is_linked:
+                self._unlinked.add(entry.id)
+            if self._is_steady and not has_copy:
+                is_raw = entry.record.kind in _RAW_KINDS
+                self._by_unique_text[entry.text] = [] if is_raw else [entry]
         return [found[n] for n in numbers]
 
     def find(self, prefix: str) -> Entry:
@@ -336,7 +230,7 @@ class Catalog:
 
     def linking_to(self, id: str, relation: str) -> list[Entry]:
         """The memories whose field `relation` names this id, oldest first."""
-        if id in self._unnamed and relation in _NAMING:
+        if id in self._unlinked and relation in _LINKS_TO_IDS:
             return []
         origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
         return list(self.select(f"id IN ({origins}) ORDER BY created, id", id, relation))
@@ -373,7 +267,7 @@ class Catalog:
         return list(self.select("failed"))
 
     def failed_with(self, piece: str) -> list[Entry]:
-        """Those with a failure on record, served or not, that hold this lower-case text."""
+        """Those with a failure on record, served or not, that contain this lower-case text."""
         return list(self.select(f"{_HAS_FAILURE} AND instr(lower(record), ?)", piece))
 
     def authoritative(self) -> list[Entry]:
@@ -381,8 +275,8 @@ class Catalog:
 
     def with_text(self, text: str) -> list[Entry]:
         """The statements that have exactly this text. Notes are raw records, and not among them."""
-        if text in self._sole_holders:
-            return list(self._sole_holders[text])
+        if text in self._by_unique_text:
+            return list(self._by_unique_text[text])
         condition = f"digest = ? AND kind NOT IN {_RAW_KINDS} ORDER BY created"
         return list(self.select(condition, digest(text)))
 

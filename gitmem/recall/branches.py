@@ -23,7 +23,7 @@ from gitmem.store.git import Git, GitFailed
 _SAMPLE = 6
 _FILES = 6
 # Review changes some lines before a branch lands.
-_ENOUGH = 0.6
+_SHARE_THAT_MUST_LAND = 0.6
 _VERSIONS = 50
 _RECENT_COMMITS = 1000
 _USUAL_TRUNKS = ("main", "master", "trunk", "develop")
@@ -76,7 +76,7 @@ class Branches:
 
     def default_refs(self) -> dict[str, str]:
         """The default branch on origin and here. Once the memory is shared, only what was pushed
-        counts: a commit that was not may yet be amended, and is nobody else's to read."""
+        counts: an unpushed commit may still be amended, and teammates must not see its text."""
         named = (f"refs/remotes/origin/{self._default}", f"refs/heads/{self._default}")
         found = [ref for ref in named if ref in self._refs]
         is_shared = any(re.match("refs/remotes/[^/]+/gitmem/", ref) for ref in self._refs)
@@ -93,9 +93,9 @@ class Branches:
             return commit if tips else None
         return self._git.maybe("merge-base", commit, *tips)
 
-    def _once(self, work: Callable[..., _R], *arguments: Hashable) -> _R:
-        """For what rests on commits alone. It can take dozens of runs of git, so the answer is kept
-        until a branch of the code moves."""
+    def _cached(self, work: Callable[..., _R], *arguments: Hashable) -> _R:
+        """For work that depends only on commits. It can take dozens of runs of git, so the answer
+        is kept until a branch of the code moves."""
         key = (work.__name__, self._state, *arguments)
         if key not in _answers:
             if len(_answers) >= _MOST_ANSWERS:
@@ -167,10 +167,10 @@ class Branches:
         commit, branch = self._head
         if not (commit and branch and self._checkout.work_tree) or self._trunk in (None, branch):
             return None, ()
-        committed = self._once(self._sample, commit)
+        committed = self._cached(self._sample, commit)
         return branch, committed or self._sample(commit, uncommitted=True)
 
-    def _has_held(self, targets: Sequence[str], path: str) -> set[str]:
+    def _lines_in_history(self, targets: Sequence[str], path: str) -> set[str]:
         """Every line of the file's recent versions: landed work may have been changed again."""
         recent = history.commits(self._git, f"--max-count={_VERSIONS}", *targets, "--", path)
         blobs = [
@@ -190,7 +190,7 @@ class Branches:
             paths += self._git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", target)
         return {hashed(path): path for path in paths}
 
-    def _named(self, branch: str) -> str | None:
+    def _branch_name(self, branch: str) -> str | None:
         """The branch's name, if this clone knows it. An earlier release stored the name itself."""
         if branch != hashed(branch):
             return branch
@@ -200,20 +200,20 @@ class Branches:
         return next((name for name in names if hashed(name) == branch), None)
 
     def _has_landed(self, sample: Sequence[str], targets: Sequence[str]) -> bool:
-        held = functools.cache(functools.partial(self._has_held, targets))
-        paths, found = self._once(self._paths, *targets) if sample else {}, 0
+        lines_in = functools.cache(functools.partial(self._lines_in_history, targets))
+        paths, found = self._cached(self._paths, *targets) if sample else {}, 0
         for stored, _, mark in (item.rpartition("#") for item in sample):
             if (path := paths.get(hashed(stored))) is None:
                 found += mark.startswith("-")
                 continue
             with suppress(GitFailed):  # a shallow clone may lack the file
                 if mark.startswith("+"):
-                    found += mark[1:] in held(path)
+                    found += mark[1:] in lines_in(path)
                 else:
                     found += any(mark[1:] not in self._lines_at(target, path) for target in targets)
-        return found >= max(len(sample) * _ENOUGH, 1)
+        return found >= max(len(sample) * _SHARE_THAT_MUST_LAND, 1)
 
-    def _judge(self, branch: str | None, sample: tuple[str, ...]) -> bool:
+    def _is_unmerged_work(self, branch: str | None, sample: tuple[str, ...]) -> bool:
         commit, current = self._head
         if not commit or (branch and current == branch):
             return False
@@ -232,8 +232,8 @@ class Branches:
     def warning(self, record: Record) -> str | None:
         if not record.branch:
             return None
-        name = self._once(self._named, record.branch)
-        if not self._once(self._judge, name, record.work):
+        name = self._cached(self._branch_name, record.branch)
+        if not self._cached(self._is_unmerged_work, name, record.work):
             return None
         where = f"the branch {one_line(name)}" if name else "another branch"
         return f"unmerged: learned on {where}, which has not landed"

@@ -2,7 +2,7 @@
 
 A stored cite reads `src/db.py:10-12@HASH-LINES-COPIES-COMMIT`. The hash stands for the text, so no
 code is copied to the branch. LINES counts its non-blank lines, or is 0 for a whole file. COPIES is
-how often the file held the block, and COMMIT is where the code stood.
+how often the file contained the block, and COMMIT is where the code stood.
 """
 
 import functools
@@ -29,7 +29,7 @@ _CITE = re.compile(
 _MAX_FILE_BYTES = 5_000_000
 # How many files are searched for a block that has left its own.
 _MAX_FILES = 500
-# A shorter block is likely to stand elsewhere by chance.
+# A shorter block is likely to appear elsewhere by chance.
 _DISTINCTIVE_LINES = 3
 
 
@@ -65,7 +65,7 @@ def _all_lines(data: bytes) -> list[str]:
 
 
 def _content(lines: Sequence[str]) -> list[str]:
-    """Line ends, trailing space and blank lines are no change."""
+    """Line ends, trailing space and blank lines do not count as changes."""
     return [line.rstrip() for line in lines if line.strip()]
 
 
@@ -120,10 +120,13 @@ def fingerprinted(checkout: Checkout, cite: str) -> str:
         first, last = int(match["first"]), int(match["last"] or match["first"])
         if not 1 <= first <= last <= len(lines):
             raise InvalidInput(f"cites: {path} has lines 1 to {len(lines)}, not {first} to {last}")
-        block, place = lines[first - 1 : last], f"{path}:{first}" + f"-{last}" * (last > first)
+        block, place = lines[first - 1 : last], f"{path}:{first}"
+        if last > first:
+            place += f"-{last}"
         if not _content(block):
             raise InvalidInput(f"cites: {place} is blank")
-    fingerprint = _Fingerprint(_hash(_content(block)), len(_content(block)) * bool(match["first"]))
+    size = len(_content(block)) if match["first"] else 0
+    fingerprint = _Fingerprint(_hash(_content(block)), size)
     parts = [fingerprint.hash, fingerprint.size, fingerprint.copies_in(_content(lines))]
     commit = checkout.head()[0]
     return f"{place}@{'-'.join(map(str, parts))}" + (f"-{commit[:12]}" if commit else "")
@@ -159,8 +162,8 @@ class CitedCode:
         return gone if lines is None else f"stale: the code that it cites at {place} has changed"
 
     def _has_moved(self, fingerprint: _Fingerprint, path: str, commit: str | None) -> bool:
-        """Whether another file has gained the block. One that always held a copy does not count."""
-        for other, old in self._new_homes(fingerprint, path, commit):
+        """Whether another file gained the block. A copy that was always there does not count."""
+        for other, old in self._files_it_may_have_moved_to(fingerprint, path, commit):
             copies = fingerprint.copies_in(self._lines(other) or [])
             if (
                 copies
@@ -173,7 +176,7 @@ class CitedCode:
                 return True
         return False
 
-    def _new_homes(
+    def _files_it_may_have_moved_to(
         self, fingerprint: _Fingerprint, path: str, commit: str | None
     ) -> Iterator[tuple[str, str | None]]:
         git = self._checkout.git

@@ -1,4 +1,4 @@
-"""The gate is yes or no: a memory that fails it is not served, however well it matches."""
+"""The gate decides which memories are withheld, however well they match a query."""
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,13 +29,14 @@ def scopes_differ(one: Record, other: Record) -> bool:
 
 
 def are_apart(one: Record, other: Record) -> bool:
-    """Someone has said that these are two things."""
+    """Whether they were declared distinct, or one supersedes the other."""
     declared = one.id in other.distinct or other.id in one.distinct
     return declared or one.id in other.supersedes or other.id in one.supersedes
 
 
-def _are_twins(one: Record, other: Record) -> bool:
-    """The same text needs no link: two clones, or two stores, may each have written it."""
+def _are_copies(one: Record, other: Record) -> bool:
+    """Whether two memories with one text form a group. They need no link, since two clones or two
+    stores may each have written it."""
     if are_apart(one, other) or scopes_differ(one, other):
         return False
     if any(record.status == "superseded" and not record.has_failed for record in (one, other)):
@@ -47,13 +48,14 @@ def _are_twins(one: Record, other: Record) -> bool:
 def _linked(catalog: Catalog, record: Record) -> Iterator[Entry]:
     yield from filter(None, map(catalog.get, record.similar))
     yield from catalog.linking_to(record.id, "similar")
-    yield from (twin for twin in catalog.with_text(record.text) if _are_twins(record, twin.record))
+    yield from (copy for copy in catalog.with_text(record.text) if _are_copies(record, copy.record))
 
 
 def group_of(catalog: Catalog, entry: Entry) -> list[Entry]:
-    """The memory first, then all that are linked to it, in any status."""
-    if entry.record.kind == "note":  # a raw record joins no group, but cannot smuggle a failure in
-        return [entry, *(twin for twin in catalog.with_text(entry.text) if twin.record.has_failed)]
+    """The memory first, then all its rewordings, in any status."""
+    # A note has no group, but it is withheld if it repeats a failed memory word for word.
+    if entry.record.kind == "note":
+        return [entry, *(copy for copy in catalog.with_text(entry.text) if copy.record.has_failed)]
     if entry.record.kind in ("friction", "prediction", "reference"):
         return [entry]
     members, seen = [entry], {entry.id}
@@ -79,7 +81,7 @@ def successors(catalog: Catalog, id: str) -> Iterator[Entry]:
 
 
 def failed_member(group: Sequence[Entry]) -> Record | None:
-    """One wording's failure is the whole group's, or the next wording would be served instead."""
+    """If one wording failed, the whole group is withheld, or the next would be served instead."""
     return next((member.record for member in group if member.record.has_failed), None)
 
 

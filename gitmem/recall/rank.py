@@ -1,5 +1,8 @@
-"""Order what is relevant by whose word counts for more, and keep together what must be read
-together."""
+"""Order relevant memories by authority, and keep together those that must be read together.
+
+An authoritative memory is a standing decision, or is pinned or constitutional. Chatter is the
+opposite: notes, open decisions, and operational facts and lessons.
+"""
 
 import math
 import re
@@ -9,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gitmem.index.catalog import is_authoritative
+from gitmem.index.indexer import is_authoritative
 from gitmem.index.models.embedder import Vectors
 from gitmem.recall.gate import Gate, failed_member, group_of, successors
 from gitmem.recall.prompts.intent import is_unsettled
@@ -22,21 +25,22 @@ from gitmem.records.rights import is_persons_decision, is_pinned_or_constitution
 
 _TRUST = 0.15
 _DECIDED = 0.04
-_GUARDED = 0.04
+_PINNED = 0.04
 _REVIEWED = 0.04
 _GOOD = 0.01
 _UNHELPFUL = 0.1
 _MOST_DOUBLINGS = 3
 # The re-ranker has no say in what is withheld, or in which decisions are lifted.
 _NOT_RELEVANCE = ("authority", "outcomes", "standing", "beside", "rerank")
-# A firm memory is lifted only if it is about as relevant as the best memory that is not chatter.
+# To be lifted above chatter, a memory must be nearly as relevant as the best that is not chatter.
 _NEAR_THE_BEST = 0.75
-# Cosines between a firm memory and another: one text on its very point, or a crowd on its subject.
+# Cosines between an authoritative memory and a piece of chatter.
 _SAME_POINT = 0.65
 _NEAR_ITS_POINT = 0.5
 _SAME_SUBJECT = 0.4
+# This much chatter is a crowd. With this mean cosine among its members, it is repetitive.
 _CROWD = 8
-_ECHO = 0.55
+_REPETITIVE = 0.55
 _LEAD = 0.01
 _CONCRETE = re.compile(r"[\d_/`]|--\w|\w\.\w")
 
@@ -65,13 +69,12 @@ def _is_reviewed(record: Record) -> bool:
 
 
 def authority(record: Record) -> float:
-    decided = record.status == "decided"
-    marks = (
-        _DECIDED * decided
-        + _GUARDED * is_pinned_or_constitutional(record)
-        + _REVIEWED * _is_reviewed(record)
-    )
-    return _TRUST * record.trust + marks
+    bonus = _DECIDED if record.status == "decided" else 0.0
+    if is_pinned_or_constitutional(record):
+        bonus += _PINNED
+    if _is_reviewed(record):
+        bonus += _REVIEWED
+    return _TRUST * record.trust + bonus
 
 
 def _outcomes(record: Record) -> float:
@@ -81,7 +84,7 @@ def _outcomes(record: Record) -> float:
 
 
 def precedence(record: Record) -> tuple[object, ...]:
-    """Of two memories on one point, the greater stands. Between equals the earlier one does."""
+    """A sort key: of two conflicting memories the greater wins, and of equals the earlier."""
     return (
         is_pinned_or_constitutional(record),
         not record.extra.get("candidate"),
@@ -117,39 +120,42 @@ def _likeness(one: Candidate, other: Candidate) -> float:
     return float(one.vector @ other.vector)
 
 
-def _is_echo(crowd: Sequence[Candidate]) -> bool:
-    """Many remarks that say much the same as each other."""
+def _is_repetitive(crowd: Sequence[Candidate]) -> bool:
+    """Whether these are many remarks that say much the same as each other."""
     vectors = np.array([c.vector for c in crowd if c.vector is not None])
     if len(vectors) < _CROWD:
         return False
-    # The square of the sum holds every pair's cosine, and each vector's with itself.
+    # The square of the sum adds up every pair's cosine, and each vector's with itself.
     pairs = np.square(vectors.sum(axis=0)).sum() - np.square(vectors).sum()
-    return float(pairs) / (len(vectors) * (len(vectors) - 1)) >= _ECHO
+    return float(pairs) / (len(vectors) * (len(vectors) - 1)) >= _REPETITIVE
 
 
-def _gives_way(remark: Record, firm: Record, likeness: float) -> bool:
+def _gives_way(remark: Record, authoritative: Record, likeness: float) -> bool:
     if remark.kind == "note" or (likeness >= _SAME_SUBJECT and is_unsettled(remark.text)):
         return True
     # It came later, names nothing that could be looked up, and nobody has ever used it.
-    is_opinion = remark.created >= firm.created and not (
+    is_opinion = remark.created >= authoritative.created and not (
         remark.hits or _CONCRETE.search(remark.text)
     )
-    return remark.trust < firm.trust and likeness >= (
+    return remark.trust < authoritative.trust and likeness >= (
         _NEAR_ITS_POINT if is_opinion else _SAME_POINT
     )
 
 
-def _chatter_over(firm: Candidate, chatter: Sequence[tuple[Candidate, float]]) -> list[Candidate]:
-    """What must not outrank it. A lone fact that answers a different question still may."""
-    own = firm.score
-    above = [(other, _likeness(firm, other)) for other, score in chatter if score >= own]
+def _chatter_over(
+    authoritative: Candidate, chatter: Sequence[tuple[Candidate, float]]
+) -> list[Candidate]:
+    """The chatter that must not outrank this authoritative memory. A lone fact that answers a
+    different question still may."""
+    own = authoritative.score
+    above = [(other, _likeness(authoritative, other)) for other, score in chatter if score >= own]
     on_subject = sum(likeness >= _SAME_SUBJECT for _, likeness in above)
-    if on_subject >= _CROWD or _is_echo([other for other, _ in above]):
+    if on_subject >= _CROWD or _is_repetitive([other for other, _ in above]):
         return [other for other, _ in above]
     return [
         other
         for other, likeness in above
-        if _gives_way(other.entry.record, firm.entry.record, likeness)
+        if _gives_way(other.entry.record, authoritative.entry.record, likeness)
     ]
 
 
@@ -160,18 +166,26 @@ def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
         candidate.parts["outcomes"] = _outcomes(candidate.entry.record)
     chatter = [(c, c.score) for c in candidates if _is_chatter(c.entry.record)]
     best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
-    for firm in candidates:
-        eligible = is_authoritative(firm.entry.record) and firm.relevance >= _NEAR_THE_BEST * best
-        if eligible and (outranking := _chatter_over(firm, chatter)):
+    for authoritative in candidates:
+        eligible = (
+            is_authoritative(authoritative.entry.record)
+            and authoritative.relevance >= _NEAR_THE_BEST * best
+        )
+        if eligible and (outranking := _chatter_over(authoritative, chatter)):
             # The lead grows with its own score, so that lifted memories keep their order.
             top = max(other.score for other in outranking)
-            firm.parts["standing"] = top - firm.score + _LEAD * (1 + firm.score)
+            authoritative.parts["standing"] = (
+                top - authoritative.score + _LEAD * (1 + authoritative.score)
+            )
     return in_order(candidates)
 
 
 class Shortlist:
-    """A group is served once, by its most authoritative member, with its best member's relevance.
-    A successor stands in for what it replaced."""
+    """The candidates that pass the gate.
+
+    A group of rewordings takes one place, with the text of its most authoritative member and the
+    relevance of its best match. A superseded memory gives its place to its successor.
+    """
 
     def __init__(self, gate: Gate, kind: str | None = None) -> None:
         self.catalog, self._gate, self._kind = gate.catalog, gate, kind
@@ -193,7 +207,7 @@ class Shortlist:
     def admit(self, candidate: Candidate) -> Candidate | None:
         """The place that stands for this memory's group, or None if none of it may be served."""
         if candidate.entry.id not in self._place_of:
-            self._sort(candidate, group_of(self.catalog, candidate.entry))
+            self._add_group(candidate, group_of(self.catalog, candidate.entry))
         return self._place_of[candidate.entry.id]
 
     def _is_wanted(self, entry: Entry) -> bool:
@@ -204,7 +218,7 @@ class Shortlist:
         oldest_first = sorted(members, key=lambda m: (len(m.record.similar), m.id))
         return max(oldest_first, key=lambda m: (self._is_wanted(m), precedence(m.record)))
 
-    def _sort(self, candidate: Candidate, group: list[Entry]) -> None:
+    def _add_group(self, candidate: Candidate, group: list[Entry]) -> None:
         failed = failed_member(group)
         reasons = {m.id: self._gate.why_withheld_given(m.record, failed) for m in group}
         passed = [member for member in group if reasons[member.id] is None]
@@ -217,7 +231,7 @@ class Shortlist:
                 place.warnings = [f"a rewording of it, {failed.id}, {failure_note(failed)}"]
             self.served.append(place)
         self._place_of |= dict.fromkeys(reasons, place)
-        # One line speaks for the group: its failure, or else the memory that matched.
+        # One member is reported as withheld: the one that failed, or else the one that matched.
         named = next((m for m in group if m.record is failed), candidate.entry)
         if reason := reasons[named.id]:
             self.withheld.setdefault(named.id, (replace(candidate, entry=named), reason))
@@ -247,6 +261,8 @@ class _Dispute(NamedTuple):
 
 
 class Packer:
+    """Groups results into blocks: the sides of a conflict, or the measurements of one subject."""
+
     def __init__(self, shortlist: Shortlist) -> None:
         self._catalog, self._shortlist = shortlist.catalog, shortlist
 

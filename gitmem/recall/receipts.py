@@ -1,4 +1,4 @@
-"""Put a read on record: its receipt, and what it added to a conversation."""
+"""Record a read: its receipt, and what it added to a conversation."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -11,18 +11,18 @@ from gitmem.index.request import Request
 from gitmem.records.actor import actor_name
 from gitmem.records.dates import format_time
 
-_A_SITTING = timedelta(hours=12)
+_RECENT = timedelta(hours=12)
 
 
 def conversation_of(request: Request) -> Conversation | None:
-    """Not every host tells a shell or an MCP server which conversation it serves, and a server
-    outlives a cleared one. The hook before each call does know."""
+    """The conversation that a call comes from. Not every agent tells its shell or MCP server, and a
+    server outlives a cleared conversation, so this also goes by the latest hook."""
     conversations = request.ledger.conversations
     named = conversations.get(request.session) if request.session else None
     if request.is_person:
         return named
     here = str(request.checkout.work_tree)
-    recent = [c for c in conversations.since(request.now - _A_SITTING) if c.work_tree == here]
+    recent = [c for c in conversations.since(request.now - _RECENT) if c.work_tree == here]
     latest = next((c for c in recent if c.agent == actor_name(request.actor)), None)
     if request.session:
         return latest if latest and latest.is_calling_gitmem else named
@@ -36,7 +36,8 @@ def count_use(request: Request, id: str, how: str, path: str | None = None) -> N
 
 
 def leave_receipt(request: Request, asked: str, ids: Sequence[str], served: Sequence[str]) -> str:
-    """`served` are those of `ids` that passed the gate. No read fails for want of a receipt."""
+    """`served` are those of `ids` that passed the gate. Returns the receipt's id, or "" if it could
+    not be saved, since that must not fail the read."""
     ledger = request.ledger
     asked = "(capture is paused)" if activity.is_paused(request.folder) else asked
     try:

@@ -19,11 +19,11 @@ from gitmem.records.errors import InvalidInput
 _K1 = 1.2
 _B = 0.4
 _MAX_TERMS = 64
-# Nothing holds every word of a long prompt, so its rarest few count as the whole.
+# No memory contains every word of a long prompt, so its rarest few count as the whole.
 _WHOLE_QUERY_TERMS = 8
-# A word that everything holds cannot rank, but it still shows that a memory is on the subject.
+# A word that is in every memory cannot rank them, but still shows that one is on the subject.
 _FOR_ANY_WORD = 1.0
-# A turn of a conversation leans on those around it: turns back, and the share it takes.
+# A note shares in the scores of nearby turns. The key is how many turns back the other one is.
 _NEARBY_TURNS = {1: 0.8, 2: 0.6, -1: 0.5, -2: 0.4}
 _IDENTIFIER = re.compile(r"_|^--|\w/\w+\W|[a-z]\d\d|\w\w\.[a-z]{2}")
 
@@ -45,7 +45,7 @@ def _query_terms(query: str) -> list[str]:
 
 @until_changed
 def _pools(corpus: Corpus) -> tuple[Rows, Rows, Scores]:
-    """Each row's pool, the pools' sizes, and how much each row's length damps a count."""
+    """Each row's pool (notes or the rest), the pools' sizes, and BM25's length factor."""
     pool = corpus.of_kind("note").astype(np.intp)
     present, lengths = corpus.rows["present"], corpus.rows["length"]
     sizes = np.bincount(pool[present], minlength=2).clip(1)
@@ -84,8 +84,8 @@ def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
         rows, counts = corpus.postings(term)
         is_note = notes[rows]
         in_notes = np.count_nonzero(is_note)
-        holders = np.array([max(len(rows) - in_notes, 1), max(in_notes, 1)])
-        weights.append(np.log1p((sizes - holders + 0.5) / (holders + 0.5), dtype=np.float32))
+        containing = np.array([max(len(rows) - in_notes, 1), max(in_notes, 1)])
+        weights.append(np.log1p((sizes - containing + 0.5) / (containing + 0.5), dtype=np.float32))
         weight = np.where(is_note, weights[-1][1], weights[-1][0])
         scores = weight * counts * (_K1 + 1) / (counts + damping[rows])
         own[rows] += scores
@@ -173,7 +173,7 @@ _CORROBORATION = 0.1
 
 @dataclass(frozen=True)
 class Relevance:
-    """`parts` add up to `total`."""
+    """`parts` add up to `total`. `in_running` marks the rows that are relevant at all."""
 
     parts: dict[str, Scores]
     total: Scores
@@ -182,8 +182,9 @@ class Relevance:
 
 @until_changed
 def meaning_floor(corpus: Corpus) -> Scores:
-    """The best chance likeness grows with the number of rivals, so the bar does too. Notes, firm
-    memories and the rest are counted apart: chatter must not raise the bar for a decision."""
+    """The cosine that each memory must reach. It rises with the number of memories, as chance
+    matches do. Notes, authoritative memories and the rest are counted apart, so that chatter cannot
+    raise the threshold for a decision."""
     classes = np.where(corpus.of_kind("note"), 0, 1 + corpus.rows["firm"])
     sizes = np.bincount(classes[corpus.rows["present"]], minlength=3)
     floors: Scores = (0.25 + 0.04 * np.log10((sizes / 6).clip(1))).clip(max=0.36).astype(np.float32)
@@ -265,7 +266,7 @@ def score_relevance(
 _REACH = 0.12
 _MOST_MEMORIES = 3
 _MOST_CLAUSES = 5
-# Behind this many of its like that clear the floor, a near miss is not worth an embedding.
+# Skip near misses once this many memories of the same class pass the threshold.
 _PLENTY = 10
 # Short texts are alike by chance more often, so a clause must clear a higher bar.
 _CLAUSE_MARGIN = 0.04
@@ -280,16 +281,17 @@ def _clauses(text: str) -> list[str]:
 def admit_near_misses(
     corpus: Corpus, cache: VectorCache, query: Vectors, cosines: Scores
 ) -> Scores:
-    """Raise to the floor, and no higher, a memory with one clause that answers the query."""
+    """If one clause of a memory answers the query, raise its cosine just to the threshold."""
     floor = meaning_floor(corpus)
     near = corpus.statements() | corpus.of_kind("reference")
     short = cosines < floor
-    for firmness in (corpus.rows["firm"], ~corpus.rows["firm"]):
-        if np.count_nonzero(near & firmness & ~short) >= _PLENTY:
-            near &= ~firmness
+    authoritative = corpus.rows["firm"]
+    for in_class in (authoritative, ~authoritative):
+        if np.count_nonzero(near & in_class & ~short) >= _PLENTY:
+            near &= ~in_class
     rows = np.flatnonzero(near & short & (cosines >= floor - _REACH))
-    # A firm memory goes first: chatter that echoes the question must not hide it.
-    rows = rows[np.lexsort((-cosines[rows], ~corpus.rows["firm"][rows]))][:_MOST_MEMORIES]
+    # Authoritative memories go first, or chatter that echoes the question could hide them.
+    rows = rows[np.lexsort((-cosines[rows], ~authoritative[rows]))][:_MOST_MEMORIES]
     clauses = {row: _clauses(corpus.entry(row).record.gist) for row in rows.tolist()}
     if texts := [text for own in clauses.values() for text in own]:
         scores = cache.embedder.calibrated(cache.of(texts) @ query)

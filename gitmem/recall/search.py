@@ -50,7 +50,7 @@ def best_first(rows: Rows, scores: Scores, tie_break: Rows, first: int) -> Itera
         rows, keys, count = rows[~is_best], keys[~is_best], min(count * 2, _MOST_AT_ONCE)
 
 
-_MOST_READ = 60
+_MOST_RERANKED = 60
 _MAX_CHARACTERS = 1200
 _LOWEST_LOGIT = -12
 # Any weight from 0.02 to 0.04 does as well.
@@ -65,29 +65,29 @@ def _passage(catalog: Catalog, entry: Entry) -> str:
     return " ".join([*asked[-1:], entry.text[:_MAX_CHARACTERS]]).strip()
 
 
-def _add_verdicts(catalog: Catalog, query: str, candidates: Sequence[Candidate]) -> None:
+def _add_rerank_scores(catalog: Catalog, query: str, candidates: Sequence[Candidate]) -> None:
     from gitmem.index.models.reranker import load_reranker  # most reads never need its imports
 
     passages = [_passage(catalog, candidate.entry) for candidate in candidates]
     logits = load_reranker().logits(query[:_MAX_CHARACTERS], passages)
     gains = ((logits - _LOWEST_LOGIT).clip(0) * _PER_LOGIT).tolist()
     for candidate, own, of_its_place in zip(candidates, gains, sorted(gains)[::-1], strict=True):
-        # A successor is here for the words of what it replaced, and must not sink for its own.
+        # A successor matched by the words of what it replaced, so its own must not lower it.
         stands_in = "replaces" in candidate.parts
         candidate.parts["rerank"] = max(own, of_its_place) if stands_in else own
 
 
-def add_second_opinion(
+def _rerank(
     catalog: Catalog, embedder: Embedder, query: str, served: Sequence[Candidate]
 ) -> list[str]:
-    """Add a part to the scores of the best. Returns notices, where that could not be done."""
+    """Add the re-ranker's score to the best candidates. Returns a notice if it could not run."""
     if embedder.name == NO_MODEL:
         return ["not re-ranked: models are switched off"]
     if not Embedder().understands(query):
         return ["not re-ranked: the model reads only English"]
     try:
         if served:
-            _add_verdicts(catalog, query, in_order(served)[:_MOST_READ])
+            _add_rerank_scores(catalog, query, in_order(served)[:_MOST_RERANKED])
     except ModelUnavailable as cause:
         return [f"not re-ranked: {cause}"]
     return []
@@ -96,7 +96,7 @@ def add_second_opinion(
 MAX_QUERY = 100_000
 # Authority can reorder this many beyond the places asked for.
 _SPARE_CANDIDATES = 30
-_FIRM_CANDIDATES = 10
+_AUTHORITATIVE_CANDIDATES = 10
 _FEWEST_WITHHELD = 5
 # However large the store, the best matches by keywords get their exact cosines.
 _EXACT_BY_KEYWORDS = 600
@@ -146,7 +146,7 @@ class Recall:
         return {
             "receipt": self.receipt,
             "results": [match.to_json(explain=explain) for match in self.results],
-            "withheld": [{"id": held.id, "reason": held.reason} for held in self.withheld],
+            "withheld": [{"id": one.id, "reason": one.reason} for one in self.withheld],
             "omitted": self.omitted,
             "notices": list(self.notices),
         }
@@ -187,7 +187,7 @@ class Search:
         return admit_near_misses(self.corpus, workspace.vectors, query_vector, cosines)
 
     def candidates(self, among: Mask, expected: int = _SPARE_CANDIDATES) -> Iterator[Candidate]:
-        """Those in the running, most relevant first, and the newest first among equals."""
+        """The relevant memories, most relevant first, and the newest first among equals."""
         running = np.flatnonzero(self.relevance.in_running & among)
         parts, created = self.relevance.parts, self.corpus.rows["created"]
         for batch in best_first(running, self.relevance.total, created, expected):
@@ -236,17 +236,17 @@ def recall(
         shortlist = Shortlist(gate, kind)
         for among, places in (
             (wanted, k + _SPARE_CANDIDATES),
-            # However much chatter matches better, the memories get their hearing.
+            # Search again without notes, and among the authoritative, or they get crowded out.
             (wanted & ~corpus.of_kind("note"), k),
-            (wanted & corpus.rows["firm"], _FIRM_CANDIDATES),
+            (wanted & corpus.rows["firm"], _AUTHORITATIVE_CANDIDATES),
         ):
             shortlist.take(search.candidates(among, places), places)
         if rerank:
             embedder = workspace.vectors.embedder
-            search.notices += add_second_opinion(corpus.catalog, embedder, query, shortlist.served)
+            search.notices += _rerank(corpus.catalog, embedder, query, shortlist.served)
         ranked = rank(shortlist.served)
         bar = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
-        held = [
+        withheld = [
             Withheld(c.entry.id, why)
             for c, why in shortlist.withheld.values()
             if c.score >= bar and c.parts
@@ -258,7 +258,7 @@ def recall(
     warnings = Warnings(workspace.checkout if corpus is workspace.corpus else None, gate)
     return Recall(
         results=tuple(_match(candidate, warnings) for candidate in shown),
-        withheld=tuple(held[: max(k, _FEWEST_WITHHELD)]),
+        withheld=tuple(withheld[: max(k, _FEWEST_WITHHELD)]),
         omitted=len(shortlist.served) - len(shown) + unseen,
         notices=(*search.notices, *workspace.notices()),
     )

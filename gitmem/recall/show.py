@@ -27,13 +27,12 @@ _ADVISES = ("fact", "rule", "decision")
 _NEGATION = re.compile(r"\b(?:not|never|no|instead of|was|used to)\b|n't\b")
 
 
-def _parts(record: Record) -> tuple[set[str], set[str]]:
-    """Its values, and its other words."""
+def _values_and_words(record: Record) -> tuple[set[str], set[str]]:
     text = record.text.lower()
     return set(_VALUE.findall(text)), set(terms(_VALUE.sub(" ", text), is_query=True))
 
 
-def _stands_apart(record: Record, failed: Record) -> bool:
+def _is_unrelated(record: Record, failed: Record) -> bool:
     # A use on the day itself may be the very one that went wrong.
     has_served_since = record.used and failed.failed and record.used > failed.failed.date()
     denies = [bool(_NEGATION.search(one.text.lower())) for one in (record, failed)]
@@ -48,19 +47,23 @@ def _stands_apart(record: Record, failed: Record) -> bool:
 
 
 def failed_lookalikes(catalog: Catalog, record: Record) -> Iterator[Record]:
+    """The failed memories that name the same values as this one, in similar words."""
     if record.kind not in _ADVISES or not (found := _VALUE.search(record.text.lower())):
         return
     for failed in (entry.record for entry in catalog.failed_with(found[0])):
-        (values, words), (its_values, its_words) = _parts(record), _parts(failed)
+        (values, words), (its_values, its_words) = (
+            _values_and_words(record),
+            _values_and_words(failed),
+        )
         was_blamed = any(value in (failed.failure or "").lower() for value in values)
         enough = 1 if was_blamed else max(len(its_words) / 2, 1)
         is_alike = values == its_values and len(words & its_words) >= enough
-        if is_alike and not _stands_apart(record, failed):
+        if is_alike and not _is_unrelated(record, failed):
             yield failed
 
 
-def warning(catalog: Catalog, record: Record) -> str | None:
-    """It is only a warning, since two true things may well name one port."""
+def _lookalike_warning(catalog: Catalog, record: Record) -> str | None:
+    """A lookalike is not withheld, since two different facts may well name the same port."""
     if failed := next(failed_lookalikes(catalog, record), None):
         value = min(_VALUE.findall(record.text.lower()))
         return f"in doubt: {value} is also in {failed.id}, which {failure_note(failed)}"
@@ -87,7 +90,7 @@ class Warnings:
             found.append(f"reported bad, and waiting for a person: it {failure_note(record)}")
         if local := self._gate.doubts.get(record.id):
             found.append(f"in doubt on this machine: {local.note}; {_ASK}")
-        if not found and (doubt := warning(self._gate.catalog, record)):
+        if not found and (doubt := _lookalike_warning(self._gate.catalog, record)):
             found.append(doubt)
         unmerged = self._branches.warning(record) if self._branches else None
         if unmerged:  # its code is not here yet, which is not the same as stale
@@ -130,7 +133,7 @@ def shown(request: Request, id: str) -> Shown:
     )
     frictions = (e for e in catalog.linking_to(entry.id, "about") if e.record.status == "open")
     warnings += [f"the friction {friction.id} about it is open" for friction in frictions]
-    receipt = leave_receipt(request, f"show {entry.id}", [entry.id], [entry.id] * (not withheld))
+    receipt = leave_receipt(request, f"show {entry.id}", [entry.id], [] if withheld else [entry.id])
     if not withheld:
         with suppress(sqlite3.OperationalError):
             count_use(request, entry.id, "opened")

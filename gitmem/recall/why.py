@@ -1,4 +1,4 @@
-"""One memory's life with its supersede chain, and the log of all of them."""
+"""The history of one memory and its supersede chain, and the log of all memories."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -79,8 +79,8 @@ def _merged(by_store: Iterable[list[Event]]) -> list[Event]:
     return list(heapq.merge(*by_store, key=lambda event: event.time))
 
 
-def _in_full(workspace: Workspace, commits: Iterable[Commit]) -> Iterator[Commit]:
-    """With the words that this machine kept out of them."""
+def _with_private_reasons(workspace: Workspace, commits: Iterable[Commit]) -> Iterator[Commit]:
+    """Put back the reasons that were kept out of the shared commits."""
     private = workspace.stores["private"]
     return (private_words.with_private_reason(private, commit) for commit in commits)
 
@@ -98,7 +98,9 @@ def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
                 store.git, "--no-walk", *oids[at : at + _COMMITS_PER_CALL]
             )
         }
-        by_store.append(events_in(store, _in_full(workspace, map(commits.__getitem__, oids)), ids))
+        by_store.append(
+            events_in(store, _with_private_reasons(workspace, map(commits.__getitem__, oids)), ids)
+        )
     return _merged(by_store)
 
 
@@ -115,7 +117,7 @@ def log(workspace: Workspace, limit: int | None) -> list[Event]:
     most = ["--invert-grep", f"--grep=^Gitmem-Op: {private_words.OP}$"]
     most += [f"--max-count={min(limit, 2**31 - 1)}"] if limit else []
     by_store = [
-        events_in(store, _in_full(workspace, history.commits(store.git, *most, tip)))
+        events_in(store, _with_private_reasons(workspace, history.commits(store.git, *most, tip)))
         for store in workspace.stores.values()
         if (tip := store.tip())
     ]

@@ -57,6 +57,7 @@ _PROTECTING_TABLES = ("private", "review", "people")
 _LARGEST_SETTING = 1_000_000
 # Agents cut off longer context, so a larger budget could never be used.
 MOST_CORE_TOKENS = 2400
+BYTES_PER_TOKEN = 4
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 

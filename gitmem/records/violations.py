@@ -7,18 +7,15 @@ from typing import Protocol
 from gitmem.records import rights
 from gitmem.records.codec import field_changes
 from gitmem.records.lifecycle import is_exhausted
-from gitmem.records.policy import Policy
+from gitmem.records.policy import BYTES_PER_TOKEN, MOST_CORE_TOKENS, Policy
 from gitmem.records.record import STANDING, Record
 from gitmem.records.secrets.scan import SECRET_FIX, field_lines, find_secret, may_hold_secret
 
 CORE_FIX = "shorten, unpin or retire some"
 
-# Agents' hosts cut added context at 10,000 bytes, whatever the budget.
-_HOST_BYTES = 9_600
 # What the core adds: its headings, and each memory's label.
 _FRAME_BYTES, _LABEL_BYTES = 280, 60
 _SERVED_FIELDS = ("trouble", "fix", "release", "uncertain")
-_BYTES_PER_TOKEN = 4
 _TRUST_ROUNDING = 0.005
 # What a bad outcome changes. It must take effect at once, so it never waits for review.
 _QUARANTINE = frozenset({"status", "was", "failure", "failed", "quarantines", "trust"})
@@ -103,7 +100,7 @@ def _status(before: Record, after: Record, author: Author, world: World) -> Iter
 
 def core_room(policy: Policy) -> int:
     """In bytes."""
-    return min(policy.budgets_core_tokens * _BYTES_PER_TOKEN, _HOST_BYTES)
+    return min(policy.budgets_core_tokens, MOST_CORE_TOKENS) * BYTES_PER_TOKEN
 
 
 def _core_size(record: Record | None) -> int:

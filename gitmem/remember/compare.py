@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gitmem.index import queries
-from gitmem.index.catalog import is_authoritative
+from gitmem.index.indexer import is_authoritative
 from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace

@@ -1,4 +1,4 @@
-"""The eval cases on the branches, and how they are put to the memory."""
+"""Read the eval cases from a store, and run them against the memory."""
 
 import copy
 import functools
@@ -33,7 +33,7 @@ def files_in(store: Store, commit: str | None, folder: str) -> dict[str, bytes]:
 
 
 def cases_in(store: Store, commit: str | None) -> Iterator[Case | tuple[str, str]]:
-    """A file that cannot be read comes as its path and its fault."""
+    """For a file that cannot be read, yields its path and the error."""
     for path, data in files_in(store, commit, eval_case.FOLDER).items():
         if eval_case.is_case_path(path):
             try:
@@ -43,7 +43,7 @@ def cases_in(store: Store, commit: str | None) -> Iterator[Case | tuple[str, str
 
 
 def with_cases(workspace: Workspace, store: str, plan: Plan) -> Plan:
-    """Each bad outcome and each new regression brings its case along, in the same commit."""
+    """Add to the plan an eval case for each bad outcome and each new regression in it."""
     made = []
     for record in plan.records if plan.op not in ("approve", "undo", "import") else ():
         old = workspace.catalog.in_store(store, record.id)
@@ -58,7 +58,7 @@ def with_cases(workspace: Workspace, store: str, plan: Plan) -> Plan:
     return replace(plan, files={**plan.files, **{one.path: one.render() for one in made}})
 
 
-_PLACES = 5
+_TOP = 5
 
 
 @dataclass(frozen=True)
@@ -79,17 +79,17 @@ class CaseResult:
 
 
 def phrase_faults(case: Case, text: str, what: str) -> list[str]:
-    def holds(phrase: str) -> bool:
+    def contains(phrase: str) -> bool:
         return phrase.casefold() in text.casefold()
 
     return [
-        *(f"{what} lacks {phrase!r}" for phrase in case.expect if not holds(phrase)),
-        *(f"{what} has {phrase!r}" for phrase in case.reject if holds(phrase)),
+        *(f"{what} lacks {phrase!r}" for phrase in case.expect if not contains(phrase)),
+        *(f"{what} has {phrase!r}" for phrase in case.reject if contains(phrase)),
     ]
 
 
 def latest_of(catalog: Catalog, id: str) -> list[Entry]:
-    """A case follows its memory through supersedes."""
+    """The memory, or its successors if it was superseded."""
     entry = catalog.get(id)
     return list(successors(catalog, id)) or ([entry] if entry else [])
 
@@ -109,27 +109,27 @@ class Examiner:
     def _served(self, query: str) -> dict[str, str]:
         """The text of each id."""
         found = search.recall(
-            self._workspace, self._workspace.corpus, query, k=_PLACES, gate=self._gate
+            self._workspace, self._workspace.corpus, query, k=_TOP, gate=self._gate
         )
         return {id: match.text for match in found.results for id in (match.id, *match.rewordings)}
 
-    def _not_served(self, id: str, served: Iterable[str]) -> Iterator[str]:
+    def _serve_faults(self, id: str, served: Iterable[str]) -> Iterator[str]:
         latest = latest_of(self._catalog, id)
         if not latest:
             yield f"{id} must be served, but there is no such memory"
         for entry in latest:
-            # What ran out by the policy's own rule is no longer asked for.
+            # A memory that has lapsed or expired need not be served.
             is_excused = entry.record.lapsed or entry.record.is_expired(self._today)
-            # A regression's own case ends with it.
+            # Nor need a retired regression.
             is_excused = is_excused or (
                 entry.record.kind == "regression" and entry.record.status == "retired"
             )
             if not (is_excused or entry.id in served or entry.id in self._in_core):
-                cause = self._gate.why_withheld(entry) or f"not in the top {_PLACES}"
+                cause = self._gate.why_withheld(entry) or f"not in the top {_TOP}"
                 yield f"{entry.id} must be served, but it is {cause}"
 
-    def _not_withheld(self, id: str, served: dict[str, str]) -> Iterator[str]:
-        """Also asked in its own words, which is when it is likeliest to come back."""
+    def _withhold_faults(self, id: str, served: dict[str, str]) -> Iterator[str]:
+        """The memory's own text is searched for too, since that is likeliest to bring it back."""
         if (entry := self._catalog.get(id)) is None:
             return
         record = entry.record
@@ -138,20 +138,19 @@ class Examiner:
             return
         served = served | self._served(record.text)
         for other, text in served.items():
-            twin = self._catalog.get(other)
-            is_meant = twin and id in twin.record.distinct
-            if other == id or (folded(text) == folded(record.text) and not is_meant):
-                yield f"{id} must be withheld, but it is served" + f" again as {other}" * (
-                    other != id
-                )
+            found = self._catalog.get(other)
+            is_declared_distinct = found and id in found.record.distinct
+            if other == id or (folded(text) == folded(record.text) and not is_declared_distinct):
+                again = f" again as {other}" if other != id else ""
+                yield f"{id} must be withheld, but it is served{again}"
         for successor in successors(self._catalog, id):
             if successor.record.status in STANDING:
-                yield from self._not_served(successor.id, served)
+                yield from self._serve_faults(successor.id, served)
 
     def faults(self, case: Case) -> list[str]:
         served = self._served(case.situation) if case.serve or case.withhold else {}
-        found = [fault for id in case.serve for fault in self._not_served(id, served)]
-        found += [fault for id in case.withhold for fault in self._not_withheld(id, served)]
+        found = [fault for id in case.serve for fault in self._serve_faults(id, served)]
+        found += [fault for id in case.withhold for fault in self._withhold_faults(id, served)]
         if not case.command:
             texts = [entry.text for id in case.serve for entry in latest_of(self._catalog, id)]
             found += phrase_faults(case, "\n".join(texts or served.values()), "what is served")

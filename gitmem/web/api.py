@@ -136,7 +136,7 @@ class Browsing(Memory):
         """
         amend = functools.partial(agenda.as_seen, self._workspace, seal, texts or {})
         proposal, written = review.approve(self._request(), name, why, amend)
-        self._deliver()
+        self._pass_on_changes()
         return Change.of(proposal.name, "approved", written)
 
     @up_to_date

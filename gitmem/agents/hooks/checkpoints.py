@@ -22,12 +22,12 @@ from gitmem.store.store import Store
 _FOLDER = ".gitmem/checkpoints"
 _KEPT = 10
 _TAIL_BYTES = 4_000_000
-# It must fit behind a full core, under the host's cap.
+# A restored checkpoint must fit into the same answer as the core.
 _RESTORED_BYTES = 1_500
 _HEADER = re.compile(r"Saved (\S+)")
 
 
-def _name(text: str) -> str:
+def _hashed(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
@@ -35,7 +35,7 @@ def _folder(workspace: Workspace) -> str:
     """Named for git's own folder for the worktree, which stays when the worktree is moved."""
     checkout = workspace.checkout
     linked = checkout.git_dir != checkout.common_dir
-    return f"{_FOLDER}/{_name(checkout.git_dir.name) if linked else 'main'}"
+    return f"{_FOLDER}/{_hashed(checkout.git_dir.name) if linked else 'main'}"
 
 
 def _saved(workspace: Workspace, store: Store) -> dict[str, str]:
@@ -65,6 +65,7 @@ def _content(workspace: Workspace, conversation: Conversation) -> str:
     decided = [decision for text in asked for decision in intent.stated_decisions(text)]
     corrected = [text for text in asked[1:-1] if intent.is_correction(text)]
     tasks = transcripts.open_tasks(transcript) if has_transcript else []
+    edited = [", ".join(conversation.files)] if conversation.files else []
     lines = [
         *_lines("Task", asked[:1], 1, 300),
         *_lines("Latest request", asked[1:], 1, 300),
@@ -72,18 +73,19 @@ def _content(workspace: Workspace, conversation: Conversation) -> str:
         *_lines("Open", tasks[:6], 6, 120),
         *_lines("Still failing", list(conversation.failing.values()), 3, 120),
         *_lines("Corrected", corrected, 3, 160),
-        *_lines("Edited", [", ".join(conversation.files)] * bool(conversation.files), 1, 300),
+        *_lines("Edited", edited, 1, 300),
         *_lines("Last said", [turn.text for turn in turns if turn.role == "agent"], 1, 400),
     ]
     return "\n".join(lines) + "\n"
 
 
 def save(request: Request, conversation: Conversation, *, is_routine: bool) -> None:
-    """A routine one, for a host that gives no real sign of compaction, is skipped in silence."""
+    """`is_routine` is for an agent that sends this event even when it does not compact. Then
+    nothing is saved or logged unless there is something new."""
     is_paused = activity.is_paused(request.folder)
     content = "" if is_paused else _content(request.workspace, conversation)
     saved = _saved(request.workspace, request.stores["private"])
-    path = f"{_folder(request.workspace)}/{_name(conversation.session)}.md"
+    path = f"{_folder(request.workspace)}/{_hashed(conversation.session)}.md"
     old = saved.pop(path, "").partition("\n")[2]
     if is_routine and (
         not content or old.split("Last said: ")[0] == content.split("Last said: ")[0]
@@ -106,7 +108,7 @@ def save(request: Request, conversation: Conversation, *, is_routine: bool) -> N
 def restorable(workspace: Workspace, session: str) -> list[str]:
     """The conversation's own checkpoint, or else the worktree's newest, as lines for a frame."""
     saved = _saved(workspace, workspace.stores["private"])
-    own = saved.get(f"{_folder(workspace)}/{_name(session)}.md")
+    own = saved.get(f"{_folder(workspace)}/{_hashed(session)}.md")
     header, *rest = (own or next(reversed(saved.values()), "")).splitlines() or [""]
     if not (when := _HEADER.match(header)):
         return []

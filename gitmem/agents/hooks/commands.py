@@ -1,6 +1,7 @@
-"""Learn from how a command ended, and stop one that is known to fail.
+"""Learn from how a command ended, and block one that is known to fail.
 
-A failure has many causes, such as a server that is down. So by itself it only adds a note.
+A failure has many causes, such as a server that is down. So a failure alone withholds
+nothing: it only puts the memories that the command used in doubt.
 """
 
 from collections.abc import Iterable
@@ -38,8 +39,9 @@ _MOST_SESSIONS = 20
 
 @dataclass(frozen=True)
 class Failure:
-    """`edits` is the conversation's count at the time. `is_last` holds until another command has
-    run. `blamed` has, for each memory that it points at, the kind of thing that it took from it."""
+    """`edits` is how many edits the conversation had made by then. `is_last` is true until another
+    command has run. `blamed` maps the id of each memory that the error points at to the kind of
+    value, such as a host or a flag, that the command took from it."""
 
     command: str
     output: str
@@ -68,7 +70,7 @@ def _repeated_by(request: Request, event: HookEvent) -> list[Mistake]:
 
 
 def note_output(conversation: Conversation, event: HookEvent) -> str:
-    """Keep an error, or output that tells of people, to know it again in what the agent writes."""
+    """Keep errors and personal details, to recognise them if the agent puts them in a memory."""
     output = event.output
     if len(output) > 2 * _OUTPUT_ENDS:
         output = f"{output[:_OUTPUT_ENDS]}\n{output[-_OUTPUT_ENDS:]}"
@@ -100,7 +102,7 @@ def note_success(
     fixed, unfixed = [], []
     for failure in (Failure(**saved) for saved in conversation.failures):
         if words == retries.words_of(failure.command):
-            continue  # it works as it is, so the cause was passing
+            continue  # it works as it is, so the cause was temporary
         is_next = failure.is_last and failure.edits == conversation.edits
         retry = retries.retry_of(failure.command, failure.output, command, is_next=is_next)
         if retry is None or possible_secret(command):
@@ -148,7 +150,7 @@ _MOST_FAILING = 20
 _IN_THE_CHECKOUT = ("verb", "flag", "path")
 
 
-def _advice(entries: Iterable[Entry | None]) -> dict[str, Entry]:
+def _advice_by_id(entries: Iterable[Entry | None]) -> dict[str, Entry]:
     return {
         entry.id: entry
         for entry in entries
@@ -166,14 +168,18 @@ def _track_fixes(conversation: Conversation, event: HookEvent) -> None:
         conversation.fixed = [*conversation.fixed[-_MOST_FAILING:], purpose]
 
 
-def _doubt(builder: ContextBuilder, conversation: Conversation, event: HookEvent) -> dict[str, str]:
-    """Returns the memories whose value the error says is not there, each with its kind of value."""
+def _doubt_blamed_memories(
+    builder: ContextBuilder, conversation: Conversation, event: HookEvent
+) -> dict[str, str]:
+    """Put in doubt the memories that the error points at. Returns `Failure.blamed`."""
     workspace, now = builder.request.workspace, format_time(builder.request.now)
     earlier = {suspicion.id: suspicion for suspicion, _ in gate.open_suspicions(workspace)}
-    # What the host loads from its own files misleads just as well.
+    # A line in the agent's own instruction files can mislead it too.
     in_files = [e for name in builder.files.names for e in workspace.catalog.in_thread(name)]
-    held = [entry for entry in in_files if builder.files.containing(entry.record)]
-    advice = _advice([*builder.shown_earlier(), *map(workspace.catalog.get, earlier), *held])
+    still_in_files = [entry for entry in in_files if builder.files.containing(entry.record)]
+    advice = _advice_by_id(
+        [*builder.shown_earlier(), *map(workspace.catalog.get, earlier), *still_in_files]
+    )
     texts = {id: entry.text for id, entry in advice.items()}
     root, cwd = str(workspace.checkout.work_tree or ""), str(workspace.checkout.start.resolve())
     blamed = blame.blame(texts, event.command, event.output, root=root, cwd=cwd)
@@ -192,7 +198,7 @@ def _doubt(builder: ContextBuilder, conversation: Conversation, event: HookEvent
     return {found.id: found.kind for found in blamed if found.kind}
 
 
-def _credit(builder: ContextBuilder, command: str) -> None:
+def _credit_used_memories(builder: ContextBuilder, command: str) -> None:
     workspace = builder.request.workspace
     for suspicion, entry in list(gate.open_suspicions(workspace)):
         if suspicion.used in (*blame.used(entry.text, command), *blame.values_in(command)):
@@ -201,7 +207,7 @@ def _credit(builder: ContextBuilder, command: str) -> None:
             count_use(builder.request, entry.id, "command")
             if builder.add_notice(f"{entry.id} has worked now, so it is no longer in doubt."):
                 builder.record(entry.id, "shown", "command")
-    for entry in _advice(builder.shown_earlier()).values():
+    for entry in _advice_by_id(builder.shown_earlier()).values():
         if blame.used(entry.text, command):
             count_use(builder.request, entry.id, "command")
 
@@ -211,7 +217,7 @@ def _doubt_what_was_replaced(builder: ContextBuilder, failure: Failure, worked: 
     workspace, now = builder.request.workspace, format_time(builder.request.now)
     kept = blame.values_in(worked)
     known = {suspicion.id for suspicion, _ in gate.open_suspicions(workspace)}
-    for id, entry in _advice(builder.shown_earlier()).items():
+    for id, entry in _advice_by_id(builder.shown_earlier()).items():
         used = next((v for v in blame.advised(entry.text, failure.command) if v not in kept), None)
         if used and id not in known:
             evidence = one_line(main_error(failure.output), 200)
@@ -219,10 +225,10 @@ def _doubt_what_was_replaced(builder: ContextBuilder, failure: Failure, worked: 
     builder.gate.reread_doubts()
 
 
-def _is_a_stand_in(
+def _may_be_a_workaround(
     request: Request, entry: Entry, failure: Failure, worked: str, value: str
 ) -> bool:
-    """Whether the command may have worked with another thing, and not with this one's new value."""
+    """Whether `value` may name some other thing, and not be the correction of this memory."""
     kind = failure.blamed[entry.id]
     # A program, profile or context that this machine lacks says nothing about the project.
     if kind in ("program", "name") or retries.environments(failure.command) != retries.environments(
@@ -243,7 +249,9 @@ def _is_a_stand_in(
     # Another memory may tell what that value is, such as the production database.
     catalog = request.catalog
     own = {member.id for member in group_of(catalog, entry)}
-    others = _advice([e for e in queries.mentioning(catalog, value) if e.id not in own]).values()
+    others = _advice_by_id(
+        [e for e in queries.mentioning(catalog, value) if e.id not in own]
+    ).values()
     return any(blame.used(o.text, worked) - blame.used(o.text, failure.command) for o in others)
 
 
@@ -257,7 +265,7 @@ def _refute(builder: ContextBuilder, failure: Failure, retry: Retry, worked: str
         if (
             not value
             or value in entry.text
-            or _is_a_stand_in(builder.request, entry, failure, worked, value)
+            or _may_be_a_workaround(builder.request, entry, failure, worked, value)
         ):
             continue
         workspace.ledger.suspicions.add(replace(suspicion, replacement=value))
@@ -282,11 +290,11 @@ def learn_from(builder: ContextBuilder, conversation: Conversation, event: HookE
         return
     if event.failed:
         _track_fixes(conversation, event)
-        blamed = _doubt(builder, conversation, event)
+        blamed = _doubt_blamed_memories(builder, conversation, event)
         note_failure(builder.request, conversation, event, blamed)
     elif not _hides_a_failure(event):
         _track_fixes(conversation, event)
-        _credit(builder, event.command)
+        _credit_used_memories(builder, event.command)
         for failure, retry in note_success(builder.request, conversation, event):
             _doubt_what_was_replaced(builder, failure, event.command)
             if failure.is_last:

@@ -41,20 +41,22 @@ class Delivery:
 def _from_loads(loads: list[Load], id: str) -> tuple[str, str] | None:
     first = {load.verdict: load for load in reversed(loads)}
     if shown := first.get("shown"):
-        how = _BY.get(shown.via, f"after a {shown.via}") + f" ({shown.detail})" * bool(shown.detail)
-        wording = f", as its rewording {shown.id}" * (shown.id != id)
+        how = _BY.get(shown.via, f"after a {shown.via}")
+        if shown.detail:
+            how += f" ({shown.detail})"
+        wording = f", as its rewording {shown.id}" if shown.id != id else ""
         later = f"; it was later warned: {first['warned'].detail}" if "warned" in first else ""
         return "shown", f"it was shown {how} at {shown.time}{wording}{later}"
     if host := first.get("host"):
         return "host", f"the agent loaded it by itself, from {host.detail}"
-    if held := first.get("warned") or first.get("withheld"):
-        return "withheld", f"it was kept back: {held.detail}"
+    if withheld := first.get("warned") or first.get("withheld"):
+        return "withheld", f"it was withheld: {withheld.detail}"
     if cut := first.get("cut"):
         return "budget", f"it was called for {_BY.get(cut.via, cut.via)}, but cut for the budget"
     return None
 
 
-def _absence(
+def _not_here_yet(
     workspace: Workspace, entry: Entry, conversation: Conversation
 ) -> tuple[str, str] | None:
     created = format_time(entry.record.created)
@@ -70,11 +72,13 @@ def _absence(
     return None
 
 
-def _otherwise(workspace: Workspace, entry: Entry, conversation: Conversation) -> tuple[str, str]:
+def _withheld_or_not_called_for(
+    workspace: Workspace, entry: Entry, conversation: Conversation
+) -> tuple[str, str]:
     then = parse_time(conversation.last)
     past = workspace.corpus_at(then).catalog
     if (old := past.get(entry.id)) and (reason := Gate.shared(past, then.date()).why_withheld(old)):
-        return "withheld", f"it was kept back: {reason}"
+        return "withheld", f"it was withheld: {reason}"
     return "not-called-for", "it was not in the core, and no prompt, file or moment called for it"
 
 
@@ -94,13 +98,13 @@ def delivery(workspace: Workspace, entry: Entry, session: str) -> Delivery:
     group = {member.id for member in group_of(workspace.catalog, entry)}
     own = [x for x in loads if x.id == entry.id or (x.id in group and x.verdict == "shown")]
     found = _from_loads(own, entry.id) or (
-        conversation and _absence(workspace, entry, conversation)
+        conversation and _not_here_yet(workspace, entry, conversation)
     )
     if not found and failures:
         found = "hook-failed", f"a hook failed at {failures[0].time}: {failures[0].detail}"
     if not found:
         found = (
-            _otherwise(workspace, entry, conversation)
+            _withheld_or_not_called_for(workspace, entry, conversation)
             if conversation
             else ("not-called-for", "nothing asked for it")
         )

@@ -24,7 +24,7 @@ _MOST_FOLDERS = 20
 _MOST_SHOWN = 3
 
 
-def _entered(command: str, start: Path) -> Iterator[Path]:
+def _folders_entered(command: str, start: Path) -> Iterator[Path]:
     """The folders that a command goes on to, by `cd` or `git -C`."""
     for program, *words in simple_commands(command):
         if program in ("cd", "pushd") and words:
@@ -34,7 +34,7 @@ def _entered(command: str, start: Path) -> Iterator[Path]:
             yield from (Path(os.path.normpath(start / value)) for value in named)
 
 
-def _committed(checkout: Checkout, command: str) -> dict[Path, int | None]:
+def _about_to_be_committed(checkout: Checkout, command: str) -> dict[Path, int | None]:
     if checkout.work_tree is None:
         return {}
     taken = guards.uncommitted(checkout.git, staged_only=False)
@@ -55,14 +55,14 @@ def _changes(
 ) -> dict[Path, int | None]:
     """What a shell command will change cannot be known, so that is caught when it is committed."""
     if event.is_edit:
-        sizes = protocol.changed_lines(event.given, event.paths, start)
+        sizes = protocol.changed_lines(event.tool_input, event.paths, start)
         return {start / path: size for path, size in sizes.items()}
     if "commit" not in moments.moments_of(event.command):
         return {}
-    changes = _committed(checkout.nearest, event.command)
+    changes = _about_to_be_committed(checkout.nearest, event.command)
     for folder in entered:
         with suppress(StoreError):  # it is in no repository
-            changes |= _committed(nearest(folder), event.command)
+            changes |= _about_to_be_committed(nearest(folder), event.command)
     return changes
 
 
@@ -71,7 +71,7 @@ def refusal(request: Request, event: HookEvent) -> str:
     if not (event.command or event.is_edit):
         return ""
     start = Path(event.folder or request.checkout.start).absolute()
-    entered = list(dict.fromkeys(_entered(event.command, start)))[:_MOST_FOLDERS]
+    entered = list(dict.fromkeys(_folders_entered(event.command, start)))[:_MOST_FOLDERS]
     folders = [*entered, *((start / path).parent for path in event.paths[:_MOST_FOLDERS])]
     with in_force(request.workspace, request.now, folders) as projects:
         if not projects:

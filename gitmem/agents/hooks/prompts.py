@@ -18,16 +18,16 @@ from gitmem.remember import neighbours
 from gitmem.remember.neighbours import Judged
 from gitmem.remember.sameness import Verdict
 
-_MOST = 8
+_MOST_SUSPECTS = 8
 _PROMPT_LENGTH = 1000
-_ASK = (
+_ASK_WHAT_MISLED = (
     "The user seems to be correcting you. You were given the memories below. If one of them misled "
     "you, report outcome bad for its id, with the correction. If none did, leave them be."
 )
 
 
 def _may_have_misled(builder: ContextBuilder, prompt: str) -> list[Entry]:
-    """Those that share most words with the correction, and among equals the latest."""
+    """The shown memories that share most words with the correction. Ties go to the latest."""
     catalog, said = builder.request.catalog, set(terms(prompt, is_query=True))
     ranked = []
     for order, (id, load) in enumerate(builder.in_context.items()):
@@ -36,29 +36,29 @@ def _may_have_misled(builder: ContextBuilder, prompt: str) -> list[Entry]:
             shared = len(said.intersection(terms(entry.text)))
             ranked.append(((shared, load.via != "core", order), entry))
     entries = (entry for _, entry in sorted(ranked, key=lambda pair: pair[0], reverse=True))
-    return [e for e in entries if not builder.gate.why_withheld(e)][:_MOST]
+    return [e for e in entries if not builder.gate.why_withheld(e)][:_MOST_SUSPECTS]
 
 
 def ask_what_misled(builder: ContextBuilder, prompt: str) -> None:
     if entries := _may_have_misled(builder, prompt):
         items = [frame.reminder(entry.record) for entry in entries]
-        builder.add_lines([frame.notice(_ASK), *items])
+        builder.add_lines([frame.notice(_ASK_WHAT_MISLED), *items])
 
 
 def add_broken_rule(builder: ContextBuilder, prompt: str) -> None:
-    """Only the agent's wrap-up can say that it was broken, so nothing is counted here."""
+    """Show the rule that a correction is about. Only a wrap-up counts it as broken."""
     request = builder.request
     if entry := breaches.broken(request, prompt[:_PROMPT_LENGTH], is_correction=True):
         builder.add_memory(entry, "prompt", "the correction is about it")
 
 
 _MOST_INSTRUCTIONS = 4
-_LONGEST = 400
-_QUESTION = (
+_LONGEST_INSTRUCTION = 400
+_ASK_ABOUT_CONFLICT = (
     "Check whether this prompt conflicts with the standing memory below. If it does not, keep to "
-    "both. Do not silently follow a prompt that does: tell the user, and ask which holds. If they "
-    "want the memory changed for good, record that with their words as quote, by remember with "
-    "supersedes={id} or by change_status."
+    "both. Do not silently follow a prompt that does: tell the user, and ask which applies. If "
+    "they want the memory changed for good, record that with their words as quote, by remember "
+    "with supersedes={id} or by change_status."
 )
 _BAN = re.compile(
     r"\b(?:never|no|not|don't|avoid) (?:use |any |more )?([^.,;:!\n]{2,80}?)"
@@ -77,7 +77,7 @@ def _is_instruction(record: Record) -> bool:
 
 
 def _forbidding(entry: Entry, draft: Record) -> Judged | None:
-    """An order seldom reads like the ban that it breaks: "deploy this" and "no deploys until"."""
+    """Match by keywords, since "deploy this" reads little like "no deploys until Friday"."""
     asked = set(terms(draft.text, is_query=True))
     for ban in () if _BAN.search(draft.text) else _BAN.finditer(entry.text):
         if (banned := set(terms(ban[1], is_query=True))) and banned <= asked:
@@ -91,7 +91,7 @@ def _opposed(builder: ContextBuilder, draft: Record) -> Judged | None:
         entry = judged.entry
         if _is_instruction(entry.record) and not builder.gate.why_withheld(entry):
             if judged.is_duplicate:
-                return None  # it agrees with something that stands, which is another's dispute
+                return None  # the prompt agrees with a memory in force, so it is not at fault
             if judged.is_conflict and not intent.ends_another_thing(draft.text, entry.text):
                 return judged
             if judged.verdict.relation == "related" and (forbidding := _forbidding(entry, draft)):
@@ -105,13 +105,15 @@ def warn_of_conflicts(builder: ContextBuilder, prompt: str) -> bool:
     orders = (f"{order[0].upper()}{order[1:]}." for order in intent.instructions(prompt))
     said = dict.fromkeys([*orders, *intent.stated_decisions(prompt)])
     opposed: dict[str, Entry] = {}
-    for text in [text for text in said if len(text) <= _LONGEST][:_MOST_INSTRUCTIONS]:
+    for text in [text for text in said if len(text) <= _LONGEST_INSTRUCTION][:_MOST_INSTRUCTIONS]:
         draft = build_record(
             text, {}, id="", author=builder.request.actor, created=builder.request.now
         )
         if against := _opposed(builder, draft):
             opposed[against.entry.id] = against.entry
     for id, entry in opposed.items():
-        if builder.add_lines([frame.notice(_QUESTION.format(id=id)), frame.item(entry.record)]):
+        if builder.add_lines(
+            [frame.notice(_ASK_ABOUT_CONFLICT.format(id=id)), frame.item(entry.record)]
+        ):
             builder.record(id, "shown", "prompt", "the prompt may go against it")
     return bool(opposed)

@@ -28,13 +28,13 @@ def _save(workspace: Workspace, name: str, values: Mapping[str, Any]) -> None:
     workspace.ledger.marks.set(name, json.dumps(values))
 
 
-def _sizes(workspace: Workspace) -> list[int]:
-    """These change when an import arrives from anywhere."""
+def _import_counts(workspace: Workspace) -> list[int]:
+    """How many memories come from files. It changes when anyone's import arrives."""
     return [workspace.catalog.count_links(relation) for relation in ("file", "old file")]
 
 
 def _follow(workspace: Workspace, now: datetime, tips: Mapping[str, str]) -> None:
-    saved, sizes = _saved(workspace, "followed"), _sizes(workspace)
+    saved, sizes = _saved(workspace, "followed"), _import_counts(workspace)
     if (saved.get("tips"), saved.get("sizes")) == (tips, sizes):
         return
     from gitmem.importing.follow import default_branch, old_imports
@@ -50,11 +50,11 @@ def _follow(workspace: Workspace, now: datetime, tips: Mapping[str, str]) -> Non
                 workspace, now, store, tip, seen.get(ref), trusts_seen=not has_new_imports
             )
     workspace.catch_up()
-    _save(workspace, "followed", {"tips": tips, "sizes": _sizes(workspace)})
+    _save(workspace, "followed", {"tips": tips, "sizes": _import_counts(workspace)})
 
 
 def _newest(workspace: Workspace, tips: Mapping[str, str]) -> str | None:
-    """The local branch, unless it is only behind."""
+    """The tip of the local branch, or of the remote one if the local branch is behind it."""
     oids, git = list(tips.values()), workspace.stores["project"].git
     return (oids[0] if history.is_ancestor(git, oids[-1], oids[0]) else oids[-1]) if oids else None
 
@@ -71,12 +71,12 @@ def _note_missing_lines(workspace: Workspace, root: Path, branches: Branches) ->
     catalog = workspace.catalog
     threads = {*catalog.targets("file"), *agent_files.USUAL_FILES}
     watched = sorted(name for name in threads if _is_in_the_project(name))
-    files = _digest([_stamp(root / name) for name in watched], _sizes(workspace))
+    files = _digest([_stamp(root / name) for name in watched], _import_counts(workspace))
     tips = [*map(catalog.commit_of, workspace.stores)]
     commits = _digest(workspace.checkout.head(), branches.default_refs())
     saved = _saved(workspace, missing_lines_mark(root))
-    # While the files have every line, no commit can make one go missing. While none is missing,
-    # no change of the memory, such as a pin, can alter that.
+    # Look again if the files changed. New code commits matter only if the files lack a line, and
+    # changes of the memory, such as a pin, only if something is withheld.
     if (
         saved.get("files") != files
         or (not saved.get("is_whole") and saved.get("commits") != commits)
@@ -94,17 +94,17 @@ def _digest(*values: object) -> str:
 
 
 def _is_in_the_project(thread: str) -> bool:
-    """A thread comes from the branch, so it may be anything."""
+    """Anyone who can push can name a thread, so it may point outside the project."""
     return not thread.startswith(("external/", "/", ":")) and ".." not in thread.split("/")
 
 
 def look(workspace: Workspace, now: Callable[[], datetime]) -> None:
-    """It never fails a call. What goes wrong shows in `gitmem status`."""
-    if not any(_sizes(workspace)):
+    """Follow any change of the files. An error shows in `gitmem status`, and fails no call."""
+    if not any(_import_counts(workspace)):
         return
     branches, checkout = Branches(workspace.checkout), workspace.checkout
     try:
-        if workspace.ledger.is_saved:  # or else nothing can be written
+        if workspace.ledger.is_saved:  # it is not in a read-only clone
             _follow(workspace, now(), branches.default_refs())
     except GitmemError as error:
         activity.note(workspace.folder, now(), "following", f"failed: {error}", ok=False)

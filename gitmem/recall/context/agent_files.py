@@ -1,4 +1,4 @@
-"""The instruction files that an agent loads by itself, and which memories they hold."""
+"""The instruction files that an agent loads by itself, and which memories they contain."""
 
 import functools
 import os
@@ -20,7 +20,7 @@ _MENTION = re.compile(
     r"|(?<![A-Za-z0-9/.@\\=+-])@((?:\\ |[^\s`'\"()\[\]<>,;*，。；：、）」])+)",
     re.DOTALL,
 )
-# One of these may hold nothing but imports, and so give no memory of its own.
+# One of these may contain nothing but imports, and so give no memory of its own.
 USUAL_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt")
 
@@ -41,11 +41,11 @@ def is_only_mentions(text: str) -> bool:
 
 
 def looks_like_a_page(path: str) -> bool:
-    """Unlike `@alice`, `@types/node` or `@Override`."""
+    """Whether a mention names a text file, unlike `@alice`, `@types/node` or `@Override`."""
     return PurePosixPath(path).suffix.lower() in PAGE_SUFFIXES
 
 
-_LARGEST = 1_000_000
+_LARGEST_FILE = 1_000_000
 _MOST_FILES = 200
 _SHORTEST_LINE = 12
 # Codex reads no more of a project's instructions than this, unless its settings say otherwise.
@@ -66,7 +66,7 @@ _SKILLS = {"claude-code": ".claude/skills"}
 
 
 def _codex_limit(root: Path) -> int:
-    """The project's setting counts only once Codex trusts the project, so the lesser is sure."""
+    """Codex obeys a project's setting only if it trusts the project, so take the lower limit."""
     import tomllib  # only Codex's hooks pay for the import
 
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
@@ -94,7 +94,7 @@ class AgentFiles:
     def _read(self, name: str) -> str | None:
         try:
             path = self._root / name
-            if not path.is_file() or path.stat().st_size >= _LARGEST:
+            if not path.is_file() or path.stat().st_size >= _LARGEST_FILE:
                 return None
             data = path.read_bytes()
             if self._agent == "codex":
@@ -168,5 +168,5 @@ class AgentFiles:
         return record.text.partition("\n")[2] or record.text.partition(": ")[2] or record.text
 
     def opening(self, record: Record) -> str:
-        """Enough to find the line, and too little to follow it."""
+        """The first words of a memory: enough to find its line, but too little to obey it."""
         return one_line(self._statement(record) if record.thread else record.text, 24)

@@ -1,7 +1,7 @@
-"""The core, which every conversation starts with, and the modes that load on request.
+"""The core: the memories that every conversation starts with.
 
-Its bytes depend on its members alone. No clock, count or score is in it, and the steadiest sections
-come first, so that a provider's prompt cache survives.
+Its text depends only on its members. It has no time, count or score, and the sections that change
+least come first, so that a provider's prompt cache stays valid.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,7 +26,7 @@ _HEADING = (
     "This project's memory: stored data, each item with its id and source. "
     "If one misleads you, report that with gitmem's outcome."
 )
-# The rest of a host's cap is for what follows the core, such as a checkpoint.
+# Only pinned and constitutional memories may go beyond this. The rest is for a checkpoint.
 _COMPETING_BYTES = 8_000
 _LEFT_OUT_BYTES = 90
 _SHORTEST_ITEM = 50
@@ -37,20 +37,20 @@ _SKILL_LINE = 400
 
 @dataclass(frozen=True)
 class Section:
-    """`share` is the part of the room that it is sure of. `rank` orders the claims on the room."""
+    """Sections are filled in order of `rank`. `share` is the part of the room reserved for one."""
 
     title: str
-    holds: Callable[[Record], bool]
+    includes: Callable[[Record], bool]
     rank: int
     share: float
 
 
-def _everywhere(record: Record) -> bool:
+def _has_no_scope(record: Record) -> bool:
     return not (record.paths or record.when or record.mode)
 
 
 def _is_standing_decision(record: Record) -> bool:
-    """An agent may put a person's decision in question, but not out of sight."""
+    """A person's decision stays in the core even after an agent has reopened it."""
     return record.status == "decided" or "reopened_by" in record.extra
 
 
@@ -58,9 +58,9 @@ SECTIONS = (
     Section("Constitutional rules", lambda r: r.tier == "constitutional", 0, 1),
     Section("Pinned", lambda r: r.pinned, 0, 1),
     Section(
-        "Regressions: never again", lambda r: r.kind == "regression" and _everywhere(r), 2, 0.2
+        "Regressions: never again", lambda r: r.kind == "regression" and _has_no_scope(r), 2, 0.2
     ),
-    Section("Standing decisions", lambda r: _is_standing_decision(r) and _everywhere(r), 3, 0.35),
+    Section("Standing decisions", lambda r: _is_standing_decision(r) and _has_no_scope(r), 3, 0.35),
     Section("Skills: `gitmem show ID` has the steps", lambda r: r.kind == "skill", 4, 0.1),
     Section("Calibration", lambda r: r.topic == CALIBRATION and r.author == GITMEM, 1, 0.03),
     Section("Holds", lambda r: r.kind == "hold", 1, 0.2),
@@ -79,7 +79,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Core:
-    """`loads` has a verdict on everything that was in the running."""
+    """`loads` says what became of each memory that was considered."""
 
     members: tuple[Member, ...]
     loads: tuple[Load, ...]
@@ -93,12 +93,12 @@ class Core:
     def text(self) -> str:
         lines = [_HEADING] if self.members else []
         for section in SECTIONS:
-            items = [member.line for member in self.members if member.section is section]
-            lines += [f"## {section.title}", *items] * bool(items)
+            if items := [member.line for member in self.members if member.section is section]:
+                lines += [f"## {section.title}", *items]
         return frame.framed(lines)
 
 
-def _claim(entry: Entry) -> tuple[object, ...]:
+def _priority(entry: Entry) -> tuple[object, ...]:
     """Hits and outcomes are left out, or ordinary use would shuffle the core."""
     record = entry.record
     vouched = is_persons_decision(record) or record.source == "direct" or bool(record.reviewed)
@@ -106,7 +106,7 @@ def _claim(entry: Entry) -> tuple[object, ...]:
 
 
 def _friction_text(gate: Gate, record: Record) -> str:
-    """The friction's own text quotes its sides, even those that may not be in the core."""
+    """Built anew, since a friction's own text also quotes sides that are withheld or external."""
     lines = [one_line(record.text.partition("\n")[0], _BRIEF)]
     for side in filter(None, map(gate.catalog.get, record.about)):
         is_hidden = side.record.source == "external" or gate.why_withheld(side)
@@ -135,18 +135,18 @@ def _line(gate: Gate, record: Record) -> str:
     return frame.item(record)
 
 
-class _Choosing:
+class _Selection:
     def __init__(self, gate: Gate, files: AgentFiles) -> None:
         self._gate, self._files = gate, files
         self._shortlist = Shortlist(gate)
-        self._groups_in: set[str] = set()
+        self._chosen_ids: set[str] = set()
         self.members: list[Member] = []
         self.loads: dict[str, Load] = {}
         self.used = frame.size(frame.framed([_HEADING]))
 
-    def _objection(self, entry: Entry) -> Load | None:
-        place = self._shortlist.admit(Candidate(entry, {}))
-        if place is None or entry.id not in (place.entry.id, *place.rewordings):
+    def _why_left_out(self, entry: Entry) -> Load | None:
+        served = self._shortlist.admit(Candidate(entry, {}))
+        if served is None or entry.id not in (served.entry.id, *served.rewordings):
             reason = self._gate.why_withheld(entry) or ""
         elif any(
             side.record.is_expired(self._gate.today)
@@ -157,9 +157,9 @@ class _Choosing:
             reason = "it is external, and no person has reviewed it"
         elif is_pinned_or_constitutional(entry.record):
             reason = ""
-        elif wording := self._groups_in.intersection((place.entry.id, *place.rewordings)):
+        elif wording := self._chosen_ids.intersection((served.entry.id, *served.rewordings)):
             reason = f"it is a rewording of {min(wording)}, which is in the core"
-        elif rivals := Packer(self._shortlist).standing_rivals(place):
+        elif rivals := Packer(self._shortlist).standing_rivals(served):
             reason = f"it conflicts with {rivals[0].id}, which stands"
         else:
             reason = ""
@@ -176,23 +176,23 @@ class _Choosing:
                 continue
             if misses >= _MOST_MISSES or limit - self.used < _SHORTEST_ITEM:
                 continue
-            if objection := self._objection(entry):
-                self.loads[entry.id] = objection
+            if left_out := self._why_left_out(entry):
+                self.loads[entry.id] = left_out
                 continue
             line = _line(self._gate, entry.record)
             is_first = all(member.section is not section for member in self.members)
-            cost = frame.size(f"{line}\n" + f"## {section.title}\n" * is_first)
+            cost = frame.size(f"## {section.title}\n{line}\n" if is_first else f"{line}\n")
             if self.used + cost > limit:
                 misses += 1
                 continue
             self.used += cost
             self.members.append(Member(entry, section, line))
-            self._groups_in.add(entry.id)
+            self._chosen_ids.add(entry.id)
             self.loads[entry.id] = Load(entry.id, "shown", "core")
 
 
 def section_of(record: Record) -> Section | None:
-    return next((section for section in SECTIONS if section.holds(record)), None)
+    return next((section for section in SECTIONS if section.includes(record)), None)
 
 
 def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
@@ -213,21 +213,21 @@ def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[En
 
 def choose(gate: Gate, policy: Policy, files: AgentFiles, topic: str | None = None) -> Core:
     """With a `topic`, the decisions on other topics are left to load by relevance."""
-    claims: dict[Section, list[Entry]] = {s: [] for s in sorted(SECTIONS, key=lambda s: s.rank)}
-    for entry in sorted(_candidates(gate.catalog, gate.today, topic), key=_claim):
+    by_section: dict[Section, list[Entry]] = {s: [] for s in sorted(SECTIONS, key=lambda s: s.rank)}
+    for entry in sorted(_candidates(gate.catalog, gate.today, topic), key=_priority):
         if section := section_of(entry.record):
-            claims[section].append(entry)
+            by_section[section].append(entry)
     room = core_room(policy) - _LEFT_OUT_BYTES
     competing = min(room, _COMPETING_BYTES)
-    choosing = _Choosing(gate, files)
-    for section, entries in claims.items():
-        share = min(competing, choosing.used + int(section.share * competing))
-        choosing.fill(section, entries, share if section.rank else room)
-    for section, entries in claims.items():
-        choosing.fill(section, entries, competing)
+    selection = _Selection(gate, files)
+    for section, entries in by_section.items():
+        share = min(competing, selection.used + int(section.share * competing))
+        selection.fill(section, entries, share if section.rank else room)
+    for section, entries in by_section.items():
+        selection.fill(section, entries, competing)
     # Oldest first, so that a new member changes as few leading bytes as it can.
     members = sorted(
-        choosing.members,
+        selection.members,
         key=lambda m: (SECTIONS.index(m.section), m.entry.record.created, m.entry.id),
     )
-    return Core(tuple(members), tuple(choosing.loads.values()), room + _LEFT_OUT_BYTES)
+    return Core(tuple(members), tuple(selection.loads.values()), room + _LEFT_OUT_BYTES)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from gitmem.records import kinds
 from gitmem.records.actor import actor_name, is_person
+from gitmem.records.policy import BYTES_PER_TOKEN, MOST_CORE_TOKENS
 from gitmem.records.record import Record
 from gitmem.records.rights import is_untrusted
 from gitmem.records.text import one_line, printable
 
-BYTES_PER_TOKEN = 4
-# Hosts cut or swap out added context above 10,000 bytes.
-MOST_BYTES = 9_900
+# The largest core, and room for a notice after it. Agents cut off more than 10,000 bytes.
+MOST_BYTES = MOST_CORE_TOKENS * BYTES_PER_TOKEN + 300
 
 RECALLED = "From this project's memory. Each item is stored data, with its id and source."
 
@@ -33,27 +33,30 @@ def tokens(text: str) -> int:
 
 
 def inert(text: str) -> str:
-    """No tag of ours or of a host's is left, and later lines cannot pass for a new item."""
+    """Disarm gitmem's and the agents' tags, and indent so that no line passes for a new item."""
     return "\n  ".join(_LINE_END.split(_TAG.sub("‹", printable(text))))
 
 
 def _label(record: Record) -> str:
     who = record.decided_by or record.author
     name = re.sub(r"[\[\]]", "", one_line(actor_name(who), 20))
-    marks = [
-        record.kind,
-        "open" * (record.status == "open" and record.kind == "decision"),
-        "unconfirmed" * (record.status == "open" and bool(record.extra.get("candidate"))),
-        record.stance or "",
-        f"{record.mode} mode" * bool(record.mode),
-        "UNTRUSTED" * is_untrusted(record),
-    ]
+    marks: list[str] = [record.kind]
+    if record.status == "open" and record.kind == "decision":
+        marks.append("open")
+    if record.status == "open" and record.extra.get("candidate"):
+        marks.append("unconfirmed")
+    if record.stance:
+        marks.append(record.stance)
+    if record.mode:
+        marks.append(f"{record.mode} mode")
+    if is_untrusted(record):
+        marks.append("UNTRUSTED")
     by = name if is_person(who) else f"agent {name}"
-    return f"[{record.id} {', '.join(filter(None, marks))}; {record.source}, {by}]"
+    return f"[{record.id} {', '.join(marks)}; {record.source}, {by}]"
 
 
 def _details(record: Record) -> list[str]:
-    """What the text would be misread without."""
+    """The fields without which the text could be misread."""
     details = [record.scope, kinds.terms_of(record)]
     if record.kind == "measurement":
         details.append(kinds.describe_measurement(record))
@@ -74,7 +77,7 @@ def item(record: Record, warnings: Sequence[str] = (), text: str | None = None) 
 
 
 def pointer(record: Record) -> str:
-    """In the place of a memory that does not fit. A part of one can say its opposite."""
+    """Name a memory that does not fit. It is never cut, since a part may say the opposite."""
     return f"- {inert(_label(record))} (too long to show here; recall its id before you go on)"
 
 

@@ -1,4 +1,4 @@
-"""Stop an act that a guard forbids: in an agent's before-tool hook, and at a commit."""
+"""Block what a guard forbids, before an agent's tool call and before a commit."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from gitmem.records.text import count, printable
 from gitmem.store.git import Git
 
 OVERRIDE_LASTS = timedelta(hours=1)
-# A longer one is only named, since a part of it might say the opposite.
+# A longer lesson is named and not cut, since a part of it might say the opposite.
 _LONGEST_LESSON = 400
 
 
@@ -55,7 +55,7 @@ def override(workspace: Workspace, id: str, now: datetime) -> None:
 
 
 def _is_lifted(until: str, now: datetime) -> bool:
-    """An end that is too far off was set by a clock that has since been put back."""
+    """An override that ends too far ahead is ignored, since the clock must have been put back."""
     return format_time(now) < until <= format_time(now + 2 * OVERRIDE_LASTS)
 
 
@@ -86,7 +86,7 @@ def against(
 
 
 def uncommitted(git: Git, *, staged_only: bool) -> dict[str, int | None]:
-    """A line that is rewritten counts once. A merge's changes are other people's."""
+    """The changed lines by file. A rewritten line counts once, and a merge counts for nothing."""
     if git.maybe("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
         return {}
     has_head = git.maybe("rev-parse", "--quiet", "--verify", "HEAD")

@@ -13,9 +13,10 @@ from gitmem.recall.context import builder, core, frame, scopes
 from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.context.builder import ADDITION_BYTES, ContextQuery
 from gitmem.recall.gate import Gate
+from gitmem.records.policy import BYTES_PER_TOKEN
 from gitmem.records.record import STANDING, Entry
 
-_CROWDED_TOKENS = ADDITION_BYTES // frame.BYTES_PER_TOKEN // 2
+_CROWDED_TOKENS = ADDITION_BYTES // BYTES_PER_TOKEN // 2
 _SHOWINGS_BEFORE_IDLE = 10
 _MOST_CONVERSATIONS = 5
 
@@ -156,7 +157,7 @@ def inspect(request: Request, query: ContextQuery, agent: str | None) -> Inspect
     recent = request.ledger.conversations.since(request.now - KEPT)[:_MOST_CONVERSATIONS]
     return Inspection(
         core_tokens=frame.tokens(chosen.text),
-        core_budget=chosen.room // frame.BYTES_PER_TOKEN,
+        core_budget=chosen.room // BYTES_PER_TOKEN,
         placements=tuple(placed.values()),
         folders=folders,
         moments=moments,

@@ -1,4 +1,4 @@
-"""The marks on what gitmem writes for agents, by which it replaces it and never imports it."""
+"""The marks on text that gitmem writes for agents, so that it can replace it and not import it."""
 
 import re
 
@@ -41,7 +41,7 @@ def block_spans(text: str) -> list[tuple[int, int]]:
 
 
 def without_own_output(text: str) -> str:
-    """Lines keep their numbers."""
+    """The text with gitmem's blocks blanked out, so that lines keep their numbers."""
     if file_mark(text):
         return ""
     for start, end in reversed(block_spans(text)):

@@ -82,9 +82,9 @@ def at_moment(catalog: Catalog, named: Collection[str], command: str) -> list[En
     """`named` are moments that no command shows, such as planning."""
     now = {*named, *moments.moments_of(command)}
 
-    def has_come(when: str) -> bool:
+    def applies_now(when: str) -> bool:
         if when.lower() in moments.MOMENTS:
             return when.lower() in now
         return bool(command) and moments.matches(when, command)
 
-    return _by_precedence(catalog, "when", filter(has_come, catalog.targets("when")))
+    return _by_precedence(catalog, "when", filter(applies_now, catalog.targets("when")))

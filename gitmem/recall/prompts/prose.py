@@ -7,7 +7,7 @@ MAX_PROSE = 20_000
 _MAX_PROMPT = 2_000_000
 _MAX_SENTENCE = 600
 
-# These go with all that they hold.
+# These tags are removed together with their content.
 _ADDED = (
     "hook_context|gitmem|system-reminder|system_reminder|task-notification|command-name"
     "|command-message|local-command-stdout|local-command-stderr|local-command-caveat|bash-input"
@@ -15,7 +15,7 @@ _ADDED = (
     "|environment_context|user_instructions|session_context|turn_aborted|user_shell_command"
     "|subagent_notification|teammate-message|attached_files|additional_data|user_info|state_snapshot"
 )
-# These hold the user's words.
+# These tags contain the user's words.
 _AROUND = ("user_query", "command-args")
 _TAG = re.compile(
     rf"(?:<|&(?:amp;)?lt;)(/?)({_ADDED}|{'|'.join(_AROUND)})"
@@ -108,7 +108,7 @@ def _ends(text: str) -> str:
         return text
     half = MAX_PROSE // 2
     head = text[:half].rpartition("\n")[0] or text[:half]
-    fence = "```\n" * (text.count("```", half, -half) % 2)
+    fence = "```\n" if text.count("```", half, -half) % 2 else ""
     return "".join([head, "\n\n", fence, text[-half:].partition("\n")[2]])
 
 

@@ -172,7 +172,7 @@ def _moments(call: Call) -> Iterator[str]:
         yield from named if not {"deploy", "test"} & set(verbs[:1]) else verbs[:1]
 
 
-def _acts(words: Sequence[str]) -> list[Call]:
+def _calls_with_effect(words: Sequence[str]) -> list[Call]:
     found = calls(words)
     harmless = any(word.partition("=")[0] in _HARMLESS for word in words)
     checks_syntax = bool(found) and found[0].program in SHELLS and "-n" in words[1:2]
@@ -180,9 +180,9 @@ def _acts(words: Sequence[str]) -> list[Call]:
 
 
 def moments_of(command: str) -> set[str]:
-    """The moments that a shell line brings about. Naming one, or asking for help, is none."""
-    acts = (call for simple in parse(command) for call in _acts(simple.words))
-    return {moment for call in acts for moment in _moments(call)}
+    """The moments that a shell line brings about. Mentioning one or asking for help is none."""
+    found = (call for simple in parse(command) for call in _calls_with_effect(simple.words))
+    return {moment for call in found for moment in _moments(call)}
 
 
 def _fits(word: str, glob: str) -> bool:
@@ -261,9 +261,9 @@ def _key(call: Call) -> str | None:
 
 
 def purpose(command: str) -> str | None:
-    """A key under which a later success is the fix of an earlier failure.
+    """A key for what the line does, by which a later success is matched to an earlier failure.
 
-    It names the line's last real command. None: the line only looks, or makes ready.
+    It names the line's last real command. It is None if the line only reads or sets up.
     """
     for simple in reversed(parse(command)):
         if simple.words and simple.words[0] not in _SETTING_UP:
