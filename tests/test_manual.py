@@ -1,15 +1,26 @@
-"""Run every command that the manual shows, a page at a time, in a scratch project with a remote."""
+"""Run every command that the manual shows, a page at a time, in a scratch project with a remote.
+
+The commands of an `sh` block must succeed. Those of a `console` block must also print what the
+block shows. `REFRESH_MANUAL=1 pytest tests/test_manual.py` pastes their present output in.
+"""
 
 import importlib.util
+import io
 import json
+import os
 import re
 import shlex
 import subprocess
+import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from unittest.mock import patch
 
 import pytest
+from rich.text import Text
 
-from tests.repos import AGENT, ROOT
-from tests.talks import Talk
+from gitmem.cli import main
+from tests.repos import AGENT, ROOT, Team, variables
+from tests.talks import Talk, is_denied, told
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -87,7 +98,7 @@ class Reader:
     "page", [p for p in PAGES if any(commands_of(p))], ids=lambda page: page.name
 )
 def test_every_command_on_the_page_works(page, repo, team, monkeypatch):
-    if page.name == "README.md":
+    if page == ROOT / "README.md":
         monkeypatch.delenv("GITMEM_MODEL")
     for program in ("pg_isready",):
         repo.write(f"../bin/{program}", "#!/bin/sh\n").chmod(0o755)
@@ -112,3 +123,114 @@ def test_every_command_on_the_page_works(page, repo, team, monkeypatch):
         else:
             # `.ci/run` runs the first two scripts, and scripts/test-agents runs the agents.
             assert (ROOT / program).is_file() or program in ("claude", "git"), program
+
+
+CONSOLE = re.compile(r"(?s)(?<=```console\n).*?(?=```)")
+STEP = re.compile(r"(?m)^(|agent|bob)\$ ((?:.*\\\n)*.*)\n((?:(?!(?:|agent|bob)\$ ).*\n)*)")
+# An id, a commit, or the end of a proposal's name.
+HASH = re.compile(r"\b[0-9a-f]{10}\b|(?<=[a-z]-)[0-9a-f]{4}\b")
+
+# The made-up shop that the guide is set in.
+TEAPOT = {
+    "CLAUDE.md": "- Prices are stored in cents.\n- Write commit subjects in the imperative.\n",
+    "src/billing/tax.py": "VAT_PERCENT = 20\n",
+    "scripts/migrate": """#!/bin/sh
+[ "$2" = db-new:5432 ] && echo "Applied 3 migrations." && exit
+echo "error: could not resolve host ${2%:*}"; exit 1
+""",
+    "scripts/seed": """#!/bin/sh
+[ "$1" = --database ] && echo "Added 12 teapots." && exit
+echo "error: the option --database is required"; exit 2
+""",
+    "scripts/deploy": "#!/bin/sh\necho Deployed.\n",
+    "scripts/reset-db": "#!/bin/sh\necho Dropped all tables.\n",
+}
+
+
+class Screen(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def on_a_terminal(repo, words, **env):
+    screen, errors = Screen(), io.StringIO()
+    errors.write = screen.write  # in the same order, but with no progress bars
+    with (
+        chdir(repo.path),
+        patch.dict(os.environ, variables(COLUMNS=100, **env)),
+        patch.object(sys, "argv", words),
+        patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO())),
+        redirect_stdout(screen),
+        redirect_stderr(errors),
+        suppress(SystemExit),
+    ):
+        main()
+    return Text.from_ansi(screen.getvalue()).plain
+
+
+class Replay:
+    """Types a page's console blocks as alice (`$`), her agent (`agent$`) or her teammate (`bob$`).
+
+    Each block is a new conversation with the agent. Ids and commits differ from run to run, so
+    each is paired with the one that the page shows in its place.
+    """
+
+    def __init__(self, repo):
+        self.repo, self.team, self.bob = repo, Team.around(repo), None
+        self.real, self.conversations = {}, 0
+
+    def with_real_hashes(self, text):
+        return HASH.sub(lambda shown: self.real.get(shown[0], shown[0]), text)
+
+    def block(self, match):
+        assert STEP.match(match[0]), match[0]
+        self.conversations += 1
+        self.talk = Talk(self.repo, f"s{self.conversations}")
+        if "agent$" in match[0]:
+            self.talk.start()
+        return STEP.sub(self.step, match[0])
+
+    def step(self, match):
+        who, command, shown = match[1], self.with_real_hashes(match[2]), match[3]
+        printed = self.run(who, command.replace("\\\n", ""))
+        printed = printed.replace(self.team.remote.path.as_uri(), "git@example.com:teapot.git")
+        printed = printed.replace(os.environ["HOME"], "/home/alice")
+        printed = "".join(line.rstrip() + "\n" for line in printed.rstrip().splitlines())
+        new_shown = [hash for hash in HASH.findall(shown) if hash not in self.real]
+        new_real = [hash for hash in HASH.findall(printed) if hash not in self.real.values()]
+        self.real.update(zip(dict.fromkeys(new_shown), dict.fromkeys(new_real), strict=False))
+        return f"{who}$ {command}\n{printed}"
+
+    def run(self, who, command):
+        words = shlex.split(command, comments=True)
+        if who == "bob":
+            self.bob = self.bob or self.team.clone("bob")
+            return on_a_terminal(self.bob, words)
+        if words[0] == "gitmem":
+            env = {"actor": AGENT, "session": self.talk.session} if who == "agent" else {}
+            return on_a_terminal(self.repo, words, **env)
+        if who == "agent" and is_denied(reply := self.talk.before(command)):
+            return told(reply)
+        done = subprocess.run(command, shell=True, cwd=self.repo.path, capture_output=True)
+        printed = (done.stdout + done.stderr).decode()
+        if who == "agent":
+            printed += self.talk.ran(command, printed, done.returncode)
+        return printed
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if CONSOLE.search(p.read_text(encoding="utf-8"))],
+    ids=lambda page: page.name,
+)
+def test_the_page_shows_what_its_commands_print(page, fresh, read):
+    for name, content in TEAPOT.items():
+        fresh.write(name, content).chmod(0o755)
+    fresh.commit({})
+    replay, text = Replay(fresh), page.read_text(encoding="utf-8")
+    if "$ gitmem init" not in text:
+        fresh.run("init")
+    replayed = CONSOLE.sub(replay.block, text)
+    if os.environ.get("REFRESH_MANUAL") and replayed != replay.with_real_hashes(text):
+        page.write_text(text := replayed, encoding="utf-8")
+    assert replay.with_real_hashes(text) == replayed
