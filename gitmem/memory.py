@@ -58,7 +58,7 @@ from gitmem.records.actor import parse_actor
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_field, parse_store
-from gitmem.records.kinds import WrapUp, meant
+from gitmem.records.kinds import WrapUp, unless_nothing
 from gitmem.records.policy import settings
 from gitmem.records.record import Kind, Record, Source, Status, StoreName, Tier
 from gitmem.remember import change, compare, remember
@@ -402,8 +402,8 @@ class Memory:
         store: StoreName | None = None,
     ) -> WrappedUp:
         """Close a piece of work with its lesson. With no `next_time` and no `fix` there is none."""
-        said = WrapUp(*map(meant, (did, failed, fix, next_time)))
-        actions = list(dict.fromkeys(filter(None, map(meant, several(next_actions)))))
+        said = WrapUp(*map(unless_nothing, (did, failed, fix, next_time)))
+        actions = list(dict.fromkeys(filter(None, map(unless_nothing, several(next_actions)))))
         home = store and parse_store(store)
         return wrap_up.wrap_up(self._request(), said, actions, home)
 

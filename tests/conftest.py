@@ -14,11 +14,11 @@ from filelock import FileLock
 from hypothesis import settings
 
 from gitmem.index import database
+from gitmem.index.detect_agent import MARKS
 from gitmem.index.models import embedder, entailment
 from gitmem.index.models.deberta import Deberta
 from gitmem.index.models.embedder import Embedder, ModelUnavailable
 from gitmem.index.models.onnx_embedder import DefaultModel
-from gitmem.index.request import MARKS
 from gitmem.store.folders import model_folder
 from tests.model_cache import cached
 from tests.repos import AGENT, FACT, ROOT, Repo, Team

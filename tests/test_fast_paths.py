@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gitmem
-from gitmem.index import corpus
+from gitmem.index import vector_table
 from gitmem.index.corpus import Corpus, Nearness
 from gitmem.index.models import embedder
 from gitmem.recall.relevance import score_keywords
@@ -41,7 +41,7 @@ def test_sign_bits_find_the_nearest_of_each_class(monkeypatch):
     vectors = topics[chance.integers(50, size=8000)] + chance.normal(size=(8000, 384))
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
     classes = np.where(np.arange(8000) % 100, 1, 2)
-    monkeypatch.setattr(corpus, "ALL_EXACT_UP_TO", 3000)
+    monkeypatch.setattr(vector_table, "ALL_EXACT_UP_TO", 3000)
     table = Nearness()
     for rows in np.split(np.arange(8000), 4):
         table.reserve(rows[-1] + 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gitmem.daemon.listener import MOST_DAEMONS, others_alive
-from gitmem.index.request import MARKS
+from gitmem.index.detect_agent import MARKS
 
 # The daemon outlives the shell that started it, and must not keep that shell's identity. Gemini's
 # shell also blanks the credential helper by GIT_CONFIG_COUNT.

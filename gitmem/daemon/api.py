@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmem.index import catalog, queries
+from gitmem.index import catalog, compared
 from gitmem.index.ledger import ledger
 from gitmem.index.models import entailment
 from gitmem.index.models.embedder import Embedder, ModelUnavailable
@@ -111,7 +111,7 @@ class Resident(Memory):
     def due_jobs(self) -> dict[str, str]:
         """Each with a name for its cause, so that a failure is not tried again at once."""
         due: dict[str, str] = {job: job for job, _ in jobs.due(self._workspace, self._now())}
-        for first in () if due else queries.waiting(self._workspace.catalog, 1):
+        for first in () if due else compared.waiting(self._workspace.catalog, 1):
             due["compare"] = f"compare {first.id} {hash(first.text)}"
         return due
 

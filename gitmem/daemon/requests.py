@@ -8,7 +8,7 @@ from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
 from gitmem.cli import app, hook, mcp_tools
-from gitmem.index import request
+from gitmem.index import detect_agent
 
 
 class _Captured(io.StringIO):
@@ -58,4 +58,4 @@ def answer(repository: str, kind: str, details: list[Any]) -> object:
     if kind == "tool":
         return json.dumps(mcp_tools.call(*details))
     # A client whose parents cannot be seen from here does the work itself.
-    return command(*details) if request.can_see_client() else None
+    return command(*details) if detect_agent.can_see_client() else None

@@ -13,7 +13,7 @@ from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.remember import neighbours
-from gitmem.remember.compare import AT_ONCE, LEAST_COSINE, may_compare, weighty
+from gitmem.remember.compare import AT_ONCE, LEAST_COSINE, may_compare, worth_recording
 from gitmem.remember.neighbours import Judged
 
 _CANDIDATES = 3
@@ -96,7 +96,7 @@ def link_batch(
     changed = []
     for at, record in enumerate(new):
         judged = pool.judged(at, failed_only=is_large or record.id in restored)
-        if counted := weighty(record, judged):
+        if counted := worth_recording(record, judged):
             after, *opened = neighbours.linked(request, record, counted)
             changed += [
                 replace(after, similar=tuple(dict.fromkeys((*record.similar, *after.similar)))),

@@ -10,7 +10,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.actor import GITMEM, is_person
-from gitmem.records.kinds import CHOOSE, friction, has_guard
+from gitmem.records.kinds import CONFLICT_ADVICE, friction, has_guard
 from gitmem.records.layout import derived_id
 from gitmem.records.record import STANDING, Record
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected
@@ -69,9 +69,9 @@ def _question(request: Request, old: Record, new: Record | None = None) -> Recor
         says = "no longer has the line of"
         advice = f"Run `gitmem retire {old.id}` to follow the file, or dismiss this to keep it."
     elif own_words(old) == own_words(new):
-        says, advice = "now has other headings or lead-ins above the line of", CHOOSE
+        says, advice = "now has other headings or lead-ins above the line of", CONFLICT_ADVICE
     else:
-        says, advice = "now says otherwise than", CHOOSE
+        says, advice = "now says otherwise than", CONFLICT_ADVICE
     sides = [old, new] if new else [old]
     id = derived_id("file", *(side.id for side in sides))
     summary = f"{old.thread} {says} {old.id}, which a person has worked on."

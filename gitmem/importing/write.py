@@ -22,7 +22,7 @@ from gitmem.records.record import STANDING, Record, StoreName
 from gitmem.records.text import count, one_line
 from gitmem.records.violations import Author
 from gitmem.remember import compare, frictions
-from gitmem.remember.commit import Written, commit_plan, faults_of, parse_reason
+from gitmem.remember.commit import Written, check_plan, commit_plan, parse_reason
 from gitmem.store import timeouts
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class Importing:
             record, replaced = replace(record, supersedes=()), ()
         plan = Plan("import", (record, *map(lifecycle.supersede, replaced)))
         author = Author(self._request.is_person, op="import")
-        found = list(faults_of(self._request.workspace, self._store, plan, author))
+        found = list(check_plan(self._request.workspace, self._store, plan, author))
         if fault := next((fault for fault in found if not fault.needs_person), None):
             raise Refused(str(fault))
         if found and not self._proposing:

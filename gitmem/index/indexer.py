@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from gitmem.index import database
 from gitmem.index.terms import label_terms, terms
 from gitmem.index.vectors import digest
-from gitmem.records import kinds
+from gitmem.records import measurements
 from gitmem.records.fields import record_from_json
 from gitmem.records.kinds import has_guard
 from gitmem.records.record import STANDING, Entry, Record
@@ -91,7 +91,9 @@ def _drop_document(db: sqlite3.Connection, id: str) -> None:
 def _add_document(db: sqlite3.Connection, entry: Entry, saved: str) -> None:
     record = entry.record
     details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
-    words = terms("\n".join([record.text, record.topic or "", *kinds.labels(record), *details]))
+    words = terms(
+        "\n".join([record.text, record.topic or "", *measurements.labels(record), *details])
+    )
     counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
     values = (
         *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
@@ -111,7 +113,7 @@ def _add_document(db: sqlite3.Connection, entry: Entry, saved: str) -> None:
 def _links(record: Record) -> list[tuple[str, str, str]]:
     """The rows by which a memory is looked up, each as target, relation and its own id."""
     links = [(to, name, record.id) for name in _LINK_FIELDS for to in getattr(record, name)]
-    if subject := kinds.subject_of(record):
+    if subject := measurements.subject_of(record):
         links.append((subject, "measures", record.id))
     if has_guard(record):
         links.append(("", "guard", record.id))

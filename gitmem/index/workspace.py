@@ -17,7 +17,7 @@ from gitmem.index.timeline import Timeline
 from gitmem.index.vectors import VectorCache
 from gitmem.records.errors import InvalidInput, StoreError
 from gitmem.records.layout import POLICY_PATH
-from gitmem.records.policy import DEFAULT_MODEL, Policy, parse_policy, slip_in
+from gitmem.records.policy import DEFAULT_MODEL, Policy, parse_policy, typo_warning
 from gitmem.records.record import StoreName
 from gitmem.store import folders, history, last_tip
 from gitmem.store.checkout import Checkout
@@ -37,7 +37,7 @@ class Workspace:
         }
         self.policy = Policy()
         self.policy_problem: str | None = None
-        self.policy_slip: str | None = None
+        self.policy_typo: str | None = None
         self._policy_commits: dict[str, str | None] = {}
         self.shows_progress = progress is not None
         self._vectors: VectorCache | None = None
@@ -125,7 +125,7 @@ class Workspace:
         self._policy_commits[store.name] = tip
         if store.name == "project":
             self.policy, self.policy_problem = policy, problem
-            self.policy_slip = None if problem else slip_in(data)
+            self.policy_typo = None if problem else typo_warning(data)
             if self._vectors and self._vectors.embedder.name != self._model_name():
                 self.close()
 
@@ -142,7 +142,7 @@ class Workspace:
 
     def notices(self) -> list[str]:
         """What a reader should know is missing from every answer."""
-        notices = list(filter(None, [self.policy_problem, self.policy_slip]))
+        notices = list(filter(None, [self.policy_problem, self.policy_typo]))
         if self.stores["project"].is_waiting():
             notices.append(
                 "new commits wait for the edits in a checkout of gitmem/main to be committed"

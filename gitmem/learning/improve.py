@@ -23,13 +23,13 @@ from gitmem.records.layout import slug
 from gitmem.records.lifecycle import with_source
 from gitmem.records.plan import Plan
 from gitmem.records.proposal_file import ProposalFile
-from gitmem.records.record import STANDING, UNVOUCHED, Entry
+from gitmem.records.record import STANDING, UNVERIFIED_SOURCES, Entry
 from gitmem.records.secrets.scan import SECRET_FIX, possible_secret, refuse_secret
 from gitmem.records.sharing import shared_reason
 from gitmem.remember import eval_cases, privacy
 from gitmem.remember.build import build_commit
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
-from gitmem.remember.proposals import put_up
+from gitmem.remember.proposals import create_branch
 from gitmem.store import history
 
 _SCORE = re.compile(r"(?:score:? *)?([01](?:\.\d+)?|\.\d+)", re.IGNORECASE)
@@ -175,7 +175,7 @@ class Improving:
         old = with_source(old, "inferred") if by_model else old
         reviewed = (
             self._name()
-            if files.get(_STATE, b"") is None and old.source in UNVOUCHED
+            if files.get(_STATE, b"") is None and old.source in UNVERIFIED_SOURCES
             else old.reviewed
         )
         changed = replace(old, text=record.text, reviewed=reviewed)
@@ -260,7 +260,7 @@ class Improving:
                 done.scores[done.best],
                 by_model=state.get("by_model", False),
             )
-            put_up(self._store, name, commit)
+            create_branch(self._store, name, commit)
         else:
             plan = Plan(
                 "improve",

@@ -18,7 +18,7 @@ from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.records.violations import Author
 from gitmem.remember import drafts, frictions, neighbours, privacy, supersede
-from gitmem.remember.commit import commit_plan, faults_of, parse_reason, store_of
+from gitmem.remember.commit import check_plan, commit_plan, parse_reason, store_of
 from gitmem.remember.remember import conversation_trailer, remember
 
 Outcome = Literal["good", "unhelpful", "bad"]
@@ -92,20 +92,20 @@ def failing(request: Request, entry: Entry, reason: str) -> list[Record]:
 
 
 def _is_private(request: Request, draft: Record) -> bool:
-    return request.policy.keeps_private(draft) or bool(privacy.doubt(request, draft))
+    return request.policy.keeps_private(draft) or bool(privacy.sensitive_content(request, draft))
 
 
 def _corrected(request: Request, plan: Plan, targets: Sequence[Entry], draft: Record) -> Plan:
     """The act with its correction, if that needs nobody's approval."""
     store, after = store_of(targets[0]), {record.id: record for record in plan.records}
     failed = [replace(entry, record=after[entry.id]) for entry in targets]
-    records, _ = supersede.superseding(request, draft, failed)
+    records, _ = supersede.replace_memories(request, draft, failed)
     # The correction settles the matter, so nothing is left to hand to a person.
     kept = [r for r in plan.records if not set(r.about) & set(records[0].supersedes)]
     corrected = replace(plan, records=tuple(kept)).including(*records)
     must_wait = any(
         f.needs_person
-        for f in faults_of(request.workspace, store, corrected, Author(request.is_person))
+        for f in check_plan(request.workspace, store, corrected, Author(request.is_person))
     )
     is_private = store == "project" and _is_private(request, draft)
     return plan if must_wait or is_private else corrected

@@ -56,7 +56,7 @@ def _confirmed(record: Record) -> Record:
     """An instruction that was only overheard is now meant to stand."""
     if not record.extra.get("candidate"):
         return record
-    return replace(lifecycle.kept(record), status="active")
+    return replace(lifecycle.accepted(record), status="active")
 
 
 def keeping(request: Request, winner: Entry, losers: Sequence[Entry]) -> list[Record]:
@@ -221,15 +221,15 @@ def _prediction(
 
 def _reading(
     workspace: Workspace, record: Record, result: str, details: Mapping[str, Any]
-) -> dictation.Reading:
+) -> dictation.QuoteCheck:
     if result == "released":
-        return dictation.ending(workspace, record)
+        return dictation.check_ends(workspace, record)
     if result == "renewed":
-        return dictation.prolonging(record)
+        return dictation.check_renews(record)
     if result == "kept":
         winner, loser = winner_first(workspace, record, details["keep"])
-        return dictation.choosing(record, winner.record, loser.record)
-    return dictation.Reading(lambda _: f"cannot stand for the result {result}", (record,))
+        return dictation.check_chooses(record, winner.record, loser.record)
+    return dictation.QuoteCheck(lambda _: f"cannot stand for the result {result}", (record,))
 
 
 def resolve(

@@ -148,7 +148,7 @@ def _op_of(commit: Commit, changes: Sequence[FieldChange]) -> str:
 def landed_proposal(store: Store, commit: Commit) -> ProposalFile | None:
     """The proposal that a forge brought in. A squash's message may no longer say who or why."""
     added = [
-        path for path, old, _ in commit.changes if proposal_file.is_ticket_path(path) and not old
+        path for path, old, _ in commit.changes if proposal_file.is_proposal_path(path) and not old
     ]
     found = (
         proposal_file.parse(store.read(commit.oid, added[0]) or b"", added[0])

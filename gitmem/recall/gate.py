@@ -12,7 +12,7 @@ from gitmem.index.database import from_json
 from gitmem.index.ledger.failures import Suspicion
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.records import kinds
+from gitmem.records import measurements
 from gitmem.records.lifecycle import failure_note
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_protected
@@ -41,7 +41,7 @@ def _are_copies(one: Record, other: Record) -> bool:
         return False
     if any(record.status == "superseded" and not record.has_failed for record in (one, other)):
         return False
-    by_fields = kinds.relation(one, other)
+    by_fields = measurements.relation(one, other)
     return by_fields is None or by_fields[0] == "same"
 
 

@@ -16,10 +16,10 @@ from gitmem.index.indexer import is_authoritative
 from gitmem.index.models.embedder import Vectors
 from gitmem.recall.gate import Gate, failed_member, group_of, successors
 from gitmem.recall.prompts.intent import is_unsettled
-from gitmem.records import kinds
+from gitmem.records import measurements
 from gitmem.records.actor import is_person
-from gitmem.records.kinds import is_final
 from gitmem.records.lifecycle import failure_note
+from gitmem.records.measurements import is_final
 from gitmem.records.record import Entry, Record
 from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional
 
@@ -284,11 +284,11 @@ class Packer:
 
     def _siblings(self, candidate: Candidate) -> list[Candidate]:
         """The figures on its subject, the final one first."""
-        subject = kinds.subject_of(candidate.entry.record)
+        subject = measurements.subject_of(candidate.entry.record)
         others = map(self._place, self._catalog.linking_to(subject, "measures")) if subject else ()
         return sorted(
             [candidate, *filter(None, others)],
-            key=lambda c: (not kinds.is_final(c.entry.record), -c.score),
+            key=lambda c: (not measurements.is_final(c.entry.record), -c.score),
         )
 
     def _with_rivals(self, candidate: Candidate, seen: set[str]) -> list[Candidate]:

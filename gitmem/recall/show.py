@@ -15,7 +15,7 @@ from gitmem.recall.cites import CitedCode
 from gitmem.recall.gate import Gate, are_apart, group_of, scopes_differ
 from gitmem.recall.receipts import count_use, leave_receipt
 from gitmem.records import kinds
-from gitmem.records.lifecycle import failure_note, tells_of_trouble
+from gitmem.records.lifecycle import describes_failure, failure_note
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.store.checkout import Checkout
 
@@ -40,7 +40,7 @@ def _is_unrelated(record: Record, failed: Record) -> bool:
         record.id == failed.id
         or has_served_since
         or denies[0] != denies[1]
-        or tells_of_trouble(record, failed)
+        or describes_failure(record, failed)
         or are_apart(record, failed)
         or scopes_differ(record, failed)
     )

@@ -6,17 +6,17 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from decimal import Decimal, InvalidOperation
-from typing import Literal
 
 from gitmem.records.dates import parse_date
 from gitmem.records.errors import InvalidInput
-from gitmem.records.fields import build_record, parse_flag
+from gitmem.records.fields import build_record
 from gitmem.records.record import STANDING, Record
 from gitmem.records.secrets.scan import possible_secret
 from gitmem.records.text import one_line, tidy
 
-CHOOSE = "Settle it with `gitmem resolve`: one side is kept, both are scoped, or it is dismissed."
+CONFLICT_ADVICE = (
+    "Settle it with `gitmem resolve`: one side is kept, both are scoped, or it is dismissed."
+)
 
 _QUOTE_LENGTH = 300
 
@@ -40,7 +40,7 @@ def friction(
     return build_record(text, fields, id=id, author=author, created=created)
 
 
-FIELDS = ("guard_paths", "guard_command", "guard_lines")
+GUARD_FIELDS = ("guard_paths", "guard_command", "guard_lines")
 
 
 def has_guard(record: Record) -> bool:
@@ -92,7 +92,7 @@ def due_of(record: Record) -> date | None:
     return None
 
 
-def checked(record: Record, given: Collection[str], today: date) -> Record:
+def with_checked_fields(record: Record, given: Collection[str], today: date) -> Record:
     """The record with the fields that a caller has just given in their proper form."""
     if record.kind == "hold" and "expires" in given and record.is_expired(today):
         raise InvalidInput(
@@ -110,7 +110,7 @@ def checked(record: Record, given: Collection[str], today: date) -> Record:
     )
 
 
-def wanting(record: Record) -> list[str]:
+def missing_field_warnings(record: Record) -> list[str]:
     """What its loop cannot close without."""
     if record.kind != "prediction":
         return []
@@ -121,7 +121,7 @@ def wanting(record: Record) -> list[str]:
     return [complaint for complaint, is_missing in missing.items() if is_missing]
 
 
-def terms_of(record: Record) -> str | None:
+def describe_terms(record: Record) -> str | None:
     """A hold's or a prediction's own fields, in a few words that do not change with the day."""
     if record.kind == "hold":
         release = f", or until: {record.extra['release']}" if record.extra.get("release") else ""
@@ -150,95 +150,6 @@ def warning(record: Record, today: date) -> str | None:
     return None
 
 
-# Each unit as a multiple of its family's base.
-_UNITS = {
-    name: (base, Decimal(factor))
-    for base, factors in {
-        "": {"% percent pct": "0.01", "ratio fraction": "1"},
-        "s": {
-            "ms millisecond": "0.001",
-            "s sec second": "1",
-            "min minute": "60",
-            "h hr hour": "3600",
-        },
-        "b": {"b byte": "1", "kb": "1e3", "mb": "1e6", "gb": "1e9"},
-    }.items()
-    for names, factor in factors.items()
-    for name in names.split()
-}
-
-
-def _field(record: Record, name: str) -> str:
-    value = record.extra.get(name)
-    return "" if value is None else str(value)
-
-
-def _folded(record: Record, name: str) -> str:
-    """`Error_rate` and "the error rate" are one name. `p95 < 1` and `p95 > 1` are two."""
-    plain = re.sub(r"['’]s\b", "", _field(record, name).casefold())
-    words = re.findall(r"[^\W_]+|[<>=!+#≤≥]", plain)
-    return " ".join(word for at, word in enumerate(words) if (at, word) != (0, "the"))
-
-
-def subject_of(record: Record) -> str:
-    """What it measures, or nothing where it is no measurement or does not say."""
-    return _folded(record, "subject") if record.kind == "measurement" else ""
-
-
-def is_final(record: Record) -> bool:
-    with suppress(InvalidInput):
-        return "final" in record.extra and parse_flag(record.extra["final"])
-    return False
-
-
-def labels(record: Record) -> list[str]:
-    """The fields that a search should find it by."""
-    names = ("subject", "scope", "window", "method") if record.kind == "measurement" else ()
-    return [_field(record, name) for name in names]
-
-
-def figure(record: Record) -> str:
-    return f"{_field(record, 'value')} {_field(record, 'unit')}".strip()
-
-
-def describe_measurement(record: Record) -> str:
-    """The figure with all that tells it from its siblings."""
-    parts = [
-        f"{name}: {_field(record, name)}"
-        for name in ("scope", "window", "method")
-        if _field(record, name)
-    ]
-    parts.append(f"by {_field(record, 'measured_by') or record.author}")
-    return "; ".join(filter(None, ["final" * is_final(record), figure(record), *parts]))
-
-
-def _amount(record: Record) -> tuple[object, str]:
-    text = figure(record).casefold()
-    match = re.fullmatch(r"([-+\d.,]+(?:e[-+]?\d+)?) *(.*)", text)
-    if match:
-        unit = match[2] if match[2] in _UNITS else match[2].removesuffix("s")
-        base, factor = _UNITS.get(unit, (unit, Decimal(1)))
-        with suppress(InvalidOperation, ArithmeticError):
-            return Decimal(re.sub(r",(?=\d{3}\b)", "", match[1]).replace(",", ".")) * factor, base
-    return text, ""
-
-
-def relation(
-    one: Record, other: Record
-) -> tuple[Literal["same", "conflict", "related"], str] | None:
-    """How two figures stand to each other, and why. None where only their texts can tell."""
-    if not (subject_of(one) and subject_of(other)):
-        return None
-    for name in ("subject", "scope", "window"):
-        if _folded(one, name) != _folded(other, name):
-            return "related", f"another {name}"
-    if not (_field(one, "value") and _field(other, "value")):
-        return None
-    if _amount(one) == _amount(other):
-        return "same", "the same figure for the same scope"
-    return "conflict", f"{figure(one)} against {figure(other)} for the same scope"
-
-
 # The topic of an open note that the next conversation should pick up.
 NEXT_ACTION = "next action"
 
@@ -249,7 +160,7 @@ _NOTHING = re.compile(
 _OPENING = re.compile(r"^next time[,:]?\s+(\S)", re.IGNORECASE)
 
 
-def meant(text: str | None) -> str:
+def unless_nothing(text: str | None) -> str:
     """Empty for "nothing learned" and its like."""
     text = tidy(text or "")
     return "" if _NOTHING.fullmatch(text.strip(" .!\"'()").lower()) else text

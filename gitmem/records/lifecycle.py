@@ -20,7 +20,7 @@ from gitmem.records.record import (
     STANDING,
     STARTING_TRUST,
     TRUST_GAIN,
-    UNVOUCHED,
+    UNVERIFIED_SOURCES,
     Record,
     Source,
     Status,
@@ -70,7 +70,7 @@ def _require_standing(record: Record, verb: str) -> None:
         raise Refused(f"cannot {verb} {record.id}: it is {record.status}", f"{fix}")
 
 
-def kept(record: Record) -> Record:
+def accepted(record: Record) -> Record:
     """Someone has ruled on it, so it is no longer a candidate, nor in question by an agent."""
     return replace(
         record,
@@ -81,7 +81,7 @@ def kept(record: Record) -> Record:
 def decide(record: Record, actor: str) -> Record:
     _require_standing(record, "decide")
     decided = replace(
-        kept(record),
+        accepted(record),
         status="decided",
         tier="strategic" if record.tier == "operational" else record.tier,
     )
@@ -101,11 +101,11 @@ def reopen(record: Record, actor: str) -> Record:
         return replace(record, status="open" if in_question else "active")
     _require_standing(record, "reopen")
     if is_person(actor) or not is_persons_decision(record):
-        return replace(kept(record) if "reopened_by" in record.extra else record, status="open")
+        return replace(accepted(record) if "reopened_by" in record.extra else record, status="open")
     return replace(record, status="open", extra={**record.extra, "reopened_by": actor})
 
 
-def unlapsed(record: Record) -> Record:
+def reinstate(record: Record) -> Record:
     """Back in service, after a rule retired it too soon."""
     is_open = record.kind in ("note", "prediction") or record.extra.get("candidate")
     status: Status = "open" if is_open else "decided" if record.kind == "decision" else "active"
@@ -179,7 +179,7 @@ def seen_by(record: Record, actor: str) -> Record:
     """What a person has looked over counts for more than what nobody has."""
     return (
         replace(record, reviewed=actor)
-        if record.source in UNVOUCHED and is_person(actor)
+        if record.source in UNVERIFIED_SOURCES and is_person(actor)
         else record
     )
 
@@ -244,7 +244,7 @@ def failure_note(record: Record) -> str:
     return f"failed{when}: {one_line(record.failure or 'no reason was given', FAILURE_LENGTH)}"
 
 
-def tells_of_trouble(record: Record, failed: Record) -> bool:
+def describes_failure(record: Record, failed: Record) -> bool:
     """The lesson from a failure has most of its words, and must not be withheld with it."""
     trouble = [set(_TROUBLE.findall(text.lower())) for text in (record.text, failed.text)]
     return bool(trouble[0]) and not trouble[1]

@@ -303,7 +303,7 @@ def _intended_protection(key: str) -> str | None:
     return next((one for one in protecting if one.endswith(f".{last}")), None)
 
 
-def slip_in(data: bytes) -> str | None:
+def typo_warning(data: bytes) -> str | None:
     """Warn of a misspelt setting that was meant to protect something. The file must parse."""
     for key, _ in _given(_tables(data)):
         if _meant(key) not in _SETTINGS and (setting := _intended_protection(key)):

@@ -39,7 +39,7 @@ def path_of(name: str) -> str:
     return f"{FOLDER}/{name}.md"
 
 
-def is_ticket_path(path: str) -> bool:
+def is_proposal_path(path: str) -> bool:
     return path.startswith(f"{FOLDER}/") and path.endswith(".md")
 
 

@@ -34,7 +34,7 @@ STARTING_TRUST: dict[Source, float] = {
     "external": 0.5,
 }
 # Sources that a person's review adds weight to.
-UNVOUCHED: tuple[Source, ...] = ("inferred", "external")
+UNVERIFIED_SOURCES: tuple[Source, ...] = ("inferred", "external")
 # Each good outcome closes this share of the gap to full trust.
 TRUST_GAIN = 0.2
 

@@ -140,7 +140,7 @@ def _about_a_change(before: Record, after: Record, changed: set[str]) -> str | N
         return f"change the {_guard_name(before)} memory {before.id}"
     if is_pinned_or_constitutional(after):
         return f"make {before.id} {_guard_name(after)}"
-    if changed.intersection(kinds.FIELDS):
+    if changed.intersection(kinds.GUARD_FIELDS):
         return f"change the guard of {before.id}"
     if (
         before.kind == "hold"

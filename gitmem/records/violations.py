@@ -21,14 +21,14 @@ _TRUST_ROUNDING = 0.005
 _QUARANTINE = frozenset({"status", "was", "failure", "failed", "quarantines", "trust"})
 
 
-class World(Protocol):
+class Memories(Protocol):
     """The other memories, as they are once the change is made."""
 
     def get(self, id: str) -> Record | None: ...
 
     def successors(self, id: str) -> list[Record]: ...
 
-    def guarded(self) -> list[Record]: ...
+    def core_memories(self) -> list[Record]: ...
 
 
 @dataclass(frozen=True)
@@ -68,23 +68,23 @@ def _secrets(new: dict[str, object]) -> Iterator[Fault]:
             yield Fault(name, f"{where} holds what looks like {kind}", SECRET_FIX, is_secret=True)
 
 
-def _supersedes(after: Record, added: set[str], world: World) -> Iterator[Fault]:
+def _supersedes(after: Record, added: set[str], memories: Memories) -> Iterator[Fault]:
     for id in sorted(added):
-        if world.get(id) is None:
+        if memories.get(id) is None:
             yield Fault("supersedes", f"it supersedes {id}, which does not exist", "mend that id")
     pending, seen = list(added), set()
     while pending:
         if (id := pending.pop()) == after.id:
             yield Fault("supersedes", "its supersedes lead back to itself", "remove one link")
             return
-        if id not in seen and (older := world.get(id)):
+        if id not in seen and (older := memories.get(id)):
             seen.add(id)
             pending += older.supersedes
 
 
-def _status(before: Record, after: Record, author: Author, world: World) -> Iterator[Fault]:
+def _status(before: Record, after: Record, author: Author, memories: Memories) -> Iterator[Fault]:
     if "superseded" in (before.status, after.status):
-        newer = world.successors(after.id)
+        newer = memories.successors(after.id)
         if after.status == "superseded" and not newer:
             fix = "name it under `supersedes` in its replacement, or retire it"
             yield Fault("status", "it is marked superseded, but nothing supersedes it", fix)
@@ -123,9 +123,11 @@ def core_overflow(guarded: list[Record], policy: Policy) -> str | None:
     )
 
 
-def _core(before: Record | None, after: Record, policy: Policy, world: World) -> Iterator[Fault]:
+def _core(
+    before: Record | None, after: Record, policy: Policy, memories: Memories
+) -> Iterator[Fault]:
     grows = _core_size(after) > _core_size(before)
-    if grows and (overflow := core_overflow(world.guarded(), policy)):
+    if grows and (overflow := core_overflow(memories.core_memories(), policy)):
         problem = f"constitutional and pinned memories would take {overflow}"
         yield Fault("pinned" if after.pinned else "tier", problem, CORE_FIX)
 
@@ -140,21 +142,21 @@ def _review(before: Record | None, after: Record, policy: Policy) -> str | None:
 
 
 def _rights(
-    before: Record | None, after: Record, author: Author, policy: Policy, world: World
+    before: Record | None, after: Record, author: Author, policy: Policy, memories: Memories
 ) -> Iterator[Fault]:
-    what = rights.needs_person(before, after, world.get, claims_person=author.claims_person)
+    what = rights.needs_person(before, after, memories.get, claims_person=author.claims_person)
     if what := what or (None if author.claims_person else _review(before, after, policy)):
         changed = (
             rights.content_changes(before, after)
             if before
             else {"pinned" if after.pinned else "tier"}
         )
-        yield needing_person(min(changed, default="text"), what, author)
+        yield person_only_fault(min(changed, default="text"), what, author)
     elif before and before.source != after.source == "direct" and not author.claims_person:
-        yield needing_person("source", f"make {after.id} a person's direct word", author)
+        yield person_only_fault("source", f"make {after.id} a person's direct word", author)
 
 
-def needing_person(field: str, what: str, author: Author) -> Fault:
+def person_only_fault(field: str, what: str, author: Author) -> Fault:
     if author.claims_person:
         problem = f"only a listed signer may {what}"
         return Fault(
@@ -168,8 +170,8 @@ def needing_person(field: str, what: str, author: Author) -> Fault:
     return Fault(field, f"an agent may not {what}", fix, needs_person=True, change=what)
 
 
-def faults(
-    before: Record | None, after: Record, author: Author, policy: Policy, world: World
+def check_change(
+    before: Record | None, after: Record, author: Author, policy: Policy, memories: Memories
 ) -> Iterator[Fault]:
     """Only what the change brings is judged, so an old fault never blocks its own repair."""
     new = after.to_json()
@@ -193,10 +195,10 @@ def faults(
         problem = f"its trust is above the {after.trust_ceiling} that its source and outcomes allow"
         yield Fault("trust", problem, "lower it, and let good outcomes raise it")
     yield from _supersedes(
-        after, set(after.supersedes) - set(before.supersedes if before else ()), world
+        after, set(after.supersedes) - set(before.supersedes if before else ()), memories
     )
     if before and (before.status, before.has_failed) != (after.status, after.has_failed):
-        yield from _status(before, after, author, world)
-    yield from _core(before, after, policy, world)
+        yield from _status(before, after, author, memories)
+    yield from _core(before, after, policy, memories)
     if not author.is_person:
-        yield from _rights(before, after, author, policy, world)
+        yield from _rights(before, after, author, policy, memories)

@@ -20,7 +20,7 @@ from gitmem.store.objects import Signature
 from gitmem.store.store import Store
 
 
-class World:
+class PlannedMemories:
     def __init__(
         self, workspace: Workspace, records: Sequence[Record], store: str = "project"
     ) -> None:
@@ -40,7 +40,7 @@ class World:
         unchanged = [entry.record for entry in stored if entry.id not in self._changed]
         return unchanged + self._successors.get(id, [])
 
-    def guarded(self) -> list[Record]:
+    def core_memories(self) -> list[Record]:
         stored = {
             entry.id: entry.record
             for entry in self._catalog.authoritative()

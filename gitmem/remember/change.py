@@ -112,10 +112,10 @@ def rule_on(request: Request, op: str, id: str, why: str, quote: str | None) -> 
     """Decide, reopen or retire, as the user if the quote says so."""
     record = request.catalog.find(id).record
     if op == "decide":
-        reading = dictation.upholding(request.workspace, replace(record, status="decided"))
+        check = dictation.check_states(request.workspace, replace(record, status="decided"))
     else:
-        reading = dictation.ending(request.workspace, record)
-    said = dictation.dictated(request, quote, why, reading)
+        check = dictation.check_ends(request.workspace, record)
+    said = dictation.dictated(request, quote, why, check)
     steps: dict[str, Callable[[Record], Record]] = {
         "decide": lambda before: lifecycle.decide(before, said.request.actor),
         "reopen": lambda before: lifecycle.reopen(before, said.request.actor),
@@ -143,7 +143,7 @@ def edit(
                 f"{before.id} has failed, and its text is the record of what did", "supersede it"
             )
         after = with_fields(before if text is None else with_text(before, text), changes)
-        after = kinds.checked(after, changes, request.today)
+        after = kinds.with_checked_fields(after, changes, request.today)
         after = with_tier_named(after, changes) if request.is_person else after
         if after.text != before.text:  # nobody has reviewed these words
             after = replace(after, reviewed=None, own_from=after.own_from and 0)

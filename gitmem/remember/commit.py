@@ -18,7 +18,7 @@ from gitmem.records.secrets.scan import refuse_secret
 from gitmem.records.text import tidy
 from gitmem.records.violations import Author, Fault
 from gitmem.remember import frictions, privacy
-from gitmem.remember.build import World, build_commit
+from gitmem.remember.build import PlannedMemories, build_commit
 from gitmem.remember.eval_cases import with_cases
 from gitmem.remember.proposals import propose
 from gitmem.store import history, packing, signing
@@ -76,22 +76,22 @@ def store_of(entry: Entry) -> StoreName:
     return entry.store
 
 
-def faults_of(
+def check_plan(
     workspace: Workspace, store: StoreName, plan: Plan, author: Author
 ) -> Iterator[Fault]:
-    world = World(workspace, plan.records, store)
+    memories = PlannedMemories(workspace, plan.records, store)
     for record in plan.records:
         old = workspace.catalog.in_store(store, record.id)
-        yield from violations.faults(
-            old.record if old else None, record, author, workspace.policy, world
+        yield from violations.check_change(
+            old.record if old else None, record, author, workspace.policy, memories
         )
     if POLICY_PATH in plan.files and not author.is_person:
-        yield violations.needing_person("", "change the policy", author)
+        yield violations.person_only_fault("", "change the policy", author)
 
 
 def _needs_review(request: Request, store: StoreName, plan: Plan) -> Fault | None:
     """Raises for a fault that no approval could mend."""
-    found = list(faults_of(request.workspace, store, plan, Author(request.is_person, op=plan.op)))
+    found = list(check_plan(request.workspace, store, plan, Author(request.is_person, op=plan.op)))
     if fault := next((fault for fault in found if not fault.needs_person), None):
         raise Refused(fault.problem, fault.fix)
     suggested = (
@@ -106,7 +106,7 @@ def _require_signature(workspace: Workspace, store: Store, plan: Plan, commit: s
     if signers and store.name == "project":
         unproven = Author(is_person=False, claims_person=True, op=plan.op)
         fault = next(
-            (f for f in faults_of(workspace, store.name, plan, unproven) if f.needs_person), None
+            (f for f in check_plan(workspace, store.name, plan, unproven) if f.needs_person), None
         )
         if fault and not signing.is_signed_by(store.git, commit, signers):
             raise Refused(

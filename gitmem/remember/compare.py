@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gitmem.index import queries
+from gitmem.index import compared
 from gitmem.index.indexer import is_authoritative
 from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.request import Request
@@ -15,7 +15,7 @@ from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.violations import Author
 from gitmem.remember import neighbours
-from gitmem.remember.commit import commit_plan, faults_of, store_of
+from gitmem.remember.commit import check_plan, commit_plan, store_of
 from gitmem.remember.neighbours import Judged
 
 RULE = "compare"
@@ -33,7 +33,7 @@ def may_compare(record: Record, other: Record) -> bool:
     return other.has_failed or not is_one_file
 
 
-def weighty(record: Record, judged: Iterable[Judged]) -> list[Judged]:
+def worth_recording(record: Record, judged: Iterable[Judged]) -> list[Judged]:
     """What nobody has vouched for yet is not worth a person's time as a friction."""
 
     def is_dispute(one: Judged) -> bool:
@@ -47,17 +47,17 @@ def _follow_the_model(workspace: Workspace) -> None:
     """What was compared by its words alone is compared again once the model is here."""
     try:
         workspace.vectors.embedder.load(download=False)
-        queries.forget_if_by_words(workspace.catalog)
+        compared.reset_if_words_only(workspace.catalog)
     except ModelUnavailable:
-        queries.note_by_words(workspace.catalog)
+        compared.mark_words_only(workspace.catalog)
 
 
 def note_compared(workspace: Workspace, records: Iterable[Record]) -> None:
     """For a write that has just compared these itself."""
     workspace.catch_up()
     _follow_the_model(workspace)
-    queries.note(workspace.catalog, records)
-    queries.skip_what_is_done(workspace.catalog)
+    compared.mark_compared(workspace.catalog, records)
+    compared.advance_cursor(workspace.catalog)
 
 
 def _judged(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judged]:
@@ -66,7 +66,7 @@ def _judged(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judge
     own = {member.id for member in group_of(catalog, entry)}
 
     def is_due(other: Entry) -> bool:
-        is_later = not with_all and queries.is_waiting(catalog, other.id)
+        is_later = not with_all and compared.is_waiting(catalog, other.id)
         return other.id not in own and may_compare(record, other.record) and not is_later
 
     others = neighbours.near(workspace, record, least_cosine=LEAST_COSINE, most=_CANDIDATES * 5)
@@ -76,7 +76,7 @@ def _judged(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judge
         for n, e in enumerate(due)
         if n < _CANDIDATES or is_authoritative(e.record) or e.record.has_failed
     ]
-    return weighty(record, neighbours.judge(workspace, record, nearest[: _CANDIDATES * 2]))
+    return worth_recording(record, neighbours.judge(workspace, record, nearest[: _CANDIDATES * 2]))
 
 
 def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Plan | None:
@@ -86,7 +86,7 @@ def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Plan | None:
     record, *opened = neighbours.linked(request, now.record, judged)
     record = replace(record, similar=tuple(dict.fromkeys((*now.record.similar, *record.similar))))
     link = Plan(RULE, (record,))
-    may_link = not any(faults_of(request.workspace, store_of(now), link, Author(is_person=False)))
+    may_link = not any(check_plan(request.workspace, store_of(now), link, Author(is_person=False)))
     records = [*opened, *([record] if record != now.record and may_link else [])]
     if not records:
         return None
@@ -124,9 +124,9 @@ def _compare(request: Request, entries: Sequence[Entry], *, with_all: bool = Fal
         for some in (here, *([j] for j in judged if j.entry.store != entry.store)):
             if some:
                 opened += _commit(request.as_gitmem(), *_from_the_private_side(entry, some))
-        queries.note(request.catalog, [entry.record])
+        compared.mark_compared(request.catalog, [entry.record])
         request.workspace.progress("Comparing", done, len(entries))
-    queries.skip_what_is_done(request.catalog)
+    compared.advance_cursor(request.catalog)
     return opened
 
 
@@ -135,9 +135,9 @@ def compare_a_few(request: Request, among: Iterable[str] | None = None) -> list[
     request.workspace.catch_up()
     catalog = request.catalog
     if among is None:
-        entries = queries.waiting(catalog, AT_ONCE + 1)
+        entries = compared.waiting(catalog, AT_ONCE + 1)
     else:
-        entries = [catalog.find(id) for id in among if queries.is_waiting(catalog, id)]
+        entries = [catalog.find(id) for id in among if compared.is_waiting(catalog, id)]
     if not 0 < len(entries) <= AT_ONCE or request.workspace.policy_problem:
         return []
     _follow_the_model(request.workspace)
@@ -147,7 +147,7 @@ def compare_a_few(request: Request, among: Iterable[str] | None = None) -> list[
 def compare_all(request: Request, seconds: float) -> list[Record]:
     """It stops after about that long. The next run goes on from there."""
     opened, deadline = [], time.monotonic() + seconds
-    while time.monotonic() < deadline and (entries := queries.waiting(request.catalog, _BATCH)):
+    while time.monotonic() < deadline and (entries := compared.waiting(request.catalog, _BATCH)):
         _follow_the_model(request.workspace)
         opened += _compare(request, entries)
     return opened

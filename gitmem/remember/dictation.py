@@ -41,7 +41,7 @@ class Dictated:
 
 
 @dataclass(frozen=True)
-class Reading:
+class QuoteCheck:
     """What the user must have said, `since` when. `objection` says how a passage falls short, and
     `opener` is an instruction that raised the question, and so cannot also answer it."""
 
@@ -64,7 +64,7 @@ def _whole_sentences(quote: str, prompt: str) -> str | None:
     return None
 
 
-def _heard(request: Request, quote: str, reading: Reading) -> str:
+def _heard(request: Request, quote: str, check: QuoteCheck) -> str:
     conversation = conversation_of(request)
     said = request.ledger.conversations.prompts(conversation.session) if conversation else []
     if not said:
@@ -72,9 +72,9 @@ def _heard(request: Request, quote: str, reading: Reading) -> str:
             "no prompt hook has seen this conversation, so the quote cannot be checked",
             f"a person can run `gitmem doctor`, {_OTHERWISE}",
         )
-    said = [prompt for prompt in said if prompt.time >= reading.since]
-    if reading.opener:
-        opener = folded(reading.opener)
+    said = [prompt for prompt in said if prompt.time >= check.since]
+    if check.opener:
+        opener = folded(check.opener)
         said = said[next((n for n, p in enumerate(said, 1) if opener in folded(p.text)), 0) :]
     found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
     if not (passage := next(filter(None, found), None)):
@@ -109,7 +109,9 @@ def _relations(workspace: Workspace, passage: str, text: str) -> set[str]:
     }
 
 
-def upholding(workspace: Workspace, record: Record, replaces: Sequence[Record] = ()) -> Reading:
+def check_states(
+    workspace: Workspace, record: Record, replaces: Sequence[Record] = ()
+) -> QuoteCheck:
     """The words say what this memory says, and it is about each that it `replaces`."""
 
     def objection(passage: str) -> str | None:
@@ -126,10 +128,10 @@ def upholding(workspace: Workspace, record: Record, replaces: Sequence[Record] =
                 return f"do not bear on {old.id}, which this would replace"
         return None
 
-    return Reading(objection, (record, *replaces))
+    return QuoteCheck(objection, (record, *replaces))
 
 
-def ending(workspace: Workspace, record: Record) -> Reading:
+def check_ends(workspace: Workspace, record: Record) -> QuoteCheck:
     def objection(passage: str) -> str | None:
         relations = _relations(workspace, passage, record.text)
         # Against a ban, "don't lift it" and "it stays" can both read as a conflict.
@@ -139,17 +141,17 @@ def ending(workspace: Workspace, record: Record) -> Reading:
         )
         return None if contradicts or _is_about(intent.ended(passage), record) else "do not end it"
 
-    return Reading(objection, (record,), format_time(record.created))
+    return QuoteCheck(objection, (record,), format_time(record.created))
 
 
-def prolonging(record: Record) -> Reading:
+def check_renews(record: Record) -> QuoteCheck:
     def objection(passage: str) -> str | None:
         return None if _is_about(intent.prolonged(passage), record) else "do not renew it"
 
-    return Reading(objection, (record,), format_time(record.created))
+    return QuoteCheck(objection, (record,), format_time(record.created))
 
 
-def choosing(friction: Record, winner: Record, loser: Record) -> Reading:
+def check_chooses(friction: Record, winner: Record, loser: Record) -> QuoteCheck:
     """The words name what only the winner says, and are not those that opened the friction."""
     won, lost = set(terms(winner.text)), set(terms(intent.affirmed(loser.text)))
 
@@ -161,25 +163,25 @@ def choosing(friction: Record, winner: Record, loser: Record) -> Reading:
         return None if takes_its_side else f"do not choose {winner.id}"
 
     opener = winner.text if winner.extra.get("candidate") else None
-    return Reading(objection, (friction, winner, loser), format_time(friction.created), opener)
+    return QuoteCheck(objection, (friction, winner, loser), format_time(friction.created), opener)
 
 
-def dictated(request: Request, quote: str | None, why: str | None, reading: Reading) -> Dictated:
+def dictated(request: Request, quote: str | None, why: str | None, check: QuoteCheck) -> Dictated:
     """A constitutional or pinned memory still needs a person's own approval, and only a decision, a
     hold or a friction can be dictated. Elsewhere the quote is only evidence."""
     if not (quote := tidy(quote or "")) or request.is_person:
         return Dictated(request, why)
-    passage = _heard(request, quote, reading)
+    passage = _heard(request, quote, check)
     is_open = intent.is_small_talk(passage) or intent.is_unsettled(passage)
-    if objection := "decide nothing" if is_open else reading.objection(passage):
+    if objection := "decide nothing" if is_open else check.objection(passage):
         raise Refused(f"the quoted words {objection}", f"quote those that say this, {_OTHERWISE}")
     # The rest of the sentence was needed to judge it, but may be nobody else's business.
     quote = one_line(quote, _LENGTH)
     reason = f"{why or ''}\n\n{quotation(request.actor, quote)}".strip()
-    first = reading.about[0]
+    first = check.about[0]
     is_decision = first.kind in ("decision", "friction", "hold") or first.status == "decided"
     if not is_decision or any(
-        is_pinned_or_constitutional(record) or has_guard(record) for record in reading.about
+        is_pinned_or_constitutional(record) or has_guard(record) for record in check.about
     ):
         return Dictated(request, reason, quote)
     user = person(request.checkout.user[0])

@@ -20,7 +20,7 @@ from gitmem.records.secrets.scan import field_lines, refuse_secret
 from gitmem.records.sharing import shared_record
 
 # A replacement is the same sort of memory, for the same places, unless the caller says otherwise.
-_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when", *kinds.FIELDS)
+_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when", *kinds.GUARD_FIELDS)
 _INHERITED_BY_KIND = {
     "measurement": ("subject", "unit", "scope", "window"),
     "hold": ("expires", "release"),
@@ -100,7 +100,7 @@ def new_record(
     if "mode" in given:
         values.setdefault("kind", "rule")
     record = build_record(text, values, id=new_id(), author=request.actor, created=request.now)
-    record = with_tier_named(kinds.checked(record, given, request.today), given)
+    record = with_tier_named(kinds.with_checked_fields(record, given, request.today), given)
     refuse_secret(record.text)
     if _OUR_OWN.search(record.text):
         raise InvalidInput("this is gitmem's own output, so it is known", "write only what is new")

@@ -6,12 +6,12 @@ from dataclasses import replace
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import lifecycle
-from gitmem.records.kinds import CHOOSE, friction
+from gitmem.records.kinds import CONFLICT_ADVICE, friction
 from gitmem.records.layout import derived_id, new_id
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record, StoreName
 from gitmem.records.rights import is_moot
-from gitmem.remember.build import World
+from gitmem.remember.build import PlannedMemories
 
 
 def new_friction(request: Request, summary: str, sides: Sequence[Record], advice: str) -> Record:
@@ -28,7 +28,9 @@ def for_conflict(request: Request, id: str, one: Record, other: Record, reason: 
     """Of two sides that were written in the same second, `one` counts as the earlier."""
     sides = sorted((one, other), key=lambda side: side.created)
     summary = f"Two memories conflict: {reason}."
-    return friction(summary, sides, CHOOSE, id=id, author=request.actor, created=request.now)
+    return friction(
+        summary, sides, CONFLICT_ADVICE, id=id, author=request.actor, created=request.now
+    )
 
 
 def notice(opened: Record) -> str:
@@ -47,7 +49,7 @@ def closed(record: Record) -> Record:
 
 
 def _consequences(request: Request, plan: Plan) -> Iterator[Record]:
-    lookup = World(request.workspace, plan.records).get
+    lookup = PlannedMemories(request.workspace, plan.records).get
     for record in plan.records:
         if record.status in ("superseded", "retired"):
             about = (entry.record for entry in open_about(request.workspace, record.id))

@@ -12,8 +12,8 @@ from gitmem.index.workspace import Workspace
 from gitmem.recall.gate import Gate, are_apart, failed_member, group_of, scopes_differ
 from gitmem.recall.rank import precedence
 from gitmem.recall.relevance import score_keywords
-from gitmem.records import kinds
-from gitmem.records.lifecycle import failure_note, tells_of_trouble
+from gitmem.records import measurements
+from gitmem.records.lifecycle import describes_failure, failure_note
 from gitmem.records.record import Entry, Record
 from gitmem.remember import frictions, sameness
 from gitmem.remember.sameness import Verdict
@@ -104,7 +104,7 @@ def near(
             rows += _closest(closeness, close & corpus.rows[flag], _RESERVED)
         found = corpus.entries(np.array(list(dict.fromkeys(rows)), np.intp))
         found += catalog.with_text(record.text)
-        found += catalog.linking_to(kinds.subject_of(record), "measures")
+        found += catalog.linking_to(measurements.subject_of(record), "measures")
     return list({entry.id: entry for entry in found}.values())
 
 
@@ -112,9 +112,9 @@ def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
     """Fields can overrule the texts."""
     if scopes_differ(record, other) and verdict.relation != "unrelated":
         return Verdict("related", verdict.similarity, "for other files or moments")
-    if verdict.relation == "similar" and other.has_failed and tells_of_trouble(record, other):
+    if verdict.relation == "similar" and other.has_failed and describes_failure(record, other):
         return Verdict("related", verdict.similarity, "it reports the failure")
-    if by_fields := kinds.relation(record, other):
+    if by_fields := measurements.relation(record, other):
         # An equal figure in other words may still add something, so it is kept.
         relation = "similar" if by_fields[0] == "same" != verdict.relation else by_fields[0]
         return Verdict(relation, verdict.similarity, by_fields[1])

@@ -119,8 +119,8 @@ def refuse_private_text(workspace: Workspace, plan: Plan) -> None:
         old = workspace.catalog.in_store("project", record.id)
         if record.kind == "friction" and record.about:  # it only quotes what is shared
             continue
-        if workspace.policy_slip and (old is None or old.text != record.text):
-            raise StoreError(workspace.policy_slip)
+        if workspace.policy_typo and (old is None or old.text != record.text):
+            raise StoreError(workspace.policy_typo)
         if plan.op != "import" and (
             kind := possible_secret_in(record, old.record if old else None)
         ):
@@ -131,7 +131,7 @@ def refuse_private_text(workspace: Workspace, plan: Plan) -> None:
             )
 
 
-def doubt(request: Request, record: Record) -> str | None:
+def sensitive_content(request: Request, record: Record) -> str | None:
     """What a new memory may hold, that keeps it in the private store."""
     if has_personal_output(request, [record.text, *field_lines(record.extra)]):
         return "personal details from a command's output"

@@ -13,7 +13,7 @@ from gitmem.records.eval_case import is_case_path
 from gitmem.records.layout import slug
 from gitmem.records.plan import Plan
 from gitmem.records.proposal_file import ProposalFile
-from gitmem.records.record import COUNTS, UNVOUCHED, Record
+from gitmem.records.record import COUNTS, UNVERIFIED_SOURCES, Record
 from gitmem.records.rights import content_changes
 from gitmem.records.text import one_line
 from gitmem.remember import sameness
@@ -132,10 +132,14 @@ def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) 
             **{field: getattr(old.record, field) for field in (*COUNTS, "used", "last_shown")},
         )
     is_new_text = old is None or old.text != record.text
-    return replace(record, reviewed=name) if record.source in UNVOUCHED and is_new_text else record
+    return (
+        replace(record, reviewed=name)
+        if record.source in UNVERIFIED_SOURCES and is_new_text
+        else record
+    )
 
 
-def put_up(store: Store, name: str, commit: str) -> None:
+def create_branch(store: Store, name: str, commit: str) -> None:
     """Make the branch by which a commit waits for a person."""
     if not store.objects.swap_if_at(f"refs/heads/{PREFIX}{name}", None, commit, "gitmem: propose"):
         raise StoreError(f"the branch {PREFIX}{name} could not be created", "try again")
@@ -188,5 +192,5 @@ def propose(
         trailers={**plan.trailers, "Proposal": name},
     )
     commit = build_commit(request, store, [tip], proposed)
-    put_up(store, name, commit)
+    create_branch(store, name, commit)
     return name, commit, True

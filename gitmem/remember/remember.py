@@ -18,7 +18,7 @@ from gitmem.records.text import one_line
 from gitmem.remember import compare, drafts, neighbours, privacy, supersede
 from gitmem.remember.change import Change
 from gitmem.remember.commit import Written, commit_plan, parse_reason
-from gitmem.remember.dictation import dictated, upholding
+from gitmem.remember.dictation import check_states, dictated
 from gitmem.remember.neighbours import Judged, Neighbour
 
 # These say where a repeat came from, and add nothing to what it says.
@@ -183,7 +183,7 @@ class _Writing:
                 for name in ("topic", "paths", "when")
             }
             record = with_fields(first, {**kept, **scope, **self._given})
-        records, self.judged = supersede.superseding(self._request, record, targets)
+        records, self.judged = supersede.replace_memories(self._request, record, targets)
         return self._plan("supersede", records, f"Replaces {', '.join(ids)}.")
 
 
@@ -234,7 +234,7 @@ def remember(
     like = named[0].record if supersedes else None
     draft = drafts.new_record(request, text, given, like=like)
     said = dictated(
-        request, quote, why, upholding(request.workspace, draft, [e.record for e in named])
+        request, quote, why, check_states(request.workspace, draft, [e.record for e in named])
     )
     request, reason = said.request, parse_reason(said.why)
     if said.quote:
@@ -243,7 +243,7 @@ def remember(
     name, warnings = _home(request.workspace, draft, store, named), []
     if name == "private" and not (store or named):
         warnings.append("the policy keeps this in the private store")
-    elif name == "project" and (kind := privacy.doubt(request, draft)):
+    elif name == "project" and (kind := privacy.sensitive_content(request, draft)):
         warnings.append(_kept_private(kind, named))
         name, named = "private", []
     draft = drafts.placed(request.workspace, draft, name)
@@ -278,7 +278,7 @@ def _result(
     warnings = [
         f"not served: {neighbours.failure_warning(failed)}" if failed else "",
         f"not served: it expired after {record.expires}" * record.is_expired(request.today),
-        *kinds.wanting(record),
+        *kinds.missing_field_warnings(record),
         *about_its_store,
     ]
     return Remembered(

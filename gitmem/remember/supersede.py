@@ -47,7 +47,7 @@ def _refuse_if_unfit(request: Request, record: Record, target: Entry) -> None:
             )
 
 
-def superseding(
+def replace_memories(
     request: Request, record: Record, targets: Sequence[Entry]
 ) -> tuple[list[Record], list[Judged]]:
     """The successor, what it replaces and any new frictions; and its remaining neighbours.

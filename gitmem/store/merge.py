@@ -17,7 +17,7 @@ from gitmem.records import codec, layout, rights
 from gitmem.records.actor import GITMEM, is_person
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import with_fields
-from gitmem.records.kinds import CHOOSE, friction
+from gitmem.records.kinds import CONFLICT_ADVICE, friction
 from gitmem.records.layout import is_memory_path
 from gitmem.records.merge import merge_records, undercuts, upheld, with_text_of
 from gitmem.records.plan import Plan
@@ -158,7 +158,9 @@ class _Combining:
     def _open_friction(self, summary: str, *sides: Record) -> None:
         id = _derived_id("friction", *sorted(side.id for side in sides))
         created = max(side.created for side in sides)
-        advice, kept = (CHOOSE, "Both are kept") if len(sides) > 1 else (_REVIEW, "It stands")
+        advice, kept = (
+            (CONFLICT_ADVICE, "Both are kept") if len(sides) > 1 else (_REVIEW, "It stands")
+        )
         self._add(friction(summary, sides, advice, id=id, author=GITMEM, created=created))
         self.result.clashes.append(f"{summary} {kept}; see the friction {id}.")
         self.result.frictions.append(id)

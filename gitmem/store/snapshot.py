@@ -57,6 +57,6 @@ class Snapshot:
             record for record in filter(None, map(self._parse, paths)) if id in record.supersedes
         ]
 
-    def guarded(self) -> list[Record]:
+    def core_memories(self) -> list[Record]:
         paths = [path for path, data in self._files.items() if _MAY_BE_GUARDED.search(data)]
         return list(filter(is_pinned_or_constitutional, filter(None, map(self._parse, paths))))

@@ -49,7 +49,7 @@ def with_current_signers(store: Store, policy: Policy, commit: str, target: str)
 
 def is_proposal(commit: Commit) -> bool:
     adds_ticket = any(
-        proposal_file.is_ticket_path(path) and not old for path, old, _ in commit.changes
+        proposal_file.is_proposal_path(path) and not old for path, old, _ in commit.changes
     )
     return "Proposal" in commit.message.trailers or adds_ticket
 
@@ -190,9 +190,9 @@ def judge_memory(
         yield after, _unreadable(after.data, error.within("this is not a valid memory: "))
         found = list(secret_in(after.data))
         if old and is_protected(old) and not author.is_person:
-            found.append(violations.needing_person("", f"take {id} out of service", author))
+            found.append(violations.person_only_fault("", f"take {id} out of service", author))
     else:
-        found = list(violations.faults(old, record, author, policy, snapshot))
+        found = list(violations.check_change(old, record, author, policy, snapshot))
         if not any(fault.is_secret for fault in found):
             found += secret_in(after.data, before.data if before else b"")
     yield from ((after, fault) for fault in found)
@@ -216,7 +216,7 @@ def _policy_faults(before: bytes, after: bytes, author: Author) -> Iterator[Faul
         return
     # Starting a store brings the default policy, which anyone may do.
     if not author.is_person and after != before and (before or new != Policy()):
-        yield violations.needing_person("", "change the policy", author)
+        yield violations.person_only_fault("", "change the policy", author)
 
 
 def _is_lapse(described: proposal_file.ProposalFile) -> bool:
@@ -232,7 +232,7 @@ def judge_file(
     if path == POLICY_PATH:
         yield from _policy_faults(before or b"", after or b"", author)
     elif (
-        proposal_file.is_ticket_path(path)
+        proposal_file.is_proposal_path(path)
         and before is None
         and _is_lapse(proposal_file.parse(after or b"", path))
     ):
@@ -240,7 +240,7 @@ def judge_file(
     elif before != after and not author.is_person and not path.startswith(_OPEN_TO_AGENTS):
         what = (
             "settle a proposal"
-            if proposal_file.is_ticket_path(path)
+            if proposal_file.is_proposal_path(path)
             else "change a file that is not a memory"
         )
-        yield violations.needing_person("", what, author)
+        yield violations.person_only_fault("", what, author)

@@ -159,7 +159,7 @@ def publish(request: Request, id: str, why: str | None) -> tuple[str, Written]:
 
     record = entry.record
     public = replace(
-        lifecycle.kept(record),
+        lifecycle.accepted(record),
         supersedes=(),
         similar=shared(record.similar),
         distinct=shared(record.distinct),

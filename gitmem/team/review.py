@@ -160,7 +160,7 @@ def _other_files(
     paths = [
         c.path
         for c in whole.changes
-        if not is_memory_path(c.path) and not proposal_file.is_ticket_path(c.path)
+        if not is_memory_path(c.path) and not proposal_file.is_proposal_path(c.path)
     ]
     if not paths:
         return {}

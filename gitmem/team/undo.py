@@ -112,7 +112,7 @@ def _reverted_files(
         before, after, now = (
             store.read(oid, path) for oid in (commit.parents[0], commit.oid, store.tip() or "")
         )
-        if before is None and after and proposal_file.is_ticket_path(path):
+        if before is None and after and proposal_file.is_proposal_path(path):
             before = proposal_file.render(
                 replace(proposal_file.parse(after, path), state="waiting", verdict="")
             )

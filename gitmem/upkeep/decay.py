@@ -20,8 +20,8 @@ from gitmem.records.rights import is_moot, is_persons_word, is_protected
 from gitmem.records.text import count
 from gitmem.records.violations import Author
 from gitmem.remember import frictions
-from gitmem.remember.build import World
-from gitmem.remember.commit import faults_of
+from gitmem.remember.build import PlannedMemories
+from gitmem.remember.commit import check_plan
 from gitmem.store import history
 from gitmem.upkeep.report import Run
 
@@ -153,7 +153,7 @@ def may_be_retired(run: Run, store: StoreName, record: Record) -> bool:
     if record.lapsed == UNUSED and is_persons_word(record) and not record.has_failed:
         return False
     return not any(
-        faults_of(run.request.workspace, store, Plan("retire", (record,)), Author(is_person=False))
+        check_plan(run.request.workspace, store, Plan("retire", (record,)), Author(is_person=False))
     )
 
 
@@ -186,7 +186,7 @@ def _plan(run: Run, store: StoreName, rule: str, days: Sequence[date]) -> Plan |
 def _moot(run: Run, store: StoreName) -> Plan | None:
     """Decay, an approved suggestion or a sync may each have ended one side of a friction."""
     catalog = run.request.catalog
-    lookup = World(run.request.workspace, ()).get
+    lookup = PlannedMemories(run.request.workspace, ()).get
     over = (e for e in catalog.standing("friction") if e.store == store)
     closed = (frictions.closed(e.record) for e in over if is_moot(e.record, lookup))
     if not (records := tuple(r for r in closed if may_be_retired(run, store, r))):
@@ -212,7 +212,7 @@ def _restoring(run: Run, store: StoreName, days: Sequence[date]) -> Plan | None:
     lapsed = queries.lapsed(
         run.request.catalog, store, run.today, run.request.ledger.hits.last_shown()
     )
-    back = (lifecycle.unlapsed(entry.record) for entry in lapsed if was_too_soon(entry.record))
+    back = (lifecycle.reinstate(entry.record) for entry in lapsed if was_too_soon(entry.record))
     if not (records := tuple(r for r in back if may_be_retired(run, store, r))):
         return None
     reason = f"Restored on {run.today}: it was retired before its time."

@@ -147,7 +147,7 @@ def _described(
             (data or b"").decode(errors="replace"),
         )
         for path, data in plan.files.items()
-        if not proposal_file.is_ticket_path(path)
+        if not proposal_file.is_proposal_path(path)
     )
     memories = [(change.before and content(change.before), change.after.id) for change in changes]
     seal = digest(proposal.commit, memories, [vars(file) for file in files])

@@ -7,7 +7,7 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
-from gitmem.records import kinds
+from gitmem.records import kinds, measurements
 from gitmem.records.kinds import has_guard
 from gitmem.records.record import STANDING, Entry
 from gitmem.records.text import abridged, one_line
@@ -41,8 +41,8 @@ def _row(match: "Match", *, explain: bool) -> list[str]:
         *(f"! {warning}" for warning in match.warnings),
     ]
     if match.record.kind == "measurement":
-        lines.append(f"({kinds.describe_measurement(match.record)})")
-    if terms := kinds.terms_of(match.record):
+        lines.append(f"({measurements.describe_measurement(match.record)})")
+    if terms := kinds.describe_terms(match.record):
         lines.append(f"({terms})")
     if match.rewordings:
         lines.append(f"(known in {len(match.rewordings) + 1} wordings)")

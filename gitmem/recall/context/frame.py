@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from gitmem.records import kinds
+from gitmem.records import kinds, measurements
 from gitmem.records.actor import actor_name, is_person
 from gitmem.records.policy import BYTES_PER_TOKEN, MOST_CORE_TOKENS
 from gitmem.records.record import Record
@@ -57,9 +57,9 @@ def _label(record: Record) -> str:
 
 def _details(record: Record) -> list[str]:
     """The fields without which the text could be misread."""
-    details = [record.scope, kinds.terms_of(record)]
+    details = [record.scope, kinds.describe_terms(record)]
     if record.kind == "measurement":
-        details.append(kinds.describe_measurement(record))
+        details.append(measurements.describe_measurement(record))
     named = (("trouble", "what failed"), ("fix", "the fix")) if record.kind == "lesson" else ()
     details += [f"{label}: {record.extra[name]}" for name, label in named if record.extra.get(name)]
     return [" ".join(detail.split()) for detail in details if detail]

@@ -134,7 +134,7 @@ class Traces:
         if path.startswith(f"{WORDS}/{self.id}/"):
             return None
         text = _text(data)
-        if proposal_file.is_ticket_path(path) or eval_case.is_case_path(path):
+        if proposal_file.is_proposal_path(path) or eval_case.is_case_path(path):
             return None if self.is_in(f"{path}\n{text}") or self.id in text else (path, data)
         if "/" not in path or path.startswith(PURGES):
             return path, data

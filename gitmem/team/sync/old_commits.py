@@ -149,7 +149,7 @@ class _AsToday:
         if not is_memory_path(path):
             lines = kept.decode(errors="replace").split("\n")
             text = "\n".join(line for line in lines if line not in self._found.journal_lines)
-            return (shared_reason(text) if proposal_file.is_ticket_path(path) else text).encode()
+            return (shared_reason(text) if proposal_file.is_proposal_path(path) else text).encode()
         with suppress(InvalidInput):
             record = shared_record(codec.parse(kept, path))
             if record.failure:

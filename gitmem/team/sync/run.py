@@ -16,7 +16,7 @@ from gitmem.records.layout import is_memory_path, kind_of_path
 from gitmem.records.record import StoreName
 from gitmem.records.text import count
 from gitmem.remember import compare, frictions
-from gitmem.remember.build import World, join
+from gitmem.remember.build import PlannedMemories, join
 from gitmem.store import carried, history, last_tip
 from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
@@ -115,7 +115,9 @@ def _rotation_advice(leak: Violation) -> str:
 
 def _core_notices(workspace: Workspace) -> tuple[str, ...]:
     """Two clones can each fill the core. No rule says which memory must go, so a person does."""
-    overflow = violations.core_overflow(World(workspace, ()).guarded(), workspace.policy)
+    overflow = violations.core_overflow(
+        PlannedMemories(workspace, ()).core_memories(), workspace.policy
+    )
     notice = (
         f"constitutional and pinned memories take {overflow}; a person must {violations.CORE_FIX}"
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import gitmem
-from gitmem.index import corpus
+from gitmem.index import vector_table
 from gitmem.index.models.embedder import Embedder
 from tests.benchmarks.peers import PEERS, open_peer
 from tests.benchmarks.speed import stores, texts
@@ -46,7 +46,7 @@ def _agreement(memory: gitmem.Memory, rounds: int) -> float:
     shared = total = 0
     for question in islice(texts.questions("agreement"), rounds):
         quick = {match.id for match in memory.recall(question).results}
-        with patch.object(corpus, "ALL_EXACT_UP_TO", float("inf")):
+        with patch.object(vector_table, "ALL_EXACT_UP_TO", float("inf")):
             exact = {match.id for match in memory.recall(question).results}
         shared, total = shared + len(quick & exact), total + len(exact)
     return shared / total
