@@ -69,8 +69,8 @@ def project_dir(start: str) -> str | None:
 
 
 def run_folder() -> str:
-    """Short, since a socket's path holds about 100 bytes. The same in any environment, since agents
-    hand on few variables."""
+    """The path is short, since a socket's path is limited to about 100 bytes. It depends on no
+    variable, since agents pass few of them on."""
     if sys.platform == "win32":
         return os.path.join(os.path.expanduser("~"), "AppData", "Local", "gitmem", "run")
     return f"/tmp/gitmem-{os.getuid()}"

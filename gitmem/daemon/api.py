@@ -38,19 +38,19 @@ def give_back_memory() -> None:
             ctypes.CDLL(None).malloc_trim(0)
 
 
-class Keeper:
-    """One workspace for all the worktrees. It is opened anew if what it rests on changes."""
+class WorkspaceCache:
+    """One workspace for all the worktrees. It is opened anew if its settings or files change."""
 
     def __init__(self, repository: Path) -> None:
         self._repository = repository
         self._kept: Workspace | None = None
-        self._rests_on: object = None
+        self._depends_on: object = None
         self._files: dict[Path, int] = {}
 
     def repositories(self) -> list[Path]:
         return [self._repository, self._repository / "gitmem" / "private.git", user_store_folder()]
 
-    def _was_tampered_with(self) -> bool:
+    def _files_were_replaced(self) -> bool:
         """The index may be deleted at any time."""
         names = (catalog.FILE_NAME, ledger.FILE_NAME)
         now = {
@@ -66,17 +66,17 @@ class Keeper:
         if checkout.common_dir.resolve() != self._repository:
             return None
         settings = (self._repository / "config").stat().st_mtime_ns
-        rests_on = (user_store_folder(), model_folder(), os.environ.get("GITMEM_MODEL"), settings)
-        if self._was_tampered_with() or self._kept is None or rests_on != self._rests_on:
+        depends_on = (user_store_folder(), model_folder(), os.environ.get("GITMEM_MODEL"), settings)
+        if self._files_were_replaced() or self._kept is None or depends_on != self._depends_on:
             if self._kept:
                 self._kept.close()
-            self._kept, self._rests_on = Workspace(checkout, None), rests_on
+            self._kept, self._depends_on = Workspace(checkout, None), depends_on
         self._kept.checkout = checkout
         return self._kept
 
 
 @dataclass(frozen=True)
-class Standing:
+class SyncState:
     """What the daemon has to do about the remote, as of `commit`."""
 
     model: str
@@ -86,7 +86,7 @@ class Standing:
     commit: str | None
 
 
-class Resident(Memory):
+class DaemonMemory(Memory):
     @staticmethod
     def load_model(name: str | None) -> None:
         """Raises `ModelUnavailable`. The daemon downloads nothing."""
@@ -128,16 +128,16 @@ class Resident(Memory):
         return any(unshared)
 
     @up_to_date
-    def standing(self) -> Standing:
+    def sync_state(self) -> SyncState:
         workspace = self._workspace
         store, policy = workspace.stores["project"], workspace.policy
         model, tip = workspace.vectors.embedder.name, store.tip() or ""
         remote = remote_of(workspace, store, None)
         if not (remote and remote.is_turned_on):
-            return Standing(model, False, 0, False, tip)
+            return SyncState(model, False, 0, False, tip)
         theirs = store.objects.tip(remote.tracking(BRANCH))
         is_ahead = not (theirs and history.is_ancestor(store.git, tip, theirs))
         must_push = is_ahead and (
             policy.sync_push_everything or self._has_unshared_failure(tip, theirs)
         )
-        return Standing(model, True, policy.sync_every_minutes, must_push, tip)
+        return SyncState(model, True, policy.sync_every_minutes, must_push, tip)

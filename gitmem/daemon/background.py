@@ -33,7 +33,7 @@ class Background:
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
             executors={"default": {"type": "threadpool", "max_workers": 1}},
-            # A laptop sleeps through its appointments. Each is then kept once.
+            # A job that was missed while the machine slept runs once when it wakes.
             job_defaults={"coalesce": True, "misfire_grace_time": None},
         )
         self._scheduler.start()
@@ -75,13 +75,13 @@ class Background:
         # A job says for itself how it went, unless it was killed.
         if arguments[0] != "run" or child.wait() not in (0, 1):
             self._note(
-                arguments[arguments[0] == "run"],
+                arguments[1] if arguments[0] == "run" else arguments[0],
                 said.strip().removeprefix("gitmem: "),
                 ok=child.wait() == 0,
             )
 
     def _note(self, what: str, said: str, *, ok: bool) -> None:
-        """Only a change is news: a fetch every few minutes would drown the rest."""
+        """Log only a change of result, or the fetch every few minutes would fill the log."""
         if self._was_ok.get(what) != ok and not self._is_stopped:
             detail = "works in the background" if ok else f"failed: {said}"
             activity.note(self._repository / "gitmem", current_time(), what, detail, ok=ok)

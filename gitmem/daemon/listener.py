@@ -21,7 +21,7 @@ _KNOCK_SECONDS = 2
 
 
 def others_alive() -> int:
-    """Also sweeps up after daemons that were killed."""
+    """How many other daemons run. It also deletes the files of those that were killed."""
     alive = 0
     for file in Path(channel.run_folder()).glob("*-*[0-9a-f]"):
         try:

@@ -14,7 +14,7 @@ from typing import Any
 import gitmem
 from gitmem import channel, memory
 from gitmem.daemon import background, requests
-from gitmem.daemon.api import Keeper, Resident, Standing
+from gitmem.daemon.api import DaemonMemory, SyncState, WorkspaceCache
 from gitmem.daemon.background import Background
 from gitmem.daemon.listener import Listener
 from gitmem.index.ledger import activity
@@ -43,8 +43,8 @@ class Server:
         self._lock, self._lock_inode = lock, lock.stat().st_ino
         self._work: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._stop = threading.Event()
-        self._keeper = Keeper(repository)
-        self._standing: Standing | None = None
+        self._workspaces = WorkspaceCache(repository)
+        self._sync_state: SyncState | None = None
         self._is_behind, self._has_model, self._serves_agents = True, False, False
         self._last_request = time.monotonic()
         self._last_fetch = -float("inf")
@@ -97,47 +97,47 @@ class Server:
             channel.send(client, answer)
 
     def _fetch(self) -> None:
-        standing, now = self._standing, time.monotonic()
-        if standing and standing.syncs and now - self._last_fetch > _LEAST_BETWEEN_FETCHES:
+        sync_state, now = self._sync_state, time.monotonic()
+        if sync_state and sync_state.syncs and now - self._last_fetch > _LEAST_BETWEEN_FETCHES:
             self._last_fetch = now
-            self._background.soon("sync", *["--no-push"] * (not standing.must_push))
+            options = [] if sync_state.must_push else ["--no-push"]
+            self._background.soon("sync", *options)
 
-    def _look(self) -> None:
+    def _check_for_work(self) -> None:
         idle = time.monotonic() - self._last_request
         if self._is_obsolete() or (not self._stays and idle > _IDLE_SECONDS[self._serves_agents]):
             self._stop.set()
             return
-        resident = Resident(self._repository)
-        before, self._standing = self._standing, resident.standing()
+        daemon_memory = DaemonMemory(self._repository)
+        before, self._sync_state = self._sync_state, daemon_memory.sync_state()
         self._background.every(
-            "fetch", self._standing.fetch_minutes, lambda: self._work.put(self._fetch)
+            "fetch", self._sync_state.fetch_minutes, lambda: self._work.put(self._fetch)
         )
-        if self._standing.must_push and self._standing != before:
+        if self._sync_state.must_push and self._sync_state != before:
             self._background.soon("sync")
         elif before is None:
             self._fetch()
-        self._run_due_jobs(resident)
+        self._run_due_jobs(daemon_memory)
         if idle > _RELEASE_MODEL_SECONDS:
-            resident.release_model()
+            daemon_memory.release_model()
         else:
             self._is_behind = True
 
-    def _run_due_jobs(self, resident: Resident) -> None:
-        """Asked at every look and not set by an alarm, which a sleep or a changed clock would
-        miss."""
-        for job, cause in resident.due_jobs().items():
+    def _run_due_jobs(self, daemon_memory: DaemonMemory) -> None:
+        """A timer would miss a job when the machine sleeps or its clock changes."""
+        for job, cause in daemon_memory.due_jobs().items():
             if time.monotonic() - self._tried.get(cause, -float("inf")) > _RETRY_SECONDS:
                 self._tried[cause] = time.monotonic()
                 self._background.soon("run", job)
 
     def _warm_a_little(self) -> None:
         self._is_behind = False  # a failure must not be tried again without end
-        self._is_far_behind = self._is_behind = not Resident(self._repository).embed_some()
+        self._is_far_behind = self._is_behind = not DaemonMemory(self._repository).embed_some()
 
     def _load_model(self) -> None:
         """Its imports take seconds, and hooks are served by keywords meanwhile."""
         with suppress(Exception):
-            Resident.load_model(self._standing.model if self._standing else None)
+            DaemonMemory.load_model(self._sync_state.model if self._sync_state else None)
         self._work.put(lambda: setattr(self, "_has_model", True))
 
     def _attempt(self, work: Callable[[], None]) -> None:
@@ -150,14 +150,18 @@ class Server:
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._work.put(self._stop.set))
-        memory.keeper.set(self._keeper.workspace)
+        memory.keeper.set(self._workspaces.workspace)
         watcher = threading.Thread(
             target=background.watch,
-            args=(self._keeper.repositories(), lambda: self._work.put(self._look), self._stop),
+            args=(
+                self._workspaces.repositories(),
+                lambda: self._work.put(self._check_for_work),
+                self._stop,
+            ),
         )
         try:
             watcher.start()
-            self._attempt(self._look)
+            self._attempt(self._check_for_work)
             threading.Thread(target=self._load_model, daemon=True).start()
             while not self._stop.is_set():
                 has_time = self._has_model and self._is_behind and self._work.empty()

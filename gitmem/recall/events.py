@@ -8,15 +8,15 @@ from typing import Any
 from gitmem.records import codec, proposal_file
 from gitmem.records.actor import person
 from gitmem.records.dates import format_time
-from gitmem.records.errors import InvalidInput
-from gitmem.records.layout import POLICY_PATH, id_in_name, is_memory_path
+from gitmem.records.layout import POLICY_PATH
 from gitmem.records.plan import Message
 from gitmem.records.proposal_file import ProposalFile
-from gitmem.records.record import Record, StoreName
+from gitmem.records.record import StoreName
 from gitmem.records.secrets.scan import find_secret
 from gitmem.store import carried, history
 from gitmem.store.carried import Original
 from gitmem.store.history import Commit
+from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import Store
 
 _OP_OF_STATUS = {
@@ -27,18 +27,6 @@ _OP_OF_STATUS = {
     "open": "reopen",
     "active": "reopen",
 }
-_MOST_FILES_READ_WHOLE = 500
-
-
-@dataclass(frozen=True)
-class Revision:
-    """One memory before and after a commit. None means absent, or with `broken`, unreadable."""
-
-    id: str
-    path: str
-    before: Record | None
-    after: Record | None
-    broken: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,31 +71,6 @@ class Event:
         }
 
 
-def revisions(store: Store, commit: Commit, only: Collection[str] | None = None) -> list[Revision]:
-    """The memories that a commit changed. A file that was moved is still one memory."""
-    versions = [
-        (side, path, entry.oid)
-        for path, *entries in commit.changes
-        for side, entry in zip(("before", "after"), entries, strict=True)
-        if entry and entry.is_file and is_memory_path(path)
-    ]
-    if only and len(versions) > _MOST_FILES_READ_WHOLE:
-        # In a large import, the files' names save reading thousands of others.
-        versions = [v for v in versions if id_in_name(v[1]) in (None, *only)] or versions
-    blobs = store.objects.read_blobs([oid for _, _, oid in versions])
-    found: dict[str, dict[str, Any]] = {}
-    for (side, path, _), data in zip(versions, blobs, strict=True):
-        id = codec.id_in(data, path)
-        if only is None or id in only:
-            revision = found.setdefault(id, {"id": id, "before": None, "after": None})
-            revision["path"] = path
-            try:
-                revision[side] = store.parse(data, commit.oid, path)
-            except InvalidInput:
-                revision["broken"] = True
-    return [Revision(**revision) for revision in found.values()]
-
-
 def _changes(revision: Revision) -> Iterator[FieldChange]:
     id, before, after = revision.id, revision.before, revision.after
     if before and after:
@@ -130,7 +93,7 @@ def _masked(change: FieldChange) -> FieldChange:
 
 
 def _op_of(commit: Commit, changes: Sequence[FieldChange]) -> str:
-    """Name a commit that was made by hand after the weightiest thing in its diff."""
+    """Name a commit that was made by hand after the most important change in it."""
     last = {change.field: change for change in changes}
     if "supersedes" in last and last["supersedes"].after:
         return "supersede"
@@ -166,7 +129,7 @@ def event_of(store: Store, commit: Commit, only: Collection[str] | None = None) 
 def described(store: Store, commit: Commit, changes: tuple[FieldChange, ...]) -> Event:
     message, trailers = commit.message, commit.message.trailers
     by_hand = "Op" not in trailers
-    if by_hand or trailers["Op"] in ("refuse", "undo"):  # no other commit can hold a secret
+    if by_hand or trailers["Op"] in ("refuse", "undo"):  # no other commit can contain a secret
         changes = tuple(map(_masked, changes))
     reason = f"{message.subject}\n\n{message.reason}".strip() if by_hand else message.reason
     landed = landed_proposal(store, commit) if by_hand else None
@@ -195,16 +158,16 @@ _MERGES_SEARCHED = 10
 
 
 def _maker(change: FieldChange, originals: list[Original]) -> Original | None:
-    """The act that wrote the memory, or else the last that changed this field."""
+    """The commit that wrote the memory, or else the last that changed this field."""
     makers = [o for o in originals if change.field in o.fields.get(change.id, ())]
     is_written = change.field == "text" and change.before is None
     return makers[0 if is_written else -1] if makers else None
 
 
-def _unfolded(
-    store: Store, commit: Commit, whole: Event, only: Collection[str] | None, told: set[str]
+def _carried_events(
+    store: Store, commit: Commit, whole: Event, only: Collection[str] | None, listed: set[str]
 ) -> Iterator[Event]:
-    """One event for each commit that was carried, but for those that are `told` already."""
+    """One event for each commit that was carried, except those that are `listed` already."""
     originals = carried.originals_of(store, commit)
     made: dict[str | None, list[FieldChange]] = {}
     for change in whole.changes:
@@ -212,10 +175,10 @@ def _unfolded(
         made.setdefault(maker.oid if maker else None, []).append(change)
     for original in originals:
         about = {*original.fields, *original.message.trailers.get("About", "").split()}
-        if original.oid not in told and (only is None or not about.isdisjoint(only)):
-            act = replace(commit, message=original.message, time=original.time)
+        if original.oid not in listed and (only is None or not about.isdisjoint(only)):
+            as_made = replace(commit, message=original.message, time=original.time)
             changes = tuple(made.get(original.oid, ()))
-            yield replace(described(store, act, changes), actor=original.actor)
+            yield replace(described(store, as_made, changes), actor=original.actor)
     if None in made or not originals:
         yield replace(whole, changes=tuple(made.get(None, ())))
 
@@ -249,7 +212,7 @@ def _approval(store: Store, commit: Commit, name: str) -> Event:
 def events_in(
     store: Store, commits: Iterable[Commit], only: Collection[str] | None = None
 ) -> list[Event]:
-    """Each act once, whether we have its own commit, a copy or a squash."""
+    """Each change once, whether we have its own commit, a copy or a squash."""
     found = list(commits)
     oids = {commit.oid for commit in found}
     events: list[Event] = []
@@ -257,7 +220,9 @@ def events_in(
     for commit in (commit for commit in found if commit.oid not in approving_merges):
         event = event_of(store, commit, only)
         events += (
-            _unfolded(store, commit, event, only, oids) if carried.is_copy(commit) else [event]
+            _carried_events(store, commit, event, only, oids)
+            if carried.is_copy(commit)
+            else [event]
         )
         if not event.by_hand and (proposal := landed_proposal(store, commit)):
             events.append(_approval(store, commit, proposal.name))

@@ -34,7 +34,11 @@ def _encoding(data: bytes) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Read a file however an editor saved it. Line ends become `\\n`."""
+    """Read a file however an editor saved it. Line ends become `\\n`.
+
+    Detection libraries guess, and so misread files that stores contain: chardet takes UTF-8 with
+    a few escape codes for binary, and charset-normalizer garbles short Windows-1252 text.
+    """
     encoding = _encoding(data)
     try:
         text = data.decode(encoding)

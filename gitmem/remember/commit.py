@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
-from gitmem.recall.events import revisions
 from gitmem.records import violations
 from gitmem.records.errors import InvalidInput, Refused, StoreError
 from gitmem.records.layout import POLICY_PATH
@@ -22,6 +21,7 @@ from gitmem.remember.build import PlannedMemories, build_commit
 from gitmem.remember.eval_cases import with_cases
 from gitmem.remember.proposals import propose
 from gitmem.store import history, packing, signing
+from gitmem.store.revisions import revisions
 from gitmem.store.store import Store
 
 

@@ -70,7 +70,7 @@ def present(store: Store, oids: Sequence[str]) -> list[str]:
 
 
 def carried(store: Store, tip: str) -> list[str]:
-    """Our commits whose changes a tip holds, though a squash or a rebase may have dropped them."""
+    """Our commits whose changes a tip contains, even if a squash or a rebase dropped them."""
     paths = (f"{CARRIED}/{name}" for name in sorted(store.names_in(tip, CARRIED)))
     return present(store, [oid for path in paths for oid in marker_at(store, tip, path).heads])
 

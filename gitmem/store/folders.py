@@ -59,7 +59,9 @@ def has_room(folder: Path) -> bool:
 def cannot_write(place: object, error: OSError) -> StoreError:
     is_barred = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
     cause = IS_FULL if error.errno == errno.ENOSPC else error.strerror or error
-    return StoreError(f"cannot write to {place}: {cause}" + f"; {_IN_A_SANDBOX}" * is_barred)
+    if is_barred:
+        return StoreError(f"cannot write to {place}: {cause}", _IN_A_SANDBOX)
+    return StoreError(f"cannot write to {place}: {cause}")
 
 
 def fault_behind(said: str, folder: Path) -> str | None:

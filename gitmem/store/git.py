@@ -1,7 +1,4 @@
-"""Run the `git` command: never with a prompt, always with a time limit.
-
-A reftable has one lock for all refs, so that one counts as ours.
-"""
+"""Run the `git` command: never with a prompt, always with a time limit."""
 
 import os
 import re
@@ -26,16 +23,16 @@ _OURS = re.compile(
 )
 
 
-def clear(lock: Path) -> None:
+def remove_if_stale(lock: Path) -> None:
     with suppress(OSError):
         if abs(time.time() - lock.stat().st_mtime) > _STALE_SECONDS:
             lock.unlink()
 
 
-def outwait(said: str, folder: Path) -> bool:
+def _waited_for_our_locks(said: str, folder: Path) -> bool:
     """Whether git, run in `folder`, met locks of ours that have now gone."""
     locks = [folder / name for name in _OURS.findall(said)]
-    if "cannot lock references" in said:
+    if "cannot lock references" in said:  # a reftable has one lock for all refs
         shared = channel.common_dir(str(folder)) if (folder / ".git").exists() else None
         locks.append(Path(shared or folder, f"{REFTABLE}.lock"))
     deadline = time.monotonic() + min(timeouts.lock_seconds(), _STALE_SECONDS + 1)
@@ -44,7 +41,7 @@ def outwait(said: str, folder: Path) -> bool:
             return False
         time.sleep(0.02)
         for lock in locks:
-            clear(lock)
+            remove_if_stale(lock)
     return bool(locks)
 
 
@@ -121,7 +118,7 @@ class Git:
         try:
             variables = {**self._inherited(), **_QUIET, _FALSE: "false", **(env or {})}
             done = timeouts.run(command, stdin=stdin, env=variables, timeout=timeout)
-            if done.returncode and outwait(os.fsdecode(done.stderr), self.folder):
+            if done.returncode and _waited_for_our_locks(os.fsdecode(done.stderr), self.folder):
                 done = timeouts.run(command, stdin=stdin, env=variables, timeout=timeout)
         except FileNotFoundError:
             raise StoreError("git is not on the PATH", "install git 2.31 or later") from None

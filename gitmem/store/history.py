@@ -1,7 +1,7 @@
 """Read commits and trees, and what changed between them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -17,8 +17,8 @@ _DEEPEST = 32
 _MOST_REPEATED = 10_000
 
 
-class Misshapen(InvalidInput):
-    """A tree that no one could walk."""
+class TreeTooLarge(InvalidInput):
+    """A tree that is too deep, or repeats too much, to be read."""
 
 
 class FileChange(NamedTuple):
@@ -40,12 +40,13 @@ def changed_files(objects: Objects, old: str | None, new: str | None) -> Iterato
         prefix, old, new = pending.pop()
         before = objects.tree(old) if old else {}
         after = objects.tree(new) if new else {}
-        repeated += (len(before) + len(after)) * ((old, new) in seen)
+        if (old, new) in seen:
+            repeated += len(before) + len(after)
         seen.add((old, new))
         if repeated > _MOST_REPEATED:
-            raise Misshapen(f"its folders repeat over {_MOST_REPEATED:,} files")
+            raise TreeTooLarge(f"its folders repeat over {_MOST_REPEATED:,} files")
         if prefix.count("/") > _DEEPEST:
-            raise Misshapen(f"its folders nest deeper than {_DEEPEST} levels")
+            raise TreeTooLarge(f"its folders nest deeper than {_DEEPEST} levels")
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
             old_folder, old_file = _parts(before.get(name))
             new_folder, new_file = _parts(after.get(name))
@@ -53,6 +54,17 @@ def changed_files(objects: Objects, old: str | None, new: str | None) -> Iterato
                 pending.append((f"{prefix}{name}/", old_folder, new_folder))
             if old_file or new_file:
                 yield FileChange(prefix + name, old_file, new_file)
+
+
+def contents(
+    objects: Objects, changes: Sequence[FileChange]
+) -> dict[str, tuple[bytes | None, bytes | None]]:
+    """Each path's bytes before and after. None stands for anything but a regular file."""
+    entries = [entry for _, *both in changes for entry in both if entry and entry.is_file]
+    blobs: dict[TreeEntry | None, bytes] = dict(
+        zip(entries, objects.read_blobs([entry.oid for entry in entries]), strict=True)
+    )
+    return {path: (blobs.get(old), blobs.get(new)) for path, old, new in changes}
 
 
 def entry_at(objects: Objects, commit: str, path: str) -> TreeEntry | None:

@@ -104,7 +104,7 @@ def dropped(store: "Store") -> dict[str, int]:
 
 
 def forget(store: "Store") -> None:
-    """Accept the branch as it is now, and let git prune whatever it held before."""
+    """Accept the branch as it is now, and let git prune whatever it contained before."""
     with store.writing():
         _file(store).unlink(missing_ok=True)
         store.git.raw("update-ref", "-d", _ANCHOR)

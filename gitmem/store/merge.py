@@ -1,7 +1,7 @@
-"""Merge two histories, memory by memory. The result depends on the commits alone, so it can be
-checked.
+"""Merge two histories, memory by memory.
 
-Counts are merged by their growth since the base, so the base must hold all that both sides have.
+The result depends only on the commits, so `gitmem check` can work it out again.
+Counts are merged by their growth since the base, so the base must contain all that both sides have.
 """
 
 import functools
@@ -18,7 +18,6 @@ from gitmem.records.actor import GITMEM, is_person
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import with_fields
 from gitmem.records.kinds import CONFLICT_ADVICE, friction
-from gitmem.records.layout import is_memory_path
 from gitmem.records.merge import merge_records, undercuts, upheld, with_text_of
 from gitmem.records.plan import Plan
 from gitmem.records.policy import merge_policies, parse_policy, settings
@@ -29,25 +28,14 @@ from gitmem.store import history
 from gitmem.store.carried import carried
 from gitmem.store.history import Commit
 from gitmem.store.objects import Signature
+from gitmem.store.revisions import revisions
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 
 
-def record_changes(store: Store, commit: Commit) -> Iterator[tuple[Record | None, Record]]:
+def record_changes(store: Store, commit: Commit) -> list[tuple[Record | None, Record]]:
     """Each readable memory that the commit wrote, before and after."""
-    sides: tuple[dict[str, Record], ...] = ({}, {})
-    files = [
-        (side, path, entry.oid)
-        for path, *entries in commit.changes
-        for side, entry in zip(sides, entries, strict=True)
-        if entry and entry.is_file and is_memory_path(path)
-    ]
-    blobs = store.objects.read_blobs([oid for _, _, oid in files])
-    for (side, path, _), data in zip(files, blobs, strict=True):
-        with suppress(InvalidInput):
-            record = store.parse(data, commit.oid, path)
-            side[record.id] = record
-    return ((sides[0].get(id), after) for id, after in sides[1].items())
+    return [(change.before, change.after) for change in revisions(store, commit) if change.after]
 
 
 class GrowthSums:
@@ -115,16 +103,14 @@ class Merge:
 
 def _side(store: Store, base: str | None, tip: str) -> _Side:
     changes = list(history.changed_files(store.objects, base, tip))
-    oids = [e.oid for change in changes for e in (change.old, change.new) if e and e.is_file]
-    blobs = dict(zip(oids, store.objects.read_blobs(oids), strict=True))
     side = _Side(tip)
-    for path, old, new in changes:
-        side.files[path] = blobs.get(new.oid) if new else None
-        for entry, commit, versions in ((old, base, side.before), (new, tip, side.after)):
-            if entry and commit and entry.is_file and layout.is_memory_path(path):
+    for path, (old, new) in history.contents(store.objects, changes).items():
+        side.files[path] = new
+        for data, commit, versions in ((old, base, side.before), (new, tip, side.after)):
+            if data is not None and commit and layout.is_memory_path(path):
                 with suppress(InvalidInput):
-                    record = store.parse(blobs[entry.oid], commit, path)
-                    versions[record.id] = _Version(path, blobs[entry.oid], record)
+                    record = store.parse(data, commit, path)
+                    versions[record.id] = _Version(path, data, record)
     return side
 
 
@@ -140,7 +126,7 @@ def _lost_setting(key: str, ours: bytes) -> str:
     return "Both changed the policy, and one file cannot be read; ours gave way."
 
 
-class _Combining:
+class _Merger:
     def __init__(self, store: Store, base: str | None, ours: str, theirs: str) -> None:
         self._store, self._base = store, base
         self._mine, self._other = _side(store, base, ours), _side(store, base, theirs)
@@ -287,7 +273,7 @@ class _Combining:
 
 
 def combine(store: Store, base: str | None, ours: str, theirs: str) -> Merge:
-    return _Combining(store, base, ours, theirs).run()
+    return _Merger(store, base, ours, theirs).run()
 
 
 _NOBODY = ("gitmem", "gitmem@gitmem.invalid")
@@ -329,26 +315,26 @@ def _bases(store: Store, ours: str, theirs: str) -> set[str]:
     return set((found or "").split())
 
 
-def holds(store: Store, tip: str, commit: str) -> bool:
+def contains(store: Store, tip: str, commit: str) -> bool:
     """Whether a tip has the commit, as it is or as a copy."""
     return any(history.is_ancestor(store.git, commit, oid) for oid in (tip, *carried(store, tip)))
 
 
-def _as_one(store: Store, bases: set[str]) -> str | None:
+def _merged_base(store: Store, bases: set[str]) -> str | None:
     def combined(one: str, other: str) -> str:
         # Either of them may be the one that carries commits of the other.
-        base = _as_one(store, _bases(store, one, other) | _bases(store, other, one))
+        base = _merged_base(store, _bases(store, one, other) | _bases(store, other, one))
         return _write_base(store, [one, other], three_way(store, base, one, other).files)
 
     needed = sorted(bases)
     for base in sorted(bases):
-        if any(other != base and holds(store, other, base) for other in needed):
+        if any(other != base and contains(store, other, base) for other in needed):
             needed.remove(base)
     return functools.reduce(combined, needed) if needed else None
 
 
 def merge(store: Store, ours: str, theirs: str) -> Merge:
-    return three_way(store, _as_one(store, _bases(store, ours, theirs)), ours, theirs)
+    return three_way(store, _merged_base(store, _bases(store, ours, theirs)), ours, theirs)
 
 
 def as_plan(merged: Merge, title: str) -> Plan:

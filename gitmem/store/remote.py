@@ -86,7 +86,8 @@ class Remote:
         """By explicit refspec, since a shallow or single-branch clone would not ask for it."""
         options = ["--quiet", "--no-tags", "--no-prune-tags", "--prune", "--no-write-fetch-head"]
         options += ["--recurse-submodules=no", "--no-auto-gc", "--refmap="]
-        options += [f"--depth={_WHOLE_HISTORY}"] * deepen
+        if deepen:
+            options.append(f"--depth={_WHOLE_HISTORY}")
         refspec = f"+refs/heads/gitmem/*:{self.tracking('gitmem/*')}"
         try:
             self.git.raw("fetch", *options, self.name, refspec, timeout=self.timeout)
@@ -97,13 +98,12 @@ class Remote:
         """None deletes the branch. With `replacing`, it is forced over that commit, and no
         other."""
         options = ("--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-        lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] * bool(replacing)
-        unmirrored = ("-c", f"remote.{self.name}.mirror=false") * ("=" not in self.name)
+        lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] if replacing else []
+        unmirrored = [] if "=" in self.name else [f"remote.{self.name}.mirror=false"]
         refspec = f"{commit or ''}:refs/heads/{branch}"
         try:
-            self.git.raw(
-                *unmirrored, "push", *options, *lease, self.name, refspec, timeout=self.timeout
-            )
+            arguments = ("push", *options, *lease, self.name, refspec)
+            self.git.raw(*arguments, settings=unmirrored, timeout=self.timeout)
         except GitFailed as error:
             if _LOST_A_RACE.search(error.said):
                 return Pushed("behind")

@@ -49,13 +49,13 @@ def _is_in_keyring(git: Git, fingerprint: str) -> bool:
     return False
 
 
-def _require_means_to_verify(git: Git, commit: str, signers: Sequence[str]) -> None:
+def _require_keys_and_tools(git: Git, commit: str, signers: Sequence[str]) -> None:
     """A subkey may have signed, so any listed key that is absent could be the one."""
     headers = git.text("cat-file", "commit", commit).partition("\n\n")[0]
     if "BEGIN PGP SIGNATURE" in headers:
         listed = filter(None, map(gpg_fingerprint, signers))
         if absent := [key for key in listed if not _is_in_keyring(git, key)]:
-            keys = f"key{'s' * (len(absent) > 1)} {', '.join(absent)}"
+            keys = f"{'keys' if len(absent) > 1 else 'key'} {', '.join(absent)}"
             raise CannotVerify(commit, f"import the GPG {keys} with `gpg --import`")
     elif "BEGIN SSH SIGNATURE" in headers and any(map(ssh_key, signers)):
         program = git.maybe("config", "gpg.ssh.program") or "ssh-keygen"
@@ -76,5 +76,5 @@ def is_signed_by(git: Git, commit: str, signers: Sequence[str]) -> bool:
         return verdict == "G"
     if verdict in _GOOD_BY_GPG:
         return not {key, primary}.isdisjoint(map(gpg_fingerprint, signers))
-    _require_means_to_verify(git, commit, signers)
+    _require_keys_and_tools(git, commit, signers)
     return False

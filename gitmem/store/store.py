@@ -22,7 +22,7 @@ from gitmem.store.libgit2 import open_objects
 from gitmem.store.objects import FILE_MODE, Objects, Signature, TreeEntry
 
 
-def _says(file: Path, *words: bytes) -> bool:
+def _contains(file: Path, *words: bytes) -> bool:
     with suppress(OSError):
         content = file.read_bytes()
         return any(word in content for word in words)
@@ -40,13 +40,13 @@ def is_being_rebased(common_dir: Path, ref: str) -> bool:
         for folder in _git_dirs(common_dir)
         for kind in ("rebase-merge", "rebase-apply")
     )
-    return any(_says(name, ref.encode()) for name in names)
+    return any(_contains(name, ref.encode()) for name in names)
 
 
 def work_tree_on(common_dir: Path, ref: str) -> Path | None:
     # A glance at the files saves a process. Reftable keeps no names there.
     if not any(
-        _says(folder / "HEAD", ref.encode(), b".invalid") for folder in _git_dirs(common_dir)
+        _contains(folder / "HEAD", ref.encode(), b".invalid") for folder in _git_dirs(common_dir)
     ):
         return None
     for block in (
@@ -158,7 +158,7 @@ class Store:
         return self.objects.write_commit(tree, parents, by, message)
 
     def attempts(self) -> Iterator[str | None]:
-        """The branch's tip, again after each lost race, until the time is up. Hold `writing`."""
+        """The branch's tip, again after each lost race, until the time is up. Needs `writing`."""
         deadline = time.monotonic() + _RETRY_SECONDS
         while time.monotonic() < deadline:
             tip = self.tip()
@@ -238,4 +238,4 @@ class Store:
 
     def _clear_stale_locks(self) -> None:
         for name in (REF, _PENDING, git.REFTABLE):
-            git.clear(self.git_dir / f"{name}.lock")
+            git.remove_if_stale(self.git_dir / f"{name}.lock")

@@ -38,7 +38,7 @@ _TIDYING_SECONDS = 0.5
 
 
 def stop(process: "subprocess.Popen[bytes]") -> None:
-    """Its children too: one that is left would hold the pipes open."""
+    """Stop it and its children, since one that is left would keep the pipes open."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     else:

@@ -10,7 +10,7 @@ from typing import Any
 
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.recall.events import Event, event_of, revisions
+from gitmem.recall.events import Event, event_of
 from gitmem.records.errors import InvalidInput, StoreError
 from gitmem.records.eval_case import Case
 from gitmem.records.text import one_line
@@ -19,6 +19,7 @@ from gitmem.remember.build import signature
 from gitmem.remember.proposals import PREFIX, ROLLING
 from gitmem.store import history
 from gitmem.store.git import Git
+from gitmem.store.revisions import revisions
 from gitmem.store.store import BRANCH, REF, Store
 from gitmem.team import check_rules, review
 from gitmem.team.check_commits import Checker

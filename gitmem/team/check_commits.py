@@ -1,8 +1,8 @@
 """Check a range of commits against the policy.
 
-An unlawful change stays open until a later commit mends it. Until then each change of that memory
-is judged against its last lawful state, so one fault can neither hide behind a second step nor
-block its own repair.
+A violation stays open until a later commit repairs it. Until then, each change of that memory is
+compared with its last valid state. So a violation cannot hide behind a second commit, and does not
+stand in the way of its own repair.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ def _too_large(commit: str, cause: object) -> InvalidInput:
 def _written(store: Store, commit: str, parent: str | None) -> list[tuple[str, str]]:
     try:
         changes = list(history.changed_files(store.objects, parent, commit))
-    except history.Misshapen as error:
+    except history.TreeTooLarge as error:
         raise _too_large(commit, error) from None
     files = [(path, new.oid) for path, _, new in changes if new and new.is_file]
     return [("its message", commit), *files]
@@ -97,9 +97,9 @@ class Unlawful:
 
 
 @dataclass(frozen=True)
-class _Standing:
+class _State:
     open: dict[Subject, Unlawful] = field(default_factory=dict)
-    mended: frozenset[tuple[Subject, str]] = frozenset()
+    repaired: frozenset[tuple[Subject, str]] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -126,8 +126,8 @@ class Checker:
         self._new: set[str] = set()
         self._proposals: set[str] = set()
 
-    def _policy_before(self, commit: Commit, standing: _Standing) -> Policy:
-        unlawful = standing.open.get(("file", POLICY_PATH))
+    def _policy_before(self, commit: Commit, state: _State) -> Policy:
+        unlawful = state.open.get(("file", POLICY_PATH))
         last_lawful = next(iter(commit.parents), None)
         if unlawful:
             last_lawful = unlawful.lawful.commit if unlawful.lawful else None
@@ -136,9 +136,9 @@ class Checker:
             return policy
         return check_rules.with_current_signers(self._store, policy, commit.oid, self._target)
 
-    def _approved_by(self, commit: Commit, standing: _Standing) -> dict[Subject, Version | None]:
+    def _approved_by(self, commit: Commit, state: _State) -> dict[Subject, Version | None]:
         """What proposals left open, where this merge brings them in. Its author answers for it."""
-        waiting = {s: u for s, u in standing.open.items() if u.origin in self._proposals}
+        waiting = {s: u for s, u in state.open.items() if u.origin in self._proposals}
         if not waiting or not check_rules.may_approve(commit):
             return {}
         brought = self._store.git.text("rev-list", "{}..{}".format(*commit.parents)).split()
@@ -153,12 +153,7 @@ class Checker:
         if len(commit.parents) > 1:
             expected = merge.merge(store, *commit.parents[:2]).files
             changes = tuple(history.changed_files(store.objects, first, commit.oid))
-        oids = [e.oid for change in changes for e in (change.old, change.new) if e and e.is_file]
-        blobs = dict(zip(oids, store.objects.read_blobs(oids), strict=True))
-        actual = {
-            path: (blobs.get(old.oid) if old else None, blobs.get(new.oid) if new else None)
-            for path, old, new in changes
-        }
+        actual = history.contents(store.objects, changes)
         for path in actual | expected:
             old, new = actual[path] if path in actual else [store.read(commit.oid, path)] * 2
             old = expected.get(path, old)
@@ -182,7 +177,7 @@ class Checker:
                 subjects.setdefault(("memory", id), original or None)
         return subjects
 
-    def _is_mere_tally(self, id: str, before: Version | None) -> bool:
+    def _changes_only_counts(self, id: str, before: Version | None) -> bool:
         old, new = before and before.record(self._store), self._snapshot.get(id)
         return bool(
             old
@@ -252,9 +247,9 @@ class Checker:
             raise vouched.doubt
         return vouched.author.is_person
 
-    def _step(self, commit: Commit, standing: _Standing) -> _Standing:
+    def _step(self, commit: Commit, state: _State) -> _State:
         self._snapshot.move_to(commit.oid)
-        policy = self._policy_before(commit, standing)
+        policy = self._policy_before(commit, state)
         by_agent = self._by_agent and commit.oid in self._new
         if check_rules.is_purge(commit) and self._is_a_persons_purge(commit):
             self._leaks = [
@@ -262,7 +257,7 @@ class Checker:
                 for leak in self._leaks
                 if not history.is_ancestor(self._store.git, leak.commit or "", commit.oid)
             ]
-            return _Standing()
+            return _State()
         vouched = check_rules.vouch(self._store, commit, policy, by_agent=by_agent)
         author = replace(vouched.author, is_person=vouched.author.is_person or self._as_proposal)
         said = Version(
@@ -271,9 +266,9 @@ class Checker:
             f"{commit.message.subject}\n\n{commit.message.reason}".encode(),
         )
         self._leaks += [violation(commit.oid, said, fault) for fault in secret_in(said.data)]
-        still_open, mended = dict(standing.open), standing.mended
+        still_open, repaired = dict(state.open), state.repaired
         may_approve = policy.people_signers and (author.is_person or vouched.doubt)
-        approved = self._approved_by(commit, standing) if may_approve else {}
+        approved = self._approved_by(commit, state) if may_approve else {}
         for subject, before in (self._subjects(commit) | approved).items():
             earlier = still_open.pop(subject, None)
             # A person who only reports an outcome has not agreed to what came before.
@@ -281,7 +276,7 @@ class Checker:
                 earlier
                 and subject[0] == "memory"
                 and any(fault.needs_person for _, fault in earlier.found)
-                and self._is_mere_tally(subject[1], before)
+                and self._changes_only_counts(subject[1], before)
             )
             judged_as = author if agrees else replace(author, is_person=False)
             verdict = self._verdict(subject, before, earlier, commit, judged_as, policy)
@@ -292,12 +287,12 @@ class Checker:
             if verdict:
                 still_open[subject] = verdict
             elif earlier:
-                mended |= {(subject, earlier.origin)}
+                repaired |= {(subject, earlier.origin)}
             if verdict and not (earlier and any(fault.is_secret for _, fault in earlier.found)):
                 self._leaks += [
                     violation(commit.oid, v, fault) for v, fault in verdict.found if fault.is_secret
                 ]
-        return _Standing(still_open, mended)
+        return _State(still_open, repaired)
 
     def _range(self, tip: str, known: Sequence[str]) -> list[Commit]:
         """A refusal is only lawful beside what it refuses, so it takes the range back that far."""
@@ -325,17 +320,17 @@ class Checker:
         if any(history.is_cut_off(self._store.git, commit) for commit in commits):
             raise HistoryCutOff
         self._proposals = {commit.oid for commit in commits if check_rules.is_proposal(commit)}
-        states: dict[str, _Standing] = {}
+        states: dict[str, _State] = {}
         for commit in commits:
             inherited = [states[parent] for parent in commit.parents if parent in states]
-            mended = frozenset(item for state in inherited for item in state.mended)
+            repaired = frozenset(item for state in inherited for item in state.repaired)
             still_open = {
                 subject: unlawful
                 for state in inherited
                 for subject, unlawful in state.open.items()
-                if (subject, unlawful.origin) not in mended
+                if (subject, unlawful.origin) not in repaired
             }
-            states[commit.oid] = self._step(commit, _Standing(still_open, mended))
+            states[commit.oid] = self._step(commit, _State(still_open, repaired))
         at_tip = states[tip].open if tip in states else {}
         still_open = {subject: u for subject, u in at_tip.items() if u.origin in self._new}
         if doubt := next((u.doubt for u in still_open.values() if u.doubt), None):

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
-from gitmem.recall.events import revisions
 from gitmem.records import lifecycle
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import Refused, StoreError
@@ -16,6 +15,7 @@ from gitmem.remember.commit import Written, commit_plan, parse_reason, store_of
 from gitmem.remember.proposals import PREFIX, TOGETHER
 from gitmem.store import history
 from gitmem.store.history import Commit
+from gitmem.store.revisions import revisions
 from gitmem.store.store import BRANCH, Store
 from gitmem.team import review
 from gitmem.team.check_commits import Checker

@@ -8,7 +8,6 @@ from typing import Any
 from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
-from gitmem.recall.events import Revision, revisions
 from gitmem.records import proposal_file
 from gitmem.records.dates import format_time
 from gitmem.records.errors import NotFound, Refused
@@ -23,6 +22,7 @@ from gitmem.remember import compare, frictions
 from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.remember.proposals import PREFIX, is_waiting, proposal_file_at, waiting
 from gitmem.store import history, merge
+from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import Store, work_tree_on
 from gitmem.team.check_commits import Checker
 

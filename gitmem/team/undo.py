@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
-from gitmem.recall.events import Revision, revisions
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle, proposal_file
 from gitmem.records.actor import is_person
@@ -23,6 +22,7 @@ from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.store import history
 from gitmem.store.carried import CARRIED
 from gitmem.store.history import Commit
+from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import BRANCH, REF, Store
 from gitmem.team import publish, review
 from gitmem.team.check_commits import Checker, Subject, Unlawful

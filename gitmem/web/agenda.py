@@ -8,7 +8,6 @@ from datetime import date
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.workspace import Workspace
-from gitmem.recall.events import revisions
 from gitmem.recall.gate import Gate
 from gitmem.recall.show import listed
 from gitmem.records import proposal_file
@@ -18,6 +17,7 @@ from gitmem.records.fields import with_text
 from gitmem.records.plan import Plan
 from gitmem.records.record import COUNTS, STANDING, Entry, Record
 from gitmem.records.text import one_line
+from gitmem.store.revisions import revisions
 from gitmem.team import review
 from gitmem.team.review import Proposal
 

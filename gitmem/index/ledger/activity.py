@@ -1,4 +1,4 @@
-"""What hooks and the daemon did unseen. A plain file, so that a locked index can be told of."""
+"""A log of what hooks and the daemon did. It is a plain file, so it works when SQLite fails."""
 
 import json
 import os
@@ -54,8 +54,8 @@ def read(folder: Path) -> list[Activity]:
     return found
 
 
-def scrub(folder: Path, holds: Callable[[str], bool]) -> None:
-    kept = [seen for seen in read(folder) if not holds(seen.detail)]
+def scrub(folder: Path, is_match: Callable[[str], bool]) -> None:
+    kept = [seen for seen in read(folder) if not is_match(seen.detail)]
     (folder / _FILE_NAME).with_suffix(".old").unlink(missing_ok=True)
     if (folder / _FILE_NAME).exists():
         (folder / _FILE_NAME).write_bytes(
@@ -71,5 +71,8 @@ def set_paused(folder: Path, *, paused: bool) -> bool:
     """Whether that changed anything."""
     if is_paused(folder) == paused:
         return False
-    (folder / _PAUSED).touch() if paused else (folder / _PAUSED).unlink()
+    if paused:
+        (folder / _PAUSED).touch()
+    else:
+        (folder / _PAUSED).unlink()
     return True

@@ -81,7 +81,7 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         path = folder / FILE_NAME
         self._hooks = FileLock(folder / "hook")
-        with suppress(OSError):  # it holds prompts, so only its owner may read it
+        with suppress(OSError):  # it contains prompts, so only its owner may read it
             path.touch(0o600, exist_ok=False)
         self.db = database.open_database(path, _SCHEMA)
         self.is_saved = database.is_saved(self.db)
@@ -105,7 +105,7 @@ class Ledger:
         except sqlite3.Error as error:
             return not database.is_damaged(error)
 
-    def scrub(self, holds: Callable[[str], bool], id: str) -> None:
+    def scrub(self, is_match: Callable[[str], bool], id: str) -> None:
         """Delete every row with such text, and leave nothing of it in the file."""
         tables = {
             "prompts": "text",
@@ -119,8 +119,8 @@ class Ledger:
         with database.transaction(self.db):
             for table, column in tables.items():
                 rows = self.db.execute(f"SELECT rowid, {column} FROM {table}").fetchall()
-                doomed = [(rowid,) for rowid, text in rows if holds(text)]
-                self.db.executemany(f"DELETE FROM {table} WHERE rowid = ?", doomed)
+                matching = [(rowid,) for rowid, text in rows if is_match(text)]
+                self.db.executemany(f"DELETE FROM {table} WHERE rowid = ?", matching)
             self.db.execute("UPDATE loads SET detail = '' WHERE id = ?", (id,))
         database.compact(self.db)
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from gitmem import __version__
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.recall.events import revisions
 from gitmem.records import codec, proposal_file
 from gitmem.records.errors import InvalidInput
 from gitmem.records.eval_case import is_case_path
@@ -30,6 +29,7 @@ from gitmem.remember.commit import commit_plan
 from gitmem.store import history
 from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
+from gitmem.store.revisions import revisions
 from gitmem.store.store import Store
 from gitmem.team.sync import unpushed
 from gitmem.team.sync.unpushed import WithoutMemories

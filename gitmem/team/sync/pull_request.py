@@ -14,7 +14,7 @@ from pathlib import Path
 
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.recall.events import event_of, revisions
+from gitmem.recall.events import event_of
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import InvalidInput, StoreError
 from gitmem.records.layout import is_memory_path, slug
@@ -29,6 +29,7 @@ from gitmem.store.carried import CARRIED, Marker, Original
 from gitmem.store.history import Commit
 from gitmem.store.merge import GrowthSums, Merge, grown_files, record_changes
 from gitmem.store.remote import Remote
+from gitmem.store.revisions import revisions
 from gitmem.store.store import BRANCH, Store
 from gitmem.team.forge import PullRequest, open_pull_request
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal, cast
 
 from gitmem.index.request import Request
-from gitmem.recall.events import revisions
 from gitmem.records.errors import Refused
 from gitmem.records.fields import choice
 from gitmem.records.secrets.scan import without_secrets
@@ -17,6 +16,7 @@ from gitmem.records.text import count, one_line
 from gitmem.store import carried, history
 from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
+from gitmem.store.revisions import revisions
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import BRANCH, Store
 from gitmem.team.sync import fetched, old_commits, unpushed
