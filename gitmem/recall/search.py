@@ -213,6 +213,22 @@ def _match(candidate: Candidate, warnings: Warnings) -> Match:
     )
 
 
+def _searchable(corpus: Corpus, kind: str | None) -> Mask:
+    """A friction shows as a warning on each of its sides, so it is no answer unless asked for."""
+    return corpus.of_kind(kind) if kind else corpus.rows["present"] & ~corpus.of_kind("friction")
+
+
+def _withheld(shortlist: Shortlist, ranked: Sequence[Candidate], k: int) -> tuple[Withheld, ...]:
+    """Only those that are relevant enough to have been among the results."""
+    lowest = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
+    found = [
+        Withheld(candidate.entry.id, reason)
+        for candidate, reason in shortlist.withheld.values()
+        if candidate.score >= lowest and candidate.parts
+    ]
+    return tuple(found[: max(k, _FEWEST_WITHHELD)])
+
+
 def recall(
     workspace: Workspace,
     corpus: Corpus,
@@ -228,11 +244,7 @@ def recall(
     of the docs are left out."""
     with corpus.catalog.steady():
         search = Search(workspace, corpus, query, gate.today)
-        # A friction quotes both sides, and shows as a warning on each, so it is no answer itself.
-        wanted = (
-            corpus.of_kind(kind) if kind else corpus.rows["present"] & ~corpus.of_kind("friction")
-        )
-        wanted = corpus.statements() if statements_only else wanted
+        wanted = corpus.statements() if statements_only else _searchable(corpus, kind)
         shortlist = Shortlist(gate, kind)
         for among, places in (
             (wanted, k + _SPARE_CANDIDATES),
@@ -245,21 +257,14 @@ def recall(
             embedder = workspace.vectors.embedder
             search.notices += _rerank(corpus.catalog, embedder, query, shortlist.served)
         ranked = rank(shortlist.served)
-        bar = min(c.relevance for c in ranked[:k]) if len(ranked) >= k else -np.inf
-        withheld = [
-            Withheld(c.entry.id, why)
-            for c, why in shortlist.withheld.values()
-            if c.score >= bar and c.parts
-        ]
+        withheld = _withheld(shortlist, ranked, k)
         shown = Packer(shortlist).pack(ranked, k)
-        unseen = int(np.count_nonzero(search.relevance.in_running & wanted)) - len(
-            shortlist.matches_seen
-        )
+        relevant = int(np.count_nonzero(search.relevance.in_running & wanted))
     warnings = Warnings(workspace.checkout if corpus is workspace.corpus else None, gate)
     return Recall(
         results=tuple(_match(candidate, warnings) for candidate in shown),
-        withheld=tuple(withheld[: max(k, _FEWEST_WITHHELD)]),
-        omitted=len(shortlist.served) - len(shown) + unseen,
+        withheld=withheld,
+        omitted=len(shortlist.served) - len(shown) + relevant - len(shortlist.matches_seen),
         notices=(*search.notices, *workspace.notices()),
     )
 
