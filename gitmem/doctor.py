@@ -118,10 +118,10 @@ def diagnose(
         raise InvalidInput("lost commits cannot be both restored and let go", "choose one")
     workspace, checkout = request.workspace, request.checkout
     if let_go:
-        setup.let_go(request)
-    restored = [*setup.deleted_branches(workspace)]
+        setup.forget_dropped_commits(request)
+    restored = [*setup.restore_deleted_branches(workspace)]
     if restore:
-        restored += setup.dropped_commits(request)
+        restored += setup.restore_dropped_commits(request)
     try:
         found = read_status()
     except GitmemError as error:

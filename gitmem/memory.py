@@ -185,7 +185,7 @@ class Memory:
     def _catch_up(self) -> None:
         if not self._has_mended_hooks:
             self._has_mended_hooks = True
-            install.mend(self._workspace.checkout)
+            install.repair(self._workspace.checkout)
         self._workspace.follow_free_space()
         project = self._workspace.stores["project"]
         # A hook never waits for the network.

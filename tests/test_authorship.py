@@ -167,4 +167,4 @@ def test_a_renamed_sentence_and_conflict_markers_get_their_own_advice(repo):
     repo.commit_by_hand({"a.md": None, "b.md": "A fact.", "c.md": conflict})
     problems = repo.attempt("check", f"{start}..gitmem/main").err
     assert "if it was renamed, put `id: " in problems
-    assert "c.md:3: it holds merge conflict markers" in problems
+    assert "c.md:3: it contains merge conflict markers" in problems

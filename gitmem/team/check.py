@@ -1,4 +1,4 @@
-"""What `gitmem check` looks at: a range, what is staged, or what a git hook is handed."""
+"""`gitmem check`: pick the commits to check, from a range, the staged files or a hook's input."""
 
 import os
 import tempfile
@@ -26,11 +26,15 @@ from gitmem.team.check_commits import Checker
 from gitmem.team.check_rules import Version, Violation, secret_in, violation
 from gitmem.team.erase import rewrite
 from gitmem.team.git_hooks import guards, install, scripts
-from gitmem.team.sync import questions
+from gitmem.team.sync import dropped
+
+_EVENTS_SHOWN = 200
+_FETCHED = f"refs/remotes/*/{BRANCH}"
 
 
-class _Pinned(Store):
-    """It reads the real objects, and keeps its own notes in a scratch folder."""
+class _StoreAtCommit(Store):
+    """A store that stays at one commit. It reads the real objects and writes to a scratch
+    folder."""
 
     def __init__(self, real: Store, commit: str, scratch: Path) -> None:
         super().__init__(real.name, scratch)
@@ -42,21 +46,22 @@ class _Pinned(Store):
 
 @contextmanager
 def workspace_at(workspace: Workspace, commit: str) -> Iterator[Workspace]:
-    """The repository is left as it was: a branch made here would be stale at the next check."""
+    """A temporary workspace whose project store is at `commit`.
+
+    It creates no branch in the repository, since that would be out of date at the next check.
+    """
     with tempfile.TemporaryDirectory(prefix="gitmem-") as scratch:
         checkout = replace(workspace.checkout, common_dir=Path(scratch))
         with closing(Workspace(checkout, None)) as pinned:
-            pinned.stores["project"] = _Pinned(workspace.stores["project"], commit, Path(scratch))
+            pinned.stores["project"] = _StoreAtCommit(
+                workspace.stores["project"], commit, Path(scratch)
+            )
             yield pinned
-
-
-_EVENTS_SHOWN = 200
-_FETCHED = f"refs/remotes/*/{BRANCH}"
 
 
 @dataclass(frozen=True)
 class Checked:
-    """`events` are the newest of the commits that were checked."""
+    """The result of a check. `events` describe the newest of the commits that were checked."""
 
     violations: tuple[Violation, ...] = ()
     events: tuple[Event, ...] = ()
@@ -86,7 +91,7 @@ def _resolve(git: Git, name: str) -> str:
     return oid
 
 
-def _run(
+def _check_range(
     store: Store, request: Request, tip: str, known: Sequence[str], *, as_proposal: bool
 ) -> tuple[Violation, ...]:
     checker = Checker(store, by_agent=not request.is_person, as_proposal=as_proposal)
@@ -98,11 +103,11 @@ def _current_ref(workspace: Workspace) -> str:
 
 
 def staged(request: Request) -> Checked:
-    """Judge the commit that the index would make, on a memory branch."""
+    """Check the commit that the staged files would make, if a memory branch is checked out."""
     ref, store = _current_ref(request.workspace), request.stores["project"]
     if not ref.startswith("refs/heads/gitmem/") or request.checkout.work_tree is None:
         return Checked()
-    # During `git commit -a` the index is a temporary file that only the environment names.
+    # During `git commit -a`, git's index is a temporary file that only the environment names.
     git = replace(request.checkout.git, inherit_location=True)
     parents = [
         oid
@@ -112,8 +117,8 @@ def staged(request: Request) -> Checked:
     by = replace(signature(request), sign=False)
     message = f"What is staged\n\nGitmem-Actor: {request.actor}\n"
     commit = store.objects.write_commit(git.text("write-tree"), parents, by, message)
-    # It is not signed yet, so a person's word stands until the push.
-    found = _run(
+    # The commit is not signed yet, so a person is believed for now. The push checks the signature.
+    found = _check_range(
         store,
         request,
         commit,
@@ -137,7 +142,11 @@ def _broken_cases(request: Request, tip: str) -> Iterator[Violation]:
 
 
 def _cases_against(request: Request, base: str, tip: str) -> tuple[Violation, ...]:
-    """A forge's runner has the proposal's base, and either no branch or one that is behind it."""
+    """Find the eval cases that a proposal breaks.
+
+    A CI runner has the proposal's base, but its memory branch is missing or behind. The cases then
+    run at the base.
+    """
     store = request.stores["project"]
     own = store.tip()
     if own and (own == base or not history.is_ancestor(store.git, own, base)):
@@ -147,7 +156,11 @@ def _cases_against(request: Request, base: str, tip: str) -> tuple[Violation, ..
 
 
 def commits(request: Request, span: str | None, *, as_proposal: bool) -> Checked:
-    """`A..B`, or a tip. A tip alone means what no remote has, or for a proposal, what is new."""
+    """Check a range `A..B`, or a single tip.
+
+    For a tip, check the commits that no remote has. For a proposal's tip, check those that the
+    memory branch lacks.
+    """
     store, git = request.stores["project"], request.checkout.git
     if span is None and (found := staged(request)).violations:
         return found
@@ -167,7 +180,7 @@ def commits(request: Request, span: str | None, *, as_proposal: bool) -> Checked
         store.git, f"--max-count={_EVENTS_SHOWN}", "--no-merges", tip, *(f"^{oid}" for oid in known)
     )
     events = tuple(event_of(store, commit) for commit in newest)
-    violations = _run(store, request, tip, known, as_proposal=as_proposal)
+    violations = _check_range(store, request, tip, known, as_proposal=as_proposal)
     if as_proposal and not violations and known:
         violations = _cases_against(request, known[0], tip)
     return Checked(violations, events)
@@ -175,22 +188,22 @@ def commits(request: Request, span: str | None, *, as_proposal: bool) -> Checked
 
 def _is_a_purge(store: Store, old: str, new: str) -> bool:
     return any(
-        rewrite.holds_old(store, old, new, replaced)
+        rewrite.has_old_commits(store, old, new, replaced)
         and check_rules.is_purged_by_a_person(store, new, id, old)
-        for id, replaced in rewrite.at(store, new).items()
+        for id, replaced in rewrite.markers_at(store, new).items()
     )
 
 
-def _update(
+def _check_ref_update(
     store: Store, request: Request, ref: str, old: str, new: str, target: Sequence[str]
 ) -> tuple[Violation, ...]:
-    """One ref of a push. git writes an absent commit as zeros."""
+    """Check one ref of a push. git writes the id of an absent commit as zeros."""
     has_old = bool(old.strip("0")) and store.git.maybe("cat-file", "-e", old) is not None
     if not ref.startswith("refs/heads/gitmem/"):
         return ()
     if ref != REF:
         return (
-            _run(store, request, new, target, as_proposal=_is_proposal_branch(ref))
+            _check_range(store, request, new, target, as_proposal=_is_proposal_branch(ref))
             if new.strip("0")
             else ()
         )
@@ -198,38 +211,41 @@ def _update(
         has_old and new.strip("0") and history.is_ancestor(store.git, old, new)
     ):
         if has_old and new.strip("0") and _is_a_purge(store, old, new):
-            return _run(store, request, new, [old], as_proposal=False)
+            return _check_range(store, request, new, [old], as_proposal=False)
         problem = "this push would drop commits from the memory's history"
         return (Violation(None, BRANCH, 1, problem, "run `gitmem sync`, which merges"),)
-    return _run(store, request, new, [old] if has_old else [], as_proposal=False)
+    return _check_range(store, request, new, [old] if has_old else [], as_proposal=False)
 
 
-def _under_the_framework(request: Request, target: Sequence[str]) -> Iterator[Violation]:
-    """The pre-commit framework keeps git's input, and names only the first ref of a push."""
+def _check_framework_push(request: Request, target: Sequence[str]) -> Iterator[Violation]:
+    """Check a push under the pre-commit framework, which hides git's input and names only the first
+    ref."""
     store = request.stores["project"]
     if ref := os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):
         local = store.objects.tip(os.environ.get("PRE_COMMIT_LOCAL_BRANCH", ""))
         new = local or os.environ.get("PRE_COMMIT_TO_REF", "")
         remote = f"refs/remotes/{os.environ.get('PRE_COMMIT_REMOTE_NAME')}/{BRANCH}"
         old = store.refs(remote).get(remote, "")
-        yield from _update(store, request, ref, old, new, target)
-    # Where gitmem's own hook has not seen the rest, any branch of the memory may be among it.
-    if ref and scripts.obstacle(request.checkout, "pre-push"):
+        yield from _check_ref_update(store, request, ref, old, new, target)
+    # If gitmem's own hook did not see the other refs, any memory branch may be among them.
+    if ref and scripts.file_without_our_hook(request.checkout, "pre-push"):
         for name, tip in store.refs("refs/heads/gitmem/").items():
-            yield from _run(store, request, tip, target, as_proposal=_is_proposal_branch(name))
+            yield from _check_range(
+                store, request, tip, target, as_proposal=_is_proposal_branch(name)
+            )
 
 
-def _sent_back(store: Store, remote: str, old: str, new: str) -> Iterator[Violation]:
-    """Commits that this remote once had, and has dropped."""
-    known = questions.known_tips(store, f"refs/remotes/{remote}/{BRANCH}") if new.strip("0") else []
-    held = [f"^{old}"] if old.strip("0") and store.objects.has_commit(old) else []
-    gone = set(store.git.text("rev-list", *known, *held).split()) if known else set()
-    if gone and gone.intersection(store.git.text("rev-list", new, *held).split()):
+def _resent_commits(store: Store, remote: str, old: str, new: str) -> Iterator[Violation]:
+    """Find out whether a push sends back commits that this remote once had and has dropped."""
+    known = dropped.known_tips(store, f"refs/remotes/{remote}/{BRANCH}") if new.strip("0") else []
+    not_on_remote = [f"^{old}"] if old.strip("0") and store.objects.has_commit(old) else []
+    gone = set(store.git.text("rev-list", *known, *not_on_remote).split()) if known else set()
+    if gone and gone.intersection(store.git.text("rev-list", new, *not_on_remote).split()):
         problem = "the remote has dropped some of these commits, perhaps to remove a secret"
-        yield Violation(None, BRANCH, 1, problem, "a person must answer with `gitmem sync`")
+        yield Violation(None, BRANCH, 1, problem, "a person must run `gitmem sync`")
 
 
-def _pushed(request: Request, hook: str, remote: str | None, lines: str) -> Checked:
+def _check_push(request: Request, hook: str, remote: str | None, lines: str) -> Checked:
     store, rows = request.stores["project"], [line.split() for line in lines.splitlines()]
     if hook == "pre-receive":
         updates = [(row[2], row[0], row[1]) for row in rows if len(row) == 3]
@@ -237,27 +253,30 @@ def _pushed(request: Request, hook: str, remote: str | None, lines: str) -> Chec
     else:
         updates = [(row[2], row[3], row[1]) for row in rows if len(row) == 4]
         target = list(store.refs(_FETCHED).values())
-    found = [v for update in updates for v in _update(store, request, *update, target)]
-    for ref, old, new in updates if hook == "pre-push" and remote else ():
-        found += _sent_back(store, remote or "", old, new) if ref == REF else []
+    found = [v for update in updates for v in _check_ref_update(store, request, *update, target)]
+    if hook == "pre-push" and remote:
+        for ref, old, new in updates:
+            if ref == REF:
+                found += _resent_commits(store, remote, old, new)
     if hook == "pre-push" and not updates:
-        found += _under_the_framework(request, target)
+        found += _check_framework_push(request, target)
     return Checked(tuple(dict.fromkeys(found)))
 
 
-def _stamp(request: Request, file: Path) -> Checked:
-    """Name the actor in a hand-made commit, since git names the person even for an agent."""
+def _add_actor_trailer(request: Request, file: Path) -> Checked:
+    """Name the actor in a commit made by hand, since git names the person even for an agent."""
     ref = _current_ref(request.workspace)
     if not ref.startswith("refs/heads/gitmem/"):
         return Checked()
-    # `git commit --verbose` puts the diff below a line of scissors.
+    # `git commit --verbose` puts the diff below a scissors line, and the diff is not the message.
     message = Version("", "(commit message)", file.read_bytes().partition(b"- >8 -")[0])
     git = request.checkout.git
-    # A person must still be able to abort by an empty message.
+    # A person must still be able to abort the commit by leaving the message empty.
     if not request.is_person or git.raw("stripspace", "--strip-comments", stdin=message.data):
         trailers = [f"Gitmem-Actor: {request.actor}"]
-        trailers += [f"Gitmem-Proposal: {ref.partition(PREFIX)[2]}"] * _is_proposal_branch(ref)
-        # An agent's commit stays an agent's when a person picks or amends it.
+        if _is_proposal_branch(ref):
+            trailers.append(f"Gitmem-Proposal: {ref.partition(PREFIX)[2]}")
+        # An agent's commit stays an agent's when a person cherry-picks or amends it.
         if_exists = "doNothing" if request.is_person else "replace"
         options = [f"--if-exists={if_exists}", *(f"--trailer={trailer}" for trailer in trailers)]
         git.raw("interpret-trailers", "--in-place", *options, str(file.absolute()))
@@ -272,13 +291,15 @@ def _for_hook(request: Request, hook: str, argument: str | None, stdin: str) -> 
     if hook == "pre-commit":
         return staged(here)
     if hook in ("prepare-commit-msg", "commit-msg") and argument:
-        return _stamp(here, Path(argument))
+        return _add_actor_trailer(here, Path(argument))
     if hook in ("pre-push", "pre-receive"):
-        return _pushed(here, hook, argument, stdin)
+        return _check_push(here, hook, argument, stdin)
     raise InvalidInput(f"{one_line(hook)!r} is not a hook of gitmem's, or lacks its message file")
 
 
 def for_hook(request: Request, hook: str, argument: str | None, stdin: str) -> Checked:
+    """Run the check that belongs to a git hook."""
     checked = _for_hook(request, hook, argument, stdin)
-    install.mend(request.checkout)  # afterwards, since the check asks which hooks git has just run
+    # The repair comes last, because the check needs to know which hooks git has just run.
+    install.repair(request.checkout)
     return checked

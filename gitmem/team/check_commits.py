@@ -242,7 +242,7 @@ class Checker:
     def _is_a_persons_purge(self, commit: Commit) -> bool:
         """A rewrite loses every signature, so whoever purges answers for all that came before."""
         policy = check_rules.policy_at(self._store, self._target or commit.oid)
-        vouched = check_rules.vouch(self._store, commit, policy, by_agent=True)
+        vouched = check_rules.authorship_of(self._store, commit, policy, by_agent=True)
         if vouched.doubt:
             raise vouched.doubt
         return vouched.author.is_person
@@ -258,7 +258,7 @@ class Checker:
                 if not history.is_ancestor(self._store.git, leak.commit or "", commit.oid)
             ]
             return _State()
-        vouched = check_rules.vouch(self._store, commit, policy, by_agent=by_agent)
+        vouched = check_rules.authorship_of(self._store, commit, policy, by_agent=by_agent)
         author = replace(vouched.author, is_person=vouched.author.is_person or self._as_proposal)
         said = Version(
             commit.oid,

@@ -1,4 +1,4 @@
-"""Judge what one commit did to one memory or file, and who answers for it."""
+"""The rules of `gitmem check`: who made a commit, and whether they may make each change in it."""
 
 import re
 from collections.abc import Iterator
@@ -22,10 +22,12 @@ from gitmem.store.signing import CannotVerify
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 
+_OPEN_TO_AGENTS = ("journal/", f"{eval_case.FOLDER}/", f"{CARRIED}/", f"{IMPORTS}/", README_PATH)
+
 
 @dataclass(frozen=True)
-class Vouched:
-    """With `doubt`, the author may be a person after all, but this machine cannot tell."""
+class Authorship:
+    """Who made a commit. `doubt` is set if this machine cannot verify a person's signature."""
 
     author: Author
     doubt: CannotVerify | None = None
@@ -38,7 +40,7 @@ def policy_at(store: Store, commit: str | None) -> Policy:
 
 
 def with_current_signers(store: Store, policy: Policy, commit: str, target: str) -> Policy:
-    """Starting from a commit older than the target's list of signers does not escape that list."""
+    """Use the target's list of signers, so that branching from an older commit cannot avoid it."""
     current = policy_at(store, target).people_signers
     if current in ((), policy.people_signers):
         return policy
@@ -48,30 +50,33 @@ def with_current_signers(store: Store, policy: Policy, commit: str, target: str)
 
 
 def is_proposal(commit: Commit) -> bool:
-    adds_ticket = any(
+    adds_proposal_file = any(
         proposal_file.is_proposal_path(path) and not old for path, old, _ in commit.changes
     )
-    return "Proposal" in commit.message.trailers or adds_ticket
+    return "Proposal" in commit.message.trailers or adds_proposal_file
 
 
 def may_approve(commit: Commit) -> bool:
-    """A person's own merge approves the proposals that it brings in. That of a sync does not."""
+    """A merge that a person makes by hand approves the proposals in it. A sync's merge does not."""
     is_by_hand = "Op" not in commit.message.trailers
     return len(commit.parents) == 2 and is_by_hand and is_person(commit.actor)
 
 
-def vouch(store: Store, commit: Commit, policy: Policy, *, by_agent: bool) -> Vouched:
-    """With `by_agent`, a commit that names nobody is an agent's."""
+def authorship_of(store: Store, commit: Commit, policy: Policy, *, by_agent: bool) -> Authorship:
+    """Decide whether a person made the commit. With `by_agent`, one that names no actor is an
+    agent's."""
     trailers, doubt = commit.message.trailers, None
-    claims = is_person(commit.actor) and ("Actor" in trailers or not by_agent)
-    # A forge's rebase leaves a proposal as the agent wrote it. Whoever landed it approved it.
-    vouched = claims or (is_proposal(commit) and not by_agent)
-    if policy.people_signers and vouched:
+    claims_person = is_person(commit.actor) and ("Actor" in trailers or not by_agent)
+    # A rebase on the forge keeps the agent as a proposal's actor. Whoever merged it approved it.
+    is_believed = claims_person or (is_proposal(commit) and not by_agent)
+    if policy.people_signers and is_believed:
         try:
-            vouched = signing.is_signed_by(store.git, commit.oid, policy.people_signers)
+            is_believed = signing.is_signed_by(store.git, commit.oid, policy.people_signers)
         except CannotVerify as error:
-            vouched, doubt = False, error
-    return Vouched(Author(vouched, claims and not vouched, trailers.get("Op")), doubt)
+            is_believed, doubt = False, error
+    return Authorship(
+        Author(is_believed, claims_person and not is_believed, trailers.get("Op")), doubt
+    )
 
 
 def is_purge(commit: Commit) -> bool:
@@ -80,17 +85,15 @@ def is_purge(commit: Commit) -> bool:
 
 
 def is_purged_by_a_person(store: Store, tip: str, id: str, trusted: str) -> bool:
-    """By the signers of the `trusted` commit, since a rewritten history could name any."""
+    """Signers are read from the `trusted` commit, since a rewritten history could list anyone."""
     commits = history.commits(
         store.git, "--no-merges", "--full-history", tip, "--", f"{PURGES}/{id}"
     )
     policy = policy_at(store, trusted)
     return any(
-        is_purge(c) and vouch(store, c, policy, by_agent=True).author.is_person for c in commits
+        is_purge(c) and authorship_of(store, c, policy, by_agent=True).author.is_person
+        for c in commits
     )
-
-
-_OPEN_TO_AGENTS = ("journal/", f"{eval_case.FOLDER}/", f"{CARRIED}/", f"{IMPORTS}/", README_PATH)
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class Version:
 
 @dataclass(frozen=True)
 class Violation:
-    """An unlawful change: where it is, what is wrong and how to mend it."""
+    """A change that breaks the policy: where it is, what is wrong and how to fix it."""
 
     commit: str | None
     path: str
@@ -137,7 +140,7 @@ def _line_of(fault: Fault, data: bytes) -> int:
 
 
 def violation(commit: str, version: Version, fault: Fault) -> Violation:
-    # A complaint about a bad value quotes it, and the value may be the secret.
+    # The message about a bad value quotes that value, which may be a secret.
     problem = "this line is not valid" if find_secret(fault.problem) else fault.problem
     return Violation(
         commit, printable(version.path), _line_of(fault, version.data), problem, fault.fix
@@ -145,18 +148,18 @@ def violation(commit: str, version: Version, fault: Fault) -> Violation:
 
 
 def secret_in(data: bytes, before: bytes = b"") -> Iterator[Fault]:
-    """For whatever is not read as a record: comments, broken files, commit messages."""
+    """Find a new secret in text that is not a record: comments, broken files, commit messages."""
     with suppress(InvalidInput):
         if (kind := find_secret(decode(data))) and not find_secret(decode(before)):
-            yield Fault("", f"it holds what looks like {kind}", SECRET_FIX, is_secret=True)
+            yield Fault("", f"it contains what looks like {kind}", SECRET_FIX, is_secret=True)
 
 
 def _unreadable(data: bytes, error: InvalidInput) -> Fault:
     if conflict := re.search(rb"(?ms)^<{7}( |$).*^>{7}( |$)", data):
         line = data.count(b"\n", 0, conflict.start()) + 1
-        problem = f"it holds merge conflict markers at line {line}"
-        return Fault("", problem, "keep one side and remove them", line=line)
-    return Fault(error.field, str(error), "mend the file", line=error.line)
+        problem = f"it contains merge conflict markers at line {line}"
+        return Fault("", problem, "keep one side and remove the markers", line=line)
+    return Fault(error.field, str(error), "correct the file", line=error.line)
 
 
 def judge_memory(
@@ -168,13 +171,14 @@ def judge_memory(
     author: Author,
     policy: Policy,
 ) -> Iterator[tuple[Version, Fault]]:
+    """Find the faults in what a commit did to one memory."""
     old = before.record(store) if before else None
     paths = sorted(snapshot.paths_of(id), key=lambda path: not before or path != before.path)
     versions = [Version(commit, path, snapshot.file(path) or b"") for path in paths]
     if not versions:
         if before and old:
             fix = f"put the file back, and run `gitmem retire {id}`"
-            if id == id_of_path(before.path):  # its path was all that named it
+            if id == id_of_path(before.path):  # the id was only in the file's name
                 fix = f"if it was renamed, put `id: {id}` in its front matter; if not, {fix}"
             yield before, Fault("id", f"the memory {id} was deleted", fix)
         return
@@ -201,6 +205,7 @@ def judge_memory(
 def judge_counts(
     id: str, unearned: Growth, snapshot: Snapshot, commit: str
 ) -> Iterator[tuple[Version, Fault]]:
+    """Report counts that an agent raised by hand, without an outcome to account for them."""
     for path in snapshot.paths_of(id)[:1]:
         for name, amount in unearned.items():
             problem = f"an agent may not raise `{name}` by hand, and {amount:g} of it is unearned"
@@ -214,20 +219,20 @@ def _policy_faults(before: bytes, after: bytes, author: Author) -> Iterator[Faul
     except InvalidInput as error:
         yield _unreadable(after, error)
         return
-    # Starting a store brings the default policy, which anyone may do.
+    # Anyone may start a store, and that commit adds the default policy.
     if not author.is_person and after != before and (before or new != Policy()):
         yield violations.person_only_fault("", "change the policy", author)
 
 
 def _is_lapse(described: proposal_file.ProposalFile) -> bool:
-    """A rule may take back its own unanswered suggestion."""
+    """One of gitmem's own rules may withdraw a proposal that it made and that nobody answered."""
     return described.state == "lapsed" and bool(described.rule)
 
 
 def judge_file(
     path: str, before: bytes | None, after: bytes | None, author: Author
 ) -> Iterator[Fault]:
-    """Any file that is not a memory."""
+    """Find the faults in a change to a file that is not a memory."""
     yield from secret_in(after or b"", before or b"")
     if path == POLICY_PATH:
         yield from _policy_faults(before or b"", after or b"", author)

@@ -22,9 +22,11 @@ _NO_PROMPTS = {"GH_PROMPT_DISABLED": "1", "NO_PROMPT": "1", "GIT_TERMINAL_PROMPT
 
 @dataclass(frozen=True)
 class PullRequest:
-    """`url` is the pull request if it is `opened`, else the page on which to open it, if any.
+    """A pull request, or the attempt to open one.
 
-    `pushed` is False where the branch was there already. `problem` is why it could not be opened.
+    If it is `opened`, `url` is its address. Otherwise `url` is the page on which to open it, if one
+    is known, and `problem` says what went wrong. `pushed` is False if the remote already had the
+    branch.
     """
 
     branch: str
@@ -44,6 +46,7 @@ def _web_address(url: str) -> str | None:
 
 
 def compare_link(url: str, branch: str) -> str | None:
+    """The forge's page for opening a pull request from `branch`."""
     if not (home := _web_address(url)):
         return None
     source, target = quote(branch, safe=""), quote(BRANCH, safe="")
@@ -60,27 +63,15 @@ def compare_link(url: str, branch: str) -> str | None:
 def _commands(url: str, branch: str, title: str, body: str) -> list[list[str]]:
     home = _web_address(url)
     repo = ["--repo", home] if home else []
-    gh = [
-        "gh",
-        "pr",
-        "create",
-        *repo,
-        "--base",
-        BRANCH,
-        "--head",
-        branch,
-        "--title",
-        title,
-        "--body",
-        body,
-    ]
+    gh = ["gh", "pr", "create", *repo, "--base", BRANCH, "--head", branch]
+    gh += ["--title", title, "--body", body]
     glab = ["glab", "mr", "create", *repo, "--target-branch", BRANCH, "--source-branch", branch]
     glab += ["--title", title, "--description", body, "--yes"]
     return [glab] if "gitlab" in url else [gh] if "github" in url else [gh, glab]
 
 
 def _run(remote: Remote, command: list[str]) -> tuple[bool, str]:
-    """Whether the pull request exists now, and what the program said."""
+    """Return whether the pull request exists now, and the program's output."""
     try:
         env = os.environ | _NO_PROMPTS
         done = timeouts.run(command, timeout=remote.timeout, env=env, folder=remote.git.folder)
@@ -88,21 +79,21 @@ def _run(remote: Remote, command: list[str]) -> tuple[bool, str]:
         return False, f"it timed out after {count(remote.timeout, 'second')}"
     except OSError as error:
         return False, error.strerror or str(error)
-    said = (done.stdout + done.stderr).decode(errors="replace")
-    if done.returncode == 0 or "already exists" in said:
-        return True, said
-    is_fit_to_show = said.strip() and not possible_secret(said)
-    return False, said if is_fit_to_show else f"it ended with status {done.returncode}"
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    if done.returncode == 0 or "already exists" in output:
+        return True, output
+    is_safe_to_show = output.strip() and not possible_secret(output)
+    return False, output if is_safe_to_show else f"it ended with status {done.returncode}"
 
 
 def open_pull_request(remote: Remote, branch: str, title: str, body: str) -> PullRequest:
     problems = []
     for program, *arguments in _commands(remote.url, branch, title, body):
         if found := shutil.which(program):
-            exists, said = _run(remote, [found, *arguments])
+            exists, output = _run(remote, [found, *arguments])
             if exists:
-                link = re.search(r"https?://\S+", said)
+                link = re.search(r"https?://\S+", output)
                 return PullRequest(branch, link[0] if link else None, opened=True)
-            problems.append(f"{program}: {one_line(said, 300)}")
+            problems.append(f"{program}: {one_line(output, 300)}")
     problem = "; ".join(problems) or None
     return PullRequest(branch, compare_link(remote.url, branch), opened=False, problem=problem)

@@ -1,4 +1,4 @@
-"""Show the team something on purpose: a proposal, or a private memory."""
+"""Push proposals as pull requests, and move private memories to the project store and back."""
 
 import hashlib
 from dataclasses import replace
@@ -33,8 +33,11 @@ def _description(proposal: Proposal) -> str:
     return f"Merging this approves a change to the memory.\n\n{fenced(said.strip()[:_BODY_LENGTH])}"
 
 
-def _on_the_teams_branch(workspace: Workspace, proposal: Proposal, theirs: str) -> str:
-    """A pull request must hold the proposal alone, even while our own commits have not landed."""
+def _rebased(workspace: Workspace, proposal: Proposal, theirs: str) -> str:
+    """The proposal's tip, rebased onto the team's branch if it follows unpushed commits of ours.
+
+    A pull request must contain the proposal and nothing else.
+    """
     store = workspace.stores["project"]
     own = list(
         history.commits(store.git, "--no-merges", proposal.commit, f"^{store.tip()}", f"^{theirs}")
@@ -49,8 +52,8 @@ def _on_the_teams_branch(workspace: Workspace, proposal: Proposal, theirs: str) 
         tip, merged = pull_request.copy_onto(workspace, store, commit, tip, {})
         if merged.clashes or any(store.read(theirs, path) is None for path in changed):
             raise Refused(
-                f"{proposal.name} rests on changes that the team's {BRANCH} lacks",
-                "land those first",
+                f"{proposal.name} depends on changes that the team's {BRANCH} lacks",
+                "get those merged first",
             )
     store.objects.swap_if_at(
         f"refs/heads/{PREFIX}{proposal.name}", proposal.commit, tip, "gitmem: rebase"
@@ -58,20 +61,20 @@ def _on_the_teams_branch(workspace: Workspace, proposal: Proposal, theirs: str) 
     return tip
 
 
-def _as_one(workspace: Workspace, proposals: list[Proposal], theirs: str) -> Proposal:
-    """Their commits in a row, so that a reviewer can still drop one."""
+def _combined(workspace: Workspace, proposals: list[Proposal], theirs: str) -> Proposal:
+    """Combine proposals into one branch. Each keeps its commits, so that a reviewer can drop
+    one."""
     store, tip = workspace.stores["project"], theirs
     for proposal in proposals:
-        own = _on_the_teams_branch(workspace, proposal, theirs)
+        own = _rebased(workspace, proposal, theirs)
         for commit in history.commits(store.git, "--no-merges", own, f"^{theirs}"):
             tip, merged = pull_request.copy_onto(workspace, store, commit, tip, {})
             if merged.clashes:
                 raise Refused(
                     f"{proposal.name} clashes with another proposal", "push them one by one"
                 )
-    mark = hashlib.sha256(" ".join(proposal.name for proposal in proposals).encode()).hexdigest()[
-        :8
-    ]
+    names = " ".join(proposal.name for proposal in proposals)
+    mark = hashlib.sha256(names.encode()).hexdigest()[:8]
     return replace(
         proposals[0],
         name=TOGETHER + mark,
@@ -91,15 +94,18 @@ def push_proposals(
     together: bool = False,
     answer: Answer | None = None,
 ) -> Synced:
-    """One proposal, or all that wait in the project store. It syncs first."""
+    """Sync, then push the named proposal, or all that wait in the project store."""
     store = request.stores["project"]
     if name and (kept := review.find(request.workspace, name).store) != "project":
-        raise Refused(f"that proposal is in the {kept} store, and is reviewed there")
+        raise Refused(
+            f"that proposal is in the {kept} store, and is reviewed there",
+            "approve or decline it with `gitmem review`",
+        )
     remote = remote_of(request.workspace, store, remote_name)
     if remote and not remote.is_turned_on:
         require_person(request, "push to a remote for the first time")
 
-    def chosen_ones() -> list[Proposal]:
+    def selected() -> list[Proposal]:
         found = (
             [review.find(request.workspace, name)] if name else review.proposals(request.workspace)
         )
@@ -112,25 +118,23 @@ def push_proposals(
         push=True,
         confirm=confirm,
         answer=answer,
-        also_leaving=lambda: [proposal.commit for proposal in chosen_ones()],
+        also_leaving=lambda: [proposal.commit for proposal in selected()],
     )
     if synced.stopped or (remote and not remote.is_turned_on):
         return synced
     assert remote
     theirs = store.objects.tip(remote.tracking(BRANCH)) or ""
     requests = []
-    chosen = chosen_ones()
-    for proposal in (
-        [_as_one(request.workspace, chosen, theirs)] if together and len(chosen) > 1 else chosen
-    ):
-        branch, commit = (
-            PREFIX + proposal.name,
-            _on_the_teams_branch(request.workspace, proposal, theirs),
-        )
+    chosen = selected()
+    if together and len(chosen) > 1:
+        chosen = [_combined(request.workspace, chosen, theirs)]
+    for proposal in chosen:
+        branch = PREFIX + proposal.name
+        commit = _rebased(request.workspace, proposal, theirs)
         if faults := Checker(store, as_proposal=True).check(commit, [theirs]).violations():
             raise Refused(f"{proposal.name} was not pushed: {faults[0]}")
         published = store.objects.tip(remote.tracking(branch))
-        # Another clone's job may have made, and pushed, the very same suggestion.
+        # A job in another clone may have made and pushed the same proposal.
         is_there = published and (
             proposal.actor == GITMEM or history.is_ancestor(store.git, commit, published)
         )
@@ -144,15 +148,13 @@ def push_proposals(
 
 
 def publish(request: Request, id: str, why: str | None) -> tuple[str, Written]:
-    """Copy a memory to the project store under its id. Its private history stays behind."""
+    """Copy a memory to the project store under the same id. Its private history is not copied."""
     require_person(request, "publish a private memory")
     reason, entry = parse_reason(why), request.catalog.find(id)
     if (source := store_of(entry)) == "project":
         return entry.id, Written()
     if entry.record.status not in STANDING or entry.record.about:
-        raise Refused(
-            f"{entry.id} cannot be published: only a standing memory can, and no friction"
-        )
+        raise Refused(f"{entry.id} cannot be published: it is a friction, or is no longer standing")
 
     def shared(ids: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(other for other in ids if request.catalog.in_store("project", other))
@@ -177,8 +179,8 @@ def is_pushed(store: Store, commit: str) -> bool:
     return any(history.is_ancestor(store.git, commit, tip) for tip in unpushed.pushed_tips(store))
 
 
-def serve_privately(request: Request, record: Record) -> Written:
-    """Put the private copy of a published memory back in service, as `record` now reads."""
+def restore_private_copy(request: Request, record: Record) -> Written:
+    """Make the private copy of a published memory active again, with the content of `record`."""
     private = request.catalog.in_store("private", record.id)
     if private is None or private.record.status != "retired":
         return Written()
@@ -188,8 +190,8 @@ def serve_privately(request: Request, record: Record) -> Written:
     return commit_plan(request, "private", plan)
 
 
-def take_back(request: Request, commit: Commit) -> Written:
-    """Undo a `publish` that no remote has seen, so that nothing of it is left to push."""
+def unpublish(request: Request, commit: Commit) -> Written:
+    """Undo a `publish` that was never pushed, by removing it from the branch's history."""
     store = request.stores["project"]
     [id] = [revision.id for revision in revisions(store, commit)]
     entry = request.catalog.in_store("project", id)
@@ -197,9 +199,9 @@ def take_back(request: Request, commit: Commit) -> Written:
         raise Refused(f"{id} has been superseded since", "undo that first")
     since = history.commits(store.git, store.tip() or "", f"^{commit.parents[0]}")
     cleaner = unpushed.WithoutMemories(unpushed.traces_of(store, [id], since))
-    # The private copy comes first, so that a kill in between loses nothing.
+    # Restore the private copy first, so that nothing is lost if the process is killed in between.
     unpushed.refuse_if_checked_out(store)
     is_served = entry and not entry.record.extra.get("undone")
-    written = serve_privately(request, entry.record) if entry and is_served else Written()
+    written = restore_private_copy(request, entry.record) if entry and is_served else Written()
     unpushed.rewrite(request.workspace, store, cleaner)
     return replace(written, commit=written.commit or store.tip())

@@ -1,4 +1,4 @@
-"""`purge`: rewrite history without one memory, record that, and say what is out of reach."""
+"""`gitmem purge`: rewrite history without one memory, and report where copies may remain."""
 
 import functools
 from collections.abc import Iterator, Mapping
@@ -21,21 +21,21 @@ from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
 from gitmem.team import publish
 from gitmem.team.erase import rewrite
-from gitmem.team.erase.cleanup import Cleansed, cleanse
+from gitmem.team.erase.cleanup import Erased, erase_locally
 from gitmem.team.erase.traces import GONE, Traces
 from gitmem.team.sync.run import remote_of, sync
 
 _LARGEST_FILE = 2_000_000
-_BEYOND = (
+_COPIES_OF_PUSHED = (
     "other clones, until they sync, and any fork, mirror or backup",
     "pull requests and cached commits on a forge, whose support can remove them",
 )
-_ALWAYS_BEYOND = "agents' transcripts, and whoever has read it: if it was a secret, rotate it"
+_COPIES_OF_ANY = "agents' transcripts, and whoever has read it: if it was a secret, rotate it"
 
 
 @dataclass(frozen=True)
 class Purged:
-    """`rewritten` counts commits. `unreached` says where it may still be."""
+    """`rewritten` counts commits. `unreached` lists the places where the text may still be."""
 
     id: str
     commit: str | None
@@ -47,8 +47,11 @@ class Purged:
         return asdict(self)
 
 
-def _homes(workspace: Workspace, asked: str) -> tuple[str, list[Store]]:
-    """An id only, never a question. History may know one whose file has gone."""
+def _find_stores(workspace: Workspace, asked: str) -> tuple[str, list[Store]]:
+    """The full id, and the stores whose history contains that memory.
+
+    It takes only an id and never searches. History may have a memory whose file is gone.
+    """
     asked = asked.strip()
     id = (
         id_in_history(workspace, asked)
@@ -59,18 +62,17 @@ def _homes(workspace: Workspace, asked: str) -> tuple[str, list[Store]]:
         store_of(entry)
     for store in workspace.stores.values():
         workspace.timeline.catch_up(store)
-    if not (
-        homes := [
-            store
-            for name, store in workspace.stores.items()
-            if workspace.timeline.commits_of({id}, name)
-        ]
-    ):
-        raise NotFound(f"no commit of this memory holds {id}")
-    return id, homes
+    stores = [
+        store
+        for name, store in workspace.stores.items()
+        if workspace.timeline.commits_of({id}, name)
+    ]
+    if not stores:
+        raise NotFound(f"no commit of this memory contains {id}")
+    return id, stores
 
 
-def _seal(
+def _commit_marker(
     request: Request,
     store: Store,
     id: str,
@@ -78,14 +80,15 @@ def _seal(
     tip: str,
     new: Mapping[str, str],
 ) -> str:
-    earlier = rewrite.at(store, tip).get(id, {})
-    files: dict[str, bytes | None] = {rewrite.path_of(id): rewrite.render(new, earlier)}
+    """Commit the marker file that tells other clones about the purge. Returns the new tip."""
+    earlier = rewrite.markers_at(store, tip).get(id, {})
+    files: dict[str, bytes | None] = {rewrite.marker_path(id): rewrite.render_marker(new, earlier)}
     for path, _, entry in history.changed_files(store.objects, None, tip):
         if entry and is_memory_path(path) and path.endswith(f"/purged-{id}.md"):
             stub = store.parse(store.read(tip, path) or b"", tip, path)
             if stub.status in (*STANDING, "quarantined"):
                 files[path] = codec.render(replace(stub, status="retired"))
-    if earlier and files[rewrite.path_of(id)] == store.read(tip, rewrite.path_of(id)):
+    if earlier and files[rewrite.marker_path(id)] == store.read(tip, rewrite.marker_path(id)):
         return tip
     plan = Plan("purge", reason=reason, title=id, trailers={"About": id})
     commit = store.write_commit(
@@ -102,26 +105,26 @@ def _seal(
     return commit
 
 
-def _still_in(workspace: Workspace, traces: Traces) -> Iterator[str]:
+def _remaining_copies(workspace: Workspace, traces: Traces) -> Iterator[str]:
     for entry in workspace.catalog.entries():
         if entry.text != GONE and traces.is_in(
             "\n".join(map(str, [entry.text, *entry.record.fields().values()]))
         ):
-            yield f"the memory {entry.id}, which says some of it too; purge that as well"
-    root = workspace.checkout.work_tree
-    for name in workspace.checkout.files() if root else ():
+            yield f"the memory {entry.id}, which repeats some of it; purge that as well"
+    if (root := workspace.checkout.work_tree) is None:
+        return
+    for name in workspace.checkout.files():
         with suppress(OSError):
-            path = (root or workspace.folder) / name
+            path = root / name
             if path.stat().st_size < _LARGEST_FILE and traces.is_in(
                 path.read_bytes().decode(errors="replace")
             ):
                 yield f"the project's file {name}, and its history"
 
 
-def _take_in_the_remote(
-    request: Request, store: Store, id: str
-) -> tuple[Remote | None, dict[str, str]]:
-    """The remote with its memory branches, once all that they hold is here too."""
+def _sync_first(request: Request, store: Store, id: str) -> tuple[Remote | None, dict[str, str]]:
+    """Fetch and merge the remote's memory. Returns the remote, and the tip of each of its
+    branches."""
     remote = None if store.name == "private" else remote_of(request.workspace, store, None)
     if remote is None:
         return None, {}
@@ -132,56 +135,62 @@ def _take_in_the_remote(
     prefix = remote.tracking("gitmem/")
     tips = {"gitmem/" + ref.removeprefix(prefix): tip for ref, tip in store.refs(prefix).items()}
     own = request.workspace.timeline.commits_of({id}, store.name)
-    # The forced push would carry along what `sync` has stopped at.
+    # The forced push would also send the commits that `sync` is waiting for an answer about.
     if synced.stopped and own and publish.is_pushed(store, own[0]):
         raise Refused(f"nothing was purged yet: {synced.stopped}")
     return remote, tips
 
 
-def _overwrite(
-    store: Store, remote: Remote, theirs: Mapping[str, str], done: Cleansed
+def _force_push(
+    store: Store, remote: Remote, theirs: Mapping[str, str], done: Erased
 ) -> Iterator[str]:
-    """The one forced push that gitmem makes, and only over the very commits that it has just
-    seen."""
+    """Replace the remote's branches, and yield a message for each that could not be replaced.
+
+    This is gitmem's only forced push. It replaces only the commits that were just fetched.
+    """
     for branch, old in theirs.items():
         is_dropped = remote.tracking(branch) in done.dropped
         if old and old not in done.new_commits and not is_dropped:
             continue
         new = store.tip() if branch == BRANCH else None if is_dropped else done.new_commits.get(old)
-        said = "it cannot be reached"
+        problem = "it cannot be reached"
         with suppress(GitmemError):
             pushed = remote.push(new, branch, replacing=old) if old else None
             if pushed and pushed.result == "accepted":
                 continue
-            said = (pushed.said or "it has moved") if pushed else said
-        yield f"{branch} on {remote.label}: {said}; allow a forced push there, and run this again"
+            problem = (pushed.said or "it has moved") if pushed else problem
+        fix = "allow a forced push there, and run this again"
+        yield f"{branch} on {remote.label}: {problem}; {fix}"
 
 
 def purge(request: Request, asked: str, why: str | None) -> Purged:
     require_person(request, "purge a memory")
-    reason, (id, homes) = parse_reason(why), _homes(request.workspace, asked)
+    reason, (id, stores) = parse_reason(why), _find_stores(request.workspace, asked)
     entry = request.catalog.get(id)
     if entry and Traces(id, [(entry.path, codec.render(entry.record))]).is_in(reason):
         raise InvalidInput("the reason repeats what is to be purged", "say it in other words")
     unreached: list[str] = []
     rewritten, pushed, commits = 0, False, []
-    for store in homes:
-        remote, theirs = _take_in_the_remote(request, store, id)
-        known = rewrite.at(store, store.tip()).get(id, {})
-        seal = functools.partial(_seal, request, store, id, reason)
-        done = cleanse(request.workspace, store, id, rewrite.usable(store, known), seal)
+    for store in stores:
+        remote, theirs = _sync_first(request, store, id)
+        known = rewrite.markers_at(store, store.tip()).get(id, {})
+        commit_marker = functools.partial(_commit_marker, request, store, id, reason)
+        done = erase_locally(
+            request.workspace, store, id, rewrite.present_here(store, known), commit_marker
+        )
         request.workspace.catch_up()
         was_shared = any(not old or old in done.new_commits for old in theirs.values())
-        refusals = list(_overwrite(store, remote, theirs, done)) if remote else []
-        unreached += [*refusals, *_still_in(request.workspace, done.traces), *_BEYOND * was_shared]
-        unreached += [
-            "this clone's objects, which another ref, a reflog or a kept pack holds on to"
-        ] * (not done.is_shredded)
-        rewritten, pushed = (
-            rewritten + len(done.new_commits),
-            pushed or (was_shared and not refusals),
-        )
+        refusals = list(_force_push(store, remote, theirs, done)) if remote else []
+        unreached += [*refusals, *_remaining_copies(request.workspace, done.traces)]
+        if was_shared:
+            unreached += _COPIES_OF_PUSHED
+        if not done.objects_are_gone:
+            unreached.append(
+                "this clone's objects, which another ref, a reflog or a kept pack still uses"
+            )
+        rewritten += len(done.new_commits)
+        pushed = pushed or (was_shared and not refusals)
         commits.append(store.tip())
     return Purged(
-        id, commits[0], rewritten, pushed, tuple(dict.fromkeys([*unreached, _ALWAYS_BEYOND]))
+        id, commits[0], rewritten, pushed, tuple(dict.fromkeys([*unreached, _COPIES_OF_ANY]))
     )

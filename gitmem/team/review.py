@@ -1,4 +1,4 @@
-"""Proposals, as a person sees and settles them."""
+"""`gitmem review`: list, approve and decline proposals."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,13 +26,13 @@ from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import Store, work_tree_on
 from gitmem.team.check_commits import Checker
 
-# A settled proposal's commit is kept here, so that an undo can put it up again.
-_SHELF = "refs/gitmem/settled/"
+# A settled proposal's commit is kept under this prefix, so that an undo can reopen it.
+_SETTLED_REFS = "refs/gitmem/settled/"
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """A change that waits for a person. `needs` says why it could not simply be made."""
+    """A change that waits for a person's approval. `needs` says why it needs that."""
 
     name: str
     store: StoreName
@@ -50,7 +50,8 @@ class Proposal:
 
 
 def as_one_commit(store: Store, commit: str) -> history.Commit:
-    """All that the branch changes, under its first message. People may have added commits to it."""
+    """A proposal's whole branch as one commit with the first message. People may have added
+    commits."""
     own = list(history.commits(store.git, "--no-merges", commit, f"^{store.tip()}"))
     first = own[0] if own else next(history.commits(store.git, "--no-walk", commit))
     base = store.git.maybe("merge-base", commit, store.tip() or "") if own else first.parents[0]
@@ -91,26 +92,29 @@ def proposals(workspace: Workspace) -> list[Proposal]:
 
 
 def find(workspace: Workspace, asked: str) -> Proposal:
-    """By its name, its branch, or the start of its name."""
+    """Find a waiting proposal by its name, its branch, or the start of its name."""
     name = asked.strip().removeprefix(PREFIX)
-    fitting = [found for found in waiting(workspace) if name and found[1].startswith(name)]
-    fitting = [found for found in fitting if found[1] == name] or fitting
-    if len(fitting) > 1:
-        raise NotFound(f"{one_line(name)!r} fits {len(fitting)} proposals", "type more of the name")
-    if not fitting:
+    matches = [found for found in waiting(workspace) if name and found[1].startswith(name)]
+    matches = [found for found in matches if found[1] == name] or matches
+    if len(matches) > 1:
+        raise NotFound(f"{one_line(name)!r} fits {len(matches)} proposals", "type more of the name")
+    if not matches:
         raise NotFound(
             f"no proposal named {one_line(name)!r} is waiting", "see `gitmem review list`"
         )
-    return _describe(*fitting[0])
+    return _describe(*matches[0])
 
 
-def shelve_settled(store: Store) -> None:
-    """Tidy settled proposals out of the branch list, and bring back any that an undo reopened."""
+def move_settled_refs(store: Store) -> None:
+    """Move settled proposals out of the list of branches, and move back any that an undo
+    reopened."""
     tip = store.tip() or ""
-    for ref, commit in store.refs(f"refs/heads/{PREFIX}", _SHELF).items():
-        name = ref.removeprefix(f"refs/heads/{PREFIX}").removeprefix(_SHELF)
+    for ref, commit in store.refs(f"refs/heads/{PREFIX}", _SETTLED_REFS).items():
+        name = ref.removeprefix(f"refs/heads/{PREFIX}").removeprefix(_SETTLED_REFS)
         settled = proposal_file_at(store, tip, name)
-        place = _SHELF + name if settled and settled.is_settled else f"refs/heads/{PREFIX}{name}"
+        place = (
+            _SETTLED_REFS + name if settled and settled.is_settled else f"refs/heads/{PREFIX}{name}"
+        )
         if settled and place != ref and not work_tree_on(store.git_dir, ref):
             store.git.raw(
                 "update-ref",
@@ -120,6 +124,7 @@ def shelve_settled(store: Store) -> None:
 
 
 def _verdict(store: Store, proposal: Proposal, state: str, reason: str) -> dict[str, bytes]:
+    """The proposal file with the verdict in it, by its path."""
     if not is_waiting(store, store.tip() or "", proposal.name, proposal.commit):
         raise Refused(f"{proposal.name} has just been settled by someone else")
     described = proposal_file_at(store, proposal.commit, proposal.name) or ProposalFile(
@@ -139,6 +144,7 @@ def _out_of_date(proposal: Proposal, what: str) -> Refused:
 
 
 def _applied(workspace: Workspace, proposal: Proposal, revision: Revision) -> Record:
+    """The memory as it is now, with the proposed change merged in."""
     entry = workspace.catalog.in_store(proposal.store, revision.id)
     if revision.after is None:
         raise _out_of_date(proposal, f"it deletes or breaks {revision.id}")
@@ -177,12 +183,14 @@ def _proposed(actor: str, reason: str) -> str:
 
 
 def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Plan:
-    """What approving it would commit just now."""
+    """The plan that approving the proposal would commit now."""
     store = workspace.stores[proposal.store]
     whole = as_one_commit(store, proposal.commit)
     changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
-    said = private_words.with_private_reason(workspace.stores["private"], whole).message.reason
-    full = said if said != whole.message.reason else ""
+    with_private = private_words.with_private_reason(
+        workspace.stores["private"], whole
+    ).message.reason
+    full = with_private if with_private != whole.message.reason else ""
     return Plan(
         "approve",
         tuple(_applied(workspace, proposal, revision) for revision in changed),
@@ -201,15 +209,13 @@ def approve(
     why: str | None,
     amend: Callable[[Proposal, Plan], Plan] | None = None,
 ) -> tuple[Proposal, Written]:
-    """One commit of the person's, on the memory as it is now. `amend` has the last word."""
+    """Apply the proposal to the current memory as the person's commit. `amend` may alter the
+    plan."""
     require_person(request, "approve a proposal")
     reason, proposal = parse_reason(why), find(request.workspace, asked)
     store = request.stores[proposal.store]
-    if (
-        faults := Checker(store, as_proposal=True)
-        .check(proposal.commit, [store.tip() or ""])
-        .violations()
-    ):
+    checked = Checker(store, as_proposal=True).check(proposal.commit, [store.tip() or ""])
+    if faults := checked.violations():
         raise Refused(f"{proposal.name} cannot be approved: {faults[0]}")
 
     def make_plan() -> Plan:
@@ -217,8 +223,8 @@ def approve(
         return amend(proposal, plan) if amend else plan
 
     written = commit_plan(request, proposal.store, make_plan)
-    shelve_settled(store)
-    # Other memories may have come while it waited.
+    move_settled_refs(store)
+    # Memories that conflict with it may have been added while it waited.
     opened = compare.compare_a_few(request, among=proposal.ids)
     written = replace(written, warnings=(*written.warnings, *map(frictions.notice, opened)))
     return proposal, written
@@ -237,5 +243,5 @@ def decline(request: Request, asked: str, why: str | None) -> tuple[Proposal, Wr
         )
 
     written = commit_plan(request, proposal.store, make_plan)
-    shelve_settled(store)
+    move_settled_refs(store)
     return proposal, written

@@ -24,7 +24,7 @@ def init(request: Request) -> str | None:
         return None
     if store.objects.tip("refs/heads/gitmem"):
         raise StoreError(
-            f"a branch named 'gitmem' keeps git from creating {BRANCH}",
+            f"a branch named 'gitmem' prevents git from creating {BRANCH}",
             "rename it with `git branch -m gitmem <new name>`",
         )
     return start(request, store)
@@ -51,8 +51,8 @@ def set_policy(
     return commit_plan(request, "project", make_plan)
 
 
-def deleted_branches(workspace: Workspace) -> Iterator[str]:
-    """Says what it restored."""
+def restore_deleted_branches(workspace: Workspace) -> Iterator[str]:
+    """Recreate each memory branch that was deleted, and yield a message for each."""
     for store in workspace.stores.values():
         if (tip := last_tip.of_deleted_branch(store)) and store.recreate(tip):
             yield f"{BRANCH} of the {store.name} store was deleted, and is restored at {tip[:10]}"
@@ -63,18 +63,22 @@ def _merge_back(request: Request, store: Store, old: str) -> None:
     store.advance(lambda tip: tip and join(request, store, tip, old, title)[0], "restore")
 
 
-def dropped_commits(request: Request) -> Iterator[str]:
-    """A rewind may be meant, as to drop a secret, so only a person takes it back."""
+def restore_dropped_commits(request: Request) -> Iterator[str]:
+    """Merge back the commits that a rewind of the branch dropped, and yield a message for each.
+
+    Only a person may do this, because the rewind may have been meant to remove a secret.
+    """
     if not request.is_person:
         raise Refused("only a person can take back a rewind", "ask the user to run this")
     request.workspace.catch_up()
     for store in request.stores.values():
         for old in last_tip.dropped(store):
             _merge_back(request, store, old)
-            yield f"{BRANCH} of the {store.name} store holds {old[:10]} again"
+            yield f"{BRANCH} of the {store.name} store contains {old[:10]} again"
 
 
-def let_go(request: Request) -> None:
+def forget_dropped_commits(request: Request) -> None:
+    """Stop tracking the commits that a rewind or a deletion dropped."""
     if not request.is_person:
         raise Refused("only a person can give up lost commits", "ask the user to run this")
     for store in request.stores.values():

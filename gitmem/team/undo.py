@@ -1,6 +1,6 @@
-"""Take one commit back, by a new commit. No file is deleted.
+"""`gitmem undo`: reverse one commit with a new commit. No memory file is deleted.
 
-Only a `publish` that was never pushed is taken out of history instead.
+The exception is a `publish` that was never pushed, which is removed from history instead.
 """
 
 import re
@@ -28,13 +28,16 @@ from gitmem.team import publish, review
 from gitmem.team.check_commits import Checker, Subject, Unlawful
 
 
-def mend(
+def _undo_violation(
     request: Request,
     store: Store,
     commit: Commit,
     make_plan: Callable[[], Plan | None],
 ) -> Written | None:
-    """Commit the undo that `plan` gives, if the check finds that it ends a fault and adds none."""
+    """Let an agent undo its own hand-made commit that breaks the policy.
+
+    The undo is committed only if it removes a violation and adds none. Otherwise this returns None.
+    """
     if request.is_person or is_person(commit.actor) or "Op" in commit.message.trailers:
         return None
 
@@ -53,7 +56,8 @@ def mend(
 
 
 def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
-    """Only a hash, or the memory branch with `~N`: `HEAD` names that only in its checkout."""
+    """Accept a hash, or the memory branch with `~N`. `HEAD` works only in a checkout of that
+    branch."""
     if workspace.checkout.git.maybe("symbolic-ref", "--quiet", "HEAD") == REF:
         name = re.sub(r"^(HEAD|@)", BRANCH, name)
     if re.fullmatch(rf"[0-9a-fA-F]{{4,64}}|{BRANCH}(~\d*|\^)*", name):
@@ -68,7 +72,7 @@ def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
 def _reverted(
     workspace: Workspace, store: Store, commit: Commit, revision: Revision
 ) -> Record | None:
-    """The memory's next state, or None where it has nothing to take back."""
+    """The memory after the undo, or None if the undo does not change it."""
     entry = workspace.catalog.in_store(store.name, revision.id)
     if entry is None:
         return revision.before if revision.after is None else None
@@ -80,7 +84,7 @@ def _reverted(
     return None if record == entry.record else record
 
 
-def _settled(workspace: Workspace, records: list[Record]) -> list[Record]:
+def _keep_superseded(workspace: Workspace, records: list[Record]) -> list[Record]:
     """A memory that something still supersedes stays superseded."""
     changed = {record.id: record for record in records}
     settled = []
@@ -91,8 +95,8 @@ def _settled(workspace: Workspace, records: list[Record]) -> list[Record]:
     return settled
 
 
-def _is_taken_back(workspace: Workspace, commit: Commit, ids: set[str]) -> bool:
-    """Counts cannot show this by themselves, and must not be taken off twice."""
+def _is_undone(workspace: Workspace, commit: Commit, ids: set[str]) -> bool:
+    """Look this up in history. A count does not show it, and must not be lowered twice."""
     undone: set[str] = set()
     for event in reversed(events_of(workspace, ids)):
         if event.undoes and event.commit not in undone:
@@ -103,10 +107,12 @@ def _is_taken_back(workspace: Workspace, commit: Commit, ids: set[str]) -> bool:
 def _reverted_files(
     store: Store, commit: Commit, touched: Sequence[Revision]
 ) -> dict[str, bytes | None]:
-    """What is no record goes back whole: the policy, a verdict, a file that was broken by hand."""
+    """Restore whole files that are not records: the policy, a verdict, a memory broken by hand."""
+    if not commit.parents:
+        return {}
     files: dict[str, bytes | None] = {}
     broken = {revision.path for revision in touched if revision.broken}
-    for path, _, _ in commit.changes if commit.parents else ():
+    for path, _, _ in commit.changes:
         if (is_memory_path(path) and path not in broken) or path.startswith(CARRIED):
             continue
         before, after, now = (
@@ -118,7 +124,8 @@ def _reverted_files(
             )
         if now not in (before, after):
             raise Refused(f"{path} has changed again since", "undo that first")
-        files |= {path: before} if now != before else {}
+        if now != before:
+            files[path] = before
     return files
 
 
@@ -136,10 +143,10 @@ def undo(request: Request, name: str, why: str | None) -> Change:
     if is_publication:
         require_person(request, "undo a publish")
     if is_publication and not publish.is_pushed(store, commit.oid):
-        return Change.of(about, "undone", publish.take_back(request, commit))
+        return Change.of(about, "undone", publish.unpublish(request, commit))
 
     def make_plan() -> Plan | None:
-        if _is_taken_back(request.workspace, commit, {about}):
+        if _is_undone(request.workspace, commit, {about}):
             return None
         reverted = (_reverted(request.workspace, store, commit, r) for r in touched if not r.broken)
         records = sorted(filter(None, reverted), key=lambda record: record.id != about)
@@ -148,22 +155,22 @@ def undo(request: Request, name: str, why: str | None) -> Change:
             return None
         return Plan(
             "undo",
-            tuple(_settled(request.workspace, records)),
+            tuple(_keep_superseded(request.workspace, records)),
             reason or f"Takes back {commit.oid[:10]}.",
             title=commit.message.subject,
             trailers={"Undoes": commit.oid},
             files=files,
         )
 
-    if not (written := mend(request, store, commit, make_plan)):
+    if not (written := _undo_violation(request, store, commit, make_plan)):
         others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
         if not all(map(is_memory_path, others)):
             require_person(request, "undo a verdict, or a change of the policy")
         written = commit_plan(request, store.name, make_plan)
-    review.shelve_settled(store)
+    review.move_settled_refs(store)
     if is_publication and written.commit:
         for record in filter(None, (revision.after for revision in touched)):
-            publish.serve_privately(request, record)
+            publish.restore_private_copy(request, record)
         warning = (
             "its text has been pushed, and stays in the team's history; "
             f"`gitmem purge {about}` removes it there, and from this machine too"

@@ -85,7 +85,7 @@ def lapse(run: Run) -> None:
         if store.tip():
             run.step(store.name, functools.partial(_lapsing, run, store))
             if not run.dry_run and _has_settled_branch(store):
-                review.shelve_settled(store)
+                review.move_settled_refs(store)
 
 
 def _suggestions(run: Run) -> Iterator[Suggestion]:

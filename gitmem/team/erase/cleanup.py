@@ -1,7 +1,7 @@
-"""Rid this clone of a memory: its refs, its private store, its ledger, its index and its objects.
+"""Remove a memory from this clone: its refs, private store, ledger, index and git objects.
 
-`git gc --prune=now` would also take their dropped stashes, and objects that a commit in progress is
-about to use.
+Objects are deleted one by one. `git gc --prune=now` would also delete the user's dropped stashes,
+and objects that a commit in progress is about to use.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -16,18 +16,24 @@ from gitmem.records.errors import Refused, StoreError
 from gitmem.store import history, last_tip
 from gitmem.store.git import GitFailed
 from gitmem.store.store import REF, Store, work_tree_on
-from gitmem.team.erase.rewrite import Past, rewritten
+from gitmem.team.erase.rewrite import FullHistory, rewritten
 from gitmem.team.erase.traces import Traces
 
 _TIMEOUT_SECONDS = 3600
+
+OWN_REFS = ("refs/heads/gitmem/", "refs/gitmem/")
+FETCHED_REFS = "refs/remotes/*/gitmem/**"
+
+# Takes the rewritten tip and each old commit's replacement. Returns the branch's final tip.
+CommitMarker = Callable[[str, Mapping[str, str]], str]
 
 
 def _list_file(store: Store) -> Path:
     return store.git_dir / "gitmem" / "to-shred"
 
 
-def doom(store: Store, old_commits: Collection[str]) -> None:
-    """Noted before the refs move, so that a purge that is killed can be finished."""
+def _note_commits_to_delete(store: Store, old_commits: Collection[str]) -> None:
+    """Call this before the refs move, so that a purge that is killed can be finished later."""
     with _list_file(store).open("a", encoding="ascii") as file:
         file.writelines(f"{oid}\n" for oid in old_commits)
 
@@ -38,20 +44,21 @@ def _present(store: Store, oids: Collection[str]) -> list[str]:
     return sorted({line.partition(" ")[0] for line in asked.split("\n")}.intersection(oids))
 
 
-def _strays(store: Store, doomed: Collection[str], id: str) -> set[str]:
-    """Commits that no ref leads to any more, such as a pruned proposal's, and that hold it too."""
+def _with_unreachable(store: Store, to_delete: Collection[str], id: str) -> set[str]:
+    """Add unreachable commits that contain the memory too, such as those of a pruned proposal."""
     listed = store.git.text("cat-file", "--batch-check", "--batch-all-objects", "--unordered")
     stdin = "".join(
         f"{line.split()[0]}\n" for line in listed.splitlines() if " commit " in line
     ).encode()
-    asking = ("rev-list", "--stdin", "--topo-order", "--reverse", "--not", "--all", "--reflog")
-    found = set(doomed)
-    with suppress(GitFailed):  # a stray whose parents git has pruned
-        found.update(store.git.text(*asking, "-F", f"--grep=Gitmem-Id: {id}", stdin=stdin).split())
+    command = ("rev-list", "--stdin", "--topo-order", "--reverse", "--not", "--all", "--reflog")
+    found = set(to_delete)
+    with suppress(GitFailed):  # git may have pruned an unreachable commit's parents
+        found.update(store.git.text(*command, "-F", f"--grep=Gitmem-Id: {id}", stdin=stdin).split())
         for commit, *parents in map(
-            str.split, store.git.text(*asking, "--parents", stdin=stdin).splitlines()
+            str.split, store.git.text(*command, "--parents", stdin=stdin).splitlines()
         ):
-            found.update([commit] * bool(found.intersection(parents)))
+            if found.intersection(parents):
+                found.add(commit)
     return found
 
 
@@ -63,19 +70,25 @@ def _unlink(store: Store, oids: Collection[str]) -> None:
             loose.unlink()
 
 
-def shred(store: Store, id: str) -> bool:
-    """False if git still holds some of it, as another ref, a reflog or a kept pack can make it."""
+def _delete_objects(store: Store, id: str) -> bool:
+    """Returns False if some objects remain, because another ref, a reflog or a kept pack uses
+    them."""
     if not _list_file(store).exists():
         return True
-    git, doomed = store.git, _present(store, _list_file(store).read_text(encoding="ascii").split())
+    git, to_delete = (
+        store.git,
+        _present(store, _list_file(store).read_text(encoding="ascii").split()),
+    )
     own = [ref for ref in store.refs("refs/") if "/gitmem/" in ref]
-    # The project's HEAD is the user's. The other stores' is the memory branch.
-    for ref in own + ["HEAD"] * (store.name != "project"):
+    # In the project, HEAD is the user's own. In the other stores it is the memory branch.
+    if store.name != "project":
+        own.append("HEAD")
+    for ref in own:
         git.maybe("reflog", "expire", "--expire=now", "--expire-unreachable=now", ref)
-    doomed = sorted(_strays(store, doomed, id))
-    stdin = "".join(f"{oid}\n" for oid in doomed).encode()
+    to_delete = sorted(_with_unreachable(store, to_delete, id))
+    stdin = "".join(f"{oid}\n" for oid in to_delete).encode()
     listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any")
-    theirs = set(git.text(*listing, "--stdin", stdin=stdin).split()) if doomed else set()
+    theirs = set(git.text(*listing, "--stdin", stdin=stdin).split()) if to_delete else set()
     orphans = theirs - set(git.text(*listing, "--all", "--reflog", "--indexed-objects").split())
     _unlink(store, orphans)
     if _present(store, orphans):
@@ -85,25 +98,17 @@ def shred(store: Store, id: str) -> bool:
         git.maybe("commit-graph", "write", "--reachable")
     _list_file(store).unlink()
     store.reopen()
-    return not _present(store, {*orphans, *doomed})
-
-
-_OWN_REFS = ("refs/heads/gitmem/", "refs/gitmem/")
-FETCHED_REFS = "refs/remotes/*/gitmem/**"
-
-# Given the new tip and each commit's replacement, it returns the commit that the branch is to be
-# at.
-Sealing = Callable[[str, Mapping[str, str]], str]
+    return not _present(store, {*orphans, *to_delete})
 
 
 @dataclass(frozen=True)
-class Cleansed:
-    """`dropped` are the refs of proposals that were about it."""
+class Erased:
+    """`dropped` lists the refs of proposals that were about the memory, and were deleted."""
 
     traces: Traces
     new_commits: Mapping[str, str]
     dropped: tuple[str, ...]
-    is_shredded: bool
+    objects_are_gone: bool
 
 
 def _is_about_it(store: Store, ref: str, tip: str, traces: Traces) -> bool:
@@ -124,9 +129,13 @@ def _refuse_if_checked_out(store: Store, refs: Mapping[str, str]) -> None:
 
 
 def _move_refs(
-    store: Store, past: Past, traces: Traces, known: Mapping[str, str], seal: Sealing | None
-) -> Cleansed:
-    refs = store.refs(*_OWN_REFS)
+    store: Store,
+    past: FullHistory,
+    traces: Traces,
+    known: Mapping[str, str],
+    commit_marker: CommitMarker | None,
+) -> Erased:
+    refs = store.refs(*OWN_REFS)
     fetched = store.refs(FETCHED_REFS)
     new = rewritten(past, traces, known)
     dropped = [
@@ -137,21 +146,21 @@ def _move_refs(
         and _is_about_it(store, ref, tip, traces)
     ]
     moved = {ref: new[tip] for ref, tip in refs.items() if tip in new and ref not in dropped}
-    if seal:
-        moved[REF] = seal(moved.get(REF, refs[REF]), new)
-    # What was fetched is fetched again, once the remote has been purged too.
+    if commit_marker:
+        moved[REF] = commit_marker(moved.get(REF, refs[REF]), new)
+    # Remote-tracking refs are deleted. They are fetched again once the remote has been purged too.
     gone = {*dropped, *(ref for ref, tip in fetched.items() if tip in new)}
     _refuse_if_checked_out(store, {ref: refs[ref] for ref in (*moved, *dropped) if ref in refs})
-    doom(store, {*new, *((refs | fetched)[ref] for ref in dropped)})
-    orders = [f"update {ref} {tip} {refs[ref]}\n" for ref, tip in moved.items()]
-    orders += [f"delete {ref} {(refs | fetched)[ref]}\n" for ref in sorted(gone)]
-    store.git.raw("update-ref", "-m", "gitmem: purge", "--stdin", stdin="".join(orders).encode())
+    _note_commits_to_delete(store, {*new, *((refs | fetched)[ref] for ref in dropped)})
+    commands = [f"update {ref} {tip} {refs[ref]}\n" for ref, tip in moved.items()]
+    commands += [f"delete {ref} {(refs | fetched)[ref]}\n" for ref in sorted(gone)]
+    store.git.raw("update-ref", "-m", "gitmem: purge", "--stdin", stdin="".join(commands).encode())
     last_tip.forget(store)
-    return Cleansed(traces, new, tuple(dropped), is_shredded=False)
+    return Erased(traces, new, tuple(dropped), objects_are_gone=False)
 
 
-def _past(store: Store) -> Past:
-    return Past(store, store.refs(*_OWN_REFS, FETCHED_REFS).values())
+def _full_history(store: Store) -> FullHistory:
+    return FullHistory(store, store.refs(*OWN_REFS, FETCHED_REFS).values())
 
 
 def _forget_locally(workspace: Workspace, traces: Traces, texts: list[str]) -> None:
@@ -160,29 +169,30 @@ def _forget_locally(workspace: Workspace, traces: Traces, texts: list[str]) -> N
     workspace.vectors.forget([*map(digest, texts)])
 
 
-def cleanse(
+def erase_locally(
     workspace: Workspace,
     store: Store,
     id: str,
     known: Mapping[str, str],
-    seal: Sealing | None = None,
-) -> Cleansed:
-    """The history that holds the words goes last, since they are needed to find the rest."""
+    commit_marker: CommitMarker | None = None,
+) -> Erased:
+    """Erase a memory from this clone. History goes last, as its text is needed to find the rest."""
     if store.is_waiting():
         raise StoreError(
-            "writes wait for a checkout of gitmem/main", "commit there, and run this again"
+            "some writes are waiting because gitmem/main is checked out",
+            "commit in that checkout, and run this again",
         )
     private = workspace.stores["private"]
     with store.writing():
-        past = _past(store)
+        past = _full_history(store)
         traces = Traces(id, past.versions_of(id))
         _refuse_if_checked_out(store, {REF: ""})
         entry = workspace.catalog.get(id)
         _forget_locally(workspace, traces, [entry.text, entry.record.gist] if entry else [])
         if store is not private and private.tip():
             with private.writing():
-                _move_refs(private, _past(private), traces, {}, None)
-                shred(private, id)
-        done = _move_refs(store, past, traces, known, seal)
+                _move_refs(private, _full_history(private), traces, {}, None)
+                _delete_objects(private, id)
+        done = _move_refs(store, past, traces, known, commit_marker)
         workspace.wipe_index()
-        return Cleansed(traces, done.new_commits, done.dropped, shred(store, id))
+        return Erased(traces, done.new_commits, done.dropped, _delete_objects(store, id))

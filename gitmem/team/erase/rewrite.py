@@ -1,4 +1,4 @@
-"""Write a history again without a memory's traces, and leave a marker that other clones follow."""
+"""Rewrite history without a memory, and read and write the marker file that tells other clones."""
 
 import hashlib
 import re
@@ -16,13 +16,14 @@ _SCRATCH = b"refs/gitmem/rewriting"
 _NAMES_A_COMMIT = re.compile(r"(?m)^(Gitmem-(?:Undoes|Since): )([0-9a-f]{40,64})$")
 
 
-def veiled(oid: str) -> str:
-    """A forge may go on serving an old commit to whoever knows its id, so ids are not published."""
+def hashed_id(oid: str) -> str:
+    """A marker has only this hash of an old id, since a forge may serve the commit to anyone with
+    the id."""
     return hashlib.sha256(oid.encode()).hexdigest()[:16]
 
 
-class Past:
-    """All commits of some tips, with every version of every file."""
+class FullHistory:
+    """Every commit that some tips reach, with every version of every file."""
 
     def __init__(self, store: Store, tips: Iterable[str]) -> None:
         self.store = store
@@ -44,30 +45,34 @@ class Past:
             return commit.changes
         return list(history.changed_files(self.store.objects, commit.parents[0], commit.oid))
 
-    def sealed_for(self, id: str) -> set[str]:
-        """The commits that an earlier purge of this id has dealt with already."""
-        seals = [
+    def already_purged(self, id: str) -> set[str]:
+        """The commits that an earlier purge of this id has already cleaned."""
+        markers = [
             c.oid
             for c in self.commits
             if any(change.path == f"{PURGES}/{id}" for change in c.changes)
         ]
-        return set(self.store.git.text("rev-list", *seals).split()) if seals else set()
+        return set(self.store.git.text("rev-list", *markers).split()) if markers else set()
 
     def versions_of(self, id: str) -> list[tuple[str, bytes]]:
         own = Traces(id, ()).is_own
         return [(path, data) for (path, _), data in self.files.items() if own(path, data)]
 
 
-class _Rewriting:
-    def __init__(self, past: Past, traces: Traces, known: Mapping[str, str]) -> None:
+class _Rewriter:
+    """Writes the cleaned commits with `git fast-import`, in batches."""
+
+    def __init__(self, past: FullHistory, traces: Traces, known: Mapping[str, str]) -> None:
         self._past, self._traces = past, traces
         self._cleaned = {key: traces.file(key[0], data) for key, data in past.files.items()}
-        self.new = {c.oid: known[veiled(c.oid)] for c in past.commits if veiled(c.oid) in known}
+        self.new = {
+            c.oid: known[hashed_id(c.oid)] for c in past.commits if hashed_id(c.oid) in known
+        }
         self._batch: dict[str, int] = {}
         self._stream: list[bytes] = []
 
     def _after(self, path: str, entry: TreeEntry) -> tuple[str, bytes | None] | None:
-        """Its new path, with its new content if that differs."""
+        """The file's new path and its new content (None if unchanged), or None if it is removed."""
         if (path, entry.oid) not in self._cleaned:
             return path, None
         cleaned = self._cleaned[path, entry.oid]
@@ -95,8 +100,8 @@ class _Rewriting:
 
     def _flush(self) -> None:
         if self._batch:
-            asking = [b"get-mark :%d\n" % mark for mark in self._batch.values()]
-            stream = b"".join([*self._stream, *asking, b"reset %s\n\n" % _SCRATCH])
+            get_marks = [b"get-mark :%d\n" % mark for mark in self._batch.values()]
+            stream = b"".join([*self._stream, *get_marks, b"reset %s\n\n" % _SCRATCH])
             command = (
                 "-c",
                 "core.ignoreCase=false",
@@ -125,7 +130,7 @@ class _Rewriting:
             lambda match: match[1] + self.new.get(match[2], match[2]), message
         )
 
-    def _take(self, commit: Commit, raw: bytes) -> None:
+    def _add_commit(self, commit: Commit, raw: bytes) -> None:
         header, _, body = raw.partition(b"\n\n")
         changes, old = self._past.changes[commit.oid], body.decode(errors="surrogateescape")
         message = self._message(commit, old)
@@ -159,54 +164,56 @@ class _Rewriting:
         ]
 
     def run(self) -> dict[str, str]:
-        done = self._past.sealed_for(self._traces.id) | self.new.keys()
+        done = self._past.already_purged(self._traces.id) | self.new.keys()
         commits = [commit for commit in self._past.commits if commit.oid not in done]
         raws = Objects(self._past.store.git_dir).read_blobs([commit.oid for commit in commits])
         for commit, raw in zip(commits, raws, strict=True):
-            self._take(commit, raw)
+            self._add_commit(commit, raw)
         self._flush()
         return {old: new for old, new in self.new.items() if old != new}
 
 
-def rewritten(past: Past, traces: Traces, known: Mapping[str, str]) -> dict[str, str]:
-    """The new commit for each that changes. `known` has those that another clone worked out, by the
-    veiled old id. No ref moves, and a signature cannot be kept."""
-    return _Rewriting(past, traces, known).run()
+def rewritten(past: FullHistory, traces: Traces, known: Mapping[str, str]) -> dict[str, str]:
+    """Write the cleaned commits, and return the new id of each commit that changed.
+
+    `known` has the replacements that another clone made, by hashed old id. No ref moves. Signatures
+    are lost.
+    """
+    return _Rewriter(past, traces, known).run()
 
 
-def path_of(id: str) -> str:
+def marker_path(id: str) -> str:
     return f"{PURGES}/{id}"
 
 
-def render(new_commits: Mapping[str, str], earlier: Mapping[str, str]) -> bytes:
-    pairs = {**earlier, **{veiled(old): new for old, new in new_commits.items()}}
+def render_marker(new_commits: Mapping[str, str], earlier: Mapping[str, str]) -> bytes:
+    pairs = {**earlier, **{hashed_id(old): new for old, new in new_commits.items()}}
     return "".join(f"{old} {new}\n" for old, new in sorted(pairs.items())).encode()
 
 
-def at(store: Store, tip: str | None) -> dict[str, dict[str, str]]:
-    """For each purged id, the new commit of each veiled old one."""
+def markers_at(store: Store, tip: str | None) -> dict[str, dict[str, str]]:
+    """Read the markers: for each purged id, a map from hashed old commit ids to new ones."""
     found = {}
     ids = store.names_in(tip, PURGES)
-    # In the order that they were made, since each builds on the history that the last one left.
+    # Keep the order in which they were made, since each purge rewrote the result of the last.
     made = history.commits(store.git, tip or "", "--", PURGES) if len(ids) > 1 else ()
     order = [change.path.rpartition("/")[2] for commit in made for change in commit.changes]
     for id in dict.fromkeys(id for id in (*order, *sorted(ids)) if id in ids):
-        rows = (
-            line.split()
-            for line in (store.read(tip or "", path_of(id)) or b"")
-            .decode(errors="replace")
-            .splitlines()
-        )
+        marker = (store.read(tip or "", marker_path(id)) or b"").decode(errors="replace")
+        rows = map(str.split, marker.splitlines())
         found[id] = {row[0]: row[1] for row in rows if len(row) == 2 and row[1].isalnum()}
     return found
 
 
-def holds_old(store: Store, tip: str, beyond: str | None, replaced: Mapping[str, str]) -> bool:
-    """Whether a tip has any commit from before the purge that `beyond` lacks."""
-    commits = store.git.text("rev-list", tip, *[f"^{beyond}"] * bool(beyond)).split()
-    return any(veiled(oid) in replaced for oid in commits)
+def has_old_commits(
+    store: Store, tip: str, beyond: str | None, replaced: Mapping[str, str]
+) -> bool:
+    """Whether `tip` has a commit that the purge replaced, not counting those that `beyond` has."""
+    excluded = [f"^{beyond}"] if beyond else []
+    commits = store.git.text("rev-list", tip, *excluded).split()
+    return any(hashed_id(oid) in replaced for oid in commits)
 
 
-def usable(store: Store, replaced: Mapping[str, str]) -> dict[str, str]:
-    """The purging clone also rewrote commits that it never pushed."""
+def present_here(store: Store, replaced: Mapping[str, str]) -> dict[str, str]:
+    """The replacements that this clone has. The clone that purged also rewrote unpushed commits."""
     return {old: new for old, new in replaced.items() if store.objects.has_commit(new)}

@@ -1,4 +1,4 @@
-"""Where a memory's words turn up, and what is left there once they are gone."""
+"""Find a memory's text in files and commit messages, and take it out."""
 
 import re
 from collections.abc import Iterable
@@ -19,10 +19,10 @@ from gitmem.records.text import decode, folded
 
 GONE = "(purged)"
 
-# Whatever quotes a memory cuts it short, but never before this.
-_OPENING = 40
+# Quotations of a memory are cut short, but never to fewer characters than this.
+_PREFIX_LENGTH = 40
 _SHORTEST = 8
-_TELLING = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]*\w|\+?\d[\d ()-]{6,}\d|[\w+/=-]{16,}")
+_IDENTIFIER = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]*\w|\+?\d[\d ()-]{6,}\d|[\w+/=-]{16,}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _STRUCTURAL = (
     "status",
@@ -50,8 +50,8 @@ def _text(data: bytes) -> str:
     return data.decode(errors="replace")
 
 
-def _is_telling(word: str) -> bool:
-    """An address, a long number, or something like a key. Any of them may be repeated by itself."""
+def _is_identifying(word: str) -> bool:
+    """Whether it is an email address, a long number or a key. These may be quoted on their own."""
     return (
         "@" in word
         or bool(find_secret(word))
@@ -60,11 +60,15 @@ def _is_telling(word: str) -> bool:
 
 
 class Traces:
-    """`versions` are the memory's files through its life. With none, only its id is known."""
+    """Recognises one memory's text, and removes it.
+
+    `versions` are the path and content of each version of its file. With none, only its id is
+    recognised.
+    """
 
     def __init__(self, id: str, versions: Iterable[tuple[str, bytes]]) -> None:
         self.id = id
-        self._needles: set[str] = set()
+        self._fragments: set[str] = set()
         self._slugs: set[str] = set()
         for path, data in versions:
             record = _record(data, path)
@@ -73,12 +77,18 @@ class Traces:
                 continue
             details = [str(value) for value in record.extra.values()] if record else []
             openings = (
-                folded(part).strip()[:_OPENING] for part in (text, *text.split("\n"), *details)
+                folded(part).strip()[:_PREFIX_LENGTH]
+                for part in (text, *text.split("\n"), *details)
             )
-            self._needles |= {opening for opening in openings if len(opening) >= _OPENING // 2}
-            self._needles |= {folded(text)} if _SHORTEST <= len(folded(text)) < _OPENING else set()
-            self._needles |= {
-                folded(w) for w in _TELLING.findall("\n".join([text, *details])) if _is_telling(w)
+            self._fragments |= {
+                opening for opening in openings if len(opening) >= _PREFIX_LENGTH // 2
+            }
+            if _SHORTEST <= len(folded(text)) < _PREFIX_LENGTH:
+                self._fragments.add(folded(text))
+            self._fragments |= {
+                folded(w)
+                for w in _IDENTIFIER.findall("\n".join([text, *details]))
+                if _is_identifying(w)
             }
             self._slugs |= {
                 name for length in (32, 48) if len(name := slug(text, length)) >= _SHORTEST
@@ -86,25 +96,26 @@ class Traces:
 
     def is_in(self, text: str) -> bool:
         words = folded(text.replace("\\n", " "))
-        return any(needle in words for needle in self._needles) or any(
+        return any(fragment in words for fragment in self._fragments) or any(
             name in text for name in self._slugs
         )
 
     def without(self, text: str, *, or_id: bool = False) -> str:
-        """Whole lines go, since a line that quotes it is about it."""
-        return "\n".join(
-            f"{'- ' * line.startswith('- ')}{GONE}"
-            if self.is_in(line) or (or_id and self.id in line)
-            else line
-            for line in text.split("\n")
-        )
+        """Replace each line that quotes the memory. The rest of such a line is about it too."""
+        lines = []
+        for line in text.split("\n"):
+            if self.is_in(line) or (or_id and self.id in line):
+                lines.append(f"- {GONE}" if line.startswith("- ") else GONE)
+            else:
+                lines.append(line)
+        return "\n".join(lines)
 
     def is_own(self, path: str, data: bytes) -> bool:
         return is_memory_path(path) and codec.id_in(data, path) == self.id
 
     def _stub(self, path: str, data: bytes) -> tuple[str, bytes]:
-        """Its place in chains and counts stays. Its file's name came from its text, so that
-        goes."""
+        """An empty memory that keeps the links and counts. It gets a new file name, because the old
+        name was made from the text."""
         record = _record(data, path)
         fields = {n: v for n, v in record.fields().items() if n in _STRUCTURAL} if record else {}
         fields = {"kind": kind_of_path(path), "status": "retired", **fields}
@@ -112,7 +123,7 @@ class Traces:
         return str(PurePosixPath(path).with_name(f"purged-{self.id}.md")), codec.render(stub)
 
     def _other_memory(self, path: str, data: bytes) -> bytes:
-        """What another memory says is that memory's own. Only gitmem's quotations are taken out."""
+        """Remove only what gitmem quoted in another memory. That memory's own text stays."""
         record = _record(data, path) if self.id.encode() in data else None
         if record and self.id in record.about:
             header, mark, body = _text(data).partition("\n---\n")
@@ -123,12 +134,12 @@ class Traces:
         return data
 
     def file(self, path: str, data: bytes) -> tuple[str, bytes] | None:
-        """A file as it is to be, or None where it goes altogether."""
+        """The cleaned file's path and content, or None if the whole file is removed."""
         if self.is_own(path, data):
             return self._stub(path, data)
         if is_memory_path(path):
             record = _record(data, path) if self.id.encode() in data else None
-            if record and self.id in record.about:  # its name may hold words of the dispute
+            if record and self.id in record.about:  # its name may quote the dispute
                 path = str(PurePosixPath(path).with_name(f"purged-{record.id}.md"))
             return path, self._other_memory(path, data)
         if path.startswith(f"{WORDS}/{self.id}/"):
@@ -143,7 +154,8 @@ class Traces:
         return path, data if cleaned == text else cleaned.encode()
 
     def message(self, raw: str, touched: set[str]) -> str:
-        """`touched` are the ids of the memories that the commit changed."""
+        """The cleaned commit message. `touched` has the ids of the memories that the commit
+        changed."""
         message = parse_message(raw)
         named = {message.trailers.get("Id"), *message.trailers.get("About", "").split()}
         is_about_it = touched == {self.id} or (
@@ -167,6 +179,6 @@ class Traces:
 
 
 def _with_header_of(original: str, cleaned: str) -> str:
-    """A journal's header holds ids and no words, and must stay readable."""
+    """Restore a journal's header. It has only ids, and must still parse."""
     lines, kept = cleaned.split("\n"), original.partition("\n---\n")[0].split("\n")
     return "\n".join([*kept, *lines[len(kept) :]]) if original.startswith("---\n") else cleaned

@@ -1,4 +1,4 @@
-"""Find the guards of every project that an act touches, and hold a commit of code against them."""
+"""Find the guards of every project that a command touches, and check staged code against them."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,13 +15,14 @@ from gitmem.store.checkout import Checkout, enclosing, has_memory, other_project
 from gitmem.team.check_rules import Violation
 from gitmem.team.sync.run import find_teams_memory
 
-# The hook script reads this, to save starting Python where there is nothing to enforce.
-_UNGUARDED = "unguarded"
+# The hook script reads this file, so that it need not start Python when there are no guards.
+_NO_GUARDS_FILE = "unguarded"
 
 
 @dataclass(frozen=True)
 class Guarded:
-    """One project's guards. It is `elsewhere` if gitmem's commands here do not reach its memory."""
+    """One project's guards. `elsewhere` is its folder, if commands run here do not reach its
+    memory."""
 
     workspace: Workspace
     records: list[Record]
@@ -42,12 +43,12 @@ class Guarded:
 def in_force(
     workspace: Workspace, now: datetime, folders: Iterable[Path] = ()
 ) -> Iterator[list[Guarded]]:
-    """This project's, then those of the projects around it and around `folders`."""
+    """The guards of this project, then those of the projects around it and around `folders`."""
     found = [Guarded(workspace, guards.in_force(workspace, now))]
     with ExitStack() as opened:
         for checkout in other_projects(workspace.checkout, folders):
             other = opened.enter_context(closing(Workspace(checkout, None)))
-            with suppress(GitmemError, sqlite3.Error):  # the other projects' guards still hold
+            with suppress(GitmemError, sqlite3.Error):  # the other projects' guards still apply
                 if other.stores["project"].tip() is None:
                     find_teams_memory(other)
                 other.catch_up()
@@ -57,13 +58,15 @@ def in_force(
 
 
 def note_if_enclosed(checkout: Checkout) -> None:
-    """The hook script cannot see the guards of a project around this one."""
+    """Make the hook script run gitmem if a project surrounds this one. It cannot see those
+    guards."""
     if any(enclosing(checkout)):
-        (checkout.common_dir / "gitmem" / _UNGUARDED).unlink(missing_ok=True)
+        (checkout.common_dir / "gitmem" / _NO_GUARDS_FILE).unlink(missing_ok=True)
 
 
 def note_whether_guarded(workspace: Workspace) -> None:
-    mark = workspace.folder / _UNGUARDED
+    """Tell the hook script whether there are any guards to check."""
+    mark = workspace.folder / _NO_GUARDS_FILE
     with suppress(OSError):
         if workspace.catalog.linking_to("", "guard") or any(enclosing(workspace.checkout)):
             mark.unlink(missing_ok=True)
@@ -72,10 +75,11 @@ def note_whether_guarded(workspace: Workspace) -> None:
 
 
 def staged_code(workspace: Workspace, now: datetime) -> tuple[Violation, ...]:
+    """Check the staged code against the guards in force."""
     here, project = workspace.checkout.nearest, workspace.stores["project"]
     if here.work_tree is None:
         return ()
-    with suppress(GitmemError):  # a clone may have only fetched the memory so far
+    with suppress(GitmemError):  # a new clone may have no local memory branch yet
         if project.tip() is None and has_memory(workspace.checkout):
             find_teams_memory(workspace)
     if project.tip() is None:
@@ -85,7 +89,7 @@ def staged_code(workspace: Workspace, now: datetime) -> tuple[Violation, ...]:
     with in_force(workspace, now) as projects:
         if not projects:
             return ()
-        # During `git commit -a` the index is a temporary file that only the environment names.
+        # During `git commit -a`, git's index is a temporary file that only the environment names.
         staged = guards.uncommitted(replace(here.git, inherit_location=True), staged_only=True)
         changes = {here.work_tree / path: lines for path, lines in staged.items()}
         return tuple(

@@ -1,9 +1,9 @@
-"""Install the git hooks beside whatever is there, and keep them running.
+"""Install the git hooks beside those of other tools, and keep them working.
 
 On a memory branch, a conditional include points `core.hooksPath` at gitmem's own folder. Code
-branches keep their hooks. It has to be this way round: husky's relative hooks path
-finds nothing in a checkout of the memory branch, and the pre-commit framework blocks every commit
-there for want of its configuration.
+branches keep their hooks. The project's hooks cannot serve the memory branch: husky's relative
+hooks path finds nothing in a checkout of it, and the pre-commit framework blocks every commit there
+because its configuration file is missing.
 """
 
 import os
@@ -21,8 +21,8 @@ from gitmem.team.git_hooks import guards, scripts
 from gitmem.team.git_hooks.scripts import LINE, MARK, ON_CODE, read
 
 _INCLUDE = ("includeif.onbranch:gitmem/**.path", "gitmem/hooks/config")
-_LOST = {
-    "pre-commit": "guards do not stop a commit",
+_EFFECT_IF_MISSING = {
+    "pre-commit": "guards do not block a commit",
     "pre-push": "a `git push` of the memory is not fully checked",
 }
 
@@ -38,7 +38,7 @@ class Installed:
         return asdict(self)
 
 
-def _own(checkout: Checkout) -> Path:
+def _hooks_folder(checkout: Checkout) -> Path:
     return scripts.folder_of(checkout.common_dir)
 
 
@@ -47,14 +47,18 @@ def _git(checkout: Checkout) -> Git:
 
 
 def _wanted(checkout: Checkout) -> Sequence[str]:
-    """The pre-commit framework hides most of a push from its hooks, so ours goes beside it."""
-    if (_own(checkout) / "config").exists():
+    """The hooks that should run on code branches.
+
+    The pre-commit framework hides most of a push from its hooks, so gitmem adds its own pre-push
+    hook even where it was only set up through the framework.
+    """
+    if (_hooks_folder(checkout) / "config").exists():
         return ON_CODE
-    return ["pre-push"] * scripts.framework_lists(checkout, "pre-push")
+    return ["pre-push"] if scripts.framework_lists(checkout, "pre-push") else []
 
 
 def _configure(checkout: Checkout, names: Sequence[str]) -> None:
-    """An older git ignores configured hooks, and has them once it is upgraded."""
+    """Name the hooks in git's configuration. An older git ignores this until it is upgraded."""
     git, settings = _git(checkout), config.of(checkout.git_dir)
     if names == ON_CODE and _INCLUDE[1] not in config.saved(checkout.git_dir, _INCLUDE[0]):
         git.raw("config", "--local", "--add", *_INCLUDE)
@@ -64,41 +68,42 @@ def _configure(checkout: Checkout, names: Sequence[str]) -> None:
                 git.raw("config", "--local", "--replace-all", key, value)
 
 
-def _put(
+def _write_hooks(
     checkout: Checkout, names: Sequence[str], installation: str, outdated: Sequence[Path]
 ) -> list[Path]:
-    files = scripts.scripts(_own(checkout), installation)
+    files = scripts.scripts(_hooks_folder(checkout), installation)
     if names == ON_CODE:
-        files |= scripts.for_memory_branches(_own(checkout))
+        files |= scripts.for_memory_branches(_hooks_folder(checkout))
     for file, text in files.items():
         scripts.write(file, text)
     _configure(checkout, names)
     for file in outdated:
         file.unlink(missing_ok=True)
     for name in names:
-        scripts.share(checkout, name)
+        scripts.add_to_hook_file(checkout, name)
     if outdated:
         scripts.offer_to_lfs(checkout)
     return list(files)
 
 
-def _mend(checkout: Checkout) -> None:
+def _repair(checkout: Checkout) -> None:
     if not (names := _wanted(checkout)):
         return
-    own = _own(checkout)
+    own = _hooks_folder(checkout)
     kept = scripts.installation_in(own / "pre-commit")
-    # A slot that holds a whole script goes stale with it. One that differs was edited, and stays.
+    # A hook file that is a full copy of the script would go out of date, so it is replaced. One
+    # that differs was edited by the user, and stays.
     copies = []
     for name in names:
         for file in scripts.own_files(checkout, name):
             if read(file) != read(own / name):
                 continue
             if f"hook.gitmem-{name}.event" in config.of(checkout.git_dir):
-                # This may be running in that configured hook, and git would then miss the file.
+                # That configured hook may be running now, and git would fail if the file vanished.
                 scripts.write(file, scripts.stub(name))
             else:
                 copies.append(file)
-    _put(checkout, names, kept or scripts.this_installation(), copies)
+    _write_hooks(checkout, names, kept or scripts.this_installation(), copies)
     guards.note_if_enclosed(checkout)
 
 
@@ -106,25 +111,25 @@ def _repositories(checkout: Checkout) -> list[Checkout]:
     return [checkout, *filter(None, [checkout.inner])]
 
 
-def mend(checkout: Checkout) -> None:
-    """Undo what a move, an upgrade or another tool's install did to the hooks. Where all is well,
-    this writes nothing."""
+def repair(checkout: Checkout) -> None:
+    """Repair the hooks after a move, an upgrade or another tool's install. It writes nothing if
+    they are in order."""
     for repository in _repositories(checkout):
         with suppress(OSError, StoreError):  # it may be read-only
-            _mend(repository)
+            _repair(repository)
 
 
 def problems(checkout: Checkout) -> list[tuple[str, str, str]]:
-    """Each hook that is wanted and that git does not run, with cause and fix."""
-    mend(checkout)
+    """The name, the cause and the fix for each hook that git should run but does not."""
+    repair(checkout)
     fix = f"use git 2.54 or later, or start that shell script with this line: {LINE}"
     if scripts.git_runs_configured_hooks():
         fix = "remove the `hook.*.enabled` setting of git that turns it off"
     return [
-        (name, f"{_LOST[name]}, since {file} does not run gitmem's hook", fix)
+        (name, f"{_EFFECT_IF_MISSING[name]}, since {file} does not run gitmem's hook", fix)
         for repository in _repositories(checkout)
         for name in _wanted(repository)
-        if (file := scripts.obstacle(repository, name))
+        if (file := scripts.file_without_our_hook(repository, name))
     ]
 
 
@@ -133,24 +138,27 @@ def _install_on_server(checkout: Checkout) -> Installed:
     is_free = not config.saved(checkout.git_dir, "core.hookspath") and (
         MARK in read(file) or not os.path.lexists(file)
     )
-    file = file if is_free else _own(checkout) / file.name
+    file = file if is_free else _hooks_folder(checkout) / file.name
     scripts.write(file, scripts.script(file.name, scripts.this_installation()))
     if not is_free:
         raise Refused("another pre-receive hook is in place", f"have it run {file}")
     return Installed((str(file),))
 
 
-def _in_slots(checkout: Checkout) -> list[Path]:
+def _installed_files(checkout: Checkout) -> list[Path]:
     return [file for name in ON_CODE for file in scripts.own_files(checkout, name)]
 
 
 def install(checkout: Checkout, *, server: bool) -> Installed:
-    """In a submodule they go into the submodule, whose commits they are to see."""
+    """In a submodule, install the hooks in the submodule, since they must see its commits."""
     checkout = checkout.nearest
     if server:
         return _install_on_server(checkout)
-    _put(checkout, ON_CODE, scripts.this_installation(), _in_slots(checkout))
-    files = [*(_own(checkout) / name for name in scripts.NAMES), *_in_slots(checkout)]
+    _write_hooks(checkout, ON_CODE, scripts.this_installation(), _installed_files(checkout))
+    files = [
+        *(_hooks_folder(checkout) / name for name in scripts.NAMES),
+        *_installed_files(checkout),
+    ]
     return Installed(
         tuple(map(str, files)), tuple(f"{cause}; {fix}" for _, cause, fix in problems(checkout))
     )
@@ -158,16 +166,17 @@ def install(checkout: Checkout, *, server: bool) -> Installed:
 
 def uninstall(checkout: Checkout) -> Installed:
     checkout = checkout.nearest
-    git, in_slots = _git(checkout), _in_slots(checkout)
-    (_own(checkout) / "config").unlink(missing_ok=True)  # first, or the daemon would mend the rest
+    git, installed = _git(checkout), _installed_files(checkout)
+    # This goes first, or the daemon would reinstall the other files.
+    (_hooks_folder(checkout) / "config").unlink(missing_ok=True)
     git.maybe("config", "--local", "--unset-all", *_INCLUDE)
     for name in ON_CODE:
         git.maybe("config", "--local", "--remove-section", f"hook.gitmem-{name}")
-        scripts.leave(checkout, name)
-    files = [*scripts.usual_folder(checkout).glob("*"), *_own(checkout).rglob("*")]
+        scripts.remove_from_hook_file(checkout, name)
+    files = [*scripts.usual_folder(checkout).glob("*"), *_hooks_folder(checkout).rglob("*")]
     ours = sorted(file for file in files if MARK in read(file))
     for file in ours:
         file.unlink()
-    if in_slots:
+    if installed:
         scripts.offer_to_lfs(checkout)
     return Installed(tuple(map(str, ours)))

@@ -1,5 +1,8 @@
-"""Check what was fetched. Changes that break the policy are taken back before the merge, and what
-was purged does not come back."""
+"""Make fetched commits safe to merge.
+
+Purges are applied in both directions, so that a purged memory does not come back. Changes that
+break the policy are reverted by a commit on top of the fetched tip.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,64 +23,64 @@ from gitmem.team import check_rules
 from gitmem.team.check_commits import Checker, Subject, Unlawful
 from gitmem.team.check_rules import Version, Violation
 from gitmem.team.erase import rewrite
-from gitmem.team.erase.cleanup import cleanse
-from gitmem.team.erase.rewrite import Past, rewritten
+from gitmem.team.erase.cleanup import erase_locally
+from gitmem.team.erase.rewrite import FullHistory, rewritten
 from gitmem.team.erase.traces import Traces
-
-
-def follow(workspace: Workspace, store: Store, theirs: str) -> list[str]:
-    """Apply the remote's purges to this clone, keeping its own unshared commits. Returns their
-    ids."""
-    followed = []
-    for id, replaced in rewrite.at(store, theirs).items():
-        ours = store.tip()
-        if ours and rewrite.holds_old(
-            store, ours, None if id not in rewrite.at(store, ours) else theirs, replaced
-        ):
-            if not check_rules.is_purged_by_a_person(store, theirs, id, ours):
-                raise Refused(
-                    f"the remote claims a purge of {id} that no person made, so nothing was merged",
-                    "ask your team",
-                )
-            cleanse(workspace, store, id, rewrite.usable(store, replaced))
-            workspace.catch_up()
-            followed.append(id)
-    return followed
-
-
-def cleaned(store: Store, theirs: str) -> tuple[str, list[str]]:
-    """The remote's tip as it would be with our purges, and the ids of those that it lacks."""
-    ours, lacking = store.tip(), []
-    for id, replaced in rewrite.at(store, ours).items():
-        if rewrite.holds_old(store, theirs, ours, replaced):
-            past = Past(store, [theirs])
-            theirs = rewritten(
-                past, Traces(id, past.versions_of(id)), rewrite.usable(store, replaced)
-            ).get(theirs, theirs)
-            lacking.append(id)
-    return theirs, lacking
-
 
 _RULE = "unlawful-change"
 _LISTED = 50
 
 
+def apply_their_purges(workspace: Workspace, store: Store, theirs: str) -> list[str]:
+    """Apply the remote's purges to this clone, keeping unpushed commits. Returns the purged ids."""
+    followed = []
+    for id, replaced in rewrite.markers_at(store, theirs).items():
+        ours = store.tip()
+        if not ours:
+            continue
+        beyond = theirs if id in rewrite.markers_at(store, ours) else None
+        if rewrite.has_old_commits(store, ours, beyond, replaced):
+            if not check_rules.is_purged_by_a_person(store, theirs, id, ours):
+                raise Refused(
+                    f"the remote claims a purge of {id} that no person made, so nothing was merged",
+                    "ask your team who rewrote the branch",
+                )
+            erase_locally(workspace, store, id, rewrite.present_here(store, replaced))
+            workspace.catch_up()
+            followed.append(id)
+    return followed
+
+
+def with_our_purges(store: Store, theirs: str) -> tuple[str, list[str]]:
+    """The remote's tip with our purges applied, and the ids that the remote has not purged yet."""
+    ours, missing = store.tip(), []
+    for id, replaced in rewrite.markers_at(store, ours).items():
+        if rewrite.has_old_commits(store, theirs, ours, replaced):
+            past = FullHistory(store, [theirs])
+            theirs = rewritten(
+                past, Traces(id, past.versions_of(id)), rewrite.present_here(store, replaced)
+            ).get(theirs, theirs)
+            missing.append(id)
+    return theirs, missing
+
+
 @dataclass(frozen=True)
-class Vetted:
-    """`commit` is the fetched tip, or a commit on top of it that takes back what is `refused`.
-    `leaks` are secrets, which stay in history whatever is taken back."""
+class CheckedTip:
+    """The result of checking a fetched tip.
+
+    `commit` is that tip, or a commit on top of it that reverts what is `refused`. `leaks` are
+    secrets, which stay in history even after a revert.
+    """
 
     commit: str
     refused: tuple[Violation, ...] = ()
     leaks: tuple[Violation, ...] = ()
 
 
-def _emptied(record: Record) -> bytes:
-    """A retired memory is still listed, so one with a secret keeps nothing but its identity."""
-    text, fields = (
-        "(Taken back, since it held a secret.)",
-        {"status": "retired", "kind": record.kind},
-    )
+def _without_text(record: Record) -> bytes:
+    """A retired memory is still listed, so one with a secret keeps only its id, kind and origin."""
+    text = "(Taken back, since it held a secret.)"
+    fields = {"status": "retired", "kind": record.kind}
     return codec.render(
         build_record(text, fields, id=record.id, author=record.author, created=record.created)
     )
@@ -95,7 +98,7 @@ def _repair_memory(
     if record:
         record = rights.grown(record, {name: -n for name, n in unlawful.unearned.items()})
     if lawful and old and current and record:
-        # What was counted since stays counted.
+        # Keep the counts that were added since the last valid version.
         counts = {name: getattr(record, name) for name in (*COUNTS, "used") if name != "bad"}
         yield (
             current.path,
@@ -104,17 +107,17 @@ def _repair_memory(
             ),
         )
     elif current and record and any(fault.is_secret for _, fault in unlawful.found):
-        yield current.path, _emptied(record)
+        yield current.path, _without_text(record)
     elif current and record:
-        inert = replace(record, status="retired", supersedes=(), failure=None)
+        retired = replace(record, status="retired", supersedes=(), failure=None)
         yield (
             current.path,
             codec.rewrite(
-                current.data, current.path, inert, lambda: (record.author, record.created)
+                current.data, current.path, retired, lambda: (record.author, record.created)
             ),
         )
     elif lawful and old and (not current or any(fault.needs_person for _, fault in unlawful.found)):
-        # Any other file that does not parse is not served, and is left for its author to mend.
+        # Any other file that does not parse is never served, so it is left for its author to fix.
         yield current.path if current else lawful.path, lawful.data
 
 
@@ -138,20 +141,22 @@ def _last_clean(store: Store) -> str | None:
 
 
 def note_clean(store: Store, commit: str) -> None:
+    """Remember that history up to this commit passed the check, so that it is not checked again."""
     with suppress(OSError):
         (store.git_dir / "gitmem").mkdir(exist_ok=True)
         (store.git_dir / "gitmem" / "vetted").write_text(commit, encoding="ascii")
 
 
-def vet(store: Store, tip: str) -> Vetted:
-    """The refusal depends on the tip alone, so clones that meet the same fault agree."""
+def check_tip(store: Store, tip: str) -> CheckedTip:
+    """Check a fetched tip. The revert depends only on the tip, so every clone makes the same
+    one."""
     clean = _last_clean(store)
     findings = Checker(store).check(tip, [clean] if clean else [])
     found, leaks = findings.open, tuple(findings.leaks)
     files = _repairs(store, tip, found) if found else {}
     if not files:
         note_clean(store, tip)
-        return Vetted(tip, leaks=leaks)
+        return CheckedTip(tip, leaks=leaks)
     refused = tuple(v for unlawful in found.values() for v in unlawful.violations())
     lines = [f"- {v.path}: {v.problem} (commit {(v.commit or '')[:10]})" for v in refused[:_LISTED]]
     first = store.git.maybe(
@@ -168,4 +173,4 @@ def vet(store: Store, tip: str) -> Vetted:
     gitmem = (actor_name(GITMEM), AGENT_EMAIL)
     by = Signature(gitmem, gitmem, next(history.commits(store.git, "--no-walk", tip)).time)
     message = format_message(plan, actor=GITMEM, code=None)
-    return Vetted(store.write_commit([tip], files, by, message), refused, leaks)
+    return CheckedTip(store.write_commit([tip], files, by, message), refused, leaks)

@@ -1,4 +1,4 @@
-"""Unpushed commits of gitmem 0.1, which put some private words on the shared branch unasked."""
+"""Find and clean unpushed commits of gitmem 0.1, which put private text on the shared branch."""
 
 import functools
 import os
@@ -34,18 +34,21 @@ from gitmem.store.store import Store
 from gitmem.team.sync import unpushed
 from gitmem.team.sync.unpushed import WithoutMemories
 
-# These only join or take back what was shared.
-_HARMLESS = ("init", "sync", "refuse", "purge")
-_BY_FAILURE = "failed-on-two-days"
-_A_FAILURE = "A command that used it failed on two days."
+# These operations add no text. They only merge or revert what was already shared.
+_HARMLESS_OPS = ("init", "sync", "refuse", "purge")
+_FAILURE_RULE = "failed-on-two-days"
+_FAILURE_TEXT = "A command that used it failed on two days."
 _CODE_LINE = re.compile(r"- `([0-9a-f]{10})` .*")
 _TWO_DAYS = re.compile(r"\(on \d{4}-\d\d-\d\d, and again on")
 
 
 @dataclass
 class Findings:
-    """`lines` tell a person of each commit, and `private` of what nobody chose to share. `ids` are
-    the memories that should not be there at all."""
+    """What the old commits would share.
+
+    `lines` has a line for each commit, and `private` one for each piece of private text. Both are
+    shown to a person. `ids` are the memories that should not be on the branch at all.
+    """
 
     lines: list[str] = field(default_factory=list)
     private: list[str] = field(default_factory=list)
@@ -57,15 +60,16 @@ class Findings:
 
 
 def among(commits: Iterable[Commit]) -> list[Commit]:
+    """The commits that gitmem 0.1 made. It wrote no version trailer."""
     return [
         commit
         for commit in commits
-        if commit.message.trailers.get("Op") not in (None, *_HARMLESS)
+        if commit.message.trailers.get("Op") not in (None, *_HARMLESS_OPS)
         and "Version" not in commit.message.trailers
     ]
 
 
-class _Reading:
+class _Scanner:
     def __init__(self, workspace: Workspace, store: Store, remote: Remote) -> None:
         self._workspace, self._store, self._remote = workspace, store, remote
         self._shareable = functools.cache(lambda: set(workspace.checkout.files()))
@@ -83,7 +87,7 @@ class _Reading:
             return f"it is from {thread}, which git ignores"
         if workspace.policy.keeps_private(record):
             return "the policy keeps it private"
-        return (kind := possible_secret_in(record)) and f"it may hold {kind}"
+        return (kind := possible_secret_in(record)) and f"it may contain {kind}"
 
     def _memories(self, commit: Commit) -> Iterator[str]:
         op = commit.message.trailers["Op"]
@@ -98,7 +102,7 @@ class _Reading:
             if record.branch and record.branch != hashed(record.branch):
                 paths = dict.fromkeys(item.rpartition("#")[0] for item in record.work)
                 yield f"the names of unmerged work: {', '.join([record.branch, *paths])}"
-            if commit.message.trailers.get("Rule") == _BY_FAILURE and record.failure:
+            if commit.message.trailers.get("Rule") == _FAILURE_RULE and record.failure:
                 self.found.failures.add(record.failure)
                 self.found.files |= {c.path for c in commit.changes if is_case_path(c.path)}
                 yield f"a command's output: {commit.message.reason}"
@@ -122,7 +126,7 @@ class _Reading:
         reason = commit.message.reason
         said = [f"a quote: {quotation}" for quotation in quotations_in(reason)]
         if kind := possible_secret(reason):
-            said.append(f"a reason that may hold {kind}")
+            said.append(f"a reason that may contain {kind}")
         self.found.lines.append(f"{commit.oid[:10]} {one_line(commit.message.subject, 100)}")
         for line in (*said, *self._memories(commit), *self._journals(commit)):
             if (told := one_line(line, 400)) not in self.found.private:
@@ -130,14 +134,14 @@ class _Reading:
 
 
 def read(workspace: Workspace, store: Store, remote: Remote, commits: Iterable[Commit]) -> Findings:
-    reading = _Reading(workspace, store, remote)
+    scanner = _Scanner(workspace, store, remote)
     for commit in commits:
-        reading.read(commit)
-    return reading.found
+        scanner.read(commit)
+    return scanner.found
 
 
-class _AsToday:
-    """Makes the commits what this version would have written."""
+class _OldCommitCleaner:
+    """Rewrites the commits to what this version of gitmem would have written."""
 
     def __init__(self, found: Findings, without: WithoutMemories) -> None:
         self._found, self._without = found, without
@@ -154,24 +158,25 @@ class _AsToday:
             record = shared_record(codec.parse(kept, path))
             if record.failure:
                 is_output = record.failure in self._found.failures
-                failure = _A_FAILURE if is_output else without_secrets(record.failure)
+                failure = _FAILURE_TEXT if is_output else without_secrets(record.failure)
                 record = replace(record, failure=failure)
             return codec.rewrite(kept, path, record)
         return kept
 
     def message(self, commit: Commit, raw: str) -> str | None:
-        if commit.message.trailers.get("Rule") == _BY_FAILURE:
-            raw = "\n\n".join([commit.message.subject, _A_FAILURE, raw.rpartition("\n\n")[2]])
+        if commit.message.trailers.get("Rule") == _FAILURE_RULE:
+            raw = "\n\n".join([commit.message.subject, _FAILURE_TEXT, raw.rpartition("\n\n")[2]])
         if commit.message.trailers.get("Op") == "import":
             for thread in sorted(self._found.threads, key=len, reverse=True):
                 raw = raw.replace(thread, "a file")
         if (kept := self._without.message(commit, raw)) is None:
             return None
-        return shared_reason(kept) + f"Gitmem-Version: {__version__}\n" * bool(among([commit]))
+        message = shared_reason(kept)
+        return f"{message}Gitmem-Version: {__version__}\n" if among([commit]) else message
 
 
 def clean(request: Request, store: Store, found: Findings) -> None:
-    """Take the private words out. They, and the memories that go, are kept in the private store."""
+    """Move the private text and memories from the unpushed commits to the private store."""
     reason = "Kept back from the shared branch."
     ids = [id for id in found.ids if not request.catalog.in_store("private", id)]
     unpushed.keep_privately(request, ids, reason)
@@ -183,4 +188,4 @@ def clean(request: Request, store: Store, found: Findings) -> None:
         store.git, store.tip() or "", *(f"^{t}" for t in unpushed.pushed_tips(store))
     )
     without = WithoutMemories(unpushed.traces_of(store, found.ids, everything))
-    unpushed.rewrite(request.workspace, store, _AsToday(found, without))
+    unpushed.rewrite(request.workspace, store, _OldCommitCleaner(found, without))

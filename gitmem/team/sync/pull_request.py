@@ -1,9 +1,10 @@
-"""Where the memory branch is protected, a person's commits travel in one rolling pull request.
+"""When the memory branch is protected, send a person's commits in one rolling pull request.
 
-They are copied onto the team's branch, not pushed as they are, so a squash or a rebase there
-does no harm. Each copy names its original in a file, which tells this clone what has landed.
+The commits are copied onto the team's branch, so a squash or a rebase on the forge does no harm.
+Each copy names its original in a marker file, which tells this clone what has been merged.
 
-A forge merges text. Where two pull requests each turn `good: 1` into `good: 2`, it sees one change.
+A forge merges text. If two pull requests each turn `good: 1` into `good: 2`, it applies that once.
+`recount` adds the lost count afterwards.
 """
 
 import secrets
@@ -24,7 +25,6 @@ from gitmem.records.rights import Growth, content_changes
 from gitmem.remember.build import build_commit, join, signature
 from gitmem.remember.proposals import PREFIX, ROLLING
 from gitmem.store import carried, history, merge
-from gitmem.store import merge as merging
 from gitmem.store.carried import CARRIED, Marker, Original
 from gitmem.store.history import Commit
 from gitmem.store.merge import GrowthSums, Merge, grown_files, record_changes
@@ -40,7 +40,7 @@ _DESCRIPTION = (
 
 
 def unshared(store: Store, ours: str, theirs: str | None) -> list[Commit]:
-    """Our commits that a tip has neither as they are nor as copies."""
+    """Our commits that `theirs` has neither as originals nor as copies."""
     known = [theirs, *carried.carried(store, theirs)] if theirs else []
     return list(history.commits(store.git, "--no-merges", ours, *(f"^{oid}" for oid in known)))
 
@@ -61,7 +61,7 @@ def _message(store: Store, commit: Commit) -> str:
 def copy_onto(
     workspace: Workspace, store: Store, commit: Commit, onto: str, extra: dict[str, bytes]
 ) -> tuple[str, Merge]:
-    """The commit's changes, author and message, on another parent."""
+    """Copy a commit onto another parent, with its changes, author and message."""
     merged = merge.three_way(store, next(iter(commit.parents), None), onto, commit.oid)
     as_its_actor = signature(Request(workspace, commit.actor, commit.time))
     by = replace(as_its_actor, author=(commit.author, commit.email))
@@ -70,7 +70,7 @@ def copy_onto(
 
 
 def marker_path(store: Store) -> str | None:
-    """This clone's file among the carried ones, once it has carried anything."""
+    """The path of this clone's marker file, or None if it has never sent a pull request."""
     clone = store.git.maybe("config", "gitmem.clone")
     return f"{CARRIED}/{slug(clone)}" if clone else None
 
@@ -80,15 +80,15 @@ def _new_marker_path(store: Store) -> str:
     return f"{CARRIED}/{clone}"
 
 
-def _extended(store: Store, marker: Marker, commit: Commit) -> Marker:
-    # Our commits need not form one line, so the newest alone may not stand for them all.
+def _with_commit(store: Store, marker: Marker, commit: Commit) -> Marker:
+    # Our history may branch, so the newest commit may not reach all that were sent before.
     heads = carried.present(store, marker.heads)
-    apart = [head for head in heads if not history.is_ancestor(store.git, head, commit.oid)]
+    other_heads = [head for head in heads if not history.is_ancestor(store.git, head, commit.oid)]
     fields: dict[str, list[str]] = {}
     for change in event_of(store, commit).changes:
         fields.setdefault(change.id, []).append(change.field)
     original = Original(commit.oid, commit.actor, commit.time, _message(store, commit), fields)
-    return Marker((commit.oid, *apart), (*marker.originals, original))
+    return Marker((commit.oid, *other_heads), (*marker.originals, original))
 
 
 def _opened_file(store: Store) -> Path:
@@ -96,7 +96,7 @@ def _opened_file(store: Store) -> Path:
 
 
 def _pull_request(workspace: Workspace, store: Store, remote: Remote, branch: str) -> PullRequest:
-    """Each sync tries to open it, until one has."""
+    """Open the pull request, unless an earlier sync did."""
     with suppress(OSError):
         url = _opened_file(store).read_text(encoding="utf-8")
         return PullRequest(branch, url or None, opened=True)
@@ -108,7 +108,8 @@ def _pull_request(workspace: Workspace, store: Store, remote: Remote, branch: st
 
 
 def _has_landed(store: Store, rolling: str, theirs: str) -> bool:
-    """Whether the team's branch has taken any of it, by whatever kind of merge."""
+    """Whether any of the rolling branch is on the team's branch, by a merge, a squash or a
+    rebase."""
     base = store.git.maybe("merge-base", rolling, theirs)
     if base in (None, rolling):
         return True
@@ -125,7 +126,7 @@ def branch_of(workspace: Workspace) -> str:
 def carry(
     request: Request, store: Store, remote: Remote, ours: str, theirs: str
 ) -> PullRequest | None:
-    """Open or extend the pull request. Returns None where there are only counts to carry."""
+    """Open or extend the pull request. Returns None if only counts have changed."""
     branch = branch_of(request.workspace)
     published = store.objects.tip(remote.tracking(branch))
     current = None if published is None or _has_landed(store, published, theirs) else published
@@ -140,10 +141,11 @@ def carry(
         marker = Marker(marker.heads)
         _opened_file(store).unlink(missing_ok=True)
     for commit in unshared(store, ours, tip):
-        marker = _extended(store, marker, commit)
+        marker = _with_commit(store, marker, commit)
         tip, _ = copy_onto(request.workspace, store, commit, tip, {path: marker.render()})
     if published and not current:
-        remote.push(None, branch)  # it has been merged, and starting afresh must not take force
+        # The old branch was merged. Deleting it lets the new one start without a forced push.
+        remote.push(None, branch)
     if tip != current and (pushed := remote.push(tip, branch)).result != "accepted":
         raise StoreError(
             f"{remote.label} refused both {BRANCH} and {branch}: {pushed.said or 'it has moved'}. "
@@ -152,35 +154,33 @@ def carry(
     return replace(_pull_request(request.workspace, store, remote, branch), pushed=tip != current)
 
 
-def _is_ours_to_mend(store: Store, merge: Commit, marker: str) -> bool:
-    """Exactly one clone mends a merge: the first of those whose commits it brings in."""
-    for parent in merge.parents:
-        changed = (
-            change.path for change in history.changed_files(store.objects, parent, merge.oid)
-        )
-        if markers := sorted(path for path in changed if path.startswith(carried.CARRIED)):
+def _is_ours_to_recount(store: Store, commit: Commit, marker: str) -> bool:
+    """Only one clone may correct a merge: the one whose marker file sorts first in it."""
+    for parent in commit.parents:
+        changes = history.changed_files(store.objects, parent, commit.oid)
+        if markers := sorted(c.path for c in changes if c.path.startswith(CARRIED)):
             return markers[0] == marker
     return False
 
 
-def _as_merged_and_as_due(store: Store, merge: Commit) -> Iterator[tuple[Record, Record]]:
-    for path, due in merging.merge(store, *merge.parents[:2]).files.items():
-        merged = store.read(merge.oid, path)
-        if due and merged and due != merged and is_memory_path(path):
+def _actual_and_expected(store: Store, commit: Commit) -> Iterator[tuple[Record, Record]]:
+    for path, expected in merge.merge(store, *commit.parents[:2]).files.items():
+        merged = store.read(commit.oid, path)
+        if expected and merged and expected != merged and is_memory_path(path):
             with suppress(InvalidInput):
-                yield store.parse(merged, merge.oid, path), store.parse(due, merge.oid, path)
+                yield store.parse(merged, commit.oid, path), store.parse(expected, commit.oid, path)
 
 
-def _lost(store: Store, ours: str, theirs: str, marker: str) -> dict[str, Growth]:
+def _lost_counts(store: Store, ours: str, theirs: str, marker: str) -> dict[str, Growth]:
     missing = GrowthSums()
     for commit in history.commits(store.git, f"{ours}..{theirs}"):
         if len(commit.parents) > 1:
-            if "Op" not in commit.message.trailers and _is_ours_to_mend(store, commit, marker):
-                missing.add(_as_merged_and_as_due(store, commit))
+            if "Op" not in commit.message.trailers and _is_ours_to_recount(store, commit, marker):
+                missing.add(_actual_and_expected(store, commit))
         elif any(change.path == marker for change in commit.changes):
             sent = [original.oid for original in carried.originals_of(store, commit)]
             for oid in carried.present(store, sent):
-                # One that was pushed as it is has been counted already.
+                # An original that was pushed directly has already been counted.
                 if not history.is_ancestor(store.git, oid, commit.oid):
                     original = next(history.commits(store.git, "--no-walk", oid))
                     missing.add(record_changes(store, original))
@@ -193,9 +193,9 @@ def _lost(store: Store, ours: str, theirs: str, marker: str) -> dict[str, Growth
 
 
 def recount(request: Request, store: Store, ours: str, theirs: str, merged: str) -> str:
-    """`merged` joins ours and theirs. Returns it, or a commit on top that adds what was lost."""
+    """Return `merged`, the merge of ours and theirs, or a commit on top that adds lost counts."""
     marker = marker_path(store)
-    lost = _lost(store, ours, theirs, marker) if marker else {}
+    lost = _lost_counts(store, ours, theirs, marker) if marker else {}
     if not (files := grown_files(store, merged, lost) if lost else {}):
         return merged
     plan = Plan(

@@ -1,4 +1,4 @@
-"""Fetch, check, merge and push. Nothing is forced, and nothing leaves before a person says so."""
+"""Fetch, check, merge and push. No push is forced, and none happens until a person has agreed."""
 
 import random
 import time
@@ -25,8 +25,8 @@ from gitmem.team import review
 from gitmem.team.check_commits import Checker, HistoryCutOff
 from gitmem.team.check_rules import Violation
 from gitmem.team.forge import PullRequest
-from gitmem.team.sync import fetched, pull_request, questions
-from gitmem.team.sync.fetched import note_clean, vet
+from gitmem.team.sync import dropped, fetched, pull_request
+from gitmem.team.sync.fetched import check_tip, note_clean
 from gitmem.team.sync.questions import (
     Answer,
     Confirm,
@@ -42,9 +42,13 @@ _ATTEMPTS = 8
 
 @dataclass(frozen=True)
 class Synced:
-    """`received`, `sent` and `unshared` count commits. `refused` arrived, but was taken back.
-    `unpurged` were purged here, and are still on the remote. `stopped` says why a person must
-    answer before anything is pushed, and `leaving` lists what that question is about."""
+    """The result of a sync.
+
+    `received`, `sent` and `unshared` count commits. `refused` lists changes that were fetched and
+    then reverted. `unpurged` lists ids that were purged here but are still on the remote. `stopped`
+    says why a person must answer before anything is pushed, and `leaving` lists what that question
+    is about.
+    """
 
     remote: str
     received: int = 0
@@ -63,7 +67,7 @@ class Synced:
 
 
 def remote_of(workspace: Workspace, store: Store, name: str | None) -> Remote | None:
-    # A relative address is read from the top of the work tree.
+    # git resolves a relative remote address from the top of the work tree.
     git = workspace.checkout.git if store.name == "project" else store.git
     git_dir = workspace.checkout.git_dir if store.name == "project" else store.git_dir
     return Remote.choose(git, git_dir, name, workspace.policy.sync_timeout_seconds)
@@ -81,9 +85,10 @@ def _fetch(store: Store, remote: Remote) -> str | None:
 
 
 def find_teams_memory(workspace: Workspace) -> bool:
-    """Start the local branch from a remote's, as a fresh clone needs. Failing that is no error."""
+    """Start the local branch from a remote's, as a new clone must. Returns whether there was
+    one."""
     store = workspace.stores["project"]
-    last_tip.follow(store, None)  # a deleted branch may have held more than any remote does
+    last_tip.follow(store, None)  # a deleted branch may have had commits that no remote has
     fetched = store.refs(f"refs/remotes/*/{BRANCH}")
     tip = fetched.get(f"refs/remotes/origin/{BRANCH}") or next(iter(fetched.values()), None)
     if tip is None or (store.git_dir / "shallow").exists():
@@ -92,16 +97,17 @@ def find_teams_memory(workspace: Workspace) -> bool:
             tip = (remote and _fetch(store, remote)) or tip
     if tip:
         try:
-            vetted = vet(store, tip).commit
+            checked = check_tip(store, tip).commit
         except HistoryCutOff:  # it is served as it is, and the first sync checks all of it
-            vetted = tip
-        store.advance(lambda ours: None if ours else vetted, "start from the team's memory")
+            checked = tip
+        store.advance(lambda ours: None if ours else checked, "start from the team's memory")
         for ref, fetched_tip in store.refs(f"refs/remotes/*/{BRANCH}").items():
-            questions.note_tips(store, ref, [fetched_tip])
+            dropped.note_tips(store, ref, [fetched_tip])
     return tip is not None
 
 
 def land_waiting_writes(request: Request) -> None:
+    """Merge the writes that had to wait while the memory branch was checked out."""
     store = request.stores["project"]
     title = "Merge the writes that waited for a checkout"
     with suppress(StoreError):  # a read-only repository can still be read
@@ -114,7 +120,7 @@ def _rotation_advice(leak: Violation) -> str:
 
 
 def _core_notices(workspace: Workspace) -> tuple[str, ...]:
-    """Two clones can each fill the core. No rule says which memory must go, so a person does."""
+    """Merging two clones can overfill the core. A person must then choose what leaves it."""
     overflow = violations.core_overflow(
         PlannedMemories(workspace, ()).core_memories(), workspace.policy
     )
@@ -124,24 +130,23 @@ def _core_notices(workspace: Workspace) -> tuple[str, ...]:
     return (notice,) if overflow else ()
 
 
-def _take_in(request: Request, store: Store, theirs: str, done: Synced) -> Synced:
-    vetted = vet(store, theirs)
+def _merge_fetched(request: Request, store: Store, theirs: str, done: Synced) -> Synced:
+    checked = check_tip(store, theirs)
     result = done
 
     def build(ours: str | None) -> str | None:
         nonlocal result
-        if ours and history.is_ancestor(store.git, vetted.commit, ours):
+        if ours and history.is_ancestor(store.git, checked.commit, ours):
             return None
-        count = int(
-            store.git.text("rev-list", "--count", "--no-merges", theirs, *[f"^{ours}"] * bool(ours))
-        )
-        notices = (*done.notices, *map(_rotation_advice, vetted.leaks))
+        excluded = [f"^{ours}"] if ours else []
+        count = int(store.git.text("rev-list", "--count", "--no-merges", theirs, *excluded))
+        notices = (*done.notices, *map(_rotation_advice, checked.leaks))
         result = replace(
-            done, received=done.received + count, refused=vetted.refused, notices=notices
+            done, received=done.received + count, refused=checked.refused, notices=notices
         )
         if ours is None:
-            return vetted.commit
-        commit, merged = join(request, store, ours, vetted.commit, "Merge the team's memory")
+            return checked.commit
+        commit, merged = join(request, store, ours, checked.commit, "Merge the team's memory")
         opened = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
         result = replace(result, frictions=opened, notices=(*notices, *merged.clashes))
         return pull_request.recount(request, store, ours, theirs, commit)
@@ -150,13 +155,13 @@ def _take_in(request: Request, store: Store, theirs: str, done: Synced) -> Synce
     return result
 
 
-def _what_leaves(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
+def _first_push_summary(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
     changed = history.changed_files(store.objects, theirs, ours)
     kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
-    held = ", ".join(count(n, kind) for kind, n in kinds.most_common())
+    contents = ", ".join(count(n, kind) for kind, n in kinds.most_common())
     what = (
-        f"the first sync sends {BRANCH} to {remote.url}: {held}"
-        if held
+        f"the first sync sends {BRANCH} to {remote.url}: {contents}"
+        if contents
         else f"once you have synced, {BRANCH} goes to {remote.url}: the memories that you add"
     )
     return (
@@ -165,32 +170,31 @@ def _what_leaves(store: Store, remote: Remote, ours: str, theirs: str | None) ->
     )
 
 
-def _way_out(store: Store, request: Request, first: Violation) -> str:
+def _fix_for(store: Store, request: Request, first: Violation) -> str:
     commit = next(history.commits(store.git, "--no-walk", first.commit or ""))
     if request.is_person or "Actor" in commit.message.trailers:
-        return "mend it, or `gitmem undo` that commit"
+        return "correct it, or `gitmem undo` that commit"
     return (
         "that commit does not say who made it, so if you did, drop it from the branch with git, "
         "and if a person did, ask them to run `gitmem sync`"
     )
 
 
-def _refuse_if_unlawful(
+def _refuse_violations(
     store: Store, request: Request, ours: str, theirs: str | None, waiting: str | None
 ) -> None:
-    """What a pull request has carried, or is `waiting` with, passed this check when it left."""
+    """Check our commits. Those already sent in a pull request were checked then, and are
+    skipped."""
     gone = [oid for tip in (theirs, waiting) if tip for oid in carried.carried(store, tip)]
     checker = Checker(store, by_agent=not request.is_person)
     found = checker.check(ours, [theirs, *gone] if theirs else [])
     if violations := found.leaks or found.violations():
-        way = (
+        fix = (
             "take it out of this branch's history"
             if found.leaks
-            else _way_out(store, request, violations[0])
+            else _fix_for(store, request, violations[0])
         )
-        raise Refused(
-            f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault", f"{way}"
-        )
+        raise Refused(f"nothing was pushed: {violations[0]}. `gitmem check` lists every fault", fix)
 
 
 def _where_changes_wait(request: PullRequest | None) -> str:
@@ -207,14 +211,14 @@ def _send(
     theirs: str | None,
     done: Synced,
 ) -> Synced | None:
-    """None where someone else pushed first."""
+    """Push, or open a pull request if the branch is protected. Returns None if the remote moved."""
     ours = store.tip() or ""
     waiting = store.objects.tip(remote.tracking(pull_request.branch_of(request.workspace)))
-    _refuse_if_unlawful(store, request, ours, theirs, waiting)
+    _refuse_violations(store, request, ours, theirs, waiting)
     pushed = remote.push(ours, BRANCH)
     if pushed.result == "accepted":
         note_clean(store, ours)
-        questions.note_tips(store, remote.tracking(BRANCH), [ours])
+        dropped.note_tips(store, remote.tracking(BRANCH), [ours])
         return replace(done, sent=done.unshared, unshared=0)
     if pushed.result == "behind":
         return None
@@ -234,21 +238,22 @@ def _send(
 def _receive(
     request: Request, store: Store, remote: Remote, done: Synced
 ) -> tuple[str | None, list[Commit], Synced]:
-    """The remote's tip, the commits of ours that it has lost, and what was done."""
-    known = questions.known_tips(store, remote.tracking(BRANCH))
-    questions.note_tips(store, remote.tracking(BRANCH), known)  # in case the merge fails
+    """Fetch and merge. Returns the remote's tip, the commits that it dropped, and the result so
+    far."""
+    known = dropped.known_tips(store, remote.tracking(BRANCH))
+    dropped.note_tips(store, remote.tracking(BRANCH), known)  # in case the merge fails
     if theirs := _fetch(store, remote):
-        followed = fetched.follow(request.workspace, store, theirs)
-        theirs, lacking = fetched.cleaned(store, theirs)
+        followed = fetched.apply_their_purges(request.workspace, store, theirs)
+        theirs, lacking = fetched.with_our_purges(store, theirs)
         told = (f"{id} was purged, so it is gone from this clone's history too" for id in followed)
         done = replace(done, notices=(*done.notices, *told), unpurged=tuple(lacking))
-        done = _take_in(request, store, theirs, done)
+        done = _merge_fetched(request, store, theirs, done)
     request.workspace.catch_up()
-    review.shelve_settled(store)
+    review.move_settled_refs(store)
     if store.name == "project":
         notices = dict.fromkeys((*done.notices, *_core_notices(request.workspace)))
         done = replace(done, notices=tuple(notices))
-    return theirs, questions.lost(store, remote, known, theirs), done
+    return theirs, dropped.find(store, remote, known, theirs), done
 
 
 def _ask(
@@ -260,7 +265,7 @@ def _ask(
 ) -> Synced:
     for question in filter(None, questions):
         if not is_settled(question, request, answer, confirm):
-            return replace(done, stopped=question.stop, leaving=question.lines)
+            return replace(done, stopped=question.stop_message, leaving=question.lines)
         if not (answer or confirm):
             done = replace(done, leaving=question.lines)
     return done
@@ -274,7 +279,7 @@ def _questions(
     theirs: str | None,
     also: Callable[[], Iterable[str]],
 ) -> Iterator[Question | None]:
-    """One at a time, since the answer to the first may rewrite the branch."""
+    """Build each question only when it is due, since an answer may rewrite the branch."""
     yield about_lost_commits(request, store, remote, lost, theirs)
     if ours := store.tip():
         yield about_older_commits(request, store, remote, [ours, *also()])
@@ -282,7 +287,7 @@ def _questions(
 
 
 def _compare(request: Request, done: Synced) -> Synced:
-    """Before the push, so that a friction travels with the memory that caused it."""
+    """Look for frictions before the push, so that each is pushed with the memory that caused it."""
     opened = compare.compare_a_few(request)
     return replace(
         done,
@@ -291,10 +296,10 @@ def _compare(request: Request, done: Synced) -> Synced:
     )
 
 
-def _turn_on(
+def _ask_to_push(
     request: Request, remote: Remote, leaving: str, confirm: Confirm | None
 ) -> tuple[str, ...]:
-    """Ask for a person's agreement. Returns what is left to say."""
+    """Ask a person to allow pushes to this remote. Returns the notices to show."""
     if not request.is_person:
         return ("nothing is pushed until a person has run `gitmem sync`",)
     if confirm is None or confirm(leaving):
@@ -312,7 +317,8 @@ def sync(
     answer: Answer | None = None,
     also_leaving: Callable[[], Iterable[str]] = tuple,
 ) -> Synced:
-    """`also_leaving` gives the tips of other branches that the caller is about to push."""
+    """Sync one store. `also_leaving` returns the tips of other branches that will be pushed
+    next."""
     if answer:
         require_person(request, "say what is shared")
     if store == "private":
@@ -335,13 +341,13 @@ def sync(
             done, unshared=len(pull_request.unshared(shared, ours, theirs)) if ours else 0
         )
         if ours and not (remote.is_turned_on or attempt or done.stopped):
-            leaving = _what_leaves(shared, remote, ours, theirs)
-            said = _turn_on(request, remote, leaving, confirm) if push else (leaving,)
+            leaving = _first_push_summary(shared, remote, ours, theirs)
+            said = _ask_to_push(request, remote, leaving, confirm) if push else (leaving,)
             done = replace(done, notices=(*done.notices, *said))
         if push and done.unpurged:
             id = done.unpurged[0]
             raise Refused(
-                f"nothing was pushed: {remote.label} still holds {id}, which was purged",
+                f"nothing was pushed: {remote.label} still has {id}, which was purged",
                 f"a person must run `gitmem purge {id}` again",
             )
         if done.stopped or not (push and done.unshared and remote.is_turned_on):
@@ -359,6 +365,5 @@ def unshared_count(workspace: Workspace) -> tuple[str | None, int]:
     with suppress(InvalidInput):
         remote = remote_of(workspace, store, None)
     theirs = store.objects.tip(remote.tracking(BRANCH)) if remote else None
-    return remote.label if remote else None, len(
-        pull_request.unshared(store, store.tip() or "", theirs)
-    )
+    unshared = pull_request.unshared(store, store.tip() or "", theirs)
+    return (remote.label if remote else None), len(unshared)

@@ -1,4 +1,4 @@
-"""Rewrite commits that no remote has, so that something never leaves. No push is forced for it."""
+"""Rewrite unpushed commits to keep something off the remote. This needs no forced push."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -20,25 +20,26 @@ from gitmem.remember.proposals import proposal_file_at
 from gitmem.store import carried, history, last_tip, merge
 from gitmem.store.history import Commit
 from gitmem.store.store import REF, Store, work_tree_on
-from gitmem.team.erase.cleanup import FETCHED_REFS
+from gitmem.team.erase.cleanup import FETCHED_REFS, OWN_REFS
 from gitmem.team.erase.traces import GONE, Traces
 
-_OWN_REFS = ("refs/heads/gitmem/", "refs/gitmem/")
 _UNDOES = re.compile(r"(?m)^(Gitmem-Undoes: )([0-9a-f]{40,64})$")
 _LINKS = ("supersedes", "similar", "distinct")
 
 
 class Cleaner(Protocol):
     def file(self, path: str, data: bytes) -> bytes | None:
-        """The file as it may be shared, or None where it goes altogether."""
+        """The file as it may be shared, or None to remove it."""
 
     def message(self, commit: Commit, raw: str) -> str | None:
-        """The message as it may be shared, or None where the commit is about nothing else."""
+        """The message as it may be shared, or None if the whole commit should be dropped."""
 
 
 class WithoutMemories:
-    """Leaves out some memories, with each friction, proposal, case and line that tells of them.
-    Those that are `only_edited` keep their files, and lose only what quotes them."""
+    """Removes some memories, and each friction, proposal, eval case and line that mentions them.
+
+    Memories in `only_edited` keep their files. Only quotations of them are removed.
+    """
 
     def __init__(self, traces: Sequence[Traces], only_edited: Collection[str] = ()) -> None:
         self._traces = traces
@@ -74,13 +75,13 @@ class WithoutMemories:
 
 
 def pushed_tips(store: Store) -> list[str]:
-    """What the remotes had when they were last seen, as it is or as copies."""
+    """The remotes' tips at the last fetch, and the commits of which they have copies."""
     tips = sorted(set(store.refs(FETCHED_REFS).values()))
     return [*tips, *(oid for tip in tips for oid in carried.carried(store, tip))]
 
 
 def traces_of(store: Store, ids: Iterable[str], commits: Iterable[Commit]) -> list[Traces]:
-    """By the versions that these commits wrote."""
+    """The traces of each memory, from the versions of it that these commits wrote."""
     written = [(c.path, c.new.oid) for x in commits for c in x.changes if c.new and c.new.is_file]
     versions: dict[str, list[tuple[str, bytes]]] = {id: [] for id in ids}
     blobs = store.objects.read_blobs([oid for _, oid in written])
@@ -90,7 +91,7 @@ def traces_of(store: Store, ids: Iterable[str], commits: Iterable[Commit]) -> li
     return [Traces(id, found) for id, found in versions.items()]
 
 
-class _Copying:
+class _Copier:
     def __init__(self, workspace: Workspace, store: Store, cleaner: Cleaner) -> None:
         self._workspace, self._store, self._cleaner = workspace, store, cleaner
         self.new: dict[str, str] = {}
@@ -104,7 +105,7 @@ class _Copying:
     def copy(
         self, commit: Commit, parents: list[str], files: dict[str, bytes | None] | None = None
     ) -> str:
-        """With no `files`, the commit's own. A commit that is left with no change is dropped."""
+        """Copy a commit with `files`, or with its own. If no change is left, return the parent."""
         store = self._store
         header, _, raw = store.git.text("cat-file", "commit", commit.oid).partition("\n\n")
         files = self._changed(commit) if files is None else files
@@ -117,14 +118,14 @@ class _Copying:
         if len(parents) == 1 and (message is None or (files and not cleaned)):
             return parents[0]
         by = signature(Request(self._workspace, commit.actor, commit.time))
-        # A copy must not gain a signature that would make it a person's.
+        # Sign the copy only if the original was signed, or it would pass for a person's commit.
         by = replace(by, author=(commit.author, commit.email), sign="\ngpgsig" in header)
         message = _UNDOES.sub(lambda m: m[1] + self.new.get(m[2], m[2]), message or raw)
         return store.write_commit(parents, cleaned, by, message)
 
 
 def refuse_if_checked_out(store: Store) -> None:
-    folders = (work_tree_on(store.git_dir, ref) for ref in store.refs(*_OWN_REFS))
+    folders = (work_tree_on(store.git_dir, ref) for ref in store.refs(*OWN_REFS))
     if (folder := next(filter(None, folders), None)) or store.is_waiting():
         raise Refused(
             f"this rewrites commits of the memory, which is checked out in {folder or 'a folder'}",
@@ -134,23 +135,24 @@ def refuse_if_checked_out(store: Store) -> None:
 
 def _own_refs(store: Store) -> dict[str, str]:
     refuse_if_checked_out(store)
-    return store.refs(*_OWN_REFS)
+    return store.refs(*OWN_REFS)
 
 
 def _move(store: Store, refs: Mapping[str, str], new: Mapping[str, str | None]) -> None:
-    orders = [
+    commands = [
         f"update {ref} {tip} {refs[ref]}\n" if tip else f"delete {ref} {refs[ref]}\n"
         for ref, tip in new.items()
         if tip != refs[ref]
     ]
     store.git.raw(
-        "update-ref", "-m", "gitmem: keep back", "--stdin", stdin="".join(orders).encode()
+        "update-ref", "-m", "gitmem: keep back", "--stdin", stdin="".join(commands).encode()
     )
     last_tip.forget(store)
 
 
-def _has_its_ticket(store: Store, ref: str, tip: str) -> bool:
-    """A proposal about what was left out has lost its description, and goes too."""
+def _should_keep_ref(store: Store, ref: str, tip: str) -> bool:
+    """A proposal about a removed memory has lost its proposal file, so its branch is deleted
+    too."""
     return (
         ref == REF
         or "/improving/" in ref
@@ -161,17 +163,17 @@ def _has_its_ticket(store: Store, ref: str, tip: str) -> bool:
 def rewrite(workspace: Workspace, store: Store, cleaner: Cleaner) -> None:
     """Clean every commit that no remote has, on the branch and in proposals."""
     with store.writing():
-        refs, copying = _own_refs(store), _Copying(workspace, store, cleaner)
+        refs, copier = _own_refs(store), _Copier(workspace, store, cleaner)
         pushed = (f"^{tip}" for tip in pushed_tips(store))
         for commit in history.commits(store.git, *refs.values(), *pushed):
-            parents = list(dict.fromkeys(copying.new.get(oid, oid) for oid in commit.parents))
-            copying.new[commit.oid] = copying.copy(commit, parents)
-        moved = {ref: copying.new.get(tip, tip) for ref, tip in refs.items()}
+            parents = list(dict.fromkeys(copier.new.get(oid, oid) for oid in commit.parents))
+            copier.new[commit.oid] = copier.copy(commit, parents)
+        moved = {ref: copier.new.get(tip, tip) for ref, tip in refs.items()}
         changed = {ref: tip for ref, tip in moved.items() if tip != refs[ref]}
         _move(
             store,
             refs,
-            {r: t if _has_its_ticket(store, r, t) else None for r, t in changed.items()},
+            {r: t if _should_keep_ref(store, r, t) else None for r, t in changed.items()},
         )
     workspace.catch_up()
 
@@ -179,22 +181,23 @@ def rewrite(workspace: Workspace, store: Store, cleaner: Cleaner) -> None:
 def replay(
     workspace: Workspace, store: Store, onto: str, without: Sequence[str], cleaner: Cleaner
 ) -> None:
-    """Put this clone's own commits on `onto`, and leave out all that `without` has."""
+    """Rebase this clone's own commits onto `onto`, leaving out every commit that `without`
+    reaches."""
     with store.writing():
-        refs, copying = _own_refs(store), _Copying(workspace, store, cleaner)
+        refs, copier = _own_refs(store), _Copier(workspace, store, cleaner)
         known = [f"^{oid}" for oid in (onto, *without, *carried.carried(store, onto))]
 
         def copied(tip: str, *selection: str) -> str:
             for commit in history.commits(store.git, "--no-merges", *selection, *known):
                 base = next(iter(commit.parents), None)
                 files = merge.three_way(store, base, tip, commit.oid).files
-                tip = copying.new[commit.oid] = copying.copy(commit, [tip], files)
+                tip = copier.new[commit.oid] = copier.copy(commit, [tip], files)
             return tip
 
         new: dict[str, str | None] = {REF: (main := copied(onto, refs[REF]))}
         for ref in refs.keys() - {REF}:
             tip = copied(main, refs[ref], f"^{refs[REF]}")
-            new[ref] = tip if tip != main and _has_its_ticket(store, ref, tip) else None
+            new[ref] = tip if tip != main and _should_keep_ref(store, ref, tip) else None
         _move(store, refs, new)
     workspace.catch_up()
 
