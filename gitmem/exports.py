@@ -1,7 +1,7 @@
 """The names that `gitmem` exports."""
 
 from gitmem.agents.connect.diagnosis import Finding
-from gitmem.agents.export.files import Exported
+from gitmem.agents.export.changes import Exported
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.importing.draft import Problem
 from gitmem.importing.write import Imported

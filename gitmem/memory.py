@@ -11,8 +11,8 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from gitmem.agents import protocol
 from gitmem.agents.connect.diagnosis import Finding
-from gitmem.agents.export.files import Exported
-from gitmem.agents.export.run import deliver, hand_over_to_git, to_agent_files
+from gitmem.agents.export.changes import Exported
+from gitmem.agents.export.run import stop_ignoring_skills, to_agent_files, update_skill_files
 from gitmem.agents.hooks import delivery, handler
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.agents.profiles import profile_of
@@ -531,7 +531,7 @@ class Memory:
         """For agents without hooks: keep a marked block in `file`, with rule files and skills."""
         if not dry_run:
             compare.compare_a_few(self._request())
-            hand_over_to_git(self._workspace)
+            stop_ignoring_skills(self._workspace)
         return to_agent_files(self._workspace, Path(file), self._now().date(), dry_run=dry_run)
 
     # Serve agents
@@ -631,7 +631,7 @@ class Memory:
     def _pass_on_changes(self) -> None:
         """Pass new skills on to the agents' files, and new guards to the git hook."""
         self._workspace.catch_up()
-        deliver(self._workspace, self._now().date())
+        update_skill_files(self._workspace, self._now().date())
         note_whether_guarded(self._workspace)
 
     @up_to_date

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import frontmatter
 import pytest
 
-from gitmem.agents.export.files import write_for_agents, write_skills
+from gitmem.agents.export.files import write_for_agents
+from gitmem.agents.export.skills import write_skills
 from gitmem.importing.sources import read_sources
 from gitmem.recall.context.marks import BLOCK_BEGIN, BLOCK_END
 from gitmem.records.errors import GitmemError

@@ -17,7 +17,8 @@ USAGE_SKILL = "remember-and-recall-with-gitmem"
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """`events` maps each event to the matcher of its tools, if it has any."""
+    """How to write one agent's hooks. `events` maps each event to its tool matcher, if it has
+    one."""
 
     name: str
     title: str
@@ -30,7 +31,7 @@ class Profile:
 
 @dataclass(frozen=True)
 class Site:
-    """One agent's files for one project, or for the user where `root` is None."""
+    """Where one agent's files are for a project, or for the user if `root` is None."""
 
     agent: Profile
     root: Path | None
@@ -117,7 +118,7 @@ def profile_of(name: str) -> Profile:
     return AGENTS[name]
 
 
-def _moved(variable: str) -> Path | None:
+def _folder_from_env(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(value).expanduser().absolute() if value else None
 
@@ -126,17 +127,17 @@ def site_of(agent: Profile, root: Path | None) -> Site:
     base = root or Path.home()
     skill = Path("skills", USAGE_SKILL, "SKILL.md")
     if agent.name == "claude-code":
-        moved = None if root else _moved("CLAUDE_CONFIG_DIR")
-        folder = moved or base / ".claude"
-        servers = root / ".mcp.json" if root else (moved or base) / ".claude.json"
-        # In the shared file, a status line would replace every teammate's own.
+        custom = None if root else _folder_from_env("CLAUDE_CONFIG_DIR")
+        folder = custom or base / ".claude"
+        servers = root / ".mcp.json" if root else (custom or base) / ".claude.json"
+        # In the shared settings file, a status line would replace every teammate's own.
         personal = folder / ("settings.local.json" if root else "settings.json")
         return Site(agent, root, folder / "settings.json", servers, folder / skill, personal)
     if agent.name == "codex":
-        folder = (None if root else _moved("CODEX_HOME")) or base / ".codex"
+        folder = (None if root else _folder_from_env("CODEX_HOME")) or base / ".codex"
         hooks, servers = folder / "hooks.json", folder / "config.toml"
     elif agent.name == "gemini":
-        base = root or _moved("GEMINI_CLI_HOME") or base
+        base = root or _folder_from_env("GEMINI_CLI_HOME") or base
         hooks = servers = base / ".gemini" / "settings.json"
     else:
         hooks, servers = base / ".cursor" / "hooks.json", base / ".cursor" / "mcp.json"

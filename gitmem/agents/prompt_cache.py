@@ -1,4 +1,4 @@
-"""Where two prompts part, why, and how much of the second a provider's cache can still serve."""
+"""Find where two prompts first differ, why, and how much of the second a cache can still serve."""
 
 import json
 import re
@@ -11,13 +11,13 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.secrets.scan import possible_secret
 from gitmem.records.text import decode, printable
 
-# The rest of a body (sampling, streaming, metadata) is no part of the prompt.
+# These keys make up the prompt. Others (sampling, streaming, metadata) do not affect the cache.
 _TOOLS = ("tools", "functions")
 _SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction", "cachedContent")
 _MESSAGES = ("messages", "input", "contents", "prompt")
-# Another value drops what was cached of the messages.
+# A change to one of these settings invalidates the cached messages.
 _SETTINGS = ("tool_choice", "thinking", "toolConfig")
-# Inside a schema or a call's arguments every key is prompt, and so is their order.
+# Inside a schema or a call's arguments, every key is part of the prompt, and so is their order.
 _FREE_FORM = frozenset(
     {"input_schema", "parameters", "parametersJsonSchema", "schema", "input", "args", "response"}
 )
@@ -26,27 +26,58 @@ _NOT_PROMPT = frozenset({"cache_control", "internal_chat_message_metadata_passth
 _BILLING = "x-anthropic-billing-header:"
 _MAX_DEPTH = 60
 
+_NEAR = 60
+_ANCHOR = 80
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+# Patterns of values that change by themselves, each under the message to show for it.
+_VOLATILE = {
+    "A clock or date changed; leave it out, or move it to the end.": re.compile(
+        r"\d{4}[-/]\d\d[-/]\d\d(?:T\d\d)?|\d\d?/\d\d?/\d{4}|\d?\d:\d\d(?::\d\d(?:\.\d{1,9})?)?"
+        rf"|\b{_MONTH} \d\d?\b(?:, \d{{4}})?|\b\d\d? {_MONTH}\b|\b[A-Z][a-z]{{2,5}}day\b"
+        r"|\b1\d{9}(?:\d{3})?\b|\b\d{1,3} ?(?:second|minute|min|hour|day|week|[smhd])s? ago"
+    ),
+    "An id changed; leave it out, or keep it the same.": re.compile(
+        r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b"
+        r"|\b(?=\w{0,40}\d)(?=\w{0,40}[A-Za-z])(?:[\da-f]{7,64}|\w{16,64}|[a-z]{2,10}_\w{4,64})\b"
+    ),
+    "A counter or score changed; leave it out, or move it to the end.": re.compile(r"\d[\d.,]*"),
+}
+WHITE_SPACE = "Only white space or line ends differ here."
+REORDERED_LINES = "The same lines come in another order; sort them."
+REORDERED_WORDS = "The same words come in another order; sort them."
+INSERTED = "Text was inserted before the end; append it instead."
+REMOVED = "Text was removed."
+EDITED = "The text was edited."
+
+_BEFORE, _AFTER = 30, 50
+_SAME = "The prompts are the same."
+_APPENDED = "The second only appends to the first, which is what a cache needs."
+_SHORTER = "The second is the start of the first."
+
 
 @dataclass(frozen=True)
 class Part:
-    """One value, and its place in the body."""
+    """One value of a request body, and its path there."""
 
     place: str
     text: str
 
     @property
     def slot(self) -> str:
-        """A client turns a string into one block of text to mark it for the cache, and back."""
+        """The path, made the same for a string and for a single text block.
+
+        A client switches between the two when it marks the text for the cache.
+        """
         return self.place.removesuffix("[0].text")
 
     @property
     def size(self) -> int:
-        """With its key, which the model is sent too."""
+        """Its length with its key, since the model is sent that too."""
         return len(self.text) + len(self.slot.rpartition(".")[2])
 
 
 def body_of(text: str) -> dict[str, Any] | None:
-    """None for anything but a request. Gemini's Code Assist wraps one in `request`."""
+    """Parse a request body, or return None. Gemini's Code Assist wraps the body in `request`."""
     try:
         body = json.loads(text)
     except (ValueError, RecursionError):
@@ -69,13 +100,13 @@ def tools_of(body: dict[str, Any]) -> list[tuple[str, Any]]:
     return found
 
 
-def _rank(key: str) -> tuple[bool, str]:
+def _key_order(key: str) -> tuple[bool, str]:
     return key not in ("role", "name", "type"), key
 
 
 def _entries(value: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """A provider renders its own keys in its own order, however they are sent."""
-    for key in sorted(value.keys() - _NOT_PROMPT, key=_rank):
+    for key in sorted(value.keys() - _NOT_PROMPT, key=_key_order):
         is_plain = key == "type" and value[key] in ("text", "input_text")
         # OpenAI's name for a stored item, unlike a call's id, is not shown to the model.
         names_item = key == "id" and ("role" in value or "call_id" in value)
@@ -105,30 +136,6 @@ def parts_of(body: dict[str, Any]) -> list[Part]:
     return [part for part in parts if not part.text.startswith(_BILLING)]
 
 
-_NEAR = 60
-_ANCHOR = 80
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
-# Values that change by themselves, each with what to say of it.
-_VOLATILE = {
-    "A clock or date changed; leave it out, or move it to the end.": re.compile(
-        r"\d{4}[-/]\d\d[-/]\d\d(?:T\d\d)?|\d\d?/\d\d?/\d{4}|\d?\d:\d\d(?::\d\d(?:\.\d{1,9})?)?"
-        rf"|\b{_MONTH} \d\d?\b(?:, \d{{4}})?|\b\d\d? {_MONTH}\b|\b[A-Z][a-z]{{2,5}}day\b"
-        r"|\b1\d{9}(?:\d{3})?\b|\b\d{1,3} ?(?:second|minute|min|hour|day|week|[smhd])s? ago"
-    ),
-    "An id changed; leave it out, or keep it the same.": re.compile(
-        r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b"
-        r"|\b(?=\w{0,40}\d)(?=\w{0,40}[A-Za-z])(?:[\da-f]{7,64}|\w{16,64}|[a-z]{2,10}_\w{4,64})\b"
-    ),
-    "A counter or score changed; leave it out, or move it to the end.": re.compile(r"\d[\d.,]*"),
-}
-WHITE_SPACE = "Only white space or line ends differ here."
-REORDERED_LINES = "The same lines come in another order; sort them."
-REORDERED_WORDS = "The same words come in another order; sort them."
-INSERTED = "Text was inserted before the end; append it instead."
-REMOVED = "Text was removed."
-EDITED = "The text was edited."
-
-
 def shared_length(a: str, b: str) -> int:
     differing = (at for at, (one, other) in enumerate(zip(a, b, strict=False)) if one != other)
     return next(differing, min(len(a), len(b)))
@@ -143,14 +150,14 @@ def _value_at(pattern: re.Pattern[str], text: str, at: int) -> tuple[int, str] |
 
 def _volatile(a: str, b: str, at: int) -> str | None:
     for cause, pattern in _VOLATILE.items():
-        # The same start and the same character after it: one slot holds another value.
+        # If the start and the next character are the same, only this one value has changed.
         if (slot := _value_at(pattern, a, at)) and slot == _value_at(pattern, b, at):
             return cause
     return None
 
 
 def _is_reordered(a: list[str], b: list[str]) -> bool:
-    """Whether the two come back in step after the same items in another order."""
+    """Whether the two lists start with the same items in a different order."""
     surplus: Counter[str] = Counter()
     for count, (one, other) in enumerate(zip(a, b, strict=False)):
         for item, step in ((one, 1), (other, -1)):
@@ -163,7 +170,7 @@ def _is_reordered(a: list[str], b: list[str]) -> bool:
 
 
 def cause_of(a: str, b: str, at: int) -> str:
-    """`at` is the first place where they differ."""
+    """Explain the difference between two texts. `at` is the first position where they differ."""
     start = a.rfind("\n", 0, at) + 1
     lines_a, lines_b = a[start:].split("\n"), b[start:].split("\n")
     rest_a, rest_b = ("".join(text[at : at + 20 * _ANCHOR].split())[:_ANCHOR] for text in (a, b))
@@ -171,7 +178,7 @@ def cause_of(a: str, b: str, at: int) -> str:
         return WHITE_SPACE
     if _is_reordered(lines_a, lines_b):
         return REORDERED_LINES
-    # Whole lines first, or a new line of a dated list would pass for a clock.
+    # Compare whole lines first, or a new line in a dated list would look like a changed clock.
     for one, other, cause in ((lines_a, lines_b, INSERTED), (lines_b, lines_a, REMOVED)):
         if one[0].strip() and one[0] in other[1:] and other[0] not in one[1:]:
             return cause
@@ -185,12 +192,6 @@ def cause_of(a: str, b: str, at: int) -> str:
         if longer.endswith(rest) if len(rest) < _ANCHOR else rest in longer[at:]:
             return cause
     return EDITED
-
-
-_BEFORE, _AFTER = 30, 50
-_SAME = "The prompts are the same."
-_APPENDED = "The second only appends to the first, which is what a cache needs."
-_SHORTER = "The second is the start of the first."
 
 
 @dataclass(frozen=True)
@@ -231,10 +232,12 @@ def _excerpt(text: str, at: int) -> str:
         return f"(not shown: it is near {kind})"
     start, end = max(0, at - _BEFORE), at + _AFTER
     shown = printable(text[start:end]).replace("\n", "\\n").replace("\t", "\\t")
-    return "…" * (start > 0) + shown + "…" * (end < len(text))
+    if start > 0:
+        shown = f"…{shown}"
+    return f"{shown}…" if end < len(text) else shown
 
 
-def _share(offset: int, total: int) -> float:
+def _fraction(offset: int, total: int) -> float:
     # Rounded down, so that 1 means all of it.
     return offset * 10_000 // total / 10_000 if total else 1.0
 
@@ -246,7 +249,7 @@ def _compare_texts(a: str, b: str) -> Divergence:
     cause = _APPENDED if at == len(a) else _SHORTER if at == len(b) else cause_of(a, b, at)
     line = a.count("\n", 0, at) + 1
     excerpts = _excerpt(a, at), _excerpt(b, at)
-    return Divergence(False, at, f"line {line}", *excerpts, cause, _share(at, len(b)))
+    return Divergence(False, at, f"line {line}", *excerpts, cause, _fraction(at, len(b)))
 
 
 def _tool_cause(a: dict[str, Any], b: dict[str, Any]) -> str | None:
@@ -264,18 +267,18 @@ def _tool_cause(a: dict[str, Any], b: dict[str, Any]) -> str | None:
 
 
 def _shape_cause(rest_a: Sequence[Part], rest_b: Sequence[Part]) -> str | None:
-    """For parts that moved, came or went whole."""
+    """Explain a difference in which whole parts were moved, added or removed."""
     first_a, first_b = rest_a[0], rest_b[0]
     if first_a.slot != first_b.slot and first_a in rest_b and first_b in rest_a:
         return "The same keys come in another order; write the JSON with sorted keys."
-    # A role or a type says nothing, so go by the first real text.
-    said_a, said_b = (
+    # Roles and types repeat in every message, so compare the first real text.
+    texts_a, texts_b = (
         [p.text for p in rest if not p.place.endswith((".role", ".type"))]
         for rest in (rest_a, rest_b)
     )
     later_in_b, later_in_a = (
-        bool({*said_a[:1]} & {*said_b[1:]}),
-        bool({*said_b[:1]} & {*said_a[1:]}),
+        bool({*texts_a[:1]} & {*texts_b[1:]}),
+        bool({*texts_b[:1]} & {*texts_a[1:]}),
     )
     if later_in_a and later_in_b:
         return "The same parts come in another order."
@@ -289,7 +292,7 @@ def _shape_cause(rest_a: Sequence[Part], rest_b: Sequence[Part]) -> str | None:
 def _compare_bodies(a: dict[str, Any], b: dict[str, Any]) -> Divergence:
     if a.get("model") != b.get("model"):
         models = (_excerpt(json.dumps(body.get("model")), 0) for body in (a, b))
-        cause = "The model is another one, and each has its own cache."
+        cause = "The model changed, and each model has its own cache."
         return Divergence(False, 0, "model", next(models), next(models), cause, 0.0)
     parts_a, parts_b = parts_of(a), parts_of(b)
     pairs = enumerate(zip(parts_a, parts_b, strict=False))
@@ -307,7 +310,7 @@ def _compare_bodies(a: dict[str, Any], b: dict[str, Any]) -> Divergence:
     else:
         cause = _cause(a, b, rest_a, rest_b, at)
     offset = sum(part.size for part in parts_b[:shared]) + at
-    reusable = _share(offset, sum(part.size for part in parts_b))
+    reusable = _fraction(offset, sum(part.size for part in parts_b))
     excerpts = _excerpt(one.text, at), _excerpt(other.text, at)
     return Divergence(
         False, offset, printable(other.place or one.place), *excerpts, cause, reusable
@@ -319,16 +322,17 @@ def _cause(
 ) -> str:
     one, other = rest_a[0], rest_b[0]
     in_text = cause_of(one.text, other.text, at) if one.slot == other.slot else ""
-    in_tools = any(part.place.startswith(("tools", "functions")) for part in (one, other))
+    in_tools = any(part.place.startswith(_TOOLS) for part in (one, other))
     if in_tools and (of_tool := _tool_cause(a, b)):
         return f"{of_tool} {in_text}".strip() if of_tool.endswith("changed.") else of_tool
-    if any(p.place.startswith(("tool_choice", "thinking", "toolConfig")) for p in (one, other)):
+    if any(part.place.startswith(_SETTINGS) for part in (one, other)):
         return "A setting changed that the provider makes part of the prompt."
     return _shape_cause(rest_a, rest_b) or in_text or "Another kind of part takes this place."
 
 
 def compare(a: bytes, b: bytes) -> Divergence:
-    """Two prompts as text, or two request bodies of Anthropic, OpenAI or Gemini, earlier first."""
+    """Compare an earlier and a later prompt: texts, or Anthropic, OpenAI or Gemini request
+    bodies."""
     text_a, text_b = _text(a), _text(b)
     body_a, body_b = body_of(text_a), body_of(text_b)
     if body_a is None or body_b is None:

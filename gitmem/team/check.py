@@ -238,9 +238,9 @@ def _check_framework_push(request: Request, target: Sequence[str]) -> Iterator[V
 def _resent_commits(store: Store, remote: str, old: str, new: str) -> Iterator[Violation]:
     """Find out whether a push sends back commits that this remote once had and has dropped."""
     known = dropped.known_tips(store, f"refs/remotes/{remote}/{BRANCH}") if new.strip("0") else []
-    not_on_remote = [f"^{old}"] if old.strip("0") and store.objects.has_commit(old) else []
-    gone = set(store.git.text("rev-list", *known, *not_on_remote).split()) if known else set()
-    if gone and gone.intersection(store.git.text("rev-list", new, *not_on_remote).split()):
+    excluded = [f"^{old}"] if old.strip("0") and store.objects.has_commit(old) else []
+    gone = set(store.git.text("rev-list", *known, *excluded).split()) if known else set()
+    if gone and gone.intersection(store.git.text("rev-list", new, *excluded).split()):
         problem = "the remote has dropped some of these commits, perhaps to remove a secret"
         yield Violation(None, BRANCH, 1, problem, "a person must run `gitmem sync`")
 

@@ -1,1 +1,1 @@
-"""The local page: a door that calls `Memory` and draws what comes back."""
+"""`gitmem ui`: a local web page that calls `Memory` and shows the results."""

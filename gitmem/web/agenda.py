@@ -1,4 +1,8 @@
-"""All that waits for a person, with what each verdict would change."""
+"""The review page's data: proposals and frictions that wait, and what approving would change.
+
+Each item has a checksum, which its form sends back. So a person cannot approve or edit something
+that changed after they saw it.
+"""
 
 import hashlib
 import json
@@ -21,16 +25,22 @@ from gitmem.store.revisions import revisions
 from gitmem.team import review
 from gitmem.team.review import Proposal
 
-# Ordinary use moves these all the time, and no verdict rests on them.
-_UNSEALED = frozenset({*COUNTS, "used", "trust", "similar"})
+# These fields change with ordinary use, and would not alter a person's decision.
+_NOT_IN_CHECKSUM = frozenset({*COUNTS, "used", "trust", "similar"})
+
+# The page is rendered again after each decision, and an import can open hundreds of frictions.
+_MOST_OF_EACH = 20
 
 
 @dataclass(frozen=True)
-class Viewed(Entry):
-    """`withheld` says why a recall would not serve it. `explain` has the parts of its score,
-    where a search ranked it."""
+class ShownMemory(Entry):
+    """A memory as the page shows it.
 
-    seal: str
+    `withheld` says why a recall would not serve it. `explain` has the parts of its score, if a
+    search ranked it.
+    """
+
+    checksum: str
     withheld: str | None
     warnings: tuple[str, ...] = ()
     explain: Mapping[str, float] = field(default_factory=dict)
@@ -41,41 +51,40 @@ def digest(*parts: object) -> str:
 
 
 def content(record: Record) -> dict[str, object]:
-    return {name: value for name, value in record.to_json().items() if name not in _UNSEALED}
+    return {name: value for name, value in record.to_json().items() if name not in _NOT_IN_CHECKSUM}
 
 
-def seal_of(catalog: Catalog, record: Record) -> str:
-    """A friction's seal covers its sides."""
+def checksum_of(catalog: Catalog, record: Record) -> str:
+    """A friction's checksum also covers the memories that it is about."""
     sides = (side.record for side in map(catalog.get, record.about) if side)
     return digest(*map(content, (record, *sides)))
 
 
-def viewed(gate: Gate, entries: Sequence[Entry]) -> list[Viewed]:
+def viewed(gate: Gate, entries: Sequence[Entry]) -> list[ShownMemory]:
     return [
-        Viewed(
+        ShownMemory(
             shown.record,
             shown.store,
             shown.path,
-            seal_of(gate.catalog, shown.record),
+            checksum_of(gate.catalog, shown.record),
             next((warning.removeprefix("not served: ") for warning in shown.warnings), None),
         )
         for shown in listed(gate, entries)
     ]
 
 
-def require_seal(name: str, seen: str, current: str) -> None:
+def require_checksum(name: str, seen: str, current: str) -> None:
     if seen != current:
-        raise Refused(f"{name} has changed since you saw it", "look at it again")
-
-
-# The agenda is drawn again after every verdict, and an import can leave hundreds of frictions.
-_MOST_OF_EACH = 20
+        raise Refused(f"{name} has changed since you saw it", "reload the page and check it again")
 
 
 @dataclass(frozen=True)
 class MemoryChange:
-    """`before` is the memory as it is now, if there is one. `fields` has the old and new value of
-    each field that would change, but for the text."""
+    """What a proposal would do to one memory.
+
+    `before` is the memory as it is now, if it exists. `fields` has the old and new value of each
+    field that would change, except the text.
+    """
 
     before: Record | None
     after: Record
@@ -85,7 +94,7 @@ class MemoryChange:
 
 @dataclass(frozen=True)
 class FileChange:
-    """A file that is no memory, such as the policy."""
+    """A change to a file that is not a memory, such as the policy."""
 
     path: str
     before: str
@@ -93,30 +102,30 @@ class FileChange:
 
 
 @dataclass(frozen=True)
-class Pending:
-    """A proposal as approving it now would turn out. `obstacle` says why that cannot be done."""
+class ProposalPreview:
+    """What approving a proposal now would do. If it cannot be approved, `obstacle` says why."""
 
     proposal: Proposal
     changes: tuple[MemoryChange, ...]
     files: tuple[FileChange, ...]
     obstacle: str | None
-    seal: str
+    checksum: str
 
 
 @dataclass(frozen=True)
-class Dispute:
+class OpenFriction:
     """An open friction, and the one or two memories that it is about."""
 
-    friction: Viewed
-    sides: tuple[Viewed, ...]
+    friction: ShownMemory
+    sides: tuple[ShownMemory, ...]
 
 
 @dataclass(frozen=True)
 class Agenda:
-    """The oldest of each. `more` counts those that come up once these are settled."""
+    """The oldest proposals and frictions. `more` counts those that are not shown yet."""
 
-    proposals: tuple[Pending, ...]
-    frictions: tuple[Dispute, ...]
+    proposals: tuple[ProposalPreview, ...]
+    frictions: tuple[OpenFriction, ...]
     more: int
 
 
@@ -135,9 +144,9 @@ def _change(workspace: Workspace, proposal: Proposal, after: Record) -> MemoryCh
     )
 
 
-def _described(
+def _preview(
     workspace: Workspace, proposal: Proposal, plan: Plan, obstacle: str | None
-) -> Pending:
+) -> ProposalPreview:
     store = workspace.stores[proposal.store]
     changes = tuple(_change(workspace, proposal, record) for record in plan.records)
     files = tuple(
@@ -150,18 +159,18 @@ def _described(
         if not proposal_file.is_proposal_path(path)
     )
     memories = [(change.before and content(change.before), change.after.id) for change in changes]
-    seal = digest(proposal.commit, memories, [vars(file) for file in files])
-    return Pending(proposal, changes, files, obstacle, seal)
+    checksum = digest(proposal.commit, memories, [vars(file) for file in files])
+    return ProposalPreview(proposal, changes, files, obstacle, checksum)
 
 
-def pending(workspace: Workspace, proposal: Proposal) -> Pending:
+def pending(workspace: Workspace, proposal: Proposal) -> ProposalPreview:
     try:
-        return _described(workspace, proposal, review.approval(workspace, proposal, ""), None)
+        return _preview(workspace, proposal, review.approval(workspace, proposal, ""), None)
     except Refused as refusal:
         store = workspace.stores[proposal.store]
         proposed = revisions(store, review.as_one_commit(store, proposal.commit))
         plan = Plan("approve", tuple(revision.after for revision in proposed if revision.after))
-        return _described(workspace, proposal, plan, str(refusal))
+        return _preview(workspace, proposal, plan, str(refusal))
 
 
 def agenda(workspace: Workspace, today: date) -> Agenda:
@@ -170,7 +179,7 @@ def agenda(workspace: Workspace, today: date) -> Agenda:
     disputes = []
     for friction in viewed(gate, frictions[:_MOST_OF_EACH]):
         sides = list(filter(None, map(catalog.get, friction.record.about)))
-        disputes.append(Dispute(friction, tuple(viewed(gate, sides))))
+        disputes.append(OpenFriction(friction, tuple(viewed(gate, sides))))
     proposals = review.proposals(workspace)
     shown = tuple(pending(workspace, proposal) for proposal in proposals[:_MOST_OF_EACH])
     more = len(proposals) + len(frictions) - len(shown) - len(disputes)
@@ -178,14 +187,15 @@ def agenda(workspace: Workspace, today: date) -> Agenda:
 
 
 def as_seen(
-    workspace: Workspace, seal: str, texts: Mapping[str, str], proposal: Proposal, plan: Plan
+    workspace: Workspace, checksum: str, texts: Mapping[str, str], proposal: Proposal, plan: Plan
 ) -> Plan:
-    """The approval with the person's own wording, provided that it is still what they saw."""
-    current = _described(workspace, proposal, plan, None)
-    require_seal(proposal.name, seal, current.seal)
+    """Put the person's own wording into the plan. Refuse if the proposal changed since they saw
+    it."""
+    current = _preview(workspace, proposal, plan, None)
+    require_checksum(proposal.name, checksum, current.checksum)
     editable = {change.after.id for change in current.changes if change.is_editable}
-    if strays := sorted(texts.keys() - editable):
-        raise Refused(f"{proposal.name} has no text of {one_line(strays[0])!r} to edit")
+    if unknown := sorted(texts.keys() - editable):
+        raise Refused(f"{proposal.name} has no text of {one_line(unknown[0])!r} to edit")
     records = tuple(with_text(r, texts[r.id]) if r.id in texts else r for r in plan.records)
     if records == plan.records:
         return plan

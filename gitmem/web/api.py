@@ -1,6 +1,7 @@
-"""The API with what only the local page needs, for a person who looks the memory over.
+"""The API, with the extra queries that only the local page needs.
 
-Looking is not use: nothing here leaves a receipt or counts a hit. So agents are refused.
+Browsing does not count as use: nothing here leaves a receipt or counts a hit. For that reason
+agents may not call it.
 """
 
 import functools
@@ -22,44 +23,45 @@ from gitmem.records.fields import choice
 from gitmem.remember.change import Change
 from gitmem.team import review
 from gitmem.web import agenda, listing, trends
-from gitmem.web.agenda import Agenda, Viewed
-from gitmem.web.listing import Filters, Found, Glance, Page
+from gitmem.web.agenda import Agenda, ShownMemory
+from gitmem.web.listing import Filters, Page, SearchResults, Summary
 from gitmem.web.trends import Period, Span
 
 _Moment = datetime | date | str | None
 _ALL = Filters()
 
 
-class Browsing(Memory):
-    _past: tuple[object, Corpus] | None = None
+class PageMemory(Memory):
+    _past_corpus: tuple[object, Corpus] | None = None
 
-    def _looking(self) -> date:
-        """Today, for a person."""
+    def _today_for_person(self) -> date:
+        """Today's date. Refuses if an agent is asking."""
         request = self._request()
         require_person(request, "browse the memory")
         return request.today
 
     def _corpus_of(self, as_of: _Moment) -> tuple[Corpus, Gate]:
-        """The past is kept, since each key that is typed and each page asks for it again."""
-        workspace, today = self._workspace, self._looking()
+        """The corpus at a past date is cached, since each keystroke and each page asks for it
+        again."""
+        workspace, today = self._workspace, self._today_for_person()
         if as_of is None:
             return workspace.corpus, Gate.local(workspace, today)
         moment = parse_time(as_of, end_of_day=True)
         key = moment, [store.tip() for store in workspace.stores.values()]
-        if self._past is None or self._past[0] != key:
-            self._past = key, workspace.corpus_at(moment)
-        return self._past[1], Gate.shared(self._past[1].catalog, moment.date())
+        if self._past_corpus is None or self._past_corpus[0] != key:
+            self._past_corpus = key, workspace.corpus_at(moment)
+        return self._past_corpus[1], Gate.shared(self._past_corpus[1].catalog, moment.date())
 
     @up_to_date
-    def glance(self) -> Glance:
-        """Whose memory this is, how large, and how much waits for a person."""
-        self._looking()
-        return listing.glance(self._request())
+    def summary(self) -> Summary:
+        """The project's name, the number of memories, and how many items wait for review."""
+        self._today_for_person()
+        return listing.summary(self._request())
 
     @up_to_date
     def latest(self, limit: int = 30) -> Sequence[Event]:
-        """The newest events first. Unlike `log`, it gives only some changes of a large commit."""
-        self._looking()
+        """The newest events first. Unlike `log`, it lists only some of a large commit's changes."""
+        self._today_for_person()
         if limit < 1:
             raise InvalidInput("the limit must be 1 or more")
         return listing.latest(self._workspace, limit)
@@ -74,13 +76,16 @@ class Browsing(Memory):
         page: int = 1,
         size: int = 25,
     ) -> Page:
-        """One page of memories. Each word of `containing` is in the text, or starts the id."""
+        """One page of memories. Each word of `containing` must be in the text or start the id."""
         _, gate = self._corpus_of(as_of)
         return listing.page(gate, filters, containing, page, size)
 
     @up_to_date
-    def search(self, query: str, filters: Filters = _ALL, *, as_of: _Moment = None) -> Found | None:
-        """What `recall` would answer, with the text of what it would withhold. None for an id."""
+    def search(
+        self, query: str, filters: Filters = _ALL, *, as_of: _Moment = None
+    ) -> SearchResults | None:
+        """What `recall` would serve and what it would withhold. Returns None if the query is an
+        id."""
         corpus, gate = self._corpus_of(as_of)
         if listing.names_a_memory(corpus.catalog, query):
             return None
@@ -89,9 +94,9 @@ class Browsing(Memory):
         return listing.find(self._workspace, corpus, query, filters, gate)
 
     @up_to_date
-    def look(self, id: str) -> Viewed:
+    def shown_memory(self, id: str) -> ShownMemory:
         """One memory, whatever its status."""
-        gate = Gate.local(self._workspace, self._looking())
+        gate = Gate.local(self._workspace, self._today_for_person())
         return agenda.viewed(gate, [gate.catalog.find(id)])[0]
 
     @up_to_date
@@ -102,30 +107,32 @@ class Browsing(Memory):
         when: str | Sequence[str] = (),
         prompt: str | None = None,
     ) -> Sequence[Placement]:
-        """What would load there, and what would be held back. `inspect` explains the rest too."""
-        self._looking()
+        """What would load for these paths, moments and prompt, and what would be withheld."""
+        self._today_for_person()
         query = ContextQuery(several(paths), several(when), prompt)
         return inspect.trial(self._request(), query)
 
     @up_to_date
     def agenda(self) -> Agenda:
         """The proposals and frictions that wait, oldest first."""
-        return agenda.agenda(self._workspace, self._looking())
+        return agenda.agenda(self._workspace, self._today_for_person())
 
     @up_to_date
     def trends(self, span: Span = "week") -> Sequence[Period]:
         """The last twelve weeks or months, oldest first."""
-        return trends.periods(self._workspace, self._looking(), cast(Span, choice(Span)(span)))
+        return trends.periods(
+            self._workspace, self._today_for_person(), cast(Span, choice(Span)(span))
+        )
 
-    def require_unchanged(self, id: str, seal: str) -> None:
-        """Refuse if the memory, or a side of the friction, is not as it was when it was viewed."""
-        agenda.require_seal(id, seal, self.look(id).seal)
+    def require_unchanged(self, id: str, checksum: str) -> None:
+        """Refuse if the memory, or a side of the friction, has changed since the page showed it."""
+        agenda.require_checksum(id, checksum, self.shown_memory(id).checksum)
 
     @up_to_date
     def approve_as_seen(
         self,
         name: str,
-        seal: str,
+        checksum: str,
         *,
         texts: Mapping[str, str] | None = None,
         why: str | None = None,
@@ -134,15 +141,15 @@ class Browsing(Memory):
 
         `texts` rewords its memories, by id, in the same commit.
         """
-        amend = functools.partial(agenda.as_seen, self._workspace, seal, texts or {})
+        amend = functools.partial(agenda.as_seen, self._workspace, checksum, texts or {})
         proposal, written = review.approve(self._request(), name, why, amend)
         self._pass_on_changes()
         return Change.of(proposal.name, "approved", written)
 
     @up_to_date
-    def decline_as_seen(self, name: str, seal: str, *, why: str) -> Change:
-        """Decline a proposal of the agenda, on the same condition."""
-        self._looking()
+    def decline_as_seen(self, name: str, checksum: str, *, why: str) -> Change:
+        """Decline a proposal of the agenda, unless it or a memory that it touches has changed."""
+        self._today_for_person()
         current = agenda.pending(self._workspace, review.find(self._workspace, name))
-        agenda.require_seal(current.proposal.name, seal, current.seal)
+        agenda.require_checksum(current.proposal.name, checksum, current.checksum)
         return self.decline(current.proposal.name, why=why)

@@ -1,7 +1,7 @@
-"""The routes, who may reach them, and the one handler for their errors.
+"""The page's routes, its access check and its error handling.
 
-There is no cookie: a browser would send it to every other port of this host, whoever listens there.
-The page keeps the token in its origin's own storage, and sends it as a header.
+It sets no cookie, because a browser would send that to every other port of this host too. The page
+keeps the token in its origin's own storage, and sends it as a header.
 """
 
 import secrets
@@ -21,7 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gitmem.records.errors import GitmemError, InvalidInput, NotFound, Refused
 from gitmem.records.secrets.scan import safe_error
 from gitmem.web import actions, views
-from gitmem.web.api import Browsing
+from gitmem.web.api import PageMemory
 from gitmem.web.rendering import render
 
 _HEADERS = {
@@ -36,8 +36,13 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 
+_STATUS: dict[type[GitmemError], int] = {InvalidInput: 400, NotFound: 404, Refused: 409}
+_LARGEST_FORM = 4_000_000
+
 
 class Guard:
+    """Refuses requests from another host or origin, or without the token. Adds security headers."""
+
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token.encode()
         # A browser leaves out the default port.
@@ -69,24 +74,20 @@ class Guard:
         await (self._refusal(Request(scope)) or self._app)(scope, receive, send_with_headers)
 
 
-_STATUS: dict[type[GitmemError], int] = {InvalidInput: 400, NotFound: 404, Refused: 409}
-_LARGEST_FORM = 4_000_000
-
-
-def _explained(error: GitmemError) -> tuple[str, int]:
+def _message_and_status(error: GitmemError) -> tuple[str, int]:
     return safe_error(str(error)), _STATUS.get(type(error), 500)
 
 
-def _page(memory: Browsing, path: str, name: str, view: views.View) -> Route:
+def _page(memory: PageMemory, path: str, name: str, view: views.View) -> Route:
     def endpoint(request: Request) -> Response:
         asked = {key: value for key, value in request.query_params.items() if value.strip()}
         asked.pop("token", None)
         shared: dict[str, object] = {"view": name, "asked": asked}
         try:
-            shared["glance"] = memory.glance()
+            shared["summary"] = memory.summary()
             return render(f"{name}.html", {**shared, **view(memory, asked)})
         except GitmemError as error:
-            message, status = _explained(error)
+            message, status = _message_and_status(error)
             return render(f"{name}.html", {**shared, "error": message}, status)
 
     return Route(path, endpoint)
@@ -101,25 +102,27 @@ async def _form(request: Request) -> actions.Form:
     return actions.Form(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
 
 
-def _action(memory: Browsing, name: str, act: Callable[[Browsing, actions.Form], object]) -> Route:
+def _action(
+    memory: PageMemory, name: str, action: Callable[[PageMemory, actions.Form], object]
+) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
-            return JSONResponse(await run_in_threadpool(act, memory, await _form(request)))
+            return JSONResponse(await run_in_threadpool(action, memory, await _form(request)))
         except GitmemError as error:
-            message, status = _explained(error)
+            message, status = _message_and_status(error)
             return JSONResponse({"error": message}, status)
 
     return Route(f"/do/{name}", endpoint, methods=["POST"])
 
 
-def _no_such_page(_: Browsing, asked: Mapping[str, str]) -> dict[str, object]:
+def _no_such_page(_: PageMemory, asked: Mapping[str, str]) -> dict[str, object]:
     raise NotFound("there is no such page")
 
 
-def build_app(memory: Browsing, port: int, token: str) -> ASGIApp:
+def build_app(memory: PageMemory, port: int, token: str) -> ASGIApp:
     routes = [
         *(_page(memory, path, *page) for path, page in views.PAGES.items()),
-        *(_action(memory, name, act) for name, act in actions.ACTIONS.items()),
+        *(_action(memory, name, action) for name, action in actions.ACTIONS.items()),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         _page(memory, "/{other:path}", "layout", _no_such_page),
     ]

@@ -1,4 +1,4 @@
-"""Many memories at once: their numbers, a page of them, or the answers to a query."""
+"""Queries over many memories: totals, the latest events, a page of the list, and search."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,15 +16,28 @@ from gitmem.records.layout import LOOKS_LIKE_AN_ID
 from gitmem.records.record import Entry
 from gitmem.remember.proposals import waiting
 from gitmem.store import history
-from gitmem.web.agenda import Viewed, viewed
+from gitmem.web.agenda import ShownMemory, viewed
 
 # An import may write thousands of files, and reading them all would take seconds.
 _MOST_FILES = 20
 
+_SERVED = 10
+# Filters are applied after ranking, so rank more results when there are any.
+_RANKED_FOR_FILTERS = 100
+_MOST_WORDS = 12
+_COLUMNS = {
+    "kind": "kind = ?",
+    "status": "status = ?",
+    "store": "store = ?",
+    "tier": f"{json_field('tier')} = ?",
+    "topic": "id IN (SELECT origin FROM links WHERE relation = 'topic' AND target = ?)",
+}
+_CONTAINS_WORD = f"(instr(lower({json_field('text')}), lower(?)) OR instr(id, ?) = 1)"
+
 
 @dataclass(frozen=True)
-class Glance:
-    """`project` is the name of the repository's folder, and `actor` whoever is looking."""
+class Summary:
+    """Shown on every page. `project` is the repository's folder name, and `actor` is the viewer."""
 
     project: str
     actor: str
@@ -33,10 +46,10 @@ class Glance:
     notices: tuple[str, ...]
 
 
-def glance(request: Request) -> Glance:
+def summary(request: Request) -> Summary:
     catalog, checkout = request.catalog, request.checkout
     frictions = catalog.entries(kind="friction", status="open")
-    return Glance(
+    return Summary(
         project=(checkout.work_tree or checkout.common_dir).name,
         actor=request.actor,
         memories=sum(count for store, _, _, count in catalog.counts() if store != "reference"),
@@ -56,20 +69,6 @@ def latest(workspace: Workspace, limit: int) -> list[Event]:
     return sorted(events, key=lambda event: event.time)[::-1][:limit]
 
 
-_SERVED = 10
-# Filters thin out a ranking that was made without them, so it has to be a longer one.
-_RANKED_FOR_FILTERS = 100
-_MOST_WORDS = 12
-_COLUMNS = {
-    "kind": "kind = ?",
-    "status": "status = ?",
-    "store": "store = ?",
-    "tier": f"{json_field('tier')} = ?",
-    "topic": "id IN (SELECT origin FROM links WHERE relation = 'topic' AND target = ?)",
-}
-_HOLDS = f"(instr(lower({json_field('text')}), lower(?)) OR instr(id, ?) = 1)"
-
-
 @dataclass(frozen=True)
 class Filters:
     """A memory must have every value that is given."""
@@ -83,9 +82,9 @@ class Filters:
 
 @dataclass(frozen=True)
 class Page:
-    """Newest first. `number` counts from 1, and `topics` are all that there are to filter by."""
+    """Newest first. `number` counts from 1, and `topics` lists every topic that can be a filter."""
 
-    entries: tuple[Viewed, ...]
+    entries: tuple[ShownMemory, ...]
     total: int
     number: int
     pages: int
@@ -93,11 +92,11 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Found:
-    """What a recall would serve, best first, and what its gate would hold back."""
+class SearchResults:
+    """What a recall would serve, best first, and what the gate would withhold."""
 
-    served: tuple[Viewed, ...]
-    withheld: tuple[Viewed, ...]
+    served: tuple[ShownMemory, ...]
+    withheld: tuple[ShownMemory, ...]
     notices: tuple[str, ...]
 
 
@@ -116,7 +115,11 @@ def page(gate: Gate, filters: Filters, containing: str, number: int, size: int) 
     wanted, catalog = _wanted(filters), gate.catalog
     words = search.parse_query(containing).split()[:_MOST_WORDS] if containing.strip() else []
     condition = " AND ".join(
-        ["store != 'reference'", *(_COLUMNS[name] for name in wanted), *[_HOLDS] * len(words)]
+        [
+            "store != 'reference'",
+            *(_COLUMNS[name] for name in wanted),
+            *[_CONTAINS_WORD] * len(words),
+        ]
     )
     values = [*wanted.values(), *(word for word in words for _ in range(2))]
     with catalog.steady():
@@ -130,12 +133,14 @@ def page(gate: Gate, filters: Filters, containing: str, number: int, size: int) 
 
 
 def names_a_memory(catalog: Catalog, query: str) -> bool:
-    """Ranking an id would put whatever shares its digits above the memory itself."""
+    """An id is not searched for, since memories that share its digits could outrank its own."""
     start = query.strip()
     return bool(LOOKS_LIKE_AN_ID.fullmatch(start)) and any(catalog.select("id GLOB ?", f"{start}*"))
 
 
-def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, gate: Gate) -> Found:
+def find(
+    workspace: Workspace, corpus: Corpus, query: str, filters: Filters, gate: Gate
+) -> SearchResults:
     wanted, catalog = _wanted(filters), corpus.catalog
 
     def passes(entry: Entry) -> bool:
@@ -145,13 +150,13 @@ def find(workspace: Workspace, corpus: Corpus, query: str, filters: Filters, gat
     query = search.parse_query(query)
     recalled = search.recall(workspace, corpus, query, k=places, kind=wanted.get("kind"), gate=gate)
     matches = [match for match in recalled.results if passes(match)][:_SERVED]
-    reasons = {held.id: held.reason for held in recalled.withheld}
-    held = [entry for entry in map(catalog.get, reasons) if entry and passes(entry)][:_SERVED]
-    return Found(
+    reasons = {one.id: one.reason for one in recalled.withheld}
+    withheld = [entry for entry in map(catalog.get, reasons) if entry and passes(entry)][:_SERVED]
+    return SearchResults(
         tuple(
             replace(one, withheld=None, warnings=match.warnings, explain=match.explain)
             for one, match in zip(viewed(gate, matches), matches, strict=True)
         ),
-        tuple(replace(one, withheld=reasons[one.id]) for one in viewed(gate, held)),
+        tuple(replace(one, withheld=reasons[one.id]) for one in viewed(gate, withheld)),
         recalled.notices,
     )

@@ -1,4 +1,4 @@
-"""Untrusted text, and its differences, as HTML that cannot run, fetch or hide anything."""
+"""Render untrusted text and diffs as HTML that cannot run, fetch or hide anything."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,22 +18,29 @@ _TOKEN = re.compile(r"\s+|\w+|.", re.DOTALL)
 _MOST_TOKENS = 3000
 _CONTEXT_LINES = 3
 
+_EXTERNAL_LINK = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
+_MEMORY_FILE = re.compile(r"\.\./[\w./%-]*\b([0-9a-f]{10})\.md")
+_ID = re.compile(r"(?<![\w/-])[0-9a-f]{10}(?![\w/-])")
+# A model reads these characters, but a person would not see them.
+_INVISIBLE = re.compile("[\u200b\u2060-\u2064\U000e0000-\U000e007f]")
+
 
 class Run(NamedTuple):
     mark: Literal["same", "del", "ins", "gap"]
     text: str
 
 
-def _stretches(before: str, after: str) -> Iterator[tuple[str, str]]:
-    """Pairs of old and new text. A lone space or mark does not split a change in two."""
+def _pairs(before: str, after: str) -> Iterator[tuple[str, str]]:
+    """Pairs of old and new text. A lone space or punctuation mark does not split a change in
+    two."""
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     if is_long := len(old) + len(new) > _MOST_TOKENS:
         old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     removed = added = ""
     for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=is_long).get_opcodes():
         left, right = "".join(old[i:j]), "".join(new[k:m])
-        is_glue = (removed or added) and j < len(old) and not re.search(r"\w|\n", left)
-        if tag != "equal" or is_glue:
+        is_separator = (removed or added) and j < len(old) and not re.search(r"\w|\n", left)
+        if tag != "equal" or is_separator:
             removed, added = removed + left, added + right
         else:
             yield from ((removed, added), (left, right))
@@ -55,7 +62,7 @@ def _folded(text: str) -> list[Run]:
 def word_diff(before: str, after: str, *, fold: bool = False) -> list[Run]:
     """With `fold`, the middle of a long unchanged stretch is left out."""
     runs: list[Run] = []
-    for old, new in _stretches(before, after):
+    for old, new in _pairs(before, after):
         if old != new:
             runs += [Run("del", old), Run("ins", new)]
         else:
@@ -63,25 +70,19 @@ def word_diff(before: str, after: str, *, fold: bool = False) -> list[Run]:
     return [run for run in runs if run.text]
 
 
-_OUTSIDE = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
-_MEMORY_FILE = re.compile(r"\.\./[\w./%-]*\b([0-9a-f]{10})\.md")
-_ID = re.compile(r"(?<![\w/-])[0-9a-f]{10}(?![\w/-])")
-# A model reads these, and a person would not see them.
-_INVISIBLE = re.compile("[\u200b\u2060-\u2064\U000e0000-\U000e007f]")
-
-
 def visible(text: str) -> str:
+    """Spell out control characters and invisible ones."""
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], printable(text))
 
 
 def with_links(text: str) -> Markup:
-    """Plain text, in which each id leads to that memory's story."""
+    """Render plain text, with each id as a link to that memory's history."""
     link = r'<a class="id" href="/why?q=\g<0>">\g<0></a>'
     return Markup(_ID.sub(link, str(escape(visible(text)))))
 
 
 def with_code(text: str) -> Markup:
-    """One of gitmem's own messages, which puts commands between backticks."""
+    """Render one of gitmem's own messages, with the commands between backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(visible(text)))))
 
 
@@ -112,13 +113,13 @@ class _Renderer(RendererHTML):
         return f"<pre>{label}{escape(token.content)}</pre>\n"
 
     def heading_open(self, *_: object) -> str:
-        """A memory's headings are no part of the page's outline."""
+        """A memory's headings must not become part of the page's outline."""
         return '<p class="heading">'
 
     def heading_close(self, *_: object) -> str:
         return "</p>\n"
 
-    # A cell's alignment would be an inline style.
+    # Cells get no alignment, since that needs an inline style, which the page forbids.
     def th_open(self, *_: object) -> str:
         return "<th>"
 
@@ -128,12 +129,12 @@ class _Renderer(RendererHTML):
 
 class _Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return bool(_OUTSIDE.match(url) or _MEMORY_FILE.fullmatch(url))
+        return bool(_EXTERNAL_LINK.match(url) or _MEMORY_FILE.fullmatch(url))
 
 
 def _parser(*rules: str) -> MarkdownIt:
     parser = _Markdown("commonmark", {"html": False}, renderer_cls=_Renderer)
-    # A link definition would be left out of the page, but not out of what an agent reads.
+    # Link definitions are turned off. They would be hidden on the page, but an agent reads them.
     return parser.enable(["strikethrough", *rules]).disable("reference")
 
 
@@ -141,7 +142,8 @@ _WITH_TABLES, _WITHOUT_TABLES = _parser("table"), _parser()
 
 
 def _drops_cells(text: str) -> bool:
-    """A table leaves out whatever a row has beyond the columns of its head."""
+    """Whether rendering a table would hide text, as it does with cells beyond the header's
+    columns."""
     lines, letters = text.split("\n"), 0
     tokens = _WITH_TABLES.parse(text) if "|" in text else []
     for token, following in pairwise(tokens):

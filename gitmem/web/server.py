@@ -1,4 +1,4 @@
-"""Listen on loopback, hand out the link, and serve until interrupted."""
+"""Listen on loopback, announce the link, and serve until interrupted."""
 
 import html
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 import uvicorn
 
 from gitmem.records.errors import Refused
-from gitmem.web.api import Browsing
+from gitmem.web.api import PageMemory
 from gitmem.web.app import build_app
 
 _LOOPBACK = "127.0.0.1"
@@ -28,13 +28,13 @@ def listen(port: int) -> socket.socket:
         raise Refused(f"cannot listen on port {port}: {cause}", "choose another --port") from None
 
 
-def server_for(memory: Browsing, listener: socket.socket) -> tuple[uvicorn.Server, str]:
+def server_for(memory: PageMemory, listener: socket.socket) -> tuple[uvicorn.Server, str]:
     """The server, not yet running, and the link that opens its page."""
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
     config = uvicorn.Config(
         build_app(memory, port, token),
         log_level="error",
-        access_log=False,  # it would hold the token
+        access_log=False,  # the log would contain the token
         server_header=False,
         proxy_headers=False,
         lifespan="off",
@@ -45,7 +45,7 @@ def server_for(memory: Browsing, listener: socket.socket) -> tuple[uvicorn.Serve
 
 
 def _open_in_browser(url: str, folder: Path) -> None:
-    """By way of a private file, since every user can read a browser's command line."""
+    """Open it through a private file, since other users can read a browser's command line."""
     launcher = folder / "gitmem.html"
     launcher.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(url)}">')
     # A browser in the terminal would not return until it is closed.
@@ -53,7 +53,7 @@ def _open_in_browser(url: str, folder: Path) -> None:
 
 
 def serve(
-    memory: Browsing, port: int, announce: Callable[[str], None], *, open_browser: bool
+    memory: PageMemory, port: int, announce: Callable[[str], None], *, open_browser: bool
 ) -> None:
     with suppress(KeyboardInterrupt), listen(port) as listener, ExitStack() as stack:
         server, url = server_for(memory, listener)

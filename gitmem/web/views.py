@@ -1,4 +1,4 @@
-"""What each page asks of the API, for its template."""
+"""For each page, get its template's values from the API."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -7,14 +7,19 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, cast
 
 from gitmem.records.fields import parse_count
-from gitmem.web import trends
-from gitmem.web.api import Browsing
+from gitmem.web import charts
+from gitmem.web.api import PageMemory
 from gitmem.web.listing import Filters
 from gitmem.web.trends import Span
 
+Query = Mapping[str, str]
+View = Callable[[PageMemory, Query], dict[str, object]]
+
+_MOST_ROWS = 50
+
 
 class Folder(NamedTuple):
-    """`tokens` is None for a folder that is there only to hold others."""
+    """A folder in the tree. `tokens` is None for one that is listed only as a parent of others."""
 
     path: str
     name: str
@@ -30,17 +35,11 @@ def folder_tree(tokens: Mapping[str, int]) -> list[Folder]:
     ]
 
 
-Asked = Mapping[str, str]
-View = Callable[[Browsing, Asked], dict[str, object]]
-
-_MOST_ROWS = 50
-
-
-def _review(memory: Browsing, asked: Asked) -> dict[str, object]:
+def _review(memory: PageMemory, asked: Query) -> dict[str, object]:
     return {"agenda": memory.agenda()}
 
 
-def _browse(memory: Browsing, asked: Asked) -> dict[str, object]:
+def _browse(memory: PageMemory, asked: Query) -> dict[str, object]:
     filters = Filters(**{field.name: asked.get(field.name) for field in fields(Filters)})
     query, as_of, number = asked.get("q", ""), asked.get("as_of"), parse_count(asked.get("page", 1))
     page = memory.browse(filters, containing=query, as_of=as_of, page=number)
@@ -48,16 +47,16 @@ def _browse(memory: Browsing, asked: Asked) -> dict[str, object]:
     return {"page": page, "found": found}
 
 
-def _why(memory: Browsing, asked: Asked) -> dict[str, object]:
+def _why(memory: PageMemory, asked: Query) -> dict[str, object]:
     if "q" not in asked:
         return {"latest": memory.latest()}
     story = memory.why(asked["q"])
-    # History also tells of a memory whose file was deleted by hand.
+    # The history may have a memory whose file was deleted by hand.
     is_present = any(entry.id == story.id for entry in story.chain)
-    return {"story": story, "subject": memory.look(story.id) if is_present else None}
+    return {"story": story, "subject": memory.shown_memory(story.id) if is_present else None}
 
 
-def _loads(memory: Browsing, asked: Asked) -> dict[str, object]:
+def _loads(memory: PageMemory, asked: Query) -> dict[str, object]:
     start, trial = memory.inspect(), None
     if asked.keys() & {"prompt", "path", "when"}:
         paths, when = asked.get("path", ()), asked.get("when", ())
@@ -67,22 +66,22 @@ def _loads(memory: Browsing, asked: Asked) -> dict[str, object]:
         "start": start,
         "trial": trial,
         "tree": folder_tree(start.folders),
-        "dead": [(memory.look(id), globs) for id, globs in dead],
+        "dead": [(memory.shown_memory(id), globs) for id, globs in dead],
         "most_rows": _MOST_ROWS,
     }
 
 
-def _learning(memory: Browsing, asked: Asked) -> dict[str, object]:
+def _learning(memory: PageMemory, asked: Query) -> dict[str, object]:
     span = cast(Span, asked.get("by", "week"))
     periods, days = memory.trends(span), memory.journal_days()
     evaluated, calibration = memory.eval(dry_run=True), memory.calibration()
     return {
         "span": span,
-        "outcomes": trends.of_outcomes(periods, span),
-        "mistakes": trends.of_mistakes(periods, span),
-        "tiers": trends.of_tiers(periods, span),
+        "outcomes": charts.of_outcomes(periods, span),
+        "mistakes": charts.of_mistakes(periods, span),
+        "tiers": charts.of_tiers(periods, span),
         "evaluated": evaluated,
-        "evals": trends.of_evals(evaluated.trend),
+        "evals": charts.of_evals(evaluated.trend),
         "calibration": calibration,
         "days": days,
         "journal": memory.journal(asked.get("day")) if days or "day" in asked else None,

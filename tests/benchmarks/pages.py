@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
-from gitmem.web.api import Browsing
+from gitmem.web.api import PageMemory
 from tests.benchmarks.speed import stores, texts
 from tests.benchmarks.speed.timing import in_turns, timed
 from tests.web.serving import served
@@ -42,7 +42,7 @@ def _fetcher(site, id, path):
 
 
 def _with_proposals(folder):
-    with Browsing(folder, actor="agent:benchmark") as agent:
+    with PageMemory(folder, actor="agent:benchmark") as agent:
         for number in range(PROPOSALS):
             agent.remember(f"Keep rule r{number}.", tier="constitutional")
     return folder
@@ -55,7 +55,7 @@ def main():
         sites = {}
         for size in (SMALL, LARGE):
             memory = stack.enter_context(
-                Browsing(_with_proposals(stores.ours(size)), actor=stores.ACTOR)
+                PageMemory(_with_proposals(stores.ours(size)), actor=stores.ACTOR)
             )
             sites[size] = stack.enter_context(served(memory)), memory.browse().entries[0].id
         print(f"| View | {SMALL} memories | {LARGE:,} | Ratio |\n|---|---|---|---|")

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from gitmem.web.api import Browsing
+from gitmem.web.api import PageMemory
 from tests.web.serving import CHROMIUM, chromium, served
 from tests.web.visiting import Visitor
 
@@ -17,7 +17,7 @@ fetch = (...request) => new Promise((go) => setTimeout(go, 100)).then(() => fetc
 
 @pytest.fixture
 def site(repo):
-    with Browsing(repo.path) as memory, served(memory) as site:
+    with PageMemory(repo.path) as memory, served(memory) as site:
         yield site
 
 

@@ -9,7 +9,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from gitmem.web.api import Browsing
+from gitmem.web.api import PageMemory
 from tests.web.serving import chromium, served
 
 START = datetime(2026, 1, 5, 9, 30, tzinfo=UTC)
@@ -39,7 +39,7 @@ class Shop:
         subprocess.run(["git", "init", "--quiet", folder], check=True)
         subprocess.run(["git", "-C", folder, "add", "."], check=True)
         self.person, self.agent = (
-            Browsing(folder, actor=actor, clock=lambda: self.now)
+            PageMemory(folder, actor=actor, clock=lambda: self.now)
             for actor in ("human:sample-user", "agent:sample-agent")
         )
         self.person.init()

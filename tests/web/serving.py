@@ -51,9 +51,9 @@ class Reply:
         return words_of(self.text)
 
     @property
-    def seal(self):
+    def checksum(self):
         """That of the first form."""
-        return re.search(r'name="seal" value="(\w+)"', self.text)[1]
+        return re.search(r'name="checksum" value="(\w+)"', self.text)[1]
 
 
 class Site:

@@ -13,7 +13,7 @@ from tests.web.serving import Site
 def test_only_the_token_from_the_pages_own_host_and_origin_gets_in(repo, site):
     id = repo.remember("The vault is in room 12.")
     tip, port = repo.tip, site.host.partition(":")[2]
-    form = {"id": id, "seal": site.get("/browse").seal, "why": "It moved."}
+    form = {"id": id, "checksum": site.get("/browse").checksum, "why": "It moved."}
     strangers = [
         {"X-Gitmem-Token": None},
         {"X-Gitmem-Token": ""},

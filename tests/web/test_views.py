@@ -54,7 +54,7 @@ def test_both_sides_of_a_friction_are_scoped_or_it_is_dismissed(repo, site):
     def resolve(fields):
         page = site.get("/")
         return site.post(
-            "resolve", {"id": page.items[0], "seal": page.seal, "why": "Both.", **fields}
+            "resolve", {"id": page.items[0], "checksum": page.checksum, "why": "Both.", **fields}
         )
 
     scoped = resolve({"result": "scoped", f"scope:{old}": "src/v1/**", f"scope:{new}": "deploy"})
@@ -142,19 +142,19 @@ def test_a_bad_address_gets_one_clear_error(repo, site):
 def test_a_bad_form_gets_one_clear_error_and_writes_nothing(repo, site):
     id = repo.remember("Use pnpm.")
     name = repo.proposes("remember", "Tag each release.", "--tier", "constitutional")
-    memory = {"id": id, "seal": site.get("/browse").seal, "why": "Because."}
-    proposal = {"id": name, "seal": site.get("/").seal, "why": "Because."}
+    memory = {"id": id, "checksum": site.get("/browse").checksum, "why": "Because."}
+    proposal = {"id": name, "checksum": site.get("/").checksum, "why": "Because."}
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     tip = repo.tip
     for action, form, status, words in [
-        *((action, {}, 400, "the form lacks") for action in ACTIONS),
-        ("approve", proposal | {"seal": "old"}, 409, "has changed"),
+        *((action, {}, 400, "the form has no") for action in ACTIONS),
+        ("approve", proposal | {"checksum": "old"}, 409, "has changed"),
         ("approve", proposal | {f"text:{id}": "Use npm."}, 409, "has no text"),
         ("approve", proposal | {"id": "nothing"}, 404, "no proposal"),
-        ("decline", proposal | {"seal": "old"}, 409, "has changed"),
+        ("decline", proposal | {"checksum": "old"}, 409, "has changed"),
         ("decline", proposal | {"why": " "}, 400, "why"),
         ("pin", memory | {"id": "0123456789"}, 404, "no memory"),
-        ("retire", memory | {"seal": "old"}, 409, "has changed"),
+        ("retire", memory | {"checksum": "old"}, 409, "has changed"),
         ("edit", memory | {"text": " "}, 400, "empty"),
         ("edit", memory | {"text": f"Log in with {secret}"}, 409, "GitHub"),
         ("edit", memory | {"text": "x" * 4_000_000}, 400, "too large"),

@@ -6,13 +6,9 @@ from datetime import date
 from pathlib import Path
 
 from gitmem.agents.connect import diagnosis
-from gitmem.agents.export.files import (
-    CLAUDE_SKILLS,
-    SHARED_SKILLS,
-    Exported,
-    write_for_agents,
-    write_skills,
-)
+from gitmem.agents.export.changes import Exported
+from gitmem.agents.export.files import write_for_agents
+from gitmem.agents.export.skills import CLAUDE_SKILLS, SHARED_SKILLS, write_skills
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import core
 from gitmem.recall.context.agent_files import AgentFiles
@@ -23,39 +19,42 @@ from gitmem.records.errors import GitmemError, StoreError
 from gitmem.records.record import Entry, Record
 from gitmem.records.rights import is_untrusted
 
-# These end by themselves, and a file would go on saying them.
-_PASSING = ("friction", "note", "hold", "prediction")
+# Memories of these kinds end by themselves, and an exported file would then be out of date.
+_TEMPORARY_KINDS = ("friction", "note", "hold", "prediction")
+
+_EXCLUDE_MARK = "# gitmem: a skill from memory"
 
 
-def _loses(shortlist: Shortlist, place: Candidate) -> bool:
-    """A file cannot mark a dispute that ends tomorrow, so it has only the side that stands."""
+def _loses_a_conflict(shortlist: Shortlist, place: Candidate) -> bool:
+    """A file is not updated when a conflict is settled, so it gets only the side that wins now."""
     rivals = Packer(shortlist).standing_rivals(place)
     return any(rival.store == "project" for rival in rivals)
 
 
 def shareable(gate: Gate, entries: list[Entry]) -> list[Record]:
-    """Those that are served, shared and trusted, one for each group of rewordings."""
+    """The memories that are served, shared and trusted, with one for each group of rewordings."""
     shortlist = Shortlist(gate)
     leaders: dict[str, Entry] = {}
     for entry in (entry for entry in entries if entry.store == "project"):
         place = shortlist.admit(Candidate(entry, {}))
         if place is None or entry.id not in (place.entry.id, *place.rewordings):
             continue
-        # A private wording may lead the group on this machine, which is nothing to the team.
+        # A private wording may lead the group on this machine. The team's file needs a shared one.
         leads = place.entry.id == entry.id or place.entry.store != "project"
-        if leads and not _loses(shortlist, place):
+        if leads and not _loses_a_conflict(shortlist, place):
             leaders.setdefault(place.entry.id, entry)
     return [
         entry.record
         for entry in leaders.values()
-        if entry.record.kind not in _PASSING
+        if entry.record.kind not in _TEMPORARY_KINDS
         and not entry.record.mode
         and not is_untrusted(entry.record)
     ]
 
 
 def shareable_skills(workspace: Workspace, today: date) -> list[Record]:
-    """A host follows a skill's file without a frame, so a person must have seen it."""
+    """An agent follows a skill file with no warning around it, so a person must have seen the
+    skill."""
     skills = shareable(Gate.local(workspace, today), workspace.catalog.standing("skill"))
     return [skill for skill in skills if skill.reviewed or is_person(skill.author)]
 
@@ -67,13 +66,13 @@ def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: 
     gate = Gate.local(workspace, today)
 
     def wanted(entries: list[Entry]) -> list[Record]:
-        """Not what was imported from a file that is still there to say it."""
+        """Leave out memories that were imported from a file that still exists."""
         records = shareable(gate, entries)
         return [r for r in records if not (r.thread and r.ref and (root / r.thread).is_file())]
 
     chosen = core.choose(gate, workspace.policy, AgentFiles())
-    held_back = (catalog.get(load.id) for load in chosen.loads if load.verdict == "withheld")
-    members = [*(member.entry for member in chosen.members), *filter(None, held_back)]
+    withheld = (catalog.get(load.id) for load in chosen.loads if load.verdict == "withheld")
+    members = [*(member.entry for member in chosen.members), *filter(None, withheld)]
     standing = catalog.standing("rule", "decision", "regression", "lesson", "fact", "measurement")
     rules = [
         e for e in standing if e.record.kind == "rule" and not (e.record.paths or e.record.when)
@@ -88,11 +87,9 @@ def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: 
     )
 
 
-_MARK = "# gitmem: a skill from memory"
-
-
 def _keep_out_of_git(workspace: Workspace, files: tuple[str, ...]) -> None:
-    """Every clone writes its own copy. As untracked files they would be swept into commits."""
+    """Each clone writes its own skill files. Unless git ignores them, they get committed by
+    mistake."""
     exclude = workspace.checkout.common_dir / "info" / "exclude"
     exclude.parent.mkdir(exist_ok=True)
     with exclude.open("a+b") as file:
@@ -100,27 +97,29 @@ def _keep_out_of_git(workspace: Workspace, files: tuple[str, ...]) -> None:
         known = file.read().splitlines()
         for line in (f"/{name}".encode() for name in files):
             if line not in known:
-                file.write(b"\n%s\n%s\n" % (_MARK.encode(), line))
+                file.write(b"\n%s\n%s\n" % (_EXCLUDE_MARK.encode(), line))
 
 
-def deliver(workspace: Workspace, today: date, agent: str | None = None) -> None:
-    """For one agent, or for all that are connected. The core's index serves where this fails."""
+def update_skill_files(workspace: Workspace, today: date, agent: str | None = None) -> None:
+    """Write the skill files for one agent, or for all connected ones.
+
+    A failure is ignored, because the core still lists the skills.
+    """
     root = workspace.checkout.work_tree
     if root is None or not workspace.catalog.has_kind("skill"):
         return
     with suppress(OSError, GitmemError):
         agents = [agent] if agent else diagnosis.connected(root)
         folders = {CLAUDE_SKILLS if name == "claude-code" else SHARED_SKILLS for name in agents}
-        if written := write_skills(
-            root, shareable_skills(workspace, today), sorted(folders)
-        ).written:
-            _keep_out_of_git(workspace, written)
+        exported = write_skills(root, shareable_skills(workspace, today), sorted(folders))
+        if exported.written:
+            _keep_out_of_git(workspace, exported.written)
 
 
-def hand_over_to_git(workspace: Workspace) -> None:
-    """An export is meant to be committed."""
+def stop_ignoring_skills(workspace: Workspace) -> None:
+    """Stop git from ignoring the skill files, since an export is meant to be committed."""
     exclude = workspace.checkout.common_dir / "info" / "exclude"
     with suppress(OSError):
         old = exclude.read_bytes()
-        if (new := re.sub(b"\n%s\n.*\n" % _MARK.encode(), b"", old)) != old:
+        if (new := re.sub(b"\n%s\n.*\n" % _EXCLUDE_MARK.encode(), b"", old)) != old:
             exclude.write_bytes(new)

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from gitmem.agents.export.run import deliver
+from gitmem.agents.export.run import update_skill_files
 from gitmem.agents.hooks import checkpoints, commands, guards, prompts
 from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.index.ledger import activity
@@ -91,7 +91,7 @@ class HookHandler:
         if not event.subagent:
             self.conversation.needs_checkpoint = event.source in ("resume", "compact")
             request.ledger.forget_the_old(request.now)
-            deliver(request.workspace, request.today, event.agent)
+            update_skill_files(request.workspace, request.today, event.agent)
         builder = self._begin_answer()
         if event.source in ("", "startup", "clear") and not event.subagent:
             self._add_journal_request(builder)

@@ -167,7 +167,7 @@ def ui(
 
     An agent cannot run this.
     """
-    from gitmem.web.api import Browsing
+    from gitmem.web.api import PageMemory
     from gitmem.web.server import serve  # no other command should wait for a web framework
 
     def announce(url: str) -> None:
@@ -178,6 +178,6 @@ def ui(
             say(url)
             say(f"Whoever has this link acts as {actor}. Ctrl-C stops the page.", to=sys.stderr)
 
-    with Browsing() as memory:
-        actor = memory.glance().actor
+    with PageMemory() as memory:
+        actor = memory.summary().actor
         serve(memory, port or 0, announce, open_browser=not no_open)
