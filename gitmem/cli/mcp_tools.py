@@ -160,14 +160,9 @@ def _recall(memory: Memory, query: str, k: int = _DEFAULT_RESULTS) -> Result:
     with suppress(NotFound):
         if LOOKS_LIKE_AN_ID.fullmatch(query := query.strip()):
             shown = memory.show(query)
-            reasons = [
-                w.removeprefix("not served: ") for w in shown.warnings if w.startswith("not served")
-            ]
-            results = [] if reasons else [_brief(shown, shown.warnings)]
-            return {
-                "results": results,
-                "withheld": [{"id": shown.id, "reason": r} for r in reasons],
-            }
+            if shown.withheld:
+                return {"results": [], "withheld": [{"id": shown.id, "reason": shown.withheld}]}
+            return {"results": [_brief(shown, shown.warnings)], "withheld": []}
     found = memory.recall(query, k=k)
     results = [_brief(match, match.warnings) for match in found.results]
     for result in (result for result in results if result["kind"] == "skill"):

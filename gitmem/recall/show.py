@@ -102,10 +102,11 @@ class Warnings:
 
 @dataclass(frozen=True)
 class Shown(Entry):
-    """`warnings` open with "not served" where a recall would withhold it."""
+    """`withheld` says why a recall would not serve it, and the first warning then says so too."""
 
     warnings: tuple[str, ...]
     receipt: str = field(default="", compare=False)
+    withheld: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"warnings": list(self.warnings)}
@@ -117,7 +118,13 @@ def listed(gate: Gate, entries: Sequence[Entry]) -> list[Shown]:
     failed = {m.id: entry.record for entry in catalog.failed() for m in group_of(catalog, entry)}
     reasons = (gate.why_withheld_given(e.record, failed.get(e.id)) for e in entries)
     return [
-        Shown(entry.record, entry.store, entry.path, (f"not served: {reason}",) if reason else ())
+        Shown(
+            entry.record,
+            entry.store,
+            entry.path,
+            (f"not served: {reason}",) if reason else (),
+            withheld=reason,
+        )
         for entry, reason in zip(entries, reasons, strict=True)
     ]
 
@@ -137,4 +144,4 @@ def shown(request: Request, id: str) -> Shown:
     if not withheld:
         with suppress(sqlite3.OperationalError):
             count_use(request, entry.id, "opened")
-    return Shown(entry.record, entry.store, entry.path, tuple(warnings), receipt)
+    return Shown(entry.record, entry.store, entry.path, tuple(warnings), receipt, withheld)

@@ -108,9 +108,10 @@ def of_day(request: Request, day: date | str | None) -> Journal:
     """By default the latest."""
     store = request.stores["project"]
     known = days(store)
+    asked = parse_day_past(day, request.now.astimezone().date()) if day else None
     if not known:
         raise NotFound("there is no journal yet", "`gitmem run nightly` writes one")
-    wanted = parse_day_past(day, request.now.astimezone().date()) if day else known[0]
+    wanted = asked or known[0]
     if wanted not in known:
         raise NotFound(f"there is no journal of {wanted}", f"the latest is of {known[0]}")
     return merged(store, wanted)

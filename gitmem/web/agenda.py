@@ -67,7 +67,7 @@ def viewed(gate: Gate, entries: Sequence[Entry]) -> list[ShownMemory]:
             shown.store,
             shown.path,
             checksum_of(gate.catalog, shown.record),
-            next((warning.removeprefix("not served: ") for warning in shown.warnings), None),
+            shown.withheld,
         )
         for shown in listed(gate, entries)
     ]
