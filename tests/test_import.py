@@ -1,4 +1,4 @@
-"""Import and export through the command line. `tests/bridge` covers each format."""
+"""Import and export through the command line. `tests/importing` covers each format."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Other tools' files and transcripts as memories, kept in step with their files."""
+"""Import other tools' files and transcripts as memories, and keep them up to date."""

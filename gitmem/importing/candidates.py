@@ -1,4 +1,4 @@
-"""What is worth keeping of a conversation: corrections, decisions, and failures that were fixed."""
+"""Find candidate memories in a conversation: corrections, decisions, and fixes for failures."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,10 +22,11 @@ from gitmem.remember import neighbours
 _MAX_COMMAND = 200
 _MAX_SENTENCES = 3
 _MAX_STEPS = 3
-# A success further on than this many turns has other causes.
+# A success that comes more than this many turns after a failure probably has another cause.
 _FIX_WITHIN = 30
 _WORD = re.compile(r"[^\W\d_]{3,}")
-_NO_SUBJECT = word_set(
+_ID = re.compile(r"\b[0-9a-f]{10}\b")
+_FILLER_WORDS = word_set(
     """
     again all already and are asked back broke but did didn does doing don for incorrect isn just
     meant mistake nope not please put really revert right said still stop that the this told try
@@ -35,12 +36,12 @@ _NO_SUBJECT = word_set(
 
 
 def _draft(kind: str, text: str, gist: str, thread: str) -> Draft:
-    """The same `gist` in another conversation, with other context, is the same candidate."""
+    """The ref depends only on `gist`, so a repeat in another conversation is the same candidate."""
     fields = {"kind": kind, "thread": thread, "ref": CONTENT + digest(gist.lower().rstrip(".!"))}
     return as_candidate(Draft(text=text, fields=fields, path=thread))
 
 
-def _is_ours(line: str) -> bool:
+def _runs_gitmem(line: str) -> bool:
     ran = (call for command in parse(line) for call in calls(command.words))
     return any(
         call.program in ("gitmem", "git-mem") or (call.program, *call.verbs[:1]) == ("git", "mem")
@@ -49,13 +50,13 @@ def _is_ours(line: str) -> bool:
 
 
 def _quoted(text: str, limit: int) -> str:
-    # Looked for before the cut, which could leave too little of a secret to recognise.
+    # Look for a secret before shortening the text, which could leave too little of it to recognise.
     return "" if possible_secret(text) else one_line(text, limit)
 
 
-def _last_act(work: Sequence[Turn]) -> str:
-    """What the agent last did. What it said is left out, since that may quote a memory."""
-    lines = [turn.text for turn in work if turn.role == "command" and not _is_ours(turn.text)]
+def _last_command(work: Sequence[Turn]) -> str:
+    """The last command that the agent ran. Its messages are ignored: they may quote a memory."""
+    lines = [turn.text for turn in work if turn.role == "command" and not _runs_gitmem(turn.text)]
     return _quoted(next(filter(purpose, reversed(lines)), ""), 120)
 
 
@@ -64,10 +65,14 @@ def _correction(said: str, task: str, work: Sequence[Turn], thread: str) -> Iter
     if not found or found[0] not in sentences:
         return
     words = " ".join(sentences[sentences.index(found[0]) :][:_MAX_SENTENCES])
-    if set(_WORD.findall(words.lower())) <= _NO_SUBJECT:
+    if set(_WORD.findall(words.lower())) <= _FILLER_WORDS:
         return
-    act, task = _last_act(work), _quoted(" ".join(intent.sentences(task)[:2]), 140)
-    context = [f'on the task "{task}"'] * bool(task) + [f"after it ran `{act}`"] * bool(act)
+    command, task = _last_command(work), _quoted(" ".join(intent.sentences(task)[:2]), 140)
+    context = []
+    if task:
+        context.append(f'on the task "{task}"')
+    if command:
+        context.append(f"after it ran `{command}`")
     text = " ".join(["The user corrected the agent", ", ".join(context)]).strip()
     yield _draft("lesson", f"{text}: {words}", words, thread)
 
@@ -87,24 +92,24 @@ def _from_the_user(turns: Sequence[Turn], thread: str) -> Iterator[Draft]:
         since = at
 
 
-def _acting(line: str) -> list[Command]:
-    """Without `| tail` and the like, which change only what is shown."""
+def _effective_commands(line: str) -> list[Command]:
+    """The commands of a line, without `| tail` and the like, which only change what is shown."""
     ran = ((command, calls(command.words)) for command in parse(line))
     return [replace(c, files=()) for c, found in ran if not (found and found[-1].is_look_up)]
 
 
-def _setting(line: str) -> list[object]:
-    """How a line runs its last command, whatever that is given to work on."""
-    *before, last = _acting(line)
+def _environment(line: str) -> list[object]:
+    """The setup, variables and programs of a line's last command, without its arguments."""
+    *before, last = _effective_commands(line)
     return [before, last.variables, [call.path for call in calls(last.words)]]
 
 
-def _remedy(failure: Turn, between: Sequence[Turn], success: Turn) -> str | None:
-    """None where the fix was an edit of the code, which git already records."""
+def _fix(failure: Turn, between: Sequence[Turn], success: Turn) -> str | None:
+    """A sentence about what fixed the failure. None if it was a code edit, which git records."""
     if is_red_test(failure.output):
-        changed = _setting(failure.text) != _setting(success.text)
+        changed = _environment(failure.text) != _environment(success.text)
     else:
-        changed = _acting(failure.text) != _acting(success.text)
+        changed = _effective_commands(failure.text) != _effective_commands(success.text)
     if changed:
         return f"`{success.text}` worked."
     commands = (t.text for t in between if t.role == "command" and not t.failed)
@@ -116,7 +121,7 @@ def _remedy(failure: Turn, between: Sequence[Turn], success: Turn) -> str | None
 
 
 def _is_quotable(line: str) -> bool:
-    return len(line) <= _MAX_COMMAND and "\n" not in line and not _is_ours(line)
+    return len(line) <= _MAX_COMMAND and "\n" not in line and not _runs_gitmem(line)
 
 
 def _from_commands(turns: Sequence[Turn], thread: str) -> Iterator[Draft]:
@@ -129,21 +134,19 @@ def _from_commands(turns: Sequence[Turn], thread: str) -> Iterator[Draft]:
             continue
         start = failing[key]
         failure, error = turns[start], main_error(turns[start].output)
-        # A pipe hides the exit code.
+        # A pipe hides the exit code, so check the output too.
         if is_red_test(turn.output) or (error and error in turn.output):
             continue
         del failing[key]
-        remedy = (
-            _remedy(failure, turns[start + 1 : at], turn) if at - start <= _FIX_WITHIN else None
-        )
-        if remedy:
+        fix = _fix(failure, turns[start + 1 : at], turn) if at - start <= _FIX_WITHIN else None
+        if fix:
             cause = f' with "{shown}"' if (shown := _quoted(error, 160)) else ""
-            text = f"`{failure.text}` failed{cause}. {remedy}"
-            yield _draft("lesson", text, f"{failure.text} {remedy}", thread)
+            text = f"`{failure.text}` failed{cause}. {fix}"
+            yield _draft("lesson", text, f"{failure.text} {fix}", thread)
 
 
 def from_turns(turns: Sequence[Turn], thread: str) -> list[Draft]:
-    """Candidates from one conversation, each once. None holds a secret or gitmem's own output."""
+    """The candidates in one conversation, without repeats, secrets or gitmem's own output."""
     found: dict[str, Draft] = {}
     for draft in (*_from_the_user(turns, thread), *_from_commands(turns, thread)):
         if not possible_secret(draft.text):
@@ -151,10 +154,7 @@ def from_turns(turns: Sequence[Turn], thread: str) -> list[Draft]:
     return list(found.values())
 
 
-_ID = re.compile(r"\b[0-9a-f]{10}\b")
-
-
-def is_unjudged(record: Record) -> bool:
+def is_unreviewed_candidate(record: Record) -> bool:
     """Whether it is a candidate that nobody has kept, dropped or changed."""
     untouched = record.status in ("open", "superseded") and not (record.pinned or record.reviewed)
     return untouched and bool(record.extra.get("candidate"))
@@ -166,7 +166,7 @@ def _is_known(request: Request, draft: Draft) -> bool:
             draft.text, draft.fields, id="", author=request.actor, created=request.now
         )
     except InvalidInput:
-        return False  # the plan reports it, as it does a secret
+        return False  # `plan_import` reports this, and also reports a secret
     if find_secret(record.text):
         return False
     # A note that names a memory's id was copied from what gitmem showed.
@@ -176,25 +176,30 @@ def _is_known(request: Request, draft: Draft) -> bool:
     if any(not other.extra.get("undone") for other in same):
         return True
     judged, is_note = neighbours.find(request.workspace, record), draft.form != "entry"
-    # Words that were only overheard must not become the rival of what stands.
-    if not is_note and any(j.is_conflict and not is_unjudged(j.entry.record) for j in judged):
+    # A remark from a transcript must not open a conflict with an established memory.
+    if not is_note and any(
+        j.is_conflict and not is_unreviewed_candidate(j.entry.record) for j in judged
+    ):
         return True
     twins = (j.entry.record for j in judged if j.is_duplicate)
-    # An edited note is near its own earlier version, which it is to replace.
-    return any(not (is_note and is_unjudged(t) and t.thread == record.thread) for t in twins)
+    # An edited note resembles its own earlier version, and must be let through to replace it.
+    return any(
+        not (is_note and is_unreviewed_candidate(t) and t.thread == record.thread) for t in twins
+    )
 
 
-def unknown(request: Request, drafts: Sequence[Draft]) -> list[Draft]:
-    """Without those that any store has, in these or other words, or that someone has judged.
+def without_known(request: Request, drafts: Sequence[Draft]) -> list[Draft]:
+    """Leave out the drafts that a store already has, in any wording, or that someone has reviewed.
 
-    A note's candidates that still wait stay in, since an edit is told by what left its file.
+    Drafts that match an unreviewed candidate stay in. An edit of a note is detected from the lines
+    that are missing, so all its other lines must be present.
     """
     if not drafts:
         return []
     request.workspace.catch_up()
     stored = [entry.record for entry in request.catalog.entries() if entry.record.ref]
-    waiting = {record.ref for record in stored if is_unjudged(record)}
-    taken = {r.ref for r in stored if not is_unjudged(r) and not r.extra.get("undone")}
+    waiting = {record.ref for record in stored if is_unreviewed_candidate(record)}
+    taken = {r.ref for r in stored if not is_unreviewed_candidate(r) and not r.extra.get("undone")}
     kept = []
     for draft in drafts:
         ref = draft.fields["ref"]

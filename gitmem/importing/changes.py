@@ -1,19 +1,19 @@
 """Compare drafts with what is stored: which are new, and which replace an older version."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 
-from gitmem.importing.draft import CJK, CONTENT, MEM0, STATEMENT, Draft, digest
+from gitmem.importing.draft import CONTENT, MEM0, STATEMENT, Draft, digest
+from gitmem.importing.edits import pair_edits
 from gitmem.records.record import STANDING, Record
 
 Key = tuple[str | None, str]
+_EXPORTED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
 
 
 def key_of(thread: str | None, ref: str) -> Key:
-    """A caller's ref is unique within its thread. Ours hold across renames and copies."""
+    """A user's ref is unique only within its thread. gitmem's own refs are unique everywhere."""
     return (None if ref.startswith((STATEMENT, CONTENT, MEM0)) else thread), ref
 
 
@@ -25,12 +25,12 @@ def content_of(text: str, paths: Iterable[str]) -> tuple[str, frozenset[str]]:
     return " ".join(text.split()), frozenset(paths)
 
 
-def says(record: Record, text: str) -> bool:
+def has_text(record: Record, text: str) -> bool:
     """Whether this is the record's text, now or as it was imported."""
     return digest(text) in (record.extra.get("digest"), digest(record.text))
 
 
-class Known:
+class StoredRecords:
     """Stored records by id, key, thread and content, with the links between them."""
 
     def __init__(self, records: Iterable[Record]) -> None:
@@ -64,7 +64,7 @@ class Known:
         return record.status == "superseded" and record.id in self.successors
 
     def current(self, thread: str | None) -> list[Record]:
-        """A file's statements in their latest versions, standing or not."""
+        """The latest version of each of a file's statements, whatever its status."""
         return [r for r in self.statements.get(thread, ()) if not self.is_replaced(r)]
 
     def with_refs(self, refs: Iterable[str]) -> list[Record]:
@@ -84,119 +84,11 @@ class Known:
         return record
 
 
-# These are strict: a wrong pair tells a false story in `why`, while a missed one is only retired.
-_ALIKE = 0.68
-_ALIKE_UNDER_ANOTHER_HEADING = 0.85
-_CANDIDATES = 8
-_COMMON_WORD = 200
-
-_WORD = re.compile(rf"[{CJK}]|\d+(?:[.:]\d+)*|[^\W\d_{CJK}]+")
-_SPACED = re.compile(rf"[{CJK}]|[^\W{CJK}]+(?:[-./:][^\W{CJK}]+)*")
-_LABEL = re.compile(r"([^:：=\n]{2,40})[:：=]\**\s*\S")
-_BEFORE_A_VALUE = frozenset({"to", "in", "on", "at", "with", "is", "are", "as", "from", "by"})
-_SMALL_WORDS = _BEFORE_A_VALUE | {
-    *("a", "an", "the", "of", "for", "and", "or", "be", "it", "this", "that"),
-    *("use", "always", "never", "do", "not", "don", "t", "must", "should", "please"),
-}
-
-
-def _words(text: str) -> list[str]:
-    every = _WORD.findall(text[:4000].lower())
-    return [word for word in every if word not in _SMALL_WORDS] or every
-
-
-def without_heading(text: str, topic: str | None) -> str:
-    heading = re.search(rf"{re.escape(topic)}(`| \(.*?\))?:", text) if topic else None
-    return text[heading.end() if heading else 0 :].strip()
-
-
-def _own_parts(draft: Draft, record: Record) -> tuple[str, str, bool]:
-    """The old and new text without what neighbours share, and whether they are neighbours."""
-    if record.own_from:
-        is_neighbour = record.text[: record.own_from].split() == draft.context.split()
-        return record.text[record.own_from :], draft.text[len(draft.context) :], is_neighbour
-    opening = re.match(r"\s*".join(map(re.escape, draft.context.split())), record.text)
-    if opening and (draft.context or not record.topic):
-        return record.text[opening.end() :].strip(), draft.text[len(draft.context) :], True
-    new = draft.text[len(draft.context) :]
-    return without_heading(record.text, record.topic), new, False
-
-
-def _only_values_differ(old: list[str], new: list[str]) -> bool:
-    shapes = [["0" if word[0].isdigit() else word for word in words] for words in (old, new)]
-    return shapes[0] == shapes[1]
-
-
-def _same_label(old: str, new: str) -> bool:
-    """As in "Database: MySQL" and "Database: Postgres"."""
-    labels = _LABEL.match(old), _LABEL.match(new)
-    short = max(len(old), len(new)) < 50
-    if not (short and labels[0] and labels[1]):
-        return False
-    generic = re.search(r"(?i)\b(note|important|warning|tip|todo|never|always|do)", labels[0][1])
-    return labels[0][1] == labels[1][1] and not generic
-
-
-def _swapped_value(old: str, new: str) -> bool:
-    """One word differs, as in "Indent with tabs" and "Indent with spaces"."""
-    before, after = _SPACED.findall(old.lower()), _SPACED.findall(new.lower())
-    if len(before) != len(after):
-        return False
-    kept = [word for word, other in zip(before, after, strict=True) if word == other]
-    if len(kept) != len(before) - 1 or _SMALL_WORDS.issuperset(kept):
-        return False
-    return len(kept) > 2 or (kept == before[:-1] and kept[-1] in _BEFORE_A_VALUE)
-
-
-def _likeness(draft: Draft, record: Record) -> float:
-    """From 0, for statements that are not versions of each other, to 1."""
-    old_text, new_text, same_context = _own_parts(draft, record)
-    old, new = _words(old_text), _words(new_text)
-    matcher = SequenceMatcher(None, old, new, autojunk=False)
-    score = matcher.ratio()
-    if not same_context:
-        return score * 0.99 if score >= _ALIKE_UNDER_ANOTHER_HEADING else 0
-    kept = sum(block.size for block in matcher.get_matching_blocks())
-    extended = kept == min(len(old), len(new)) >= 2 and old[0] == new[0]
-    if score >= _ALIKE:
-        return score
-    edited = extended or _only_values_differ(old, new) or _same_label(old_text, new_text)
-    return max(score, 0.01) if edited or _swapped_value(old_text, new_text) else 0
-
-
-def pair_edits(drafts: Sequence[Draft], records: Sequence[Record]) -> dict[int, Record]:
-    """For the index of each draft that is an edit, the record that it replaces."""
-    holders: defaultdict[str, list[int]] = defaultdict(list)
-    for index, record in enumerate(records):
-        for word in set(_words(record.text)):
-            holders[word].append(index)
-    scored = []
-    for number, draft in enumerate(drafts):
-        shared: Counter[int] = Counter()
-        for word in dict.fromkeys(_words(draft.text)):
-            if len(holding := holders.get(word, [])) <= _COMMON_WORD:
-                shared.update(holding)
-        for index, _ in shared.most_common(_CANDIDATES):
-            if score := _likeness(draft, records[index]):
-                apart = abs(draft.fields.get("position", 0) - (records[index].position or 0))
-                scored.append((-score, apart, number, index))
-    pairs: dict[int, Record] = {}
-    taken: set[int] = set()
-    for _, _, number, index in sorted(scored):
-        if number not in pairs and index not in taken:
-            pairs[number] = records[index]
-            taken.add(index)
-    return pairs
-
-
-_EXPORTED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
-
-
 @dataclass
 class Change:
-    """A draft and the record that it would become. `older` holds its own earlier versions.
+    """A draft and the record that it would become. `older` lists its earlier versions.
 
-    The record's id is empty until it is known to be new, unless the draft brought one.
+    The record's id is empty until it is known to be new, unless the draft came with an id.
     """
 
     draft: Draft
@@ -207,8 +99,10 @@ class Change:
     same_as: str | None = None
 
 
-def _undone_edit(change: Change, known: Known, in_file: dict[str | None, Change]) -> Record | None:
-    """The version that an earlier import put in this statement's place, if only that befell it."""
+def _undone_edit(
+    change: Change, known: StoredRecords, in_file: dict[str | None, Change]
+) -> Record | None:
+    """If the file has gone back to an earlier wording, the stored edit that this undoes."""
     versions = known.by_key[key_of(None, change.record.ref or "")]
     if not all(map(known.is_replaced, versions)):
         return None
@@ -216,16 +110,16 @@ def _undone_edit(change: Change, known: Known, in_file: dict[str | None, Change]
     lasts = [known.last_edit(version, thread) for version in versions]
     if any(last.ref == change.record.ref for last in lasts):
         return None
-    # A line that replaces another by a tag does not bring that one back by standing beside it.
+    # If the newer line is still in the file and replaces this one by a tag, nothing was undone.
     if any(last.ref in in_file and in_file[last.ref].draft.replaces for last in lasts):
         return None
     return lasts[-1]
 
 
-def _left(
-    thread: str | None, files: dict[str | None, dict[str | None, Change]], known: Known
+def _removed_from(
+    thread: str | None, files: dict[str | None, dict[str | None, Change]], known: StoredRecords
 ) -> list[Record]:
-    """Statements that left this file, or the file that it is a renamed copy of."""
+    """The statements removed from this file, or from the file that it was renamed from."""
     in_file = files[thread]
     matched = Counter(
         other
@@ -239,7 +133,9 @@ def _left(
     return left
 
 
-def _compare_file(in_file: dict[str | None, Change], left: list[Record], known: Known) -> None:
+def _compare_file(
+    in_file: dict[str | None, Change], left: list[Record], known: StoredRecords
+) -> None:
     unpaired = {record.id: record for record in left}
     # The same words under another ref mean that a tag was edited.
     retagged = {content_of(record.text, record.paths) for record in left}
@@ -248,10 +144,12 @@ def _compare_file(in_file: dict[str | None, Change], left: list[Record], known: 
         if (None, ref) not in known.by_key:
             content = content_of(change.record.text, change.record.paths)
             change.is_new = content not in known.contents or content in retagged
-            fresh += [change] if change.is_new else []
+            if change.is_new:
+                fresh.append(change)
         elif last := _undone_edit(change, known, in_file):
             change.is_new = True
-            change.older += [unpaired.pop(last.id)] if last.id in unpaired else []
+            if last.id in unpaired:
+                change.older.append(unpaired.pop(last.id))
     if fresh and fresh[0].draft.form == "document":
         thread = fresh[0].record.thread
         fresh[0].older += [record for record in unpaired.values() if record.thread == thread]
@@ -262,11 +160,12 @@ def _compare_file(in_file: dict[str | None, Change], left: list[Record], known: 
 
 
 def compare_statements(
-    changes: Iterable[Change], known: Known, left: Sequence[Record] | None = None
+    changes: Iterable[Change], known: StoredRecords, left: Sequence[Record] | None = None
 ) -> None:
-    """Mark the statements and documents that are new. A repeat hands its links to the first.
+    """Mark the statements and documents that are new.
 
-    `left` are the statements that left their files, where the caller knows.
+    If several files have the same new statement, the first one replaces the older versions of them
+    all. Pass `left` if it is already known which statements were removed from their files.
     """
     files: defaultdict[str | None, dict[str | None, Change]] = defaultdict(dict)
     for change in changes:
@@ -279,7 +178,7 @@ def compare_statements(
             for r in left or ()
             if r.id not in taken and (r.thread == thread or r.thread not in files)
         ]
-        _compare_file(in_file, _left(thread, files, known) if left is None else own, known)
+        _compare_file(in_file, _removed_from(thread, files, known) if left is None else own, known)
         for ref, change in in_file.items():
             if change.is_new and (first := firsts.setdefault(ref, change)) is not change:
                 change.is_new = False
@@ -296,8 +195,8 @@ def _content_ref(change: Change) -> str:
     return CONTENT + digest(*parts)
 
 
-def _keyed(change: Change) -> Record:
-    """An entry with no id gets a ref or a digest, by which it is known even after an edit."""
+def _with_key(change: Change) -> Record:
+    """Give an entry that has no id a ref or a digest, so that it is recognised after an edit."""
     record = change.record
     if record.id:
         return record
@@ -306,7 +205,7 @@ def _keyed(change: Change) -> Record:
     return replace(record, ref=_content_ref(change))
 
 
-def _versions(record: Record, known: Known, ids_in_files: set[str]) -> list[Record]:
+def _versions(record: Record, known: StoredRecords, ids_in_files: set[str]) -> list[Record]:
     """The stored versions of an entry, the latest last."""
     if record.id in known.by_id:
         versions = [known.by_id[record.id], *known.by_origin.get(record.id, ())]
@@ -323,20 +222,20 @@ def _compare_entry(change: Change, versions: list[Record], texts_in_files: list[
     record = change.record
     if versions and (record.ref or "").startswith(CONTENT) and not record.id:
         return
-    same = next((v for v in reversed(versions) if says(v, record.text)), None)
+    same = next((v for v in reversed(versions) if has_text(v, record.text)), None)
     if same:
         latest = versions[-1]
         edited_back = (
             same.status == "superseded"
             and record.status in STANDING
             and "digest" in latest.extra
-            and not any(says(latest, text) for text in texts_in_files)
+            and not any(has_text(latest, text) for text in texts_in_files)
         )
         if not edited_back:
             change.same_as = same.id
             return
     change.is_new = True
-    # History from another store's export must not displace what stands here.
+    # An ended memory in another store's export must not supersede a standing memory here.
     is_history = record.status not in STANDING and record.id and versions
     change.older = [] if is_history and versions[0].id != record.id else versions[-1:]
 
@@ -350,11 +249,11 @@ def _as_later_version(record: Record) -> Record:
     return replace(record, id="", extra=extra)
 
 
-def compare_entries(changes: Sequence[Change], known: Known) -> list[tuple[Change, Change]]:
+def compare_entries(changes: Sequence[Change], known: StoredRecords) -> list[tuple[Change, Change]]:
     """Mark the entries that are new. Returns (later, earlier) for versions within the import."""
     texts: defaultdict[Key, list[str]] = defaultdict(list)
     for change in changes:
-        change.record = _keyed(change)
+        change.record = _with_key(change)
         texts[_identity(change.record)].append(change.record.text)
     ids = {change.record.id for change in changes}
     latest: dict[Key, Change] = {}
@@ -385,7 +284,9 @@ def is_whole_export(draft: Draft) -> bool:
     return all(name in draft.fields for name in _EXPORTED)
 
 
-def gone_from(threads: Iterable[str], changes: Sequence[Change], known: Known) -> list[Record]:
+def gone_from(
+    threads: Iterable[str], changes: Sequence[Change], known: StoredRecords
+) -> list[Record]:
     refs = {change.record.ref for change in changes}
     stored = (record for thread in threads for record in known.current(thread))
     return [r for r in stored if r.status in STANDING and r.ref not in refs]

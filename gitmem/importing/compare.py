@@ -1,6 +1,7 @@
-"""Compare an import within its own commit. No statement is merged away; rewordings are linked.
+"""Compare imported memories with stored ones and with each other, and link the rewordings.
 
-A large import is only kept from repeating a failure here. The rest is left to `comparing`.
+No statement is merged into another. A large import is only compared with memories that have failed,
+and `remember.compare` does the rest later.
 """
 
 from collections.abc import Collection, Sequence
@@ -28,7 +29,7 @@ def _vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors | None:
 
 
 class _Pool:
-    """What is stored, followed by the import's own records."""
+    """The stored entries followed by the imported records, with their vectors."""
 
     def __init__(
         self, workspace: Workspace, stored: Sequence[Entry], new: Sequence[Record]
@@ -40,7 +41,7 @@ class _Pool:
         self._vectors = _vectors(workspace, [entry.text for entry in self.entries])
 
     def judged(self, at: int, *, failed_only: bool) -> list[Judged]:
-        """How the new record at `at` stands to those before it."""
+        """Compare the new record at index `at` with the entries that come before it."""
         row = self._stored + at
         record = self.entries[row].record
         embed = self._workspace.embedding_for(record.text)
@@ -56,13 +57,15 @@ class _Pool:
         nearest = {
             e.id: e for e in (*near[:_CANDIDATES], *(e for e in near if e.record.has_failed))
         }
-        # An edited line that only rewords a failed one is still that failure.
+        # Ignore `supersedes`, so that an edit which only rewords a failed memory is still linked to
+        # it.
         return neighbours.judge(
             self._workspace, replace(record, supersedes=()), list(nearest.values())
         )
 
 
 def compared_in_full(records: Sequence[Record], restored: Collection[str]) -> list[Record]:
+    """The records that `link_batch` compares with everything, so that they need no second pass."""
     new = _statements(records)
     return [record for record in new if record.id not in restored] if len(new) <= AT_ONCE else []
 
@@ -76,7 +79,8 @@ def link_batch(
 ) -> list[Record]:
     """The records that gain links, and the frictions that they open.
 
-    `restored` came from an export. They keep the links they have, unless they repeat a failure.
+    `restored` has the ids of records from an export. They keep their links, and gain new ones only
+    if they repeat a failed memory.
     """
     new = _statements(records)
     ended = {id for record in records for id in record.supersedes}

@@ -1,4 +1,4 @@
-"""What a reader makes of a file: drafts of memories, the keys that identify them, and problems."""
+"""The drafts and problems that come from reading a file, and the refs that identify drafts."""
 
 import hashlib
 import re
@@ -12,7 +12,7 @@ from gitmem.records.record import Record
 from gitmem.records.secrets.scan import possible_secret
 from gitmem.records.text import folded
 
-# Refs that gitmem makes itself. They name a memory whichever file it is found in.
+# These are the prefixes of the refs that gitmem makes. Such a ref does not depend on the file.
 STATEMENT = "md:"
 CONTENT = "text:"
 MEM0 = "mem0:"
@@ -26,9 +26,22 @@ _FENCE = re.compile(r"```+|~~~+")
 _AGENTS_NAME = re.compile(r"\b(?:CLAUDE|AGENTS|GEMINI)\.md\b")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
+# A statement is identified by its wording, a document by its file, and an entry by its id or ref.
+Form = Literal["statement", "document", "entry"]
+
+# A candidate keeps only these fields, so that an agent's note cannot pin itself, raise its trust or
+# replace another memory.
+_KEPT_FIELDS = ("kind", "topic", "paths", "thread", "position", "ref", "name", "description")
+_CANDIDATE_FIELDS = {
+    "source": "inferred",
+    "status": "open",
+    "tier": "operational",
+    "candidate": True,
+}
+
 
 def digest(*parts: str) -> str:
-    """A short hash of text, blind to its white space."""
+    """A short hash of text that ignores differences in white space."""
     folded = "\0".join(" ".join(part.split()) for part in parts)
     data = unicodedata.normalize("NFC", folded).encode("utf-8", "replace")
     return hashlib.sha256(data).hexdigest()[:16]
@@ -40,7 +53,7 @@ def _fold(text: str) -> str:
 
 
 def _pieces(text: str) -> list[tuple[int, bool, list[str]]]:
-    """(indent, whether its place matters, lines) for each list item and each run of other text."""
+    """Split text into list items and runs of other text, as (indent, is ordered, lines)."""
     pieces: list[tuple[int, bool, list[str]]] = [(-1, True, [])]
     in_code = after_blank = False
     for line in text.expandtabs(4).split("\n"):
@@ -59,7 +72,7 @@ def _pieces(text: str) -> list[tuple[int, bool, list[str]]]:
 
 
 def statement_ref(text: str, paths: Iterable[str] = ()) -> str:
-    """The key of a statement in its scope: blind to wrapping, marks and the order of bullets."""
+    """The ref of a statement and its paths. It ignores wrapping, emphasis and bullet order."""
     keys, steps = [], 0
     parents: list[tuple[int, str]] = []
     for indent, in_order, lines in _pieces(text):
@@ -67,13 +80,13 @@ def statement_ref(text: str, paths: Iterable[str] = ()) -> str:
             parents.pop()
         steps += in_order
         parent = parents[-1][1] if parents else ""
-        keys.append(digest(parent, str(steps * in_order), _fold(" ".join(lines))))
+        keys.append(digest(parent, str(steps if in_order else 0), _fold(" ".join(lines))))
         parents.append((indent, keys[-1]))
     return STATEMENT + digest(*sorted(keys), *sorted(paths))
 
 
 def size(text: str) -> int:
-    """The length of text, however it is wrapped or indented."""
+    """The length of text, ignoring how it is wrapped or indented."""
     return len(_SPACE_IN_CJK.sub("", " ".join(text.split())))
 
 
@@ -81,37 +94,32 @@ def names_of(thread: str) -> list[str]:
     """The names by which other records in the same folder can point to this one."""
     path = PurePosixPath(thread)
     number = re.match(r"(?i)(?:adr[-_]?)?0*(\d+)", path.name)
-    return [str(path), *([str(path.with_name(number[1]))] if number else [])]
+    names = [str(path)]
+    if number:
+        names.append(str(path.with_name(number[1])))
+    return names
 
 
 def without_agents_name(text: str, end: int) -> str:
-    """Copies of one file for several agents differ in their title, which ends before `end`."""
+    """Remove names such as CLAUDE.md before `end`, so that each agent's copy of a file matches."""
     return _AGENTS_NAME.sub("", text[:end]) + text[end:]
-
-
-# A statement is known by its wording, a document by its file, and an entry by its id or ref.
-Form = Literal["statement", "document", "entry"]
-
-# An agent's note cannot pin itself, raise its trust or replace another memory.
-_KEPT_FIELDS = ("kind", "topic", "paths", "thread", "position", "ref", "name", "description")
-_MARKS = {"source": "inferred", "status": "open", "tier": "operational", "candidate": True}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
-    """A memory as a file gives it. Its fields are not checked yet."""
+    """A memory as it was read from a file. Its fields have not been validated yet."""
 
     text: str
     fields: Mapping[str, Any] = field(default_factory=dict)
     path: str
     line: int | None = None
     form: Form = "entry"
-    # How the text starts: the heading and lead-in that it shares with its neighbours.
+    # This is the start of `text`: the headings and lead-ins that it shares with its neighbours.
     context: str = ""
-    # Other memories, by whatever name the file has for them.
+    # These refer to other memories by the names that the file uses for them.
     replaces: tuple[str, ...] = ()
     replaced_by: tuple[str, ...] = ()
-    # For a line of gitmem's own JSON, the store that it is from.
+    # For a line of gitmem's own JSON, this is the store that it was exported from.
     store: str | None = None
 
 
@@ -134,7 +142,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Origin:
-    """A file's three names: for the user, for the store, and within its own project."""
+    """A file's names: `path` is shown, `thread` is stored, and `relative` is within its project."""
 
     path: str
     thread: str
@@ -142,15 +150,15 @@ class Origin:
 
 
 def as_candidate(draft: Draft) -> Draft:
-    """The draft as something that nobody has vouched for yet."""
+    """Turn the draft into a candidate, which is a memory that nobody has confirmed yet."""
     fields = {name: draft.fields[name] for name in _KEPT_FIELDS if name in draft.fields}
     fields.setdefault("ref", CONTENT + digest(draft.text))
-    return replace(draft, fields=fields | _MARKS, replaces=(), replaced_by=())
+    return replace(draft, fields=fields | _CANDIDATE_FIELDS, replaces=(), replaced_by=())
 
 
 def secret_message(kind: str) -> str:
     return (
-        f"this holds what looks like {kind}, so it was not imported; "
+        f"this contains what looks like {kind}, so it was not imported; "
         "put a placeholder such as <secret> in its place"
     )
 

@@ -1,4 +1,4 @@
-"""Memories out: JSON Lines for programs, Markdown for people."""
+"""Export memories as JSON Lines for programs, or as Markdown for people."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,8 +14,9 @@ _OPENS_WITH_BLOCK = re.compile(r"```|~~~|#|\|")
 
 
 def to_jsonl(records: Iterable[Record], store: str = "project") -> str:
-    """One line for each record, in the order given. Importing them restores every field."""
-    mark = {} if store == "project" else {"store": store}  # so that an import keeps them private
+    """One line for each record, in the order given. StoreImport them restores every field."""
+    # Name any other store, so that importing the lines again keeps them private.
+    mark = {} if store == "project" else {"store": store}
     return "".join(printable_json(record.to_json() | mark) + "\n" for record in records)
 
 

@@ -1,5 +1,8 @@
-"""The files and folders that were imported, and are followed. Each is one small file on the branch,
-so that every clone follows the same ones and no two writers collide."""
+"""The list of imported files and folders whose changes gitmem follows.
+
+Each path has one small marker file on the memory branch, so that every clone follows the same paths
+and two writers never collide.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -9,15 +12,15 @@ from gitmem.records.layout import IMPORTS
 from gitmem.store import history
 from gitmem.store.store import Store
 
-# The trailer that says up to which commit of the default branch an import is in step.
+# This trailer names the commit of the default branch that an import is up to date with.
 TRAILER = "Followed"
 BEFORE_ANY_COMMIT = "start"
 RULE = "follow-file"
 _RECENT_IMPORTS = 20
 
 
-def marks_for(store: Store, paths: Iterable[str]) -> dict[str, bytes | None]:
-    """The files for those that are not followed yet."""
+def marker_files(store: Store, paths: Iterable[str]) -> dict[str, bytes | None]:
+    """The marker files to commit for the paths that are not followed yet."""
     known = paths_in(store)
     return {
         f"{IMPORTS}/{digest(path)}": f"{path}\n".encode() for path in paths if path not in known
@@ -25,14 +28,14 @@ def marks_for(store: Store, paths: Iterable[str]) -> dict[str, bytes | None]:
 
 
 def paths_in(store: Store) -> list[str]:
-    """From the project's top, which is "."."""
+    """The followed paths, relative to the project's top folder, which is itself "."."""
     tip = store.tip() or ""
     files = (store.read(tip, f"{IMPORTS}/{name}") for name in store.names_in(tip, IMPORTS))
     return sorted({data.decode(errors="replace").strip("\r\n") for data in files if data})
 
 
 def recent_imports(store: Store) -> list[tuple[datetime, str]]:
-    """When each was made, and the commit of the code that it was in step with, oldest first."""
+    """The time of each recent import and the code commit that it followed, oldest first."""
     tip = store.tip()
     selection = (f"-{_RECENT_IMPORTS}", f"--grep=^Gitmem-{TRAILER}: ", tip or "")
     imports = history.commits(store.git, *selection) if tip else ()
@@ -41,8 +44,11 @@ def recent_imports(store: Store) -> list[tuple[datetime, str]]:
 
 
 def is_ahead_of(store: Store, commit: str | None) -> bool:
-    """Whether the memory has followed the code further than `commit`. An import from before that
-    commit was made cannot have: what it names was rebased."""
+    """Whether the store has followed the code beyond `commit`.
+
+    Imports that are older than `commit` are ignored, because the commits that they name may have
+    been rebased since.
+    """
     imports = [one for one in recent_imports(store) if one[1] != BEFORE_ANY_COMMIT]
     if not (imports and commit):
         return False

@@ -1,4 +1,4 @@
-"""Tell from a path which of the agents' and teams' files it is."""
+"""Recognise instruction files, rules, skills, decision records and notes by their paths."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _NOT_OURS = INSTALLED | {
     *("fixture", "fixtures", "__fixtures__", "testdata", "test-data", "test_data"),
 }
 _ABOUT_A_FOLDER = re.compile(r"(readme|index|(\d+-)?(adr-)?template)\.\w+")
-# docs/agents.md is a page about agents: the tools look for the name in capitals.
+# Agents look for these names in capitals, so docs/agents.md is just a page about agents.
 _LOWER_CASE_PAGE = re.compile(r"^(?!\.)(?!.*/\.).*/(claude|agents|gemini|memory|skill)\.md$")
 _NAMES: dict[Format, str] = {
     "skill": r"skill\.md",
@@ -44,7 +44,7 @@ def format_by_name(path: str) -> Format:
 
 
 def governed_folder(path: str) -> str:
-    """The folder that an instruction or rule file speaks for; empty for the whole project."""
+    """The folder that an instruction or rule file applies to. Empty means the whole project."""
     parts = PurePosixPath(path).parts[:-1]
     end = next((n for n, part in enumerate(parts) if part in TOOL_FOLDERS), len(parts))
     return "/".join(parts[:end])
@@ -55,5 +55,5 @@ def _is_ours(path: str) -> bool:
 
 
 def recognised(paths: Iterable[str]) -> list[str]:
-    """Of a project's relative POSIX paths, the instruction, memory, rule, skill and ADR files."""
+    """The instruction, memory, rule, skill and ADR files among a project's relative POSIX paths."""
     return [path for path in paths if format_by_name(path) != "general" and _is_ours(path)]

@@ -1,4 +1,4 @@
-"""JSON sources: gitmem's JSON Lines, the MCP memory server's graph and mem0's export."""
+"""Read JSON files: gitmem's JSON Lines, the MCP memory server's graph and mem0's export."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from gitmem.records.record import LEADING_FIELDS, TRAILING_FIELDS
 _OUR_KEYS = frozenset({"text", *LEADING_FIELDS, *TRAILING_FIELDS})
 _COLLECTIONS = ("results", "memories", "items", "data", "entities", "relations")
 _MEM0_KEPT = ("user_id", "agent_id", "app_id", "run_id", "categories", "metadata")
-# Between values: commas, comments, and the code fence of JSON copied from a chat.
+# This matches what may come between values: commas, comments, and a code fence copied from a chat.
 _GAP = re.compile(r"(?:[\s,\x1e\ufeff]+|(?://|#|```).*)*")
 _LOOSE = re.compile(r'("(?:\\.|[^"\\\n])*")|//.*|/\*[\s\S]*?\*/|,(?=(?:\s|//.*+)*+[\]}])')
 
@@ -44,7 +44,7 @@ def _decode(text: str) -> list[object]:
     return values
 
 
-def _fault(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     cause = "it nests too deeply" if isinstance(error, RecursionError) else str(error)
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
@@ -60,14 +60,14 @@ def _values(text: str, path: str) -> Iterator[tuple[int | None, object] | Proble
             return
         except (ValueError, RecursionError) as error:
             if not any(re.fullmatch(r"\s*\{.*\},?\s*", line) for line in lines):
-                yield Problem(path, getattr(error, "lineno", None), _fault(error))
+                yield Problem(path, getattr(error, "lineno", None), _error_message(error))
                 return
     for number, line in enumerate(lines, 1):
         try:
             if line.strip() not in ("[", "]"):
                 yield from ((number, value) for value in _decode(line))
         except (ValueError, RecursionError) as error:
-            yield Problem(path, number, _fault(error))
+            yield Problem(path, number, _error_message(error))
 
 
 def _members(value: object, depth: int = 0) -> Iterator[object]:
@@ -81,22 +81,23 @@ def _members(value: object, depth: int = 0) -> Iterator[object]:
         yield value
 
 
-def _moment(value: object) -> object:
-    """A Unix time, in seconds or milliseconds, as a time; anything else as it is."""
+def _as_time(value: object) -> object:
+    """Convert a Unix time in seconds or milliseconds. Return any other value unchanged."""
     if not re.fullmatch(r"\d{9,13}(\.\d+)?", str(value)):
         return value
     seconds = float(str(value))
     return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
 
 
-def _ours(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def _gitmem_entry(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     fields = {key: value for key, value in entry.items() if key not in OUTPUT_KEYS}
     for key in ("id", "ref", "thread"):
         if isinstance(value := fields.get(key), float) and value.is_integer():
             fields[key] = int(value)
     if "created" in fields:
-        fields["created"] = _moment(fields["created"])
-    if fields.get("tier") == "operational" and "trust" not in fields:  # an export has every tier
+        fields["created"] = _as_time(fields["created"])
+    # An export gives every memory a tier and a trust, so there the tier does not imply decay.
+    if fields.get("tier") == "operational" and "trust" not in fields:
         fields.setdefault("decays", True)
     text = entry["text"]
     if not isinstance(text, str) and text is not None:
@@ -109,12 +110,12 @@ def _mem0(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     categories = entry.get("categories")
     fields |= {
         "topic": categories[0] if isinstance(categories, list) and categories else None,
-        "created": _moment(entry.get("created_at")),
+        "created": _as_time(entry.get("created_at")),
         "expires": entry.get("expiration_date"),
         "ref": None if entry.get("id") in (None, "") else f"{MEM0}{entry['id']}",
         "status": "retired" if entry.get("state") in ("archived", "deleted") else None,
     }
-    # mem0 leaves the subject out: "Prefers tea".
+    # mem0 leaves out the subject, as in "Prefers tea", so it is put in front.
     subject = str(entry.get("user_id") or entry.get("agent_id") or "").strip()
     return (f"{subject}: " if subject else ""), fields
 
@@ -139,7 +140,7 @@ def _entity(entry: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
         yield "", subject, {"topic": name}
 
 
-def _foreign(entry: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def _other_tools_entry(entry: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """(context, statement, fields) for each memory in another tool's record."""
     if {"memory", "content"} & entry.keys():
         if not (text := _first(entry, "memory", "content")):
@@ -154,11 +155,14 @@ def _foreign(entry: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]
     elif {"observations", "entityType"} & entry.keys():
         yield from _entity(entry)
     else:
-        raise InvalidInput('it has no "text", and is no mem0 memory or MCP entity or relation')
+        raise InvalidInput(
+            'it has no "text", and is not a mem0 memory or an MCP entity or relation',
+            'put the memory under the key "text"',
+        )
 
 
 def _known_keys(entry: dict[str, Any]) -> dict[str, Any]:
-    """Keys as typed by hand, such as "Text". An export may have both spellings, and keeps them."""
+    """Correct hand-typed keys such as "Text". The keys of an export are kept as they are."""
     if "text" in entry and "trust" in entry and "author" in entry:
         return entry
     spelt = {key: key.strip().lower() for key in entry}
@@ -172,9 +176,9 @@ def _drafts(
     entry: object, origin: Origin, line: int | None, positions: Iterator[int]
 ) -> Iterator[Draft]:
     if not isinstance(entry, dict):
-        raise InvalidInput('it is not a JSON object; write {"text": "..."}')
+        raise InvalidInput("it is not a JSON object", 'write {"text": "..."}')
     if "text" in (ours := _known_keys(entry)):
-        text, fields = _ours(ours)
+        text, fields = _gitmem_entry(ours)
         yield Draft(
             text=text,
             fields=fields,
@@ -183,7 +187,7 @@ def _drafts(
             store=str(entry.get("store") or "project"),
         )
         return
-    for context, body, fields in _foreign(entry):
+    for context, body, fields in _other_tools_entry(entry):
         text = context + body.strip()
         placed = {"thread": origin.thread, "position": next(positions)}
         placed["ref"] = fields.get("ref") or statement_ref(text)

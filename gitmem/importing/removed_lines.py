@@ -1,4 +1,4 @@
-"""What becomes of a memory when its line is edited in its file, or leaves it."""
+"""Decide what happens to a memory when its line is edited in its file, or removed from it."""
 
 import itertools
 from collections.abc import Sequence
@@ -17,20 +17,27 @@ from gitmem.records.rights import is_pinned_or_constitutional, is_protected
 from gitmem.remember import frictions
 
 LEFT = "left-its-file"
-_MOST_RETURNS = 10
+_MAX_RETURNS = 10
 _PERSONAL_OPS = ("decide", "pin", "reopen", "undo", "publish")
 _PERSONAL_FIELDS = frozenset({"text", "kind", "tier", "paths", "when", "pinned", "decided_by"})
 
 
 def id_for(workspace: Workspace, store: str, record: Record) -> str:
-    """Two clones that follow one change write the same memory. A line that comes back is new."""
+    """The first unused id derived from the record's ref.
+
+    Two clones that follow the same commit get the same id. A line that was removed and comes back
+    gets the next one.
+    """
     ids = (derived_id(store, record.ref or "", str(n)) for n in itertools.count())
     return next(id for id in ids if workspace.catalog.get(id) is None)
 
 
-def touched(request: Request, records: Sequence[Record]) -> set[str]:
-    """Those that a person has edited, pinned or decided in gitmem. No file overrules that."""
-    # Where only a signature proves a person, a commit of the code proves nothing.
+def changed_by_a_person(request: Request, records: Sequence[Record]) -> set[str]:
+    """The ids of the records that a person has edited, pinned or decided.
+
+    A file cannot end those.
+    """
+    # If the policy requires signatures, a code commit does not prove that a person made the change.
     is_unproven = request.via == GITMEM and bool(request.policy.people_signers)
     found = {
         record.id
@@ -43,28 +50,35 @@ def touched(request: Request, records: Sequence[Record]) -> set[str]:
             and (is_unproven or not request.is_person or not record.is_from_a_file)
         )
     }
-    for event in events_of(request.workspace, {r.id for r in records} - found) if records else ():
-        for change in event.changes if is_person(event.actor) and event.op != "import" else ():
+    if not records:
+        return found
+    for event in events_of(request.workspace, {r.id for r in records} - found):
+        if not is_person(event.actor) or event.op == "import":
+            continue
+        for change in event.changes:
             is_written = change.field == "text" and change.before is None
             if event.op in _PERSONAL_OPS or (change.field in _PERSONAL_FIELDS and not is_written):
                 found.add(change.id)
     return found
 
 
-def is_written_by_following(store: str, record: Record) -> bool:
-    """Its line was on the default branch once."""
-    ids = (derived_id(store, record.ref or "", str(n)) for n in range(_MOST_RETURNS))
+def came_from_default_branch(store: str, record: Record) -> bool:
+    """Whether the memory was written by following the default branch, as its id shows."""
+    ids = (derived_id(store, record.ref or "", str(n)) for n in range(_MAX_RETURNS))
     return record.id in ids
 
 
-def _questions_about(request: Request, id: str) -> list[Record]:
-    """The frictions, open or settled, that a change of a file has opened about a memory."""
+def _frictions_about(request: Request, id: str) -> list[Record]:
+    """The frictions, open or closed, that changes to a file have opened about a memory."""
     found = (entry.record for entry in request.catalog.linking_to(id, "about"))
     return [one for one in found if one.id == derived_id("file", *one.about)]
 
 
-def _question(request: Request, old: Record, new: Record | None = None) -> Record:
-    """Every clone that asks it gives it the same id."""
+def _friction_for(request: Request, old: Record, new: Record | None = None) -> Record:
+    """A friction that asks a person whether to follow the file.
+
+    It has the same id in every clone.
+    """
     if new is None:
         says = "no longer has the line of"
         advice = f"Run `gitmem retire {old.id}` to follow the file, or dismiss this to keep it."
@@ -79,40 +93,42 @@ def _question(request: Request, old: Record, new: Record | None = None) -> Recor
 
 
 def _rivals(request: Request, old: Record) -> list[Record]:
-    """The memories that a person worked on, and that this version of their line still disputes."""
-    asked = (one for one in _questions_about(request, old.id) if one.status == "open")
+    """The memories that a person worked on and that are in an open friction with this one."""
+    asked = (one for one in _frictions_about(request, old.id) if one.status == "open")
     entries = (request.catalog.get(one.about[0]) for one in asked if one.about[0] != old.id)
     return [entry.record for entry in entries if entry]
 
 
-def answered(request: Request, drafts: Sequence[Draft], stored: Sequence[Record]) -> list[Record]:
-    """The questions about lines that have come back, closed."""
+def frictions_to_close(
+    request: Request, drafts: Sequence[Draft], stored: Sequence[Record]
+) -> list[Record]:
+    """Close the frictions about removed lines that have come back."""
     refs = {draft.fields.get("ref") for draft in drafts}
     back = (r for r in stored if r.ref in refs and r.status in STANDING and request.is_person)
-    asked = (one for record in back for one in _questions_about(request, record.id))
+    asked = (one for record in back for one in _frictions_about(request, record.id))
     return [frictions.closed(one) for one in asked if one.status == "open" and len(one.about) == 1]
 
 
-def consequences(
+def records_to_write(
     request: Request, new: Sequence[Record], replaced: Sequence[Record], gone: Sequence[Record]
 ) -> list[Record]:
-    """The new memories, then those that they supersede or that are retired, then the questions."""
-    kept = touched(request, [r for r in (*replaced, *gone) if r.status in STANDING])
-    by_id, records, questions = {old.id: old for old in replaced}, [], []
+    """The new memories, then those that are superseded or retired, then the new frictions."""
+    kept = changed_by_a_person(request, [r for r in (*replaced, *gone) if r.status in STANDING])
+    by_id, records, opened = {old.id: old for old in replaced}, [], []
     for record in new:
         older = [by_id[id] for id in record.supersedes if id in by_id]
         record = replace(record, supersedes=tuple(i for i in record.supersedes if i not in kept))
         for old in older:
             rivals = [old] if old.id in kept else _rivals(request, old)
-            questions += [_question(request, rival, record) for rival in rivals]
+            opened += [_friction_for(request, rival, record) for rival in rivals]
         records.append(record)
     records += [lifecycle.supersede(old) for old in replaced if old.id not in kept]
     records += [replace(lifecycle.retire(old), lapsed=LEFT) for old in gone if old.id not in kept]
-    asked = {id for question in questions for id in question.about}
+    asked = {id for question in opened for id in question.about}
     ending = {record.id for record in records if record.status not in STANDING}
     for old in (old for old in gone if old.id in kept - asked):
-        earlier = _questions_about(request, old.id)
-        # Once is enough, unless this change takes the other side of an open question away.
+        earlier = _frictions_about(request, old.id)
+        # Ask only once, unless this change ends the other side of an open friction.
         if not earlier or any(q.status == "open" and ending.intersection(q.about) for q in earlier):
-            questions.append(_question(request, old))
-    return [*records, *(one for one in questions if request.catalog.get(one.id) is None)]
+            opened.append(_friction_for(request, old))
+    return [*records, *(one for one in opened if request.catalog.get(one.id) is None)]

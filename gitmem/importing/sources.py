@@ -20,20 +20,24 @@ MAX_JSON_BYTES = 200_000_000
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _JSON_LINES = (".jsonl", ".ndjson")
-# Claude Code's, Gemini CLI's and Cursor's files. Codex takes `@` for text.
+# Claude Code, Gemini CLI and Cursor follow an `@file` inside a sentence. Codex does not.
 _FOLLOWS_IN_SENTENCES = re.compile(
     r"(?i)/(?:(?:claude|gemini)(?:\.local)?\.md|\.claude/.+|.+\.mdc)$"
 )
-Fetch = Callable[[Path], None]
 
 _LICENCE = re.compile(r"(?i)(licen[sc]e|copying|notice)(-(mit|apache|bsd)[\w.-]*)?(\.\w+)?")
 _MEMORY_JSON = re.compile(r"(?i).*(memor(y|ies)|mem0).*\.json")
 
+Fetch = Callable[[Path], None]
+
 
 @dataclass(frozen=True)
-class Reading:
-    """`files` names each file that was read, as its memories' `thread` does, and `threads` has
-    those names by the files' paths. `personal` says, by its path, why a file is not the team's."""
+class FilesRead:
+    """Everything that was read from the files.
+
+    `files` lists the thread of each file, and `threads` maps a file's path to its thread.
+    `personal` maps the path of each personal file to the reason why it is not shared.
+    """
 
     drafts: list[Draft] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -66,7 +70,8 @@ def _origin(path: Path, root: Path) -> Origin:
         relative = printable("/".join(path.parts[tool:]))
     if project == root:
         return Origin(relative, relative, relative)
-    # Even a folder's own name can hold the user's: Claude names one after the project's path.
+    # The folder is hashed because its name can contain the user's name, as Claude Code's folders
+    # do.
     thread = f"external/{digest(str(path.parent))[:8]}/{printable(path.name)}"
     return Origin(printable(path.as_posix()), thread, relative)
 
@@ -79,7 +84,7 @@ def _is_source(path: Path) -> bool:
 
 
 def is_read_for(path: str, name: str) -> bool:
-    """Whether importing `path` reads the Markdown file `name`. Both start at the project's top."""
+    """Whether importing `path` reads the Markdown file `name`. Both are relative to the project."""
     if name.lower().endswith((".json", *_JSON_LINES)):
         return False
     if path == ".":
@@ -133,7 +138,7 @@ def _read(file: _File, origin: Origin) -> list[Draft | Problem | Include]:
 
 
 def _included(include: Include, file: _File, root: Path) -> Path | None:
-    """None for what is no import at all, such as `@alice`."""
+    """The file that an `@name` includes. None if it does not refer to a file, like `@alice`."""
     source = file.path
     target = Path(os.path.realpath(source.parent / include.target))
     inside = target.is_relative_to(_project(source, root) or source.parent)
@@ -161,36 +166,36 @@ def _why_personal(
 ) -> str | None:
     paths = (file.path, Path(os.path.realpath(file.path)))
     if not all(path.is_relative_to(root) for path in paths):
-        # gitmem's own JSON Lines is how a store is loaded or moved, from wherever it lies.
+        # gitmem's own JSON Lines are used to load or move a store, so they may come from anywhere.
         drafts = [item for item in found if isinstance(item, Draft)]
         return None if all(one.store for one in drafts) else "they are from outside the project"
     names = [path.relative_to(root).as_posix() for path in paths]
     if any(name not in shareable for name in names):
         return f"git does not share {printable(names[0])}"
-    return f"only a personal file takes in {printable(names[0])}" if file.is_personal else None
+    return f"only a personal file includes {printable(names[0])}" if file.is_personal else None
 
 
-def _take(
-    file: _File, root: Path, shareable: Collection[str], reading: Reading, fetch: Fetch | None
+def _add_file(
+    file: _File, root: Path, shareable: Collection[str], files_read: FilesRead, fetch: Fetch | None
 ) -> Iterator[_File]:
-    """Add one file to the reading, and yield the files that it includes."""
+    """Add one file's drafts and problems, and yield the files that it includes."""
     origin = _origin(file.path, root)
     try:
         found = _read(file, origin)
     except (InvalidInput, OSError) as error:
         cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-        reading.problems.append(Problem(origin.path, None, cause))
-        reading.unreadable.append(origin.thread)
+        files_read.problems.append(Problem(origin.path, None, cause))
+        files_read.unreadable.append(origin.thread)
         return
-    reading.files.append(origin.thread)
-    reading.threads[origin.path] = origin.thread
+    files_read.files.append(origin.thread)
+    files_read.threads[origin.path] = origin.thread
     if why := _why_personal(file, root, shareable, found):
-        reading.personal[origin.path] = why
+        files_read.personal[origin.path] = why
     for item in found:
         if isinstance(item, Draft):
-            reading.drafts.append(item)
+            files_read.drafts.append(item)
         elif isinstance(item, Problem):
-            reading.problems.append(item)
+            files_read.problems.append(item)
         else:
             if fetch:
                 fetch(file.path.parent / item.target)
@@ -199,8 +204,8 @@ def _take(
                     yield _File(target, item, bool(why), file.hops + 1)
             except InvalidInput as error:
                 problem = Problem(origin.path, item.line, str(error))
-                if all(one.message != problem.message for one in reading.problems):
-                    reading.problems.append(problem)
+                if all(one.message != problem.message for one in files_read.problems):
+                    files_read.problems.append(problem)
 
 
 def read_sources(
@@ -209,15 +214,15 @@ def read_sources(
     on_file: Callable[[int, int], None] | None = None,
     shareable: Collection[str] = (),
     fetch: Fetch | None = None,
-) -> Reading:
-    """Read files and folders. `on_file(done, total)` follows each file; includes raise the total.
+) -> FilesRead:
+    """Read files and folders. Only a missing path raises; other failures are listed as problems.
 
-    Only a missing path raises. Whatever else cannot be read is a problem, and the rest is read.
-    `shareable` are the project's files that git tracks, or would. `fetch` is told of each file that
-    another takes in, before it is looked for.
+    `on_file(done, total)` is called after each file, and the total grows as includes are found.
+    `shareable` lists the project's files that git tracks or would track. `fetch` is called with
+    each included file before it is looked for.
     """
-    root, reading = root.resolve(), Reading()
-    named = [file for path in paths for file in _named(path, root, reading.problems)]
+    root, files_read = root.resolve(), FilesRead()
+    named = [file for path in paths for file in _named(path, root, files_read.problems)]
     seen: set[str] = set()
 
     def is_new(file: _File) -> bool:
@@ -226,12 +231,12 @@ def read_sources(
         seen.add(real)
         return new
 
-    # What a personal file takes in waits until last, since one of the team's may take it in too.
+    # Files that a personal file includes are read last, because a shared file may include them too.
     queue, later = deque(map(_File, named)), deque[_File]()
     while queue or later:
         if is_new(file := (queue or later).popleft()):
-            for included in _take(file, root, shareable, reading, fetch):
+            for included in _add_file(file, root, shareable, files_read, fetch):
                 (later if included.is_personal else queue).append(included)
         if on_file:
             on_file(len(seen), len(seen) + len(queue) + len(later))
-    return reading
+    return files_read

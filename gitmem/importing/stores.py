@@ -16,14 +16,14 @@ from gitmem.records.text import tidy
 from gitmem.store.checkout import Checkout
 
 if TYPE_CHECKING:
-    from gitmem.importing.sources import Reading
+    from gitmem.importing.sources import FilesRead
 
 _SHARE = "`gitmem publish ID` shares one"
 
 
 @dataclass
-class SortedOut:
-    """`causes` say, by its text, why a draft goes to the private store unasked."""
+class StoreChoices:
+    """The drafts and files for each store. `causes` maps a text to why it was made private."""
 
     drafts: dict[StoreName, list[Draft]] = field(default_factory=dict)
     files: dict[StoreName, list[str]] = field(default_factory=dict)
@@ -45,47 +45,47 @@ class SortedOut:
 
 
 def _cause(request: Request, draft: Draft, file: str | None) -> str | None:
-    """Why it is private, with a place for a count. `file` is what makes its file personal."""
+    """Why the draft must be private, with `{}` for a count. `file` is why its file is personal."""
     if file:
-        return f"{{}} of these are in the private store, since {file}; --share overrules that"
+        return f"{{}} of these are in the private store, since {file}; use --share to share them"
     if draft.store in ("private", "user"):
         return "{} of these are in the private store, since they were exported from such a store"
     policy = request.policy
     if policy.has_private_settings:
         labels = {name: draft.fields.get(name) for name in ("kind", "topic", "source", "author")}
-        with suppress(InvalidInput):  # the plan reports it
+        with suppress(InvalidInput):  # `plan_import` reports it
             sketch = build_record("-", labels, id="", author=request.actor, created=request.now)
             if policy.keeps_private(sketch):
                 return "the policy keeps {} of these in the private store"
     if kind := possible_secret("\n".join([draft.text, *field_lines(draft.fields)])):
         known = request.catalog.with_text(draft.text)
-        if not any(entry.store == "project" for entry in known):  # or else a person published it
+        if not any(entry.store == "project" for entry in known):  # a person may have published it
             return f"{{}} of these are in the private store, since they may hold {kind}; {_SHARE}"
     return None
 
 
-def sort_out(
+def choose_stores(
     request: Request,
     drafts: Sequence[Draft],
-    reading: "Reading",
+    files_read: "FilesRead",
     asked: StoreName | None,
-) -> SortedOut:
-    """A person who asks for the project store shares personal files too."""
-    if asked == "project" and reading.personal:
+) -> StoreChoices:
+    """Group the drafts by store. A person who asks for the project store shares personal files."""
+    if asked == "project" and files_read.personal:
         require_person(request, "share a file that git ignores, or one from outside the project")
-    personal = reading.personal if asked is None else {}
+    personal = files_read.personal if asked is None else {}
     wanted: StoreName = asked or "project"
-    found = SortedOut({wanted: []})
+    found = StoreChoices({wanted: []})
     for draft in drafts:
         draft = replace(draft, store=None) if asked else draft
         cause = wanted == "project" and _cause(request, draft, personal.get(draft.path))
         found.drafts.setdefault("private" if cause else wanted, []).append(draft)
         if cause:
             found.causes[tidy(draft.text)] = cause
-    # A personal file's name is not for the shared commit either.
-    own = {reading.threads[path] for path in personal}
-    found.files = {wanted: [name for name in reading.files if name not in own]}
-    found.files.setdefault("private", reading.files)
+    # The name of a personal file must not appear in the shared commit either.
+    own = {files_read.threads[path] for path in personal}
+    found.files = {wanted: [name for name in files_read.files if name not in own]}
+    found.files.setdefault("private", files_read.files)
     found.already_shared = [
         thread
         for thread in sorted(own)
@@ -98,7 +98,10 @@ def sort_out(
 
 
 def shareable_files(checkout: Checkout) -> set[str]:
-    """A file such as CLAUDE.local.md is personal by its name, until somebody commits it."""
+    """The files that git tracks or would track.
+
+    One like CLAUDE.local.md counts only if it is tracked.
+    """
     names = set(checkout.files())
     if by_name := [name for name in names if name.lower().endswith((".local.md", ".override.md"))]:
         names -= set(by_name) - set(checkout.git.fields("ls-files", "-z", "--cached"))

@@ -1,4 +1,4 @@
-"""What the followed files say, at a commit of the code or in the work tree."""
+"""Read the followed files as they are at a code commit, or in the work tree."""
 
 import functools
 import os
@@ -17,7 +17,7 @@ from gitmem.store import history
 from gitmem.store.objects import Objects
 from gitmem.store.store import Store
 
-_MOST_LINKS = 5
+_MAX_LINKS = 5
 _LINK_MODE = 0o120000
 
 
@@ -28,11 +28,11 @@ def _below_the_title(text: str) -> str:
 
 @dataclass(frozen=True)
 class Version:
-    """`drafts` are by file. `awaited` are all the paths that were looked for, there or not."""
+    """The drafts of each file. `looked_for` has every path that was looked for, found or not."""
 
     drafts: dict[str, list[Draft]]
     unreadable: frozenset[str]
-    awaited: frozenset[str]
+    looked_for: frozenset[str]
 
     @functools.cached_property
     def by_ref(self) -> dict[str, Draft]:
@@ -40,8 +40,10 @@ class Version:
         return {str(draft.fields["ref"]): draft for draft in found if draft.form != "entry"}
 
     def lacks(self, record: Record) -> bool:
-        """Whether the memory's file was read, and has neither its statement nor its own words.
-        One that a person has reworded cannot be looked for by its words."""
+        """Whether the memory's file was read and contains neither its ref nor its words.
+
+        This is false for a memory that a person has reworded, since its words cannot be looked for.
+        """
         if record.thread not in self.drafts or record.ref in self.by_ref:
             return False
         if not (record.own_from or record.ref == statement_ref(record.text, record.paths)):
@@ -50,7 +52,7 @@ class Version:
         return not any(own in folded(draft.text) for draft in self.drafts[record.thread])
 
     def has_under_another_title(self, record: Record) -> bool:
-        """Whether only the file's title has changed, where another heading stands below it."""
+        """Whether the file still has the memory under the same heading but a new title."""
         if not (record.own_from and record.topic):
             return False
         drafts = (d for d in self.drafts.get(record.thread or "", ()) if d.context)
@@ -62,7 +64,7 @@ class Version:
         )
 
     def after(self, earlier: "Version") -> "Version":
-        """A file that cannot be read just now, as in a merge, still says what it said."""
+        """Keep the earlier drafts of files that cannot be read now, as during a merge conflict."""
         kept = {name: earlier.drafts[name] for name in self.unreadable & earlier.drafts.keys()}
         return replace(self, drafts=self.drafts | kept)
 
@@ -73,14 +75,15 @@ NOTHING = Version({}, frozenset(), frozenset())
 def _read(
     root: Path, paths: Sequence[str], names: Iterable[str], fetch: Callable[[str], None]
 ) -> Version:
-    # In the order of a walk, so that a statement which two files share goes to the same one.
+    # Sort as a folder walk does, so that a statement which is in two files always goes to the same
+    # one.
     wanted = [name for name in names if any(is_read_for(path, name) for path in paths)]
     wanted.sort(key=lambda name: (name.split("/")[:-1], name))
-    awaited = set(wanted)
+    looked_for = set(wanted)
 
     def fetch_included(path: Path) -> None:
         if (full := Path(os.path.normpath(path))).is_relative_to(root):
-            awaited.add(name := full.relative_to(root).as_posix())
+            looked_for.add(name := full.relative_to(root).as_posix())
             fetch(name)
 
     for name in wanted:
@@ -90,11 +93,11 @@ def _read(
     drafts: dict[str, list[Draft]] = {name: [] for name in reading.files}
     for draft in reading.drafts:
         drafts.setdefault(str(draft.fields.get("thread") or draft.path), []).append(draft)
-    return Version(drafts, frozenset(reading.unreadable), frozenset(awaited))
+    return Version(drafts, frozenset(reading.unreadable), frozenset(looked_for))
 
 
 def _blob(objects: Objects, commit: str, name: str) -> bytes | None:
-    for _ in range(_MOST_LINKS):
+    for _ in range(_MAX_LINKS):
         entry = history.entry_at(objects, commit, name)
         if entry is None or not (entry.is_file or entry.mode == _LINK_MODE):
             return None
@@ -106,7 +109,7 @@ def _blob(objects: Objects, commit: str, name: str) -> bytes | None:
 
 
 def at_commit(store: Store, commit: str, paths: Sequence[str]) -> Version:
-    """The reader works on files, so those that it asks for are written to a scratch folder."""
+    """Read the paths at a commit. The reader needs real files, so they go to a temporary folder."""
     names = store.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()

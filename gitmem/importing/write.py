@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gitmem.importing import removed_lines
-from gitmem.importing.candidates import is_unjudged, unknown
+from gitmem.importing.candidates import is_unreviewed_candidate, without_known
 from gitmem.importing.changes import is_whole_export
 from gitmem.importing.compare import compared_in_full, link_batch
 from gitmem.importing.draft import Draft, Problem, as_candidate
-from gitmem.importing.followed import TRAILER, marks_for, paths_in
-from gitmem.importing.plan import ImportPlan, plan_import
+from gitmem.importing.followed import TRAILER, marker_files, paths_in
+from gitmem.importing.plan import ImportPlan, NeedsReview, plan_import
 from gitmem.importing.removed_lines import LEFT
 from gitmem.index.request import Request
 from gitmem.records import lifecycle
@@ -25,18 +25,17 @@ from gitmem.remember import compare, frictions
 from gitmem.remember.commit import Written, check_plan, commit_plan, parse_reason
 from gitmem.store import timeouts
 
-if TYPE_CHECKING:
-    pass
-
-_FILES_NAMED = 20
-_FOR_REVIEW = "waits for a person"
+_MAX_FILES_NAMED = 20
 
 
 @dataclass(frozen=True)
 class Imported:
-    """`gone` are memories whose statement has left its file, and `retired` the ids of those that
-    were retired for it. `proposals` hold what an agent may not import alone. `origins` has, for
-    each new candidate, where it came from."""
+    """The result of an import.
+
+    `gone` are the memories whose statement has left its file, and `retired` has the ids of those
+    that were retired as a result. `proposals` contain what an agent may not import without
+    approval. `origins` says where each new candidate came from.
+    """
 
     records: tuple[Record, ...] = ()
     skipped: int = 0
@@ -72,7 +71,7 @@ class Imported:
         }
 
 
-def together(one: Imported, other: Imported) -> Imported:
+def combine(one: Imported, other: Imported) -> Imported:
     sums = {
         name: value + getattr(other, name) for name, value in vars(one).items() if name != "commit"
     }
@@ -81,32 +80,31 @@ def together(one: Imported, other: Imported) -> Imported:
 
 @dataclass(frozen=True)
 class Source:
-    """Where some drafts come from, and what their absence from it means.
-
-    `refs` are those of every statement that was read, for whichever store. `followed` are the
-    paths to follow from the code commit `in_step` on. With `removed`, the drafts are only what that
-    commit added, and these are the refs that it took out. `kept` are the refs of lines that
-    the default branch still has, and that an import from elsewhere must leave standing.
-    """
+    """Where a set of drafts came from, and what to do about the lines that are missing from it."""
 
     files: Sequence[str]
     reason: str = ""
     rule: str | None = None
+    # These are the refs of every statement that was read, whichever store it goes to.
     refs: Collection[str] = ()
+    # If this is true, a memory is retired when its line has left its file.
     retires: bool = False
+    # These paths are followed from the code commit `in_step` onwards.
     followed: Sequence[str] = ()
     in_step: str | None = None
+    # If this is set, the drafts are only what `in_step` added, and these are the refs it deleted.
     removed: Collection[str] | None = None
+    # The default branch still has these refs, so an import from another branch must not end them.
     kept: Collection[str] = ()
 
 
 def _plan(records: Sequence[Record], new: Sequence[Record], source: Source) -> Plan:
-    # Only the files that gave something are named, since the others' memories may be private.
+    # Name only the files that gave records, because the other files' memories may be private.
     threads = {record.thread for record in records}
     files = [name for name in source.files if name in threads] or source.files
-    names = [one_line(name, 200) for name in files[:_FILES_NAMED]]
-    if len(files) > _FILES_NAMED:
-        names.append(f"and {len(files) - _FILES_NAMED} more")
+    names = [one_line(name, 200) for name in files[:_MAX_FILES_NAMED]]
+    if len(files) > _MAX_FILES_NAMED:
+        names.append(f"and {len(files) - _MAX_FILES_NAMED} more")
     ended = Counter(record.status for record in records[len(new) :])
     paragraphs = [
         source.reason,
@@ -131,16 +129,16 @@ def _plan(records: Sequence[Record], new: Sequence[Record], source: Source) -> P
     )
 
 
-def _beside(record: Record, kept: Collection[str]) -> Record:
-    """A version that waits for its branch to land is no rival of the one that it will replace."""
+def _without_superseding(record: Record, kept: Collection[str]) -> Record:
+    """Mark the record as distinct from the `kept` versions, instead of superseding them."""
     if not (waiting := [id for id in record.supersedes if id in kept]):
         return record
     others = tuple(id for id in record.supersedes if id not in kept)
     return replace(record, supersedes=others, distinct=(*record.distinct, *waiting))
 
 
-class Importing:
-    """The drafts that go to one store."""
+class StoreImport:
+    """Imports drafts into one store. What needs a person's approval becomes a proposal."""
 
     def __init__(
         self,
@@ -156,7 +154,8 @@ class Importing:
         self._restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
 
     def _permit(self, record: Record, replaced: Sequence[Record]) -> None:
-        if self._source.removed is not None:  # a person is asked about what it may not supersede
+        # When following a commit, a protected memory gets a friction instead of being superseded.
+        if self._source.removed is not None:
             record, replaced = replace(record, supersedes=()), ()
         plan = Plan("import", (record, *map(lifecycle.supersede, replaced)))
         author = Author(self._request.is_person, op="import")
@@ -164,11 +163,14 @@ class Importing:
         if fault := next((fault for fault in found if not fault.needs_person), None):
             raise Refused(str(fault))
         if found and not self._proposing:
-            raise Refused(_FOR_REVIEW)
+            raise NeedsReview("a person must approve this statement")
 
     def _existing(self) -> list[Record]:
-        """An import that was undone may be made again, and a line may come back to its file, also
-        in an earlier wording."""
+        """The stored records to compare the drafts with.
+
+        Undone imports and removed lines, with their earlier wordings, are left out so that they can
+        be imported again.
+        """
         stored = {e.id: e.record for e in self._request.catalog.entries(store=self._store)}
         ended = [r for r in stored.values() if r.status == "retired" and not r.has_failed]
         left = [record for record in ended if record.lapsed == LEFT]
@@ -187,7 +189,7 @@ class Importing:
         return removed_lines.id_for(self._request.workspace, self._store, record)
 
     def _follows_more(self) -> bool:
-        """A file whose statements are all known is followed all the same."""
+        """Whether a file becomes followed. That needs a commit even if it has no new statement."""
         from gitmem.importing.sources import is_read_for
 
         known = paths_in(self._request.stores[self._store])
@@ -211,23 +213,26 @@ class Importing:
             removed=source.removed,
         )
         kept = {old.id for old in existing if old.ref in source.kept and old.status in STANDING}
-        wanted = replace(wanted, records=[_beside(record, kept) for record in wanted.records])
+        wanted = replace(
+            wanted, records=[_without_superseding(record, kept) for record in wanted.records]
+        )
         gone = [record for record in wanted.gone if record.ref not in source.refs]
         targets = {id for record in wanted.records for id in record.supersedes}
         replaced = [old for old in existing if old.id in targets and old.status != "superseded"]
-        # What JSON Lines supersede is said outright, and an agent's import is proposed.
+        # No friction is needed if JSON Lines name what they supersede, or if a person reviews the
+        # change.
         is_explicit = self._proposing or any(draft.form == "entry" for draft in self._drafts)
         if is_explicit:
             records = [*wanted.records, *map(lifecycle.supersede, replaced)]
         else:
             retiring = [old for old in gone if source.retires and old.id not in kept]
-            records = removed_lines.consequences(request, wanted.records, replaced, retiring)
+            records = removed_lines.records_to_write(request, wanted.records, replaced, retiring)
             if source.removed is not None:
-                records += removed_lines.answered(request, self._drafts, existing)
+                records += removed_lines.frictions_to_close(request, self._drafts, existing)
         self._import_plan = replace(wanted, records=records[: len(wanted.records)], gone=gone)
         if not (records or self._follows_more()):
             return None
-        marks = marks_for(request.stores[self._store], source.followed)
+        marks = marker_files(request.stores[self._store], source.followed)
         return replace(_plan(records, self._import_plan.records, source), files=marks)
 
     def _linked(self) -> Plan | None:
@@ -251,11 +256,11 @@ class Importing:
             )
         changed = [r for r in (written.plan.records if written.plan else ()) if r.id not in new_ids]
         notices = [frictions.notice(r) for r in changed if r.about and r.status == "open"]
-        problems = [problem for problem in wanted.problems if problem.message != _FOR_REVIEW]
+        problems = list(wanted.problems)
         proposals = [written.proposal] if written.proposal else []
-        if waiting := len(wanted.problems) - len(problems):
-            notices.append(f"{waiting} of these need a person's approval")
-        if waiting and not dry_run:
+        if wanted.needing_review:
+            notices.append(f"{wanted.needing_review} of these need a person's approval")
+        if wanted.needing_review and not dry_run:
             self._proposing = True
             try:
                 proposals += filter(None, [self._commit().proposal])
@@ -273,11 +278,11 @@ class Importing:
         )
 
 
-class _Candidates(Importing):
-    """Candidates. An edited note replaces its own candidate, but none that someone has judged."""
+class _CandidateImport(StoreImport):
+    """Imports candidates. An edited note replaces its old candidate, unless that was reviewed."""
 
     def _existing(self) -> list[Record]:
-        return list(filter(is_unjudged, super()._existing()))
+        return list(filter(is_unreviewed_candidate, super()._existing()))
 
 
 def store_candidates(
@@ -288,12 +293,12 @@ def store_candidates(
     why: str | None = None,
     rule: str | None = None,
 ) -> Imported:
-    """Put drafts in the private store as candidates, in one commit, but none that is known."""
-    new = unknown(request, list(map(as_candidate, drafts)))
+    """Save the drafts that are not known yet as candidates in the private store, in one commit."""
+    new = without_known(request, list(map(as_candidate, drafts)))
     done = Imported(skipped=len(drafts) - len(new))
     if not new:
         return done
     threads = list(dict.fromkeys(str(draft.fields.get("thread") or draft.path) for draft in new))
-    storing = _Candidates(request, "private", new, Source(threads, parse_reason(why), rule))
-    # An agent tidies its notes as it likes, so a line that left them is no news.
-    return together(done, replace(storing.run(dry_run=dry_run), gone=()))
+    storing = _CandidateImport(request, "private", new, Source(threads, parse_reason(why), rule))
+    # Agents rewrite their notes freely, so lines that have left them are not reported.
+    return combine(done, replace(storing.run(dry_run=dry_run), gone=()))

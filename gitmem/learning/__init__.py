@@ -1,1 +1,1 @@
-"""Learning from what happens: outcomes, failed commands, wrap-ups, evals and open loops."""
+"""Learn from outcomes, failed commands, wrap-ups, evals and open loops."""

@@ -1,6 +1,6 @@
-"""Whether two pieces of advice are the same, more loosely than a write judges it.
+"""Decide whether two pieces of advice are the same, more loosely than `remember` does.
 
-A write that errs merges two memories. Here an error only costs a proposal that a person declines.
+A mistake there merges two memories. A mistake here only makes a proposal that a person declines.
 """
 
 import re
@@ -14,22 +14,22 @@ from gitmem.index.workspace import Workspace
 from gitmem.records.record import Record
 from gitmem.remember import sameness
 
-_PLAINLY = 0.7
-# Less will do where what went wrong was alike too.
-_WITH_THE_TROUBLE = 0.5
+_MIN_COSINE = 0.7
+# A lower cosine is enough if the trouble that led to each piece of advice is similar too.
+_MIN_COSINE_WITH_TROUBLE = 0.5
 _SPECIFIC = re.compile(
     r"--?[a-z][\w-]*(?<!\w-)|[\w.-]*(?:\d|_|/|\w\.[a-z])[\w./:-]*", re.IGNORECASE
 )
 
 
 def specifics(text: str) -> set[str]:
-    """Its numbers, paths, flags and identifiers."""
+    """The numbers, paths, flags and identifiers in a text."""
     words = (word.strip("`'\"()[],;:.!?") for word in text.split())
     return {word.lower() for word in words if _SPECIFIC.fullmatch(word)} - {"e.g", "i.e"}
 
 
 def likeness(workspace: Workspace, texts: Sequence[str], others: Sequence[str]) -> Vectors:
-    """A row for each text and a column for each other: cosines, or else the share of words."""
+    """A matrix of cosines between `texts` and `others`. Without a model, it uses shared words."""
     if embed := workspace.embedding_for(" ".join(texts[:5])):
         return workspace.vectors.embedder.calibrated(embed(texts) @ embed(others).T)
     rows, columns = ([set(terms(text, is_query=True)) for text in side] for side in (texts, others))
@@ -45,8 +45,11 @@ def trouble_of(record: Record) -> str:
 def is_same(
     workspace: Workspace, one: tuple[str, str], other: tuple[str, str], cosine: float
 ) -> bool:
-    """Each is its advice, and the trouble that led to it. `cosine` is that of the advice."""
-    if cosine < _WITH_THE_TROUBLE:
+    """`one` and `other` are each (advice, the trouble that led to it).
+
+    `cosine` compares the advice.
+    """
+    if cosine < _MIN_COSINE_WITH_TROUBLE:
         return False
     mine, theirs = specifics(one[0]), specifics(other[0])
     if not (mine <= theirs or theirs <= mine):
@@ -55,23 +58,20 @@ def is_same(
     if verdict.relation in ("same", "similar", "conflict"):
         return verdict.relation != "conflict"
     if one[1] and other[1]:
-        return (
-            bool(likeness(workspace, [one[1]], [other[1]])[0, 0] >= _WITH_THE_TROUBLE)
-            and cosine >= _WITH_THE_TROUBLE
-        )
-    return cosine >= _PLAINLY
+        return bool(likeness(workspace, [one[1]], [other[1]])[0, 0] >= _MIN_COSINE_WITH_TROUBLE)
+    return cosine >= _MIN_COSINE
 
 
 def near_pairs(
     workspace: Workspace, texts: Sequence[str], most: int
 ) -> list[tuple[int, int, float]]:
-    """For each text, its nearest few that could be the same advice."""
+    """Pairs of indexes, with their cosine, of the nearest texts that could be the same advice."""
     pairs = {}
     for start in range(0, len(texts), 512):
         for row, cosines in enumerate(
             likeness(workspace, texts[start : start + 512], texts), start
         ):
             for column in map(int, np.argsort(-cosines)[: most + 1]):
-                if column != row and cosines[column] >= _WITH_THE_TROUBLE:
+                if column != row and cosines[column] >= _MIN_COSINE_WITH_TROUBLE:
                     pairs[min(row, column), max(row, column)] = float(cosines[column])
     return [(*pair, cosine) for pair, cosine in pairs.items()]

@@ -1,4 +1,4 @@
-"""A rule that is broken though it is known needs more than words: a guard."""
+"""Count the times that a known rule is broken, and propose a guard to enforce it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,8 +19,8 @@ from gitmem.remember.suggestions import Suggestion, suggest
 
 BREAKABLE = ("rule", "skill", "regression")
 _CANDIDATES = 3
-# A correction is a complaint, and never reads like the advice that it is about.
-_CORRECTION = 0.55
+# A correction is worded as a complaint, so it is never very close to the advice that it is about.
+_MIN_CORRECTION_COSINE = 0.55
 _SMALL_CHANGE = 20
 _ABOUT_SIZE = re.compile(
     r"re-?format|formatt|re-?writ|re-?indent|whole file|entire file|minimal|surgical|one[- ]line"
@@ -31,7 +31,7 @@ _NEVER = r"(?:never|do not|don't|must not|avoid|stop|no)"
 _ABOUT_TOUCHING = re.compile(
     rf"\b{_NEVER}\b[^.;]*\b(?:edit|touch|chang|modif|commit|delet|overwrit)", re.IGNORECASE
 )
-# A guard cannot tell how a thing is done, and would block the right way too.
+# A rule with one of these words allows some uses, and a guard would block those too.
 _CONDITIONAL = re.compile(
     r"\b(by hand|manually|directly|without|unless|until|except|before|first)\b", re.IGNORECASE
 )
@@ -44,7 +44,7 @@ _FORBIDDEN = re.compile(
 
 
 def _origins(workspace: Workspace, record: Record) -> list[Record]:
-    """A skill stands for the lessons that it was made from."""
+    """The record and the lessons that it was made from."""
     lessons = filter(None, map(workspace.catalog.get, record.supersedes))
     return [record, *(entry.record for entry in lessons if entry.record.kind == "lesson")]
 
@@ -78,7 +78,9 @@ def broken(
         for origin, cosine in zip(origins, map(float, cosines), strict=True):
             if is_correction:
                 mine, theirs = advice.specifics(text), advice.specifics(origin.text)
-                fits = cosine >= _CORRECTION and bool(mine & theirs or not (mine and theirs))
+                fits = cosine >= _MIN_CORRECTION_COSINE and bool(
+                    mine & theirs or not (mine and theirs)
+                )
             else:
                 fits = advice.is_same(
                     request.workspace,
@@ -100,7 +102,7 @@ def _files_named(workspace: Workspace, text: str) -> list[str]:
 
 
 def with_guard(workspace: Workspace, record: Record) -> Record:
-    """The guard that its own words call for. Advice that names no file or command gets none."""
+    """Add the guard that the record's words imply. There is none if it names no file or command."""
     text = "\n".join(f"{r.text}\n{advice.trouble_of(r)}" for r in _origins(workspace, record))
     paths = tuple(_files_named(workspace, text)) or record.paths
     if paths and _ABOUT_SIZE.search(text):
@@ -143,7 +145,7 @@ def guards_called_for(request: Request, entries: Sequence[Entry]) -> Iterator[Su
 
 
 def count(request: Request, entry: Entry, reason: str) -> tuple[str | None, str | None]:
-    """Once in a conversation. Returns the commit, and the guard's proposal if there is one."""
+    """Count a breach, once per conversation. Return the commit and any proposal for a guard."""
     if request.session and not request.ledger.marks.claim(f"breach {entry.id} {request.session}"):
         return None, None
 

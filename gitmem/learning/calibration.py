@@ -1,4 +1,4 @@
-"""How often predictions came true, against how sure their authors were."""
+"""Compare how often predictions came true with how confident their authors were."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -17,15 +17,15 @@ from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.remember.commit import commit_plan
 
-ENOUGH = 10
-# Several groups are looked at, so one must be further out than the usual 1.96 deviations.
+_MIN_PREDICTIONS = 10
+# Several groups are tested, so the limit is stricter than the usual 1.96 standard deviations.
 _DEVIATIONS = 2.33
-_LEAST_GAP = 0.15
+_MIN_GAP = 0.15
 
 
 @dataclass(frozen=True)
 class ConfidenceBand:
-    """The predictions made with about one confidence."""
+    """The predictions that were made with about the same confidence."""
 
     confidence: float
     right: float
@@ -71,7 +71,9 @@ def _score(records: Sequence[Record]) -> BrierScore:
     brier = (
         round(sum((sure - right) ** 2 for sure, right in pairs) / len(pairs), 6) if pairs else None
     )
-    return BrierScore(len(pairs), brier, len(pairs) < ENOUGH, tuple(map(_band, bands.values())))
+    return BrierScore(
+        len(pairs), brier, len(pairs) < _MIN_PREDICTIONS, tuple(map(_band, bands.values()))
+    )
 
 
 def _grouped(
@@ -89,29 +91,25 @@ def _by_topic(records: Sequence[Record]) -> dict[str, list[Record]]:
 
 
 def _bias(records: Sequence[Record]) -> str | None:
-    """The gap that chance explains least. Being 10% sure of a thing is being 90% sure against
-    it."""
+    """A sentence about the gap between confidence and results that is least likely to be chance."""
     found: list[tuple[float, str]] = []
     for topic, group in (*_by_topic(records).items(), ("", records)):
+        # Being 10% sure of something counts as being 90% sure of its opposite.
         pairs = [
             (sure, right) if sure >= 0.5 else (1 - sure, not right) for sure, right in _pairs(group)
         ]
         for some in ([p for p in pairs if p[0] >= 0.8], [p for p in pairs if p[0] < 0.8]):
-            if len(some) < ENOUGH:
+            if len(some) < _MIN_PREDICTIONS:
                 continue
             band = _band(some)
             spread = math.sqrt(sum(max(sure * (1 - sure), 0.02) for sure, _ in some)) / len(some)
-            if (gap := abs(band.confidence - band.right)) >= max(_LEAST_GAP, _DEVIATIONS * spread):
+            if (gap := abs(band.confidence - band.right)) >= max(_MIN_GAP, _DEVIATIONS * spread):
                 right, sure = (
                     f"{round(share * 10) * 10}%" for share in (band.right, band.confidence)
                 )
                 of = f" of {one_line(topic, 40)}" if topic else ""
-                found.append(
-                    (
-                        gap / spread,
-                        f"Predictions here are about {right} right when {sure} sure{of}.",
-                    )
-                )
+                sentence = f"Predictions here are about {right} right when {sure} sure{of}."
+                found.append((gap / spread, sentence))
     return max(found, key=lambda one: one[0])[1] if found else None
 
 
@@ -135,8 +133,8 @@ def calibration(workspace: Workspace) -> Calibration:
     )
 
 
-def keep_the_core_told(request: Request) -> None:
-    """One shared line, so it rests on the shared predictions alone."""
+def update_bias_memory(request: Request) -> None:
+    """Update the shared memory that states the bias. It is based only on shared predictions."""
     rule, today = request.as_gitmem(), request.today
 
     def make_plan() -> Plan | None:
@@ -148,7 +146,7 @@ def keep_the_core_told(request: Request) -> None:
             if e.record.author == rule.actor
         ]
         old = [line for line in lines if line.status in STANDING and not is_protected(line)]
-        # A line that somebody took out stays out.
+        # If somebody has retired this same text, do not write it again.
         if any(
             line.text == text and line.status != "superseded" and not line.lapsed for line in lines
         ):

@@ -1,4 +1,4 @@
-"""Run the eval cases, keep their trend, and add one by hand."""
+"""Run the eval cases, record their trend, and add or drop a case."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import Any
 
 from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
-from gitmem.learning import revalidate
+from gitmem.learning import checks
 from gitmem.records import eval_case
 from gitmem.records.errors import NotFound, Refused, StoreError
 from gitmem.records.eval_case import Case
@@ -25,7 +25,7 @@ from gitmem.remember.eval_cases import CaseResult, Examiner, cases_in, files_in
 
 @dataclass(frozen=True)
 class Evaluated:
-    """`trend` has the day, and the shared cases passed and run, each time that those changed."""
+    """`trend` has the day and the numbers of shared cases passed and run, for each change."""
 
     results: tuple[CaseResult, ...]
     trend: tuple[Mapping[str, Any], ...]
@@ -43,10 +43,10 @@ class Evaluated:
         }
 
 
-def run_command(workspace: Workspace, one: Case, memory: str = "") -> revalidate.CheckResult:
-    """The situation goes in as data, never into the command line."""
+def run_command(workspace: Workspace, one: Case, memory: str = "") -> checks.CheckResult:
+    """Run a case's command. The situation is passed as data, never on the command line."""
     assert one.command
-    return revalidate.run(
+    return checks.run(
         one.command,
         workspace.checkout.work_tree or workspace.checkout.git_dir,
         workspace.policy.checks_timeout_seconds,
@@ -55,9 +55,11 @@ def run_command(workspace: Workspace, one: Case, memory: str = "") -> revalidate
     )
 
 
-def command_faults(one: Case, ran: revalidate.CheckResult) -> list[str]:
-    if not ran.passed:
-        return [f"its command failed ({ran.summary})"]
+def command_faults(one: Case, ran: checks.CheckResult) -> list[str]:
+    if ran.exit_status is None:
+        return ["its command timed out"]
+    if ran.exit_status != 0:
+        return [f"its command exited with status {ran.exit_status}"]
     return eval_cases.phrase_faults(one, ran.whole_output, "the output")
 
 
@@ -65,7 +67,7 @@ def _result(
     workspace: Workspace, examiner: Examiner, one: Case, *, runs_commands: bool
 ) -> CaseResult:
     faults, skipped = examiner.faults(one), None
-    if one.command and not revalidate.is_approved(workspace.folder, one.command):
+    if one.command and not checks.is_approved(workspace.folder, one.command):
         skipped = f"its command is not approved on this machine: {one.command}"
     elif one.command and runs_commands:
         faults += command_faults(one, run_command(workspace, one))
@@ -83,7 +85,7 @@ def trend(workspace: Workspace) -> list[dict[str, Any]]:
     return points
 
 
-def _record(request: Request, shared: Sequence[CaseResult], rule: str | None) -> None:
+def _save_trend(request: Request, shared: Sequence[CaseResult], rule: str | None) -> None:
     point = {
         "day": request.today.isoformat(),
         "passed": sum(r.passed for r in shared),
@@ -103,7 +105,7 @@ def _record(request: Request, shared: Sequence[CaseResult], rule: str | None) ->
             files={f"{eval_case.RESULTS}/{point['day']}.json": f"{json.dumps(point)}\n".encode()},
         )
 
-    with suppress(StoreError):  # a read-only checkout can still be examined
+    with suppress(StoreError):  # the cases can still be run in a read-only checkout
         commit_plan(request, "project", make_plan)
 
 
@@ -117,7 +119,7 @@ def evaluate(
     found = {name: list(cases_in(store, store.tip())) for name, store in request.stores.items()}
     if approve is not None:
         if not request.is_person:
-            raise Refused("only a person can approve a command", "ask one to run this")
+            raise Refused("only a person can approve a command", "ask a person to run this")
         if all(
             getattr(one, "command", None) != approve.strip()
             for cases in found.values()
@@ -126,7 +128,7 @@ def evaluate(
             raise Refused(
                 "no case has that command", "`gitmem eval` lists the commands that need approval"
             )
-        revalidate.approve_check(request.folder, approve.strip())
+        checks.approve_check(request.folder, approve.strip())
     examiner = Examiner(request.workspace, request.today)
     results = {
         name: [
@@ -138,14 +140,17 @@ def evaluate(
         for name, cases in found.items()
     }
     if not dry_run:
-        _record(request, results["project"], rule)
+        _save_trend(request, results["project"], rule)
     return Evaluated(
         tuple(r for some in results.values() for r in some), tuple(trend(request.workspace))
     )
 
 
 def add_case(request: Request, values: dict[str, Any]) -> Change:
-    """It is as private as the memories that it names. Whoever types a command has approved it."""
+    """Add a case.
+
+    It is private if a memory that it names is. A person's command counts as approved.
+    """
     refuse_secret("\n".join(field_lines(values)), "the case")
     named = {key: [*map(request.catalog.find, values[key])] for key in ("serve", "withhold")}
     made = eval_case.build(
@@ -161,7 +166,7 @@ def add_case(request: Request, values: dict[str, Any]) -> Change:
         lambda: None if store.read(store.tip() or "", made.path) else plan,
     )
     if made.command and request.is_person:
-        revalidate.approve_check(request.folder, made.command)
+        checks.approve_check(request.folder, made.command)
     return Change.of(made.name, "created", written)
 
 
@@ -174,9 +179,5 @@ def drop_case(request: Request, name: str, why: str) -> Change:
                 plan = Plan(
                     "eval", reason=reason, title=f"Drop the case {name}", files={path: None}
                 )
-                return Change.of(
-                    name,
-                    "dropped",
-                    commit_plan(request, store.name, plan),
-                )
+                return Change.of(name, "dropped", commit_plan(request, store.name, plan))
     raise NotFound(f"there is no case named {one_line(name)!r}", "`gitmem eval --json` lists them")

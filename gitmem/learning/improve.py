@@ -1,6 +1,6 @@
-"""Improve a skill or rule round by round, to criteria that were fixed first.
+"""Improve a skill or rule in rounds, scoring each round against criteria that are fixed first.
 
-The rounds are commits under a ref of their own. When the loop stops, they become a proposal.
+Each round is a commit under a separate ref. When the rounds stop, they become a proposal.
 """
 
 import json
@@ -13,7 +13,7 @@ from typing import Any
 
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.learning import revalidate
+from gitmem.learning import checks
 from gitmem.learning.evals import command_faults, run_command
 from gitmem.records import eval_case, proposal_file
 from gitmem.records.errors import InvalidInput, Refused, StoreError
@@ -34,14 +34,19 @@ from gitmem.store import history
 
 _SCORE = re.compile(r"(?:score:? *)?([01](?:\.\d+)?|\.\d+)", re.IGNORECASE)
 _LINES_OF_FINDINGS = 10
+_RUNNING = "refs/gitmem/improving/"
+_STATE = ".gitmem/improving.json"
+_MIN_GAIN = 0.05
+_SLOW_ROUNDS = 3
+_MAX_ROUNDS = 50
 
-# A score from 0 to 1, and what the text fails at.
+# This is a score from 0 to 1, with a list of what the text gets wrong.
 Score = tuple[float, list[str]]
 
 
 @dataclass(frozen=True)
 class Criteria:
-    """`cases` are kept whole, so that a later edit of one cannot move the goal."""
+    """`cases` are copied in full, so that editing one later does not change the scoring."""
 
     about: str
     goal: float
@@ -51,7 +56,7 @@ class Criteria:
 
 
 def _require_approval(workspace: Workspace, command: str) -> None:
-    if not revalidate.is_approved(workspace.folder, command):
+    if not checks.is_approved(workspace.folder, command):
         raise Refused(
             f"this command is not approved on this machine: {command}",
             "a person must first run or approve it",
@@ -62,11 +67,12 @@ def _by_command(workspace: Workspace, command: str, text: str) -> Score:
     _require_approval(workspace, command)
     folder = workspace.checkout.work_tree or workspace.checkout.git_dir
     timeout, env = workspace.policy.checks_timeout_seconds, {**os.environ, "GITMEM_CANDIDATE": text}
-    ran = revalidate.run(command, folder, timeout, stdin=text, env=env)
+    ran = checks.run(command, folder, timeout, stdin=text, env=env)
     match = _SCORE.fullmatch(ran.output)
     if not match or float(match[1]) > 1:
         raise InvalidInput(
-            f"the scorer's last line must be a number from 0 to 1, but it printed {ran.output!r}"
+            f"the last line that the scoring command printed is {ran.output!r}",
+            "make it print a number from 0 to 1",
         )
     *findings, _ = ran.whole_output.strip().splitlines()
     return float(match[1]), findings[-_LINES_OF_FINDINGS:]
@@ -75,7 +81,7 @@ def _by_command(workspace: Workspace, command: str, text: str) -> Score:
 def _by_cases(
     workspace: Workspace, entry: Entry, cases: Sequence[Case], text: str, today: date
 ) -> Score:
-    """Each thing that a case asks for is a point."""
+    """Score one point for each thing that a case asks for."""
     trial = eval_cases.with_records(workspace, store_of(entry), [replace(entry.record, text=text)])
     examiner = eval_cases.Examiner(trial, today)
     points, lost, findings = 0, 0, []
@@ -103,17 +109,14 @@ def score_of(
     return _by_cases(workspace, entry, cases, text, today)
 
 
-_RUNNING = "refs/gitmem/improving/"
-_STATE = ".gitmem/improving.json"
-_LEAST_GAIN = 0.05
-_SLOW_ROUNDS = 3
-_MOST_ROUNDS = 50
-
-
 @dataclass(frozen=True)
 class Improved:
-    """`scores` start with that of the text as it was. `findings` say what the latest text fails at.
-    `stopped` is None while it wants another revision, and then goal, cap, plateau or asked."""
+    """The state of an improvement.
+
+    `scores` starts with the score of the original text, and `findings` lists what the latest text
+    gets wrong. `stopped` is None while another revision is wanted. After that it is "goal", "cap",
+    "plateau" or "asked".
+    """
 
     id: str
     criteria: str
@@ -134,13 +137,15 @@ def why_stop(scores: Sequence[float], criteria: Criteria) -> str | None:
     if max(scores) >= criteria.goal:
         return "goal"
     if len(gains) >= _SLOW_ROUNDS and all(
-        round(gain, 6) < _LEAST_GAIN for gain in gains[-_SLOW_ROUNDS:]
+        round(gain, 6) < _MIN_GAIN for gain in gains[-_SLOW_ROUNDS:]
     ):
         return "plateau"
     return "cap" if len(gains) >= criteria.rounds else None
 
 
-class Improving:
+class Improvement:
+    """The rounds of improving one memory."""
+
     def __init__(self, request: Request, entry: Entry) -> None:
         if (
             entry.record.kind not in ("skill", "rule", "regression")
@@ -167,7 +172,8 @@ class Improving:
     ) -> str:
         record = with_text(self._entry.record, text)
         trailers = {"Score": f"{score:g}"}
-        # Only the text may differ from the first round's parent, whatever has been counted since.
+        # Start from the record in the parent commit, so that counts changed since then stay out of
+        # the diff.
         parent = self._tip or self._store.tip() or ""
         old = self._store.parse(
             self._store.read(parent, self._entry.path) or b"", parent, self._entry.path
@@ -205,17 +211,15 @@ class Improving:
             "scores": [*state["scores"], score],
             "findings": findings,
         }
-        # A command's output may contain anything, and these commits may be pushed.
-        told = (
-            []
-            if criteria.command or any(values.get("command") for values in criteria.cases)
-            else findings
-        )
-        saved = json.dumps(state | {"findings": told}).encode()
+        # Findings from a command are not saved: they may contain anything, and these commits may be
+        # pushed.
+        runs_commands = criteria.command or any(values.get("command") for values in criteria.cases)
+        shareable = [] if runs_commands else findings
+        saved = json.dumps(state | {"findings": shareable}).encode()
         self._commit(
             text,
             title,
-            "\n".join([reason, f"It scores {score:g}.", *told]).strip(),
+            "\n".join([reason, f"It scores {score:g}.", *shareable]).strip(),
             {_STATE: saved},
             score,
         )
@@ -278,14 +282,15 @@ class Improving:
             raise Refused(
                 f"the criteria for {id} are fixed", "give a revision, or stop it and start again"
             )
-        if not (0 < criteria.goal <= 1 and 1 <= criteria.rounds <= _MOST_ROUNDS):
+        if not (0 < criteria.goal <= 1 and 1 <= criteria.rounds <= _MAX_ROUNDS):
             raise InvalidInput(
-                f"the goal must be above 0 and at most 1, and the rounds 1 to {_MOST_ROUNDS}"
+                "the goal or the number of rounds is out of range",
+                f"give a goal above 0 and at most 1, and 1 to {_MAX_ROUNDS} rounds",
             )
         if kind := possible_secret(f"{criteria.about}\n{criteria.command}"):
             raise Refused(f"the criteria may contain {kind}", SECRET_FIX)
         if criteria.command and self._request.is_person:
-            revalidate.approve_check(workspace.folder, criteria.command)
+            checks.approve_check(workspace.folder, criteria.command)
         cases = (
             []
             if criteria.command

@@ -1,4 +1,4 @@
-"""What waits for someone to settle it, as `gitmem status` lists it."""
+"""List what is waiting for someone to settle it, for `gitmem status`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,14 +13,17 @@ from gitmem.records.text import one_line
 from gitmem.remember.proposals import waiting
 from gitmem.store import history
 
-_LATELY = timedelta(days=14)
+_RECENT = timedelta(days=14)
 _LENGTH = 90
 
 
 @dataclass(frozen=True)
 class OpenLoop:
-    """`kind` is prediction, friction, hold, decision, proposal, quarantine, improve, job, hook or
-    outcomes."""
+    """Something that is waiting to be settled.
+
+    `kind` is prediction, friction, hold, decision, proposal, quarantine, improve, job, hook or
+    outcomes.
+    """
 
     kind: str
     id: str
@@ -42,7 +45,7 @@ def _of_memories(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
     for entry in catalog.entries(kind="hold"):
         record = entry.record
         is_unanswered = record.status == "active" or record.lapsed
-        if is_unanswered and record.is_expired(today) and not record.is_expired(today - _LATELY):
+        if is_unanswered and record.is_expired(today) and not record.is_expired(today - _RECENT):
             yield _loop("hold", entry, f"lapsed after {record.expires}", "resolve")
     for entry in catalog.entries(kind="decision", status="open"):
         if agent := entry.record.extra.get("reopened_by"):
@@ -56,8 +59,8 @@ def _of_memories(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
 
 
 def _no_outcomes(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
-    """A memory that nobody reports on learns nothing."""
-    store, since = workspace.stores["project"], now - _LATELY
+    """A reminder if no outcome was reported recently, since trust only changes through outcomes."""
+    store, since = workspace.stores["project"], now - _RECENT
     tip = store.tip() or ""
     if not history.tip_at(store.git, tip, since):
         return
@@ -71,7 +74,7 @@ def _no_outcomes(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
         yield OpenLoop(
             "outcomes",
             "",
-            f"none has been reported in {_LATELY.days} days; "
+            f"none has been reported in {_RECENT.days} days; "
             "say which memories helped or misled with `gitmem outcome`",
         )
 

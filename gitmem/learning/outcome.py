@@ -1,4 +1,4 @@
-"""Report what came of acting on a memory."""
+"""Report whether acting on a memory went well."""
 
 import functools
 from collections.abc import Sequence
@@ -26,8 +26,11 @@ Outcome = Literal["good", "unhelpful", "bad"]
 
 @dataclass(frozen=True)
 class Reported:
-    """`quarantined` are withheld from now on. `frictions` wait for a person, and so does the
-    `correction` if there is a `proposal`."""
+    """The result of reporting an outcome.
+
+    The `quarantined` memories are withheld from now on. The `frictions` wait for a person, and so
+    does the `correction` if there is a `proposal`.
+    """
 
     outcome: Outcome
     ids: tuple[str, ...]
@@ -47,24 +50,24 @@ def _targets(
     named = {entry.id: entry for entry in map(workspace.catalog.find, ids)}
     if receipt is None:
         if not named:
-            raise InvalidInput("name the memory by its id, or give the receipt of a read")
+            raise InvalidInput("no memory was named", "give its id, or the receipt of a read")
         return list(named.values())
     read = workspace.ledger.receipts.get(receipt)
     if stray := [id for id in named if id not in read.shown]:
         raise InvalidInput(f"the receipt {read.id} did not show {stray[0]}")
     shown = [e for e in map(workspace.catalog.get, read.shown) if e and e.store != "reference"]
     if not named and not shown:
-        raise InvalidInput(f"the receipt {read.id} showed no memory", "mend a doc in its file")
+        raise InvalidInput(
+            f"the receipt {read.id} showed no memory", "if a document is wrong, edit its file"
+        )
     if outcome == "bad" and not named and len(read.shown) > 1:
         choices = "; ".join(f"{entry.id} ({one_line(entry.text, 40)})" for entry in shown)
-        raise Refused(
-            f"that read showed several memories, so give the id of the bad one: {choices}"
-        )
+        raise Refused("that read showed several memories", f"give the id of the bad one: {choices}")
     return list(named.values()) or shown
 
 
-def escalation(request: Request, record: Record, why: str) -> list[Record]:
-    """A friction that hands the memory to a person, unless one is open already."""
+def friction_for_a_person(request: Request, record: Record, why: str) -> list[Record]:
+    """A new friction that asks a person to look at the memory, unless one is already open."""
     if any(
         e.record.about == (record.id,) for e in frictions.open_about(request.workspace, record.id)
     ):
@@ -73,8 +76,8 @@ def escalation(request: Request, record: Record, why: str) -> list[Record]:
     return [frictions.new_friction(request, why, [record], advice)]
 
 
-def failing(request: Request, entry: Entry, reason: str) -> list[Record]:
-    """The memory after a bad outcome, and the frictions that this calls for."""
+def after_failure(request: Request, entry: Entry, reason: str) -> list[Record]:
+    """The memory as it is after a bad outcome, followed by any frictions that this opens."""
     record, said = entry.record, one_line(reason, lifecycle.FAILURE_LENGTH)
     may_silence = request.is_person or not is_protected(record)
     after = (lifecycle.bad if may_silence else lifecycle.reported)(record, reason, request.now)
@@ -84,10 +87,10 @@ def failing(request: Request, entry: Entry, reason: str) -> list[Record]:
     for member in still_served:
         if member.status in STANDING and is_protected(member):
             why = f"{request.actor} reported a failure, but this memory is still served: {said}"
-            records += escalation(request, member, why)
+            records += friction_for_a_person(request, member, why)
     if after.status == "quarantined" and lifecycle.is_exhausted(after):
         why = f"This memory has failed {lifecycle.MOST_FAILURES} times, most lately: {said}"
-        records += escalation(request, after, why)
+        records += friction_for_a_person(request, after, why)
     return records
 
 
@@ -96,11 +99,11 @@ def _is_private(request: Request, draft: Record) -> bool:
 
 
 def _corrected(request: Request, plan: Plan, targets: Sequence[Entry], draft: Record) -> Plan:
-    """The act with its correction, if that needs nobody's approval."""
+    """Add the correction to the plan, unless it needs approval or must stay private."""
     store, after = store_of(targets[0]), {record.id: record for record in plan.records}
     failed = [replace(entry, record=after[entry.id]) for entry in targets]
     records, _ = supersede.replace_memories(request, draft, failed)
-    # The correction settles the matter, so nothing is left to hand to a person.
+    # The correction supersedes the memory, so the frictions about it are no longer needed.
     kept = [r for r in plan.records if not set(r.about) & set(records[0].supersedes)]
     corrected = replace(plan, records=tuple(kept)).including(*records)
     must_wait = any(
@@ -127,18 +130,18 @@ def _plan(
     elif outcome == "unhelpful":
         records = [lifecycle.unhelpful(entry.record) for entry in targets]
     else:
-        records = [r for entry in targets for r in failing(request, entry, reason)]
+        records = [r for entry in targets for r in after_failure(request, entry, reason)]
     trailers = {"Outcome": outcome, **conversation_trailer(request, None)}
     title = f"[{outcome}] {targets[0].text}"
     plan = Plan("outcome", tuple(records), reason, title, trailers=trailers, private_reason=in_full)
     return _corrected(request, plan, targets, draft) if draft else plan
 
 
-def _correct_apart(request: Request, done: Reported, draft: Record, reason: str) -> Reported:
-    """The failure could not wait, but its correction must, or must stay private."""
+def _correct_separately(request: Request, done: Reported, draft: Record, reason: str) -> Reported:
+    """Save a correction that needs approval or must stay private, in a commit of its own."""
     is_private = _is_private(request, draft)
     fields = {name: getattr(draft, name) for name in ("kind", "topic")} if is_private else {}
-    with suppress(Refused):  # a person has declined this very correction
+    with suppress(Refused):  # a person has already declined this correction
         apart = remember(
             request,
             draft.text,
@@ -150,6 +153,15 @@ def _correct_apart(request: Request, done: Reported, draft: Record, reason: str)
     return replace(done, correction=None)
 
 
+def _validate(outcome: Outcome, instead: str | None) -> None:
+    if outcome not in get_args(Outcome):
+        raise InvalidInput(f"{one_line(outcome)!r} is not an outcome", "use good, unhelpful or bad")
+    if instead is not None and outcome != "bad":
+        raise InvalidInput(
+            "only a bad outcome takes a correction", "report it as bad, or leave the correction out"
+        )
+
+
 def report(
     request: Request,
     outcome: Outcome,
@@ -159,10 +171,7 @@ def report(
     why: str | None,
     instead: str | None = None,
 ) -> Reported:
-    if outcome not in get_args(Outcome):
-        raise InvalidInput(f"{one_line(outcome)!r} is not an outcome", "use good, unhelpful or bad")
-    if instead is not None and outcome != "bad":
-        raise InvalidInput("only a bad outcome takes a correction")
+    _validate(outcome, instead)
     reason = parse_reason(why, required=outcome == "bad")
     targets = _targets(request.workspace, outcome, ids, receipt)
     draft = None
@@ -187,5 +196,7 @@ def report(
         frictions=tuple(id for id, r in records.items() if r.about and r.status == "open"),
     )
     return (
-        _correct_apart(request, done, draft, reason) if draft and draft.id not in records else done
+        _correct_separately(request, done, draft, reason)
+        if draft and draft.id not in records
+        else done
     )

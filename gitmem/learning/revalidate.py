@@ -1,18 +1,16 @@
-"""Confirm that a memory holds, on evidence or by its check. Only this, or a supersede, ends a
-quarantine."""
+"""Confirm that a memory is still true, from evidence or by running its check.
 
-import hashlib
-import os
+A quarantine ends only in this way, or when the memory is superseded.
+"""
+
 import shlex
-import subprocess
-import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.learning.outcome import escalation, failing
+from gitmem.learning.checks import CheckResult, approve_check, is_approved, run
+from gitmem.learning.outcome import after_failure, friction_for_a_person
 from gitmem.recall import gate
 from gitmem.recall.cites import CitedCode, fingerprinted
 from gitmem.recall.gate import failed_member, group_of
@@ -23,71 +21,16 @@ from gitmem.records.lifecycle import seen_by
 from gitmem.records.plan import Plan
 from gitmem.records.record import Entry, Record
 from gitmem.records.rights import is_protected
-from gitmem.records.text import count, one_line
 from gitmem.remember import drafts, frictions
 from gitmem.remember.change import Change
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
-from gitmem.store import timeouts
-
-_OUTPUT_TAIL = 200_000
 
 
-@dataclass(frozen=True)
-class CheckResult:
-    """`summary` goes in the audit log. `output` may hold anything, so it stays on this machine."""
-
-    passed: bool
-    summary: str
-    output: str
-    whole_output: str
-
-
-def _approval(folder: Path, command: str) -> Path:
-    return folder / "approved-checks" / hashlib.sha256(command.encode()).hexdigest()
-
-
-def is_approved(folder: Path, command: str) -> bool:
-    return _approval(folder, command).is_file()
-
-
-def approve_check(folder: Path, command: str) -> None:
-    _approval(folder, command).parent.mkdir(parents=True, exist_ok=True)
-    _approval(folder, command).write_text(command, encoding="utf-8")
-
-
-def run(
-    command: str,
-    folder: Path,
-    timeout: int,
-    *,
-    stdin: str = "",
-    env: Mapping[str, str] | None = None,
-) -> CheckResult:
-    with tempfile.TemporaryFile() as output:
-        try:
-            status = timeouts.run(
-                command,
-                timeout=timeout,
-                folder=folder,
-                output=output,
-                stdin=stdin.encode(),
-                env=env,
-            ).returncode
-            summary = f"the check exited with {status}" if status else "the check passed"
-        except subprocess.TimeoutExpired:
-            status, summary = 1, f"the check timed out after {count(timeout, 'second')}"
-        output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL, 0))
-        lines = output.read().decode(errors="replace").strip().splitlines()
-    return CheckResult(
-        status == 0, summary, one_line(lines[-1], 200) if lines else "", "\n".join(lines)
-    )
-
-
-def _refuse_if_unfit(request: Request, entry: Entry) -> None:
+def _require_revalidatable(request: Request, entry: Entry) -> None:
     record = entry.record
     if record.status in ("superseded", "retired"):
         fix = "reopen it first" if record.status == "retired" else f"see `gitmem why {record.id}`"
-        raise Refused(f"cannot revalidate {record.id}: it is {record.status}", f"{fix}")
+        raise Refused(f"cannot revalidate {record.id}: it is {record.status}", fix)
     failed = failed_member(group_of(request.catalog, entry))
     if failed and failed.id != record.id and not is_protected(record):
         raise Refused(
@@ -97,17 +40,17 @@ def _refuse_if_unfit(request: Request, entry: Entry) -> None:
         raise Refused(
             f"{record.id} has failed {lifecycle.MOST_FAILURES} times, so only a person can "
             "revalidate it now",
-            "ask one, or supersede it with a correction",
+            "ask a person, or supersede it with a correction",
         )
 
 
 def _run_check(request: Request, record: Record, approve: str | None) -> CheckResult | None:
     if approve is not None:
         if not request.is_person:
-            raise Refused("only a person can approve a check", "ask one to run this command")
+            raise Refused("only a person can approve a check", "ask a person to run this command")
         if approve.strip() != record.check:
             raise Refused(
-                f"that is not the check of {record.id}", f"`gitmem show {record.id}` has it"
+                f"that is not the check of {record.id}", f"copy it from `gitmem show {record.id}`"
             )
         approve_check(request.folder, record.check)
     if not record.check:
@@ -115,7 +58,7 @@ def _run_check(request: Request, record: Record, approve: str | None) -> CheckRe
     if is_approved(request.folder, record.check):
         folder = request.checkout.work_tree or request.checkout.git_dir
         return run(record.check, folder, request.policy.checks_timeout_seconds)
-    if request.is_person:  # their word is evidence enough
+    if request.is_person:  # a person's own evidence is enough
         return None
     raise Refused(
         f"the check of {record.id} has not been approved on this machine, so it was not run",
@@ -125,7 +68,7 @@ def _run_check(request: Request, record: Record, approve: str | None) -> CheckRe
 
 
 def _renewed_cites(workspace: Workspace, record: Record, given: Sequence[str]) -> tuple[str, ...]:
-    """A stale cite is taken again at the same lines. The rest stay as they are."""
+    """Fingerprint each stale cite again at the same lines, unless new cites are given."""
     checkout = workspace.checkout
     if given or not checkout.work_tree:
         return tuple(fingerprinted(checkout, cite) for cite in given) or record.cites
@@ -134,10 +77,10 @@ def _renewed_cites(workspace: Workspace, record: Record, given: Sequence[str]) -
     try:
         return tuple(fingerprinted(from_top, c) if code.warning(c) else c for c in record.cites)
     except InvalidInput as error:
-        raise InvalidInput(f"{error}", "say with --cites where that code is now") from None
+        raise InvalidInput(str(error), "say with --cites where that code is now") from None
 
 
-def _confirming(request: Request, entry: Entry, cites: Sequence[str], reason: str) -> Plan:
+def _confirm_plan(request: Request, entry: Entry, cites: Sequence[str], reason: str) -> Plan:
     record = lifecycle.cleared(entry.record, by_person=request.is_person)
     record = replace(record, cites=_renewed_cites(request.workspace, record, cites))
     apart = (failed.id for failed in failed_lookalikes(request.catalog, record))
@@ -157,55 +100,59 @@ def _confirming(request: Request, entry: Entry, cites: Sequence[str], reason: st
     )
 
 
-def _failing_again(request: Request, entry: Entry, reason: str) -> Plan:
+def _failure_plan(request: Request, entry: Entry, reason: str) -> Plan:
     record = replace(entry.record, failed_checks=entry.record.failed_checks + 1)
     if record.status != "quarantined":
-        records = failing(request, replace(entry, record=record), reason)
+        records = after_failure(request, replace(entry, record=record), reason)
     else:
         why = f"The check of this memory has failed {record.failed_checks} times."
-        records = [
-            record,
-            *(escalation(request, record, why) if lifecycle.is_exhausted(record) else []),
-        ]
+        records = [record]
+        if lifecycle.is_exhausted(record):
+            records += friction_for_a_person(request, record, why)
     return Plan("check", tuple(records), reason, f"failed: {record.text}")
 
 
+def _reason(record: Record, evidence: str, result: CheckResult | None) -> str:
+    """The reason for the commit. Without a result from the check, evidence is required."""
+    if result is None and not evidence:
+        check = record.check
+        other = f", or run its check with --approve {shlex.quote(check)}" if check else ""
+        raise InvalidInput(
+            "evidence is needed", f"say with --why what shows that it is true{other}"
+        )
+    not_run = "The check was not run, since it is not approved here." if record.check else ""
+    return f"{evidence}\n\n{result.summary.capitalize() + '.' if result else not_run}".strip()
+
+
 def revalidate(
-    request: Request,
-    id: str,
-    *,
-    why: str | None,
-    approve: str | None,
-    cites: Sequence[str],
+    request: Request, id: str, *, why: str | None, approve: str | None, cites: Sequence[str]
 ) -> Change:
     evidence = parse_reason(why)
     entry = request.catalog.find(id)
     store = store_of(entry)
-    _refuse_if_unfit(request, entry)
+    _require_revalidatable(request, entry)
     result = _run_check(request, entry.record, approve)
-    if result is None and not evidence:
-        check = entry.record.check
-        other = f", or run its check with --approve {shlex.quote(check)}" if check else ""
-        raise InvalidInput("evidence is needed", f"say with --why what shows that it holds{other}")
-    not_run = "The check was not run, since it is not approved here." if entry.record.check else ""
-    reason = f"{evidence}\n\n{result.summary.capitalize() + '.' if result else not_run}".strip()
+    reason = _reason(entry.record, evidence, result)
 
     def make_plan() -> Plan | None:
         current = request.catalog.find(entry.id)
         seen = ("check", "failed", "bad", "text")
         if any(getattr(current.record, name) != getattr(entry.record, name) for name in seen):
-            raise Refused(f"{entry.id} changed while it was being revalidated", "look at it again")
-        _refuse_if_unfit(request, current)
+            raise Refused(
+                f"{entry.id} changed while it was being revalidated", "read it and try again"
+            )
+        _require_revalidatable(request, current)
         if result and not result.passed:
-            return _failing_again(request, current, f"{result.summary.capitalize()}.")
-        plan = _confirming(request, current, cites, reason)
+            return _failure_plan(request, current, f"{result.summary.capitalize()}.")
+        plan = _confirm_plan(request, current, cites, reason)
         return None if plan.records == (current.record,) else plan
 
     written = commit_plan(request, store, make_plan)
     if result and not result.passed:
         said = f" ({result.output})" if result.output else ""
         raise CheckFailed(
-            f"{result.summary}{said}, so {entry.id} is not revalidated", "this is on record"
+            f"{result.summary}{said}, so {entry.id} is not revalidated and the failure is recorded",
+            "fix what the check found, or supersede the memory",
         )
     done = Change.of(entry.id, "revalidated", written)
     cleared = not written.proposal and gate.clear_doubts(request.workspace, [entry])

@@ -1,6 +1,6 @@
 """Turn a wrap-up into a lesson, and into actions for the next conversation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,8 +19,11 @@ _NEXT_ACTION_LASTS = "14d"
 
 @dataclass(frozen=True)
 class WrappedUp:
-    """`lesson` is None where nothing was learned. `next_actions` are ids. `breached` is the rule or
-    skill that said this already, and `guard` the proposal that its breach led to."""
+    """The result of a wrap-up. `lesson` is None if nothing was learned, and `next_actions` are ids.
+
+    `breached` is the rule or skill that already gave this advice, and `guard` is the proposal that
+    its breach led to.
+    """
 
     lesson: Remembered | None
     next_actions: tuple[str, ...]
@@ -38,6 +41,23 @@ class WrappedUp:
         }
 
 
+def _save_next_actions(
+    request: Request, texts: Sequence[str], store: StoreName | None
+) -> list[str]:
+    """Return their ids. An action that is already open is not saved again."""
+    known = {
+        entry.text: entry.id
+        for entry in request.catalog.linking_to(NEXT_ACTION, "topic")
+        if entry.record.status == "open" and not entry.record.is_expired(request.today)
+    }
+    fields = {"kind": "note", "status": "open", "topic": NEXT_ACTION, "expires": _NEXT_ACTION_LASTS}
+    why = "Left open by a wrap-up."
+    return [
+        known.get(text) or remember(request, text, fields, store=store, why=why).id
+        for text in texts
+    ]
+
+
 def wrap_up(
     request: Request,
     said: WrapUp,
@@ -46,20 +66,17 @@ def wrap_up(
 ) -> WrappedUp:
     refuse_secret("\n".join([*vars(said).values(), *next_actions]), "the wrap-up")
     conversation = conversation_of(request)
-    # By hand, each wrap-up is a conversation of its own.
+    # Outside an agent's conversation, each wrap-up counts as a conversation of its own.
     session = conversation.session if conversation else request.session or new_id()
     request = replace(request, session=session)
-
-    def write(text: str, fields: Mapping[str, object], why: str) -> Remembered:
-        return remember(request, text, fields, store=store, why=why)
-
     lesson, guard = None, None
     breached = breaches.broken(request, said.lesson, said.failed) if said.lesson else None
     why = f"From a wrap-up. {said.did}"
     if store != "private":
-        # The commit's reason keeps it in full, on this machine.
+        # Command output is removed from the lesson. The commit's reason keeps it on this machine.
         failed = privacy.without_output(request, said.failed, said.next_time)
-        why += f"\n\nWhat failed: {said.failed}" if failed != said.failed else ""
+        if failed != said.failed:
+            why += f"\n\nWhat failed: {said.failed}"
         said = replace(said, failed=failed)
     if said.lesson:
         fields = {
@@ -68,21 +85,11 @@ def wrap_up(
             "source": None if request.is_person else "observed",
             **said.fields,
         }
-        lesson = write(said.lesson, fields, why)
+        lesson = remember(request, said.lesson, fields, store=store, why=why)
     if breached:
         request.workspace.catch_up()
         _, guard = breaches.count(request, breached, "A wrap-up gave this same advice again.")
-    today = request.today
-    known = {
-        entry.text: entry.id
-        for entry in request.catalog.linking_to(NEXT_ACTION, "topic")
-        if entry.record.status == "open" and not entry.record.is_expired(today)
-    }
-    action = {"kind": "note", "status": "open", "topic": NEXT_ACTION, "expires": _NEXT_ACTION_LASTS}
-    ids = [
-        known.get(text) or write(text, action, "Left open by a wrap-up.").id
-        for text in next_actions
-    ]
+    ids = _save_next_actions(request, next_actions, store)
     if conversation:
         request.ledger.conversations.amend(conversation.session, has_wrapped_up=True)
     return WrappedUp(lesson, tuple(ids), breached.id if breached else None, guard)

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.index.request import Request
-from gitmem.learning.improve import Criteria, Improved, Improving
+from gitmem.learning.improve import Criteria, Improved, Improvement
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.secrets.scan import possible_secret, without_secrets
 from gitmem.records.text import count, decode, one_line, printable
@@ -189,7 +189,7 @@ def drafter_for(*, private: bool) -> Drafter:
 
 
 def revise_to_the_end(
-    improving: Improving, state: Improved, drafter: Drafter, *, private: bool
+    improving: Improvement, state: Improved, drafter: Drafter, *, private: bool
 ) -> Improved:
     while not state.stopped:
         given = {"instruction": state.text, "criteria": state.criteria, "findings": state.findings}
@@ -215,7 +215,7 @@ def improve(
 ) -> Improved:
     """One call of `gitmem improve`. `criteria` has None for what was not given."""
     entry = request.catalog.find(id)
-    improving, private = Improving(request, entry), entry.store != "project"
+    improving, private = Improvement(request, entry), entry.store != "project"
     given = {name: value for name, value in criteria.items() if value is not None}
     if sum([revision is not None, stop, bool(given) or by_model]) > 1:
         raise InvalidInput(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitmem.index import queries
-from gitmem.learning import resolve
+from gitmem.learning import resolve_friction
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import precedence
 from gitmem.records import lifecycle
@@ -31,7 +31,7 @@ def _settling(run: Run, friction: Entry, winner: Entry, loser: Entry) -> Plan:
         f"standing:\n{listed([winner.record, loser.record])}\n\n"
         f"For any other answer, decline this and run `gitmem resolve {friction.id}`."
     )
-    records = resolve.keeping(run.request, winner, [loser])
+    records = resolve_friction.keep_winner(run.request, winner, [loser])
     return Plan("settle", (*records, frictions.closed(friction.record)), reason)
 
 

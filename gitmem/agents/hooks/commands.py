@@ -15,7 +15,7 @@ from gitmem.index.ledger.conversations import Conversation
 from gitmem.index.ledger.failures import Mistake, Suspicion
 from gitmem.index.request import Request
 from gitmem.learning.failures import blame, retries
-from gitmem.learning.failures.advice import addresses_in
+from gitmem.learning.failures.addresses import addresses_in
 from gitmem.learning.failures.errors import is_timeout, main_error, states_trouble
 from gitmem.learning.failures.retries import Retry
 from gitmem.recall import gate

@@ -1,1 +1,1 @@
-"""Keep imported memories in step with the files that they came from."""
+"""Keep imported memories up to date with the files that they came from."""

@@ -1,4 +1,4 @@
-"""Apply each change that the default branch makes to a followed file, a commit for a commit."""
+"""Apply the default branch's changes to followed files, with one commit for each code commit."""
 
 import functools
 from collections.abc import Collection, Iterable, Sequence
@@ -7,10 +7,10 @@ from datetime import datetime
 
 from gitmem.importing import followed, removed_lines, versions
 from gitmem.importing.draft import Draft
-from gitmem.importing.sources import Reading, is_read_for
-from gitmem.importing.stores import sort_out
+from gitmem.importing.sources import FilesRead, is_read_for
+from gitmem.importing.stores import choose_stores
 from gitmem.importing.versions import Version
-from gitmem.importing.write import Importing, Source
+from gitmem.importing.write import Source, StoreImport
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context.agent_files import PAGE_SUFFIXES
@@ -21,14 +21,17 @@ from gitmem.records.record import STANDING, Record
 from gitmem.store import history
 from gitmem.store.store import Store
 
-# A clone that is further behind takes the older changes in one step.
-_MOST_STEPS = 12
+# A clone that is more commits behind than this applies the older changes in one step.
+_MAX_STEPS = 12
 _UNKNOWN = "unknown"
 
 
 def _base(workspace: Workspace, store: Store, tip: str, seen: str | None) -> str | None:
-    """The newest commit of `tip` that the memory is in step with. None is before the first,
-    and `_UNKNOWN` is where this clone lacks that history."""
+    """The newest ancestor of `tip` that the store has followed.
+
+    None means that the import came before the first commit, and `_UNKNOWN` that this clone lacks
+    the history.
+    """
     code = workspace.stores["project"]
     imports = followed.recent_imports(store)
     named = {name for _, name in imports}
@@ -37,12 +40,12 @@ def _base(workspace: Workspace, store: Store, tip: str, seen: str | None) -> str
         return code.git.maybe("merge-base", tip, *known) or tip
     if followed.BEFORE_ANY_COMMIT in named:
         return None
-    # The commits that were named have been rebased since, or have not come here yet.
+    # The named commits have been rebased or have not been fetched yet, so go by the time instead.
     return (history.tip_at(code.git, tip, imports[-1][0]) if imports else tip) or _UNKNOWN
 
 
 def _changes(code: Store, base: str | None, tip: str) -> list[tuple[str, list[str]]]:
-    """The commits of the branch's own line, oldest first, each with the paths that it changed."""
+    """The branch's first-parent commits, oldest first, each with the paths that it changed."""
     options = (
         "--first-parent",
         "--diff-merges=first-parent",
@@ -54,7 +57,7 @@ def _changes(code: Store, base: str | None, tip: str) -> list[tuple[str, list[st
     fields = code.git.fields("log", "-z", "--name-only", "--format=/%H", *options, span, "--")
     found: list[tuple[str, list[str]]] = []
     for text in (field.lstrip("\n") for field in fields):
-        if text.startswith("/"):  # no path does
+        if text.startswith("/"):  # this is a commit, since no path starts with a slash
             found.append((text[1:], []))
         elif text:
             found[-1][1].append(text)
@@ -73,20 +76,20 @@ def _renamed(code: Store, before: str | None, commit: str, paths: Sequence[str])
 
 
 def _author(workspace: Workspace, commit: str, now: datetime) -> Request:
-    """A line is the word of whoever committed it, as a memory that is committed by hand is."""
+    """A request in the name of the commit's author, who is responsible for the lines in it."""
     name = workspace.checkout.git.text("log", "-1", "--format=%an", commit)
     actor = person(name)
     return Request(workspace, GITMEM if name.endswith("[bot]") else actor, now, via=GITMEM)
 
 
-def _modest(draft: Draft) -> Draft:
-    """A line cannot pin itself by a tag, since an agent may have written it."""
+def _without_pin(draft: Draft) -> Draft:
+    """Ignore tags that pin a line or make it constitutional. An agent may have written them."""
     fields = {k: v for k, v in draft.fields.items() if k != "pinned" and v != "constitutional"}
     return replace(draft, fields=fields)
 
 
 class _Follower:
-    """Takes one store from one commit of the default branch to the next."""
+    """Moves one store along the default branch, from one commit to the next."""
 
     def __init__(self, workspace: Workspace, now: datetime, store: Store, base: str | None) -> None:
         self._workspace, self._now, self._store = workspace, now, store
@@ -104,18 +107,19 @@ class _Follower:
         return set(self._workspace.catalog.targets("file"))
 
     def reads(self, name: str) -> bool:
-        """Only a file that another could take in by `@` is worth the reading of those others."""
+        """Whether the file is followed, or is included by a file that is followed."""
         if any(is_read_for(path, name) for path in self._paths):
             return True
+            # Check the name first, because finding the includes means reading every followed file.
         is_a_page = name in self._threads or name.lower().endswith(PAGE_SUFFIXES)
-        return is_a_page and name in self._version.awaited
+        return is_a_page and name in self._version.looked_for
 
     def _stored(self, threads: Iterable[str]) -> list[Record]:
         catalog = self._workspace.catalog
         return [entry.record for name in threads for entry in catalog.linking_to(name, "file")]
 
     def _was_ended_from_elsewhere(self, record: Record, after: Version) -> bool:
-        """By an import of work that never reached the default branch."""
+        """Whether an import of work that never reached the default branch ended the memory."""
         if record.status != "superseded":
             return record.lapsed == removed_lines.LEFT and record.status == "retired"
         later = [entry.record for entry in successors(self._workspace.catalog, record.id)]
@@ -126,7 +130,7 @@ class _Follower:
         before, self._paths = self._version, [*self._paths, *moved]
         read = versions.at_commit(self._code, commit, self._paths)
         after = read.after(before)
-        # A changed file also settles what was imported from a work tree, and never landed.
+        # Also correct what was imported from a work tree's copy of a changed file and never merged.
         stored = [] if followed.is_ahead_of(self._store, commit) else self._stored(changed)
         standing = [record for record in stored if record.status in STANDING]
         ended = (
@@ -140,29 +144,31 @@ class _Follower:
         self._apply(commit, after, added, removed, list(after.drafts | before.drafts), moved)
 
     def start_at(self, tip: str) -> None:
-        """With no history to go by, as in a shallow clone, the files are compared as they are."""
+        """Compare the files at `tip` with the store, when there is no history, as in a shallow
+        clone.
+        """
         if followed.is_ahead_of(self._store, tip):
             return
         after = versions.at_commit(self._code, tip, self._paths)
         stored = self._stored(self._threads)
         deleted = {
             name
-            for name in self._threads - after.awaited
+            for name in self._threads - after.looked_for
             if any(is_read_for(path, name) for path in self._paths)
         }
         standing = (record for record in stored if record.status in STANDING)
         removed = {r.ref or "" for r in standing if after.lacks(r) or r.thread in deleted}
         removed -= after.by_ref.keys()
-        # A line that has no memory may be one that was purged.
+        # A line that has no memory may have been purged, so add nothing if there has been a purge.
         has_purges = self._store.names_in(self._store.tip(), PURGES)
         added = set() if has_purges else after.by_ref.keys() - {record.ref for record in stored}
         self._apply(tip, after, added, removed, [*after.drafts, *deleted])
 
     def drop_outdated(self, tip: str) -> None:
-        """A clone whose code was behind may have written a line that has been changed since."""
+        """Retire lines that a clone with older code wrote, and that have been changed since."""
         name = self._store.name
         standing = (record for record in self._stored(self._threads) if record.status in STANDING)
-        written = [r for r in standing if removed_lines.is_written_by_following(name, r)]
+        written = [r for r in standing if removed_lines.came_from_default_branch(name, r)]
         if written and not followed.is_ahead_of(self._store, tip):
             after = versions.at_commit(self._code, tip, self._paths)
             removed = {record.ref or "" for record in written if after.lacks(record)}
@@ -177,7 +183,7 @@ class _Follower:
         files: Sequence[str],
         moved: Sequence[str] = (),
     ) -> None:
-        drafts = [_modest(after.by_ref[ref]) for ref in added]
+        drafts = [_without_pin(after.by_ref[ref]) for ref in added]
         drafts.sort(key=lambda draft: (draft.path, draft.fields.get("position", 0)))
         source = Source(
             files=files,
@@ -196,12 +202,12 @@ class _Follower:
     def _write(self, request: Request, added: Sequence[Draft], source: Source) -> None:
         workspace, home = self._workspace, self._store.name
         asked = None if home == "project" else home
-        shares = sort_out(request, added, Reading(), asked).drafts
+        shares = choose_stores(request, added, FilesRead(), asked).drafts
         if source.removed and workspace.stores["private"].tip():
             shares.setdefault("private", [])
         for name, drafts in shares.items():
             own = source if name == home else replace(source, followed=())
-            Importing(request, name, drafts, own).run(dry_run=False)
+            StoreImport(request, name, drafts, own).run(dry_run=False)
 
 
 def follow(
@@ -213,7 +219,7 @@ def follow(
     *,
     trusts_seen: bool,
 ) -> None:
-    """`seen` is where this branch stood when it was last followed here."""
+    """Follow the branch up to `tip`. `seen` is its tip when this clone last followed it."""
     code = workspace.stores["project"]
     if seen and code.objects.has_commit(seen) and not history.is_ancestor(code.git, seen, tip):
         _Follower(workspace, now, store, seen).step(tip, ())  # it was amended, rebased or reset
@@ -230,9 +236,10 @@ def follow(
         if not any(map(follower.reads, names)):
             continue
         left -= 1
-        # A commit from before a merge may lack what the memory has already followed.
+        # A commit from before a merge may lack changes that were already followed, so it is
+        # skipped.
         is_later = not follower.commit or history.is_ancestor(code.git, follower.commit, commit)
-        if is_later and left < _MOST_STEPS:
+        if is_later and left < _MAX_STEPS:
             follower.step(commit, names)
     if not trusts_seen or was_behind:
         follower.drop_outdated(tip)

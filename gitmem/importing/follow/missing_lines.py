@@ -1,6 +1,6 @@
-"""The imported memories whose line this checkout does not have.
+"""Find the imported memories whose line is missing from this checkout.
 
-A line that the default branch gained after the checkout forked from it is served all the same.
+A line that the default branch gained after this checkout forked does not count as missing.
 """
 
 import functools
@@ -18,11 +18,11 @@ from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.text import folded
 from gitmem.store import history
 
-_MOST_NEW_FILES = 20
+_MAX_NEW_FILES = 20
 
 
-class _Comparison:
-    """The followed files in the work tree, beside the default branch's."""
+class _WorkTreeComparison:
+    """Compares the followed files in the work tree with those on the default branch."""
 
     def __init__(self, workspace: Workspace, root: Path, branches: Branches) -> None:
         self._workspace, self._root, self._branches = workspace, root, branches
@@ -48,19 +48,25 @@ class _Comparison:
 
     @functools.cached_property
     def _deleted(self) -> set[str]:
-        """A sparse checkout also lacks files, but has not deleted them."""
+        """The files deleted since the fork.
+
+        Those that a sparse checkout omits are not among them.
+        """
         listed = ("diff-index", "-z", "--name-only", "--no-renames", "--diff-filter=D")
         return set(self._workspace.checkout.git.fields(*listed, self._fork) if self._fork else ())
 
     def _here(self, threads: Sequence[str]) -> Version:
-        """A file that was renamed is found among those that the fork lacks."""
+        """Read the work tree.
+
+        If a file was deleted, read the new pages too, in case it was renamed.
+        """
         names, new = self._workspace.checkout.files(), []
         if self._fork and any(
             not (self._root / t).exists() and t in self._deleted for t in threads
         ):
             pages = (name for name in names if name.lower().endswith(PAGE_SUFFIXES))
             new = [n for n in pages if not history.entry_at(self._code.objects, self._fork, n)]
-        return versions.in_work_tree(self._root, [*self._paths, *new[:_MOST_NEW_FILES]], names)
+        return versions.in_work_tree(self._root, [*self._paths, *new[:_MAX_NEW_FILES]], names)
 
     def _is_missing(self, record: Record, here: Version) -> bool:
         if record.thread in here.unreadable or here.has_under_another_title(record):
@@ -80,7 +86,7 @@ class _Comparison:
 
 
 def _personal(workspace: Workspace, root: Path, threads: Sequence[str]) -> Iterator[Record]:
-    """A file that git does not track has no commits to follow, so it is read as it is."""
+    """The missing lines of untracked files, which have no commits and so are read directly."""
     tracked = set(workspace.checkout.git.fields("ls-files", "-z", "--cached", "--", *threads))
     for thread in (name for name in threads if name not in tracked and (root / name).is_file()):
         here = versions.in_work_tree(root, [thread], [thread])
@@ -96,9 +102,9 @@ def _may_be_withheld(record: Record) -> bool:
 def find(
     workspace: Workspace, root: Path, branches: Branches, watched: Sequence[str]
 ) -> tuple[list[str], bool]:
-    """Their ids, and whether the followed files here have the line of every memory."""
+    """The ids of the missing memories, and whether the followed files contain every ref."""
     entries = (entry for name in watched for entry in workspace.catalog.linking_to(name, "file"))
     records = [e.record for e in entries if e.store != "user" and _may_be_withheld(e.record)]
-    shared, is_whole = _Comparison(workspace, root, branches).missing(records)
+    shared, is_whole = _WorkTreeComparison(workspace, root, branches).missing(records)
     personal = filter(_may_be_withheld, _personal(workspace, root, watched))
     return sorted({record.id for record in (*shared, *personal)}), is_whole

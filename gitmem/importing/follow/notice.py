@@ -42,7 +42,7 @@ def _follow(workspace: Workspace, now: datetime, tips: Mapping[str, str]) -> Non
     seen: Mapping[str, str] = saved.get("tips", {})
     for store in (workspace.stores["project"], workspace.stores["private"]):
         if store.tip() and sizes[1] and sizes[1] != saved.get("sizes", [0, 0])[1]:
-            old_imports.mend(workspace, now, store, _newest(workspace, tips))
+            old_imports.import_again(workspace, now, store, _newest(workspace, tips))
         for ref, tip in tips.items() if store.tip() and followed.paths_in(store) else ():
             # A teammate's import may be from an older commit than this clone has followed to.
             has_new_imports = saved.get("sizes") != sizes

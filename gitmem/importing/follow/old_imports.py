@@ -1,6 +1,10 @@
-"""Replace what gitmem 0.1 imported. It left out some headings and lead-ins, which could turn a ban
-into an order, and it took in comments."""
+"""Import again the files that gitmem 0.1 imported.
 
+That version left out some headings and lead-ins, which could turn a ban into an order, and it
+imported comments.
+"""
+
+import functools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,9 +12,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from gitmem.importing import removed_lines, versions
-from gitmem.importing.changes import without_heading
 from gitmem.importing.draft import Draft
-from gitmem.importing.followed import BEFORE_ANY_COMMIT, TRAILER, marks_for
+from gitmem.importing.edits import without_heading
+from gitmem.importing.followed import BEFORE_ANY_COMMIT, TRAILER, marker_files
 from gitmem.importing.formats import recognised
 from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.request import Request
@@ -31,11 +35,11 @@ from gitmem.remember.commit import commit_plan
 from gitmem.store.store import Store
 
 _RULE = "import-again"
-_MOSTLY = 0.6
+_MIN_SHARE = 0.6
 
 
 def _as_imported(workspace: Workspace, records: Sequence[Record]) -> dict[str, str]:
-    """Their texts before anybody edited them."""
+    """The text of each record as it was imported, before any edit."""
     texts = {record.id: record.text for record in records}
     for event in reversed(events_of(workspace, set(texts))):
         texts |= {
@@ -45,13 +49,13 @@ def _as_imported(workspace: Workspace, records: Sequence[Record]) -> dict[str, s
 
 
 def _successor(old: Record, text: str, drafts: Sequence[tuple[Draft, str, str]]) -> Draft | None:
-    """The draft that has most of the old memory's lines, and one of them as its own."""
+    """The draft that contains most of the old memory's lines, at least one as its own text."""
     if len(drafts) == 1 and drafts[0][0].form == "document":
         return drafts[0][0]
     lines = [
         line for line in map(folded, without_heading(text, old.topic).split("\n")) if line.strip()
     ]
-    best: tuple[tuple[float, int, int], Draft | None] = ((_MOSTLY, 0, 0), None)
+    best: tuple[tuple[float, int, int], Draft | None] = ((_MIN_SHARE, 0, 0), None)
     for draft, whole, own in drafts:
         if in_own := sum(len(line) for line in lines if line in own):
             share = sum(len(line) for line in lines if line in whole) / sum(map(len, lines))
@@ -62,7 +66,7 @@ def _successor(old: Record, text: str, drafts: Sequence[tuple[Draft, str, str]])
 
 
 def _may_be_added(workspace: Workspace, store: Store, record: Record) -> bool:
-    """For a line that has no old memory. It may be one that was purged, or that is kept private."""
+    """Whether to add a line that has no old memory. It may have been purged or kept private."""
     if store.name == "private" or store.names_in(store.tip(), PURGES):
         return False
     is_known = any(workspace.catalog.with_text(record.text))
@@ -72,7 +76,7 @@ def _may_be_added(workspace: Workspace, store: Store, record: Record) -> bool:
 def _known_refs(
     request: Request, store: Store, refs: Iterable[str], old: Sequence[Record]
 ) -> set[str]:
-    """Those that have a memory. One that the first release has replaced again does not count."""
+    """The refs that already have a memory, apart from those that gitmem 0.1 has since replaced."""
     found = request.catalog.select(
         f"store = ? AND {json_field('ref')} IN (SELECT value FROM json_each(?))",
         store.name,
@@ -104,14 +108,17 @@ def _new_version(
     return replace(record, id=id, supersedes=tuple(one.id for one in old))
 
 
-def _marked_as_read(old: Record, draft: Draft) -> Record:
+def _with_own_from(old: Record, draft: Draft) -> Record:
     return replace(old, own_from=draft.fields["own_from"] if old.text == draft.text else 0)
 
 
-def _mended(
+def _updated_records(
     request: Request, store: Store, stored: Sequence[Record], drafts: Sequence[Draft]
 ) -> list[Record]:
-    """`stored` are the latest versions of one file's memories, standing or not."""
+    """The records to write for one file.
+
+    `stored` has the latest version of each of its memories.
+    """
     by_ref = {str(draft.fields["ref"]): draft for draft in drafts}
     unread = [old for old in stored if old.own_from is None]
     changed = [old for old in unread if old.ref not in by_ref]
@@ -123,7 +130,7 @@ def _mended(
         elif old.status in STANDING:
             gone.append(old)
     same = (old for old in unread if old.ref in by_ref and old.status in STANDING)
-    records = [_marked_as_read(old, by_ref[old.ref or ""]) for old in same]
+    records = [_with_own_from(old, by_ref[old.ref or ""]) for old in same]
     new, replaced = [], []
     known = _known_refs(request, store, by_ref, [r for r in changed if r.status in STANDING])
     for ref, draft in by_ref.items():
@@ -135,97 +142,92 @@ def _mended(
         elif record := _new_version(request, store, draft, standing):
             new.append(record)
             replaced += standing
-    mended = removed_lines.consequences(request, new, replaced, gone)
-    ended = {record.id for record in mended}
+    updated = removed_lines.records_to_write(request, new, replaced, gone)
+    ended = {record.id for record in updated}
     asked_about = [replace(old, own_from=0) for old in (*replaced, *gone) if old.id not in ended]
-    return [*mended, *records, *asked_about]
+    return [*updated, *records, *asked_about]
 
 
 def _is_allowed(request: Request, store: Store, record: Record) -> bool:
-    """Nobody signs this commit, so where that is needed a pinned memory stays as it is."""
+    """This commit is not signed, so it cannot change a pinned memory if a signature is required."""
     if request.is_person and not request.policy.people_signers:
         return True
     old = request.catalog.in_store(store.name, record.id)
     return not (old and is_pinned_or_constitutional(old.record))
 
 
-def _versions(
+def _drafts_of(version: versions.Version, names: Sequence[str]) -> dict[str, list[Draft]]:
+    return {name: drafts for name, drafts in version.drafts.items() if name in names}
+
+
+def _current_drafts(
     workspace: Workspace, store: Store, threads: Sequence[str], tip: str | None
 ) -> tuple[dict[str, list[Draft]], list[str]]:
-    """What each file says now, and the paths to follow. One that cannot be found is left out."""
+    """The drafts of each file that can still be found, and the paths to follow."""
     code, root = workspace.stores["project"], workspace.checkout.work_tree
     names = code.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", tip) if tip else []
     is_whole = all(name in threads or name in USUAL_FILES for name in recognised(names))
-    whole = (
-        versions.at_commit(code, tip, ["."])
-        if tip and is_whole and store.name == "project"
-        else None
-    )
-    found = {
-        name: drafts for name, drafts in (whole.drafts if whole else {}).items() if name in threads
-    }
+    found: dict[str, list[Draft]] = {}
+    if tip and is_whole and store.name == "project":
+        found = _drafts_of(versions.at_commit(code, tip, ["."]), threads)
     paths = ["."] if found else []
     rest = [name for name in threads if name not in found and name in names]
     if tip and rest:
-        found |= {n: d for n, d in versions.at_commit(code, tip, rest).drafts.items() if n in rest}
+        found |= _drafts_of(versions.at_commit(code, tip, rest), rest)
     shareable = set(workspace.checkout.files())
     for name in (name for name in threads if name not in names):
-        # An ignored file of this name may be another person's than the one that was shared.
+        # If git ignores the file, this copy may not be the one that somebody else shared.
         if root and (root / name).is_file() and (store.name == "private" or name in shareable):
-            found |= {
-                n: d
-                for n, d in versions.in_work_tree(root, [name], [name]).drafts.items()
-                if n == name
-            }
-            rest += [name] if name in shareable else []
+            found |= _drafts_of(versions.in_work_tree(root, [name], [name]), [name])
+            if name in shareable:
+                rest.append(name)
         elif tip and code.git.maybe("log", "-1", "--format=%H", tip, "--", name):
             found[name] = []  # it has been deleted
     return found, [*paths, *rest]
 
 
-def mend(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> None:
-    """A commit for each file. `tip` is the default branch's."""
+def _latest_versions(catalog: Catalog, store: Store, thread: str) -> list[Record]:
+    return [
+        entry.record
+        for entry in catalog.in_thread(thread)
+        if entry.store == store.name
+        and entry.record.is_from_a_file
+        and not any(e.record.is_from_a_file for e in catalog.linking_to(entry.id, "supersedes"))
+        and not entry.record.extra.get("undone")
+    ]
+
+
+def _plan(
+    request: Request,
+    store: Store,
+    thread: str,
+    drafts: Sequence[Draft],
+    paths: Sequence[str],
+    tip: str | None,
+) -> Plan | None:
+    stored = _latest_versions(request.catalog, store, thread)
+    records = _updated_records(request, store, stored, [d for d in drafts if d.form != "entry"])
+    allowed = tuple(record for record in records if _is_allowed(request, store, record))
+    if not allowed:
+        return None
+    reason = f"{thread} is read again, so that each statement has all that governs it."
+    trailers = {TRAILER: tip or BEFORE_ANY_COMMIT}
+    markers = marker_files(store, paths)
+    return Plan("import", allowed, reason, f"Read {thread} again", _RULE, trailers, markers)
+
+
+def import_again(workspace: Workspace, now: datetime, store: Store, tip: str | None) -> None:
+    """Make one commit for each file. `tip` is the tip of the default branch."""
     catalog = workspace.catalog
     by_thread = {
         name: [e for e in catalog.linking_to(name, "old file") if e.store == store.name]
         for name in catalog.targets("old file")
     }
-    if not (
-        threads := [
-            name
-            for name, entries in by_thread.items()
-            if entries and not name.startswith("external/")
-        ]
-    ):
+    threads = [name for name in by_thread if by_thread[name] and not name.startswith("external/")]
+    if not threads:
         return
-    found, paths = _versions(workspace, store, threads, tip)
+    found, paths = _current_drafts(workspace, store, threads, tip)
     for thread, drafts in found.items():
         request = Request(workspace, by_thread[thread][0].record.author, now, via=GITMEM)
-
-        def make_plan(
-            thread: str = thread, drafts: list[Draft] = drafts, request: Request = request
-        ) -> Plan | None:
-            stored = [
-                entry.record
-                for entry in catalog.in_thread(thread)
-                if entry.store == store.name
-                and entry.record.is_from_a_file
-                and not any(
-                    e.record.is_from_a_file for e in catalog.linking_to(entry.id, "supersedes")
-                )
-                and not entry.record.extra.get("undone")
-            ]
-            records = _mended(request, store, stored, [d for d in drafts if d.form != "entry"])
-            records = [record for record in records if _is_allowed(request, store, record)]
-            reason = f"{thread} is read again, so that each statement has all that governs it."
-            trailers = {TRAILER: tip or BEFORE_ANY_COMMIT}
-            marks = marks_for(store, paths)
-            return (
-                Plan(
-                    "import", tuple(records), reason, f"Read {thread} again", _RULE, trailers, marks
-                )
-                if records
-                else None
-            )
-
+        make_plan = functools.partial(_plan, request, store, thread, drafts, paths, tip)
         commit_plan(request, store.name, make_plan)

@@ -1,1 +1,1 @@
-"""Cut Markdown into statements that keep their meaning."""
+"""Split Markdown into statements that keep their meaning."""

@@ -1,4 +1,4 @@
-"""Markdown as sections and blocks. Each block keeps its source, so no markup is lost."""
+"""Parse Markdown into sections and blocks. Each block keeps its source, so no markup is lost."""
 
 import re
 import textwrap
@@ -18,11 +18,35 @@ BlockType = Literal[
 
 _OPENING_TAG = re.compile(r"<([^\W\d][\w:.-]{0,60})((?:\s[^<>]{0,400})?)(?<!/)>")
 _LAYOUT_TAGS = re.compile(r"div|p|br|hr|center|section|span|[uo]l|t(able|head|body|r)")
-_MOST_NESTED_TAGS = 20
+_MAX_NESTED_TAGS = 20
+_TYPES: dict[str, BlockType] = {
+    "heading_open": "heading",
+    "paragraph_open": "paragraph",
+    "fence": "code",
+    "code_block": "code",
+    "bullet_list_open": "bullets",
+    "ordered_list_open": "steps",
+    "table_open": "table",
+    "blockquote_open": "quote",
+    "tagged": "tagged",
+}
+_MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]*")
+_LONE_TAG = re.compile(r"\s*<(/?)([A-Za-z][\w-]*) ?(/?)>\s*")
+_SUMMARY = re.compile(r"\s*<summary(?:\s[^<>]*)?>(.*?)</summary>", re.DOTALL | re.IGNORECASE)
+# This matches a label, which Markdown would treat as the end of the list item above it.
+_LABEL_LINE = re.compile(
+    r"(?![\s>|#*+-]+\s|\s|\d+[.)])(?:.{0,200}[:：][*_]*|(\*\*|__)[^*_]{1,80}\1)\s*"
+)
+_IMPORT_LINE = re.compile(r"@\S+\s*")
+_LAYOUT_END = re.compile(rf"\s*</(?:{_LAYOUT_TAGS.pattern})>\s*", re.IGNORECASE)
+_TYPED_BULLET = re.compile(r"^(\s*)(?:[•◦▪‣●・■◆]\s*|[-*+]\u00a0)")
+_TYPED_NUMBER = re.compile(
+    r"^(\s*)(?:[(（](\d{1,2})[)）]|(\d{1,2})[、．）](?!\d)|([①-⑳]))\s*(?=\S)"
+)
 
 
 def _tagged(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """A tag that opens a line, with all up to its closing tag, blank lines and headings too."""
+    """A markdown-it rule that makes one block from an opening tag to its closing tag."""
     start = state.bMarks[first] + state.tShift[first]
     opening = _OPENING_TAG.match(state.src, start)
     if not opening or state.is_code_block(first):
@@ -33,11 +57,11 @@ def _tagged(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     tags = re.compile(rf"<(/?){name}(?:\s[^<>]{{0,400}})?>", re.IGNORECASE)
     for tag in tags.finditer(state.src, start, state.eMarks[end - 1]):
         depth += -1 if tag[1] else 1
-        if depth > _MOST_NESTED_TAGS:
+        if depth > _MAX_NESTED_TAGS:
             return False
         if not depth:
             last = bisect_left(state.eMarks, tag.end(), first, end - 1)
-            # `<b>Never</b> do this` and `<kbd>Ctrl</kbd>` open a sentence.
+            # A tag such as `<b>Never</b>` with more text after it only starts a sentence.
             if last == first and (silent or state.src[tag.end() : state.eMarks[last]].strip()):
                 return False
             if not silent:
@@ -55,30 +79,6 @@ _PARSER = (
     .disable(["reference", "inline"])
 )
 _PARSER.block.ruler.before("table", "tagged", _tagged, {"alt": ["paragraph", "blockquote"]})
-_TYPES: dict[str, BlockType] = {
-    "heading_open": "heading",
-    "paragraph_open": "paragraph",
-    "fence": "code",
-    "code_block": "code",
-    "bullet_list_open": "bullets",
-    "ordered_list_open": "steps",
-    "table_open": "table",
-    "blockquote_open": "quote",
-    "tagged": "tagged",
-}
-_MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]*")
-_LONE_TAG = re.compile(r"\s*<(/?)([A-Za-z][\w-]*) ?(/?)>\s*")
-_SUMMARY = re.compile(r"\s*<summary(?:\s[^<>]*)?>(.*?)</summary>", re.DOTALL | re.IGNORECASE)
-# Markdown would make this line the end of the item above it.
-_LABEL_LINE = re.compile(
-    r"(?![\s>|#*+-]+\s|\s|\d+[.)])(?:.{0,200}[:：][*_]*|(\*\*|__)[^*_]{1,80}\1)\s*"
-)
-_IMPORT_LINE = re.compile(r"@\S+\s*")
-_LAYOUT_END = re.compile(rf"\s*</(?:{_LAYOUT_TAGS.pattern})>\s*", re.IGNORECASE)
-_TYPED_BULLET = re.compile(r"^(\s*)(?:[•◦▪‣●・■◆]\s*|[-*+]\u00a0)")
-_TYPED_NUMBER = re.compile(
-    r"^(\s*)(?:[(（](\d{1,2})[)）]|(\d{1,2})[、．）](?!\d)|([①-⑳]))\s*(?=\S)"
-)
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def rewrite_prose(text: str, rewrite: Callable[[str, int], str]) -> str:
 
 
 def plain_line(line: str) -> str:
-    """A line without tags that only lay it out, and with a bullet that Markdown knows."""
+    """Drop a tag that is only for layout, and turn typed bullets and numbers into Markdown's."""
     tag = _LONE_TAG.fullmatch(line)
     if tag and (tag[3] or (not tag[1] and _LAYOUT_TAGS.fullmatch(tag[2].lower()))):
         return ""
@@ -137,7 +137,7 @@ def plain_line(line: str) -> str:
     return _TYPED_BULLET.sub(r"\1- ", line)
 
 
-def inside(block: Block) -> tuple[str, str, int]:
+def tag_contents(block: Block) -> tuple[str, str, int]:
     """A tagged block's label, its content, and the line that the content starts on."""
     opening = _OPENING_TAG.match(block.text)
     assert opening
@@ -184,7 +184,7 @@ def _block(tokens: list[Token], lines: list[str], first_line: int) -> Block:
 
 
 def _apart_from_lists(text: str) -> str:
-    """A label right under a list leads what follows it. As a quote, it is a block of its own."""
+    """Turn a label directly under a list into a quote, so that it is parsed as a separate block."""
     lines = text.split("\n")
     for token in _PARSER.parse(text):
         if token.type == "paragraph_open" and token.level > 1 and token.map:
@@ -195,7 +195,7 @@ def _apart_from_lists(text: str) -> str:
 
 
 def _without_closing_tag(block: Block) -> Block:
-    """That of a tag which only laid the page out."""
+    """Remove the closing tags, such as `</div>`, that are only for layout."""
     lines = [line for line in block.text.split("\n") if not _LAYOUT_END.fullmatch(line)]
     return (
         block if block.type in ("code", "tagged") else replace(block, text="\n".join(lines).strip())

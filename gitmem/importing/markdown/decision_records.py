@@ -1,4 +1,4 @@
-"""Architecture decision records, as adr-tools and MADR write them."""
+"""Read architecture decision records (ADRs), as adr-tools and MADR write them."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _STATUSES: dict[Status, re.Pattern[str]] = {
     "superseded": re.compile(r"(?i)super[sc]eded|replaced"),
     "retired": re.compile(r"(?i)rejected|deprecated|withdrawn|obsolete|abandoned|not accepted"),
     "open": re.compile(r"(?i)proposed|pending|draft|\bopen\b|review|deferred"),
-    # "Not yet approved" is not among them, so nothing may come before the word.
+    # The word must come first, so that "Not yet approved" does not match.
     "decided": re.compile(r"(?i)^[\W\d]*(?:status\W+)?(?:accepted|approved|adopted|decided)\b"),
 }
 _STATUS_NAMES = (
@@ -75,18 +75,19 @@ def is_a_template(path: str) -> bool:
 
 
 def _opens_with_a_status(text: str) -> bool:
-    """As "Rejected" and "**Deprecated**: see 7" do, and "Rejected requests are logged" does not."""
+    """True for "Rejected" and "**Deprecated**: see 7", false for "Rejected requests are logged"."""
     first = re.match(r"[\W_]*([^\W_]+)(?:[*_]*\s*$|[*_]|\s*[:.,(–—-])", text)
     return bool(first and any(words.fullmatch(first[1]) for words in _STATUSES.values()))
 
 
 def _written_status(page: Page, root: Section) -> str:
-    """Where no label is known, a section or a labelled line of a word or two may be the status."""
+    """The status as it is written. Without a known label, a very short section or value is used."""
     if found := next(filter(None, (_labelled(name, page, root) for name in _STATUS_NAMES)), ""):
         return found
     values = [section.body() for section in root.walk() if section.level > 1][:2]
     if any(_DECISION.fullmatch(section.title) for section in root.walk()):
-        # Its headings are understood, so only a known word counts: in the title or at the top.
+        # The headings are in English, so accept only a known status word in the title or at the
+        # top.
         top = [root, *(section for section in root.children if section.level == 1)]
         marks = [mark for section in top for mark in _MARK.findall(section.title)]
         marks += [block.text for section in top for block in section.blocks] + values
@@ -96,9 +97,9 @@ def _written_status(page: Page, root: Section) -> str:
 
 
 def _status(written: str) -> Status | None:
-    """None where it says something that is not understood."""
+    """The status that the text means, or None if it is not understood."""
     plain = re.sub(r"\[[^\[\]]*\]\([^()]*\)", "", without_struck(written))
-    # A status section is a history, so its last line that names a status counts.
+    # A status section may list a history, so the last line that names a status is used.
     for line in reversed(re.split(r"\n\s*(?:\n|[-*+] )", plain)):
         line = re.sub(r"(?is)\b(super[sc]edes|replaces|amend(s|ed)|extend(s|ed)|see)\b.*", "", line)
         if _PARTLY.search(line):
@@ -126,8 +127,8 @@ def _links(text: str, thread: str, *, passive: bool) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _arranged(root: Section, title: str) -> tuple[str, str]:
-    """The title, and the text with the decision moved up to where a search reads it."""
+def _title_and_text(root: Section, title: str) -> tuple[str, str]:
+    """The title, and the text with the decision moved to the top, where search reads it."""
     top = root
     if root.children and root.children[0].level == 1:
         first, *others = root.children
@@ -150,7 +151,7 @@ def _header_lines(page: Page) -> str:
 
 
 def read_adr(page: Page, root: Section, origin: Origin) -> Iterator[Draft | Problem]:
-    title, text = _arranged(root, page.text("title") or PurePosixPath(origin.relative).stem)
+    title, text = _title_and_text(root, page.text("title") or PurePosixPath(origin.relative).stem)
     text = without_struck(f"{text}\n\n{_header_lines(page)}").strip()
     written = _written_status(page, root)
     partly = _PARTLY.search(written)

@@ -1,4 +1,4 @@
-"""Frontmatter as editors write it, which is often not valid YAML."""
+"""Read frontmatter leniently, because what editors write is often not valid YAML."""
 
 import re
 from contextlib import suppress
@@ -31,7 +31,7 @@ class Page:
 
 
 def _entries(source: str) -> list[tuple[str, str]] | None:
-    """Each key with its raw value, or None where this is prose between two rules."""
+    """Each key with its raw value, or None if this is just prose between two horizontal rules."""
     entries: list[tuple[str, str]] = []
     for line in source.split("\n"):
         if key := _KEY.fullmatch(line):
@@ -70,10 +70,10 @@ def _frontmatter(text: str) -> tuple[list[tuple[str, str]], str] | None:
 
 
 def read_page(text: str) -> Page:
-    """Comments, and what is struck out, are taken out of the body."""
+    """Split a file into header and body. Comments and struck-out text are removed from the body."""
     above = _ABOVE_FRONTMATTER.match(text)
     found = _frontmatter(text[above.end() if above else 0 :])
-    # A title over a rule and a line such as "Note: ..." is prose.
+    # Under a title, a line such as "Note: ..." between two `---` lines is prose, not frontmatter.
     if found and above and above[0].strip() and not _RULE_KEYS.intersection(dict(found[0])):
         found = None
     if found is None:

@@ -14,7 +14,7 @@ from gitmem.importing.markdown.blocks import parse_sections, plain_line, rewrite
 from gitmem.importing.markdown.decision_records import is_a_template, looks_like_adr, read_adr
 from gitmem.importing.markdown.frontmatter import Page, read_page
 from gitmem.importing.markdown.passages import LONGEST_LEAD
-from gitmem.importing.markdown.sections import Above, looks_like_log, read_statements
+from gitmem.importing.markdown.sections import FileContext, looks_like_log, read_statements
 from gitmem.recall.context import agent_files
 from gitmem.recall.context.marks import without_own_output
 from gitmem.records import frontmatter
@@ -27,15 +27,17 @@ _OBSERVATION = re.compile(r"^(\s*[-*+] )\[([^\W\d][\w -]{1,40})\] +(?=\S)")
 _RELATION = re.compile(r"^(\s*[-*+] )(\w+) \[\[([^\[\]]+)\]\]")
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) \w")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
-# Instructions are people's words, whoever runs the import.
+# Instruction files count as written by people, even if an agent runs the import.
 _BY_PEOPLE = {"tier": "strategic", "source": "direct"}
 _NOTE_KINDS = {"user": "fact", "feedback": "lesson", "project": "fact", "reference": "fact"}
 
 
 @dataclass(frozen=True)
 class Include:
-    """An `@file`, with the scope and the words that govern it. One that `is_alone` has a line to
-    itself."""
+    """An `@file` mention, with the paths and the lead-in that apply to the included file.
+
+    `is_alone` is true if the mention has a line to itself.
+    """
 
     target: str
     line: int
@@ -47,10 +49,11 @@ class Include:
 def _scope(page: Page, format: Format, origin: Origin) -> tuple[str, ...]:
     folder = governed_folder(origin.relative)
     if format == "memory":
-        # Notes in `docs/` are the project's. Those that lie deeper are a part's, or sample data.
+        # Notes in a top folder such as `docs/` apply to the whole project. Deeper ones apply only
+        # to their folder, since they describe one part or are sample data.
         folder = re.sub(r"(?i)(^|/)memory(-bank)?(/.*)?$", "", folder)
         folder = folder if "/" in folder else ""
-    # A rule file speaks for its folder only from a tool's own folder there.
+    # A rule file is limited to a folder only if it is in a tool's folder there, such as `.cursor`.
     elif format != "instructions" and not (format == "rules" and "/." in origin.relative):
         folder = ""
     always = page.text("alwaysapply").lower() in ("true", "yes", "on", "1")
@@ -83,7 +86,7 @@ def _skill(page: Page, origin: Origin) -> Iterator[Draft]:
 
 
 def _note_type(page: Page) -> str | None:
-    """The type of one of Claude's one-fact notes."""
+    """The type of one of Claude Code's single-fact notes, or None for any other page."""
     metadata = page.header.get("metadata")
     written = str(metadata.get("type") if isinstance(metadata, dict) else page.text("type"))
     return written if written in _NOTE_KINDS and page.text("name") else None
@@ -106,7 +109,7 @@ def _is_basic_memory(page: Page) -> bool:
 
 
 def _as_sentence(line: str) -> str:
-    """basic-memory's `- [category] text` and `- relation [[target]]`."""
+    """Rewrite basic-memory's `- [category] text` and `- relation [[target]]` as plain text."""
     line = _OBSERVATION.sub(lambda m: f"{m[1]}{m[2].replace('_', ' ')}: ", line)
     return _RELATION.sub(lambda m: f"{m[1]}{m[2].replace('_', ' ')} {m[3]}", line)
 
@@ -121,7 +124,7 @@ def _shared(page: Page, format: Format, paths: tuple[str, ...]) -> dict[str, Any
 
 
 def _condition(page: Page, format: Format) -> str:
-    """What a rule file says of when it applies."""
+    """A lead-in that says when a rule file applies."""
     if format != "rules":
         return ""
     if description := " ".join(page.text("description").split()):
@@ -148,7 +151,7 @@ def _with_includes(
             yield Include(target, (item.line or 1) + n, paths, lead, is_alone[n])
         for target, _ in agent_files.mentions(item.context.removeprefix(inherited)):
             yield Include(target, item.line or 1, paths, item.context, False)
-        if own or find_secret(body):  # the plan reports a secret
+        if own or find_secret(body):  # `plan_import` reports the secret
             yield item
 
 
@@ -161,7 +164,8 @@ def _prose(
     root = parse_sections(body, page.first_line)
     is_adr = format == "adr" or (format == "general" and looks_like_adr(page, root))
     if is_adr and not is_a_template(origin.relative):
-        yield from read_adr(page, root, origin) if root.body() else []
+        if root.body():
+            yield from read_adr(page, root, origin)
         return
     if format == "general" and (basic or looks_like_log(root)):
         format = "memory" if basic else "log"
@@ -170,7 +174,7 @@ def _prose(
     lead = (included_by.lead if included_by else "") + _condition(page, format)
     if is_adr:
         lead += "From a template or an example of a decision record:\n"
-    above = Above(lead, page.text("title"), ("observations", "relations") if basic else ())
+    above = FileContext(lead, page.text("title"), ("observations", "relations") if basic else ())
     found = read_statements(root, format, origin, _shared(page, format, paths), above)
     yield from _with_includes(found, paths, lead)
 
@@ -178,7 +182,7 @@ def _prose(
 def read_markdown(
     text: str, format: Format, origin: Origin, included_by: Include | None = None
 ) -> Iterator[Draft | Problem | Include]:
-    """What a Markdown file holds."""
+    """Yield the drafts, problems and includes of a Markdown file."""
     if not (text := without_own_output(text)):
         return
     if MARKDOWN_MARK in " ".join(text[:1000].split()):
@@ -187,7 +191,7 @@ def read_markdown(
             "to move memories, use JSON Lines: gitmem export --format jsonl",
         )
     if _CONFLICT.search(re.sub(r"```[\s\S]*?```", "", text)):
-        raise InvalidInput("it holds merge conflict markers", "resolve the conflict first")
+        raise InvalidInput("it contains merge conflict markers", "resolve the conflict first")
     page = read_page(_COLOUR_CODE.sub("", text))
     described = page.text("name") and page.text("description")
     if "id" in page.header and "kind" in page.header:

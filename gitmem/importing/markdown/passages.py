@@ -1,7 +1,8 @@
-"""Group the blocks under one heading by what governs what.
+"""Group the blocks under one heading into passages, each with the lead-ins that apply to it.
 
-Only the structure is read, so that this works in any language. Where the structure leaves it open
-whether a paragraph governs a block, the two stay in one passage.
+A lead-in is a paragraph such as "Never:" that changes the meaning of what follows. Only the
+structure is used, so this works in any language. If it is unclear whether a paragraph applies to a
+block, the two stay in one passage.
 """
 
 import re
@@ -15,12 +16,12 @@ from gitmem.recall.context.agent_files import is_only_mentions
 
 # A longer lead-in is not repeated for each item. It stays together with its list.
 LONGEST_LEAD = 300
-# The most that is kept together where it probably belongs together, and where it only might.
-PROBABLY_ONE = 2400
-_POSSIBLY_ONE = 500
+# These are the size limits for joining blocks that probably, or only possibly, belong together.
+MAX_RELATED = 2400
+_MAX_POSSIBLY_RELATED = 500
 _SHORT_LABEL = 30
-# More than this under a file's title, with no colon, describes the project and governs nothing.
-_OPENING = 170
+# A longer text under a file's title, with no colon, describes the project and is not a lead-in.
+_MAX_OPENING = 170
 
 _COLON = re.compile(r"[:：][*_\s]*\Z")
 _EMPHASISED = re.compile(r"\W{0,4}?(\*\*|__|\*|_)[^*_\n]{1,80}(?<![.!。！])\1\W{0,3}")
@@ -32,7 +33,7 @@ _LATER_STEP = re.compile(r"(?![01][.)])\d")
 
 @dataclass
 class Passage:
-    """`leads` govern `blocks`. Where it `is_whole`, the blocks are one statement."""
+    """`leads` are the lead-ins of `blocks`. If `is_whole` is set, the blocks are one statement."""
 
     leads: list[Block]
     blocks: list[Block]
@@ -56,7 +57,10 @@ def ends_in_a_colon(block: Block) -> bool:
 
 
 def style(block: Block) -> str:
-    """How a paragraph announces what follows it. Empty for an ordinary one."""
+    """The way in which a paragraph is marked as a lead-in.
+
+    It is empty for an ordinary paragraph.
+    """
     if block.type == "steps":
         return "number"
     if emphasised := _EMPHASISED.fullmatch(block.text):
@@ -71,13 +75,13 @@ def style(block: Block) -> str:
 
 
 def _first_line(block: Block) -> Block:
-    """Where it is short enough to be a label."""
+    """The block's first line if that is short enough to be a label, or else the whole block."""
     line = block.text.partition("\n")[0]
     return replace(block, text=line) if size(line) <= _SHORT_LABEL else block
 
 
 def _is_title(steps: Block, following: Block | None) -> bool:
-    """A lone numbered line, over bullets that are not indented."""
+    """Whether this is a single numbered line that is the title of the bullets or table below it."""
     is_lone = steps.type == "steps" and len(steps.items) == 1
     return is_lone and following is not None and following.type in ("bullets", "table")
 
@@ -103,17 +107,21 @@ def _is_listing(body: Sequence[Block]) -> bool:
     return body[0].type in ("bullets", "steps", "table")
 
 
-class _Grouping:
+class _PassageBuilder:
     def __init__(self) -> None:
         self.passages: list[Passage] = []
-        # Lead-ins that stand over several groups, the outermost first.
+        # These lead-ins apply to several groups. The outermost comes first.
         self.over: list[Block] = []
         self._last_lead: Block | None = None
-        # Paragraphs between two lists, which may end the first or lead into all that follows.
+        # These paragraphs are between two lists. They may end the first or introduce all that
+        # follows.
         self._between: list[Block] = []
 
     def _join(self, blocks: Sequence[Block], most: int) -> bool:
-        """Add the blocks to the last passage, if that is not then too long."""
+        """Add the blocks to the last passage, unless it would get too long.
+
+        Return whether it did.
+        """
         if not self.passages:
             return False
         last = self.passages[-1]
@@ -125,7 +133,10 @@ class _Grouping:
         return True
 
     def _close(self, lead: Block) -> bool:
-        """A lead-in ends those above it that are set in the same way. True if there was one."""
+        """End an open lead-in of the same style, and those under it.
+
+        Return whether there was one.
+        """
         styles = [style(one).replace("label", "colon") for one in self.over]
         own = style(lead).replace("label", "colon")
         if own and own in styles:
@@ -133,63 +144,61 @@ class _Grouping:
             return True
         return False
 
-    def loose(self, paragraphs: Sequence[Block], *, follows_a_body: bool) -> None:
-        """Paragraphs that lead into no list. A label keeps those after it."""
+    def add_paragraphs(self, paragraphs: Sequence[Block], *, follows_a_body: bool) -> None:
+        """Add paragraphs that introduce no list. A label is joined with the paragraphs after it."""
         label = None
         for n, block in enumerate(paragraphs):
             if style(_first_line(block)) or style(block):
                 label = block if style(block) else _first_line(block)
                 self._close(block)
-                if not (n == 0 and follows_a_body and self._join([block], _POSSIBLY_ONE)):
+                if not (n == 0 and follows_a_body and self._join([block], _MAX_POSSIBLY_RELATED)):
                     self.passages.append(Passage([*self.over], [block], True))
             elif label:
-                if not self._join([block], PROBABLY_ONE):
+                if not self._join([block], MAX_RELATED):
                     self.passages.append(Passage([*self.over, label], [block]))
-            elif (
-                n and _BOLD.fullmatch(paragraphs[n - 1].text) and self._join([block], PROBABLY_ONE)
-            ):
+            elif n and _BOLD.fullmatch(paragraphs[n - 1].text) and self._join([block], MAX_RELATED):
                 continue
             elif not self._comments_on_the_last(block, follows_a_body and n == 0):
                 self.passages.append(Passage([*self.over], [block]))
 
     def _comments_on_the_last(self, block: Block, follows_a_body: bool) -> bool:
-        """As "None of these is allowed" does, under a list."""
+        """Join a remark such as "None of these is allowed" to the last passage, if it is one."""
         if is_only_mentions(block.text):
             return False
-        if follows_a_body and self._join([block], _POSSIBLY_ONE * 2):
+        if follows_a_body and self._join([block], _MAX_POSSIBLY_RELATED * 2):
             return True
-        return continues(block.text) and self._join([block], _POSSIBLY_ONE * 2)
+        return continues(block.text) and self._join([block], _MAX_POSSIBLY_RELATED * 2)
 
     def _leading(self, group: _Group) -> int:
-        """How many of the paragraphs, from the last, lead into the body."""
+        """Count the paragraphs at the end of the group that introduce its body."""
         paragraphs = group.paragraphs
         count = min(len(paragraphs), 1)
-        most = _POSSIBLY_ONE * 2 if _is_listing(group.body) else LONGEST_LEAD
+        most = _MAX_POSSIBLY_RELATED * 2 if _is_listing(group.body) else LONGEST_LEAD
         while count < len(paragraphs) and size_of(paragraphs[-count - 1 :]) <= most:
             count += 1
         labels = [len(paragraphs) - n for n, block in enumerate(paragraphs) if style(block)]
         return max([count, *labels[-2:]])
 
     def _may_belong_to_the_last(self, group: _Group, lead: Block) -> bool:
-        """Whether the lead-in of the group before might govern this one too."""
+        """Join the group to the last passage if that one's lead-in might apply to it too."""
         last, blocks = self._last_lead, [lead, *group.body]
         if last is None or self.over:
             return False
         if style(lead) == style(last) and style(lead) not in ("", "label", "colon"):
-            return False  # two titles of one rank
+            return False  # these are two titles of the same rank
         is_below = style(lead) not in ("", "colon", style(last))
         if not is_below:
-            return _is_listing(group.body) and self._join(blocks, _POSSIBLY_ONE)
-        if not self._join(blocks, PROBABLY_ONE):
+            return _is_listing(group.body) and self._join(blocks, _MAX_POSSIBLY_RELATED)
+        if not self._join(blocks, MAX_RELATED):
             self.over.append(last)
             return False
         return True
 
     def _stays_with_the_last(self, group: _Group) -> bool:
-        """A plain paragraph above a lead-in may as well be the last word on the list before."""
+        """Join the group to the last passage if its first paragraph may be about that one."""
         paragraphs = group.paragraphs
         is_unclear = len(paragraphs) > 1 and not style(paragraphs[0])
-        if (is_unclear or self._between) and self._join([*paragraphs, *group.body], PROBABLY_ONE):
+        if (is_unclear or self._between) and self._join([*paragraphs, *group.body], MAX_RELATED):
             self._between += paragraphs[:-1]
             self._last_lead = paragraphs[-1]
             return True
@@ -201,12 +210,12 @@ class _Grouping:
     def add(self, group: _Group) -> None:
         count = self._leading(group)
         split = len(group.paragraphs) - count
-        self.loose(group.paragraphs[:split], follows_a_body=bool(self.passages))
+        self.add_paragraphs(group.paragraphs[:split], follows_a_body=bool(self.passages))
         leads = group.paragraphs[split:]
         if not split and self._stays_with_the_last(group):
             return
         is_next_step = group.body[0].type == "steps" and _LATER_STEP.match(group.body[0].text)
-        if is_next_step and not split and self._join([*leads, *group.body], PROBABLY_ONE * 2):
+        if is_next_step and not split and self._join([*leads, *group.body], MAX_RELATED * 2):
             return
         if len(leads) == 1 and not split:
             is_sibling = self._last_lead and style(leads[0]) == style(self._last_lead)
@@ -226,14 +235,20 @@ class _Grouping:
 
 
 def _over_sections(paragraphs: Sequence[Block], *, is_opening: bool) -> list[Block]:
-    """Of the paragraphs just above a sub-heading, those that may lead into what is under it.
-    Where a label stands over more text than a lead-in has, the two are a passage of their own."""
+    """The paragraphs just above a sub-heading that may introduce the sub-sections.
+
+    A label with a long text under it is a passage of its own, and introduces nothing else.
+    """
     labels = [n for n, block in enumerate(paragraphs) if style(block)]
     under = paragraphs[labels[-1] + 1 :] if labels else []
-    one, several = (_OPENING, _OPENING) if is_opening else (_POSSIBLY_ONE * 2, LONGEST_LEAD)
+    one, several = (
+        (_MAX_OPENING, _MAX_OPENING) if is_opening else (_MAX_POSSIBLY_RELATED * 2, LONGEST_LEAD)
+    )
     if not labels:
-        start = len(paragraphs) - (0 < size_of(paragraphs[-1:]) <= one)
-    elif size_of(under) <= (_POSSIBLY_ONE if len(under) == 1 else _OPENING):
+        start = len(paragraphs)
+        if 0 < size_of(paragraphs[-1:]) <= one:
+            start -= 1
+    elif size_of(under) <= (_MAX_POSSIBLY_RELATED if len(under) == 1 else _MAX_OPENING):
         start = labels[-1]
     else:
         return []
@@ -243,7 +258,7 @@ def _over_sections(paragraphs: Sequence[Block], *, is_opening: bool) -> list[Blo
 
 
 def _is_one_thought(blocks: Sequence[Block]) -> bool:
-    """A few short paragraphs under one heading, of which one may be a condition of another."""
+    """Whether these are a few short paragraphs, so that one may be a condition of another."""
     are_plain = all(b.type == "paragraph" and not is_only_mentions(b.text) for b in blocks)
     return (
         len(blocks) > 1 and are_plain and size_of(blocks) <= LONGEST_LEAD and not _has_tags(blocks)
@@ -253,14 +268,14 @@ def _is_one_thought(blocks: Sequence[Block]) -> bool:
 def passages(
     blocks: Sequence[Block], *, has_sections: bool, is_opening: bool
 ) -> tuple[list[Passage], list[Block]]:
-    """The passages, and the paragraphs that also govern the sub-sections, if there are any."""
+    """The passages, and the paragraphs that also apply to the sub-sections."""
     if not (is_opening or has_sections) and _is_one_thought(blocks):
         return [Passage([], list(blocks), is_whole=True)], []
-    grouping, groups = _Grouping(), _groups(blocks)
+    builder, groups = _PassageBuilder(), _groups(blocks)
     ending = groups.pop().paragraphs if groups and not groups[-1].body else []
     for group in groups:
-        grouping.add(group)
+        builder.add(group)
     below = _over_sections(ending, is_opening=is_opening) if has_sections else []
     is_only_a_lead = bool(below) and bool(style(ending[-1]))
-    grouping.loose(ending[:-1] if is_only_a_lead else ending, follows_a_body=bool(groups))
-    return grouping.passages, [*(one for one in grouping.over if style(one)), *below]
+    builder.add_paragraphs(ending[:-1] if is_only_a_lead else ending, follows_a_body=bool(groups))
+    return builder.passages, [*(one for one in builder.over if style(one)), *below]

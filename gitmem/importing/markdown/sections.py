@@ -1,4 +1,4 @@
-"""Instruction files, rule files, notes and logs: one draft for each statement."""
+"""Make one draft for each statement of an instruction file, a rule file, a note or a log."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from gitmem.importing.draft import Draft, Origin, Problem, size, statement_ref, 
 from gitmem.importing.formats import Format
 from gitmem.importing.markdown import wording
 from gitmem.importing.markdown.blocks import Section
-from gitmem.importing.markdown.statements import TOGETHER, Statement, split_blocks
+from gitmem.importing.markdown.statements import MAX_UNSPLIT, Statement, split_blocks
 from gitmem.importing.markdown.wording import take_tags
 from gitmem.records.hidden_text import STRUCK, is_struck, without_struck
 from gitmem.records.record import Kind
@@ -24,8 +24,8 @@ _STARTS_A_BLOCK = re.compile(r"```|~~~|[-*+] |\d+[.)] |\||#")
 
 
 @dataclass(frozen=True)
-class Above:
-    """What governs a whole file. `lead` is its description, and the passage that takes it in."""
+class FileContext:
+    """What applies to a whole file. `lead` is its description, or the text that includes it."""
 
     lead: str = ""
     title: str = ""
@@ -33,29 +33,29 @@ class Above:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Headings:
     """What the headings above a statement say about it."""
 
     headings: tuple[str, ...] = ()
     day: date | None = None
     dated: bool = False
     story: bool = False
-    # Headings that the file's format prescribes, and that say nothing.
+    # The file's format requires these headings, so they carry no meaning.
     skipped: tuple[str, ...] = ()
-    # The lead-ins above its sub-headings, each after the number of headings above it.
+    # These are the lead-ins above sub-headings, each with the number of headings that precede it.
     leads: tuple[tuple[int, str], ...] = ()
     tags: tuple[tuple[str, Any], ...] = ()
 
 
-def _enter(place: _Place, section: Section) -> _Place:
+def _enter(place: _Headings, section: Section) -> _Headings:
     tagged = take_tags(section.title)
-    title = wording.clean_heading(section.title if tagged.faults else tagged.text)
+    title = wording.clean_heading(section.title if tagged.problems else tagged.text)
     is_repeated = place.headings and title.lower() == place.headings[-1].lower()
     is_own_name = not place.headings and section.level == 1 and wording.names_an_agents_file(title)
     if not title or is_repeated or is_own_name or title.lower() in place.skipped:
         return place
     found = wording.heading_date(title)
-    return _Place(
+    return _Headings(
         (*place.headings, title),
         wording.day_of(found) if found else place.day,
         dated=place.dated or bool(found),
@@ -65,13 +65,13 @@ def _enter(place: _Place, section: Section) -> _Place:
     )
 
 
-def _is_entry(section: Section, place: _Place, *, log: bool, among_dated: bool) -> bool:
+def _is_entry(section: Section, place: _Headings, *, log: bool, among_dated: bool) -> bool:
     """Whether a section is one lesson. A bare date only groups the entries under it."""
-    if not section.level or not 0 < size(section.body()) <= TOGETHER:
+    if not section.level or not 0 < size(section.body()) <= MAX_UNSPLIT:
         return False
     if any(wording.heading_date(below.title) for below in list(section.walk())[1:]):
         return False
-    if not section.children and wording.tells_one_story(section.body()):
+    if not section.children and wording.is_one_lesson(section.body()):
         return True
     lines = [item.text for block in section.blocks for item in block.items]
     if any(wording.leading_date(line) or take_tags(line).fields for line in lines):
@@ -80,8 +80,8 @@ def _is_entry(section: Section, place: _Place, *, log: bool, among_dated: bool) 
 
 
 def _walk(
-    section: Section, outer: _Place, *, log: bool, among_dated: bool = False
-) -> Iterator[tuple[_Place, Statement]]:
+    section: Section, outer: _Headings, *, log: bool, among_dated: bool = False
+) -> Iterator[tuple[_Headings, Statement]]:
     place = _enter(outer, section)
     if _is_entry(section, place, log=log, among_dated=among_dated):
         yield replace(place, story=True), Statement("", section.body(), section.line)
@@ -120,8 +120,8 @@ def _headings(titles: Sequence[str], following: str, *, story: bool = False) -> 
     return heading + ("" if heading[-1] in "?!.。？" else ":") + gap
 
 
-def _context(place: _Place, statement: Statement) -> str:
-    """All that governs the statement, in the order of the file."""
+def _context(place: _Headings, statement: Statement) -> str:
+    """The headings and lead-ins that apply to the statement, in file order."""
     context, done = "", 0
     for count, lead in place.leads:
         context += f"{_headings(place.headings[done:count], lead)}{lead}\n"
@@ -131,13 +131,14 @@ def _context(place: _Place, statement: Statement) -> str:
     return f"{context}{statement.lead}\n" if statement.lead else context
 
 
-def _kind(format: Format, place: _Place, statement: Statement) -> Kind:
+def _kind(format: Format, place: _Headings, statement: Statement) -> Kind:
     if format == "log" or place.story:
         return "lesson"
     default: Kind = "rule" if format == "rules" else "fact"
     text = " ".join([*(lead for _, lead in place.leads[-1:]), statement.lead, statement.body])
     kind = wording.kind_of(text.strip(), place.headings, default)
-    # Whatever else governs it may say that it is an example, or was turned down.
+    # A lead-in or a tag may say that this is an example or was rejected, so it is not a decision
+    # then.
     is_plain = not (statement.is_tagged or statement.lead or "```" in statement.body[:3])
     if kind == "decision" and not (
         is_plain and wording.lists_decisions(place.headings, [lead for _, lead in place.leads])
@@ -146,7 +147,7 @@ def _kind(format: Format, place: _Place, statement: Statement) -> Kind:
     return kind
 
 
-def _fields(format: Format, place: _Place, statement: Statement) -> dict[str, Any]:
+def _fields(format: Format, place: _Headings, statement: Statement) -> dict[str, Any]:
     fields: dict[str, Any] = {"kind": _kind(format, place, statement)}
     if place.headings:
         fields["topic"] = wording.topic_of(place.headings[-1].replace(STRUCK, ""))
@@ -156,8 +157,8 @@ def _fields(format: Format, place: _Place, statement: Statement) -> dict[str, An
     return {name: value for name, value in fields.items() if value}
 
 
-def _claims(tags: Mapping[str, Any]) -> list[str]:
-    """The tags whose change is an edit. Counts and due dates move by themselves."""
+def _identifying_tags(tags: Mapping[str, Any]) -> list[str]:
+    """The tags that are part of a statement's ref. Counts and due dates change without an edit."""
     return [
         f"{name}:{tags[name]}"
         for name in ("trust", "source", "expires", "status", "tier")
@@ -165,38 +166,38 @@ def _claims(tags: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _is_struck(place: _Place, statement: Statement) -> bool:
-    """What a struck-out heading or lead-in governed cannot be read without it."""
+def _is_struck(place: _Headings, statement: Statement) -> bool:
+    """Whether a heading or lead-in above the statement is struck out, which makes it unclear."""
     governing = [*place.headings, *(lead for _, lead in place.leads), statement.lead]
     return any(is_struck(line) for text in governing for line in text.split("\n"))
 
 
+def _has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)
+
+
 def read_statements(
-    root: Section,
-    format: Format,
-    origin: Origin,
-    shared: Mapping[str, Any],
-    above: Above,
+    root: Section, format: Format, origin: Origin, shared: Mapping[str, Any], above: FileContext
 ) -> Iterator[Draft | Problem]:
-    """Drafts in file order. `shared` holds the fields that the whole file has in common."""
-    top = _Place((above.title,) if above.title else (), skipped=above.skipped_headings)
+    """Yield drafts in file order. `shared` has the fields that apply to the whole file."""
+    top = _Headings((above.title,) if above.title else (), skipped=above.skipped_headings)
     struck_lines: list[int] = []
     for position, (place, written) in enumerate(_walk(root, top, log=format == "log")):
         lead, body = take_tags(written.lead), take_tags(without_struck(written.body))
-        own = body.text if STRUCK in written.body else lead.text + body.text
-        if not any(character.isalnum() for character in own):
+        if not _has_words(body.text if STRUCK in written.body else lead.text + body.text):
             continue
         if _is_struck(place, written):
             struck_lines.append(written.line)
             continue
         statement = replace(written, lead=lead.text, body=body.text)
-        yield from (Problem(origin.path, written.line, f) for f in lead.faults + body.faults)
+        yield from (Problem(origin.path, written.line, f) for f in lead.problems + body.problems)
         context = above.lead + re.sub(f"{STRUCK}+ ?", "", _context(place, statement))
         text = (context + body.text).strip()
         tags = {**dict(place.tags), **lead.fields, **body.fields}
         replaces = tags.pop("supersedes", ())
         ref = statement_ref(
-            without_agents_name(text, len(context)), [*shared.get("paths", ()), *_claims(tags)]
+            without_agents_name(text, len(context)),
+            [*shared.get("paths", ()), *_identifying_tags(tags)],
         )
         placed = {"thread": origin.thread, "position": position, "ref": ref}
         placed["own_from"] = len(tidy(f"{context}.")) - 1
@@ -210,5 +211,5 @@ def read_statements(
             replaces=replaces,
         )
     if struck_lines:
-        message = "what stands under a struck-out heading or lead-in was not imported"
+        message = "the text under a struck-out heading or lead-in was not imported"
         yield Problem(origin.path, struck_lines[0], message)

@@ -1,4 +1,4 @@
-"""Cut the blocks under one heading into statements, each with all that governs it."""
+"""Split the blocks under one heading into statements, each with the lead-ins that apply to it."""
 
 import re
 import textwrap
@@ -7,10 +7,16 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 from gitmem.importing.draft import size
-from gitmem.importing.markdown.blocks import Block, Section, inside, parse_blocks, parse_sections
+from gitmem.importing.markdown.blocks import (
+    Block,
+    Section,
+    parse_blocks,
+    parse_sections,
+    tag_contents,
+)
 from gitmem.importing.markdown.passages import (
     LONGEST_LEAD,
-    PROBABLY_ONE,
+    MAX_RELATED,
     Passage,
     ends_in_a_colon,
     passages,
@@ -21,9 +27,9 @@ from gitmem.importing.markdown.wording import has_tag
 from gitmem.records.hidden_text import is_struck
 
 # The search model reads about 1,200 characters, and the heading takes some of them.
-PREFERRED = 1100
-# Steps and log entries are worth little in pieces, so they are cut only beyond this.
-TOGETHER = 6000
+PREFERRED_SIZE = 1100
+# Steps and log entries are of little use in pieces, so they are split only above this size.
+MAX_UNSPLIT = 6000
 _SHORT_ITEM = 24
 _MAX_DEPTH = 6
 
@@ -33,12 +39,12 @@ _CELL = re.compile(r"(?:\\.|`[^`]*`|\[[^\[\]]*\]|[^|])*\|")
 
 @dataclass(frozen=True)
 class Statement:
-    """`lead` introduces it and its neighbours; `body` is its own."""
+    """`body` is the statement's own text, and `lead` introduces it and its neighbours."""
 
     lead: str
     body: str
     line: int
-    # What stands in a tag is often an example, and so never a decision.
+    # Text inside an HTML or XML tag is often an example, so it is never imported as a decision.
     is_tagged: bool = False
 
 
@@ -83,7 +89,7 @@ def _item(item: Block, lead: str, depth: int) -> list[Statement]:
     tagged_inside = has_tag(item.text.partition("\n")[2])
     if is_struck(item.text.partition("\n")[0]):
         return []
-    if depth < _MAX_DEPTH and (size(item.text) > PREFERRED or tagged_inside):
+    if depth < _MAX_DEPTH and (size(item.text) > PREFERRED_SIZE or tagged_inside):
         first, *rest = parse_blocks(item.text, item.line) or [item]
         if first.type != "paragraph" or has_tag(first.text) or not rest:
             return split_blocks([first, *rest], lead, depth + 1)[0]
@@ -101,15 +107,15 @@ def _numbered(steps: Block) -> list[str]:
 def _list(block: Block, lead: str, depth: int, *, introduced: bool) -> list[Statement]:
     tagged = sum(has_tag(item.text) for item in block.items) > 1
     if block.type == "steps" and not tagged:
-        packs = _pack(_numbered(block), TOGETHER, "\n")
+        packs = _pack(_numbered(block), MAX_UNSPLIT, "\n")
         return [Statement(lead, pack, block.line) for pack in packs]
     # "We support:" over a few names is one statement.
     names = all(size(item.text) <= _SHORT_ITEM and not has_tag(item.text) for item in block.items)
-    if introduced and names and size(block.text) <= PREFERRED:
+    if introduced and names and size(block.text) <= PREFERRED_SIZE:
         return [Statement(lead, "\n".join(f"- {item.text}" for item in block.items), block.line)]
     found, label = [], ""
     for n, item in enumerate(block.items, 1):
-        # An item such as "Never:", with nothing under it, leads the items after it.
+        # An item such as "Never:", with nothing under it, is a lead-in for the items after it.
         if n < len(block.items) and "\n" not in item.text and ends_in_a_colon(item):
             is_first = n == 1 or not ends_in_a_colon(block.items[n - 2])
             label = item.text if is_first else _join(label, item.text)
@@ -121,17 +127,19 @@ def _list(block: Block, lead: str, depth: int, *, introduced: bool) -> list[Stat
 def _paragraph(block: Block, lead: str) -> list[Statement]:
     if has_tag(block.text.rpartition("\n")[0]):
         return _tagged_lines(block, lead)
-    if size(block.text) <= PROBABLY_ONE:
+    if size(block.text) <= MAX_RELATED:
         return [Statement(lead, block.text, block.line)]
     first, *rest = _sentences(block.text)
     if not rest or size(first) > LONGEST_LEAD:
-        return [Statement(lead, pack, block.line) for pack in _pack([first, *rest], TOGETHER, " ")]
-    packs = _pack(rest, PREFERRED, " ")
+        return [
+            Statement(lead, pack, block.line) for pack in _pack([first, *rest], MAX_UNSPLIT, " ")
+        ]
+    packs = _pack(rest, PREFERRED_SIZE, " ")
     return [Statement(_join(lead, first), pack, block.line) for pack in packs]
 
 
 def _in_tag(block: Block, lead: str, depth: int) -> list[Statement]:
-    label, content, line = inside(block)
+    label, content, line = tag_contents(block)
     if depth >= _MAX_DEPTH:
         return [Statement(lead, block.text, block.line, is_tagged=True)]
     found = _in_section(parse_sections(content, line), _join(lead, label), depth + 1)
@@ -139,7 +147,7 @@ def _in_tag(block: Block, lead: str, depth: int) -> list[Statement]:
 
 
 def _in_section(section: Section, lead: str, depth: int) -> Iterator[Statement]:
-    """For the headings inside a tag, which govern nothing beyond it."""
+    """The statements under a heading inside a tag. Such a heading applies only within the tag."""
     if not (section.blocks or section.children):
         yield Statement(lead, section.title, section.line)
     lead = _join(lead, section.title and f"{section.title}:")
@@ -162,9 +170,9 @@ def _split(block: Block, lead: str, depth: int, *, introduced: bool) -> list[Sta
 
 
 def _is_small_tag(block: Block) -> bool:
-    """It is kept as it is written. A folded section is only layout, whatever its size."""
+    """Whether this is a tagged block that is short enough to keep whole. `<details>` never is."""
     is_folded = block.text[:8].lower() == "<details"
-    return block.type == "tagged" and size(block.text) <= PREFERRED and not is_folded
+    return block.type == "tagged" and size(block.text) <= PREFERRED_SIZE and not is_folded
 
 
 def _tagged_lines(paragraph: Block, lead: str) -> list[Statement]:
@@ -179,15 +187,16 @@ def _tagged_lines(paragraph: Block, lead: str) -> list[Statement]:
 def _unquoted(blocks: Sequence[Block], depth: int) -> Iterator[Block]:
     is_introduced = False
     for block in blocks:
-        is_quote = block.type == "quote" and size(block.text) <= PROBABLY_ONE
+        is_quote = block.type == "quote" and size(block.text) <= MAX_RELATED
         is_introduced = block.type == "paragraph" or (is_introduced and is_quote)
         if is_quote and is_introduced and not has_tag(block.text):
-            # Like code, it is what the paragraph above speaks of.
+            # The paragraph above refers to this quote, so keep the two together, as is done for
+            # code.
             yield replace(block, type="code", text=textwrap.indent(block.text, "> "))
         elif block.type == "quote" and depth < _MAX_DEPTH:
             inner = list(_unquoted(parse_blocks(block.text, block.line), depth + 1))
-            # A quote's own lead-in, such as "Wrong:", governs nothing outside it.
-            is_one = len(inner) > 1 and size(block.text) <= PROBABLY_ONE
+            # A lead-in inside a quote, such as "Wrong:", does not apply outside it.
+            is_one = len(inner) > 1 and size(block.text) <= MAX_RELATED
             yield from [replace(block, type="paragraph")] if is_one else inner
         elif block.type == "heading":
             yield replace(block, type="paragraph", text=block.text + ":")
@@ -204,12 +213,12 @@ def _as_one(lead: str, blocks: Sequence[Block]) -> Statement:
 
 
 def _is_one_statement(passage: Passage) -> bool:
-    """Whether repeating its lead-ins for each item would cost too much, or mislead."""
+    """Whether to keep the passage whole, because splitting it would be wasteful or misleading."""
     leads, blocks = passage.leads, passage.blocks
-    if any(has_tag(block.text) for block in blocks) or size_of([*leads, *blocks]) > PROBABLY_ONE:
+    if any(has_tag(block.text) for block in blocks) or size_of([*leads, *blocks]) > MAX_RELATED:
         return False
     types = [block.type for block in blocks]
-    # Bullets right under a step are its own, and a list may explain the code above it.
+    # Bullets directly under a step belong to it, and a list may explain the code above it.
     is_nested = any(a != "bullets" and b in ("bullets", "table") for a, b in pairwise(types))
     return is_nested or (size_of(leads) > LONGEST_LEAD and len(blocks[0].items) != 1)
 
@@ -225,7 +234,7 @@ def _statements(passage: Passage, outer: str, depth: int) -> list[Statement]:
             b.type == "steps" and b.line < block.line for b in passage.blocks
         )
         is_attached = block.type == "code" or _is_small_tag(block) or is_next_step
-        if found and is_attached and len(found[-1].body) + len(block.text) <= 10 * TOGETHER:
+        if found and is_attached and len(found[-1].body) + len(block.text) <= 10 * MAX_UNSPLIT:
             body = _join(found[-1].body, block.text, gap="\n\n")
             is_tagged = found[-1].is_tagged or block.type == "tagged"
             found[-1] = replace(found[-1], body=body, is_tagged=is_tagged)

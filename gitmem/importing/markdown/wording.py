@@ -1,4 +1,4 @@
-"""What the words and the inline tags of a heading or a statement tell about it."""
+"""Interpret the words, dates and inline tags of a heading or a statement."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _VERBS = (
     "|include|implement|handle|create|set|fix|ask|treat|define|provide|verify|test|mock|commit"
     "|document|return|place|pin|name|import|stop|start|consider|be|let|no|only|please|do"
 )
-_ORDER = re.compile(
+_INSTRUCTION = re.compile(
     r"\b(?:always|never|must|should|shall|do not|don['’]t|make sure|forbidden|not allowed)\b"
     rf"|(?:^|[.:;,]\**\s+)[\W\d]*(?:{_VERBS})\s|必须|禁止|不要|不得|始终|务必|应该|避免|ください",
     re.IGNORECASE,
@@ -53,6 +53,21 @@ _STORY_LABEL = re.compile(
     r"(?im)^\W{0,6}(?:learning|action|problem|symptoms?|(?:root )?cause|solution|fix|lesson"
     r"|prevention|问题|根本原因|原因|解决方案|教训)\W{0,2}[:：]"
 )
+_FIELDS = {
+    **{name: name for name in ("trust", "source", "used", "hits", "refresh", "expires")},
+    **{name: name for name in ("created", "tier", "kind", "status", "stance", "topic", "pinned")},
+    "src": "source",
+    "id": "label",
+    "supersedes": "supersedes",
+}
+# Alone in brackets, these may well be prose, as in "[source: the wiki]".
+_ALSO_PROSE = ("source", "status", "kind", "tier", "topic", "id", "created")
+_PAIR = r"\s*[A-Za-z_]{2,20}\s*:[^\[\]|\n]{0,200}"
+_TAG = re.compile(
+    r"(?P<code>```[\s\S]*?```|~~~[\s\S]*?~~~)"
+    rf"|[ \t]?(?P<tick>`?)\[(?P<pairs>{_PAIR}(?:\|{_PAIR})*)\](?P=tick)(?![(\[])"
+    r"|`[^`\n]*`"
+)
 
 
 def leading_date(text: str) -> re.Match[str] | None:
@@ -65,7 +80,7 @@ def heading_date(title: str) -> re.Match[str] | None:
 
 
 def day_of(found: re.Match[str] | None) -> date | None:
-    """The day, or None where it is impossible or could be read two ways."""
+    """The date, or None if it is impossible or ambiguous."""
     try:
         return parse_date(re.sub("[年月]", "-", found[0]).rstrip("日")) if found else None
     except InvalidInput:
@@ -80,13 +95,13 @@ def clean_heading(title: str) -> str:
 
 
 def names_an_agents_file(title: str) -> bool:
-    """Such as "CLAUDE.md", which tells nothing about what is under it."""
+    """Whether the title is just a file name such as "CLAUDE.md", which carries no meaning."""
     name = _FILE_NAME.fullmatch(title)
     return bool(name and format_by_name(name[1]) != "general")
 
 
 def lists_decisions(headings: Sequence[str], leads: Sequence[str]) -> bool:
-    """Not "Rejected decisions", nor a list that something above it may turn into examples."""
+    """Whether the nearest heading lists real decisions, and not rejected ones or examples."""
     is_example = any(map(_EXAMPLE.search, (*headings, *leads)))
     return bool(_DECISIONS.fullmatch(headings[-1])) and not is_example
 
@@ -96,19 +111,23 @@ def topic_of(title: str) -> str | None:
     return re.sub(r"^[^\w.]+|[`*]", "", undated).strip(" -–—:")[:100].strip() or None
 
 
-def is_order(text: str) -> bool:
-    return bool(_ORDER.search(" ".join(text.partition("```")[0].split())))
+def is_instruction(text: str) -> bool:
+    return bool(_INSTRUCTION.search(" ".join(text.partition("```")[0].split())))
 
 
 def is_statement(title: str) -> bool:
     """Whether a heading with nothing under it says something, unlike an empty "Open Issues"."""
     words = title.split()
-    if len(re.findall(f"[{CJK}]", title)) > 5 or is_order(title) or title.endswith((".", "!")):
+    if (
+        len(re.findall(f"[{CJK}]", title)) > 5
+        or is_instruction(title)
+        or title.endswith((".", "!"))
+    ):
         return True
     return len(words) > 3 or (len(words) == 3 and not title.istitle())
 
 
-def tells_one_story(text: str) -> bool:
+def is_one_lesson(text: str) -> bool:
     """Whether labels such as "Problem:" and "Fix:" make a section a single lesson."""
     labels = [label.lower() for label in _STORY_LABEL.findall(text)]
     return len(labels) > 1 and labels.count(labels[0]) == 1
@@ -117,36 +136,19 @@ def tells_one_story(text: str) -> bool:
 def kind_of(text: str, headings: tuple[str, ...], default: Kind) -> Kind:
     nearest = headings[-1] if headings else ""
     named = (kind for kind, words in _HEADING_KINDS.items() if words.search(nearest))
-    return next(named, "rule" if is_order(text) else default)
+    return next(named, "rule" if is_instruction(text) else default)
 
 
 def continues(paragraph: str) -> bool:
-    """Whether it plainly goes on from the one before. This only ever keeps more together."""
+    """Whether the paragraph clearly continues the one before. A match only keeps more together."""
     return bool(_CONTINUES.match(paragraph))
-
-
-_FIELDS = {
-    **{name: name for name in ("trust", "source", "used", "hits", "refresh", "expires")},
-    **{name: name for name in ("created", "tier", "kind", "status", "stance", "topic", "pinned")},
-    "src": "source",
-    "id": "label",
-    "supersedes": "supersedes",
-}
-# Alone in brackets these are as likely to be prose, as in "[source: the wiki]".
-_ALSO_PROSE = ("source", "status", "kind", "tier", "topic", "id", "created")
-_PAIR = r"\s*[A-Za-z_]{2,20}\s*:[^\[\]|\n]{0,200}"
-_TAG = re.compile(
-    r"(?P<code>```[\s\S]*?```|~~~[\s\S]*?~~~)"
-    rf"|[ \t]?(?P<tick>`?)\[(?P<pairs>{_PAIR}(?:\|{_PAIR})*)\](?P=tick)(?![(\[])"
-    r"|`[^`\n]*`"
-)
 
 
 @dataclass(frozen=True)
 class Tagged:
     text: str
     fields: dict[str, Any]
-    faults: list[str]
+    problems: list[str]
 
 
 def _pairs(match: re.Match[str]) -> list[tuple[str, str]]:
@@ -164,9 +166,9 @@ def has_tag(text: str) -> bool:
 
 
 def take_tags(text: str) -> Tagged:
-    """Move tags outside code from the text to fields. A part that is no field stays in the text."""
+    """Move the tags outside code from the text into fields. Unknown keys stay in the text."""
     fields: dict[str, Any] = {}
-    faults: list[str] = []
+    problems: list[str] = []
 
     def take(match: re.Match[str]) -> str:
         if not (pairs := _pairs(match)):
@@ -184,7 +186,7 @@ def take_tags(text: str) -> Tagged:
                     fields.setdefault(name, value)
             except InvalidInput:
                 kept.append(f"{key}:{value}")
-                faults.append(f"the tag's {key} is not valid, so it was left in the text")
+                problems.append(f"the tag's {key} is not valid, so it was left in the text")
         return f" [{'|'.join(kept)}]" if kept else ""
 
-    return Tagged(_TAG.sub(take, text).strip(), fields, faults)
+    return Tagged(_TAG.sub(take, text).strip(), fields, problems)

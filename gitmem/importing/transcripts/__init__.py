@@ -1,4 +1,4 @@
-"""What the agents keep on disk of their conversations, and of their own memory."""
+"""Find and read the transcripts and notes that agents keep on disk."""
 
 from gitmem.importing.transcripts.folders import (
     agent_of,

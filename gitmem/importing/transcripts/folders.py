@@ -1,4 +1,4 @@
-"""Where each agent keeps one project's transcripts and its own memory."""
+"""Find where each agent keeps a project's transcripts and notes."""
 
 import hashlib
 import os
@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from gitmem.importing.transcripts.formats import Json, loaded, mapping, objects, string
+from gitmem.importing.transcripts.formats import Json, mapping, objects, parse_object, string
 from gitmem.records.errors import InvalidInput
 from gitmem.records.text import decode
 
 _MAX_NOTE_BYTES = 5_000_000
 _HEAD_LINES = 50
-# Claude Code cuts a longer name, and adds a hash.
+# Claude Code shortens a folder name that is longer than this, and adds a hash.
 _MAX_SLUG = 200
 _TOP_HEADING = re.compile(r"^(?=# )", re.MULTILINE)
 _BOOKKEEPING = re.compile(
@@ -40,7 +40,7 @@ def _gemini() -> Path:
 
 
 def agent_of(path: Path) -> str:
-    """Whose file this is, for one that `transcripts_of` or `memory_notes` gave."""
+    """The name of the agent that owns a file from `transcripts_of` or `memory_notes`."""
     homes = {"Claude Code": _claude(), "Gemini CLI": _gemini(), "Codex": _codex()}
     return next((agent for agent, home in homes.items() if path.is_relative_to(home)), "Cursor")
 
@@ -54,7 +54,7 @@ def _read(path: Path) -> str:
 
 
 def _checkouts(root: Path) -> list[Path]:
-    """The project's work trees. An agent files a conversation under the one that it ran in."""
+    """The project's work trees. An agent saves a conversation under the one that it ran in."""
     git = root / ".git"
     if pointer := _read(git).removeprefix("gitdir:").strip():
         git = root / pointer
@@ -65,7 +65,7 @@ def _checkouts(root: Path) -> list[Path]:
 
 
 def _is_inside(folder: str, checkouts: list[Path]) -> bool:
-    """A repository inside the project's folder is another project."""
+    """Whether the folder is in this project. A nested repository counts as another project."""
     if "\x00" in folder or not Path(folder).is_absolute():
         return False
     path = Path(os.path.realpath(folder))
@@ -84,20 +84,23 @@ def _started_in(transcript: Path) -> str:
     for line in heads:
         facts = mapping(line.get("payload")) or line
         if folder := string(facts.get("cwd")):
-            # What a sub-agent of Codex hears from its "user" was written by an agent.
+            # Skip Codex's sub-agents, because their "user" messages were written by an agent.
             return "" if "subagent" in mapping(facts.get("source")) else folder
     return ""
 
 
 def _claude_folders(checkouts: list[Path]) -> list[Path]:
-    """Those that may be the project's. `a/b` and `a-b` have one slug, so look inside."""
+    """The folders that may be this project's.
+
+    `a/b` and `a-b` share a name, so check the contents.
+    """
     found = (folder for top in checkouts for folder in _claude().glob(f"{_slug(top)}*"))
     return sorted(set(found))
 
 
 def _gemini_folders(checkouts: list[Path]) -> list[Path]:
     home = _gemini()
-    projects = mapping(loaded(_read(home / "projects.json")).get("projects"))
+    projects = mapping(parse_object(_read(home / "projects.json")).get("projects"))
     names = [name for folder, name in projects.items() if _is_inside(folder, checkouts)]
     # Older versions named the folder by a hash.
     names += [hashlib.sha256(os.fsencode(top)).hexdigest() for top in checkouts]
@@ -116,7 +119,7 @@ def _modified(path: Path) -> float:
 
 
 def transcripts_of(root: Path) -> list[Path]:
-    """The conversations held in this project, its sub-folders and its worktrees, oldest first."""
+    """The transcripts of this project, its sub-folders and its worktrees, oldest first."""
     checkouts = _checkouts(root)
     unsure = [
         *(file for folder in _claude_folders(checkouts) for file in folder.glob("*.jsonl")),
@@ -142,19 +145,19 @@ def _is_own_claude_folder(folder: Path, checkouts: list[Path]) -> bool:
 
 
 def _is_shared(folder: Path, checkouts: list[Path]) -> bool:
-    """`my_shop` and `my-shop` have one folder, and its notes may be either's."""
+    """Whether another project uses the folder too, as `my_shop` and `my-shop` would."""
     places = filter(None, map(_started_in, folder.glob("*.jsonl")))
     return any(not _is_inside(place, checkouts) for place in places)
 
 
 def shared_folders(root: Path) -> list[Path]:
-    """Claude Code's notes that are this project's and another's."""
+    """Claude Code's memory folders that this project shares with another."""
     checkouts = _checkouts(root)
     own = (f for f in _claude_folders(checkouts) if _is_own_claude_folder(f, checkouts))
     return [f / "memory" for f in own if (f / "memory").is_dir() and _is_shared(f, checkouts)]
 
 
-def _about(text: str, checkouts: list[Path]) -> str:
+def _project_sections(text: str, checkouts: list[Path]) -> str:
     """The top sections of Codex's memory that name one of the project's folders."""
     tops = "|".join(re.escape(str(top)) for top in checkouts)
     mention = re.compile(rf"(?<![\w/.-])(?:{tops})(?![\w-]|\.\w)")
@@ -165,17 +168,19 @@ def _about(text: str, checkouts: list[Path]) -> str:
 def memory_notes(folder: Path, root: Path) -> dict[Path, str]:
     """The text of each note in one of `memory_folders`, as far as it concerns the project."""
     if folder == _codex() / "memories":
-        # The other files there are this one's sources and its summary.
-        notes = {folder / "MEMORY.md": _about(_read(folder / "MEMORY.md"), _checkouts(root))}
+        # The other files in that folder are only the sources and the summary of this one.
+        notes = {
+            folder / "MEMORY.md": _project_sections(_read(folder / "MEMORY.md"), _checkouts(root))
+        }
     else:
         notes = {file: _read(file) for file in sorted(folder.rglob("*.md"))}
     return {file: text for file, text in notes.items() if text.strip()}
 
 
 def memory_folders(root: Path) -> list[Path]:
-    """The agents' own memory folders that hold something about this project.
+    """The agents' memory folders that contain something about this project.
 
-    Codex has one for all projects, so read them through `memory_notes`.
+    Codex has one folder for all projects, so read them with `memory_notes`.
     """
     checkouts = _checkouts(root)
     claude = [f for f in _claude_folders(checkouts) if _is_own_claude_folder(f, checkouts)]

@@ -1,4 +1,4 @@
-"""Each agent's JSON Lines as messages, tool calls and results. A file may be half written."""
+"""Read each agent's JSON Lines as messages, tool calls and results. A file may be half written."""
 
 import codecs
 import json
@@ -17,6 +17,11 @@ Json = dict[str, Any]
 # A longer line is an image or a copy of a whole request.
 MAX_LINE_BYTES = 8_000_000
 
+_CLAUDE_EXIT = re.compile(r"(?:Error: )?Exit code \d+\n?")
+_CODEX_EXIT = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
+_GEMINI_FOOTER = re.compile(r"(Exit Code|Signal|Error|Process Group PGID|Background PIDs): (.*)")
+_NOT_A_MESSAGE = ("isMeta", "isCompactSummary", "isSidechain", "hookText", "isApiErrorMessage")
+
 
 def mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
@@ -30,8 +35,8 @@ def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def loaded(data: bytes | str) -> Json:
-    """The object that JSON spells, or an empty one."""
+def parse_object(data: bytes | str) -> Json:
+    """Parse a JSON object. Anything else gives an empty one."""
     text = data.decode("utf-8-sig", "replace") if isinstance(data, bytes) else data
     try:
         return mapping(json.loads(text, strict=False))
@@ -47,8 +52,11 @@ def _lines(file: BinaryIO, *, mid_line: bool) -> Iterator[bytes]:
         mid_line = is_cut
 
 
-def _saved_whole(file: BinaryIO) -> list[bytes] | None:
-    """The lines of what is not plain JSON Lines: one indented object, or PowerShell's UTF-16."""
+def _unusual_lines(file: BinaryIO) -> list[bytes] | None:
+    """The lines of a file that is one indented object or is in UTF-16.
+
+    None for plain JSON Lines.
+    """
     head = file.read(16)
     file.seek(0)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -58,27 +66,21 @@ def _saved_whole(file: BinaryIO) -> list[bytes] | None:
     return None
 
 
-def objects(path: Path, tail_bytes: int | None = None, holding: bytes = b"") -> Iterator[Json]:
-    """Each line that holds these bytes and parses. A file that cannot be read has none."""
+def objects(path: Path, tail_bytes: int | None = None, containing: bytes = b"") -> Iterator[Json]:
+    """Parse each line that contains the given bytes. An unreadable file yields nothing."""
     try:
         if not path.is_file():  # opening a pipe would hang
             return
         with path.open("rb") as file:
-            whole = _saved_whole(file)
+            whole = _unusual_lines(file)
             start = 0 if tail_bytes is None else max(0, file.seek(0, 2) - max(0, tail_bytes))
-            # One byte early, so that a line which starts right at the cut is kept.
+            # Start one byte early, so that a line which begins exactly at `start` is kept.
             file.seek(max(0, start - 1))
             for line in whole or _lines(file, mid_line=start > 0):
-                if holding in line and (found := loaded(line)):
+                if containing in line and (found := parse_object(line)):
                     yield found
     except (OSError, ValueError):
         return
-
-
-_CLAUDE_EXIT = re.compile(r"(?:Error: )?Exit code \d+\n?")
-_CODEX_EXIT = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
-_GEMINI_FOOT = re.compile(r"(Exit Code|Signal|Error|Process Group PGID|Background PIDs): (.*)")
-_NOT_SAID = ("isMeta", "isCompactSummary", "isSidechain", "hookText", "isApiErrorMessage")
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def _text(content: object) -> str:
 
 
 def shell_line(command: object) -> str:
-    """Codex gives a command as the words that start a shell."""
+    """The command as one line. Codex records it as a list such as ["bash", "-c", line]."""
     if not isinstance(command, list):
         return string(command)
     words = list(map(string, command))
@@ -134,7 +136,7 @@ def _claude_result(block: Json, line: Json) -> Result:
 
 def _claude_or_cursor(line: Json) -> Iterator[Event]:
     role, content = line.get("role") or line.get("type"), mapping(line["message"]).get("content")
-    if role not in ("user", "assistant") or any(map(line.get, _NOT_SAID)):
+    if role not in ("user", "assistant") or any(map(line.get, _NOT_A_MESSAGE)):
         return
     text = _text(content)
     if role == "user" and "<user_query>" in text:
@@ -160,9 +162,9 @@ def _codex_item(item: Json) -> Iterator[Event]:
 
 
 def codex_output(output: object) -> tuple[int | None, str]:
-    """The exit code and output in what the model was told, the only record in older versions."""
+    """Read the exit code and output from a tool result. Older versions record them nowhere else."""
     text = _text(output)
-    wrapped = loaded(text) if text.startswith('{"output"') else {}
+    wrapped = parse_object(text) if text.startswith('{"output"') else {}
     if isinstance(code := mapping(wrapped.get("metadata")).get("exit_code"), int):
         return code, string(wrapped.get("output"))
     head, _, rest = text.partition("Output:\n")
@@ -177,7 +179,9 @@ def _codex(payload: Json) -> Iterator[Event]:
     elif kind in ("user_message", "agent_message"):
         yield Message("user" if kind == "user_message" else "agent", string(payload.get("message")))
     elif kind == "function_call":
-        yield ToolCall(id, string(payload.get("name")), loaded(string(payload.get("arguments"))))
+        yield ToolCall(
+            id, string(payload.get("name")), parse_object(string(payload.get("arguments")))
+        )
     elif kind == "function_call_output":
         code, output = codex_output(payload.get("output"))
         if code is not None:
@@ -188,26 +192,27 @@ def _gemini_result(call: Json) -> Result:
     responses = (mapping(part.get("functionResponse")) for part in mappings(call.get("result")))
     told = "\n".join(string(mapping(each.get("response")).get("output")) for each in responses)
     bare = own_words(told).removeprefix("<untrusted_context>").removesuffix("</untrusted_context>")
-    lines, foot = bare.strip().removeprefix("Output: ").split("\n"), dict[str, str]()
-    while lines and (field := _GEMINI_FOOT.match(lines[-1])) and field[1] not in foot:
+    lines, footer = bare.strip().removeprefix("Output: ").split("\n"), dict[str, str]()
+    while lines and (field := _GEMINI_FOOTER.match(lines[-1])) and field[1] not in footer:
         if field[1] == "Error" and field[2] != "(none)":
             break
-        foot[field[1]] = field[2]
+        footer[field[1]] = field[2]
         lines.pop()
-    failed = foot.get("Exit Code", "0") != "0" or foot.get("Signal", "(none)") not in (
-        "(none)",
-        "0",
-    )
-    ended = call.get("status") == "success" or "Exit Code" in foot
+    was_killed = footer.get("Signal", "(none)") not in ("(none)", "0")
+    failed = footer.get("Exit Code", "0") != "0" or was_killed
+    ended = call.get("status") == "success" or "Exit Code" in footer
     output = "\n".join(lines)
-    return Result(string(call.get("id")), output * (output != "(empty)"), failed if ended else None)
+    if output == "(empty)":
+        output = ""
+    return Result(string(call.get("id")), output, failed if ended else None)
 
 
 def _gemini(line: Json) -> Iterator[Event]:
     text, id = _text(line.get("content")), string(line.get("id"))
     if line["type"] == "gemini":
         yield Message("agent", text, id)
-    # A turn-end hook's reason is recorded as the user's, but shown as the prompt before it.
+    # Gemini CLI records a hook's feedback as a user message, but displays the previous prompt for
+    # it.
     elif own_words(_text(line.get("displayContent"))) in text:
         yield Message("user", text, id)
     for call in mappings(line.get("toolCalls")):
@@ -222,7 +227,7 @@ def events_of(line: Json) -> Iterator[Event]:
     elif "message" in line:
         yield from _claude_or_cursor(line)
     elif attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
-        # What the user types while Claude Code is still at work.
+        # This is a message that the user typed while Claude Code was still working.
         yield Message("user", _text(attachment.get("prompt")), string(line.get("uuid")))
     elif line.get("type") in ("user", "gemini"):
         yield from _gemini(line)

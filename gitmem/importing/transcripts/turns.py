@@ -25,24 +25,13 @@ from gitmem.importing.transcripts.formats import (
 from gitmem.recall.prompts.patterns import word_set
 from gitmem.recall.prompts.prose import own_words
 
-
-@dataclass(frozen=True)
-class Turn:
-    """A message, or a shell command (`text`) with its `output`."""
-
-    role: Literal["user", "agent", "command"]
-    text: str
-    output: str = ""
-    failed: bool = False
-    time: datetime | None = None
-
-
 _MAX_TEXT = 20_000
 _MAX_OUTPUT = 4_000
-# Past this many characters the oldest turns go. Each also counts for its own weight in memory.
+# The oldest turns are dropped beyond this many characters. Each turn also counts for a fixed
+# overhead.
 _MAX_KEPT = 20_000_000
-_TURN_WEIGHT = 400
-# The short one nearly always has it, but a command's line holds its output three times over.
+_TURN_OVERHEAD = 400
+# The short tail is nearly always enough, but a command's line contains its output three times.
 _EXIT_CODE_TAILS = (256_000, 8_000_000)
 _TASKS_TAIL = 32_000_000
 
@@ -60,6 +49,17 @@ _TASK_LISTS = {
 _FINISHED = ("completed", "cancelled", "deleted")
 _NEW_TASK = re.compile(r"Task #(\w+) created")
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A message, or a shell command (`text`) with its `output`."""
+
+    role: Literal["user", "agent", "command"]
+    text: str
+    output: str = ""
+    failed: bool = False
+    time: datetime | None = None
 
 
 def _cut(text: str, limit: int) -> str:
@@ -102,7 +102,7 @@ class _Turns:
 
     @staticmethod
     def _weight(turn: Turn | None) -> int:
-        return len(turn.text) + len(turn.output) + _TURN_WEIGHT if turn else 0
+        return len(turn.text) + len(turn.output) + _TURN_OVERHEAD if turn else 0
 
     def add(self, event: Event, time: datetime | None) -> None:
         known = self.by_id.get(event.id)
@@ -122,9 +122,10 @@ class _Turns:
 
 
 def read_turns(path: Path, *, tail_bytes: int | None = None) -> list[Turn]:
-    """What was said and run, oldest first, without hook text, rules and summaries. Never raises.
+    """Read the messages and commands, oldest first, without hook text, rules and summaries.
 
-    A command that was denied or has not ended is left out, so that it passes for no success.
+    This never raises. A command that was denied or has not ended is left out, so that it is not
+    mistaken for a success.
     """
     turns = _Turns()
     for event, line in _events(path, tail_bytes):
@@ -134,7 +135,9 @@ def read_turns(path: Path, *, tail_bytes: int | None = None) -> list[Turn]:
 
 def codex_exit_code(path: Path, call_id: str) -> int | None:
     """The exit code of a recent command, which Codex does not tell its hooks."""
-    for tail in _EXIT_CODE_TAILS if call_id else ():
+    if not call_id:
+        return None
+    for tail in _EXIT_CODE_TAILS:
         code = None
         for line in objects(path, tail, call_id.encode(errors="replace")):
             payload = mapping(line.get("payload"))

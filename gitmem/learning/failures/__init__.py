@@ -1,1 +1,1 @@
-"""What a failed command says about the memories that it used."""
+"""Work out whether a failed command points to a wrong memory."""

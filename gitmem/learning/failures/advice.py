@@ -1,79 +1,19 @@
-"""What a memory tells its reader to use, such as a host or a port, apart from what it warns against
-or calls old."""
+"""Extract what a memory advises its reader to use, without what it warns against or calls old."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
 from gitmem.recall.prompts.patterns import whole_words, word_set, wording
 from gitmem.recall.shell.commands import parse
-
-LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
-
-_ADDRESS = re.compile(
-    r"(?P<scheme>[a-z][a-z\d+:]{1,20}://)?(?P<user>[^\s/@]{1,100}@)?"
-    r"(?P<host>[A-Za-z\d][\w.-]{0,200}+)(?::(?P<port>\d{2,5})(?![\w.-]))?(?P<rest>[/:?#]\S*)?"
-)
-_DOMAIN = re.compile(
-    r"\d{1,3}(?:\.\d{1,3}){3}|localhost|.+\.(?:com|org|net|io|dev|app|co|ai|cloud|edu|gov|eu|de|uk"
-    r"|us|fr|internal|intra|local|lan|corp|home|test|example|invalid|svc|consul|private|prod)"
-)
-_HOST_OPTION = re.compile(r"-h|--host(?:name)?|--server|\w*HOST|host")
-_PORT_OPTION = re.compile(r"-[pP]|--port|\w*PORT|[Pp]ort")
-_TAKES_A_HOST = frozenset({"ssh", "sftp", "nc", "telnet", "ping", "mosh"})
-
-
-@dataclass(frozen=True)
-class Address:
-    """`url` is set when a path follows the host."""
-
-    host: str
-    port: str = ""
-    url: str = ""
-
-    @property
-    def is_loopback(self) -> bool:
-        return self.host in LOOPBACK
-
-    def same_host(self, other: "Address") -> bool:
-        return self.host == other.host or (self.is_loopback and other.is_loopback)
-
-
-def _address(word: str, before: str) -> Address | None:
-    found = _ADDRESS.fullmatch(word[:500])
-    if not found:
-        return None
-    host, rest = found["host"].lower(), found["rest"] or ""
-    remote = found["user"] and (rest[:1] == ":" or before in _TAKES_A_HOST)
-    named = found["scheme"] or remote or before in _TAKES_A_HOST or _HOST_OPTION.fullmatch(before)
-    if host.isdigit() or not (named or found["port"] or _DOMAIN.fullmatch(host)):
-        return None
-    path = rest.partition("?")[0].rstrip("/")
-    return Address(host, found["port"] or "", word.partition("?")[0].rstrip("/") * (len(path) > 1))
-
-
-def addresses_in(words: Sequence[str]) -> list[Address]:
-    """A port that is given apart goes with the only host. With no host, it is this machine's."""
-    parts = [part for word in words for part in re.split(r"(?<![?&])=", word, maxsplit=1)]
-    pairs = list(zip(["", *parts], parts, strict=False))
-    found = list(dict.fromkeys(filter(None, (_address(word, before) for before, word in pairs))))
-    ports = [
-        w for before, w in pairs if w.isdigit() and len(w) > 1 and _PORT_OPTION.fullmatch(before)
-    ]
-    if parts[:1] in (["nc"], ["telnet"]) and parts[-1].isdigit():
-        ports = parts[-1:]
-    if len(found) == 1 and len(ports) == 1 and not found[0].port:
-        return [replace(found[0], port=ports[0])]
-    return found or [Address("", port) for port in ports]
-
 
 _MAX_TEXT = 6000
 _MAX_SPANS = 100
 _MAX_PHRASES = 300
 _MAX_WORDS = 40
 
-# Code is swapped for one private character a span, so that its words are not read as English.
+# Each span of code is replaced by one private-use character, so that it is not read as English.
 _FIRST_MARK = 0xE000
 _MARK = re.compile("[\ue000-\ue0ff]")
 _CODE = re.compile(r"```[^\n`]{0,20}\n((?:[^`]|`(?!``))*+)```|`([^`\n]{1,400}+)`")
@@ -83,7 +23,7 @@ _CLAUSE_END = wording(
     r""",\s|:\s|\s[-–]\s|—|[()]|\s(?=(?:but|so|because|since|which|otherwise|unless|until)\s)
     |\s(?=and (?:now|use|run|then|not|never|the|it|is|was)\s)"""
 )
-# What follows one of these is not advice...
+# The words after one of these are not advice.
 _AGAINST = whole_words(
     r"(?:not|never|don['’]?t)(?! forget| only)",
     r"no|nor|neither|cannot|nobody|none|\w{2,7}n['’]t(?! forget)",
@@ -97,7 +37,7 @@ _AGAINST = whole_words(
     r"for example|e\.g|such as|like",
     r"if|will|should add|planned|plan to|todo|propos\w+|could|might|maybe",
 )
-# ...up to one of these.
+# One of these ends such a warning, and the advice resumes.
 _TURN = whole_words(r"now|instead(?! of)|in favou?r of|without")
 _CHANGE = wording(r"replace|supersede|moved|migrated|switched|changed|renamed")
 _CHANGE_TURN = wording(r"\s(?:to|with|by)\s")
@@ -124,7 +64,8 @@ _REFERS_BACK = wording(
 _FRESH_START = wording(
     r"\s*(?:but|so)\b|.*?(?<![\w./-])(?:use|run|prefer|call|try|pass|set|connect|is|are|it's)\s"
 )
-# No list of warnings is complete, so blame also needs one of these: an order, or where a thing is.
+# No list of warnings is complete. So a memory is blamed only for a clause that has one of these
+# words, which give an instruction or say where something is.
 _PLAIN = whole_words(
     r"use|uses|using|run|running|call|prefer|pass|set|add|install|push|connect|with|via|through|by",
     r"deploy|query|fetch|pull|download|read|load|rebase|start|check|see|find|do|ssh|send|point|reach",
@@ -132,10 +73,10 @@ _PLAIN = whole_words(
     r"(?:is|are|lives?|listens?|runs|answers|go to|sits?)(?! \w+ed (?:into|away|out|off|over))",
     r"^\s*(?:(?:and|then|always|first) )?[\ue000-\ue0ff]\s*$",
 )
-# What a command is said to be is as often a verdict on it as a reason to run it.
+# A clause such as "`x` is ..." criticises the command as often as it recommends it.
 _DESCRIBED = wording(r"\s*[\ue000-\ue0ff] (?:is|are) (?!how|the (?:way|command)|used|required)")
 _SUBJECT = wording(r"\s*([\ue000-\ue0ff]|\S*/\S+) (?!was|has|is\b)[a-z]+s\b")
-# Something else must be in place, so the thing's absence does not show the memory wrong.
+# These state a precondition, so a missing thing does not prove that the memory is wrong.
 _CONDITION = whole_words(
     r"vpn|tunnel|bastion|port-forward\w*|tailscale|wireguard|activate\w*|virtualenv|venv",
     r"only (?:\w+ ){0,2}(?:from|on|in|inside|within|when|while|after|during|if|over|through)",
@@ -179,7 +120,10 @@ _TAKES_RUN = word_set(
 
 @dataclass(frozen=True)
 class Phrase:
-    """Words that may be a command. `marked`: they are code, or follow a word such as "run"."""
+    """Words that may be a command.
+
+    They are `marked` if they are code or follow a word like "run".
+    """
 
     words: tuple[str, ...]
     marked: bool
@@ -188,10 +132,10 @@ class Phrase:
 
 @dataclass(frozen=True, eq=False)
 class Advice:
-    """`words` are all of it in order, and `folders` where it says to be.
+    """What a memory advises. `words` has all of it in order, and `folders` where to run it.
 
-    `is_about_elsewhere`: it speaks of another repository or branch. `is_conditional`: something
-    else must be in place. `has_steps`: it gives an order in which to do things.
+    `is_about_elsewhere` means that it is about another repository or branch, `is_conditional` that
+    it has a precondition, and `has_steps` that it says in what order to do things.
     """
 
     phrases: tuple[Phrase, ...]
@@ -204,7 +148,7 @@ class Advice:
 
 
 def _split_clause(clause: str, against: bool) -> tuple[str, bool]:
-    """The part of a clause that advises, and whether the clause ends in a warning."""
+    """The part of a clause that is advice, and whether the clause ends in a warning."""
     kept, at = [], 0
     changes = False
     while at < len(clause):
@@ -223,7 +167,7 @@ def _split_clause(clause: str, against: bool) -> tuple[str, bool]:
     return " and ".join(kept), against
 
 
-def _advising(masked: str) -> list[str]:
+def _advice_clauses(masked: str) -> list[str]:
     clauses: list[str] = []
     for sentence in _SENTENCE_END.split(masked):
         against, opening = False, len(clauses)
@@ -243,7 +187,7 @@ def _advising(masked: str) -> list[str]:
 
 
 def _plain_part(clause: str) -> str:
-    """Of "X leaves its output at Y", only X is advice."""
+    """The part that is clearly advice. In "X leaves its output at Y", that is only X."""
     if _DESCRIBED.match(clause):
         return ""
     subject = _SUBJECT.match(clause)
@@ -252,7 +196,7 @@ def _plain_part(clause: str) -> str:
 
 def _code_phrases(code: str) -> Iterator[Phrase]:
     lines = "\n".join(line.strip().removeprefix("$ ") for line in code.splitlines())
-    # To a shell, a <placeholder> is two redirections.
+    # Replace each <placeholder>, which a shell would read as two redirections.
     for command in parse(re.sub(r"<([\w-]{1,40})>", r"{\1}", lines)):
         for name, value in command.variables:
             yield Phrase((f"{name}={value}",), marked=False, is_code=True)
@@ -279,7 +223,7 @@ def _phrases(clause: str, spans: list[str]) -> Iterator[Phrase]:
 
 @lru_cache(maxsize=512)
 def advice_of(text: str, *, plain: bool = False) -> Advice:
-    """With `plain`, only what it gives beyond doubt as the thing to use."""
+    """Extract the advice. With `plain`, keep only what the text clearly says to use."""
     text = _MARK.sub(" ", text[:_MAX_TEXT])
     spans: list[str] = []
 
@@ -288,7 +232,7 @@ def advice_of(text: str, *, plain: bool = False) -> Advice:
         return chr(_FIRST_MARK + len(spans) - 1) if len(spans) <= _MAX_SPANS else " "
 
     masked = _LEAD_IN.sub(": ", re.sub(r"\n\s+", "\n", _CODE.sub(mask, text)))
-    clauses = _advising(masked.replace(": ", ": namely "))
+    clauses = _advice_clauses(masked.replace(": ", ": namely "))
     clauses = list(map(_plain_part, clauses)) if plain else clauses
     found = (phrase for clause in clauses for phrase in _phrases(clause, spans))
     phrases = tuple(dict.fromkeys(found))[:_MAX_PHRASES]

@@ -1,9 +1,9 @@
-"""Find the line in which a program says that a given thing is not there."""
+"""Read a command's output: find its errors, and the line that says a given thing is missing."""
 
 import re
 from collections.abc import Sequence
 
-from gitmem.learning.failures.advice import LOOPBACK, Address
+from gitmem.learning.failures.addresses import LOOPBACK, Address
 from gitmem.learning.failures.uses import Kind, Use
 from gitmem.recall.prompts.patterns import wording
 
@@ -15,13 +15,13 @@ _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[A-Za-z]")
 _QUOTES = re.compile("[\"'`‘’“”]")
 _ASIDE = wording(r"\W*(?:\w+:? )?(?:warn(?:ing)?|hint|tip|note|notice|info|debug|help)\b")
 _SUGGESTION = wording(r"did you mean|maybe you meant|perhaps you|\(choose from|most similar")
-_FORGIVEN = wording(r"\b(?:skipping|ignoring|ignored|falling back|using default|retrying)\b")
+_RECOVERED = wording(r"\b(?:skipping|ignoring|ignored|falling back|using default|retrying)\b")
 _RED_TEST = re.compile(
     r"^(?:FAILED [\w(]|--- FAIL|FAIL[ :\t]|not ok \d|test result: FAILED|E {3})"
     r"|^ {0,8}(?:● .* ›|✖ fail)|\bAssertionError\b|Failures: [1-9]"
     r"|(?:^|[=,;:|] |  )[1-9]\d{0,5} (?:failed|failing|failures?)\b"
 )
-# In these, § stands for the thing, and quotation marks have been taken out.
+# In these patterns, § stands for the thing's name, and quotation marks have been removed.
 _ABSENT = (
     r"§:? (?:is |was )?(?:not found|does ?no?t exist|(?:could not|cannot) be found)",
     r"(?:no such|unknown|(?:could ?no?t|cannot|unable to) (?:find|locate))(?: [a-z]+){0,3}:? §",
@@ -113,7 +113,7 @@ def is_red_test(output: str) -> bool:
 def error_lines(output: str) -> list[str]:
     """The lines that may state a cause."""
     lines = _lines(output)
-    kept = (line.strip() for line in lines if not (_ASIDE.match(line) or _FORGIVEN.search(line)))
+    kept = (line.strip() for line in lines if not (_ASIDE.match(line) or _RECOVERED.search(line)))
     return list(dict.fromkeys(filter(None, kept)))
 
 
@@ -136,7 +136,7 @@ def main_error(output: str) -> str:
 def _spelling(use: Use) -> str:
     name = re.escape(use.name)
     if use.kind == "flag":
-        # git and Go leave out dashes.
+        # git and Go print a flag without its dashes.
         return rf"(?<![\w-])-{{0,2}}{re.escape(use.name.lstrip('-'))}(?:=\S*)?(?![\w-])"
     if use.kind in ("path", "program"):
         bare = re.escape(use.name.removeprefix("./").removeprefix("~/"))
@@ -164,7 +164,11 @@ def _is_unreachable(use: Use, address: Address, line: str, *, only: bool) -> boo
 
 
 def complaint(use: Use, lines: Sequence[str], *, only_address: bool) -> str | None:
-    """`only_address`: the command named one address, so an error that names none is about it."""
+    """The first line that says the used thing is missing or unreachable.
+
+    Set `only_address` if the command has just one address. An error that names no address is then
+    taken to be about that one.
+    """
     if use.address:
         found = (x for x in lines if _is_unreachable(use, use.address, x, only=only_address))
         return next(found, None)

@@ -7,25 +7,25 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from gitmem.learning.failures import blame
-from gitmem.learning.failures.advice import Address, addresses_in
+from gitmem.learning.failures.addresses import Address, addresses_in
 from gitmem.learning.failures.errors import complaint, error_lines, is_red_test
 from gitmem.learning.failures.uses import Kind, Use
 from gitmem.recall.shell.commands import Call, calls, parse, program_name
 
-_MOST_CHANGES = 2
-_MOST_WORDS = 60
-# More is no small change, and comparing it would take long.
-_MOST_CHANGED_CHARACTERS = 4000
-_ONLY_ASKS = frozenset({"--help", "--version", "--dry-run", "--collect-only"})
-# These get past a refusal without mending its cause, so they are never passed on as a fix.
+_MAX_CHANGES = 2
+_MAX_WORDS = 60
+# Anything larger is not a small change, and would be slow to compare.
+_MAX_CHANGED_CHARACTERS = 4000
+_NO_EFFECT_FLAGS = frozenset({"--help", "--version", "--dry-run", "--collect-only"})
+# These bypass a refusal without fixing its cause, so they are never suggested as a fix.
 _OVERRIDES = re.compile(
     r"--(?:force|no-verify|insecure|break-system-packages|skip|ignore|allow)[\w=-]*|-f"
     r"|[\w-]+=(?:0|false|off|no)|\w*(?:SKIP|IGNORE|FORCE)\w*=.*"
 )
-# After one of these the first form works too, since the files have been mended.
-_MENDS = re.compile(r"--(?:fix|write|update)[\w=-]*|-u")
-# What may come first in a line, and leaves nothing changed for the next one.
-_SETS_THE_SCENE = frozenset({"cd", "pushd", "source", ".", "export", "nvm", "conda", "pyenv"})
+# These repair the files, after which the original command would work too.
+_AUTO_FIXES = re.compile(r"--(?:fix|write|update)[\w=-]*|-u")
+# These may come first in a line, and have no lasting effect on the project.
+_SETUP_COMMANDS = frozenset({"cd", "pushd", "source", ".", "export", "nvm", "conda", "pyenv"})
 _ENVIRONMENT = re.compile(
     r"(?<![a-z])(?:(prod)(?:uction)?|(st)(?:aging|age|g)|(dev|qa|uat|sandbox))(?![a-z])",
     re.IGNORECASE,
@@ -59,13 +59,16 @@ def words_of(line: str) -> list[str]:
 
 
 def _calls(line: str) -> list[Call]:
-    """Of its last real command, outermost first."""
+    """The calls of the line's last command that is not a look-up, outermost first."""
     found = (calls(command.words) for command in parse(line) if command.words)
     return next((each for each in reversed(list(found)) if not each[-1].is_look_up), [])
 
 
 def shows_its_result(line: str) -> bool:
-    """In `make | tail` or `make || true`, an exit status of 0 says nothing about make."""
+    """Whether the exit status is the real command's.
+
+    It is not in `make | tail` or `make || true`.
+    """
     commands = [command for command in parse(line) if command.words]
     return bool(commands) and not calls(commands[-1].words)[-1].is_look_up and "||" not in line
 
@@ -93,72 +96,76 @@ def _is_named(words: Sequence[str], failed: Sequence[str], errors: Sequence[str]
 
 
 def _operands(call: Call) -> list[str]:
-    """Without its options and their values."""
+    """The call's arguments, without options and their values."""
     pairs = zip(("", *call.arguments), call.arguments, strict=False)
     return [word for before, word in pairs if word[:1] != "-" and before[:1] != "-"]
 
 
 def _does_the_same_job(failed: Call, worked: Call) -> bool:
-    """`mypy src` and `ruff src` share a word, and so do `make lint` and `make test`."""
+    """Whether two calls do the same job.
+
+    Sharing a word, like `mypy src` and `ruff src`, is not enough.
+    """
     before, after = _operands(failed), _operands(worked)
     if failed.program == worked.program:
         return before == after
     if not (failed.has_subcommands and worked.has_subcommands):
         return False
-    # `npm install` and `pnpm install`, or `pip install x`, `uv pip install x` and `uv add x`.
+    # This matches `npm install` with `pnpm install`, and `pip install x` with `uv add x`.
     return bool(before) and before[-1:] == after[-1:]
 
 
 def environments(line: str) -> set[str]:
-    """Those that a line names, such as staging or production."""
+    """The environments that a line names, such as staging or production."""
     return {"".join(groups).lower() for groups in _ENVIRONMENT.findall(line)}
 
 
-def _is_a_way_round(failed: str, worked: str, removed: Sequence[str], added: Sequence[str]) -> bool:
-    """Whether the second line got past the failure, and is no better form of the first."""
+def _is_a_workaround(
+    failed: str, worked: str, removed: Sequence[str], added: Sequence[str]
+) -> bool:
+    """Whether the second line merely avoided the failure, instead of correcting the first line."""
     starts = [
         {c.words[0] for c in parse(line) if c.words and not calls(c.words)[-1].is_look_up}
         for line in (failed, worked)
     ]
-    has_a_new_step = _BETWEEN_COMMANDS in added and _SETS_THE_SCENE.isdisjoint(
+    has_a_new_step = _BETWEEN_COMMANDS in added and _SETUP_COMMANDS.isdisjoint(
         starts[1] - starts[0]
     )
     return (
         has_a_new_step
         or _BETWEEN_COMMANDS in removed
-        or not _ONLY_ASKS.isdisjoint(added)
+        or not _NO_EFFECT_FLAGS.isdisjoint(added)
         or "prod" in environments(worked) - environments(failed)
-        or (not removed and any(_OVERRIDES.fullmatch(w) or _MENDS.fullmatch(w) for w in added))
+        or (not removed and any(_OVERRIDES.fullmatch(w) or _AUTO_FIXES.fullmatch(w) for w in added))
     )
 
 
 def retry_of(failed: str, output: str, worked: str, *, is_next: bool) -> Retry | None:
-    """None unless `worked` is `failed` with a small change that explains why it worked.
+    """Describe the change, if `worked` is `failed` with a small change that explains its success.
 
-    `is_next` means that nothing else was run in between, which might be the real fix.
+    `is_next` means that no other command, which might be the real fix, ran in between.
     """
     before, after = words_of(failed), words_of(worked)
     old, new = _calls(failed), _calls(worked)
-    if not (old and new) or before == after or max(len(before), len(after)) > _MOST_WORDS:
+    if not (old and new) or before == after or max(len(before), len(after)) > _MAX_WORDS:
         return None
     steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     changes = [step for step in steps if step[0] != "equal"]
     removed = tuple(word for _, i, j, _, _ in changes for word in before[i:j])
     added = tuple(word for _, _, _, i, j in changes for word in after[i:j])
     is_large = (
-        len(changes) > _MOST_CHANGES or len("".join(removed + added)) > _MOST_CHANGED_CHARACTERS
+        len(changes) > _MAX_CHANGES or len("".join(removed + added)) > _MAX_CHANGED_CHARACTERS
     )
-    if is_large or _is_a_way_round(failed, worked, removed, added):
+    if is_large or _is_a_workaround(failed, worked, removed, added):
         return None
-    if is_red_test(output):  # running fewer tests is no fix, but another environment is
-        is_fix = is_next and (old[-1].program, old[-1].arguments) == (
-            new[-1].program,
-            new[-1].arguments,
-        )
+    if is_red_test(output):
+        # Running fewer tests is not a fix, but running the same ones in another environment is.
+        is_same_call = (old[-1].program, old[-1].arguments) == (new[-1].program, new[-1].arguments)
+        is_fix = is_next and is_same_call
         return Retry(removed, added, is_named=False) if is_fix else None
     errors = error_lines(output)
     is_same_job = _does_the_same_job(old[-1], new[-1])
-    # `python` for `python3` shares no word with it, and nor does `./a.sh` for `scripts/a.sh`.
+    # Compare the spelling too, because `python` and `python3` have no word in common.
     names = [program_name(word).replace("-", " ") for word in (before[0], after[0])]
     is_alike = len(changes) < len(steps) or SequenceMatcher(None, names[0], names[1]).ratio() > 0.6
     if is_alike and _is_named(removed, before, errors):
@@ -178,8 +185,10 @@ def _program(line: str) -> list[str]:
 
 
 def repeats(line: str, failed: str, retry: Retry) -> bool:
-    """Whether a line makes the same mistake. Where the error named the word at fault, the other
-    words may differ."""
+    """Whether a line repeats the mistake.
+
+    If the error named the wrong word, other words may differ.
+    """
     words = words_of(line)
     if words == words_of(failed):
         return True
@@ -190,7 +199,7 @@ def repeats(line: str, failed: str, retry: Retry) -> bool:
 
 
 def replaced_value(retry: Retry, used: str) -> str | None:
-    """The one word that took the place of the word in which the line `used` a memory."""
+    """The words that replaced the value `used`, which the failed line took from a memory."""
     if not retry.is_named or len(retry.removed) != len(retry.added) or not retry.added:
         return None
     parts = {posixpath.normpath(part) for part in re.split(r"[\s:]+", used) if part}

@@ -1,4 +1,4 @@
-"""What of a memory's advice a command acted on."""
+"""Find the parts of a memory's advice that a command used."""
 
 import posixpath
 import re
@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from gitmem.learning.failures.advice import Address, Advice, Phrase, addresses_in
+from gitmem.learning.failures.addresses import Address, addresses_in
+from gitmem.learning.failures.advice import Advice, Phrase
 from gitmem.recall.prompts.patterns import word_set
 from gitmem.recall.shell.commands import (
     INTERPRETERS,
@@ -30,7 +31,7 @@ _TWO_VERBS = frozenset({"gh", "aws", "gcloud", "az"})
 _WRITERS = word_set("tee vi vim nano touch mkdir rm rmdir mv chmod apply_patch echo printf")
 _TEXT_OPTIONS = word_set("-m --message --title --body --grep -k --data --data-raw")
 _FOLDER_OPTIONS = word_set("-C --prefix --cwd --dir --directory --filter --workspace -w")
-_COMMONPLACE = word_set(
+_TOO_COMMON = word_set(
     "--help --version origin main master head true false test tests src all . .. /"
 )
 _TAKES = {
@@ -49,9 +50,9 @@ _PART = re.compile(r"[a-z\d]{3,}")
 
 @dataclass(frozen=True)
 class Use:
-    """`label` is the thing as it is reported, and `name` as an error would spell it.
+    """One thing that a command used. `label` is shown to the user, and `name` is sought in errors.
 
-    `folder` is where the line had gone by then, and `program` is what was given the thing.
+    `folder` is the folder that the line had changed to, and `program` the one that received it.
     """
 
     kind: Kind
@@ -68,8 +69,9 @@ def _path(word: str) -> str:
 
 def _naming_verbs(call: Call) -> tuple[str, ...]:
     verbs = call.verbs
-    two = call.program in _TWO_VERBS or (bool(verbs) and verbs[0] in _GROUPS)
-    return verbs[: 1 + two]
+    if call.program in _TWO_VERBS or (verbs and verbs[0] in _GROUPS):
+        return verbs[:2]
+    return verbs[:1]
 
 
 def _is_same_program(told: Call, ran: Call) -> bool:
@@ -79,7 +81,7 @@ def _is_same_program(told: Call, ran: Call) -> bool:
 
 
 def _follows(told: Call, ran: Call, *, is_code: bool) -> bool:
-    """Whether the subcommands agree. In prose, the words after a program may be only prose."""
+    """Whether the subcommands agree. In prose, the words after a program may not be subcommands."""
     if not _is_same_program(told, ran):
         return False
     if told.tasks and ran.tasks and told.program != "npm":
@@ -90,8 +92,8 @@ def _follows(told: Call, ran: Call, *, is_code: bool) -> bool:
     return verbs == ran.verbs[: len(verbs)] or not (is_code or told.has_subcommands)
 
 
-def _told(phrase: Phrase, ran: Sequence[Call]) -> list[tuple[Call, Call]]:
-    """The phrase's calls beside the line's, if the line ran it as it is written."""
+def _matching_calls(phrase: Phrase, ran: Sequence[Call]) -> list[tuple[Call, Call]]:
+    """Pair the phrase's calls with the line's. Empty unless the line ran the phrase as written."""
     told = calls(phrase.words)
     if not (phrase.marked or told[0].verbs) or (
         not phrase.marked and told[0].program in _ALSO_ENGLISH and told[0].verbs[0].isalpha()
@@ -112,7 +114,7 @@ def _told(phrase: Phrase, ran: Sequence[Call]) -> list[tuple[Call, Call]]:
 
 
 def _command_uses(phrase: Phrase, ran: Sequence[Call]) -> Iterator[Use]:
-    pairs = _told(phrase, ran)
+    pairs = _matching_calls(phrase, ran)
     if not pairs:
         return
     told, call = pairs[-1]
@@ -134,19 +136,19 @@ def _flag_name(word: str) -> str:
 
 
 def _same_place(flag: str, told: Sequence[str], ran: Call) -> bool:
-    """An option on the other side of a subcommand, or of `--`, goes to another parser."""
+    """Whether the flag is on the same side of the subcommand and of `--`, and so means the same."""
     told, words = list(map(_flag_name, told)), list(map(_flag_name, ran.arguments))
-    fences = [word for word in (*ran.verbs[:1], "--") if word in told]
+    separators = [word for word in (*ran.verbs[:1], "--") if word in told]
     return all(
-        (fence in words and words.index(fence) < words.index(flag))
-        == (told.index(fence) < told.index(flag))
-        for fence in fences
+        (separator in words and words.index(separator) < words.index(flag))
+        == (told.index(separator) < told.index(flag))
+        for separator in separators
     )
 
 
 @lru_cache(maxsize=1)
 def _is_about(advice: Advice, call: Call) -> bool:
-    """Whether the advice speaks of this command, for an option that it gives on its own."""
+    """Whether the advice is about this command. This decides for a flag that it names by itself."""
     others = [c for p in advice.phrases if (c := calls(p.words)[-1]).program == call.program]
     if call.has_subcommands and any(other.verbs for other in others):
         return any(_follows(other, call, is_code=True) for other in others)
@@ -166,7 +168,7 @@ def _flag_uses(advice: Advice, phrase: Phrase, ran: Sequence[Call]) -> Iterator[
     flags = sorted(given.intersection(map(_flag_name, phrase.words)) - {"-", "--"})
     if not flags:
         return
-    pairs = _told(replace(phrase, marked=True), ran)
+    pairs = _matching_calls(replace(phrase, marked=True), ran)
     head = calls(phrase.words)[0]
     is_loose = head.path.startswith("-") or not (phrase.marked or head.has_subcommands)
     is_loose = is_loose and not pairs and _is_about(advice, ran[-1])
@@ -178,7 +180,7 @@ def _flag_uses(advice: Advice, phrase: Phrase, ran: Sequence[Call]) -> Iterator[
             fits = theirs and _same_place(flag, told.arguments, call)
         else:
             fits = is_loose
-        if fits and flag not in _COMMONPLACE:
+        if fits and flag not in _TOO_COMMON:
             yield Use("flag", flag, flag, owners[-1].program)
 
 
@@ -193,7 +195,8 @@ def _address_uses(advice: Advice, words: Sequence[str], program: str) -> Iterato
         elif ran.port and local.is_loopback and Address("", ran.port) in known:
             yield Use("port", f"port {ran.port}", ran.port, program, address=local)
         if same and not local.is_loopback and (not ran.port or ports & {ran.port, ""}):
-            # With another port than it was told, only the name can be the memory's fault.
+            # If the command used another port than the memory gave, only the host name can be
+            # blamed.
             exact = replace(ran, port=ran.port if ran.port in ports else "?")
             yield Use("host", ran.host, ran.host, program, address=exact)
         if ran.url and any(ran.url.endswith(told.url) for told in same if told.url):
@@ -201,7 +204,7 @@ def _address_uses(advice: Advice, words: Sequence[str], program: str) -> Iterato
 
 
 def _values(words: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each word that is no option and no free text, with the word before it."""
+    """Each word that is neither an option nor free text, with the word before it."""
     before = ""
     for word in words:
         if "=" in word and "==" not in word and "://" not in word.partition("=")[0]:
@@ -213,7 +216,10 @@ def _values(words: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 
 def _is_of_its_kind(advice: Advice, program: str, option: str) -> bool:
-    """A table and a package may share a name: the memory must speak of what the program takes."""
+    """Whether the memory is about what the program takes.
+
+    A table and a package may share a name.
+    """
     kinds = (nouns.split() for programs, nouns in _TAKES.items() if program in programs.split())
     return not advice.nouns.isdisjoint([program, option.lstrip("-"), *next(kinds, ())])
 
@@ -227,7 +233,7 @@ def _value_uses(advice: Advice, words: Sequence[str], program: str) -> Iterator[
         whole = next(
             (p for p in paths if word[0] == "/" and "/" in p and path.endswith(f"/{p}")), ""
         )
-        if word.lower() in _COMMONPLACE or addresses_in([word]):
+        if word.lower() in _TOO_COMMON or addresses_in([word]):
             continue
         if path in paths or whole:
             yield Use("path", whole or path, path, program)
@@ -259,9 +265,10 @@ def _uses(advice: Advice, command: Command) -> Iterator[Use]:
     edits = program in ("sed", "perl") and any(w.startswith(("-i", "-pi")) for w in command.words)
     if program in _WRITERS or edits or "--help" in command.words:
         return
-    for phrase in advice.phrases if ran else ():
-        yield from _command_uses(phrase, ran)
-        yield from _flag_uses(advice, phrase, ran)
+    if ran:
+        for phrase in advice.phrases:
+            yield from _command_uses(phrase, ran)
+            yield from _flag_uses(advice, phrase, ran)
     if ran and (ran[-1].is_look_up or (program == "git" and ran[-1].verbs[:1] == ("add",))):
         opened = command.words[1:] if program == "ls" else files_named(ran[-1])
         yield from (use for use in _value_uses(advice, opened, program) if use.kind == "path")

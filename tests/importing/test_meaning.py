@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.bridge.project import Project
-from tests.bridge.test_properties import QUICK
+from tests.importing.project import Project
+from tests.importing.test_properties import QUICK
 
 FILLER = "The reasons are in the reviews of last year's outages. " * 7
 # Each is a file, words that govern, and the words that must never be imported without them.

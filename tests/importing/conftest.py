@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bridge.project import Project
+from tests.importing.project import Project
 
 
 @pytest.fixture

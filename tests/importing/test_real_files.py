@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bridge.project import Project
+from tests.importing.project import Project
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "real-files"
 FILES = sorted(p for p in DATA.rglob("*") if p.is_file() and p.name != "LICENSE.txt")

@@ -6,7 +6,7 @@ from gitmem.importing.draft import Draft, statement_ref
 from gitmem.importing.plan import plan_import
 from gitmem.records.errors import Refused
 from gitmem.records.fields import build_record
-from tests.bridge.project import NOW, allow
+from tests.importing.project import NOW, allow
 
 RULES = "## Dev\n- Run the **unit** tests first\n- Lint with\n  - ruff\n  - mypy\n- Port 8080\n"
 TOKEN = "ghp_" + "a1B2" * 9

@@ -5,7 +5,7 @@ import pytest
 
 from gitmem.importing.export import to_jsonl, to_markdown
 from gitmem.records.fields import build_record
-from tests.bridge.project import NOW
+from tests.importing.project import NOW
 
 
 def lines(*entries):

@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from tests.bridge.project import NOW
+from tests.importing.project import NOW
 
 SPLITS = {
     "heading": (

@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.bridge.project import Project
+from tests.importing.project import Project
 
 QUICK = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 NAMES = ["CLAUDE.md", "a.mdc", "SKILL.md", "adr/1-a.md", "LEARNINGS.md", "a.jsonl", "a.md"]
