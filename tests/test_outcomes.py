@@ -102,7 +102,7 @@ def test_one_outcome_can_span_stores(repo, stale):
     [
         (["fine", "{id}"], "use good, unhelpful or bad"),
         (["bad", "{id}"], "a reason is needed"),
-        (["good"], "name the memory"),
+        (["good"], "no memory was named"),
         (["good", "--receipt", "r-0"], "no receipt"),
         (["good", "{id}", "--instead", "x"], "only a bad outcome"),
         (["bad", "{id}", "--why", "x", "--instead", " "], "the text is empty"),

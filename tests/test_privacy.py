@@ -305,7 +305,7 @@ class TestAPossibleSecret:
         repo.run("eval", "add", self.TEXT, "--serve", fact)
         repo.run("pin", repo.remember("Use pnpm."), "--why", self.TEXT)
         repo.commit({"CLAUDE.md": f"- Use tabs\n- {self.TEXT}-3\n"})
-        assert "may hold a password" in repo.attempt("import", ".").err
+        assert "may contain a password" in repo.attempt("import", ".").err
         assert "is shared" in repo.refuses("edit", fact, "--text", self.TEXT)
         repo.run("outcome", "bad", fact, "--why", self.TEXT, "--instead", f"{self.TEXT}-4")
         repo.run("run", "nightly"), repo.run("sync")

@@ -83,18 +83,20 @@ def link_batch(
     if they repeat a failed memory.
     """
     new = _statements(records)
+    if not new:
+        return []
     ended = {id for record in records for id in record.supersedes}
     is_large = len(new) > AT_ONCE
     stored = [
         entry
-        for entry in (request.catalog.entries() if new else ())
+        for entry in request.catalog.entries()
         if entry.record.kind not in _NOT_COMPARED
         and (
             entry.record.has_failed
             or (entry.record.status in STANDING and entry.id not in ended and not is_large)
         )
     ]
-    if not new or (is_large and not stored):
+    if is_large and not stored:
         return []
     pool = _Pool(request.workspace, stored, new)
     changed = []

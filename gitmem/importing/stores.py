@@ -60,7 +60,9 @@ def _cause(request: Request, draft: Draft, file: str | None) -> str | None:
     if kind := possible_secret("\n".join([draft.text, *field_lines(draft.fields)])):
         known = request.catalog.with_text(draft.text)
         if not any(entry.store == "project" for entry in known):  # a person may have published it
-            return f"{{}} of these are in the private store, since they may hold {kind}; {_SHARE}"
+            return (
+                f"{{}} of these are in the private store, since they may contain {kind}; {_SHARE}"
+            )
     return None
 
 

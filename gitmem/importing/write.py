@@ -254,7 +254,9 @@ class StoreImport:
             compare.note_compared(
                 self._request.workspace, compared_in_full(wanted.records, self._restored)
             )
-        changed = [r for r in (written.plan.records if written.plan else ()) if r.id not in new_ids]
+        changed = []
+        if written.plan:
+            changed = [record for record in written.plan.records if record.id not in new_ids]
         notices = [frictions.notice(r) for r in changed if r.about and r.status == "open"]
         problems = list(wanted.problems)
         proposals = [written.proposal] if written.proposal else []

@@ -53,7 +53,8 @@ def words_of(line: str) -> list[str]:
         if command.words and calls(command.words)[-1].is_look_up:
             continue
         if command.words or command.variables:
-            words += [_BETWEEN_COMMANDS] if words else []
+            if words:
+                words.append(_BETWEEN_COMMANDS)
             words += [*(f"{name}={value}" for name, value in command.variables), *command.words]
     return words
 
