@@ -299,7 +299,7 @@ class TestAPossibleSecret:
 
     def test_it_is_kept_private_however_it_comes(self, repo, team, fact):
         done = repo.json("remember", self.TEXT)
-        assert done["store"] == "private" and "may hold a password" in done["warnings"][0]
+        assert done["store"] == "private" and "may contain a password" in done["warnings"][0]
         repo.run("remember", f"{self.TEXT}-2", "--supersedes", fact)
         repo.run("wrap-up", "--next-time", "Log in first.", "--fix", self.TEXT)
         repo.run("eval", "add", self.TEXT, "--serve", fact)

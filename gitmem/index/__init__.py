@@ -1,1 +1,1 @@
-"""What is derived from git, or kept beside it on this machine, to answer quickly."""
+"""The search index, which is derived from git, and the state that stays on this machine."""

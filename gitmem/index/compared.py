@@ -7,33 +7,36 @@ from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.vectors import digest
 from gitmem.records.record import Entry, Record
 
-_THROUGH = "compared through"
+_CURSOR = "compared through"
 _BY_WORDS = "compared by words"
 _STATEMENTS = (
     "status IN ('open', 'active', 'decided') "
     "AND kind NOT IN ('reference', 'note', 'friction', 'prediction')"
 )
-# A memory that says something else, or applies elsewhere, has other neighbours.
-_SAYS = f"hex(digest) || coalesce({json_field('paths')}, '') || coalesce({json_field('when')}, '')"
-_WAITS = (
-    f"{_STATEMENTS} AND n > coalesce((SELECT value FROM marks WHERE name = '{_THROUGH}'), 0) + 0 "
-    f"AND NOT EXISTS (SELECT 1 FROM compared WHERE compared.id = documents.id AND says = {_SAYS})"
+# A memory must be compared again when its text or its scope changes.
+_FINGERPRINT = (
+    f"hex(digest) || coalesce({json_field('paths')}, '') || coalesce({json_field('when')}, '')"
+)
+_IS_WAITING = (
+    f"{_STATEMENTS} AND n > coalesce((SELECT value FROM marks WHERE name = '{_CURSOR}'), 0) + 0 "
+    "AND NOT EXISTS (SELECT 1 FROM compared "
+    f"WHERE compared.id = documents.id AND says = {_FINGERPRINT})"
 )
 
 
 def waiting(catalog: Catalog, most: int) -> list[Entry]:
-    """In the order in which the index met them."""
-    return list(catalog.select(f"{_WAITS} ORDER BY n LIMIT ?", most))
+    """Return the memories that have yet to be compared, in the order of their indexing."""
+    return list(catalog.select(f"{_IS_WAITING} ORDER BY n LIMIT ?", most))
 
 
 def is_waiting(catalog: Catalog, id: str) -> bool:
-    return any(catalog.select(f"id = ? AND {_WAITS}", id))
+    return any(catalog.select(f"id = ? AND {_IS_WAITING}", id))
 
 
 def mark_compared(catalog: Catalog, records: Iterable[Record]) -> None:
-    """Each counts only if the index still has it in these words."""
+    """Mark the records as compared, except any whose text has changed in the meantime."""
     query = (
-        f"INSERT OR REPLACE INTO compared SELECT id, {_SAYS} FROM documents "
+        f"INSERT OR REPLACE INTO compared SELECT id, {_FINGERPRINT} FROM documents "
         "WHERE id = ? AND digest = ?"
     )
     with database.transaction(catalog.db):
@@ -41,23 +44,25 @@ def mark_compared(catalog: Catalog, records: Iterable[Record]) -> None:
 
 
 def advance_cursor(catalog: Catalog) -> None:
-    """So that asking what waits does not read every row again."""
+    """Move the cursor up to the first waiting row, so that later queries skip those before it."""
     with database.transaction(catalog.db):
-        query = f"SELECT n - 1 FROM documents WHERE {_WAITS} ORDER BY n LIMIT 1"
+        query = f"SELECT n - 1 FROM documents WHERE {_IS_WAITING} ORDER BY n LIMIT 1"
         done = catalog.db.execute(query).fetchone()
         done = done or catalog.db.execute("SELECT coalesce(max(n), 0) FROM documents").fetchone()
-        catalog.set_mark(_THROUGH, str(done[0]))
+        catalog.set_mark(_CURSOR, str(done[0]))
 
 
 def mark_words_only(catalog: Catalog) -> None:
+    """Note that memories were compared by their words alone, because the model was missing."""
     if not catalog.marks(_BY_WORDS):
         with database.transaction(catalog.db):
             catalog.set_mark(_BY_WORDS, "")
 
 
 def reset_if_words_only(catalog: Catalog) -> None:
+    """If memories were compared without the model, make them all wait to be compared again."""
     if catalog.marks(_BY_WORDS):
         with database.transaction(catalog.db):
             catalog.db.execute("DELETE FROM compared")
-            catalog.set_mark(_THROUGH, None)
+            catalog.set_mark(_CURSOR, None)
             catalog.set_mark(_BY_WORDS, None)

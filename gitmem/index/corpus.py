@@ -1,8 +1,4 @@
-"""The index as arrays, one row a document, so that a query scores all of them at once.
-
-Reading every vector of a large store takes longer than embedding the query. There the signs of the
-components give an estimate for all, and those that can matter are then worked out exactly.
-"""
+"""The index as arrays with one row for each document, so that a query scores all at once."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -42,7 +38,7 @@ _STORED = {
     "gist": "V16",
 }
 _COLUMNS = {**_STORED, "present": "?", "previous": "i8", "next": "i8"}
-# Loading goes by pieces, since a process seldom gets back what it needed at its peak.
+# Documents load in pieces, because a process seldom gives back the memory of its peak.
 _PIECE = 2048
 _MOST_TERMS_KEPT = 20_000
 
@@ -50,7 +46,7 @@ _MOST_TERMS_KEPT = 20_000
 def until_changed(
     work: Callable[Concatenate["Corpus", _P], _R],
 ) -> Callable[Concatenate["Corpus", _P], _R]:
-    """Keep what a function works out from a corpus alone, until a document comes or goes."""
+    """Cache a function of the corpus until a document is added or removed."""
 
     @functools.wraps(work)
     def kept(corpus: "Corpus", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
@@ -66,12 +62,12 @@ def until_changed(
 
 
 class Corpus:
-    """Rows are only appended. A document that changed or went leaves a row that is not present."""
+    """Rows are only appended. The row of a changed or removed document is marked not `present`."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._room = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
-        self.rows: dict[str, NDArray[Any]] = dict(self._room)
+        self._buffers = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
+        self.rows: dict[str, NDArray[Any]] = dict(self._buffers)
         self.derived: dict[object, Any] = {}
         self._threads: dict[str, int] = {}
         self._removals_seen: int | None = None
@@ -87,7 +83,7 @@ class Corpus:
         return int(self.rows["n"][rows[-1]]) if len(rows) else 0
 
     def refresh(self) -> None:
-        """Take in what changed. Call it, and then read, inside one transaction."""
+        """Load what changed in the catalog. Call this and read the rows in one transaction."""
         known = len(self)
         gone = self._take_in_removals()
         query = f"SELECT {', '.join(_STORED)} FROM documents WHERE n > ? ORDER BY n"
@@ -121,9 +117,9 @@ class Corpus:
         new["position"] = [position or 0 for position in new["position"]]
         start, end = len(self), len(self) + len(documents)
         for name, values in (new | {"present": True, "previous": NO_ROW, "next": NO_ROW}).items():
-            self._room[name] = with_room(self._room[name], end)
-            self._room[name][start:end] = values
-        self.rows = {name: column[:end] for name, column in self._room.items()}
+            self._buffers[name] = with_room(self._buffers[name], end)
+            self._buffers[name][start:end] = values
+        self.rows = {name: column[:end] for name, column in self._buffers.items()}
 
     def _link_turns(self, changed: Rows) -> None:
         """Put the notes of the threads that changed in order again."""
@@ -149,7 +145,7 @@ class Corpus:
 
     @until_changed
     def statements(self) -> Mask:
-        """What asserts something, and so can repeat or contradict another."""
+        """The rows that assert something, and so can repeat or contradict another."""
         mask: Mask = self.rows["present"] & ~self.of_kind("note", "friction", "reference")
         return mask
 
@@ -160,7 +156,7 @@ class Corpus:
         return self.catalog.by_numbers(self.rows["n"][rows].tolist())
 
     def postings(self, term: str) -> tuple[Rows, Scores]:
-        """The rows that hold a term, and how often each does."""
+        """Return the rows that contain a term, and how often each does."""
         nothing = (None, np.empty(0, np.intp), np.empty(0, np.float32))
         as_of, rows, counts = self._postings.get(term, nothing)
         if as_of != self._changes:
@@ -214,8 +210,10 @@ class Corpus:
         return result
 
     def embed_more(self, cache: VectorCache, progress: Progress, most: int | None = None) -> bool:
-        """Give documents their vectors. With `most`, take one short step that embeds no more than
-        that many. True once every document has one. Raises `ModelUnavailable`."""
+        """Embed the documents that have no vector yet, and return True once all have one.
+
+        With `most`, take one short step that embeds at most that many. Raises `ModelUnavailable`.
+        """
         self._vectors.reserve(len(self))
         first, to_do = self._embedded, len(self) - self._embedded
         while (start := self._embedded) < len(self):
@@ -242,15 +240,17 @@ class Corpus:
 
     @until_changed
     def _classes(self) -> Rows:
-        """A rare kind, or a firm or failed memory, must not be crowded out by the rest."""
+        """Group the rows, so that rare kinds and firm or failed memories are not crowded out."""
         rows = self.rows
         kinds = (rows["kind"] + 1) * 2 + (rows["firm"] | rows["failed"])
         classes: Rows = (kinds * rows["present"]).astype(np.intp)
         return classes
 
     def cosines(self, query: Vectors, also: Callable[[], Rows] | None = None) -> Scores:
-        """Call `embed_more` first. In a large store, those of far documents are estimates, except
-        for the rows that `also` gives."""
+        """Return each document's cosine with the query. Call `embed_more` first.
+
+        In a large store, those of distant documents are estimates, except for the rows from `also`.
+        """
         cosines = self._vectors.cosines(query, self._classes())
         if also and is_estimated(len(self)):
             rows = also()

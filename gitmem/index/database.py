@@ -1,4 +1,4 @@
-"""SQLite files that are only caches: one that cannot be read is made anew."""
+"""Open SQLite files that are only caches. A file that cannot be read is created again."""
 
 import json
 import os
@@ -17,20 +17,19 @@ from gitmem.store.folders import has_room
 # Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
+# This syncs only at checkpoints. With no syncing, a power cut could silently corrupt the index.
+SYNCHRONOUS = "NORMAL"
+# Damage inside a row passes SQLite's own checks, and has no error code.
+_SIGNS_OF_DAMAGE = ("no such table", "Could not decode to UTF-8", "malformed JSON")
+
 
 def no_progress(task: str, done: int, total: int) -> None:
     pass
 
 
 def part_of(progress: Progress, start: int, end: int, whole: int) -> Progress:
-    """For work that is the stretch from `start` to `end` of a larger task."""
+    """Report a step's progress as the range from `start` to `end` of a larger task."""
     return lambda task, done, total: progress(task, start + (end - start) * done // total, whole)
-
-
-# Syncs only at checkpoints. With none, a power cut could leave an index that is silently wrong.
-SYNCHRONOUS = "NORMAL"
-# Damage inside a row passes SQLite's own checks, and has no error code.
-_SIGNS_OF_DAMAGE = ("no such table", "Could not decode to UTF-8", "malformed JSON")
 
 
 def _connect(target: Path | str) -> sqlite3.Connection:
@@ -66,6 +65,7 @@ def from_json(column: str) -> Any:
 
 
 def is_saved(db: sqlite3.Connection) -> bool:
+    """Whether the database is a file, and not a copy in memory."""
     return bool(db.execute("PRAGMA database_list").fetchone()[2])
 
 
@@ -93,7 +93,7 @@ def _open_file(path: Path, schema: str) -> sqlite3.Connection:
 
 
 def _open_if_ready(path: Path, schema: str) -> sqlite3.Connection | None:
-    """A file that has its tables needs no lock and no script."""
+    """Open a file that already has its tables, which needs neither the lock nor the schema."""
     if not all(os.access(place, os.W_OK) for place in (path, path.parent)):
         return None
     with suppress(sqlite3.Error), ExitStack() as unless_ready:
@@ -114,7 +114,7 @@ def in_memory(schema: str, source: sqlite3.Connection | None = None) -> sqlite3.
 
 
 def _copy_in_memory(path: Path, schema: str) -> sqlite3.Connection:
-    # With no writer's shared memory beside it, a WAL file opens only as immutable.
+    # If no writer has left its shared-memory file, a WAL database opens only as immutable.
     for how in ("mode=ro", "immutable=1"):
         with suppress(sqlite3.Error), closing(_connect(f"{path.as_uri()}?{how}")) as saved:
             return in_memory(schema, saved)
@@ -122,9 +122,9 @@ def _copy_in_memory(path: Path, schema: str) -> sqlite3.Connection:
 
 
 def open_database(path: Path, schema: str) -> sqlite3.Connection:
-    """On a disk that is full, or read-only as in an agent's sandbox, this is a copy in memory.
+    """Open a database. If the disk is full or read-only, as in a sandbox, return a copy in memory.
 
-    A change of schema takes a new file name, so that two versions of gitmem can run side by side.
+    Give a changed schema a new file name, so that two versions of gitmem can run side by side.
     """
     if not has_room(path.parent):
         return _copy_in_memory(path, schema)
@@ -149,7 +149,7 @@ def open_database(path: Path, schema: str) -> sqlite3.Connection:
 
 @contextmanager
 def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
-    """With `write` false, a steady view for several queries."""
+    """Run a block in a transaction. With `write=False`, its queries all see the same state."""
     if db.in_transaction:
         yield
         return
@@ -160,6 +160,6 @@ def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]
 
 
 def compact(db: sqlite3.Connection) -> None:
-    """Deleted rows linger in free pages and in the log, until this."""
+    """Erase deleted rows, which otherwise remain in free pages and in the write-ahead log."""
     db.execute("VACUUM")
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

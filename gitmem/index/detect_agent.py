@@ -1,4 +1,9 @@
-"""Find out which coding agent, if any, started this process."""
+"""Find out which coding agent, if any, started this process.
+
+Having a terminal proves nothing: agents run commands in one, and a person's scripts have none. The
+lists leave out editors, variables that an editor sets in every terminal, and variables that a
+person sets as a setting, because those would make a person look like an agent.
+"""
 
 import functools
 import os
@@ -8,7 +13,7 @@ from contextlib import suppress
 
 from gitmem.channel import CLIENT_PID
 
-# What each agent sets in the shell that it runs commands in: any value, or the one after `=`.
+# The variables that each agent sets in its shell. Any value counts, unless one follows `=`.
 _MARKS = {
     "claude-code": ("CLAUDECODE",),
     "codex": ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_CI"),
@@ -61,7 +66,7 @@ _PACKAGE = re.compile(r".*/node_modules/((?:@[^/]+/)?[^/.][^/]*)/")
 _UNNAMED = "unknown"
 
 
-def _by_marks() -> str | None:
+def _from_environment() -> str | None:
     for agent, marks in _MARKS.items():
         for name, _, wanted in (mark.partition("=") for mark in marks):
             if (value := os.environ.get(name)) and wanted in ("", value):
@@ -75,12 +80,12 @@ def _by_marks() -> str | None:
 
 
 def _command_name(path: str) -> str:
-    """Some launchers keep the real program beside them, under a hidden name."""
+    """Return a program's name without a leading dot, since some launchers hide the real file."""
     return path.rpartition("/")[2].removesuffix(".exe").removeprefix(".")
 
 
 def _names(name: str, words: Sequence[str]) -> Iterator[str]:
-    """What a process may be known as. Of its arguments, only an interpreter's script counts."""
+    """Yield the names that may identify a process, including the script of an interpreter."""
     program, *arguments = [word.replace("\\", "/") for word in words] or [""]
     yield from map(_command_name, (name, program))
     if _INTERPRETER.fullmatch(_command_name(program)):
@@ -95,18 +100,23 @@ def _pid_in(variable: str) -> int | None:
     return int(value) if re.fullmatch("[0-9]{1,9}", value) else None
 
 
-def _above(pid: int, ceiling: int | None) -> str | None:
+def _agent_above(pid: int, ceiling: int | None) -> str | None:
+    """Return the nearest agent among a process's ancestors, stopping at the pid `ceiling`."""
     if pid == ceiling:
         return None
-    import psutil  # it takes 10 ms, which a hook or a call with a named actor never pays
+    # Imported here because it takes 10 ms, and a hook or a named actor never needs it.
+    import psutil
 
-    with suppress(psutil.Error, OSError):  # a sandbox may hide them
+    # A sandbox may hide other processes.
+    with suppress(psutil.Error, OSError):
         child = psutil.Process(pid)
         while (above := child.ppid()) not in (0, child.pid, ceiling):
             parent = psutil.Process(above)
-            if parent.create_time() > child.create_time():  # it ended, and its number was reused
+            # The real parent has ended, and its pid was reused.
+            if parent.create_time() > child.create_time():
                 break
-            with suppress(psutil.Error):  # another user's, as under sudo
+            # The process may belong to another user, as under sudo.
+            with suppress(psutil.Error):
                 for name in _names(parent.name(), parent.cmdline()):
                     if name in _AGENT_OF:
                         return _AGENT_OF[name]
@@ -114,16 +124,17 @@ def _above(pid: int, ceiling: int | None) -> str | None:
     return None
 
 
-# A client's answer is never kept, since its number will go to another process.
-_above_us = functools.cache(_above)
+# Only our own process is cached. A daemon client's pid may be reused by another process.
+_cached_agent_above = functools.cache(_agent_above)
 
 
-def _by_parents() -> str | None:
+def _from_parent_processes() -> str | None:
     client, ceiling = _pid_in(CLIENT_PID), _pid_in("GITMEM_CEILING_PID")
-    return _above(client, ceiling) if client else _above_us(os.getpid(), ceiling)
+    return _agent_above(client, ceiling) if client else _cached_agent_above(os.getpid(), ceiling)
 
 
 def can_see_client() -> bool:
+    """Whether the daemon can see the process of the client that it is serving."""
     import psutil
 
     pid = _pid_in(CLIENT_PID)
@@ -131,4 +142,4 @@ def can_see_client() -> bool:
 
 
 def calling_agent() -> str | None:
-    return _by_marks() or _by_parents()
+    return _from_environment() or _from_parent_processes()

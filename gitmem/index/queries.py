@@ -1,4 +1,4 @@
-"""The queries of the jobs. Each leaves the rest of the store unread."""
+"""The queries that the upkeep jobs need. Each loads only the memories that match."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ def dated_before(
 
 
 def unused_since(catalog: Catalog, store: str, day: date, tiers: Sequence[str]) -> list[Entry]:
-    """Written before that day, and not used on it or after."""
+    """Return the memories that were written before that day, and have not been used since."""
     among = ", ".join("?" * len(tiers))
     condition = f"store = ? AND {LIVE} AND {LAST_DAY} < ? AND {json_field('tier')} IN ({among})"
     return list(catalog.select(f"{condition} ORDER BY created, id", store, day.isoformat(), *tiers))
@@ -45,7 +45,7 @@ def mentioning(catalog: Catalog, piece: str) -> list[Entry]:
 
 
 def lapsed(catalog: Catalog, store: str, today: date, shown: Iterable[str]) -> list[Entry]:
-    """Those that a rule retired, and that have not expired or were shown here."""
+    """Return the memories that a rule retired, but that have not expired or were `shown` here."""
     retired = f"status = 'retired' AND {json_field('lapsed')} IS NOT NULL"
     dated = catalog.select(
         f"store = ? AND {json_field('expires')} >= ? AND {retired}", store, today.isoformat()

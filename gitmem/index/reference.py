@@ -24,8 +24,9 @@ _SECTION_LENGTH = 1200
 
 
 def _blocks(text: str) -> Iterator[tuple[int, str]]:
-    """Each top-level block as (heading level or 0, its text)."""
-    from markdown_it import MarkdownIt  # only a changed doc pays for the import
+    """Yield each top-level block as its heading level, or 0, and its text."""
+    # Imported here because it is needed only when a doc has changed.
+    from markdown_it import MarkdownIt
 
     lines = text.split("\n")
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
@@ -84,11 +85,13 @@ def _docs_under(start: Path) -> Iterator[Path]:
 
 
 def _stamps(work_tree: Path, folders: Sequence[str]) -> dict[str, str]:
+    """Map each doc to a string that changes whenever the file does."""
     stamps = {}
     root = work_tree.resolve()
     for file in (file for folder in folders for file in _docs_under(work_tree / folder)):
         with suppress(OSError):
-            # The policy comes from a shared branch, so neither it nor a link may lead elsewhere.
+            # The policy comes from a shared branch, so no folder or link may lead outside the
+            # project.
             real = file.resolve()
             name = file.relative_to(work_tree).as_posix()
             inside = real.is_relative_to(root) and ".git" not in real.relative_to(root).parts
@@ -101,7 +104,7 @@ def _stamps(work_tree: Path, folders: Sequence[str]) -> dict[str, str]:
 def catch_up(
     catalog: Catalog, work_tree: Path | None, folders: Sequence[str], progress: Progress
 ) -> None:
-    """Make the index show the docs as they are in this work tree."""
+    """Update the index from the docs in this work tree."""
     stamps = _stamps(work_tree, folders) if work_tree and folders else {}
     if stamps == catalog.marks(_MARK):
         return
@@ -111,10 +114,9 @@ def catch_up(
             name = mark.removeprefix(_MARK)
             catalog.remove_files("reference", f"{name}#")
             try:
-                for record in (
-                    _records(name, work_tree / name) if work_tree and mark in stamps else ()
-                ):
-                    catalog.put_file("reference", record.id, record)
+                if work_tree and mark in stamps:
+                    for record in _records(name, work_tree / name):
+                        catalog.put_file("reference", record.id, record)
             except (InvalidInput, OSError) as error:
                 catalog.put_file("reference", f"{name}#", str(error))
             catalog.set_mark(mark, stamps.get(mark))

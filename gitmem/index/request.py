@@ -1,8 +1,4 @@
-"""One call of the API: who makes it, and when. This is worked out once, and passed down.
-
-A terminal proves nothing: agents run commands in one, and a person's scripts have none. No editor
-is listed, nor anything that an editor sets in every terminal or that a person sets as a setting.
-"""
+"""One call of the API: who makes it, and when. This is worked out once, and passed down."""
 
 import os
 from dataclasses import dataclass, replace
@@ -21,7 +17,7 @@ from gitmem.records.record import StoreName
 from gitmem.store.checkout import Checkout
 from gitmem.store.store import Store
 
-_SESSION_MARKS = (
+_SESSION_VARIABLES = (
     "GITMEM_SESSION",
     "CLAUDE_CODE_SESSION_ID",
     "CODEX_THREAD_ID",
@@ -39,11 +35,11 @@ class Request:
     via: str | None = None
 
     def on(self, workspace: Workspace) -> "Request":
-        """The same call, on another project's memory."""
+        """Return the same request, for another project's memory."""
         return replace(self, workspace=workspace)
 
     def as_gitmem(self) -> "Request":
-        """For a change that one of gitmem's own rules makes."""
+        """Return a request for a change that one of gitmem's own rules makes."""
         return Request(self.workspace, GITMEM, self.now)
 
     @property
@@ -96,7 +92,7 @@ def current_actor(checkout: Checkout) -> str:
 
 
 def agents_actor(name: str) -> str:
-    """For a door that only agents use. Nothing can make it a person's."""
+    """Return the actor for an entry point that only agents use. It can never be a person."""
     given = os.environ.get("GITMEM_ACTOR", "")
     return parse_actor(given if given.lower().startswith("agent:") else f"agent:{name}")
 
@@ -114,4 +110,4 @@ def current_time() -> datetime:
 
 
 def current_session() -> str | None:
-    return next((os.environ[mark] for mark in _SESSION_MARKS if os.environ.get(mark)), None)
+    return next((os.environ[name] for name in _SESSION_VARIABLES if os.environ.get(name)), None)

@@ -51,7 +51,7 @@ def _stems(words: list[str]) -> list[str]:
 
 @functools.lru_cache(maxsize=50_000)
 def _token_terms(token: str) -> tuple[str, ...]:
-    """An identifier gives itself and its parts: `db/userId.py` is found by `userid` and `user`."""
+    """Return an identifier and its parts, so that `userid` and `user` both find `db/userId.py`."""
     if not token.isascii():
         token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", token)))
     pieces = re.findall(r"[^-_./:@+#]+", token)
@@ -60,22 +60,24 @@ def _token_terms(token: str) -> tuple[str, ...]:
         wholes = [token, *re.findall(r"[^/:@]+", token), *re.findall(r"[^/:@.]+", token)]
         terms += [whole.casefold() for whole in dict.fromkeys(wholes) if whole not in pieces]
     for piece in pieces:
-        # The scraps of a hash or a random name would match anything.
+        # A piece with many parts is a hash or a random name, and its parts would match anything.
         if piece.isascii() and 1 < len(parts := _PART.findall(piece)) <= 6:
             terms += _stems([part for part in parts if len(part) > 1])
     return tuple(term[:_LONGEST_TERM] for term in terms)
 
 
 def terms(text: str, *, is_query: bool = False) -> list[str]:
-    """Stems without stop words. No character is an operator.
+    """Return the stems of the text without stop words. No character acts as a search operator.
 
-    Unspaced text gives pairs of characters. A memory gives the single ones too, for a query of one.
+    A script without spaces gives pairs of characters. A memory also gives the single characters, so
+    that a query of one character finds it.
     """
     found: list[str] = []
     for match in _TOKEN.finditer(_CLITIC.sub("", unicodedata.normalize("NFKC", text))):
         if run := match["run"]:
             found += [run[at : at + 2] for at in range(len(run) - 1)]
-            found += [] if is_query and len(run) > 1 else run
+            if not is_query or len(run) == 1:
+                found += run
         else:
             found += _token_terms(match[0])
     return found

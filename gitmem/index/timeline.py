@@ -1,4 +1,4 @@
-"""Which commits touched which memory, worked out from diffs since a squash loses trailers."""
+"""Which commits touched which memory. This is read from diffs, since a squash loses trailers."""
 
 from pathlib import Path
 
@@ -45,13 +45,14 @@ class Timeline:
         ]
         blobs = store.objects.read_blobs([blob for _, _, blob in versions])
         ids: dict[str, set[str]] = {
-            # A declined proposal changes no memory, yet is part of the story of those it names.
+            # A declined proposal changes no memory, yet is in the history of those it names.
             commit.oid: set(commit.message.trailers.get("About", "").split())
             for commit in commits
         }
         for (oid, path, _), data in zip(versions, blobs, strict=True):
             ids[oid].add(id_in(data, path))
-        for commit in commits:  # a forge may have merged away what a carried commit changed
+        # A forge's merge may have removed the changes of a carried commit from the diff.
+        for commit in commits:
             ids[commit.oid].update(*(o.fields for o in carried.originals_of(store, commit)))
         touches = [(id, store.name, oid) for oid, touched in ids.items() for id in touched]
         self.db.executemany("INSERT INTO touches VALUES (?, ?, ?)", touches)

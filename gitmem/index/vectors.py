@@ -1,4 +1,4 @@
-"""Vectors, kept by the hash of their text so that no text is embedded twice."""
+"""A cache of vectors, keyed by the hash of their text so that no text is embedded twice."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS vectors (
 """
 _SAVE_EVERY = BATCH_SIZE * 16
 _ASKED_AT_ONCE = 512
-_MOST_IN_A_HURRY = BATCH_SIZE * 2
+_MOST_IN_A_HOOK = BATCH_SIZE * 2
 
 
 def digest(text: str) -> bytes:
@@ -41,7 +41,7 @@ class VectorCache:
         return found
 
     def unsaved(self, digests: Sequence[bytes]) -> list[int]:
-        """The places of those that have yet to be embedded."""
+        """Return the positions in `digests` of those that have no saved vector."""
         saved = self._saved(digests, "NULL")
         return [at for at, key in enumerate(digests) if key not in saved]
 
@@ -50,7 +50,7 @@ class VectorCache:
         database.compact(self.db)
 
     def of(self, texts: Sequence[str], progress: Progress = no_progress) -> Vectors:
-        """One row for each text. Raises `ModelUnavailable`."""
+        """Return one row for each text. Raises `ModelUnavailable`."""
         return self.by_digest([*map(digest, texts)], texts.__getitem__, progress)
 
     def by_digest(
@@ -59,12 +59,12 @@ class VectorCache:
         text_at: Callable[[int], str],
         progress: Progress,
     ) -> Vectors:
-        """One row for each digest. Texts are asked for only where no vector is saved."""
+        """Return one row for each digest. `text_at` is called only if no vector is saved."""
         found = self._saved(digests)
-        if timeouts.is_in_hook() and len({*digests}) - len(found) > _MOST_IN_A_HURRY:
+        if timeouts.is_in_hook() and len({*digests}) - len(found) > _MOST_IN_A_HOOK:
             raise ModelUnavailable("new memories are still being embedded")
         texts = {key: text_at(at) for at, key in enumerate(digests) if key not in found}
-        # A batch is padded to its longest text, so like lengths go together.
+        # A batch is padded to its longest text, so texts of similar length are batched together.
         missing = sorted(texts, key=lambda key: len(texts[key]))
         for start in range(0, len(missing), _SAVE_EVERY):
             keys = missing[start : start + _SAVE_EVERY]

@@ -90,7 +90,7 @@ class Workspace:
         reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
 
     def embedding_for(self, text: str) -> Embed | None:
-        """None where there is no model, or it cannot read this text."""
+        """Return the embedding function, or None if there is no model that can read this text."""
         with suppress(ModelUnavailable):
             if self.vectors.embedder.understands(text):
                 self.vectors.embedder.load()
@@ -102,18 +102,18 @@ class Workspace:
         return self.policy.sameness_entailment and self._model_name() == DEFAULT_MODEL
 
     def judging_models(self, text: str) -> tuple[Embed | None, entailment.Read | None]:
-        """The sameness judge is fitted to the default model. With another it goes by words."""
+        """Return the judge's models. It is fitted to the default one, and otherwise uses words."""
         embed = self.embedding_for(text) if self._model_name() == DEFAULT_MODEL else None
         return embed, entailment.read if embed and self.wants_entailment else None
 
     def embed_everything(self) -> None:
-        """Raises `ModelUnavailable`."""
+        """Embed every memory that has no vector yet. Raises `ModelUnavailable`."""
         with self.catalog.steady():
             self.corpus.refresh()
             self.corpus.embed_more(self.vectors, self.progress)
 
     def _read_policy(self, store: Store) -> None:
-        """Every store has its format checked. The settings are the project's."""
+        """Check a store's format version. Only the project store's settings are used."""
         tip = store.tip()
         if self._policy_commits.get(store.name) == tip:
             return
@@ -121,7 +121,7 @@ class Workspace:
         try:
             policy, problem = parse_policy(data), None
         except InvalidInput as error:
-            policy, problem = Policy(), f"{error}; mend it by a commit on gitmem/main"
+            policy, problem = Policy(), f"{error}; fix it with a commit on gitmem/main"
         self._policy_commits[store.name] = tip
         if store.name == "project":
             self.policy, self.policy_problem = policy, problem
@@ -130,7 +130,7 @@ class Workspace:
                 self.close()
 
     def corpus_at(self, moment: datetime) -> Corpus:
-        """The memories as they stood then, in a scratch index."""
+        """Return the memories as they were at that time, in a scratch index."""
         past = self.catalog.scratch_copy()
         past.remove_files("reference")
         for store in self.stores.values():
@@ -141,7 +141,7 @@ class Workspace:
         return Corpus(past)
 
     def notices(self) -> list[str]:
-        """What a reader should know is missing from every answer."""
+        """List the problems that may make any answer incomplete."""
         notices = list(filter(None, [self.policy_problem, self.policy_typo]))
         if self.stores["project"].is_waiting():
             notices.append(
@@ -177,13 +177,13 @@ class Workspace:
         self._vectors = None
 
     def follow_free_space(self) -> None:
-        """The index moves into memory when the disk fills up, and back when there is room."""
+        """Move the index into memory when the disk fills up, and back when there is room."""
         if (has_room := folders.has_room(self.folder)) != self._had_room:
             self._had_room = has_room
             self.close()
 
     def wipe_index(self) -> None:
-        """Its files contain every text, even in the pages that they no longer use."""
+        """Delete the index files, since old texts remain even in their unused pages."""
         self.close()
         self._policy_commits.clear()
         for old in self.folder.glob("index-*.sqlite"):
@@ -191,7 +191,7 @@ class Workspace:
         database.discard(self.folder / timeline.FILE_NAME)
 
     def discard_index(self, *, with_ledger: bool = False) -> None:
-        """The ledger cannot be rebuilt, so it goes only if it is damaged itself."""
+        """Delete the index. The ledger cannot be rebuilt, so it stays unless it may be damaged."""
         damaged = [LEDGER_FILE] if with_ledger or not self.ledger.is_sound() else []
         self.close()
         for name in (catalog.FILE_NAME, timeline.FILE_NAME, vectors.FILE_NAME, *damaged):

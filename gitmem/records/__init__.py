@@ -1,1 +1,1 @@
-"""What a memory is and how it may change. Pure: nothing here reads a file or a clock."""
+"""What a memory is and how it may change. Nothing here reads a file or the clock."""

@@ -1,10 +1,10 @@
-"""Who acts: `human:NAME` or `agent:NAME`."""
+"""The actor is whoever makes a change. It is written `human:NAME` or `agent:NAME`."""
 
 import re
 
 from gitmem.records.errors import InvalidInput
 
-# gitmem itself, where a rule and nobody's wish causes a change.
+# The actor of a change that one of gitmem's own rules makes, without being asked.
 GITMEM = "agent:gitmem"
 AGENT_EMAIL = "agent@gitmem.invalid"
 
@@ -19,7 +19,7 @@ def parse_actor(text: str) -> str:
 
 
 def person(name: str) -> str:
-    """The actor for a name that git gave."""
+    """Turn a user's name from git into an actor."""
     return "human:" + (" ".join(re.sub(r"[\x00-\x1f\x7f-\x9f<>]", " ", name).split()) or "unknown")
 
 

@@ -1,4 +1,4 @@
-"""A record as a Markdown file, and back."""
+"""Convert between a record and its Markdown file."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,16 +14,20 @@ from gitmem.records.text import decode
 
 MAX_FILE_BYTES = MAX_TEXT * 8
 
-# Who first committed a file, and when. Only asked about files that do not say.
+# Returns who first committed a file, and when. It is called only for a file that lacks an `author`
+# or a `created` field.
 Birth = Callable[[], tuple[str, datetime]]
 
 
-def _unknown_birth() -> tuple[str, datetime]:
+def _unknown_origin() -> tuple[str, datetime]:
     return "human:unknown", datetime.fromtimestamp(0, UTC)
 
 
-def parse(data: bytes, path: str, birth: Birth = _unknown_birth) -> Record:
-    """Read a memory file. A file that holds only a sentence is one; its path supplies the rest."""
+def parse(data: bytes, path: str, birth: Birth = _unknown_origin) -> Record:
+    """Read a memory file.
+
+    A plain sentence is a valid file: its path and its first commit supply the missing fields.
+    """
     if len(data) > MAX_FILE_BYTES:
         raise InvalidInput(f"the file is over {MAX_FILE_BYTES:,} bytes")
     source, body = frontmatter.split(decode(data))
@@ -31,14 +35,14 @@ def parse(data: bytes, path: str, birth: Birth = _unknown_birth) -> Record:
     for key, name in respelt_keys(raw).items():
         raw[name] = raw.pop(key)
     fields = {"kind": kind_of_path(path), **parse_fields(raw)}
-    says_its_birth = "author" in fields and "created" in fields
-    author, created = _unknown_birth() if says_its_birth else birth()
+    names_its_origin = "author" in fields and "created" in fields
+    author, created = _unknown_origin() if names_its_origin else birth()
     return build_record(body, fields, id=id_of_path(path), author=author, created=created)
 
 
 def id_in(data: bytes, path: str) -> str:
-    """The id that a file claims, even if the rest of it is broken."""
-    # gitmem's own files open with the id, and this saves parsing a whole history.
+    """Return the id of a file, even if the rest of the file is broken."""
+    # gitmem's own files start with the id, so a scan of the history need not parse them.
     if match := re.match(rb"---\nid: ([0-9a-f]{10})\n", data):
         return match[1].decode()
     with suppress(InvalidInput):
@@ -73,18 +77,19 @@ def _changes(
 
 
 def field_changes(before: Record, after: Record) -> dict[str, tuple[object, object]]:
-    """The old and new value of each field that differs, the text among them."""
+    """Return the old and the new value of each field that differs, including the text."""
     return _changes(before.to_json(), after.to_json())
 
 
-def _edited(source: str, path: str, after: Record, birth: Birth) -> str | None:
-    """The frontmatter that reads as `after`, or None where no change of its lines gives that."""
+def _edited_frontmatter(source: str, path: str, after: Record, birth: Birth) -> str | None:
+    """Edit single lines of the frontmatter until it parses as `after`, or else return None."""
     order = [*LEADING_FIELDS, *after.extra, *TRAILING_FIELDS]
     raw = frontmatter.load(source)
     if respelt := respelt_keys(raw):
         renamed = {name: raw[key] for key, name in respelt.items()}
         source = frontmatter.rewrite(source, dict.fromkeys(respelt) | renamed, order)
-    # A hand-written file leans on defaults, and one change can shift another field's default.
+    # A hand-written file relies on defaults. Changing one field can change the default of another,
+    # so repeat until nothing differs.
     while changes := _changes(
         parse(_join(source, after.text).encode(), path, birth).fields(), after.fields()
     ):
@@ -95,14 +100,15 @@ def _edited(source: str, path: str, after: Record, birth: Birth) -> str | None:
     return source
 
 
-def rewrite(data: bytes, path: str, after: Record, birth: Birth = _unknown_birth) -> bytes:
-    """The file `data`, changed only as far as it must be to read as `after`."""
+def rewrite(data: bytes, path: str, after: Record, birth: Birth = _unknown_origin) -> bytes:
+    """Change the file `data` as little as possible, so that it parses as `after`."""
     source = frontmatter.split(decode(data))[0] or ""
     try:
-        edited = _edited(source, path, after, birth)
+        edited = _edited_frontmatter(source, path, after, birth)
     except InvalidInput:
-        # Some YAML, such as that with a tag or a directive, bears no change of single lines.
-        # It is written anew, unless the fault lies in the file or the record.
+        # Some YAML, such as YAML with a tag or a directive, cannot be edited line by line, so the
+        # file is written from scratch. These two calls raise if the file or the record is itself
+        # invalid.
         parse(data, path, birth)
         parse(render(after), path, birth)
         edited = None

@@ -1,4 +1,4 @@
-"""Dates, times and schedules as people type them. Stored times are UTC, to the second."""
+"""Parse dates, times and schedules as people type them. Stored times are UTC, to the second."""
 
 import calendar
 import re
@@ -28,9 +28,11 @@ _NO_YEAR = re.compile(
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
+_SCHEDULE = re.compile(r"(?:([a-z]+),? +(?:at +)?)?([01]?\d|2[0-3])[:.]([0-5]\d)(?::00)?")
+
 
 def month_number(word: str) -> int | None:
-    """1 for "jan" or "January", and so on."""
+    """Return 1 for "jan" or "January", and so on."""
     word = word.lower()
     found = (n for n, name in enumerate(MONTHS, 1) if len(word) >= 3 and name.startswith(word))
     return next(found, None)
@@ -38,7 +40,7 @@ def month_number(word: str) -> int | None:
 
 def _year_last(first: int, second: int, year: int, text: str) -> date:
     if first != second and 1 <= first <= 12 and 1 <= second <= 12:
-        raise _either(text, date(year, second, first), date(year, first, second))
+        raise _ambiguous(text, date(year, second, first), date(year, first, second))
     return date(year, second, first) if second <= 12 else date(year, first, second)
 
 
@@ -68,14 +70,14 @@ def _parse(value: object) -> date | datetime:
 
 
 def weekday_number(word: str) -> int | None:
-    """0 for "mon" or "Monday", and so on."""
+    """Return 0 for "mon" or "Monday", and so on."""
     found = (
         n for n, name in enumerate(_WEEKDAYS) if len(word) >= 3 and name.startswith(word.lower())
     )
     return next(found, None)
 
 
-def _either(text: str, one: date, other: date) -> InvalidInput:
+def _ambiguous(text: str, one: date, other: date) -> InvalidInput:
     return InvalidInput(f"{text!r} could be {one} or {other}", "write one of those")
 
 
@@ -86,12 +88,12 @@ def _weekday_ahead(text: str, today: date) -> date | None:
     coming = today + timedelta(days=(weekday - today.weekday()) % 7)
     # On a Monday, "next Friday" is this week's to some people, and next week's to others.
     if (coming == today and word != "next") or (word == "next" and weekday > today.weekday()):
-        raise _either(text, coming, coming + timedelta(days=7))
-    return coming + timedelta(days=7 * (coming == today))
+        raise _ambiguous(text, coming, coming + timedelta(days=7))
+    return coming + timedelta(days=7) if coming == today else coming
 
 
 def _yearless(text: str, today: date) -> date | None:
-    """The next such day."""
+    """For a date with no year, such as "15 Jan", return its next occurrence."""
     if not _NO_YEAR.fullmatch(text):
         return None
     separator = next((mark for mark in "/." if re.fullmatch(rf"\d+[{mark}]\d+", text)), " ")
@@ -102,7 +104,7 @@ def _yearless(text: str, today: date) -> date | None:
                 parse_date(f"{d} {MONTHS[m - 1]}", today=today)
                 for d, m in ((first, second), (second, first))
             )
-            raise _either(text, one, other)
+            raise _ambiguous(text, one, other)
     for year in range(today.year, today.year + 5):
         with suppress(ValueError):
             if (day := _written_date(f"{text}{separator}{year}")) and day >= today:
@@ -110,7 +112,7 @@ def _yearless(text: str, today: date) -> date | None:
     return None
 
 
-def _ahead(text: str, today: date) -> date | None:
+def _relative_date(text: str, today: date) -> date | None:
     if span := _SPAN.fullmatch(text):
         count, unit = int(span[1]), span[2][0]
         return (
@@ -118,14 +120,19 @@ def _ahead(text: str, today: date) -> date | None:
             if unit == "m"
             else today + timedelta(days=count * (7 if unit == "w" else 1))
         )
-    if text in ("today", "tomorrow"):
-        return today + timedelta(days=text == "tomorrow")
+    if text == "today":
+        return today
+    if text == "tomorrow":
+        return today + timedelta(days=1)
     return _weekday_ahead(text, today) or _yearless(text, today)
 
 
 def parse_date(value: object, *, today: date | None = None) -> date:
-    """A day. A bare month means its first day. With `today`, also `14d`, `friday` or `15 Jan`."""
-    if today and (day := _ahead(" ".join(str(value).lower().split()), today)):
+    """Parse a day. A month alone means its first day.
+
+    If `today` is given, relative forms such as `14d`, `friday` and `15 Jan` work too.
+    """
+    if today and (day := _relative_date(" ".join(str(value).lower().split()), today)):
         return day
     parsed = _parse(value)
     return parsed.date() if isinstance(parsed, datetime) else parsed
@@ -137,7 +144,10 @@ def parse_day_past(value: object, today: date) -> date:
 
 
 def parse_time(value: object, *, end_of_day: bool = False) -> datetime:
-    """A moment. A bare day means its start, or its end; a time with no zone is UTC."""
+    """Parse a point in time. A time with no zone is UTC.
+
+    A day alone means the start of that day, or its end with `end_of_day`.
+    """
     parsed = _parse(value)
     if not isinstance(parsed, datetime):
         parsed = datetime.combine(parsed, time.max if end_of_day else time.min)
@@ -157,11 +167,8 @@ def add_months(day: date, months: int) -> date:
     return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 
 
-_SHAPE = re.compile(r"(?:([a-z]+),? +(?:at +)?)?([01]?\d|2[0-3])[:.]([0-5]\d)(?::00)?")
-
-
 class Schedule(NamedTuple):
-    """Monday is 0. With no weekday, it is every day."""
+    """When a job runs. Monday is weekday 0, and no weekday means every day."""
 
     weekday: int | None
     hour: int
@@ -169,10 +176,10 @@ class Schedule(NamedTuple):
 
 
 def parse_schedule(value: object) -> Schedule | None:
-    """None for "off"."""
+    """Parse a schedule such as "sunday 23:30". Return None for "off"."""
     if (text := str(value).strip().lower()) in ("", "off", "never", "false"):
         return None
-    match = _SHAPE.fullmatch(text)
+    match = _SCHEDULE.fullmatch(text)
     if not match or (match[1] and weekday_number(match[1]) is None):
         raise InvalidInput(
             f"{one_line(text)!r} is not a time", "write it like 23:00, sunday 23:30, or off"

@@ -15,18 +15,18 @@ class GitmemError(Exception):
         self.cause, self.fix, self.line, self.field = cause, fix, line, field
 
     def within(self, opening: str, *, line: int | None = None, field: str = "") -> "InvalidInput":
-        """The same fault, as that of a larger thing: `opening` goes before its cause."""
+        """Return the same error with `opening` before its cause, to say where it happened."""
         return InvalidInput(
             opening + self.cause, self.fix, line=line or self.line, field=field or self.field
         )
 
 
 class InvalidInput(GitmemError):
-    """A text, field, date or file cannot be read as what it should be."""
+    """A text, field, date or file is not valid."""
 
 
 class NotFound(GitmemError):
-    """No memory or commit answers to this name, or several do."""
+    """No memory or commit matches the name, or several do."""
 
 
 class Refused(GitmemError):

@@ -18,8 +18,11 @@ _SITUATION_LENGTH = 2000
 
 @dataclass(frozen=True)
 class Case:
-    """`expect` and `reject` are phrases, looked for in the output of `command`, or with no command
-    in the text of what must be served."""
+    """One eval case.
+
+    `expect` and `reject` are phrases to look for in the output of `command`. With no command, they
+    are looked for in the text of the memories that must be served.
+    """
 
     name: str
     situation: str
@@ -31,7 +34,7 @@ class Case:
 
     @property
     def path(self) -> str:
-        """Spread over folders, since a commit rewrites every folder on its path."""
+        """Cases are spread over folders, because a commit rewrites every folder on its path."""
         return f"{FOLDER}/{self.name[-1]}/{self.name}.yaml"
 
     def fields(self) -> dict[str, Any]:
@@ -55,9 +58,9 @@ def _phrases(value: object) -> tuple[str, ...]:
 
 
 def build(name: str | None, values: dict[str, Any]) -> Case:
-    """With no name, it is named for what it says, so two clones write the same file."""
+    """Build a case. Its default name comes from its content, so all clones write the same file."""
     if not (situation := one_line(tidy(str(values.get("situation") or "")), _SITUATION_LENGTH)):
-        raise InvalidInput("a case needs a situation: the question or task that it puts")
+        raise InvalidInput("a case needs a situation", "give the question or task that it tests")
     serve, withhold = (parse_ids(values.get(key) or ()) for key in ("serve", "withhold"))
     command = tidy(str(values.get("command") or "")) or None
     if not (serve or withhold or command):

@@ -1,6 +1,7 @@
-"""Check what people, files and programs give as fields, and build records from it.
+"""Parse and check the fields that people, files and programs give, and build records from them.
 
-One that is past them is refused, since a guard that silently fits nothing is worse than none.
+Patterns have limits on their length and number. A field over a limit is refused, because a guard
+that silently matches nothing is worse than no guard.
 """
 
 import difflib
@@ -33,54 +34,11 @@ from gitmem.records.text import one_line, tidy
 
 LONGEST_PATTERN = 500
 MOST_PATTERNS = 256
-# Web frameworks name folders so: `[id]`, `[...slug]`, `[[...slug]]`. Nobody means one letter by it.
+# Web frameworks use folder names such as `[id]`, `[...slug]` and `[[...slug]]`. These are matched
+# as names, and not as a glob's choice of one character.
 BRACKETED_NAME = re.compile(r"\[\[?[\w.=+-]{2,}\]\]?")
 
-_TOO_MANY = f"it holds over {MOST_PATTERNS} patterns; use fewer, wider ones"
-
-
-def checked_command(pattern: str) -> str:
-    if len(pattern) > LONGEST_PATTERN:
-        raise InvalidInput(
-            f"{one_line(pattern, 40)!r} is over {LONGEST_PATTERN} characters", "shorten it"
-        )
-    return pattern
-
-
-def checked_commands(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    if len(patterns) > MOST_PATTERNS:
-        raise InvalidInput(_TOO_MANY)
-    return tuple(map(checked_command, patterns))
-
-
-def _expansions(glob: str) -> int:
-    if "{" not in glob:
-        return 1
-    import bracex  # few memories pay for the import
-
-    try:
-        return len(
-            bracex.expand(re.sub(r"\[[{},]\]", "", glob.replace("\\", "/")), limit=MOST_PATTERNS)
-        )
-    except (bracex.ExpansionLimitException, RecursionError, OverflowError):
-        return MOST_PATTERNS + 1
-
-
-def checked_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
-    """Each choice in braces counts as a pattern."""
-    if sum(map(_expansions, checked_commands(globs))) > MOST_PATTERNS:
-        raise InvalidInput(_TOO_MANY)
-    return globs
-
-
-def literal_glob(path: str) -> str:
-    """A glob that fits only this path. A whole name in brackets, such as `[id]`, needs no help."""
-    names = (
-        name if BRACKETED_NAME.fullmatch(name) else re.sub(r"[*?\[{},]", r"[\g<0>]", name)
-        for name in path.split("/")
-    )
-    return ("./" if path.startswith("!") else "") + "/".join(names)
-
+_TOO_MANY = f"it has over {MOST_PATTERNS} patterns", "use fewer, wider ones"
 
 MAX_TEXT = 100_000
 MAX_FIELD = 20_000
@@ -98,9 +56,58 @@ _ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z_.-]{0,63}")
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 
+_OFTEN_MISSPELT = ("status", "expires")
+_AFFECT_SERVING = (*_OFTEN_MISSPELT, "kind", "tier", "pinned", "paths", "when", "topic")
+_REQUIRED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
+
+
+def checked_command(pattern: str) -> str:
+    if len(pattern) > LONGEST_PATTERN:
+        raise InvalidInput(
+            f"{one_line(pattern, 40)!r} is over {LONGEST_PATTERN} characters", "shorten it"
+        )
+    return pattern
+
+
+def checked_commands(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    if len(patterns) > MOST_PATTERNS:
+        raise InvalidInput(*_TOO_MANY)
+    return tuple(map(checked_command, patterns))
+
+
+def _count_expansions(glob: str) -> int:
+    if "{" not in glob:
+        return 1
+    # Imported here because few memories use braces.
+    import bracex
+
+    try:
+        return len(
+            bracex.expand(re.sub(r"\[[{},]\]", "", glob.replace("\\", "/")), limit=MOST_PATTERNS)
+        )
+    except (bracex.ExpansionLimitException, RecursionError, OverflowError):
+        return MOST_PATTERNS + 1
+
+
+def checked_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    """Raise if the globs are too many or too long. Each choice in braces counts as one glob."""
+    if sum(map(_count_expansions, checked_commands(globs))) > MOST_PATTERNS:
+        raise InvalidInput(*_TOO_MANY)
+    return globs
+
+
+def literal_glob(path: str) -> str:
+    """Return a glob that matches only this path. A name such as `[id]` needs no escaping."""
+    names = (
+        name if BRACKETED_NAME.fullmatch(name) else re.sub(r"[*?\[{},]", r"[\g<0>]", name)
+        for name in path.split("/")
+    )
+    return ("./" if path.startswith("!") else "") + "/".join(names)
+
 
 def _text(value: object) -> str:
-    if type(value) is str:  # far quicker than the test for a mapping
+    # This is far quicker than the test for a mapping.
+    if type(value) is str:
         return tidy(value)
     if isinstance(value, list | tuple | Mapping):
         raise InvalidInput("it must be one piece of text, not a list or a mapping")
@@ -109,11 +116,12 @@ def _text(value: object) -> str:
 
 def _id(value: object) -> str:
     if not _ID.fullmatch(text := _text(value)):
-        raise InvalidInput(f"{one_line(text)!r} is not an id: use letters, digits, '-', '_', '.'")
+        raise InvalidInput(f"{one_line(text)!r} is not an id", "use letters, digits, '-', '_', '.'")
     return text
 
 
 def choice(literal: object) -> Callable[[object], str]:
+    """Return a parser that accepts the values of a `Literal` type."""
     choices = get_args(literal)
 
     def parse(value: object) -> str:
@@ -121,7 +129,7 @@ def choice(literal: object) -> Callable[[object], str]:
             return text
         close = difflib.get_close_matches(text, choices, n=1)
         fix = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(choices)}"
-        raise InvalidInput(f"{one_line(text)!r} is not known", f"{fix}")
+        raise InvalidInput(f"{one_line(text)!r} is not known", fix)
 
     return parse
 
@@ -160,7 +168,7 @@ def _items(value: object) -> tuple[str, ...]:
 
 
 def parse_globs(value: object) -> tuple[str, ...]:
-    """A list, a string or a comma-separated string. A comma in braces, or `[,]`, is kept."""
+    """Parse a list or a comma-separated string. A comma in braces, or `[,]`, does not split it."""
     parts = (re.findall(r"(?:\[[{},]\]|\{[^{}]*\}|[^,])+", item) for item in _items(value))
     return _items([glob for globs in parts for glob in globs])
 
@@ -197,7 +205,7 @@ def _key(key: object) -> str:
     if key in _PARSERS:
         return str(key)
     if not (text := _text(key)) or len(text) > 100 or not text.isprintable():
-        raise InvalidInput(f"{one_line(text)!r} cannot name a field: use one short line")
+        raise InvalidInput(f"{one_line(text)!r} cannot name a field", "use one short line")
     return text
 
 
@@ -223,13 +231,10 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(("expires", "refresh", "used", "last_shown"), parse_date),
     **dict.fromkeys((*COUNTS, "position", "own_from", "quarantines", "failed_checks"), parse_count),
 }
-_OFTEN_MISSPELT = ("status", "expires")
-_AFFECT_SERVING = (*_OFTEN_MISSPELT, "kind", "tier", "pinned", "paths", "when", "topic")
-_REQUIRED = ("id", "status", "kind", "tier", "source", "author", "trust", "created")
 
 
 def _has_conflict_markers(text: str) -> bool:
-    """Inside a code fence they are an example, not an accident."""
+    """Markers inside a code fence do not count, because there they are an example."""
     prose = "".join(re.split(r"(?m)^ *(?:```|~~~)", text)[::2])
     return all(re.search(rf"(?m)^{mark}{{7}}( |$)", prose) for mark in "<>")
 
@@ -240,12 +245,14 @@ def parse_text(value: object) -> str:
     if len(text) > MAX_TEXT:
         raise InvalidInput(f"the text is over {MAX_TEXT:,} characters", "split it up or import it")
     if _has_conflict_markers(text):
-        raise InvalidInput("the text holds merge conflict markers", "keep one side and remove them")
+        raise InvalidInput(
+            "the text contains merge conflict markers", "keep one side and remove them"
+        )
     return text
 
 
 def parse_field(name: str, value: object, *, today: date | None = None) -> Any:
-    """One field's value in its proper type, or None where it is blank."""
+    """Return one field's value in its proper type, or None if it is blank."""
     if value is None or (name in _PARSERS and isinstance(value, str) and not value.strip()):
         return None
     try:
@@ -265,8 +272,8 @@ def field_name(key: str) -> str:
     return spelt if spelt in _PARSERS else key
 
 
-def _meant_field(key: str, value: object, candidates: Collection[str]) -> str | None:
-    """The field that a key of the writer's own seems meant for, if the value fits that field."""
+def _intended_field(key: str, value: object, candidates: Collection[str]) -> str | None:
+    """Return the field that an unknown key was probably meant to be, if its value fits."""
     name = field_name(key)
     if name not in _PARSERS:
         near = difflib.get_close_matches(key.casefold(), _OFTEN_MISSPELT, n=1, cutoff=0.7)
@@ -278,15 +285,17 @@ def _meant_field(key: str, value: object, candidates: Collection[str]) -> str | 
 
 
 def respelt_keys(raw: Mapping[str, object]) -> dict[str, str]:
-    """The keys of a file, such as `Status`, that stand for a field, each with that field.
+    """Map each misspelt key of a file, such as `Status`, to the field that it means.
 
-    A file that gitmem wrote may have such a key as a field of its writer's own. There it counts
-    only where it takes the memory out of service.
+    A file with all the required fields was written by gitmem, so such a key may be a custom field.
+    There it counts only if it would stop the memory from being served.
     """
     is_complete = all(name in raw for name in _REQUIRED)
     respelt = {}
-    for key, value in ((key, value) for key, value in raw.items() if key not in _PARSERS):
-        name = _meant_field(key, value, _OFTEN_MISSPELT if is_complete else _AFFECT_SERVING)
+    for key, value in raw.items():
+        if key in _PARSERS:
+            continue
+        name = _intended_field(key, value, _OFTEN_MISSPELT if is_complete else _AFFECT_SERVING)
         ends_it = name == "status" and parse_field("status", value) not in STANDING
         if name and (name not in raw or (ends_it and raw.get("status") in STANDING)):
             respelt[key] = name
@@ -294,7 +303,7 @@ def respelt_keys(raw: Mapping[str, object]) -> dict[str, str]:
 
 
 def parse_fields(raw: Mapping[str, object], *, today: date | None = None) -> dict[str, Any]:
-    """Every field in its proper type. Blank ones are left out, and unknown ones kept."""
+    """Convert every field to its proper type. Blank ones are dropped, and unknown ones kept."""
     values = {_key(name): parse_field(name, value, today=today) for name, value in raw.items()}
     return {name: value for name, value in values.items() if value is not None}
 
@@ -302,7 +311,7 @@ def parse_fields(raw: Mapping[str, object], *, today: date | None = None) -> dic
 def build_record(
     text: object, raw: Mapping[str, object], *, id: str, author: str, created: datetime
 ) -> Record:
-    """A record from `raw`. The keywords, and the defaults for its kind, fill in what it lacks."""
+    """Build a record from `raw`. Missing fields come from the keywords and the kind's defaults."""
     values: dict[str, Any] = {"id": id, "author": author, "created": created, "kind": "fact"}
     values |= parse_fields(raw)
     kind = values["kind"]
@@ -315,7 +324,7 @@ def build_record(
 
 
 def with_fields(record: Record, changes: Mapping[str, object]) -> Record:
-    """The record with some fields set, or removed where the value is None."""
+    """Return the record with these fields set. A value of None removes the field."""
     merged = record.fields() | dict(changes)
     if missing := [name for name in _REQUIRED if parse_field(name, merged[name]) is None]:
         raise InvalidInput(f"{missing[0]}: every memory has one, so it cannot be removed")
@@ -329,7 +338,7 @@ def with_text(record: Record, text: str) -> Record:
 
 
 def record_from_json(values: Mapping[str, Any]) -> Record:
-    """Undo `Record.to_json`, without the cost of checking again."""
+    """Reverse `Record.to_json`. For speed, the values are not checked again."""
     named: dict[str, Any] = {"extra": {}}
     for name, value in values.items():
         if name not in _PARSERS and name != "text":

@@ -1,4 +1,8 @@
-"""YAML frontmatter, read so that text stays text and rewritten so that the rest stays put."""
+"""Read and write YAML frontmatter.
+
+Reading never turns text such as `3.10` or `no` into another type. Rewriting a key leaves the other
+lines as they are.
+"""
 
 import json
 import re
@@ -33,7 +37,7 @@ class Bare(str):
 
 
 def split(text: str) -> tuple[str | None, str]:
-    """The frontmatter's source, or None where there is none, and the body."""
+    """Return the frontmatter's source, or None if there is none, and the body."""
     start = text.lstrip()
     if not _HANDLER.detect(start):
         return None, text
@@ -46,8 +50,11 @@ def split(text: str) -> tuple[str | None, str]:
 
 
 def scalar(text: str) -> object:
-    """What an unquoted value means. It is a number only if it would be written back the same,
-    so `3.10`, `0123456`, `10:00` and `no` stay text."""
+    """Return the value of an unquoted scalar.
+
+    It is a number only if it would be written back the same, so `3.10`, `0123456` and `10:00` stay
+    text. So does `no`.
+    """
     if text in _WORDS:
         return _WORDS[text]
     if _NUMBER.fullmatch(text):
@@ -77,7 +84,7 @@ def _pairs(node: yaml.Node) -> Iterator[tuple[yaml.Node, yaml.Node]]:
 
 
 def _check_shape(source: str) -> None:
-    """Aliases and deep nesting let a few bytes exhaust memory or the stack."""
+    """Refuse aliases and deep nesting, with which a few bytes can exhaust memory or the stack."""
     depth = 0
     for event in yaml.parse(source, Loader=_LOADER):
         if isinstance(event, yaml.AliasEvent):
@@ -96,7 +103,7 @@ def _compose(source: str, first_line: int = 2) -> yaml.Node:
         mark = getattr(error, "problem_mark", None)
         line = mark.line + first_line if mark else None
         where = f" at line {line}" if line else ""
-        problem = getattr(error, "problem", None) or "it holds a control character"
+        problem = getattr(error, "problem", None) or "it contains a control character"
         raise InvalidInput(f"it is not valid YAML{where}: {problem}", line=line) from None
     if root is None:
         return yaml.MappingNode("", [])
@@ -106,10 +113,11 @@ def _compose(source: str, first_line: int = 2) -> yaml.Node:
 
 
 def load(source: str, *, first_line: int = 2) -> dict[str, Any]:
-    """The keys and values of frontmatter, as JSON types. It starts at `first_line` of its file."""
+    """Parse frontmatter into JSON types. `first_line` is where it starts in its file."""
     if len(source) > MAX_CHARACTERS:
         raise InvalidInput(f"the frontmatter is over {MAX_CHARACTERS:,} characters", "shorten it")
-    # Most of gitmem's own files need no YAML parser, which is most of the cost of indexing them.
+    # The YAML parser is most of the cost of indexing, and most of gitmem's own files are simple
+    # enough to do without it.
     lines = _SIMPLE_LINE.findall(source)
     simple = {key: scalar(value) for key, value in lines}
     if len(simple) == source.count("\n") and source.endswith("\n"):
@@ -135,12 +143,12 @@ def _line(key: str, value: object, comment: str = "") -> str:
 
 
 def dump(values: Mapping[str, object]) -> str:
-    """One line for each key, so that a change of one field is a diff of one line."""
+    """Write one line for each key, so that changing one field gives a diff of one line."""
     return "".join(_line(key, value) for key, value in values.items())
 
 
 def _end(node: yaml.Node) -> yaml.Mark:
-    """Where a value ends. A block's own end mark lies after the comments that follow it."""
+    """Return where a value ends. A block's own end mark would include the comments after it."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         last = node.value[-1]
         node = last[1] if isinstance(node, yaml.MappingNode) else last
@@ -148,7 +156,7 @@ def _end(node: yaml.Node) -> yaml.Mark:
 
 
 def _entries(source: str, root: yaml.Node) -> list[tuple[str | None, str, str]]:
-    """Cut the source into (key, its lines, its trailing comment); None keys the lines between."""
+    """Cut the source into (key, lines, trailing comment). Lines between keys have the key None."""
     lines = re.findall("[^\n\x85\u2028\u2029]*.", source, re.DOTALL)
     entries: list[tuple[str | None, str, str]] = []
     done = 0

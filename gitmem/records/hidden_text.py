@@ -1,15 +1,16 @@
-"""Take out of Markdown what its reader never sees, or sees struck out. Lines keep their numbers."""
+"""Remove comments and struck-out text from Markdown, without changing its line numbers."""
 
 import re
 
-# Stands for struck-out text until it is known whether that text governed anything.
+# A placeholder for struck-out text. It stays until it is known whether the whole line was struck
+# out, in which case what is under the line goes too.
 STRUCK = "\ue000"
 
 _MAY_HIDE = re.compile(r"(?i)<!--|\{/\*|~~|<(?:del|s|strike)[ >]|\]: *(?:#|<>)")
 _LITERAL = re.compile(
     r"(?s)<!--.*?(?:-->|\Z)|(\\.|(`++)(?:[^`]|(?!\2(?!`))`++){1,2000}+\2(?!`))|`+"
 )
-# An opening that is never closed matches as `open`, so that the search need not start again.
+# A comment that is never closed matches the group `open`, so the search need not start again.
 _COMMENTS = (
     re.compile(r"(?s)<!--(?:-?>|.*?(?:-->|(?P<open>\Z)))"),
     re.compile(r"(?ms)^[ \t>*+\d.)-]{0,40}<!--.*"),
@@ -20,21 +21,22 @@ _STRIKES = (
     re.compile(r"(?s)~~(?![\s~])(?:(?!\n\n|~~).){1,4000}+~~"),
     re.compile(r"(?is)<(del|s|strike)(?: [^<>\n]{0,200})?>(?:(?!</?\1[ >]).)*+</\1>"),
 )
-# All that is left of a line may be its mark, emphasis, or a remark such as "(obsolete)".
+# A line is wholly struck out if only its bullet, emphasis or a remark such as "(obsolete)" is left.
 _NOTHING_ELSE = re.compile(
     rf"(?:\[[ xX]\]|[^\w{STRUCK}]|_|\d+[.)])*+{STRUCK}(?:[(（][^()（）\n]{{0,80}}[)）]|[\W_])*+"
 )
 
 
 def _masked(text: str) -> str:
-    """The text with an `x` for each character of code, and of an escape."""
-    from markdown_it import MarkdownIt  # slow to import, and hooks come here
+    """Return the text with each character of code, and of an escape, replaced by `x`."""
+    # Imported here because it is slow to load, and hooks use this module.
+    from markdown_it import MarkdownIt
 
     def cover(match: re.Match[str]) -> str:
         return re.sub(".", "x", match[0]) if match[1] else match[0]
 
     lines = text.split("\n")
-    # Of all HTML only a comment holds no Markdown, so the parser is shown no other tag.
+    # Any HTML but a comment may contain Markdown, so other tags are hidden from the parser.
     for token in MarkdownIt().disable("inline").parse(re.sub(r"<(?!!--)|\r", "x", text)):
         start, end = token.map or (0, 0)
         if token.type == "fence":
@@ -58,7 +60,7 @@ def _without(pattern: re.Pattern[str], mark: str, text: str, mask: str) -> tuple
 
 
 def without_hidden(text: str) -> str:
-    """Comments are gone, and each struck-out passage is `STRUCK`. Code stays as it is."""
+    """Remove comments, and replace each struck-out passage by `STRUCK`. Code is left as it is."""
     text = text.replace(STRUCK, "")
     if not _MAY_HIDE.search(text):
         return text
@@ -74,7 +76,7 @@ def is_struck(text: str) -> bool:
 
 
 def without_struck(text: str) -> str:
-    """Lines that were all struck out go, and so does what is indented under them."""
+    """Remove the lines that are wholly struck out, and whatever is indented under them."""
     if STRUCK not in text:
         return text
     kept, depth = [], None

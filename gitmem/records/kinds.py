@@ -1,5 +1,5 @@
-"""The kinds of memory that have fields of their own: frictions, guards, holds, predictions,
-regressions, measurements and wrap-ups."""
+"""Helpers for the kinds of memory that have fields of their own: frictions, guards, holds,
+predictions and wrap-ups."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -20,6 +20,22 @@ CONFLICT_ADVICE = (
 
 _QUOTE_LENGTH = 300
 
+GUARD_FIELDS = ("guard_paths", "guard_command", "guard_lines")
+
+# The topic of the memory that reports a bias in predictions.
+CALIBRATION = "calibration"
+
+_NEARLY_OVER_DAYS = 3
+
+# The topic of an open note that the next conversation should pick up.
+NEXT_ACTION = "next action"
+
+_NOTHING = re.compile(
+    r"(n/?a|none|no|nil|null|-+|(nothing|no (new )?lessons?)( (new|much|special|notable|was|to"
+    r"|learn(ed|t)?|report|add|note|change|record|failed|went wrong|here|this time|today))*)?"
+)
+_OPENING = re.compile(r"^next time[,:]?\s+(\S)", re.IGNORECASE)
+
 
 def _quote(record: Record) -> str:
     text = (
@@ -33,14 +49,11 @@ def _quote(record: Record) -> str:
 def friction(
     summary: str, sides: Sequence[Record], advice: str, *, id: str, author: str, created: datetime
 ) -> Record:
-    """The earlier side comes first."""
+    """Build a friction that quotes its `sides`. Give the earlier side first."""
     text = "\n\n".join([summary, "\n".join(map(_quote, sides)), advice])
     about = [side.id for side in sides]
     fields = {"kind": "friction", "tier": "strategic", "source": "observed", "about": about}
     return build_record(text, fields, id=id, author=author, created=created)
-
-
-GUARD_FIELDS = ("guard_paths", "guard_command", "guard_lines")
 
 
 def has_guard(record: Record) -> bool:
@@ -48,28 +61,23 @@ def has_guard(record: Record) -> bool:
 
 
 def describe_guard(record: Record) -> str:
-    """What it blocks."""
+    """Say in words what the record's guard blocks."""
     files = ", ".join(record.guard_paths) or "any one file"
     size = (
         f"a change of more than {record.guard_lines:,} lines"
         if record.guard_lines
         else "any change"
     )
-    parts = [
-        f"{size} to {files}" * bool(record.guard_paths or record.guard_lines),
-        f"the command `{record.guard_command}`" * bool(record.guard_command),
-    ]
-    return ", and ".join(filter(None, parts))
-
-
-# The topic of the one line that tells of a bias in predictions.
-CALIBRATION = "calibration"
-
-_NEARLY_OVER_DAYS = 3
+    parts = []
+    if record.guard_paths or record.guard_lines:
+        parts.append(f"{size} to {files}")
+    if record.guard_command:
+        parts.append(f"the command `{record.guard_command}`")
+    return ", and ".join(parts)
 
 
 def parse_confidence(value: object) -> float:
-    """0.9, 90% and 90 are the same. A bare 1 means certain."""
+    """Parse a confidence. 0.9, 90% and 90 are the same, and 1 means certain."""
     match = re.fullmatch(r"(\d{1,3}(?:[.,]\d+)?|[.,]\d+) ?(%?)", str(value).strip())
     number = float(match[1].replace(",", ".")) if match else -1
     if not match or number > 100:
@@ -80,7 +88,7 @@ def parse_confidence(value: object) -> float:
 
 
 def confidence_of(record: Record) -> float | None:
-    """A file may have been written by hand."""
+    """Return None if the confidence is missing or invalid, as it may be in a hand-written file."""
     with suppress(InvalidInput):
         return parse_confidence(record.extra.get("confidence"))
     return None
@@ -93,7 +101,7 @@ def due_of(record: Record) -> date | None:
 
 
 def with_checked_fields(record: Record, given: Collection[str], today: date) -> Record:
-    """The record with the fields that a caller has just given in their proper form."""
+    """Check the kind's own fields that a request has just `given`, and normalise them."""
     if record.kind == "hold" and "expires" in given and record.is_expired(today):
         raise InvalidInput(
             f"expires: {record.expires} is past, so this hold would never be in force"
@@ -111,26 +119,32 @@ def with_checked_fields(record: Record, given: Collection[str], today: date) -> 
 
 
 def missing_field_warnings(record: Record) -> list[str]:
-    """What its loop cannot close without."""
+    """Warn of each field that a prediction needs in order to be followed up and scored."""
     if record.kind != "prediction":
         return []
-    missing = {
-        "it has no confidence, so it will not be scored": confidence_of(record) is None,
-        "it has no due date, so nobody will be reminded of it": due_of(record) is None,
-    }
-    return [complaint for complaint, is_missing in missing.items() if is_missing]
+    warnings = []
+    if confidence_of(record) is None:
+        warnings.append("it has no confidence, so it will not be scored")
+    if due_of(record) is None:
+        warnings.append("it has no due date, so nobody will be reminded of it")
+    return warnings
 
 
 def describe_terms(record: Record) -> str | None:
-    """A hold's or a prediction's own fields, in a few words that do not change with the day."""
+    """Describe a hold's or a prediction's own fields, in words that stay the same every day."""
     if record.kind == "hold":
         release = f", or until: {record.extra['release']}" if record.extra.get("release") else ""
         return f"set on {record.created.date()}; holds through {record.expires}{release}"
     if record.kind == "prediction":
         confidence, due = confidence_of(record), due_of(record)
-        sure = f"{confidence:.0%} sure" if confidence is not None else ""
-        doubt = f"uncertain: {record.extra['uncertain']}" if record.extra.get("uncertain") else ""
-        return "; ".join(filter(None, ["only a prediction", sure, f"due {due}" * bool(due), doubt]))
+        parts = ["only a prediction"]
+        if confidence is not None:
+            parts.append(f"{confidence:.0%} sure")
+        if due:
+            parts.append(f"due {due}")
+        if record.extra.get("uncertain"):
+            parts.append(f"uncertain: {record.extra['uncertain']}")
+        return "; ".join(parts)
     return None
 
 
@@ -139,6 +153,7 @@ def is_overdue(record: Record, today: date) -> bool:
 
 
 def warning(record: Record, today: date) -> str | None:
+    """Warn of a prediction that is overdue, or of a hold that is about to end."""
     if record.kind == "prediction" and is_overdue(record, today):
         return f"this prediction was due on {due_of(record)}; resolve it as right, wrong or void"
     if (
@@ -150,24 +165,16 @@ def warning(record: Record, today: date) -> str | None:
     return None
 
 
-# The topic of an open note that the next conversation should pick up.
-NEXT_ACTION = "next action"
-
-_NOTHING = re.compile(
-    r"(n/?a|none|no|nil|null|-+|(nothing|no (new )?lessons?)( (new|much|special|notable|was|to"
-    r"|learn(ed|t)?|report|add|note|change|record|failed|went wrong|here|this time|today))*)?"
-)
-_OPENING = re.compile(r"^next time[,:]?\s+(\S)", re.IGNORECASE)
-
-
 def unless_nothing(text: str | None) -> str:
-    """Empty for "nothing learned" and its like."""
+    """Return the tidied text, or "" if it only says something like "nothing learned"."""
     text = tidy(text or "")
     return "" if _NOTHING.fullmatch(text.strip(" .!\"'()").lower()) else text
 
 
 @dataclass(frozen=True)
 class WrapUp:
+    """An agent's account of a finished task."""
+
     did: str
     failed: str
     fix: str
@@ -175,7 +182,7 @@ class WrapUp:
 
     @property
     def lesson(self) -> str:
-        """The advice alone, so that the same advice from another day is known for the same."""
+        """The advice alone, so that the same advice on another day is recognised as a repeat."""
         if self.next_time:
             return _OPENING.sub(lambda match: match[1].upper(), self.next_time)
         return (
@@ -186,6 +193,6 @@ class WrapUp:
 
     @property
     def fields(self) -> dict[str, str]:
-        """`failed` is the time of a bad outcome, so what failed goes under `trouble`."""
+        """What failed is stored as `trouble`, because the field `failed` is a timestamp."""
         details = {"trouble": self.failed, "fix": self.fix} if self.next_time else {}
         return {name: text for name, text in {"did": self.did, **details}.items() if text}

@@ -25,12 +25,12 @@ _KIND_OF_FOLDER: dict[str, Kind] = {f"{kind}s": kind for kind in get_args(Kind)}
 
 
 def derived_id(*parts: str) -> str:
-    """Two clones that think of the same memory give it the same id."""
+    """Derive an id from `parts`, so that two clones that create the same memory agree on it."""
     return "d" + hashlib.sha256("\0".join(parts).encode()).hexdigest()[:9]
 
 
 def new_id() -> str:
-    """Ten hex digits that no YAML reader takes for a number."""
+    """Return ten random hex digits that no YAML reader would take for a number."""
     while True:
         candidate = secrets.token_hex(_ID_LENGTH // 2)
         if re.search("[acdf]", candidate):
@@ -38,12 +38,12 @@ def new_id() -> str:
 
 
 def id_of_path(path: str) -> str:
-    """The id of a hand-written file that names none. Every clone derives the same."""
+    """Return the id of a hand-written file that has no `id` field. It is the same in all clones."""
     return hashlib.sha256(path.encode(errors="replace")).hexdigest()[:_ID_LENGTH]
 
 
 def id_in_name(path: str) -> str | None:
-    """None for a file that was named by hand."""
+    """Return the id that ends a file's name, or None if the file was named by hand."""
     match = _ENDS_IN_AN_ID.search(path)
     return match[1] if match else None
 
@@ -69,7 +69,7 @@ def slug(text: str, length: int = _SLUG_LENGTH) -> str:
 
 
 def place(record: Record, names_in: Callable[[str], set[str]]) -> str:
-    """A free path for a new memory. It is added to the set that `names_in` keeps for its folder."""
+    """Choose an unused path for a new memory, and add its name to the set from `names_in`."""
     folder = f"{record.kind}s/{record.created.year:04}-{record.created.month:02}"
     prefix = re.sub("[^a-z0-9]", "", record.id.lower())
     while len(names_in(folder)) >= FOLDER_LIMIT and prefix:

@@ -1,8 +1,7 @@
-"""How a memory changes state, by a command or by an outcome: pure functions from a record to the
-next one.
+"""How commands and outcomes change a memory's state. Each step is a pure function of a record.
 
-A function returns the record unchanged where there is nothing to do, and raises `Refused` where
-the change makes no sense.
+A function returns the record unchanged if there is nothing to do, and raises `Refused` if the
+change makes no sense.
 """
 
 import re
@@ -28,7 +27,8 @@ from gitmem.records.record import (
 from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional
 from gitmem.records.text import one_line
 
-# Fields that an act of their own sets, so that the audit log names what happened.
+# These fields cannot be set directly, so that the log names the command that changed them. Each
+# maps to the explanation that the error gives.
 _SET_BY = {
     "status": "use decide, reopen or retire",
     "pinned": "use pin or unpin",
@@ -52,6 +52,16 @@ _SET_BY = {
 }
 _SETTABLE_AT_FIRST = ("status", "pinned", "created", "trust")
 
+# After this many quarantines, or this many failed checks, only a person can revalidate.
+MOST_FAILURES = 3
+FAILURE_LENGTH = 240
+
+_TRUST_LOSS = 0.2
+_TROUBLE = re.compile(
+    r"\b(wrong|fail|corrupt|outage|incident|broke|break|crash|damag|destroy|wipe|lost|loses|stale"
+    r"|outdated|obsolete|mistake|unsafe|danger|avoid|no longer|caused|error|bug|hang|hung)"
+)
+
 
 def check_settable(fields: Mapping[str, Any], *, is_new: bool) -> None:
     for name in fields:
@@ -67,11 +77,11 @@ def _require_standing(record: Record, verb: str) -> None:
     if record.status not in STANDING:
         fixes = {"retired": "reopen it first", "quarantined": "revalidate or supersede it"}
         fix = fixes.get(record.status, f"see `gitmem why {record.id}`")
-        raise Refused(f"cannot {verb} {record.id}: it is {record.status}", f"{fix}")
+        raise Refused(f"cannot {verb} {record.id}: it is {record.status}", fix)
 
 
 def accepted(record: Record) -> Record:
-    """Someone has ruled on it, so it is no longer a candidate, nor in question by an agent."""
+    """Clear the marks of a candidate and of an agent's reopening, because someone has decided."""
     return replace(
         record,
         extra={k: v for k, v in record.extra.items() if k not in ("candidate", "reopened_by")},
@@ -91,7 +101,8 @@ def decide(record: Record, actor: str) -> Record:
 
 def reopen(record: Record, actor: str) -> Record:
     """Put a decision back in question, or bring a retired memory back."""
-    if record.kind == "prediction":  # it is scored only once
+    # Drop the old result, so that the prediction is scored only once.
+    if record.kind == "prediction":
         record = replace(record, extra={k: v for k, v in record.extra.items() if k != "result"})
     record = replace(record, lapsed=None)
     if record.status == "retired" and record.failure:
@@ -106,7 +117,7 @@ def reopen(record: Record, actor: str) -> Record:
 
 
 def reinstate(record: Record) -> Record:
-    """Back in service, after a rule retired it too soon."""
+    """Bring back a memory that a rule retired too soon."""
     is_open = record.kind in ("note", "prediction") or record.extra.get("candidate")
     status: Status = "open" if is_open else "decided" if record.kind == "decision" else "active"
     return replace(record, status=status, lapsed=None)
@@ -140,9 +151,10 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
     now = current.to_json()
     restored: dict[str, Any] = {}
     for name, (old, new) in field_changes(before, after).items():
-        if name in (*COUNTS, "trust"):  # these accumulate, so only this step is taken off
+        # These add up over time, so subtract only this change's share.
+        if name in (*COUNTS, "trust"):
             value = getattr(current, name) - getattr(after, name) + getattr(before, name)
-            restored[name] = _within_trust(value) if name == "trust" else max(value, 0)
+            restored[name] = _clamp_trust(value) if name == "trust" else max(value, 0)
         elif now.get(name) in (old, new):
             restored[name] = old
         elif name not in ("used", "last_shown"):
@@ -153,7 +165,7 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
 
 
 def _still_quarantined(current: Record, reverted: Record) -> Record:
-    """An undo may take back a correction, but not the failure that called for it."""
+    """Keep a failed memory in quarantine. An undo can revert a correction but not the failure."""
     if not current.has_failed or reverted.status not in STANDING:
         return reverted
     if current.status == "quarantined":
@@ -164,19 +176,19 @@ def _still_quarantined(current: Record, reverted: Record) -> Record:
     return replace(reverted, status="quarantined", was=reverted.status, **failure)
 
 
-def _within_trust(value: float) -> float:
+def _clamp_trust(value: float) -> float:
     return round(min(max(value, 0.0), 1.0), 3)
 
 
 def with_source(record: Record, source: Source) -> Record:
-    """Trust starts from the source, and keeps what outcomes have added or taken."""
+    """Change the source. Trust moves with it, and keeps what outcomes have added or taken."""
     shift = STARTING_TRUST[source] - STARTING_TRUST[record.source]
-    moved = replace(record, source=source, trust=_within_trust(record.trust + shift))
+    moved = replace(record, source=source, trust=_clamp_trust(record.trust + shift))
     return replace(moved, trust=min(moved.trust, moved.trust_ceiling)) if shift else moved
 
 
 def seen_by(record: Record, actor: str) -> Record:
-    """What a person has looked over counts for more than what nobody has."""
+    """Note that a person has reviewed a memory from an unverified source, which adds weight."""
     return (
         replace(record, reviewed=actor)
         if record.source in UNVERIFIED_SOURCES and is_person(actor)
@@ -184,18 +196,8 @@ def seen_by(record: Record, actor: str) -> Record:
     )
 
 
-# After this many quarantines, or this many failed checks, only a person can revalidate.
-MOST_FAILURES = 3
-FAILURE_LENGTH = 240
-
-_LOSS = 0.2
-_TROUBLE = re.compile(
-    r"\b(wrong|fail|corrupt|outage|incident|broke|break|crash|damag|destroy|wipe|lost|loses|stale"
-    r"|outdated|obsolete|mistake|unsafe|danger|avoid|no longer|caused|error|bug|hang|hung)"
-)
-
-
 def good(record: Record, now: datetime) -> Record:
+    """Count a good outcome, which raises trust."""
     counted = replace(record, good=record.good + 1, hits=record.hits + 1, used=now.date())
     if record.status not in STANDING or is_pinned_or_constitutional(record):
         return counted
@@ -208,11 +210,12 @@ def unhelpful(record: Record) -> Record:
 
 
 def reported(record: Record, reason: str, now: datetime) -> Record:
-    """A failure is on record, but the memory is served as before, with a warning."""
+    """Record a failure without a quarantine. The memory is still served, with a warning."""
     return replace(record, bad=record.bad + 1, failure=one_line(reason, FAILURE_LENGTH), failed=now)
 
 
 def bad(record: Record, reason: str, now: datetime) -> Record:
+    """Record a failure, quarantine the memory and lower its trust."""
     failed = reported(record, reason, now)
     if record.status not in STANDING:
         return failed
@@ -221,12 +224,12 @@ def bad(record: Record, reason: str, now: datetime) -> Record:
         status="quarantined",
         was=record.status,
         quarantines=record.quarantines + 1,
-        trust=round(max(record.trust - _LOSS, 0.0), 3),
+        trust=round(max(record.trust - _TRUST_LOSS, 0.0), 3),
     )
 
 
 def cleared(record: Record, *, by_person: bool) -> Record:
-    """Back to the status before the quarantine. Only a person starts the count of failures anew."""
+    """Restore the status from before the quarantine. Only a person resets the failure counts."""
     before = record.was if record.was in STANDING else None
     default = "decided" if record.kind == "decision" else "active"
     status = (before or default) if record.status == "quarantined" else record.status
@@ -235,16 +238,21 @@ def cleared(record: Record, *, by_person: bool) -> Record:
 
 
 def is_exhausted(record: Record) -> bool:
+    """Whether the memory has failed so often that only a person can revalidate it."""
     return max(record.quarantines, record.failed_checks) >= MOST_FAILURES
 
 
 def failure_note(record: Record) -> str:
-    """What failed and when, in one line."""
+    """Say in one line when the memory failed, and why."""
     when = f" on {record.failed.date()}" if record.failed else ""
     return f"failed{when}: {one_line(record.failure or 'no reason was given', FAILURE_LENGTH)}"
 
 
 def describes_failure(record: Record, failed: Record) -> bool:
-    """The lesson from a failure has most of its words, and must not be withheld with it."""
+    """Whether `record` speaks of trouble and `failed` does not.
+
+    The lesson from a failure shares most of its words with the failed memory, but must not be
+    withheld along with it.
+    """
     trouble = [set(_TROUBLE.findall(text.lower())) for text in (record.text, failed.text)]
     return bool(trouble[0]) and not trouble[1]

@@ -9,7 +9,7 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import parse_flag
 from gitmem.records.record import Record
 
-# Each unit as a multiple of its family's base.
+# Each unit maps to its base unit, and to how many of those it is.
 _UNITS = {
     name: (base, Decimal(factor))
     for base, factors in {
@@ -32,16 +32,19 @@ def _field(record: Record, name: str) -> str:
     return "" if value is None else str(value)
 
 
-def _folded(record: Record, name: str) -> str:
-    """`Error_rate` and "the error rate" are one name. `p95 < 1` and `p95 > 1` are two."""
+def _normalised(record: Record, name: str) -> str:
+    """Normalise a field for comparison.
+
+    `Error_rate` and "the error rate" become equal. `p95 < 1` and `p95 > 1` stay different.
+    """
     plain = re.sub(r"['’]s\b", "", _field(record, name).casefold())
     words = re.findall(r"[^\W_]+|[<>=!+#≤≥]", plain)
     return " ".join(word for at, word in enumerate(words) if (at, word) != (0, "the"))
 
 
 def subject_of(record: Record) -> str:
-    """What it measures, or nothing where it is no measurement or does not say."""
-    return _folded(record, "subject") if record.kind == "measurement" else ""
+    """Return what the record measures, or "" if it is not a measurement or does not say."""
+    return _normalised(record, "subject") if record.kind == "measurement" else ""
 
 
 def is_final(record: Record) -> bool:
@@ -51,9 +54,10 @@ def is_final(record: Record) -> bool:
 
 
 def labels(record: Record) -> list[str]:
-    """The fields that a search should find it by."""
-    names = ("subject", "scope", "window", "method") if record.kind == "measurement" else ()
-    return [_field(record, name) for name in names]
+    """Return the values of the fields by which a search should find a measurement."""
+    if record.kind != "measurement":
+        return []
+    return [_field(record, name) for name in ("subject", "scope", "window", "method")]
 
 
 def figure(record: Record) -> str:
@@ -61,17 +65,19 @@ def figure(record: Record) -> str:
 
 
 def describe_measurement(record: Record) -> str:
-    """The figure with all that tells it from its siblings."""
-    parts = [
-        f"{name}: {_field(record, name)}"
-        for name in ("scope", "window", "method")
-        if _field(record, name)
-    ]
+    """Describe the figure, and what sets it apart from other figures for the same subject."""
+    parts = ["final"] if is_final(record) else []
+    if figure(record):
+        parts.append(figure(record))
+    for name in ("scope", "window", "method"):
+        if value := _field(record, name):
+            parts.append(f"{name}: {value}")
     parts.append(f"by {_field(record, 'measured_by') or record.author}")
-    return "; ".join(filter(None, ["final" * is_final(record), figure(record), *parts]))
+    return "; ".join(parts)
 
 
 def _amount(record: Record) -> tuple[object, str]:
+    """Return the figure in its base unit, and that unit. What is not a number stays text."""
     text = figure(record).casefold()
     match = re.fullmatch(r"([-+\d.,]+(?:e[-+]?\d+)?) *(.*)", text)
     if match:
@@ -85,11 +91,14 @@ def _amount(record: Record) -> tuple[object, str]:
 def relation(
     one: Record, other: Record
 ) -> tuple[Literal["same", "conflict", "related"], str] | None:
-    """How two figures stand to each other, and why. None where only their texts can tell."""
+    """Compare two measurements by their fields, and return the relation and the reason for it.
+
+    Return None if the fields cannot decide, so that the texts must.
+    """
     if not (subject_of(one) and subject_of(other)):
         return None
     for name in ("subject", "scope", "window"):
-        if _folded(one, name) != _folded(other, name):
+        if _normalised(one, name) != _normalised(other, name):
             return "related", f"another {name}"
     if not (_field(one, "value") and _field(other, "value")):
         return None

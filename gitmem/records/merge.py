@@ -11,25 +11,26 @@ _ADDED_UP = (*COUNTS, "quarantines", "failed_checks")
 _SETS = ("supersedes", "similar", "distinct", "about", "paths", "when", "cites")
 _LATEST_WINS = ("used", "last_shown", "refresh")
 _FAILURE = ("failed", "failure", "was")
-# Where both sides changed the status, the one that serves less wins.
+# If both sides changed the status, the one that comes later here wins, since it serves less.
 _STATUS_ORDER = ("active", "decided", "open", "quarantined", "retired", "superseded")
 
 
 @dataclass(frozen=True)
 class Merged:
-    """`overruled` holds our value of each field that both sides set, and that took theirs."""
+    """A merged record. `overruled` has our value of each field in which their value won."""
 
     record: Record
     overruled: dict[str, Any]
 
 
-def _set(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
+def _merge_set(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
     dropped = (set(base) - set(ours)) | (set(base) - set(theirs))
     return [item for item in dict.fromkeys([*theirs, *ours]) if item not in dropped]
 
 
-def _tallies(base: Record | None, ours: Record, theirs: Record) -> dict[str, Any]:
-    if base is None:  # both sides brought in the same memory, and so the same past
+def _merge_counts(base: Record | None, ours: Record, theirs: Record) -> dict[str, Any]:
+    # Both sides added the same memory with the same past, so a sum would count it twice.
+    if base is None:
         return {name: max(getattr(ours, name), getattr(theirs, name)) for name in _ADDED_UP}
     sums = {
         name: max(getattr(ours, name) + getattr(theirs, name) - getattr(base, name), 0)
@@ -39,7 +40,7 @@ def _tallies(base: Record | None, ours: Record, theirs: Record) -> dict[str, Any
 
 
 def _with_new_failure(merged: Record, base: Record | None, ours: Record, theirs: Record) -> Record:
-    """A failure that one side has not seen outlasts whatever that side did."""
+    """Keep a failure that only one side has seen, whatever the other side did."""
     failed = [
         side for side in (theirs, ours) if side.failure and side.bad > (base.bad if base else 0)
     ]
@@ -53,33 +54,33 @@ def _with_new_failure(merged: Record, base: Record | None, ours: Record, theirs:
 
 
 def merge_records(base: Record | None, ours: Record, theirs: Record) -> Merged:
-    """Theirs is the side that the team already has, so it wins what cannot be combined."""
+    """Merge two versions. In a conflict `theirs` wins, because the team already has it."""
     old, mine, other = base.to_json() if base else {}, ours.to_json(), theirs.to_json()
     values: dict[str, Any] = {}
     overruled: dict[str, Any] = {}
     for name in {**other, **mine}:
-        was, a, b = old.get(name), mine.get(name), other.get(name)
-        if a in (b, was) or b == was:
-            values[name] = b if a == was else a
+        was, our_value, their_value = old.get(name), mine.get(name), other.get(name)
+        if our_value in (their_value, was) or their_value == was:
+            values[name] = their_value if our_value == was else our_value
         elif name in _SETS:
-            values[name] = _set(was or [], a or [], b or [])
+            values[name] = _merge_set(was or [], our_value or [], their_value or [])
         elif name in _LATEST_WINS:
-            values[name] = max(a or "", b or "")
+            values[name] = max(our_value or "", their_value or "")
         elif name == "status":
             values[name] = max(ours.status, theirs.status, key=_STATUS_ORDER.index)
         else:
-            values[name] = b
+            values[name] = their_value
             if name not in (*_ADDED_UP, *_FAILURE, "trust", "created", "author", "reviewed"):
-                overruled[name] = a
+                overruled[name] = our_value
     present = {name: value for name, value in values.items() if value is not None}
-    merged = record_from_json(present | _tallies(base, ours, theirs))
+    merged = record_from_json(present | _merge_counts(base, ours, theirs))
     ceiling = max(merged.trust_ceiling, ours.trust, theirs.trust)
     merged = replace(merged, trust=min(merged.trust, ceiling))
     return Merged(_with_new_failure(merged, base, ours, theirs), overruled)
 
 
 def with_text_of(side: Record, merged: Record) -> Record:
-    """One of two rival texts. A failure stays with the text that it was reported for."""
+    """Return `merged` with one side's text. A failure stays with the text that it is about."""
     failure = {name: getattr(side, name) for name in (*_FAILURE, "quarantines", "failed_checks")}
     status = side.status if merged.status == "quarantined" else merged.status
     trust = side.trust if merged.bad > side.bad else merged.trust
@@ -87,7 +88,8 @@ def with_text_of(side: Record, merged: Record) -> Record:
 
 
 def undercuts(base: Record, other: Record, protected: Record, merged: Record) -> bool:
-    """Whether `other` made a change that was open to anyone, but that `protected` now bars."""
+    """Whether `other` made a change that anyone could make to `base`, but that needs a person now
+    that the memory is `protected`."""
     return (
         is_protected(protected)
         and needs_person(base, other, lambda id: None) is None
@@ -96,7 +98,7 @@ def undercuts(base: Record, other: Record, protected: Record, merged: Record) ->
 
 
 def upheld(protected: Record, merged: Record) -> Record:
-    """The protected side, with both sides' counts. A failure is reported, and does not silence."""
+    """Return the protected side with both sides' counts. A failure is noted but it stays served."""
     kept = {
         name: getattr(merged, name) for name in (*COUNTS, "used", "last_shown", "failure", "failed")
     }

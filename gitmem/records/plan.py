@@ -1,4 +1,4 @@
-"""A plan for one commit, and its commit message. Plain `git log` must read as a story."""
+"""A plan for one commit, and its commit message, which must make sense in plain `git log`."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from gitmem.records.secrets.scan import possible_secret
 from gitmem.records.text import one_line, printable
 
 _SUBJECT_LENGTH = 72
-# An import can touch thousands. Its diff names them all.
+# An import can touch thousands of memories, and its diff already names them all.
 _MAX_ID_TRAILERS = 20
 # Lines of a reason that git or a script could take for a trailer, a patch or a comment.
 _STRUCTURAL = r"(?= *(?:gitmem-|---|#|diff -|index: ))"
@@ -20,8 +20,8 @@ _TRAILER = re.compile(r"Gitmem-([A-Za-z-]+): (.*)")
 class Plan:
     """One change, which becomes one commit. The first record is the one that it is about.
 
-    One that `suggests` is proposed whoever makes it, under that key. `private_reason` is the
-    reason in full, where `reason` leaves out what must stay on this machine.
+    If `suggests` is set, the plan always becomes a proposal, with that value as its key.
+    `private_reason` is the full reason, for when `reason` omits what must stay on this machine.
     """
 
     op: str
@@ -33,19 +33,19 @@ class Plan:
     files: Mapping[str, bytes | None] = field(default_factory=dict)
     suggests: str | None = None
     private_reason: str = ""
-    # The code commit that it is about, where that is not the one checked out.
+    # The commit of the code that the plan is about, if it is not the one checked out.
     code: str | None = None
-    # Its records are on their way from one store to another, so nothing about them is settled.
+    # True if the records only move between stores, which settles no friction.
     is_a_move: bool = False
 
     def including(self, *records: Record) -> "Plan":
-        """The act with these records added, or put in place of their earlier states."""
+        """Return the plan with these records added. Each replaces any record with its id."""
         return replace(self, records=tuple({r.id: r for r in (*self.records, *records)}.values()))
 
 
 @dataclass(frozen=True)
 class Message:
-    """A commit message in parts. One made by hand has no `Op` trailer."""
+    """A parsed commit message. A commit that was made by hand has no `Op` trailer."""
 
     subject: str
     reason: str
@@ -54,7 +54,8 @@ class Message:
 
 def format_message(plan: Plan, *, actor: str, code: str | None) -> str:
     title = plan.title or plan.records[0].text
-    if possible_secret(title):  # a hand-made commit let it in, and it must not spread
+    # A commit made by hand let the secret in. Do not copy it into this message.
+    if possible_secret(title):
         title = "a memory that holds a secret"
     trailers = [
         ("Op", plan.op),
@@ -77,7 +78,7 @@ def parse_message(message: str) -> Message:
     reason, _, last = f"\n{body}".rpartition("\n\n")
     found = [match for line in last.split("\n") if (match := _TRAILER.fullmatch(line))]
     trailers = {match[1]: match[2] for match in reversed(found)}
-    # A forge's squash strings several messages together. None of them speaks for the whole.
+    # A squash merge joins several messages, and the trailers of one do not describe the whole.
     if not trailers or re.search("(?m)^Gitmem-Op: ", reason):
         return Message(subject, re.sub(r"(?m)^ *Gitmem-[\w-]+: .*\n?", "", body).strip(), {})
     return Message(subject, re.sub(f"(?im)^ {_STRUCTURAL}", "", reason.strip("\n")), trailers)

@@ -20,37 +20,6 @@ from gitmem.records.layout import POLICY_PATH
 from gitmem.records.record import Record
 from gitmem.records.text import decode, folded, one_line
 
-
-def ssh_key(signer: str) -> str | None:
-    """The key's type and data, without its comment."""
-    kind, data, *_ = [*signer.split(), "", ""]
-    with suppress(ValueError):
-        rest, parts = base64.b64decode(data, validate=True), []
-        # The data is a row of strings, each led by its length. The first repeats the type.
-        while len(rest) >= (end := 4 + int.from_bytes(rest[:4])):
-            parts.append(rest[4:end])
-            rest = rest[end:]
-        if not rest and len(parts) > 1 and parts[0] == kind.encode():
-            return f"{kind} {data}"
-    return None
-
-
-def gpg_fingerprint(signer: str) -> str | None:
-    digits = signer.replace(" ", "").upper()
-    return digits if re.fullmatch(r"[0-9A-F]{40}|[0-9A-F]{64}", digits) else None
-
-
-def parse_signers(value: object) -> tuple[str, ...]:
-    signers = parse_globs(value)
-    for signer in signers:
-        if not (ssh_key(signer) or gpg_fingerprint(signer)):
-            raise InvalidInput(
-                f"{one_line(signer, 40)!r} is not a key",
-                "give the whole line of an SSH .pub file, or a GPG key's full fingerprint",
-            )
-    return signers
-
-
 MAX_POLICY_BYTES = 200_000
 _MOST_DOTS = 200
 _PROTECTING_TABLES = ("private", "review", "people")
@@ -95,14 +64,17 @@ class Policy:
     weekly_lesson_lines: int = 300
 
     def _terms(self) -> dict[str, int]:
-        """Kinds, sources and tiers share no name."""
+        """Map kinds, sources and tiers to their days to decay. Their names never collide."""
         tiers = {"operational": self.decay_operational_days, "strategic": self.decay_strategic_days}
         pairs = (term.split("=") for term in (*self.decay_kinds, *self.decay_sources))
         return tiers | {name: int(days) for name, days in pairs}
 
     def days_to_decay(self, record: Record) -> int:
-        """Its kind's or its source's term, the shorter if both have one, or else its tier's.
-        0 is never."""
+        """Return how many days the record may go unused, where 0 means for ever.
+
+        The setting for its kind or its source applies, or the smaller if both have one. Otherwise
+        the setting for its tier applies.
+        """
         terms = self._terms()
         own = [terms[name] for name in (record.kind, record.source) if name in terms]
         return min(own) if own else terms.get(record.tier, 0)
@@ -117,8 +89,8 @@ class Policy:
         return ("operational", "strategic") if reaches_further else ("operational",)
 
     def keeps_private(self, record: Record) -> bool:
-        """A topic that is only near to a listed one counts, since a miss cannot be taken back."""
-        return _selects(record, self.private_kinds, self.private_topics, self.private_sources) or (
+        """A topic that resembles a listed one counts too, because sharing cannot be undone."""
+        return _matches(record, self.private_kinds, self.private_topics, self.private_sources) or (
             bool(record.topic)
             and any(_is_near(record.topic or "", one) for one in self.private_topics)
         )
@@ -128,18 +100,21 @@ class Policy:
         return bool(self.private_kinds or self.private_topics or self.private_sources)
 
     def wants_review(self, record: Record) -> bool:
-        chosen = _selects(record, self.review_kinds, self.review_topics, self.review_sources)
+        chosen = _matches(record, self.review_kinds, self.review_topics, self.review_sources)
         return chosen or self.review_everything
 
 
 def _topics(written: Sequence[str]) -> set[str]:
-    """Several may be written as one, and "Customer data" is "customer-data"."""
+    """Split lists of topics and normalise each, so that "Customer data" equals "customer-data"."""
     parts = (part for text in written for part in re.split("[,;，、|]", text))
     return {folded(part).strip() or part.strip() for part in parts} - {""}
 
 
 def _is_near(topic: str, listed: str) -> bool:
-    """As `salaries/2027` and `salary` are to `salaries`, and `salaries` is to `salaries hr`."""
+    """Whether a topic resembles a listed one.
+
+    `salaries/2027` and `salary` resemble `salaries`, and `salaries` resembles `salaries hr`.
+    """
     own, wanted = (
         {re.sub("(?<=...)(?:ies|es|s|y|e)$", "", word) for word in folded(text).split()}
         for text in (topic, listed)
@@ -148,18 +123,48 @@ def _is_near(topic: str, listed: str) -> bool:
     return is_within or fnmatchcase(topic.casefold(), listed.casefold())
 
 
-def _selects(
+def _matches(
     record: Record, kinds: Sequence[str], topics: Sequence[str], sources: Sequence[str]
 ) -> bool:
     on_topic = bool(topics) and not _topics([record.topic or ""]).isdisjoint(_topics(topics))
     return on_topic or record.kind in kinds or record.source in sources
 
 
-def _each(field: str) -> Callable[[object], tuple[str, ...]]:
+def ssh_key(signer: str) -> str | None:
+    """Return an SSH key's type and data without its comment, or None if it is not a valid key."""
+    kind, data, *_ = [*signer.split(), "", ""]
+    with suppress(ValueError):
+        rest, parts = base64.b64decode(data, validate=True), []
+        # The data is a series of length-prefixed strings. The first one repeats the type.
+        while len(rest) >= (end := 4 + int.from_bytes(rest[:4])):
+            parts.append(rest[4:end])
+            rest = rest[end:]
+        if not rest and len(parts) > 1 and parts[0] == kind.encode():
+            return f"{kind} {data}"
+    return None
+
+
+def gpg_fingerprint(signer: str) -> str | None:
+    digits = signer.replace(" ", "").upper()
+    return digits if re.fullmatch(r"[0-9A-F]{40}|[0-9A-F]{64}", digits) else None
+
+
+def parse_signers(value: object) -> tuple[str, ...]:
+    signers = parse_globs(value)
+    for signer in signers:
+        if not (ssh_key(signer) or gpg_fingerprint(signer)):
+            raise InvalidInput(
+                f"{one_line(signer, 40)!r} is not a key",
+                "give the whole line of an SSH .pub file, or a GPG key's full fingerprint",
+            )
+    return signers
+
+
+def _list_parser(field: str) -> Callable[[object], tuple[str, ...]]:
     return lambda value: tuple(parse_field(field, item) for item in parse_globs(value))
 
 
-def _terms(field: str) -> Callable[[object], tuple[str, ...]]:
+def _days_parser(field: str) -> Callable[[object], tuple[str, ...]]:
     def parse(value: object) -> tuple[str, ...]:
         items = (
             [f"{k}={v}" for k, v in value.items()]
@@ -204,9 +209,9 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "sameness.entailment": parse_flag,
     "reference.folders": _folders,
     "budgets.core_tokens": parse_count,
-    **{f"private.{field}s": _each(field) for field in ("kind", "topic", "source")},
+    **{f"private.{field}s": _list_parser(field) for field in ("kind", "topic", "source")},
     "review.everything": parse_flag,
-    **{f"review.{field}s": _each(field) for field in ("kind", "topic", "source")},
+    **{f"review.{field}s": _list_parser(field) for field in ("kind", "topic", "source")},
     "people.signers": parse_signers,
     "sync.timeout_seconds": parse_count,
     "sync.every_minutes": parse_count,
@@ -217,7 +222,7 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "schedule.weekly": _schedule,
     "decay.operational_days": parse_count,
     "decay.strategic_days": parse_count,
-    **{f"decay.{field}s": _terms(field) for field in ("kind", "source")},
+    **{f"decay.{field}s": _days_parser(field) for field in ("kind", "source")},
     "weekly.items": parse_count,
     "weekly.lesson_lines": parse_count,
 }
@@ -250,7 +255,7 @@ def _tables(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_POLICY_BYTES:
         raise InvalidInput(f"it is over {MAX_POLICY_BYTES:,} bytes")
     text = decode(data)
-    # A dotted key takes tomllib memory by the square of its parts.
+    # The memory that tomllib needs for a dotted key grows with the square of its number of parts.
     if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
         raise InvalidInput(f"a line has over {_MOST_DOTS} dots")
     try:
@@ -261,16 +266,16 @@ def _tables(data: bytes) -> dict[str, Any]:
         raise InvalidInput(str(error), line=int(line[1]) if line else None) from None
 
 
-def _given(tables: dict[str, Any], above: str = "") -> Iterator[tuple[str, object]]:
+def _flatten(tables: dict[str, Any], above: str = "") -> Iterator[tuple[str, object]]:
     for name, value in tables.items():
         if isinstance(value, dict) and above + name not in _SETTINGS:
-            yield from _given(value, f"{above}{name}.")
+            yield from _flatten(value, f"{above}{name}.")
         else:
             yield above + name, value
 
 
-def _meant(key: str) -> str:
-    """The setting that a key stands for. A private one counts in any case, and in the singular."""
+def _setting_name(key: str) -> str:
+    """Return the setting that a key means. Private settings may be in any case, or singular."""
     parts = re.split(r"[\s._-]+", key.strip().casefold())
     spelt = ".".join(parts[-2:]).removesuffix("s") + "s"
     return spelt if spelt in _SETTINGS and spelt.startswith("private.") else key
@@ -292,7 +297,7 @@ def _parse_at_line(data: bytes, key: str, setting: str, value: object) -> Any:
 
 
 def _intended_protection(key: str) -> str | None:
-    """The setting that an unknown key was probably meant for, if that one keeps something back."""
+    """If an unknown key looks like a typo of a private, review or people setting, return that."""
     table, _, name = key.casefold().partition(".")
     protecting = [one for one in _SETTINGS if one.startswith(_PROTECTING_TABLES)]
     in_table = difflib.get_close_matches(table, _PROTECTING_TABLES, n=1, cutoff=0.7)
@@ -305,12 +310,12 @@ def _intended_protection(key: str) -> str | None:
 
 def typo_warning(data: bytes) -> str | None:
     """Warn of a misspelt setting that was meant to protect something. The file must parse."""
-    for key, _ in _given(_tables(data)):
-        if _meant(key) not in _SETTINGS and (setting := _intended_protection(key)):
+    for key, _ in _flatten(_tables(data)):
+        if _setting_name(key) not in _SETTINGS and (setting := _intended_protection(key)):
             return (
                 f"{POLICY_PATH} has {one_line(key)!r} at line {_line_of(data, key)}, which is not "
                 f"a setting; did you mean {setting!r}? No new text is shared until that line is "
-                "mended by a commit on gitmem/main"
+                "fixed by a commit on gitmem/main"
             )
     return None
 
@@ -322,8 +327,8 @@ def parse_policy(data: bytes) -> Policy:
         tables = _tables(data)
         _check_version(tables.get("format_version", FORMAT_VERSION))
         known: dict[str, Any] = {}
-        for key, value in _given(tables):
-            if (setting := _meant(key)) in _SETTINGS:
+        for key, value in _flatten(tables):
+            if (setting := _setting_name(key)) in _SETTINGS:
                 parsed = _parse_at_line(data, key, setting, value)
                 # Only the private settings have several spellings, and they are all lists.
                 known[setting] = (*known[setting], *parsed) if setting in known else parsed
@@ -335,7 +340,7 @@ def parse_policy(data: bytes) -> Policy:
 
 
 def settings(policy: Policy) -> dict[str, Any]:
-    """Every setting by its dotted name."""
+    """Return every setting by its dotted name."""
     values = {key: getattr(policy, key.replace(".", "_")) for key in _SETTINGS}
     return {
         key: list(value) if isinstance(value, tuple) else value for key, value in values.items()
@@ -343,14 +348,16 @@ def settings(policy: Policy) -> dict[str, Any]:
 
 
 def with_setting(data: bytes, key: str, value: str | int | bool | Sequence[str]) -> bytes:
-    """The policy file with one setting changed, and its comments kept."""
-    import tomlkit  # only this rare path pays for the import
+    """Return the policy file with one setting changed. Its comments are kept."""
+    # Imported here because settings are rarely changed.
+    import tomlkit
 
     parsed = _parse_setting(key, value)
     table, _, name = key.partition(".")
     document = tomlkit.parse(decode(data))
-    for other in [other for other, _ in _given(document) if _meant(other) == key != other]:
-        *tables, last = other.split(".")  # another spelling would add to the new value
+    for other in [other for other, _ in _flatten(document) if _setting_name(other) == key != other]:
+        # Remove other spellings of the key, or their values would be added to the new one.
+        *tables, last = other.split(".")
         del functools.reduce(operator.getitem, tables, document)[last]
     if not isinstance(document.get(table), dict):
         document[table] = tomlkit.table()
@@ -359,13 +366,14 @@ def with_setting(data: bytes, key: str, value: str | int | bool | Sequence[str])
 
 
 def merge_policies(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
-    """Their file with our changed settings, and the settings of ours that gave way."""
+    """Apply our changed settings to their file. Also return the settings in which theirs won."""
     try:
         old, mine, other = (settings(parse_policy(data)) for data in (base, ours, theirs))
     except InvalidInput:
         return theirs, ["an unreadable file"]
     if not base:
-        # The stores were started apart. An older gitmem's larger default budget is no change.
+        # The two stores have no common history. One that an older gitmem started has a larger
+        # default budget, which must not count as a change.
         for side in (mine, other):
             side["budgets.core_tokens"] = min(side["budgets.core_tokens"], MOST_CORE_TOKENS)
     changed = [key for key in mine if mine[key] not in (old[key], other[key])]

@@ -11,11 +11,13 @@ FOLDER = ".gitmem/reviews"
 
 @dataclass(frozen=True)
 class ProposalFile:
-    """`key` stands for the change, but for its `wording`. `verdict` is the reviewer's reason.
-    A suggestion has the `rule` that made it, and the day that it was made `on`.
+    """What is recorded about one proposal.
 
-    `state` is proposed, approved, declined, lapsed or waiting. The proposal's own branch says
-    "proposed", and on the memory branch that means a forge merged it.
+    `key` is a hash of the change without its texts, and `wording` is those texts. `verdict` is the
+    reviewer's reason. A suggestion also has the `rule` that made it, and its date in `on`.
+
+    `state` is proposed, approved, declined, lapsed or waiting. The file on the proposal's own
+    branch says "proposed". On the memory branch, that state means that a forge merged it.
     """
 
     name: str
@@ -43,13 +45,13 @@ def is_proposal_path(path: str) -> bool:
     return path.startswith(f"{FOLDER}/") and path.endswith(".md")
 
 
-def render(ticket: ProposalFile) -> bytes:
-    values = {name: value for name, value in vars(ticket).items() if value and name != "reason"}
-    return f"---\n{frontmatter.dump(values)}---\n{ticket.reason}\n".encode()
+def render(proposal: ProposalFile) -> bytes:
+    values = {name: value for name, value in vars(proposal).items() if value and name != "reason"}
+    return f"---\n{frontmatter.dump(values)}---\n{proposal.reason}\n".encode()
 
 
 def parse(data: bytes, path: str) -> ProposalFile:
-    """A ticket that cannot be read still says that its proposal was settled."""
+    """Parse the file. Even an unreadable one shows that its proposal was settled."""
     name = path.removeprefix(f"{FOLDER}/").removesuffix(".md")
     try:
         source, body = frontmatter.split(decode(data))

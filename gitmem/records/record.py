@@ -33,26 +33,16 @@ STARTING_TRUST: dict[Source, float] = {
     "inferred": 0.7,
     "external": 0.5,
 }
-# Sources that a person's review adds weight to.
+# A memory from one of these sources gains weight once a person has reviewed it.
 UNVERIFIED_SOURCES: tuple[Source, ...] = ("inferred", "external")
 # Each good outcome closes this share of the gap to full trust.
 TRUST_GAIN = 0.2
 
-# The order in a file. Lines that change are parted by lines that do not, so that a forge's plain
-# text merge succeeds. A record's other fields go between the two groups.
+# The order of the fields in a file. Lines that often change are kept apart by lines that do not, so
+# that a forge's plain text merge succeeds. Custom fields go between the two groups.
 LEADING_FIELDS = (
-    *(
-        "id",
-        "status",
-        "kind",
-        "tier",
-        "pinned",
-        "decided_by",
-        "reviewed",
-        "topic",
-        "thread",
-        "position",
-    ),
+    *("id", "status", "kind", "tier", "pinned", "decided_by", "reviewed"),
+    *("topic", "thread", "position"),
     *("ref", "own_from", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
     *("similar", "distinct", "about", "branch", "work", "check"),
     *("guard_paths", "guard_command", "guard_lines", "lapsed", "decays"),
@@ -62,13 +52,13 @@ TRAILING_FIELDS = (
     *("source", "author", "trust", "created", "hits", "used", "last_shown"),
     *("good", "unhelpful", "bad", "repeats", "conversations", "breaches"),
 )
-# Tallies of use. They say nothing about content, and add up when two histories meet.
+# Counts of use. They say nothing about the content, and a merge adds up those of both sides.
 COUNTS = ("hits", "good", "unhelpful", "bad", "repeats", "conversations", "breaches")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """One memory: its text and its fields. `extra` holds the fields that have no attribute."""
+    """One memory: its text and its fields. `extra` contains the fields that have no attribute."""
 
     id: str
     text: str
@@ -123,7 +113,7 @@ class Record:
 
     @classmethod
     def unchecked(cls, values: Mapping[str, Any]) -> "Record":
-        """As `Record(**values)`, which is slow since it sets each frozen field by itself."""
+        """A quicker `Record(**values)`, which is slow because it sets frozen fields one by one."""
         record = object.__new__(cls)
         vars(record).update(_DEFAULTS, hits=0)
         vars(record).update(values)
@@ -156,13 +146,13 @@ class Record:
 
     @property
     def is_from_a_file(self) -> bool:
-        """Imported from Markdown, and not from an agent's own notes or from JSON."""
+        """Whether it was imported from Markdown, rather than from an agent's notes or JSON."""
         is_json = (self.thread or "").lower().endswith((".json", ".jsonl", ".ndjson"))
         return (self.ref or "").startswith("md:") and not (is_json or "candidate" in self.extra)
 
     @property
     def gist(self) -> str:
-        """What it is about. The far headings of an imported statement would blur its vector."""
+        """The text to embed. An imported statement's outer headings would blur its vector."""
         if not self.own_from:
             return self.text
         context, own = self.text[: self.own_from], self.text[self.own_from :]
@@ -178,7 +168,7 @@ class Record:
 
     @property
     def has_failed(self) -> bool:
-        """A bad outcome took it out of service, and no revalidation has cleared it."""
+        """Whether a bad outcome took it out of service, and no revalidation has cleared it."""
         return self.status == "quarantined" or (bool(self.failure) and self.status not in STANDING)
 
     def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
@@ -206,7 +196,10 @@ def _json_value(value: object) -> object:
 
 @dataclass(frozen=True)
 class Entry:
-    """`path` is the file on the store's branch, or in the work tree for a reference section."""
+    """A record and where it is kept.
+
+    `path` is the file on the store's branch, or in the work tree for a reference section.
+    """
 
     record: Record
     store: StoreName | Literal["reference"]

@@ -1,4 +1,4 @@
-"""What a shared commit may say. A person's own words and the names of unpushed work stay here."""
+"""What a shared commit may contain. Quotes and the names of unpushed work stay on this machine."""
 
 import hashlib
 import re
@@ -7,14 +7,14 @@ from dataclasses import replace
 from gitmem.records.record import Record
 from gitmem.records.secrets.scan import field_lines, possible_secret, without_secrets
 
-# Files of the private store, by the id of the memory that they concern.
+# The private store's folder for what shared commits leave out, with a subfolder for each memory.
 WORDS = ".gitmem/words"
 _HASHED = "sha256:"
 _QUOTATION = re.compile(r'(The user said) (to agent:.*?): ".*"$', re.MULTILINE)
 
 
 def quotation(agent: str, quote: str) -> str:
-    """A line for a commit's reason."""
+    """Return the line that quotes the user in a commit's reason."""
     return f'The user said to {agent}: "{quote}"'
 
 
@@ -31,14 +31,14 @@ def shared_reason(reason: str) -> str:
 
 
 def hashed(name: str) -> str:
-    """For a branch or a path. No branch's name holds a colon, so a hash is never taken for one."""
+    """Hash a branch's name or a path. The result has a colon, which no branch's name can have."""
     if name.startswith(_HASHED):
         return name
     return _HASHED + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
 
 
 def shared_record(record: Record) -> Record:
-    """Without its quote, and with hashes for the names of its unmerged work."""
+    """Return the record without its quote, and with the names of its unmerged work hashed."""
     work = (item.rpartition("#") for item in record.work)
     return replace(
         record,
@@ -49,7 +49,8 @@ def shared_record(record: Record) -> Record:
 
 
 def possible_secret_in(record: Record, before: Record | None = None) -> str | None:
-    """The kind of secret that it may hold. Lines that it had `before` are known already."""
+    """Return the kind of secret that the record may contain, ignoring lines that it had
+    `before`."""
 
     def lines(one: Record) -> list[str]:
         return [*one.text.split("\n"), *field_lines(shared_record(one).fields())]

@@ -1,4 +1,4 @@
-"""The policy check of one memory's change. Writes, git hooks and sync all come here."""
+"""Check a change of one memory against the policy. Writes, git hooks and sync all use this."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from gitmem.records.secrets.scan import SECRET_FIX, field_lines, find_secret, ma
 
 CORE_FIX = "shorten, unpin or retire some"
 
-# What the core adds: its headings, and each memory's label.
+# The bytes that the core adds for its headings, and for each memory's label.
 _FRAME_BYTES, _LABEL_BYTES = 280, 60
 _SERVED_FIELDS = ("trouble", "fix", "release", "uncertain")
 _TRUST_ROUNDING = 0.005
@@ -33,8 +33,11 @@ class Memories(Protocol):
 
 @dataclass(frozen=True)
 class Fault:
-    """`line`, or else `field`, says where it is. A fault that `needs_person` can be put as a
-    proposal, and `change` is then what it takes a person to do."""
+    """One way in which a change breaks the policy. `line`, or else `field`, says where.
+
+    If `needs_person` is set, the change can be proposed instead, and `change` describes the part
+    that needs a person.
+    """
 
     field: str
     problem: str
@@ -50,14 +53,14 @@ class Fault:
 
 @dataclass(frozen=True)
 class Author:
-    """Who made a change. One who `claims` to be a person may lack the signature to prove it."""
+    """Who made a change. `claims_person` is for a person's name without a signature to prove it."""
 
     is_person: bool
     claims_person: bool = False
     op: str | None = None
 
 
-def _secrets(new: dict[str, object]) -> Iterator[Fault]:
+def _check_secrets(new: dict[str, object]) -> Iterator[Fault]:
     if not may_hold_secret("\n".join(field_lines(new))):
         return
     for name, value in new.items():
@@ -65,13 +68,17 @@ def _secrets(new: dict[str, object]) -> Iterator[Fault]:
             str(value) if name == "text" else "\n".join(field_lines({name: value}))
         ):
             where = "the text" if name == "text" else "a field"
-            yield Fault(name, f"{where} holds what looks like {kind}", SECRET_FIX, is_secret=True)
+            yield Fault(
+                name, f"{where} contains what looks like {kind}", SECRET_FIX, is_secret=True
+            )
 
 
-def _supersedes(after: Record, added: set[str], memories: Memories) -> Iterator[Fault]:
+def _check_supersedes(after: Record, added: set[str], memories: Memories) -> Iterator[Fault]:
     for id in sorted(added):
         if memories.get(id) is None:
-            yield Fault("supersedes", f"it supersedes {id}, which does not exist", "mend that id")
+            yield Fault(
+                "supersedes", f"it supersedes {id}, which does not exist", "correct that id"
+            )
     pending, seen = list(added), set()
     while pending:
         if (id := pending.pop()) == after.id:
@@ -82,7 +89,9 @@ def _supersedes(after: Record, added: set[str], memories: Memories) -> Iterator[
             pending += older.supersedes
 
 
-def _status(before: Record, after: Record, author: Author, memories: Memories) -> Iterator[Fault]:
+def _check_status(
+    before: Record, after: Record, author: Author, memories: Memories
+) -> Iterator[Fault]:
     if "superseded" in (before.status, after.status):
         newer = memories.successors(after.id)
         if after.status == "superseded" and not newer:
@@ -92,14 +101,14 @@ def _status(before: Record, after: Record, author: Author, memories: Memories) -
             problem = f"it is marked {after.status}, but {newer[0].id} supersedes it"
             yield Fault("status", problem, "use `gitmem undo` to take a supersede back")
     if before.has_failed and not after.has_failed:
-        may = author.is_person or (author.op == "revalidate" and not is_exhausted(before))
-        if after.failure or not may:
+        is_allowed = author.is_person or (author.op == "revalidate" and not is_exhausted(before))
+        if after.failure or not is_allowed:
             fix = f"run `gitmem revalidate {after.id}`, or supersede it"
             yield Fault("status", "it leaves quarantine with no revalidation", fix)
 
 
 def core_room(policy: Policy) -> int:
-    """In bytes."""
+    """Return the size limit of the core, in bytes."""
     return min(policy.budgets_core_tokens, MOST_CORE_TOKENS) * BYTES_PER_TOKEN
 
 
@@ -115,15 +124,13 @@ def _core_size(record: Record | None) -> int:
     return len(served.replace("\n", "\n  ").encode()) + _LABEL_BYTES
 
 
-def core_overflow(guarded: list[Record], policy: Policy) -> str | None:
+def core_overflow(core: list[Record], policy: Policy) -> str | None:
     room = core_room(policy)
-    size = _FRAME_BYTES + sum(map(_core_size, guarded))
-    return (
-        f"{size:,} bytes, which overflows the core's {room:,}" if guarded and size > room else None
-    )
+    size = _FRAME_BYTES + sum(map(_core_size, core))
+    return f"{size:,} bytes, which overflows the core's {room:,}" if core and size > room else None
 
 
-def _core(
+def _check_core_size(
     before: Record | None, after: Record, policy: Policy, memories: Memories
 ) -> Iterator[Fault]:
     grows = _core_size(after) > _core_size(before)
@@ -132,7 +139,7 @@ def _core(
         yield Fault("pinned" if after.pinned else "tier", problem, CORE_FIX)
 
 
-def _review(before: Record | None, after: Record, policy: Policy) -> str | None:
+def _missing_review(before: Record | None, after: Record, policy: Policy) -> str | None:
     changed = rights.content_changes(before, after) if before else {"text"}
     if after.kind == "friction" or not changed or (after.has_failed and changed <= _QUARANTINE):
         return None
@@ -141,11 +148,11 @@ def _review(before: Record | None, after: Record, policy: Policy) -> str | None:
     return None
 
 
-def _rights(
+def _check_rights(
     before: Record | None, after: Record, author: Author, policy: Policy, memories: Memories
 ) -> Iterator[Fault]:
     what = rights.needs_person(before, after, memories.get, claims_person=author.claims_person)
-    if what := what or (None if author.claims_person else _review(before, after, policy)):
+    if what := what or (None if author.claims_person else _missing_review(before, after, policy)):
         changed = (
             rights.content_changes(before, after)
             if before
@@ -173,13 +180,14 @@ def person_only_fault(field: str, what: str, author: Author) -> Fault:
 def check_change(
     before: Record | None, after: Record, author: Author, policy: Policy, memories: Memories
 ) -> Iterator[Fault]:
-    """Only what the change brings is judged, so an old fault never blocks its own repair."""
+    """Yield the faults that a change introduces. Old ones are ignored, so they can be repaired."""
     new = after.to_json()
     if before:
         new = {name: value for name, (_, value) in field_changes(before, after).items()}
-    yield from _secrets(new)
+    yield from _check_secrets(new)
     if before is None and after.status == "retired" and not (after.supersedes or after.failure):
-        return  # it can neither be served nor keep anything else from being served
+        # Such a memory is never served, and cannot stop another from being served.
+        return
     if new.keys() & {"tier", "expires"} and after.tier == "constitutional" and after.expires:
         yield Fault("expires", "a constitutional memory never expires", "drop the date or the tier")
     if new.keys() & {"kind", "expires"} and after.kind == "hold" and not after.expires:
@@ -188,17 +196,17 @@ def check_change(
             "a hold needs an expiry",
             "give one such as 2027-01-15 or 14d, or make it a rule",
         )
-    # A person's import brings along the trust that another tool gave.
+    # When a person imports a memory, it keeps the trust that the other tool gave it.
     inherited = before is None and after.ref is not None and author.is_person
     allowed = max(after.trust_ceiling, before.trust if before and "source" not in new else 0)
     if after.trust > allowed + _TRUST_ROUNDING and not inherited:
         problem = f"its trust is above the {after.trust_ceiling} that its source and outcomes allow"
         yield Fault("trust", problem, "lower it, and let good outcomes raise it")
-    yield from _supersedes(
+    yield from _check_supersedes(
         after, set(after.supersedes) - set(before.supersedes if before else ()), memories
     )
     if before and (before.status, before.has_failed) != (after.status, after.has_failed):
-        yield from _status(before, after, author, memories)
-    yield from _core(before, after, policy, memories)
+        yield from _check_status(before, after, author, memories)
+    yield from _check_core_size(before, after, policy, memories)
     if not author.is_person:
-        yield from _rights(before, after, author, policy, memories)
+        yield from _check_rights(before, after, author, policy, memories)

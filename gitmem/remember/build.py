@@ -21,6 +21,8 @@ from gitmem.store.store import Store
 
 
 class PlannedMemories:
+    """The stored memories, as they would be with a plan's `records` committed."""
+
     def __init__(
         self, workspace: Workspace, records: Sequence[Record], store: str = "project"
     ) -> None:
@@ -50,6 +52,7 @@ class PlannedMemories:
 
 
 def starting_files() -> dict[str, bytes]:
+    """Return the files of a store's first commit."""
     names = {layout.README_PATH: "branch-README.md", layout.POLICY_PATH: "gitmem.toml"}
     return {path: (shipped("templates") / name).read_bytes() for path, name in names.items()}
 
@@ -57,7 +60,7 @@ def starting_files() -> dict[str, bytes]:
 def signature(request: Request) -> Signature:
     user = request.checkout.user
     email = user[1] if request.is_person else AGENT_EMAIL
-    # Where a signature proves a person, an agent's commit must not bear one.
+    # If the policy lists signers, a signature proves a person, so an agent's commit is not signed.
     is_present = request.is_person and request.via != GITMEM
     sign = is_present or not request.policy.people_signers
     return Signature((actor_name(request.actor), email), user, request.now, sign)
@@ -78,7 +81,8 @@ def _files(
         else:
             files[layout.place(record, names_in)] = codec.render(record)
     if any(len(data or b"") > codec.MAX_FILE_BYTES for data in files.values()):
-        raise InvalidInput(  # it would be committed, and then skipped by every reader
+        # Otherwise the file would be committed, and then skipped by every reader.
+        raise InvalidInput(
             f"a memory with its fields is over {codec.MAX_FILE_BYTES:,} bytes", "shorten them"
         )
     return files | dict(plan.files)
@@ -88,7 +92,8 @@ def build_commit(request: Request, store: Store, parents: Sequence[str], plan: P
     # The user store serves every project, so one project's commit would mean nothing there.
     code = request.checkout.head()[0] if store.name != "user" else None
     files = _files(request.workspace, store, parents[0] if parents else None, plan)
-    # `sync` shows a person the commits that have no version, since those may hold private words.
+    # Commits from before this trailer existed may contain private words, so `sync` shows a person
+    # the commits that lack it.
     plan = replace(
         plan, trailers={**plan.trailers, "Via": request.via or "", "Version": __version__}
     )
@@ -97,7 +102,7 @@ def build_commit(request: Request, store: Store, parents: Sequence[str], plan: P
 
 
 def join(request: Request, store: Store, ours: str, theirs: str, title: str) -> tuple[str, Merge]:
-    """A commit that holds both: one of them if it already does, else a merge."""
+    """Return a commit that contains both: one of the two if it already does, or else a merge."""
     for older, newer in ((theirs, ours), (ours, theirs)):
         if history.is_ancestor(store.git, older, newer):
             return newer, Merge()

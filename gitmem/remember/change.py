@@ -18,7 +18,7 @@ from gitmem.remember import dictation, neighbours
 from gitmem.remember.commit import Written, commit_plan, parse_reason, store_of
 from gitmem.remember.drafts import checked_fields, with_tier_named
 
-_DONE = {
+_PAST_TENSE = {
     "decide": "decided",
     "edit": "edited",
     "pin": "pinned",
@@ -26,14 +26,15 @@ _DONE = {
     "retire": "retired",
     "unpin": "unpinned",
 }
-_VOUCHING = ("decide", "edit", "pin")
+_COUNTS_AS_REVIEW = ("decide", "edit", "pin")
 
 
 @dataclass(frozen=True)
 class Change:
-    """What an act did. `action` is "unchanged", and `commit` None, if there was nothing to do.
+    """The result of a request to change a memory.
 
-    It is "proposed" if the change waits for a person, as the `proposal` of that name.
+    If there was nothing to do, `action` is "unchanged" and `commit` is None. If the change waits
+    for a person, `action` is "proposed" and `proposal` is its name.
     """
 
     id: str
@@ -59,7 +60,7 @@ class Change:
 
 
 def _relinked(request: Request, before: Record, after: Record) -> list[Record]:
-    """A memory that says something else, or comes back, has other neighbours."""
+    """Update links and frictions if the memory now says something else, or has come back."""
     says = [
         (r.text, r.kind, r.paths, r.when, r.extra, r.status in STANDING) for r in (before, after)
     ]
@@ -81,7 +82,8 @@ def change(
     step: Callable[[Record], Record],
     why: str | None,
 ) -> Change:
-    # An edit's diff speaks for itself. A change of state does not.
+    """Apply `step` to one memory, and commit or propose the result."""
+    # An edit needs no reason, because its diff shows what changed. A change of state needs one.
     reason = parse_reason(why, required=op != "edit")
     entry = request.catalog.find(id)
 
@@ -90,18 +92,25 @@ def change(
         after = step(before)
         if after == before:
             return None
-        if op in _VOUCHING:
+        if op in _COUNTS_AS_REVIEW:
             after = lifecycle.seen_by(after, request.actor)
         return Plan(op, tuple(_relinked(request, before, after)), reason)
 
-    return Change.of(entry.id, _DONE[op], commit_plan(request, store_of(entry), make_plan))
+    return Change.of(entry.id, _PAST_TENSE[op], commit_plan(request, store_of(entry), make_plan))
 
 
 def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> None:
-    """One that is shared though the policy would keep it private may change, but not its text."""
+    """Refuse an edit that would share more of what the policy keeps private.
+
+    A shared memory that the policy already covers may still change, except for its text.
+    """
     is_private = workspace.policy.keeps_private
-    brings_more = after.text != before.text or not is_private(before)
-    if is_private(after) and brings_more and workspace.catalog.find(before.id).store == "project":
+    would_share_more = after.text != before.text or not is_private(before)
+    if (
+        is_private(after)
+        and would_share_more
+        and workspace.catalog.find(before.id).store == "project"
+    ):
         raise Refused(
             f"the policy keeps such a memory private, and {before.id} is shared",
             "remember it on its own, and a person can publish it",
@@ -109,7 +118,7 @@ def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> N
 
 
 def rule_on(request: Request, op: str, id: str, why: str, quote: str | None) -> Change:
-    """Decide, reopen or retire, as the user if the quote says so."""
+    """Decide, reopen or retire a memory. A quote that checks out makes it the user's own change."""
     record = request.catalog.find(id).record
     if op == "decide":
         check = dictation.check_states(request.workspace, replace(record, status="decided"))
@@ -140,12 +149,14 @@ def edit(
     def step(before: Record) -> Record:
         if before.has_failed and text is not None and parse_text(text) != before.text:
             raise Refused(
-                f"{before.id} has failed, and its text is the record of what did", "supersede it"
+                f"{before.id} has failed, and its text must stay as the record of that failure",
+                "supersede it",
             )
         after = with_fields(before if text is None else with_text(before, text), changes)
         after = kinds.with_checked_fields(after, changes, request.today)
         after = with_tier_named(after, changes) if request.is_person else after
-        if after.text != before.text:  # nobody has reviewed these words
+        # Nobody has reviewed the new text.
+        if after.text != before.text:
             after = replace(after, reviewed=None, own_from=after.own_from and 0)
         _refuse_if_private(request.workspace, before, after)
         return lifecycle.with_source(replace(after, source=before.source), after.source)
@@ -154,6 +165,7 @@ def edit(
 
 
 def override(request: Request, id: str, why: str) -> Change:
+    """Let a person override a memory's guard, and record that in a commit."""
     require_person(request, "override a guard")
     entry, reason = request.catalog.find(id), parse_reason(why, required=True)
     if not has_guard(entry.record):

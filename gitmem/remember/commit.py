@@ -1,4 +1,4 @@
-"""The one way to commit: check a plan, write it, and only then say that it is done."""
+"""The one way to commit: check a plan against the policy, and then commit or propose it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -24,32 +24,16 @@ from gitmem.store import history, packing, signing
 from gitmem.store.revisions import revisions
 from gitmem.store.store import Store
 
-
-def lockout_warnings(store: Store, before: Policy, plan: Plan, commit: str) -> tuple[str, ...]:
-    """The first list must hold its author's key. A later one need not, since keys are replaced."""
-    signers: tuple[str, ...] = ()
-    with suppress(InvalidInput):
-        signers = parse_policy(plan.files.get(POLICY_PATH) or b"").people_signers
-    if signers in ((), before.people_signers) or signing.is_signed_by(store.git, commit, signers):
-        return ()
-    if not before.people_signers:
-        raise Refused(
-            "git does not sign your commits with any of these keys, so you could never change "
-            "the policy again",
-            "set commit.gpgsign and user.signingkey, and list that key too",
-        )
-    return (
-        "the key that you sign with is no longer listed, so you cannot change the policy or "
-        "undo this until git signs with one that is",
-    )
-
-
 MAX_REASON = 10_000
 
 
 @dataclass(frozen=True)
 class Written:
-    """`commit` is None where there was nothing to do. With `proposal`, it is on that branch."""
+    """The result of `commit_plan`.
+
+    `commit` is None if there was nothing to do. If `proposal` is set, the commit is on that
+    proposal's branch.
+    """
 
     plan: Plan | None = None
     commit: str | None = None
@@ -79,6 +63,7 @@ def store_of(entry: Entry) -> StoreName:
 def check_plan(
     workspace: Workspace, store: StoreName, plan: Plan, author: Author
 ) -> Iterator[Fault]:
+    """Yield the ways in which the plan breaks the policy."""
     memories = PlannedMemories(workspace, plan.records, store)
     for record in plan.records:
         old = workspace.catalog.in_store(store, record.id)
@@ -90,18 +75,19 @@ def check_plan(
 
 
 def _needs_review(request: Request, store: StoreName, plan: Plan) -> Fault | None:
-    """Raises for a fault that no approval could mend."""
+    """Return why the plan needs a person, if it does. Raise if no approval could allow it."""
     found = list(check_plan(request.workspace, store, plan, Author(request.is_person, op=plan.op)))
     if fault := next((fault for fault in found if not fault.needs_person), None):
         raise Refused(fault.problem, fault.fix)
-    suggested = (
-        Fault("", "carry out a suggestion", "", needs_person=True) if plan.suggests else None
-    )
-    return found[0] if found else suggested
+    if found:
+        return found[0]
+    if plan.suggests:
+        return Fault("", "carry out a suggestion", "", needs_person=True)
+    return None
 
 
 def _require_signature(workspace: Workspace, store: Store, plan: Plan, commit: str) -> None:
-    """Say so now, or every other clone would refuse the commit later."""
+    """Refuse a commit that lacks a required signature, before every other clone refuses it."""
     signers = workspace.policy.people_signers
     if signers and store.name == "project":
         unproven = Author(is_person=False, claims_person=True, op=plan.op)
@@ -109,15 +95,36 @@ def _require_signature(workspace: Workspace, store: Store, plan: Plan, commit: s
             (f for f in check_plan(workspace, store.name, plan, unproven) if f.needs_person), None
         )
         if fault and not signing.is_signed_by(store.git, commit, signers):
-            raise Refused(
-                f"{fault.problem}", "set git to sign commits with a key in people.signers"
-            )
+            raise Refused(fault.problem, "set git to sign commits with a key in people.signers")
 
 
-def _proposing(request: Request, store: Store, tip: str, plan: Plan, needs: Fault) -> Written:
+def _lockout_warnings(store: Store, before: Policy, plan: Plan, commit: str) -> tuple[str, ...]:
+    """Check that a new list of signers does not lock out the person who sets it.
+
+    The first list must contain their key. A later one only gets a warning, since keys are replaced.
+    """
+    signers: tuple[str, ...] = ()
+    with suppress(InvalidInput):
+        signers = parse_policy(plan.files.get(POLICY_PATH) or b"").people_signers
+    if signers in ((), before.people_signers) or signing.is_signed_by(store.git, commit, signers):
+        return ()
+    if not before.people_signers:
+        raise Refused(
+            "git does not sign your commits with any of these keys, so you could never change "
+            "the policy again",
+            "set commit.gpgsign and user.signingkey, and list that key too",
+        )
+    return (
+        "the key that you sign with is no longer listed, so you cannot change the policy or "
+        "undo this until git signs with one that is",
+    )
+
+
+def _propose(request: Request, store: Store, tip: str, plan: Plan, needs: Fault) -> Written:
     what = needs.change or needs.problem
     name, commit, is_new = propose(request, store, tip, plan, what)
-    if not is_new:  # the caller should learn the ids that are waiting, not ones that never will
+    # Report the ids in the proposal that already waits, since this plan's ids will never exist.
+    if not is_new:
         waiting = next(history.commits(store.git, "--no-walk", commit))
         changed = sorted(
             revisions(store, waiting), key=lambda r: r.id != waiting.message.trailers.get("Id")
@@ -128,24 +135,24 @@ def _proposing(request: Request, store: Store, tip: str, plan: Plan, needs: Faul
     return Written(plan, commit, name)
 
 
-def _checked(request: Request, store: Store, tip: str, plan: Plan) -> Written:
+def _check_and_build(request: Request, store: Store, tip: str, plan: Plan) -> Written:
     """Build the commit, or a proposal where the policy wants a person. No branch has moved yet."""
     needs = _needs_review(request, store.name, plan)
     if store.name == "project":
         privacy.refuse_private_text(request.workspace, plan)
     if needs:
-        return _proposing(request, store, tip, plan, needs)
+        return _propose(request, store, tip, plan, needs)
     built = build_commit(request, store, [tip], plan)
     if request.is_person:
         _require_signature(request.workspace, store, plan, built)
-    return Written(plan, built, warnings=lockout_warnings(store, request.policy, plan, built))
+    return Written(plan, built, warnings=_lockout_warnings(store, request.policy, plan, built))
 
 
-def _follow_up(
+def _commit_in_other_stores(
     request: Request, store: StoreName, written: Written, elsewhere: dict[StoreName, list[Record]]
 ) -> None:
     for name, records in elsewhere.items():
-        # What was said in the open may be repeated in private, but not the other way round.
+        # A reason may be copied into the private store, but never out of it.
         said = written.plan.reason if written.plan and name == "private" else ""
         reason = f"{said}\n\nFollows from {(written.commit or '')[:10]} in the {store} store."
         plan = Plan("friction", tuple(records), reason.strip(), title="Settle across stores")
@@ -161,9 +168,9 @@ def commit_plan(
 ) -> Written:
     """Commit a plan, or propose it if it needs a person.
 
-    A plan that depends on what is stored comes as a function. That runs under the writers' lock, on
-    an index that is level with the branch, and runs again if plain git moves the branch meanwhile.
-    `is_allowed(tip, commit)` takes the place of the policy, to undo a commit that broke it.
+    Pass a function if the plan depends on what is stored. It runs under the writers' lock, with an
+    up-to-date index, and runs again if plain git moves the branch in the meantime. `is_allowed(tip,
+    commit)` replaces the policy check, for undoing a commit that broke the policy.
     """
     store = request.stores[name]
     store.create_repository()
@@ -179,7 +186,7 @@ def commit_plan(
             plan, elsewhere = frictions.settle(request, name, plan)
             plan, left_out = privacy.split(request, name, with_cases(request.workspace, name, plan))
             if is_allowed is None:
-                written = _checked(request, store, tip, plan)
+                written = _check_and_build(request, store, tip, plan)
             elif is_allowed(tip, built := build_commit(request, store, [tip], plan)):
                 written = Written(plan, built)
             else:
@@ -192,7 +199,7 @@ def commit_plan(
         title = "Left out of a shared commit"
         commit_plan(request, "private", Plan(private_words.OP, title=title, files=left_out))
     if not written.proposal:
-        _follow_up(request, name, written, elsewhere)
+        _commit_in_other_stores(request, name, written, elsewhere)
     return written
 
 

@@ -1,5 +1,7 @@
-"""Compare each memory that has not been compared yet, however it came: by a sync, an approval, a
-large import or a commit by hand."""
+"""Compare stored memories with their neighbours, if that did not happen when they were written.
+
+Such memories come from a sync, an approval, a large import or a commit made by hand.
+"""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -19,22 +21,25 @@ from gitmem.remember.commit import check_plan, commit_plan, store_of
 from gitmem.remember.neighbours import Judged
 
 RULE = "compare"
-# A command does this many itself, and leaves more to the daemon or the nightly job.
+# A command compares up to this many itself. More are left to the daemon or the nightly job.
 AT_ONCE = 200
 _BATCH = 50
 _CANDIDATES = 4
-# Rewordings and contradictions both lie above this.
+# Both rewordings and contradictions have a cosine above this.
 LEAST_COSINE = 0.5
 
 
 def may_compare(record: Record, other: Record) -> bool:
-    """Whoever wrote a file meant its lines to be different things."""
+    """Two lines of one imported file are meant to differ, so compare them only if one failed."""
     is_one_file = bool(record.ref and record.thread) and record.thread == other.thread
     return other.has_failed or not is_one_file
 
 
 def worth_recording(record: Record, judged: Iterable[Judged]) -> list[Judged]:
-    """What nobody has vouched for yet is not worth a person's time as a friction."""
+    """Keep the duplicates and the conflicts.
+
+    A conflict with an unapproved candidate is dropped, since it is not worth a person's time.
+    """
 
     def is_dispute(one: Judged) -> bool:
         sides = (record, one.entry.record)
@@ -43,8 +48,8 @@ def worth_recording(record: Record, judged: Iterable[Judged]) -> list[Judged]:
     return [one for one in judged if one.is_duplicate or is_dispute(one)]
 
 
-def _follow_the_model(workspace: Workspace) -> None:
-    """What was compared by its words alone is compared again once the model is here."""
+def _track_model(workspace: Workspace) -> None:
+    """Note when the model is missing, so that everything is compared again once it is there."""
     try:
         workspace.vectors.embedder.load(download=False)
         compared.reset_if_words_only(workspace.catalog)
@@ -53,15 +58,18 @@ def _follow_the_model(workspace: Workspace) -> None:
 
 
 def note_compared(workspace: Workspace, records: Iterable[Record]) -> None:
-    """For a write that has just compared these itself."""
+    """Mark records as compared, after a write that has just compared them itself."""
     workspace.catch_up()
-    _follow_the_model(workspace)
+    _track_model(workspace)
     compared.mark_compared(workspace.catalog, records)
     compared.advance_cursor(workspace.catalog)
 
 
-def _judged(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judged]:
-    """A pair is judged once, when the turn of its second memory comes."""
+def _judge_neighbours(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judged]:
+    """Judge an entry against its neighbours.
+
+    Unless `with_all` is set, a neighbour that still waits is skipped, so each pair is judged once.
+    """
     record, catalog = entry.record, workspace.catalog
     own = {member.id for member in group_of(catalog, entry)}
 
@@ -87,7 +95,9 @@ def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Plan | None:
     record = replace(record, similar=tuple(dict.fromkeys((*now.record.similar, *record.similar))))
     link = Plan(RULE, (record,))
     may_link = not any(check_plan(request.workspace, store_of(now), link, Author(is_person=False)))
-    records = [*opened, *([record] if record != now.record and may_link else [])]
+    records = list(opened)
+    if may_link and record != now.record:
+        records.append(record)
     if not records:
         return None
     found = "a conflict" if opened else "a rewording"
@@ -95,7 +105,7 @@ def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Plan | None:
 
 
 def _commit(request: Request, entry: Entry, judged: list[Judged]) -> list[Record]:
-    """Returns the frictions that it opened."""
+    """Commit the links and frictions for one entry, and return the frictions that it opened."""
     opened: list[Record] = []
 
     def make_plan() -> Plan | None:
@@ -109,7 +119,7 @@ def _commit(request: Request, entry: Entry, judged: list[Judged]) -> list[Record
 
 
 def _from_the_private_side(entry: Entry, judged: list[Judged]) -> tuple[Entry, list[Judged]]:
-    """What concerns a private memory is no business of the shared branch, not even as a link."""
+    """Swap the sides if needed, so that the shared branch never links to a private memory."""
     other = judged[0]
     if entry.store == "project" and other.entry.store != "project":
         return other.entry, [Judged(entry, other.verdict)]
@@ -119,7 +129,7 @@ def _from_the_private_side(entry: Entry, judged: list[Judged]) -> tuple[Entry, l
 def _compare(request: Request, entries: Sequence[Entry], *, with_all: bool = False) -> list[Record]:
     opened = []
     for done, entry in enumerate(entries, 1):
-        judged = _judged(request.workspace, entry, with_all=with_all)
+        judged = _judge_neighbours(request.workspace, entry, with_all=with_all)
         here = [j for j in judged if j.entry.store == entry.store]
         for some in (here, *([j] for j in judged if j.entry.store != entry.store)):
             if some:
@@ -131,7 +141,10 @@ def _compare(request: Request, entries: Sequence[Entry], *, with_all: bool = Fal
 
 
 def compare_a_few(request: Request, among: Iterable[str] | None = None) -> list[Record]:
-    """All that wait, or those `among` them, if they are few. Returns the frictions that opened."""
+    """Compare the waiting memories, or only those `among` them, unless there are too many.
+
+    Return the frictions that were opened.
+    """
     request.workspace.catch_up()
     catalog = request.catalog
     if among is None:
@@ -140,14 +153,14 @@ def compare_a_few(request: Request, among: Iterable[str] | None = None) -> list[
         entries = [catalog.find(id) for id in among if compared.is_waiting(catalog, id)]
     if not 0 < len(entries) <= AT_ONCE or request.workspace.policy_problem:
         return []
-    _follow_the_model(request.workspace)
+    _track_model(request.workspace)
     return _compare(request, entries, with_all=among is not None)
 
 
 def compare_all(request: Request, seconds: float) -> list[Record]:
-    """It stops after about that long. The next run goes on from there."""
+    """Compare waiting memories for about `seconds`. The next run continues from there."""
     opened, deadline = [], time.monotonic() + seconds
     while time.monotonic() < deadline and (entries := compared.waiting(request.catalog, _BATCH)):
-        _follow_the_model(request.workspace)
+        _track_model(request.workspace)
         opened += _compare(request, entries)
     return opened

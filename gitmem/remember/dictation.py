@@ -1,4 +1,7 @@
-"""People give their decisions through an agent. The proof is their own prompt, as a hook saw it."""
+"""Let a person make a decision through an agent, which quotes them.
+
+The quote is checked against the person's own prompt, as the prompt hook recorded it.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -24,16 +27,17 @@ _GENERIC = "decision rule hold freeze memory earlier old previous one said about
 _REFUSES = re.compile(
     r"(?i)(?:please )?(?:don't|do not|never) (?:drop|retire|reopen|remove|change|forget)"
 )
-_MOSTLY = 0.66
+_LEAST_OVERLAP = 0.66
 _LEAST_COSINE = 0.45
 _LEAST_SHARED = 0.34
-_LENGTH = 600
-_OTHERWISE = "or leave the quote out to record this as your own"
+_QUOTE_LENGTH = 600
+_OR_LEAVE_OUT = "or leave the quote out to record this as your own"
 
 
 @dataclass(frozen=True)
 class Dictated:
-    """Who the act belongs to, and its reason with the quote in it."""
+    """The request, made in the user's name if the quote allows it, and the reason with the
+    quote."""
 
     request: Request
     why: str | None
@@ -42,8 +46,12 @@ class Dictated:
 
 @dataclass(frozen=True)
 class QuoteCheck:
-    """What the user must have said, `since` when. `objection` says how a passage falls short, and
-    `opener` is an instruction that raised the question, and so cannot also answer it."""
+    """What a quote must say in order to count.
+
+    `objection` says why a passage is not enough, or returns None. `about` is the memories
+    concerned. Only prompts from the time `since` on count. `opener` is the instruction that raised
+    the question, so only later prompts can answer it.
+    """
 
     objection: Callable[[str], str | None]
     about: tuple[Record, ...]
@@ -52,7 +60,7 @@ class QuoteCheck:
 
 
 def _whole_sentences(quote: str, prompt: str) -> str | None:
-    """A quote is widened to its sentences, so that a "not" just outside it is not lost."""
+    """Widen a quote to its whole sentences, so that a "not" just outside it is not lost."""
     wanted = folded(quote) if quote.isascii() else folded(quote).strip()
     sentences = _SENTENCE.findall(prompt) if wanted.strip() and wanted in folded(prompt) else []
     end = next(
@@ -64,13 +72,14 @@ def _whole_sentences(quote: str, prompt: str) -> str | None:
     return None
 
 
-def _heard(request: Request, quote: str, check: QuoteCheck) -> str:
+def _find_passage(request: Request, quote: str, check: QuoteCheck) -> str:
+    """Return the sentences of the user's prompts that contain the quote, or raise."""
     conversation = conversation_of(request)
     said = request.ledger.conversations.prompts(conversation.session) if conversation else []
     if not said:
         raise Refused(
             "no prompt hook has seen this conversation, so the quote cannot be checked",
-            f"a person can run `gitmem doctor`, {_OTHERWISE}",
+            f"a person can run `gitmem doctor`, {_OR_LEAVE_OUT}",
         )
     said = [prompt for prompt in said if prompt.time >= check.since]
     if check.opener:
@@ -79,14 +88,14 @@ def _heard(request: Request, quote: str, check: QuoteCheck) -> str:
     found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
     if not (passage := next(filter(None, found), None)):
         raise Refused(
-            "the user has not written that here", f"copy their words exactly, {_OTHERWISE}"
+            "the user has not written that here", f"copy their words exactly, {_OR_LEAVE_OUT}"
         )
     return passage
 
 
-def _bears_on(workspace: Workspace, passage: str, text: str) -> bool:
-    said, meant = set(terms(passage, is_query=True)), set(terms(text, is_query=True))
-    if len(said & meant) >= _LEAST_SHARED * min(len(said), len(meant)) > 0:
+def _is_related(workspace: Workspace, passage: str, text: str) -> bool:
+    said, stored = set(terms(passage, is_query=True)), set(terms(text, is_query=True))
+    if len(said & stored) >= _LEAST_SHARED * min(len(said), len(stored)) > 0:
         return True
     embed = workspace.embedding_for(passage)
     return embed is not None and float(embed([passage])[0] @ embed([text])[0]) >= _LEAST_COSINE
@@ -97,7 +106,7 @@ def _is_about(things: Iterable[str], record: Record) -> bool:
     own = set(terms(f"{record.text} {record.topic or ''} {record.extra.get('release', '')}"))
     for thing in things:
         words = set(terms(thing, is_query=True)) - set(terms(_GENERIC))
-        if record.id in thing or (words and len(words & own) >= _MOSTLY * len(words)):
+        if record.id in thing or (words and len(words & own) >= _LEAST_OVERLAP * len(words)):
             return True
     return False
 
@@ -112,10 +121,10 @@ def _relations(workspace: Workspace, passage: str, text: str) -> set[str]:
 def check_states(
     workspace: Workspace, record: Record, replaces: Sequence[Record] = ()
 ) -> QuoteCheck:
-    """The words say what this memory says, and it is about each that it `replaces`."""
+    """The quote must say what `record` says, and concern each protected memory it `replaces`."""
 
     def objection(passage: str) -> str | None:
-        if record.id not in passage and not _bears_on(workspace, passage, record.text):
+        if record.id not in passage and not _is_related(workspace, passage, record.text):
             return "are about something else"
         relations = _relations(workspace, passage, record.text)
         if "same" not in relations and (
@@ -123,7 +132,7 @@ def check_states(
         ):
             return "say otherwise"
         for old in filter(is_protected, replaces):
-            is_rival = old.kind != "hold" and _bears_on(workspace, record.text, old.text)
+            is_rival = old.kind != "hold" and _is_related(workspace, record.text, old.text)
             if not (is_rival or _is_about(intent.ended(passage), old)):
                 return f"do not bear on {old.id}, which this would replace"
         return None
@@ -132,9 +141,11 @@ def check_states(
 
 
 def check_ends(workspace: Workspace, record: Record) -> QuoteCheck:
+    """The quote must end the memory, or contradict it."""
+
     def objection(passage: str) -> str | None:
         relations = _relations(workspace, passage, record.text)
-        # Against a ban, "don't lift it" and "it stays" can both read as a conflict.
+        # A hold is a ban, so even "don't lift it" and "it stays" can be judged as conflicts.
         contradicts = record.kind != "hold" and "conflict" in relations
         contradicts &= not (
             _REFUSES.match(passage) or intent.ends_another_thing(passage, record.text)
@@ -145,6 +156,8 @@ def check_ends(workspace: Workspace, record: Record) -> QuoteCheck:
 
 
 def check_renews(record: Record) -> QuoteCheck:
+    """The quote must renew the hold."""
+
     def objection(passage: str) -> str | None:
         return None if _is_about(intent.prolonged(passage), record) else "do not renew it"
 
@@ -152,7 +165,7 @@ def check_renews(record: Record) -> QuoteCheck:
 
 
 def check_chooses(friction: Record, winner: Record, loser: Record) -> QuoteCheck:
-    """The words name what only the winner says, and are not those that opened the friction."""
+    """The quote must name something that only the winner says, and come after the friction."""
     won, lost = set(terms(winner.text)), set(terms(intent.affirmed(loser.text)))
 
     def objection(passage: str) -> str | None:
@@ -167,16 +180,21 @@ def check_chooses(friction: Record, winner: Record, loser: Record) -> QuoteCheck
 
 
 def dictated(request: Request, quote: str | None, why: str | None, check: QuoteCheck) -> Dictated:
-    """A constitutional or pinned memory still needs a person's own approval, and only a decision, a
-    hold or a friction can be dictated. Elsewhere the quote is only evidence."""
+    """Check a quote, and turn the request into the user's own if the quote allows it.
+
+    Only a decision, a hold or a friction can be dictated, and not one that is pinned, is
+    constitutional or has a guard. For anything else the quote is only recorded as evidence.
+    """
     if not (quote := tidy(quote or "")) or request.is_person:
         return Dictated(request, why)
-    passage = _heard(request, quote, check)
+    passage = _find_passage(request, quote, check)
     is_open = intent.is_small_talk(passage) or intent.is_unsettled(passage)
     if objection := "decide nothing" if is_open else check.objection(passage):
-        raise Refused(f"the quoted words {objection}", f"quote those that say this, {_OTHERWISE}")
-    # The rest of the sentence was needed to judge it, but may be nobody else's business.
-    quote = one_line(quote, _LENGTH)
+        raise Refused(
+            f"the quoted words {objection}", f"quote those that say this, {_OR_LEAVE_OUT}"
+        )
+    # Store only the quote. The rest of its sentence was needed for the check, but may be private.
+    quote = one_line(quote, _QUOTE_LENGTH)
     reason = f"{why or ''}\n\n{quotation(request.actor, quote)}".strip()
     first = check.about[0]
     is_decision = first.kind in ("decision", "friction", "hold") or first.status == "decided"

@@ -1,4 +1,4 @@
-"""Build the record that a caller's words and fields describe."""
+"""Build a new record from the text and the fields of a request."""
 
 import re
 from collections.abc import Mapping
@@ -19,23 +19,23 @@ from gitmem.records.record import STANDING, STARTING_TRUST, Record
 from gitmem.records.secrets.scan import field_lines, refuse_secret
 from gitmem.records.sharing import shared_record
 
-# A replacement is the same sort of memory, for the same places, unless the caller says otherwise.
+# A replacement inherits these fields from the old memory, unless the request sets them.
 _INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when", *kinds.GUARD_FIELDS)
 _INHERITED_BY_KIND = {
     "measurement": ("subject", "unit", "scope", "window"),
     "hold": ("expires", "release"),
     "rule": ("mode",),
 }
-_OUR_OWN = re.compile(r"(?m)^(<|&lt;)gitmem(>|&gt;)$|^- \[[0-9a-f]{10} [a-z]+[,;] [^]]*\] ")
-# These describe the code. A rule or a decision holds on every branch.
+_GITMEM_OUTPUT = re.compile(r"(?m)^(<|&lt;)gitmem(>|&gt;)$|^- \[[0-9a-f]{10} [a-z]+[,;] [^]]*\] ")
+# These kinds describe the code on one branch. A rule or a decision applies on every branch.
 _BOUND_TO_A_BRANCH = ("fact", "measurement")
 
 
 def checked_fields(
     request: Request, fields: Mapping[str, object], *, is_new: bool
 ) -> dict[str, Any]:
-    """Fields that a caller gave, in their proper types. A blank one becomes None."""
-    # Secrets first: a complaint about a bad field quotes its value.
+    """Convert a request's fields to their proper types. A blank one becomes None."""
+    # Look for secrets first, because the error for a bad field quotes its value.
     refuse_secret("\n".join(field_lines(fields)), "a field")
     fields = {field_name(name): value for name, value in fields.items()}
     lifecycle.check_settable(fields, is_new=is_new)
@@ -61,6 +61,7 @@ def _inherited(old: Record, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_refresh(request: Request, record: Record) -> Record:
+    """Set the date on which a strategic memory is due to be reviewed."""
     due = add_months(request.today, request.policy.tiers_refresh_months)
     return (
         replace(record, refresh=due)
@@ -76,12 +77,17 @@ def on_this_branch(workspace: Workspace, record: Record) -> Record:
     branches = Branches(workspace.checkout)
     branch, work = branches.work_in_hand()
     shared = shared_record(replace(record, branch=branch, work=work))
-    cites = tuple(with_path_hashed(c, branches.is_unmerged) for c in record.cites if branch)
-    return replace(record, branch=shared.branch, work=shared.work, cites=cites or record.cites)
+    cites = record.cites
+    if branch:
+        cites = tuple(with_path_hashed(cite, branches.is_unmerged) for cite in cites)
+    return replace(record, branch=shared.branch, work=shared.work, cites=cites)
 
 
 def with_tier_named(record: Record, given: Mapping[str, Any]) -> Record:
-    """A person who names a tier has agreed to its term. Otherwise they are asked first."""
+    """A person who chooses the operational tier agrees that the memory may decay.
+
+    Without that, they are asked before it is retired.
+    """
     if given.get("tier") and "decays" not in given and is_person(record.author):
         return replace(record, decays=record.tier == "operational")
     return record
@@ -94,7 +100,7 @@ def new_record(
     *,
     like: Record | None = None,
 ) -> Record:
-    """`like` is the memory that this one replaces or corrects."""
+    """Build and check a new record. `like` is the memory that it replaces or corrects."""
     given = {name: value for name, value in fields.items() if value is not None}
     values = (_inherited(like, given) if like else {}) | given
     if "mode" in given:
@@ -102,7 +108,7 @@ def new_record(
     record = build_record(text, values, id=new_id(), author=request.actor, created=request.now)
     record = with_tier_named(kinds.with_checked_fields(record, given, request.today), given)
     refuse_secret(record.text)
-    if _OUR_OWN.search(record.text):
+    if _GITMEM_OUTPUT.search(record.text):
         raise InvalidInput("this is gitmem's own output, so it is known", "write only what is new")
     if record.status not in STANDING:
         raise InvalidInput(f"a new memory cannot start as {record.status}")
@@ -114,7 +120,7 @@ def new_record(
 
 
 def placed(workspace: Workspace, record: Record, store: str) -> Record:
-    """The user store serves every project, so nothing in it can rest on this one's code."""
+    """Fit a record to its store. The user store serves every project, so it cannot cite code."""
     if store != "user":
         return on_this_branch(workspace, record)
     if record.cites:

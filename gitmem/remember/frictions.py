@@ -1,4 +1,4 @@
-"""Frictions put a matter to a person. They open with its cause, and close when it is settled."""
+"""Open and close frictions. A friction is a record that asks a person to settle something."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,13 +19,13 @@ def new_friction(request: Request, summary: str, sides: Sequence[Record], advice
 
 
 def conflict_id(one: Sequence[Entry], other: Sequence[Entry]) -> str:
-    """Of two groups of rewordings. Every clone that finds their conflict gives it this id."""
+    """Return the id for a conflict between two groups of rewordings. All clones agree on it."""
     first = (min(group, key=lambda e: (e.record.created, e.id)).id for group in (one, other))
     return derived_id("conflict", *sorted(first))
 
 
 def for_conflict(request: Request, id: str, one: Record, other: Record, reason: str) -> Record:
-    """Of two sides that were written in the same second, `one` counts as the earlier."""
+    """Build a conflict's friction. If both sides have the same time, `one` is the earlier."""
     sides = sorted((one, other), key=lambda side: side.created)
     summary = f"Two memories conflict: {reason}."
     return friction(
@@ -49,11 +49,12 @@ def closed(record: Record) -> Record:
 
 
 def _consequences(request: Request, plan: Plan) -> Iterator[Record]:
+    """Yield the other records that change as a result of the plan."""
     lookup = PlannedMemories(request.workspace, plan.records).get
     for record in plan.records:
         if record.status in ("superseded", "retired"):
             about = (entry.record for entry in open_about(request.workspace, record.id))
-            yield from (closed(matter) for matter in about if is_moot(matter, lookup))
+            yield from (closed(other) for other in about if is_moot(other, lookup))
         if record.kind == "friction" and record.status == "retired" and request.is_person:
             # Dismissing a report says that the memory is sound, so its warning goes too.
             for side in filter(None, map(lookup, record.about)):
@@ -61,8 +62,8 @@ def _consequences(request: Request, plan: Plan) -> Iterator[Record]:
                     yield lifecycle.cleared(side, by_person=True)
 
 
-def _home(workspace: Workspace, record: Record, plan: Plan, store: StoreName) -> StoreName:
-    """A friction quotes its sides, so one that spans two stores is private."""
+def _store_for(workspace: Workspace, record: Record, plan: Plan, store: StoreName) -> StoreName:
+    """Choose a record's store. A friction quotes its sides, so one across two stores is private."""
     stored = workspace.catalog.in_store(store, record.id) or workspace.catalog.get(record.id)
     # An import may bring in an id that another store has too.
     if stored and stored.store != "reference" and (plan.op != "import" or record.about):
@@ -74,10 +75,10 @@ def _home(workspace: Workspace, record: Record, plan: Plan, store: StoreName) ->
 def settle(
     request: Request, store: StoreName, plan: Plan
 ) -> tuple[Plan, dict[StoreName, list[Record]]]:
-    """Add the frictions that the plan settles, and set aside the records of other stores."""
+    """Add the frictions that the plan settles. Return other stores' records separately."""
     if plan.is_a_move:
         return plan, {}
     homes: dict[StoreName, list[Record]] = {}
     for record in plan.including(*_consequences(request, plan)).records:
-        homes.setdefault(_home(request.workspace, record, plan, store), []).append(record)
+        homes.setdefault(_store_for(request.workspace, record, plan, store), []).append(record)
     return replace(plan, records=tuple(homes.pop(store, ()))), homes

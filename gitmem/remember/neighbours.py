@@ -1,4 +1,4 @@
-"""Compare a text with what is stored, link its rewordings, and open frictions with its rivals."""
+"""Compare a text with stored memories, link its rewordings, and open frictions for conflicts."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -19,12 +19,16 @@ from gitmem.remember import frictions, sameness
 from gitmem.remember.sameness import Verdict
 
 _CANDIDATES = 10
-# Failed and firm memories get places of their own, since missing one of those costs the most.
-_RESERVED = 3
+# Failed and authoritative memories get extra places, since missing one of those costs the most.
+_RESERVED_PLACES = 3
 _LEAST_COSINE = 0.35
 _LEAST_COVERAGE = 0.3
 _ORDER = ("same", "conflict", "similar", "related", "unrelated")
 _RELATED_SHOWN = 3
+
+_MOST_LINKS = 3
+# Each friction costs a person's attention.
+_MOST_FRICTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Neighbour(Entry):
 
 @dataclass(frozen=True)
 class Judged:
+    """A stored memory, and the judge's verdict on how a text relates to it."""
+
     entry: Entry
     verdict: Verdict
 
@@ -61,14 +67,14 @@ class Judged:
 
 
 def warm_up(workspace: Workspace, text: str) -> None:
-    """Do the slow part before the writers' lock is taken."""
+    """Load the model and embed the texts, which is slow, before the writers' lock is taken."""
     if embed := workspace.embedding_for(text):
         embed([text])
         workspace.embed_everything()
 
 
 def _closeness(workspace: Workspace, text: str, least_cosine: float) -> Scores:
-    """Zero or more for the documents that are near enough to be judged."""
+    """Score every document. A score of zero or more means that it is near enough to be judged."""
     corpus, embed = workspace.corpus, workspace.embedding_for(text)
     if embed is None:
         return score_keywords(corpus, text).coverage - _LEAST_COVERAGE
@@ -91,7 +97,7 @@ def near(
     least_cosine: float = _LEAST_COSINE,
     most: int = _CANDIDATES,
 ) -> list[Entry]:
-    """The candidates for the judge, the nearest first."""
+    """Return the memories that the judge should look at, the nearest first."""
     corpus, catalog = workspace.corpus, workspace.catalog
     with catalog.steady():
         corpus.refresh()
@@ -101,15 +107,15 @@ def near(
         close = statements & (closeness >= 0)
         rows = _closest(closeness, close, most)
         for flag in ("failed", "firm"):
-            rows += _closest(closeness, close & corpus.rows[flag], _RESERVED)
+            rows += _closest(closeness, close & corpus.rows[flag], _RESERVED_PLACES)
         found = corpus.entries(np.array(list(dict.fromkeys(rows)), np.intp))
         found += catalog.with_text(record.text)
         found += catalog.linking_to(measurements.subject_of(record), "measures")
     return list({entry.id: entry for entry in found}.values())
 
 
-def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
-    """Fields can overrule the texts."""
+def _adjusted_by_fields(record: Record, other: Record, verdict: Verdict) -> Verdict:
+    """Correct the verdict on two texts by what their records' fields say."""
     if scopes_differ(record, other) and verdict.relation != "unrelated":
         return Verdict("related", verdict.similarity, "for other files or moments")
     if verdict.relation == "similar" and other.has_failed and describes_failure(record, other):
@@ -122,7 +128,10 @@ def _in_context(record: Record, other: Record, verdict: Verdict) -> Verdict:
 
 
 def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list[Judged]:
-    """The weightiest relations first. Memories that no longer count for anything are left out."""
+    """Judge the record against each of the others, and sort by `_ORDER`.
+
+    Superseded and retired memories are left out, unless they failed.
+    """
     live = [
         entry
         for entry in others
@@ -136,19 +145,21 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
     texts = [entry.text for entry in live]
     verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
     judged = [
-        Judged(e, _in_context(record, e.record, v)) for e, v in zip(live, verdicts, strict=True)
+        Judged(e, _adjusted_by_fields(record, e.record, v))
+        for e, v in zip(live, verdicts, strict=True)
     ]
     return sorted(judged, key=lambda j: (_ORDER.index(j.verdict.relation), -j.verdict.similarity))
 
 
 def find(workspace: Workspace, record: Record) -> list[Judged]:
+    """Find and judge the record's neighbours."""
     if record.kind in ("note", "friction", "prediction"):
         return []
     return judge(workspace, record, near(workspace, record))
 
 
 def for_writer(judged: Sequence[Judged]) -> tuple[Neighbour, ...]:
-    """Every duplicate and conflict, and the nearest few of the rest."""
+    """Choose the neighbours to report: all duplicates and conflicts, and a few related ones."""
     related = [j for j in judged if j.verdict.relation == "related"][:_RELATED_SHOWN]
     return tuple(
         Neighbour(
@@ -162,17 +173,12 @@ def for_writer(judged: Sequence[Judged]) -> tuple[Neighbour, ...]:
     )
 
 
-_MOST_LINKS = 3
-# Each one costs a person's attention.
-_MOST_FRICTIONS = 3
-
-
 def _ids(entries: Sequence[Entry]) -> set[str]:
     return {entry.id for entry in entries}
 
 
 def failure_repeated(workspace: Workspace, judged: Sequence[Judged]) -> Record | None:
-    """The failed memory that this text says again, if there is one."""
+    """Return the failed memory that the text repeats, if there is one."""
     groups = (group_of(workspace.catalog, j.entry) for j in judged if j.is_duplicate)
     return next(filter(None, map(failed_member, groups)), None)
 
@@ -182,19 +188,19 @@ def failure_warning(failed: Record) -> str:
 
 
 def _in_dispute(workspace: Workspace, one: Collection[str], other: Collection[str]) -> bool:
-    """A friction between two groups, open or dismissed, has put the matter already."""
+    """Whether there is already a friction between the two groups, either open or dismissed."""
     known = (f.record for id in one for f in workspace.catalog.linking_to(id, "about"))
     return any(set(friction.about) & set(other) - set(one) for friction in known)
 
 
 def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[Record]:
-    """The record with its links, followed by the frictions that it opens."""
+    """Return the record with links to its rewordings, followed by the frictions that it opens."""
     catalog, gate = request.catalog, Gate.of(request)
     groups = {
         j.entry.id: group_of(catalog, j.entry) for j in judged if j.is_duplicate or j.is_conflict
     }
     rivals = [j for j in judged if j.is_conflict]
-    # A contradiction of one member outweighs a likeness to another. Failure outweighs both.
+    # Do not link to a group if any member is contradicted, unless the link is to a failed memory.
     opposed = {id for j in rivals for id in _ids(groups[j.entry.id])}
     stored, own = catalog.get(record.id), {record.id}
     links: list[str] = []
@@ -223,7 +229,10 @@ def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[R
 
 
 def unlinked(workspace: Workspace, record: Record, ids: Collection[str]) -> list[Record]:
-    """The record and these others, with the links and frictions between them gone."""
+    """Remove the links and close the frictions between the record and `ids`.
+
+    Return the changed records, with this one first.
+    """
     own = replace(record, similar=tuple(id for id in record.similar if id not in ids))
     others = [
         replace(entry.record, similar=tuple(id for id in entry.record.similar if id != record.id))
@@ -235,7 +244,7 @@ def unlinked(workspace: Workspace, record: Record, ids: Collection[str]) -> list
 
 
 def attached_to(workspace: Workspace, record: Record) -> set[str]:
-    """The memories that it is linked to, or in open dispute with."""
+    """Return the ids that the record is linked to, or shares an open friction with."""
     incoming = _ids(workspace.catalog.linking_to(record.id, "similar"))
     sides = {
         id for entry in frictions.open_about(workspace, record.id) for id in entry.record.about

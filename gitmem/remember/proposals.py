@@ -1,4 +1,4 @@
-"""What an agent may not do alone becomes a branch that waits for a person."""
+"""Proposals: a change that an agent may not make alone becomes a branch that waits for a person."""
 
 import hashlib
 import json
@@ -22,12 +22,12 @@ from gitmem.store import history
 from gitmem.store.store import Store
 
 PREFIX = "gitmem/review/"
-# A person's rolling pull request lives beside the proposals, but is not one.
+# Branches with these two prefixes are not proposals. This one is a person's rolling pull request.
 ROLLING = "from-"
-# Nor is the branch that carries several of them in one pull request.
+# This one carries several proposals in one pull request.
 TOGETHER = "together-"
 
-# These differ each time that one and the same thing is proposed.
+# These fields differ each time that the same change is proposed, so the key ignores them.
 _INCIDENTAL = frozenset(
     {
         "id",
@@ -49,7 +49,7 @@ _WORDING_LENGTH = 2000
 
 
 def branches(store: Store) -> dict[str, str]:
-    """Each proposal's commit by name. A local branch hides a fetched one."""
+    """Map each proposal's name to its commit. A local branch wins over a fetched one."""
     if not store.tip():
         return {}
     refs = store.refs(f"refs/remotes/*/{PREFIX}**") | store.refs(f"refs/heads/{PREFIX}")
@@ -65,7 +65,7 @@ def proposal_file_at(store: Store, commit: str, name: str) -> ProposalFile | Non
 
 
 def proposal_files(store: Store, tip: str) -> Iterator[tuple[ProposalFile, str | None]]:
-    """Each earlier proposal, with its commit while it is waiting."""
+    """Yield each proposal so far, with its commit if it is still waiting."""
     waiting = branches(store)
     names = {name.removesuffix(".md") for name in store.names_in(tip, proposal_file.FOLDER)}
     for name in sorted(names | waiting.keys()):
@@ -82,22 +82,19 @@ def is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
 
 
 def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
+    """Yield the store, name and commit of each proposal that waits for a person."""
     for store in workspace.stores.values():
         for name, commit in branches(store).items():
             if is_waiting(store, store.tip() or "", name, commit):
                 yield store, name, commit
 
 
-def _essence(workspace: Workspace, store: Store, plan: Plan) -> tuple[str, str]:
-    """A hash of what the act changes but for its texts, and those texts."""
-    changes: list[object] = [
-        plan.op,
-        *(
-            hashlib.sha256(d or b"").hexdigest()
-            for path, d in plan.files.items()
-            if not is_case_path(path)
-        ),
-    ]
+def _key_and_wording(workspace: Workspace, store: Store, plan: Plan) -> tuple[str, str]:
+    """Return a hash of the plan's changes other than texts, and then those texts."""
+    changes: list[object] = [plan.op]
+    for path, data in plan.files.items():
+        if not is_case_path(path):
+            changes.append(hashlib.sha256(data or b"").hexdigest())
     texts = []
     for record in plan.records:
         old = workspace.catalog.in_store(store.name, record.id)
@@ -107,7 +104,8 @@ def _essence(workspace: Workspace, store: Store, plan: Plan) -> tuple[str, str]:
             changes.append(
                 [old and old.id, {name: values.get(name) for name in sorted(names - _INCIDENTAL)}]
             )
-            texts += [record.text] * ("text" in names)
+            if "text" in names:
+                texts.append(record.text)
     wording = "\n".join(texts)
     if len(wording) > _WORDING_LENGTH:
         changes.append(wording)
@@ -124,7 +122,7 @@ def _says_the_same(workspace: Workspace, wording: str, earlier: ProposalFile) ->
 
 
 def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) -> Record:
-    """A proposal never touches the counts, so it still merges after they have moved."""
+    """Leave the counts as they are stored, so that the proposal still merges after they change."""
     old = workspace.catalog.in_store(store.name, record.id)
     if old:
         record = replace(
@@ -140,17 +138,29 @@ def _as_proposed(workspace: Workspace, store: Store, record: Record, name: str) 
 
 
 def create_branch(store: Store, name: str, commit: str) -> None:
-    """Make the branch by which a commit waits for a person."""
+    """Create the branch on which a proposal waits for a person."""
     if not store.objects.swap_if_at(f"refs/heads/{PREFIX}{name}", None, commit, "gitmem: propose"):
         raise StoreError(f"the branch {PREFIX}{name} could not be created", "try again")
+
+
+def _name(plan: Plan, key: str, wording: str, earlier_count: int) -> str:
+    """Every clone gives a suggestion the same name, so settling it in one settles it in all."""
+    suffix = hashlib.sha256(f"{key} {wording} {earlier_count}".encode()).hexdigest()[:4]
+    # A suggestion's title already says what it does.
+    op = None if plan.suggests else plan.op
+    title = slug(plan.title or plan.records[0].text, _NAME_LENGTH)
+    return "-".join(filter(None, [op, title, suffix]))
 
 
 def propose(
     request: Request, store: Store, tip: str, plan: Plan, needs: str
 ) -> tuple[str, str, bool]:
-    """The proposal's name and commit, and whether it is new."""
+    """Propose a plan, unless the same change is already waiting or was declined.
+
+    Return the proposal's name, its commit, and whether it is new.
+    """
     key, wording = (
-        (plan.suggests, "") if plan.suggests else _essence(request.workspace, store, plan)
+        (plan.suggests, "") if plan.suggests else _key_and_wording(request.workspace, store, plan)
     )
     earlier = list(proposal_files(store, tip))
     for other, commit in earlier:
@@ -163,15 +173,7 @@ def propose(
                 return other.name, commit, False
             verdict = one_line(other.verdict, 300)
             raise Refused(f"a person declined this as the proposal {other.name}: {verdict}")
-    # Every clone gives one suggestion one name, so settling it in one settles it in all.
-    mark = hashlib.sha256(
-        f"{key} {wording} {sum(other.key == key for other, _ in earlier)}".encode()
-    ).hexdigest()[:4]
-    # A suggestion's title already says what it does.
-    op = None if plan.suggests else plan.op
-    name = "-".join(
-        filter(None, [op, slug(plan.title or plan.records[0].text, _NAME_LENGTH), mark])
-    )
+    name = _name(plan, key, wording, sum(other.key == key for other, _ in earlier))
     described = ProposalFile(
         name,
         op=plan.op,

@@ -22,25 +22,26 @@ from gitmem.remember.dictation import check_states, dictated
 from gitmem.remember.neighbours import Judged, Neighbour
 
 # These say where a repeat came from, and add nothing to what it says.
-_ABOUT_THE_SAYING = ("source", "thread", "position", "created", "trust")
+_ORIGIN_FIELDS = ("source", "thread", "position", "created", "trust")
 
 
 def conversation_mark(name: str) -> str:
-    """A hash, since a session's id is nobody else's business."""
+    """Hash a conversation's name, so that a session's id is not shared."""
     return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
 
 
 def conversation_trailer(request: Request, thread: str | None) -> dict[str, str]:
-    """With no session, a day stands for one."""
+    """Return the trailer that identifies the conversation. With no session, each day is one."""
     name = thread or request.session or f"{request.actor} {request.today}"
     return {"Conversation": conversation_mark(name)}
 
 
 def adds_nothing(given: Mapping[str, Any], draft: Record, stored: Record) -> bool:
-    """Whether every field that the caller gave is one that the stored memory has."""
+    """Whether the stored memory already has every field that the request gave."""
     new, old = draft.fields(), stored.fields()
-    names = given.keys() - set(_ABOUT_THE_SAYING)
-    if draft.kind == "measurement":  # already compared, with units converted
+    names = given.keys() - set(_ORIGIN_FIELDS)
+    # These fields were already compared, with their units converted.
+    if draft.kind == "measurement":
         names -= {"subject", "scope", "window", "value", "unit"}
     # A cite's last part is only the commit at which it was made.
     cites = [{cite.rsplit("-", 3)[0] for cite in record.cites} for record in (draft, stored)]
@@ -49,15 +50,20 @@ def adds_nothing(given: Mapping[str, Any], draft: Record, stored: Record) -> boo
     )
 
 
-def reinforcing(request: Request, draft: Record, stored: Record, reason: str) -> Plan:
-    """Repeats are no evidence and no use, so they move neither trust nor `used`. Only a better
-    source, from someone else, does."""
+def _reinforce_plan(request: Request, draft: Record, stored: Record, reason: str) -> Plan:
+    """Plan to count a repeat of a stored memory.
+
+    A repeat does not raise trust or count as a use. Trust rises only if a person other than the
+    author repeats it with a better source.
+    """
     trailer = conversation_trailer(request, draft.thread)
-    heard = {e.conversation for e in events_of(request.workspace, {stored.id}) if e.op != "outcome"}
+    conversations = {
+        e.conversation for e in events_of(request.workspace, {stored.id}) if e.op != "outcome"
+    }
     record = replace(
         stored,
         repeats=stored.repeats + 1,
-        conversations=stored.conversations + (trailer["Conversation"] not in heard),
+        conversations=stored.conversations + (trailer["Conversation"] not in conversations),
     )
     confirms = request.is_person and request.actor != stored.author and stored.status in STANDING
     if (
@@ -78,7 +84,10 @@ def reinforcing(request: Request, draft: Record, stored: Record, reason: str) ->
 
 @dataclass(frozen=True)
 class Remembered(Change):
-    """`action` is "created", "proposed", or "reinforced" where the memory `id` had said this."""
+    """The result of `remember`.
+
+    `action` is "created", "proposed", or "reinforced" if the memory `id` already said this.
+    """
 
     store: StoreName
     neighbours: tuple[Neighbour, ...]
@@ -92,11 +101,12 @@ class Remembered(Change):
         }
 
 
-class _Writing:
-    """One call of `remember`. Its plans run under the writers' lock, and may run again.
+class _Planner:
+    """Makes the plan for one call of `remember`. It runs under the writers' lock, and may rerun.
 
-    A writer who was shown neighbours answers by giving the same text again with a flag. The memory
-    that the first call stored is then changed, not doubled.
+    A writer who was shown neighbours may send the same text again with a flag, such as
+    `--distinct`. The plan then changes the memory that the first call stored, and adds no second
+    one.
     """
 
     def __init__(
@@ -116,10 +126,10 @@ class _Writing:
         return Plan(op, tuple(records), self._reason or fallback, trailers=trailer)
 
     def _reinforce(self, stored: Record) -> Plan:
-        return reinforcing(self._request, self._draft, stored, self._reason)
+        return _reinforce_plan(self._request, self._draft, stored, self._reason)
 
     def _first_attempt(self, attached: str | None = None) -> Record | None:
-        """The standing memory with this very text, if it is linked to or disputes another."""
+        """Find what an earlier call stored: this exact text, with a link or an open friction."""
         for entry in self._request.catalog.with_text(self._draft.text):
             others = neighbours.attached_to(self._request.workspace, entry.record)
             is_here = entry.store == self._store and entry.record.status in STANDING
@@ -128,13 +138,14 @@ class _Writing:
         return None
 
     def _can_absorb(self, judged: Judged) -> bool:
+        """Whether the draft can be counted as a repeat of this neighbour."""
         stored = judged.entry.record
         if judged.verdict.relation != "same" or judged.entry.store != self._store:
             return False
         in_force = not stored.is_expired(self._request.today)
         return stored.has_failed or (in_force and adds_nothing(self._given, self._draft, stored))
 
-    def plainly(self) -> Plan:
+    def by_default(self) -> Plan:
         self.judged = neighbours.find(self._request.workspace, self._draft)
         if same := next(filter(self._can_absorb, self.judged), None):
             return self._reinforce(same.entry.record)
@@ -162,7 +173,7 @@ class _Writing:
         binding = [j for j in judged if not self._request.is_person or j.verdict.relation == "same"]
         if failed := neighbours.failure_repeated(self._request.workspace, binding):
             raise Refused(
-                f"{neighbours.failure_warning(failed)}",
+                neighbours.failure_warning(failed),
                 "revalidate it, or correct it with --supersedes",
             )
         apart = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
@@ -173,7 +184,7 @@ class _Writing:
         op = "distinguish" if first else "remember"
         return self._plan(op, neighbours.unlinked(self._request.workspace, record, apart), reason)
 
-    def superseding(self, ids: Sequence[str]) -> Plan:
+    def supersede(self, ids: Sequence[str]) -> Plan:
         targets = [self._request.catalog.find(id) for id in ids]
         record = self._draft
         if (first := self._first_attempt(ids[0])) and first.id not in ids:
@@ -187,11 +198,11 @@ class _Writing:
         return self._plan("supersede", records, f"Replaces {', '.join(ids)}.")
 
 
-def _named(workspace: Workspace, ids: Sequence[str]) -> list[Entry]:
+def _find_all(workspace: Workspace, ids: Sequence[str]) -> list[Entry]:
     return list({entry.id: entry for entry in map(workspace.catalog.find, ids)}.values())
 
 
-def _home(
+def _choose_store(
     workspace: Workspace, draft: Record, asked: StoreName | None, named: Sequence[Entry]
 ) -> StoreName:
     name = supersede.common_store(asked, named)
@@ -205,11 +216,11 @@ def _home(
     return "private"
 
 
-def _kept_private(kind: str, named: Sequence[Entry]) -> str:
-    untouched = "".join(f", and the shared memory {entry.id} is unchanged" for entry in named[:1])
+def _private_store_warning(kind: str, named: Sequence[Entry]) -> str:
+    untouched = f", and the shared memory {named[0].id} is unchanged" if named else ""
     return (
-        f"this may hold {kind}, so it is in the private store{untouched}; "
-        "if it holds none, a person can share it with `gitmem publish`"
+        f"this may contain {kind}, so it is in the private store{untouched}; "
+        "if it does not, a person can share it with `gitmem publish`"
     )
 
 
@@ -230,7 +241,7 @@ def remember(
     given = drafts.checked_fields(request, fields, is_new=True)
     if given.get("private") is not None and parse_flag(given["private"]):
         store = store or "private"
-    named = _named(request.workspace, supersedes if same_as is None else [same_as])
+    named = _find_all(request.workspace, supersedes if same_as is None else [same_as])
     like = named[0].record if supersedes else None
     draft = drafts.new_record(request, text, given, like=like)
     said = dictated(
@@ -240,62 +251,63 @@ def remember(
     if said.quote:
         given = given | {"quote": said.quote}
         draft = drafts.new_record(request, text, given, like=like)
-    name, warnings = _home(request.workspace, draft, store, named), []
+    name, warnings = _choose_store(request.workspace, draft, store, named), []
     if name == "private" and not (store or named):
         warnings.append("the policy keeps this in the private store")
     elif name == "project" and (kind := privacy.sensitive_content(request, draft)):
-        warnings.append(_kept_private(kind, named))
+        warnings.append(_private_store_warning(kind, named))
         name, named = "private", []
     draft = drafts.placed(request.workspace, draft, name)
     if draft.kind != "note" and same_as is None:
         neighbours.warm_up(request.workspace, draft.text)
-    writing = _Writing(request, draft, given, name, reason)
+    planner = _Planner(request, draft, given, name, reason)
 
     def make_plan() -> Plan:
         if named:
             ids = [entry.id for entry in named]
-            return writing.superseding(ids) if supersedes else writing.same_as(ids[0])
-        return writing.distinct() if distinct else writing.plainly()
+            return planner.supersede(ids) if supersedes else planner.same_as(ids[0])
+        return planner.distinct() if distinct else planner.by_default()
 
     written = commit_plan(request, name, make_plan)
     if written.plan and not written.proposal and written.plan.op != "reinforce":
         compare.note_compared(request.workspace, written.plan.records[:1])
-    return _result(request, writing, written, name, warnings)
+    return _result(request, planner, written, name, warnings)
 
 
 def _result(
     request: Request,
-    writing: _Writing,
+    planner: _Planner,
     written: Written,
     name: StoreName,
-    about_its_store: Sequence[str],
+    store_warnings: Sequence[str],
 ) -> Remembered:
     assert written.plan
     record = written.plan.records[0]
     failed = record if record.has_failed else None
     if record.similar and not written.proposal:
-        failed = failed or neighbours.failure_repeated(request.workspace, writing.judged)
-    warnings = [
-        f"not served: {neighbours.failure_warning(failed)}" if failed else "",
-        f"not served: it expired after {record.expires}" * record.is_expired(request.today),
-        *kinds.missing_field_warnings(record),
-        *about_its_store,
-    ]
+        failed = failed or neighbours.failure_repeated(request.workspace, planner.judged)
+    warnings = []
+    if failed:
+        warnings.append(f"not served: {neighbours.failure_warning(failed)}")
+    if record.is_expired(request.today):
+        warnings.append(f"not served: it expired after {record.expires}")
+    warnings += [*kinds.missing_field_warnings(record), *store_warnings]
+    has_superseded = written.plan.op == "supersede" and not written.proposal
     return Remembered(
         id=record.id,
         action=written.action("reinforced" if written.plan.op == "reinforce" else "created"),
         proposal=written.proposal,
         commit=written.commit,
         store=name,
-        neighbours=neighbours.for_writer(writing.judged),
-        superseded=record.supersedes
-        if written.plan.op == "supersede" and not written.proposal
-        else (),
-        warnings=tuple(filter(None, warnings)),
+        neighbours=neighbours.for_writer(planner.judged),
+        superseded=record.supersedes if has_superseded else (),
+        warnings=tuple(warnings),
     )
 
 
 def known(request: Request, text: str, fields: Mapping[str, object]) -> tuple[Neighbour, ...]:
+    """Return the stored memories that a text repeats, contradicts or is near. Nothing is
+    written."""
     given = drafts.checked_fields(request, fields, is_new=True)
     draft = drafts.new_record(request, text, given)
     return neighbours.for_writer(neighbours.find(request.workspace, draft))

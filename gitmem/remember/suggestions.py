@@ -1,4 +1,4 @@
-"""A change that a rule thinks of, and that only a person can make."""
+"""Suggestions: changes that one of gitmem's rules proposes, and only a person can approve."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -15,8 +15,11 @@ from gitmem.remember.commit import commit_plan
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`subject` tells it from every other, in every clone. An `act` that may ask a model comes as
-    a function, and is worked out only if it is chosen."""
+    """A change that a rule suggests.
+
+    `subject` identifies it among the rule's suggestions, in every clone. A `plan` that may call a
+    model is given as a function, so that it is built only if the suggestion is chosen.
+    """
 
     rule: str
     subject: str
@@ -32,7 +35,7 @@ class Suggestion:
 
 
 def suggest(request: Request, suggestion: Suggestion) -> str | None:
-    """The proposal's name, or None if it was declined before or cannot lawfully be made."""
+    """Propose the suggestion. Return its name, or None if it was declined or breaks the policy."""
     plan = suggestion.plan() if callable(suggestion.plan) else suggestion.plan
     today = request.today
     broken = eval_cases.broken_by(
@@ -53,4 +56,6 @@ def suggest(request: Request, suggestion: Suggestion) -> str | None:
 
 def listed(records: Sequence[Record], most: int = 30) -> str:
     lines = [f"- {record.id}: {one_line(record.text, 160)}" for record in records[:most]]
-    return "\n".join(lines + [f"- and {len(records) - most:,} more"] * (len(records) > most))
+    if len(records) > most:
+        lines.append(f"- and {len(records) - most:,} more")
+    return "\n".join(lines)

@@ -16,12 +16,12 @@ from gitmem.remember.neighbours import Judged
 
 
 def common_store(asked: StoreName | None, entries: Sequence[Entry]) -> StoreName:
-    """An act is one commit, so all that it names must be in one store."""
+    """Return the store to write to. A plan is one commit, so all its memories must be there."""
     name = asked or (store_of(entries[0]) if entries else "project")
     for entry in entries:
         if store_of(entry) != name:
             raise Refused(
-                f"{entry.id} is in the {entry.store} store, and one act cannot also change the "
+                f"{entry.id} is in the {entry.store} store, and one commit cannot also change the "
                 f"{name} store",
                 f"deal with {entry.id} there, on its own",
             )
@@ -30,50 +30,54 @@ def common_store(asked: StoreName | None, entries: Sequence[Entry]) -> StoreName
 
 def _refuse_if_unfit(request: Request, record: Record, target: Entry) -> None:
     if target.record.status == "superseded":
-        newest = next(successors(request.catalog, target.id), None)
-        fix = f" by {newest.id}; supersede that one instead" if newest else ""
-        raise Refused(f"{target.id} is already superseded{fix}")
+        if newest := next(successors(request.catalog, target.id), None):
+            raise Refused(
+                f"{target.id} is already superseded by {newest.id}", "supersede that one instead"
+            )
+        raise Refused(f"{target.id} is already superseded")
     if target.record.has_failed:
         judged = neighbours.judge(
             request.workspace, replace(record, supersedes=(), distinct=()), [target]
         )
-        # Once it has gone to a person, an agent cannot get round that by rewording it either.
+        # After too many failures only a person can bring it back, so an agent may not reword it.
         is_barred = is_exhausted(target.record) and not request.is_person
         if any(j.verdict.relation == "same" or (is_barred and j.is_duplicate) for j in judged):
             raise Refused(
                 f"this says the same as {target.id}, which failed",
-                f"give a correction, or if it was "
-                f"right after all, run `gitmem revalidate {target.id}`",
+                "give a correction, or if it was right after all, "
+                f"run `gitmem revalidate {target.id}`",
             )
 
 
 def replace_memories(
     request: Request, record: Record, targets: Sequence[Entry]
 ) -> tuple[list[Record], list[Judged]]:
-    """The successor, what it replaces and any new frictions; and its remaining neighbours.
+    """Supersede the targets and their rewordings, since a rewording would be served instead.
 
-    Rewordings go with their target, or the next one would be served in its place.
+    Return the records to commit (the successor, the replaced memories and any new frictions), and
+    the successor's remaining neighbours.
     """
     replaced = {target.id: target.record for target in targets}
-    behind: set[str] = set()
+    old_group: set[str] = set()
     for target in targets:
         _refuse_if_unfit(request, record, target)
         for member in group_of(request.catalog, target):
-            behind.add(member.id)
+            old_group.add(member.id)
             is_live = member.record.status not in ("superseded", "retired")
-            may = request.is_person or not is_protected(member.record)
-            if is_live and may and member.store == target.store and member.id != record.id:
+            is_allowed = request.is_person or not is_protected(member.record)
+            if is_live and is_allowed and member.store == target.store and member.id != record.id:
                 replaced.setdefault(member.id, member.record)
     successor = replace(record, supersedes=(*record.supersedes, *replaced))
-    judged = [j for j in neighbours.find(request.workspace, successor) if j.entry.id not in behind]
-    # A second correction may well resemble the first failure. Only its very words bring it back.
+    judged = [
+        j for j in neighbours.find(request.workspace, successor) if j.entry.id not in old_group
+    ]
+    # A second correction may well resemble the first failure, so only the same statement counts as
+    # bringing that back.
     revived = [
         j.entry.record for j in judged if j.verdict.relation == "same" and j.entry.record.has_failed
     ]
     if revived and not request.is_person:
-        raise Refused(
-            f"{neighbours.failure_warning(revived[0])}", "only a person can bring that back"
-        )
+        raise Refused(neighbours.failure_warning(revived[0]), "only a person can bring that back")
     # A person may say that what once failed is true again.
     successor = replace(successor, distinct=(*successor.distinct, *(old.id for old in revived)))
     usable = [j for j in judged if not j.entry.record.has_failed]

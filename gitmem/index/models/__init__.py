@@ -1,1 +1,1 @@
-"""The small models that run on this machine. Every caller must be able to do without them."""
+"""The small models that run on this machine. gitmem must also work without them."""

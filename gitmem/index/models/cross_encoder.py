@@ -13,7 +13,7 @@ _MAX_TOKENS = 192
 
 
 class CrossEncoder(Transformer):
-    """The tokens of all pairs lie end to end in one array, so nothing is spent on padding."""
+    """The tokens of all pairs are joined in one array, so no time is spent on padding."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "bert.")
@@ -48,7 +48,7 @@ class CrossEncoder(Transformer):
     def _layer(
         self, layer: int, x: Floats, x_ends: NDArray[np.intp], seen: Floats, ends: NDArray[np.intp]
     ) -> Floats:
-        """The tokens `x` after one layer, in which each attends to its own pair's in `seen`."""
+        """Run one layer on the tokens `x`. Each attends only to its own pair's tokens in `seen`."""
         name = f"encoder.layer.{layer}"
         queries = np.split(self._linear(f"{name}.attention.self.query", x), x_ends[:-1])
         keys = np.split(self._linear(f"{name}.attention.self.key", seen), ends[:-1])

@@ -17,7 +17,7 @@ _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 @dataclass(frozen=True)
 class Published:
-    """A model at the one commit that gitmem's weights were fitted to."""
+    """A model on the hub, pinned to the commit that gitmem's weights were fitted to."""
 
     name: str
     commit: str
@@ -25,9 +25,10 @@ class Published:
     def open(
         self, load: Callable[[Path], _Model], models: Path, *, download: bool, show: bool = False
     ) -> _Model:
-        """Raises `ModelUnavailable`."""
+        """Load the model, and download it first if allowed. Raises `ModelUnavailable`."""
         folder = hub_cache(models, self.name) / "snapshots" / self.commit
-        with suppress(Exception):  # missing or damaged; tokenizers raises a bare Exception
+        # If the files are missing or damaged, tokenizers raises a bare Exception.
+        with suppress(Exception):
             return load(folder)
         if not download:
             raise ModelUnavailable(
@@ -43,7 +44,8 @@ class Published:
     def _download(self, models: Path) -> None:
         from huggingface_hub import hf_hub_download, model_info
 
-        model_info(self.name, timeout=HUB_TIMEOUT_SECONDS)  # fails at once; a download retries
+        # Offline, this fails at once, whereas a download would keep retrying.
+        model_info(self.name, timeout=HUB_TIMEOUT_SECONDS)
         for file in _FILES:
             hf_hub_download(
                 self.name, file, revision=self.commit, cache_dir=models, force_download=True

@@ -1,4 +1,4 @@
-"""The embedding model. Every caller must be able to do without it."""
+"""The embedding model. gitmem must also work without it."""
 
 import functools
 import io
@@ -43,7 +43,7 @@ _UNRELATED = (
 )
 
 
-# The first load also pays for imports. A hook can wait for a later one.
+# The first load is too slow for a hook, because of its imports. A later one is quick enough.
 _was_ever_loaded = threading.Event()
 
 
@@ -52,17 +52,19 @@ class Model(Protocol):
 
 
 class ModelUnavailable(Exception):
-    """Why there are no vectors just now, as a phrase for the user."""
+    """A model cannot be used just now. The message tells the user why."""
 
 
 @functools.cache
 def _fastembed() -> "type[TextEmbedding]":
-    from fastembed import TextEmbedding  # takes a second or two
+    # Imported here because it takes a second or two.
+    from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
     from loguru import logger
 
     logger.disable("fastembed")
-    with suppress(ValueError):  # the host program has registered it already
+    # The program that uses gitmem may have registered the model already.
+    with suppress(ValueError):
         TextEmbedding.add_custom_model(
             model=DEFAULT_MODEL,
             pooling=PoolingType.MEAN,
@@ -92,8 +94,8 @@ def _hub_name(name: str) -> str | None:
     raise ModelUnavailable(f"fastembed has no model named {name!r}")
 
 
-def _drop_cut_settings(hub_name: str) -> None:
-    """fastembed fetches weights that were cut short again, but not the files beside them."""
+def _delete_truncated_json(hub_name: str) -> None:
+    """Delete partly downloaded JSON files. fastembed repairs only partly downloaded weights."""
     for file in hub_cache(model_folder(), hub_name).glob("snapshots/*/*.json"):
         try:
             json.loads(file.read_bytes())
@@ -111,7 +113,7 @@ class Embedder:
         self._model: Model | None = None
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One row for each text. Raises `ModelUnavailable`."""
+        """Return one row for each text. Raises `ModelUnavailable`."""
         clipped = [text[:_MAX_CHARACTERS] for text in texts]
         vectors = np.array(list(self.load().embed(clipped, BATCH_SIZE)), dtype=np.float32)
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
@@ -124,7 +126,7 @@ class Embedder:
         return self.name != DEFAULT_MODEL or latin * 2 > len(letters)
 
     def calibrated(self, cosines: Vectors) -> Vectors:
-        """Cosines on the default model's scale, where unrelated texts score about zero."""
+        """Convert cosines to the default model's scale, where unrelated texts score about zero."""
         return (cosines - self._baseline) / np.float32(1 - self._baseline)
 
     @functools.cached_property
@@ -135,7 +137,7 @@ class Embedder:
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
 
     def load(self, *, download: bool = True, insist: bool = False) -> Model:
-        """With `insist`, try the download even if it failed a moment ago."""
+        """Load the model. With `insist`, try the download even if it failed a moment ago."""
         if self.name == NO_MODEL:
             raise ModelUnavailable("the embedding model is switched off")
         if self._model is None:
@@ -165,19 +167,20 @@ class Embedder:
             f"the model {self.name} could not be downloaded; `gitmem init` tries again"
         )
         # Someone who is offline should not wait for the network at every command.
-        failed_mark = model_folder() / "download-failed"
+        failure_file = model_folder() / "download-failed"
         with suppress(OSError):
-            age = abs(time.time() - failed_mark.stat().st_mtime)
+            age = abs(time.time() - failure_file.stat().st_mtime)
             if not insist and age < _DOWNLOAD_RETRY_SECONDS:
                 raise failure
         try:
             with redirect_stderr(sys.stderr if self._show_download else io.StringIO()):
-                if hub_name:  # fails at once, where fastembed would retry for 12 seconds
+                # Offline, this fails at once, whereas fastembed would retry for 12 seconds.
+                if hub_name:
                     model_info(hub_name, timeout=HUB_TIMEOUT_SECONDS)
-                    _drop_cut_settings(hub_name)
+                    _delete_truncated_json(hub_name)
                 return _open(self.name, str(model_folder()), offline=False)
         except Exception as error:
             with suppress(OSError):
-                failed_mark.parent.mkdir(parents=True, exist_ok=True)
-                failed_mark.touch()
+                failure_file.parent.mkdir(parents=True, exist_ok=True)
+                failure_file.touch()
             raise failure from error

@@ -17,7 +17,7 @@ _TOKENS_IN_A_BATCH = 512
 
 
 class DefaultModel:
-    """It gives the vectors that fastembed gives. Raises where the files are missing or broken."""
+    """Gives the same vectors as fastembed. Raises if the files are missing or broken."""
 
     def __init__(self, models: Path, threads: int) -> None:
         cache = hub_cache(models, DEFAULT_MODEL)
@@ -44,7 +44,10 @@ class DefaultModel:
         return sums
 
     def embed(self, texts: Sequence[str], batch_size: int) -> Iterator[NDArray[np.float32]]:
-        """Not of unit length. A batch is padded to its longest, so like lengths go together."""
+        """Return vectors that are not yet of unit length.
+
+        A batch is padded to its longest text, so texts of similar length are batched together.
+        """
         tokens = [self._tokenizer.encode(text).ids for text in texts]
         waiting = sorted(range(len(texts)), key=lambda at: -len(tokens[at]))
         vectors: dict[int, NDArray[np.float32]] = {}

@@ -1,4 +1,4 @@
-"""Load the re-ranking model. Every caller must be able to do without it."""
+"""Load the re-ranking model. gitmem must also work without it."""
 
 import functools
 from pathlib import Path
@@ -16,5 +16,5 @@ def _open(models: Path) -> CrossEncoder:
 
 
 def load_reranker() -> CrossEncoder:
-    """It is downloaded at first use. Raises `ModelUnavailable`."""
+    """Load the model, downloading it at first use. Raises `ModelUnavailable`."""
     return _open(model_folder())

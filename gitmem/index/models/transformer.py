@@ -1,5 +1,7 @@
-"""The parts that the two cross-encoders share. They run in numpy, from their makers' own weights,
-so they need no further runtime and no third party's conversion."""
+"""The parts that the two cross-encoders share.
+
+They run in numpy on the original weights, so they need no other runtime and no converted copy.
+"""
 
 import json
 import mmap
@@ -12,7 +14,7 @@ Floats = NDArray[np.float32]
 
 
 def gelu(x: Floats) -> Floats:
-    """By the tanh form, and in place, since this is the largest array."""
+    """The tanh approximation of GELU. It works in place, since `x` is the largest array."""
     gate = x * x
     gate *= 0.0356774
     gate += 0.7978846
@@ -35,7 +37,7 @@ def by_head(x: Floats, heads: int) -> Floats:
 
 
 class Transformer:
-    """The weights are mapped, not read, so only those that are used take memory."""
+    """The weights are memory-mapped, so only those that are used take memory."""
 
     def __init__(self, folder: Path, prefix: str) -> None:
         config = json.loads((folder / "config.json").read_bytes())

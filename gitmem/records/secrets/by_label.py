@@ -1,6 +1,6 @@
 """Secrets that a name points to, in any syntax or in a sentence.
 
-The closer the tie between name and value, the less the value must look like a secret: after
+The closer the link between name and value, the less the value must look like a secret: after
 `password =` a word will do, and elsewhere in the sentence only what no one would write otherwise.
 """
 
@@ -31,7 +31,7 @@ from gitmem.records.secrets.values import (
 )
 
 
-class _Tie(Enum):
+class _Syntax(Enum):
     SET = auto()  # password = x, <password>x, name: password / value: x
     CALLED = auto()  # setPassword("x"), define("PASSWORD", "x")
     SPACED = auto()  # --password x, PASSWORD 'x'
@@ -49,28 +49,31 @@ _TYPE = r"(?:: ?&?[A-Za-z][\w\[\]| ]{1,30}(?==)| string|\[\]| ?\([^()\n]{1,30}\)
 _GAP = r"(?:[^\s.;!?]|\.(?=\S)|[ ]){0,70}?"
 _NOW = r"(?: (?:now|still|just|simply|always|currently|actually|literally|set to))?"
 _IS = rf"(?:(?: is|'s){_NOW}:?|:| =| [–—]| lautet)"
-_TIES = (
-    (_Tie.SET, rf"{_CLOSE}{_TYPE}{_BLANK}{_SIGN}{_OPEN}"),
-    (_Tie.SET, rf"""{_CLOSE}[\s,{{]{{1,40}}["']?(?i:value|default)["']?{_BLANK}[:=]{_BLANK}"""),
+_SYNTAXES = (
+    (_Syntax.SET, rf"{_CLOSE}{_TYPE}{_BLANK}{_SIGN}{_OPEN}"),
+    (_Syntax.SET, rf"""{_CLOSE}[\s,{{]{{1,40}}["']?(?i:value|default)["']?{_BLANK}[:=]{_BLANK}"""),
     (
-        _Tie.SET,
+        _Syntax.SET,
         r"""["']?(?: [\w:]{1,20}="[^"\n]{0,40}"){0,3}>\s{0,40}(?:<!\[CDATA\[)?(?=[^<]{1,200}</)""",
     ),
-    (_Tie.SET, r"</\w{1,20}>\s{0,40}<(?:string|value|td)>"),
-    (_Tie.SET, rf"{_CLOSE}(?i: (?:with \w{{1,30}} )?by(?: password)?) (?=['\"]|(?<=BY ))"),
-    (_Tie.CALLED, r"""(?:\(|\]?["']\)?(?:, ?| or | \|\| | \?\? |\)?\.\w{1,12}\())(?=[bru]?["'])"""),
-    (_Tie.SPACED, rf"{_CLOSE}[ \t]{{1,80}}(?:\\\n{_BLANK})?(?:[07] )?"),
+    (_Syntax.SET, r"</\w{1,20}>\s{0,40}<(?:string|value|td)>"),
+    (_Syntax.SET, rf"{_CLOSE}(?i: (?:with \w{{1,30}} )?by(?: password)?) (?=['\"]|(?<=BY ))"),
     (
-        _Tie.BELOW,
+        _Syntax.CALLED,
+        r"""(?:\(|\]?["']\)?(?:, ?| or | \|\| | \?\? |\)?\.\w{1,12}\())(?=[bru]?["'])""",
+    ),
+    (_Syntax.SPACED, rf"{_CLOSE}[ \t]{{1,80}}(?:\\\n{_BLANK})?(?:[07] )?"),
+    (
+        _Syntax.BELOW,
         rf"{_CLOSE}(?: is)?{_BLANK}[:=]\**{_BLANK}(?:[|>][+-]?|\\)?\s{{1,80}}"
         r"(?:(?:```|~~~)\w{0,12}\s{1,80}|[>-] )?(?=\S{1,200} {0,9}$)",
     ),
     (
-        _Tie.SAID,
+        _Syntax.SAID,
         rf"{_CLOSE}(?: (?:for|of|on|to|in|at) {_GAP})?{_IS} {_OPEN}",
     ),
     (
-        _Tie.LOOSE,
+        _Syntax.LOOSE,
         rf"{_GAP}(?: (?:is|was|are|to|as|be|ist|lautet|est|es|é|è|это|jest|je|är|er|-|–|—){_NOW} "
         rf"|[:=是为為は→]|->|[는은] ){_OPEN}",
     ),
@@ -86,14 +89,15 @@ _TOKEN = r"[\w!#$%&*+./:?@^~-]{6,}"
 
 
 def _is_ambiguous(label: Label) -> bool:
-    """An everyday word: tests pass, and versions are pinned."""
+    """Whether the label is also an everyday word, as in "tests pass" or "pin the version"."""
     everyday = ("pass", "pin", "community", "identified", "account")
     is_pass = label.name.lower().endswith("-pass") and not label.is_plain
     return is_pass or label.name.lower() in everyday
 
 
 def _is_reference(value: str, label: Label) -> bool:
-    """A variable, as in `password=db_password`, or an echo, as in `POSTGRES_PASSWORD=postgres`."""
+    """Whether the value is a variable (`password=db_password`) or repeats the label
+    (`POSTGRES_PASSWORD=postgres`)."""
     is_name = bool(re.fullmatch(r"[A-Za-z][a-z]*\d*(?:[_-][A-Za-z][a-z]+|[A-Z][a-z]+)+", value))
     is_name = is_name and not (label.name.isupper() and "-" in value and value.islower())
     named = role_of(value) if is_name else None
@@ -101,7 +105,7 @@ def _is_reference(value: str, label: Label) -> bool:
 
 
 def _word_after_blank(label: Label, lead: str, rest: str, *, is_whole: bool) -> bool:
-    """After a flag, as a line of a settings file, or after the user's name."""
+    """Whether a word is the value: after a flag, in a settings file, or after a user's name."""
     if label.name.startswith("-"):
         return is_whole or bool(re.search(r" --?\w|^\W*[a-z][\w-]+ $", lead))
     is_setting = len(parts_of(label.name)) > 1 or label.name.endswith(("pass", "pw", "auth"))
@@ -109,90 +113,92 @@ def _word_after_blank(label: Label, lead: str, rest: str, *, is_whole: bool) -> 
     return (is_setting and is_line) or (is_whole and bool(re.search(_USER, lead)))
 
 
-def _word_will_do(text: str, label: Label, tie: _Tie, match: re.Match[str]) -> bool:
+def _accepts_plain_word(text: str, label: Label, syntax: _Syntax, match: re.Match[str]) -> bool:
     """Whether the syntax leaves no doubt that a plain word is the value, and not more prose."""
     lead, value = before(text, label.start, 80), value_of(match)
     rest = after(text, match.end() - len(match["bare"] or value) + len(value))
     is_whole = bool(match["quote"] or re.match(_STATEMENT_END, rest))
     if _is_ambiguous(label) and not value.isdigit():
         has_user = re.search(r"(?i)user|login|snmp", text[max(0, label.start - 80) : label.start])
-        return tie is _Tie.SET and is_whole and bool(has_user or not value[1:].islower())
+        return syntax is _Syntax.SET and is_whole and bool(has_user or not value[1:].islower())
     if value.isdigit() or match["quote"] in ("'", '"'):
         # Not the next of a list of names.
-        is_listed = tie is _Tie.CALLED and not (label.name.isupper() or "(" in match[0][:12])
-        return not is_listed and (tie is not _Tie.LOOSE or " " not in value)
+        is_listed = syntax is _Syntax.CALLED and not (label.name.isupper() or "(" in match[0][:12])
+        return not is_listed and (syntax is not _Syntax.LOOSE or " " not in value)
     if re.fullmatch(PASSPHRASE, value):
         return True
-    if tie is _Tie.SPACED:
+    if syntax is _Syntax.SPACED:
         return _word_after_blank(label, lead, rest, is_whole=is_whole)
-    if tie is _Tie.SET and match.start("bare") == label.end + 1:
+    if syntax is _Syntax.SET and match.start("bare") == label.end + 1:
         return not re.match(r"\)|,(?!\w)", rest)  # or it is an argument in code
-    if tie is _Tie.LOOSE:
+    if syntax is _Syntax.LOOSE:
         is_changed = re.search(r"(?i)\b(?:(?:re)?set|changed) ", lead) and match[0][:4] == " to "
         return is_whole and bool(is_changed or match[0].lstrip().startswith(("->", "→")))
     if rest.startswith(")"):
-        return tie is _Tie.SAID and match[0].startswith(" is ")
+        return syntax is _Syntax.SAID and match[0].startswith(" is ")
     return is_whole and not re.search(_COMPLAINT, lead)
 
 
-def _phrase(text: str, match: re.Match[str]) -> bool:
-    """A passphrase of several words, which ends its line."""
+def _is_passphrase(text: str, match: re.Match[str]) -> bool:
+    """Whether the value is a passphrase of several words that ends its line."""
     rest = after(text, match.start("bare")).rstrip(". ") if match["bare"] else ""
     return bool(re.fullmatch(r"[a-z]{3,12}(?: [a-z]{3,12}){3,7}", rest) and look_of(rest))
 
 
-def _look(text: str, tie: _Tie, match: re.Match[str]) -> Look:
+def _look(text: str, syntax: _Syntax, match: re.Match[str]) -> Look:
     look = look_of(value_of(match))
-    if tie in (_Tie.SET, _Tie.SAID) and look < Look.INVENTED and match["bare"]:
-        # A generated password may hold the very marks at which a value ends.
+    if syntax in (_Syntax.SET, _Syntax.SAID) and look < Look.INVENTED and match["bare"]:
+        # A generated password may contain the characters that usually end a value.
         whole = after(text, match.start("bare"), 64).partition(" ")[0]
         return Look.INVENTED if is_jumble(whole) else look
     return look
 
 
-def _is_password(text: str, label: Label, tie: _Tie, match: re.Match[str]) -> bool:
+def _is_password(text: str, label: Label, syntax: _Syntax, match: re.Match[str]) -> bool:
     value = value_of(match)
-    look = _look(text, tie, match)
-    if tie in (_Tie.SET, _Tie.SAID, _Tie.BELOW) and re.fullmatch(_GROUPS, value):
+    look = _look(text, syntax, match)
+    if syntax in (_Syntax.SET, _Syntax.SAID, _Syntax.BELOW) and re.fullmatch(_GROUPS, value):
         return not _is_ambiguous(label)
     if label.name == "PASS" and text.startswith(":", label.end):  # a test's result
         return look is Look.RANDOM
     if label.name == "PIN" and value.isdigit():
         return look is Look.WORD
     if label.name.lower() == "identified":
-        return tie is _Tie.SET and bool(look) and " by" in match[0].lower()
-    if _is_ambiguous(label) and (tie not in (_Tie.SET, _Tie.SAID) or look is not Look.WORD):
-        least = Look.MIXED if tie is _Tie.SET and len(value) >= 8 else Look.INVENTED
-        return tie is not _Tie.LOOSE and look >= least and not is_id(value)
-    if tie in (_Tie.SET, _Tie.SAID) and label.is_plain and _phrase(text, match):
+        return syntax is _Syntax.SET and bool(look) and " by" in match[0].lower()
+    if _is_ambiguous(label) and (
+        syntax not in (_Syntax.SET, _Syntax.SAID) or look is not Look.WORD
+    ):
+        least = Look.MIXED if syntax is _Syntax.SET and len(value) >= 8 else Look.INVENTED
+        return syntax is not _Syntax.LOOSE and look >= least and not is_id(value)
+    if syntax in (_Syntax.SET, _Syntax.SAID) and label.is_plain and _is_passphrase(text, match):
         return True
-    if look is Look.WORD or (look is Look.MIXED and tie in (_Tie.SPACED, _Tie.LOOSE)):
-        return not _is_reference(value, label) and _word_will_do(text, label, tie, match)
-    if tie is _Tie.LOOSE and is_id(value):
+    if look is Look.WORD or (look is Look.MIXED and syntax in (_Syntax.SPACED, _Syntax.LOOSE)):
+        return not _is_reference(value, label) and _accepts_plain_word(text, label, syntax, match)
+    if syntax is _Syntax.LOOSE and is_id(value):
         return False
     return look >= Look.MIXED
 
 
-def _is_random_key(label: Label, tie: _Tie, value: str, *, is_close: bool) -> bool:
+def _is_random_key(label: Label, syntax: _Syntax, value: str, *, is_close: bool) -> bool:
     if label.role is Role.KEY:
-        return is_close or not is_id(value) or (tie is _Tie.SPACED and len(value) == 40)
+        return is_close or not is_id(value) or (syntax is _Syntax.SPACED and len(value) == 40)
     if is_id(value) or re.fullmatch(UUID, value) or re.fullmatch(_GPG_KEY, value):
         is_named = is_close and (label.name.isupper() or len(parts_of(label.name)) > 1)
-        return len(value) > 16 and (is_named or tie is _Tie.SAID) and not value.isupper()
+        return len(value) > 16 and (is_named or syntax is _Syntax.SAID) and not value.isupper()
     return len(value) >= 12
 
 
-def _is_key(text: str, label: Label, tie: _Tie, match: re.Match[str]) -> bool:
+def _is_key(text: str, label: Label, syntax: _Syntax, match: re.Match[str]) -> bool:
     value = value_of(match)
-    look = _look(text, tie, match)
-    is_close = tie not in (_Tie.SPACED, _Tie.LOOSE) or label.name.startswith("-")
+    look = _look(text, syntax, match)
+    is_close = syntax not in (_Syntax.SPACED, _Syntax.LOOSE) or label.name.startswith("-")
     if is_close and value.count("-") >= 3 and re.fullmatch(_GROUPS, value):
         return True
     if look is Look.RANDOM:
-        return _is_random_key(label, tie, value, is_close=is_close)
+        return _is_random_key(label, syntax, value, is_close=is_close)
     if not look or not is_close or _is_reference(value, label):
         return False
-    is_variable = tie is _Tie.SET and label.name.isupper()
+    is_variable = syntax is _Syntax.SET and label.name.isupper()
     if look is Look.INVENTED:
         return label.role is Role.KEY or is_variable
     # People do think up the secret that signs their sessions.
@@ -201,12 +207,12 @@ def _is_key(text: str, label: Label, tie: _Tie, match: re.Match[str]) -> bool:
     return label.role is Role.KEY and len(value) >= 8 and (is_chosen or is_long)
 
 
-def _is_sure(label: Label, tie: _Tie, match: re.Match[str]) -> bool:
+def _is_sure(label: Label, syntax: _Syntax, match: re.Match[str]) -> bool:
     value = value_of(match)
-    is_flag = tie is _Tie.SPACED and label.name.startswith("--")
-    is_header = tie is _Tie.SPACED and label.name == "Bearer"
-    is_said = tie is _Tie.SAID and re.match(rf"{_CLOSE}(?: for [\w-]+)? is\b", match[0])
-    if not label.is_plain or not (tie is _Tie.SET or is_said or is_flag or is_header):
+    is_flag = syntax is _Syntax.SPACED and label.name.startswith("--")
+    is_header = syntax is _Syntax.SPACED and label.name == "Bearer"
+    is_said = syntax is _Syntax.SAID and re.match(rf"{_CLOSE}(?: for [\w-]+)? is\b", match[0])
+    if not label.is_plain or not (syntax is _Syntax.SET or is_said or is_flag or is_header):
         return False
     # "Token" also means a ticket for a request or a lock.
     is_ticket = label.name in ("token", "Token") and "=" not in match[0]
@@ -217,28 +223,30 @@ def _is_sure(label: Label, tie: _Tie, match: re.Match[str]) -> bool:
     return is_plainly_random(value, shortest=10 if label.role is Role.PASSWORD else 16)
 
 
-def _tied(text: str, label: Label, ties: Iterable[tuple[_Tie, str]]) -> Iterator[Finding]:
+def _values_after(
+    text: str, label: Label, syntaxes: Iterable[tuple[_Syntax, str]]
+) -> Iterator[Finding]:
     is_password = label.role is Role.PASSWORD
-    for tie, pattern in ties:
+    for syntax, pattern in syntaxes:
         if not (match := re.compile(pattern + VALUE, re.MULTILINE).match(text, label.end)):
             continue
-        if tie in (_Tie.SAID, _Tie.LOOSE) and _is_identified(text, match):
+        if syntax in (_Syntax.SAID, _Syntax.LOOSE) and _is_identified(text, match):
             continue
-        if (_is_password if is_password else _is_key)(text, label, tie, match):
+        if (_is_password if is_password else _is_key)(text, label, syntax, match):
             line = before(text, label.start) + after(text, label.end)
             if not (is_default(value_of(match)) and is_local(line)):
-                is_sure = _is_sure(label, tie, match)
+                is_sure = _is_sure(label, syntax, match)
                 yield Finding(PASSWORD if is_password else KEY, label.end, match.end(), is_sure)
 
 
 def _is_identified(text: str, match: re.Match[str]) -> bool:
-    """As in "the key's fingerprint is x"."""
+    """Whether the text calls the value an id, as in "the key's fingerprint is x"."""
     gap = text[match.start() : match.start("quote" if match["quote"] else "bare")]
     return any(introduces_id(word) for word in gap.split()[-2:] if "/" not in word)
 
 
 def _nearby(text: str, label: Label) -> Iterator[Finding]:
-    """Anywhere in the label's sentence, or alone on one of the next lines."""
+    """Find values anywhere in the label's sentence, or alone on one of the next lines."""
     lead = re.split(r"[.;] |(?<=[a-z][!?]) ", before(text, label.start, 80))[-1]
     tail = re.match(
         r"(?m)(?:[^\n.]|\.(?=\S)){0,140}(?:\s{1,9}(?:- )?[^\s:]{3,200}$){0,3}",
@@ -279,13 +287,17 @@ def _stands_out(value: str, label: Label, previous: str) -> bool:
 
 
 def surely_labelled(text: str, labels: Iterable[Label]) -> Iterator[Finding]:
-    ties = [(tie, pattern) for tie, pattern in _TIES if tie in (_Tie.SET, _Tie.SPACED, _Tie.SAID)]
-    return (finding for label in labels for finding in _tied(text, label, ties))
+    syntaxes = [
+        (syntax, pattern)
+        for syntax, pattern in _SYNTAXES
+        if syntax in (_Syntax.SET, _Syntax.SPACED, _Syntax.SAID)
+    ]
+    return (finding for label in labels for finding in _values_after(text, label, syntaxes))
 
 
 def labelled(text: str, labels: Iterable[Label]) -> Iterator[Finding]:
     for label in labels:
-        yield from _tied(text, label, _TIES)
+        yield from _values_after(text, label, _SYNTAXES)
         is_noun = not _is_ambiguous(label) or before(text, label.start, 4) == " as "
         if label.role is not Role.VAGUE and is_noun:
             yield from _nearby(text, label)

@@ -1,4 +1,4 @@
-"""Secrets that show by their place: in an address, a command line, a pair, a table or a file."""
+"""Find secrets by their place: in an address, a command line, a pair, a table or a file."""
 
 import re
 from collections.abc import Iterator
@@ -49,8 +49,8 @@ _CLIENTS = {
     r"openssl": r"(?:-k |pass:)",
     r"secret (?:set|create|put)": r"(?:-b |--body[ =]|--value[ =])",
 }
-# What leads up to a password that is given by its position or through a pipe, each under the cues
-# without which it cannot match.
+# Patterns for the text before a password that is given by position or through a pipe. Each key
+# lists the cues that must be present for its pattern to match.
 _POSITIONS = {
     "passwd|add_user|change_password|net user|wpa_": r"\b(?:htpasswd -\w{0,4}b\w{0,4} \S{1,80}"
     r"|mosquitto_passwd -b \S{1,80}|add_user|change_password|net user|wpa_passphrase) \S{1,80} ",
@@ -106,7 +106,7 @@ def passwords_in_addresses(text: str) -> Iterator[Finding]:
 
 
 def keys_in_addresses(text: str) -> Iterator[Finding]:
-    """A key in place of the user, or the part of a webhook's address that opens it."""
+    """Find a key that stands in place of the user, or the secret part of a webhook's address."""
     if "://" not in text:
         return
     for match in re.finditer(_URL_KEY, text):
@@ -124,7 +124,7 @@ def _is_opaque(part: str) -> bool:
 
 
 def _is_given(text: str, match: re.Match[str], least: Look = Look.WORD) -> bool:
-    """A default is no secret unless the command goes to another machine."""
+    """Whether the value is a secret. A default is one only if it is for another machine."""
     value = value_of(match)
     if is_default(value):
         line = before(text, match.start()) + after(text, match.start())
@@ -143,7 +143,7 @@ def _is_for_client(text: str, at: int, command: str) -> bool:
 
 
 def _is_for_any_client(text: str, at: int, command: str) -> bool:
-    """Beside a user, or with a value that could be nothing but a password."""
+    """Whether the flag is next to a user's name, or its value can only be a password."""
     if not (match := re.compile(f"-(?:[pP] ?|[wak] ){VALUE}").match(text, at)):
         return False
     has_user = re.search(r" -[uUl] ?\w| --user|\blogin\b", command + after(text, at))
@@ -190,7 +190,7 @@ def _is_login(text: str, match: re.Match[str]) -> bool:
 
 
 def pairs(text: str) -> Iterator[Finding]:
-    """`admin / x`, `admin:x` and `admin:x@host`."""
+    """Find logins such as `admin / x`, `admin:x` and `admin:x@host`."""
     for match in re.finditer(f"{_PAIR}(?={VALUE})", text) if mentions(text, '/|:|,|" "') else ():
         is_list = match["sign"] in (", ", " ") and not re.fullmatch(_USUAL_USER, match["user"])
         if not is_list and _is_login(text, match):
@@ -207,7 +207,7 @@ def _role(cell: str) -> Role | None:
     return found[0] if found else None
 
 
-def _holds_secret(roles: list[Role | None], cells: list[str], least: Look) -> bool:
+def _row_has_secret(roles: list[Role | None], cells: list[str], least: Look) -> bool:
     for role, cell in zip(roles, cells, strict=False):
         if role and " " not in cell and len(cell) <= REACH:
             look = look_of(trimmed(cell))
@@ -217,7 +217,7 @@ def _holds_secret(roles: list[Role | None], cells: list[str], least: Look) -> bo
 
 
 def tables(text: str) -> Iterator[Finding]:
-    """A cell under a label, or beside one: Markdown, CSV, or columns set apart by blanks."""
+    """Find a cell under or beside a label, in Markdown, CSV or columns separated by blanks."""
     heads: list[Role | None] = []
     for line in re.finditer(r".+", text) if "\n" in text or "|" in text else ():
         if not line[0].strip(" |:+=-"):
@@ -227,14 +227,14 @@ def tables(text: str) -> Iterator[Finding]:
         is_row = len(cells) == len(heads)
         # A word beside a label is the next heading, or in a wide table a type.
         least = Look.WORD if is_row and len(cells) == 2 else Look.INVENTED
-        is_beside = "|" in line[0] and _holds_secret(roles, cells[1:], least)
-        if is_beside or (is_row and _holds_secret(heads, cells, Look.WORD)):
+        is_beside = "|" in line[0] and _row_has_secret(roles, cells[1:], least)
+        if is_beside or (is_row and _row_has_secret(heads, cells, Look.WORD)):
             yield Finding(PASSWORD, *line.span())
         heads = heads if is_row else roles
 
 
 def kubernetes_secrets(text: str) -> Iterator[Finding]:
-    """Whatever the keys of a Secret's data are called."""
+    """Find the values in a Kubernetes Secret's data, whatever their keys are called."""
     if "Secret" not in text or not re.search(r"kind\W{1,4}Secret\b", text):
         return
     for block in re.finditer(r"(?m)^( {0,12})(?:stringD|d)ata: *\n(?:\1 +\S.*(?:\n|$))+", text):

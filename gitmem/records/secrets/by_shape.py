@@ -1,4 +1,4 @@
-"""Secrets that show by their own shape: vendors' tokens, private keys, and long random strings."""
+"""Find secrets by their own shape: vendors' tokens, private keys, and long random strings."""
 
 import binascii
 import re
@@ -108,7 +108,7 @@ def known_shapes(text: str) -> Iterator[Finding]:
 
 
 def _is_encoded_login(run: str) -> bool:
-    """Base64 of "user:password", as in a Basic header or Docker's config."""
+    """Whether this is "user:password" in base64, as in a Basic header or Docker's config."""
     try:
         plain = binascii.a2b_base64(run[:200].rstrip("=") + "==").decode("ascii")
     except ValueError:
@@ -141,7 +141,8 @@ def _has_both_cases(run: str) -> bool:
 
 
 def _is_public(run: str, lead: str, rest: str) -> bool:
-    """Part of an address or a file's name, or introduced as an id, a checksum or a public key."""
+    """Whether it is part of an address or a file name, or is called an id, checksum or public
+    key."""
     joined = lead.rpartition(" ")[2]
     if parameter := re.search(r"[?&]([\w-]+)=$", joined):
         return identifies(parameter[1]) or len(run) < 24
@@ -153,7 +154,7 @@ def _is_public(run: str, lead: str, rest: str) -> bool:
 
 
 def random_strings(text: str) -> Iterator[Finding]:
-    """With no label, unless it is one that makes an id or a checksum of the string."""
+    """Find random strings, except those that are labelled as an id or a checksum."""
     text = re.sub(_CERTIFICATE, lambda match: " " * len(match[0]), text)
     for match in re.finditer(_RUN, text):
         run = match[0][:200]
@@ -170,7 +171,7 @@ def random_strings(text: str) -> Iterator[Finding]:
 
 
 def showy_passwords(text: str) -> Iterator[Finding]:
-    """What a rule such as "a capital, a digit and a symbol" makes people write, and little else."""
+    """Find passwords written to satisfy a rule such as "a capital, a digit and a symbol"."""
     for match in re.finditer(_SHOWY, text) if mentions(text, "!|@|#|$|%|&|*") else ():
         word = match[0].rstrip("!")
         if look_of(word) and not re.match(_NUMBERED, word) and not is_default(word):
@@ -184,7 +185,7 @@ def password_hashes(text: str) -> Iterator[Finding]:
 
 
 def seed_phrases(text: str) -> Iterator[Finding]:
-    """Twelve or more short words with no grammar between them."""
+    """Find wallet seed phrases: twelve or more short words with no grammar between them."""
     is_named = mentions(text.lower(), _SEED_WORDS)
     row = (
         r"\b[a-z]{3,8}(?:[,\s]{1,3}(?:\d{1,2}[.)] )?[a-z]{3,8}\b){11,}" if is_named else _SEED_LINE

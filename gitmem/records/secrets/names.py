@@ -1,4 +1,4 @@
-"""What a name says of the value that goes with it: DB_PASSWORD, --api-key, apiKey, Passwort."""
+"""Recognise names that label a credential, such as DB_PASSWORD, --api-key, apiKey or Passwort."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ class Role(Enum):
 
 
 class Label(NamedTuple):
-    """`is_plain` where the name can mean nothing but a credential."""
+    """A name that labels a credential. `is_plain` is set if it cannot mean anything else."""
 
     role: Role
     is_plain: bool
@@ -43,7 +43,8 @@ _ENDINGS = {
     Role.LOGIN: r"log(?:in|on)s?|creds?|credentials?|account|wifi|passwords|signin|authenticate"
     r"|unlock\w*|protected|(?:en|de)crypt(?:ed)?|username",
 }
-# Before "key" or "code", these make a credential of it. Some services publish an app's key.
+# Before "key" or "code", these words make it a credential. "App" is not among the plain ones,
+# because some services publish an app's key.
 _PLAIN_KEYS = words("api access secret private auth account signing encryption master")
 _SECRET_KEYS = _PLAIN_KEYS | words("""priv app application client license licence admin service
     subscription deploy consumer shared session write ingest integration routing server functions
@@ -113,7 +114,7 @@ def _role_of_word(word: str, previous: str, name: str) -> tuple[Role, bool] | No
 
 @lru_cache(maxsize=4096)
 def role_of(name: str, word_before: str = "") -> tuple[Role, bool] | None:
-    """By the name's last word that means a credential, unless later words say otherwise."""
+    """Classify a name by its last word that means a credential, unless later words overrule it."""
     parts = [word_before, *parts_of(name)]
     if parts[-2:] == ["session", "id"]:
         return Role.VAGUE, False
@@ -144,7 +145,8 @@ def _english(text: str, lower: str, stems: str) -> Iterator[Label]:
 
 
 def _lowered(text: str) -> str:
-    return text.replace("İ", "I").lower()  # the one letter that would change the length
+    # İ is the only letter whose lower case would change the text's length.
+    return text.replace("İ", "I").lower()
 
 
 def plain_labels(text: str) -> Iterator[Label]:
@@ -157,7 +159,7 @@ def labels(text: str) -> Iterator[Label]:
     yield from _english(text, lower, _STEMS)
     for role, names in _FOREIGN.items():
         for match in re.finditer(rf"(?:{names})[a-zа-яı]{{0,5}}", lower):
-            # German joins words, but "enclave" holds no "clave".
+            # German joins words, but "clave" must not match in "enclave".
             is_inside = re.fullmatch("[a-zа-я]{2}", before(lower, match.start(), 1) + match[0][0])
             if len(match[0]) > 7 or not is_inside:
                 yield Label(role, False, match[0], *match.span())

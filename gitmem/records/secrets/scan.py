@@ -1,8 +1,9 @@
 """Spot credentials before they reach a commit. A finding names the kind, never the value.
 
-The scanner is sure of a known token, a private key, and a plainly random value under a plain label.
-Such a write is refused and such a commit taken back, so `find_secret` must all but never be wrong.
-`possible_secret` adds what is likely, and is for keeping text on this machine.
+The scanner is sure of a known token, a private key, and a clearly random value under an unambiguous
+label. Such a write is refused and such a commit is taken back, so `find_secret` must almost never
+be wrong. `possible_secret` also reports likely secrets, and decides what text stays on this
+machine.
 
 Every hook imports this, so patterns are kept as text and compiled when they are first needed.
 """
@@ -17,13 +18,15 @@ SECRET_FIX = "say where the secret is kept, or put a placeholder such as <secret
 
 _SURE_CUES = f"{names.PLAIN_STEMS}|basic|://|-u|-a"
 # What chat programs, word processors and other keyboards put in place of plain punctuation.
-_PLAIN = str.maketrans("“”„«»‘’「」：＝\u00a0\u3000\r", '"""""\'\'"":=   ', "\u200b\ufeff")
+_PLAIN_PUNCTUATION = str.maketrans(
+    "“”„«»‘’「」：＝\u00a0\u3000\r", '"""""\'\'"":=   ', "\u200b\ufeff"
+)
 
 
-def _plain(text: str) -> str:
-    """With the same lines, and without the escapes of JSON inside a string or of Markdown."""
+def _normalised(text: str) -> str:
+    """Normalise punctuation, and remove JSON and Markdown escapes. The lines stay the same."""
     if not text.isascii() or "\r" in text:
-        text = text.translate(_PLAIN)
+        text = text.translate(_PLAIN_PUNCTUATION)
     return text.replace('\\"', '"').replace("\\_", "_").replace("&quot;", '"')
 
 
@@ -50,29 +53,30 @@ def _possible(text: str) -> Iterator[Finding]:
 
 
 def may_hold_secret(text: str) -> bool:
-    """A quick look. False means that `find_secret` finds none in the text or a run of its lines."""
-    text = _plain(text)
+    """A quick test. If it is False, `find_secret` finds nothing in the text or in its lines."""
+    text = _normalised(text)
     return mentions(text.lower(), _SURE_CUES) or by_shape.has_token_shape(text)
 
 
 def find_secret(text: str) -> str | None:
-    """The kind of the first secret that `text` surely holds, such as "a GitHub token"."""
+    """Return the kind of the first certain secret in `text`, such as "a GitHub token"."""
     if not may_hold_secret(text):
         return None
-    return next((found.kind for found in _sure(_plain(text)) if found.is_sure), None)
+    return next((found.kind for found in _sure(_normalised(text)) if found.is_sure), None)
 
 
 def possible_secret(text: str) -> str | None:
-    """The kind of the first secret that `text` surely or probably holds, such as "a password"."""
-    return next((found.kind for found in _possible(_plain(text))), None)
+    """Return the kind of the first certain or likely secret in `text`, such as "a password"."""
+    return next((found.kind for found in _possible(_normalised(text))), None)
 
 
 def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
-    """Every value as "key: value", since a key's name can be what marks a secret."""
+    """Yield every value as "key: value", because the key may be what shows it to be a secret."""
     pending: list[tuple[object, object]] = list(fields.items())
     while pending:
         key, value = pending.pop()
-        if isinstance(value, str | int | float):  # far quicker than the test for a mapping
+        # This is far quicker than the test for a mapping.
+        if isinstance(value, str | int | float):
             yield f"{key}: {value}"
         elif isinstance(value, Mapping):
             yield str(key)
@@ -86,12 +90,13 @@ def field_lines(fields: Mapping[str, object]) -> Iterator[str]:
 
 def refuse_secret(text: str, where: str = "the text") -> None:
     if kind := find_secret(text):
-        raise Refused(f"{where} holds what looks like {kind}", f"{SECRET_FIX}")
+        raise Refused(f"{where} contains what looks like {kind}", SECRET_FIX)
 
 
 def without_secrets(text: str) -> str:
-    """For text that is captured unasked, where a refusal would help nobody."""
-    plain = _plain(text)
+    """Redact the lines that contain secrets. This is for text that is captured automatically, where
+    a refusal would help nobody."""
+    plain = _normalised(text)
     if not (findings := list(_possible(plain))):
         return text
     is_secret = bytearray(len(plain) + 1)
@@ -108,7 +113,7 @@ def without_secrets(text: str) -> str:
 
 
 def safe_error(message: str) -> str:
-    """An error may quote its input, and the input may be a pasted key."""
+    """Hide an error message that quotes a secret, as it may if the input was a pasted key."""
     if kind := possible_secret(message):
-        return f"the input was not accepted, and holds what looks like {kind}"
+        return f"the input was not accepted, and contains what looks like {kind}"
     return message
