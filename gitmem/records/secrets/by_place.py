@@ -86,15 +86,18 @@ _PAIR = (
 
 
 def passwords_in_addresses(text: str) -> Iterator[Finding]:
-    for match in re.finditer(_URL_LOGIN, text) if "://" in text else ():
-        value, host = match["value"], match["host"]
-        # A host with no dot is a service beside this one, as in a compose file.
-        is_near = "." not in host.rstrip(".") or is_local(host)
-        is_usual = is_default(value, match["user"]) or value == host
-        if not is_placeholder(value) and not (is_usual and is_near):
-            is_sure = is_plainly_random(value, shortest=10)
-            yield Finding("a password in a URL", *match.span(), is_sure)
-    for match in re.finditer(_USER_FLAG + VALUE, text) if mentions(text, "-u|-U|-a") else ():
+    if "://" in text:
+        for match in re.finditer(_URL_LOGIN, text):
+            value, host = match["value"], match["host"]
+            # A host with no dot is a service beside this one, as in a compose file.
+            is_near = "." not in host.rstrip(".") or is_local(host)
+            is_usual = is_default(value, match["user"]) or value == host
+            if not is_placeholder(value) and not (is_usual and is_near):
+                is_sure = is_plainly_random(value, shortest=10)
+                yield Finding("a password in a URL", *match.span(), is_sure)
+    if not mentions(text, "-u|-U|-a"):
+        return
+    for match in re.finditer(_USER_FLAG + VALUE, text):
         value = value_of(match)
         is_usual = is_default(value, match["user"]) and is_local(after(text, match.end()))
         # `docker run -u` takes a user and a group.
@@ -163,7 +166,9 @@ def command_lines(text: str) -> Iterator[Finding]:
 def positions(text: str) -> Iterator[Finding]:
     lower = text.lower()
     for cues, position in _POSITIONS.items():
-        for match in re.finditer(position + VALUE, text) if mentions(lower, cues) else ():
+        if not mentions(lower, cues):
+            continue
+        for match in re.finditer(position + VALUE, text):
             if _is_given(text, match):
                 yield Finding(PASSWORD, *match.span())
 
@@ -191,7 +196,9 @@ def _is_login(text: str, match: re.Match[str]) -> bool:
 
 def pairs(text: str) -> Iterator[Finding]:
     """Find logins such as `admin / x`, `admin:x` and `admin:x@host`."""
-    for match in re.finditer(f"{_PAIR}(?={VALUE})", text) if mentions(text, '/|:|,|" "') else ():
+    if not mentions(text, '/|:|,|" "'):
+        return
+    for match in re.finditer(f"{_PAIR}(?={VALUE})", text):
         is_list = match["sign"] in (", ", " ") and not re.fullmatch(_USUAL_USER, match["user"])
         if not is_list and _is_login(text, match):
             yield Finding(PASSWORD, *match.span())
@@ -219,7 +226,9 @@ def _row_has_secret(roles: list[Role | None], cells: list[str], least: Look) -> 
 def tables(text: str) -> Iterator[Finding]:
     """Find a cell under or beside a label, in Markdown, CSV or columns separated by blanks."""
     heads: list[Role | None] = []
-    for line in re.finditer(r".+", text) if "\n" in text or "|" in text else ():
+    if not ("\n" in text or "|" in text):
+        return
+    for line in re.finditer(r".+", text):
         if not line[0].strip(" |:+=-"):
             continue
         cells = _cells(line[0])

@@ -172,14 +172,18 @@ def random_strings(text: str) -> Iterator[Finding]:
 
 def showy_passwords(text: str) -> Iterator[Finding]:
     """Find passwords written to satisfy a rule such as "a capital, a digit and a symbol"."""
-    for match in re.finditer(_SHOWY, text) if mentions(text, "!|@|#|$|%|&|*") else ():
+    if not mentions(text, "!|@|#|$|%|&|*"):
+        return
+    for match in re.finditer(_SHOWY, text):
         word = match[0].rstrip("!")
         if look_of(word) and not re.match(_NUMBERED, word) and not is_default(word):
             yield Finding(PASSWORD, *match.span())
 
 
 def password_hashes(text: str) -> Iterator[Finding]:
-    for match in re.finditer(_PASSWORD_HASH, text) if "$" in text or "SHA}" in text else ():
+    if not ("$" in text or "SHA}" in text):
+        return
+    for match in re.finditer(_PASSWORD_HASH, text):
         if is_random(match[0][-20:]):
             yield Finding("a password hash", *match.span())
 
