@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import gitmem
 from gitmem.index import vector_table
-from gitmem.index.corpus import Corpus, Nearness
+from gitmem.index.corpus import Corpus
 from gitmem.index.models import embedder
+from gitmem.index.vector_table import VectorTable
 from gitmem.recall.relevance import score_keywords
 from gitmem.recall.search import best_first
 from gitmem.records import frontmatter
@@ -42,7 +43,7 @@ def test_sign_bits_find_the_nearest_of_each_class(monkeypatch):
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
     classes = np.where(np.arange(8000) % 100, 1, 2)
     monkeypatch.setattr(vector_table, "ALL_EXACT_UP_TO", 3000)
-    table = Nearness()
+    table = VectorTable()
     for rows in np.split(np.arange(8000), 4):
         table.reserve(rows[-1] + 1)
         table.put(rows, vectors[rows])
