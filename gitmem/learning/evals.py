@@ -20,7 +20,7 @@ from gitmem.records.text import one_line
 from gitmem.remember import eval_cases
 from gitmem.remember.change import Change
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
-from gitmem.remember.eval_cases import CaseResult, Examiner, cases_in, files_in
+from gitmem.remember.eval_cases import CaseResult, CaseRunner, cases_in, files_in
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def command_faults(one: Case, ran: checks.CheckResult) -> list[str]:
 
 
 def _result(
-    workspace: Workspace, examiner: Examiner, one: Case, *, runs_commands: bool
+    workspace: Workspace, runner: CaseRunner, one: Case, *, runs_commands: bool
 ) -> CaseResult:
-    faults, skipped = examiner.faults(one), None
+    faults, skipped = runner.faults(one), None
     if one.command and not checks.is_approved(workspace.folder, one.command):
         skipped = f"its command is not approved on this machine: {one.command}"
     elif one.command and runs_commands:
@@ -129,10 +129,10 @@ def evaluate(
                 "no case has that command", "`gitmem eval` lists the commands that need approval"
             )
         checks.approve_check(request.folder, approve.strip())
-    examiner = Examiner(request.workspace, request.today)
+    runner = CaseRunner(request.workspace, request.today)
     results = {
         name: [
-            _result(request.workspace, examiner, one, runs_commands=not dry_run)
+            _result(request.workspace, runner, one, runs_commands=not dry_run)
             if isinstance(one, Case)
             else CaseResult(one[0], "", (f"it cannot be read: {one[1]}",))
             for one in cases

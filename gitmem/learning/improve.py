@@ -83,10 +83,10 @@ def _by_cases(
 ) -> Score:
     """Score one point for each thing that a case asks for."""
     trial = eval_cases.with_records(workspace, store_of(entry), [replace(entry.record, text=text)])
-    examiner = eval_cases.Examiner(trial, today)
+    runner = eval_cases.CaseRunner(trial, today)
     points, lost, findings = 0, 0, []
     for one in cases:
-        faults, phrases = examiner.faults(one), len(one.expect) + len(one.reject)
+        faults, phrases = runner.faults(one), len(one.expect) + len(one.reject)
         points += len(one.serve) + len(one.withhold) + phrases
         if one.command:
             _require_approval(workspace, one.command)

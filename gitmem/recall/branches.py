@@ -16,9 +16,10 @@ from typing import Any, TypeVar
 from gitmem.records.record import Record
 from gitmem.records.sharing import hashed
 from gitmem.records.text import one_line
-from gitmem.store import history, refs
+from gitmem.store import config, history, refs
 from gitmem.store.checkout import Checkout
 from gitmem.store.git import Git, GitFailed
+from gitmem.store.store import BRANCH
 
 _SAMPLE = 6
 _FILES = 6
@@ -68,19 +69,37 @@ class Branches:
         default = self._refs.get("refs/remotes/origin/HEAD", ("", ""))[1].split("/", 3)[-1]
         return next((name for name in (default, *_USUAL_TRUNKS) if name and self._tips(name)), None)
 
+    def _copies_of(self, branch: str | None) -> dict[str, str]:
+        """The branch's commit on origin and here."""
+        names = (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}")
+        found = refs.named(self._checkout.common_dir, *names)
+        return {name: found[name][0] for name in names if name in found}
+
     @functools.cached_property
     def _default(self) -> str | None:
-        """The trunk, or the only branch that there is."""
+        """The trunk, or the only branch that there is. Every call asks, so the usual names are
+        tried before all branches are listed."""
+        heads = refs.named(self._checkout.common_dir, "refs/remotes/origin/HEAD").values()
+        usual = (*(target.split("/", 3)[-1] for _, target in heads), *_USUAL_TRUNKS)
+        if found := next((name for name in usual if name and self._copies_of(name)), None):
+            return found
         own = [ref for ref in self._refs if re.match("refs/heads/(?!gitmem/)", ref)]
-        return self._trunk or (own[0].removeprefix("refs/heads/") if len(own) == 1 else None)
+        return own[0].removeprefix("refs/heads/") if len(own) == 1 else None
+
+    @functools.cached_property
+    def _default_refs(self) -> dict[str, str]:
+        copies, common_dir = self._copies_of(self._default), self._checkout.common_dir
+        if len(copies) < 2:
+            return copies
+        is_shared = refs.named(common_dir, f"refs/remotes/origin/{BRANCH}") or (
+            config.of(common_dir).get("gitmem.remote")
+        )
+        return dict(list(copies.items())[:1]) if is_shared else copies
 
     def default_refs(self) -> dict[str, str]:
         """The default branch on origin and here. Once the memory is shared, only what was pushed
         counts: an unpushed commit may still be amended, and teammates must not see its text."""
-        named = (f"refs/remotes/origin/{self._default}", f"refs/heads/{self._default}")
-        found = [ref for ref in named if ref in self._refs]
-        is_shared = any(re.match("refs/remotes/[^/]+/gitmem/", ref) for ref in self._refs)
-        return {ref: self._refs[ref][0] for ref in (found[:1] if is_shared else found)}
+        return self._default_refs
 
     def is_on_default(self) -> bool:
         commit, branch = self._head

@@ -94,7 +94,7 @@ def latest_of(catalog: Catalog, id: str) -> list[Entry]:
     return list(successors(catalog, id)) or ([entry] if entry else [])
 
 
-class Examiner:
+class CaseRunner:
     """Runs cases. What is withheld only on this machine is no fault of the team's memory."""
 
     def __init__(self, workspace: Workspace, today: date) -> None:
@@ -199,9 +199,9 @@ def broken_by(
         cases = concerning(workspace.catalog, cases, {record.id for record in records})
     if not cases:
         return []
-    after = Examiner(with_records(workspace, store.name, records), today)
+    after = CaseRunner(with_records(workspace, store.name, records), today)
     failing = [(case, faults) for case in cases if (faults := after.faults(case))]
-    before = Examiner(workspace, today)
+    before = CaseRunner(workspace, today)
     return [
         CaseResult(c.name, c.situation, tuple(faults))
         for c, faults in failing

@@ -51,17 +51,28 @@ def _last_packed(common_dir: Path) -> tuple[int, int] | None:
     return None
 
 
+def _target(repository: pygit2.Repository, name: str) -> tuple[str, str]:
+    ref = repository.lookup_reference(name)
+    if isinstance(target := ref.target, str):
+        return str(ref.resolve().target), target
+    return str(target), ""
+
+
 def _listed_by_libgit2(common_dir: Path, patterns: tuple[str, ...]) -> Listing:
     repository = _repository(common_dir, common_dir)
     matches = re.compile("|".join(map(_as_regex, patterns))).fullmatch
-    found = {}
-    for name in sorted(filter(matches, repository.listall_references())):
-        ref = repository.lookup_reference(name)
-        if isinstance(target := ref.target, str):
-            found[name] = (str(ref.resolve().target), target)
-        else:
-            found[name] = (str(target), "")
-    return found
+    names = sorted(filter(matches, repository.listall_references()))
+    return {name: _target(repository, name) for name in names}
+
+
+def named(common_dir: Path, *names: str) -> Listing:
+    """Those of these refs that exist. Unlike a listing, it takes no longer among thousands."""
+    with suppress(*libgit2.FAILURES):
+        before, repository = _last_packed(common_dir), _repository(common_dir, common_dir)
+        found = {n: _target(repository, n) for n in names if n in repository.references}
+        if _last_packed(common_dir) == before:
+            return found
+    return {name: ref for name, ref in listed(common_dir, *names).items() if name in names}
 
 
 def listed(common_dir: Path, *patterns: str) -> Listing:

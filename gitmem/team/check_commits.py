@@ -82,12 +82,12 @@ class HistoryCutOff(StoreError):
 
 
 @dataclass(frozen=True)
-class Unlawful:
-    """`lawful` is the subject before the first fault, or None if it was not there.
-    With `doubt`, a signature that this machine cannot verify might make it lawful."""
+class OpenViolation:
+    """`last_valid` is the subject before the first fault, or None if it was not there.
+    With `doubt`, a signature that this machine cannot verify might make it valid."""
 
     origin: str
-    lawful: Version | None
+    last_valid: Version | None
     found: tuple[tuple[Version, Fault], ...]
     unearned: Growth = field(default_factory=dict)
     doubt: CannotVerify | None = None
@@ -98,7 +98,7 @@ class Unlawful:
 
 @dataclass(frozen=True)
 class _State:
-    open: dict[Subject, Unlawful] = field(default_factory=dict)
+    open: dict[Subject, OpenViolation] = field(default_factory=dict)
     repaired: frozenset[tuple[Subject, str]] = frozenset()
 
 
@@ -106,11 +106,11 @@ class _State:
 class Findings:
     """`leaks` are secrets anywhere in the range: a later commit leaves them in history."""
 
-    open: dict[Subject, Unlawful]
+    open: dict[Subject, OpenViolation]
     leaks: list[Violation]
 
     def violations(self) -> list[Violation]:
-        found = [v for unlawful in self.open.values() for v in unlawful.violations()]
+        found = [v for violated in self.open.values() for v in violated.violations()]
         return list(dict.fromkeys([*found, *self.leaks]))
 
 
@@ -127,11 +127,11 @@ class Checker:
         self._proposals: set[str] = set()
 
     def _policy_before(self, commit: Commit, state: _State) -> Policy:
-        unlawful = state.open.get(("file", POLICY_PATH))
-        last_lawful = next(iter(commit.parents), None)
-        if unlawful:
-            last_lawful = unlawful.lawful.commit if unlawful.lawful else None
-        policy = check_rules.policy_at(self._store, last_lawful)
+        violated = state.open.get(("file", POLICY_PATH))
+        valid_commit = next(iter(commit.parents), None)
+        if violated:
+            valid_commit = violated.last_valid.commit if violated.last_valid else None
+        policy = check_rules.policy_at(self._store, valid_commit)
         if self._target is None:
             return policy
         return check_rules.with_current_signers(self._store, policy, commit.oid, self._target)
@@ -142,7 +142,7 @@ class Checker:
         if not waiting or not check_rules.may_approve(commit):
             return {}
         brought = self._store.git.text("rev-list", "{}..{}".format(*commit.parents)).split()
-        return {subject: u.lawful for subject, u in waiting.items() if u.origin in brought}
+        return {subject: u.last_valid for subject, u in waiting.items() if u.origin in brought}
 
     def _changes(self, commit: Commit) -> Iterator[tuple[str, Version | None, bytes | None]]:
         """Each path, what should have been there, and what is. A merge answers only for what it
@@ -201,7 +201,7 @@ class Checker:
         self,
         id: str,
         before: Version | None,
-        earlier: Unlawful | None,
+        earlier: OpenViolation | None,
         commit: Commit,
         author: Author,
     ) -> Growth:
@@ -215,7 +215,7 @@ class Checker:
         )
         if (is_trusted and not owed) or (after := self._snapshot.get(id)) is None:
             return owed
-        versions = filter(None, (before, earlier.lawful if earlier else None))
+        versions = filter(None, (before, earlier.last_valid if earlier else None))
         old = next(filter(None, (version.record(self._store) for version in versions)), None)
         return rights.unearned(owed, rights.growth(old, after), author.op, is_trusted=is_trusted)
 
@@ -223,20 +223,20 @@ class Checker:
         self,
         subject: Subject,
         before: Version | None,
-        earlier: Unlawful | None,
+        earlier: OpenViolation | None,
         commit: Commit,
         author: Author,
         policy: Policy,
-    ) -> Unlawful | None:
-        lawful = earlier.lawful if earlier else before
-        found = self._judge(subject, lawful, commit.oid, author, policy)
+    ) -> OpenViolation | None:
+        last_valid = earlier.last_valid if earlier else before
+        found = self._judge(subject, last_valid, commit.oid, author, policy)
         unearned: Growth = {}
         if subject[0] == "memory" and not author.is_person:
             unearned = self._unearned(subject[1], before, earlier, commit, author)
             found += tuple(judge_counts(subject[1], unearned, self._snapshot, commit.oid))
         if not found:
             return None
-        first = earlier or Unlawful(commit.oid, lawful, found)
+        first = earlier or OpenViolation(commit.oid, last_valid, found)
         return replace(first, found=found, unearned=unearned)
 
     def _is_a_persons_purge(self, commit: Commit) -> bool:
@@ -295,7 +295,7 @@ class Checker:
         return _State(still_open, repaired)
 
     def _range(self, tip: str, known: Sequence[str]) -> list[Commit]:
-        """A refusal is only lawful beside what it refuses, so it takes the range back that far."""
+        """A refusal is only valid beside what it refuses, so it takes the range back that far."""
         commits = list(history.commits(self._store.git, tip, *(f"^{oid}" for oid in known)))
         since = [c.message.trailers["Since"] for c in commits if "Since" in c.message.trailers]
         if not since or not known:
@@ -325,10 +325,10 @@ class Checker:
             inherited = [states[parent] for parent in commit.parents if parent in states]
             repaired = frozenset(item for state in inherited for item in state.repaired)
             still_open = {
-                subject: unlawful
+                subject: violated
                 for state in inherited
-                for subject, unlawful in state.open.items()
-                if (subject, unlawful.origin) not in repaired
+                for subject, violated in state.open.items()
+                if (subject, violated.origin) not in repaired
             }
             states[commit.oid] = self._step(commit, _State(still_open, repaired))
         at_tip = states[tip].open if tip in states else {}

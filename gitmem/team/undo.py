@@ -25,7 +25,7 @@ from gitmem.store.history import Commit
 from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import BRANCH, REF, Store
 from gitmem.team import publish, review
-from gitmem.team.check_commits import Checker, Subject, Unlawful
+from gitmem.team.check_commits import Checker, OpenViolation, Subject
 
 
 def _undo_violation(
@@ -41,7 +41,7 @@ def _undo_violation(
     if request.is_person or is_person(commit.actor) or "Op" in commit.message.trailers:
         return None
 
-    def open_faults(tip: str) -> dict[Subject, Unlawful]:
+    def open_faults(tip: str) -> dict[Subject, OpenViolation]:
         return Checker(store).check(tip, commit.parents).open
 
     if not any(fault.origin == commit.oid for fault in open_faults(store.tip() or "").values()):

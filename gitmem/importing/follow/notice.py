@@ -40,12 +40,16 @@ def _follow(workspace: Workspace, now: datetime, tips: Mapping[str, str]) -> Non
     from gitmem.importing.follow import default_branch, old_imports
 
     seen: Mapping[str, str] = saved.get("tips", {})
+    _, old_count = sizes
+    has_old_imports = old_count not in (0, saved.get("sizes", [0, 0])[1])
+    # A teammate's import may be from an older commit than this clone has followed to.
+    has_new_imports = saved.get("sizes") != sizes
     for store in (workspace.stores["project"], workspace.stores["private"]):
-        if store.tip() and sizes[1] and sizes[1] != saved.get("sizes", [0, 0])[1]:
+        if has_old_imports and store.tip():
             old_imports.import_again(workspace, now, store, _newest(workspace, tips))
-        for ref, tip in tips.items() if store.tip() and followed.paths_in(store) else ():
-            # A teammate's import may be from an older commit than this clone has followed to.
-            has_new_imports = saved.get("sizes") != sizes
+        if not followed.paths_in(store):
+            continue
+        for ref, tip in tips.items():
             default_branch.follow(
                 workspace, now, store, tip, seen.get(ref), trusts_seen=not has_new_imports
             )

@@ -20,7 +20,7 @@ from gitmem.store.objects import Signature
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.team import check_rules
-from gitmem.team.check_commits import Checker, Subject, Unlawful
+from gitmem.team.check_commits import Checker, OpenViolation, Subject
 from gitmem.team.check_rules import Version, Violation
 from gitmem.team.erase import rewrite
 from gitmem.team.erase.cleanup import erase_locally
@@ -87,26 +87,31 @@ def _without_text(record: Record) -> bytes:
 
 
 def _repair_memory(
-    store: Store, snapshot: Snapshot, tip: str, id: str, unlawful: Unlawful
+    store: Store, snapshot: Snapshot, tip: str, id: str, violated: OpenViolation
 ) -> Iterator[tuple[str, bytes | None]]:
-    lawful = unlawful.lawful
-    old = lawful.record(store) if lawful else None
-    paths = sorted(snapshot.paths_of(id), key=lambda path: not lawful or path != lawful.path)
+    last_valid = violated.last_valid
+    old = last_valid.record(store) if last_valid else None
+    paths = sorted(
+        snapshot.paths_of(id), key=lambda path: not last_valid or path != last_valid.path
+    )
     yield from ((copy, None) for copy in paths[1:])
     current = Version(tip, paths[0], snapshot.file(paths[0]) or b"") if paths else None
     record = current.record(store) if current else None
     if record:
-        record = rights.grown(record, {name: -n for name, n in unlawful.unearned.items()})
-    if lawful and old and current and record:
+        record = rights.grown(record, {name: -n for name, n in violated.unearned.items()})
+    if last_valid and old and current and record:
         # Keep the counts that were added since the last valid version.
         counts = {name: getattr(record, name) for name in (*COUNTS, "used") if name != "bad"}
         yield (
             current.path,
             codec.rewrite(
-                lawful.data, lawful.path, replace(old, **counts), lambda: (old.author, old.created)
+                last_valid.data,
+                last_valid.path,
+                replace(old, **counts),
+                lambda: (old.author, old.created),
             ),
         )
-    elif current and record and any(fault.is_secret for _, fault in unlawful.found):
+    elif current and record and any(fault.is_secret for _, fault in violated.found):
         yield current.path, _without_text(record)
     elif current and record:
         retired = replace(record, status="retired", supersedes=(), failure=None)
@@ -116,20 +121,26 @@ def _repair_memory(
                 current.data, current.path, retired, lambda: (record.author, record.created)
             ),
         )
-    elif lawful and old and (not current or any(fault.needs_person for _, fault in unlawful.found)):
+    elif (
+        last_valid
+        and old
+        and (not current or any(fault.needs_person for _, fault in violated.found))
+    ):
         # Any other file that does not parse is never served, so it is left for its author to fix.
-        yield current.path if current else lawful.path, lawful.data
+        yield current.path if current else last_valid.path, last_valid.data
 
 
-def _repairs(store: Store, tip: str, found: dict[Subject, Unlawful]) -> dict[str, bytes | None]:
+def _repairs(
+    store: Store, tip: str, found: dict[Subject, OpenViolation]
+) -> dict[str, bytes | None]:
     snapshot = Snapshot(store)
     snapshot.move_to(tip)
     files: dict[str, bytes | None] = {}
-    for (kind, name), unlawful in found.items():
+    for (kind, name), violated in found.items():
         if kind == "memory":
-            files |= _repair_memory(store, snapshot, tip, name, unlawful)
+            files |= _repair_memory(store, snapshot, tip, name, violated)
         else:
-            files[name] = unlawful.lawful.data if unlawful.lawful else None
+            files[name] = violated.last_valid.data if violated.last_valid else None
     return {path: data for path, data in files.items() if data != store.read(tip, path)}
 
 
@@ -157,7 +168,7 @@ def check_tip(store: Store, tip: str) -> CheckedTip:
     if not files:
         note_clean(store, tip)
         return CheckedTip(tip, leaks=leaks)
-    refused = tuple(v for unlawful in found.values() for v in unlawful.violations())
+    refused = tuple(v for violated in found.values() for v in violated.violations())
     lines = [f"- {v.path}: {v.problem} (commit {(v.commit or '')[:10]})" for v in refused[:_LISTED]]
     first = store.git.maybe(
         "merge-base", "--octopus", tip, *sorted({u.origin for u in found.values()})
