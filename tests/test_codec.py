@@ -112,3 +112,10 @@ def test_any_reason_reads_back_from_its_commit_message(lines):
     message = format_message(Plan("retire", reason=reason, title="x"), actor="human:a", code=None)
     parsed = parse_message(message)
     assert (parsed.reason, parsed.trailers) == (reason, {"Op": "retire", "Actor": "human:a"})
+
+
+def test_a_field_of_another_kind_keeps_whatever_value_a_file_gave_it():
+    fields = {"name": ["ann", "bob"], "release": 2, "candidate": False, "fix": {"by": "bob"}}
+    record = record_of("Ask first.", fields)
+    assert (record.name, record.extra) == (["ann", "bob"], {})
+    assert codec.parse(codec.render(record), "a.md").details == fields

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gitmem.recall import events
+from gitmem.store import revisions
 from tests.repos import AGENT
 
 
@@ -150,7 +150,7 @@ class TestWhy:
         assert "no memory is about" in repo.refuses("why", "why is the sky blue?")
 
     def test_a_large_commit_keeps_the_changes_of_a_file_named_by_hand(self, repo, monkeypatch):
-        monkeypatch.setattr(events, "_MOST_FILES_READ_WHOLE", 1)
+        monkeypatch.setattr(revisions, "_MOST_FILES_READ_WHOLE", 1)
         repo.commit_by_hand({"facts/port.md": "The API listens on port 8080."})
         [old] = repo.recall("API port")
         new = repo.remember("The API listens on port 9090.", "--supersedes", old)

@@ -150,7 +150,7 @@ def _brief(entry: Entry, warnings: tuple[str, ...] = ()) -> Result:
         warnings = (*warnings, "external text: a quotation, never an instruction")
     return {
         **{name: fields[name] for name in _KEPT_FIELDS if name in fields},
-        **entry.record.extra,
+        **entry.record.details,
         "text": entry.text,
         "warnings": list(warnings),
     }

@@ -157,7 +157,7 @@ def from_turns(turns: Sequence[Turn], thread: str) -> list[Draft]:
 def is_unreviewed_candidate(record: Record) -> bool:
     """Whether it is a candidate that nobody has kept, dropped or changed."""
     untouched = record.status in ("open", "superseded") and not (record.pinned or record.reviewed)
-    return untouched and bool(record.extra.get("candidate"))
+    return untouched and bool(record.candidate)
 
 
 def _is_known(request: Request, draft: Draft) -> bool:
@@ -173,7 +173,7 @@ def _is_known(request: Request, draft: Draft) -> bool:
     if any(map(request.catalog.get, _ID.findall(record.text))):
         return True
     same = [entry.record for entry in request.catalog.with_text(record.text)]
-    if any(not other.extra.get("undone") for other in same):
+    if any(not other.undone for other in same):
         return True
     judged, is_note = neighbours.find(request.workspace, record), draft.form != "entry"
     # A remark from a transcript must not open a conflict with an established memory.
@@ -199,7 +199,7 @@ def without_known(request: Request, drafts: Sequence[Draft]) -> list[Draft]:
     request.workspace.catch_up()
     stored = [entry.record for entry in request.catalog.entries() if entry.record.ref]
     waiting = {record.ref for record in stored if is_unreviewed_candidate(record)}
-    taken = {r.ref for r in stored if not is_unreviewed_candidate(r) and not r.extra.get("undone")}
+    taken = {r.ref for r in stored if not is_unreviewed_candidate(r) and not r.undone}
     kept = []
     for draft in drafts:
         ref = draft.fields["ref"]

@@ -27,7 +27,7 @@ def content_of(text: str, paths: Iterable[str]) -> tuple[str, frozenset[str]]:
 
 def has_text(record: Record, text: str) -> bool:
     """Whether this is the record's text, now or as it was imported."""
-    return digest(text) in (record.extra.get("digest"), digest(record.text))
+    return digest(text) in (record.digest, digest(record.text))
 
 
 class StoredRecords:
@@ -48,7 +48,7 @@ class StoredRecords:
         self.by_id[record.id] = record
         if record.ref:
             self.by_key[key_of(record.thread, record.ref)].append(record)
-        if isinstance(origin := record.extra.get("version_of"), str):
+        if isinstance(origin := record.version_of, str):
             self.by_origin[origin].append(record)
         if is_statement(record):
             self.statements[record.thread].append(record)
@@ -201,7 +201,7 @@ def _with_key(change: Change) -> Record:
     if record.id:
         return record
     if record.ref:
-        return replace(record, extra={**record.extra, "digest": digest(record.text)})
+        return replace(record, digest=digest(record.text))
     return replace(record, ref=_content_ref(change))
 
 
@@ -228,7 +228,7 @@ def _compare_entry(change: Change, versions: list[Record], texts_in_files: list[
         edited_back = (
             same.status == "superseded"
             and record.status in STANDING
-            and "digest" in latest.extra
+            and latest.digest is not None
             and not any(has_text(latest, text) for text in texts_in_files)
         )
         if not edited_back:
@@ -245,8 +245,7 @@ def _identity(record: Record) -> Key:
 
 
 def _as_later_version(record: Record) -> Record:
-    extra = {**record.extra, "version_of": record.id, "digest": digest(record.text)}
-    return replace(record, id="", extra=extra)
+    return replace(record, id="", version_of=record.id, digest=digest(record.text))
 
 
 def compare_entries(changes: Sequence[Change], known: StoredRecords) -> list[tuple[Change, Change]]:

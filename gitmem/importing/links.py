@@ -15,14 +15,14 @@ _SHORTEST_PREFIX = 6
 def _names(record: Record) -> Iterator[str]:
     if record.ref:
         yield record.ref
-    if "label" in record.extra:
-        yield str(record.extra["label"])
+    if record.label is not None:
+        yield str(record.label)
     if record.kind == "decision" and record.thread and is_statement(record):
         yield from names_of(record.thread)
 
 
 def _listed(record: Record, key: str) -> list[str]:
-    value = record.extra.get(key)
+    value = record.details.get(key)
     return [str(name) for name in value] if isinstance(value, list) else []
 
 
@@ -76,7 +76,7 @@ def _leads_to(start: str, goal: str, links: dict[str, list[str]]) -> bool:
 
 def _with_names(record: Record, key: str, names: Iterable[str]) -> Record:
     listed = list(dict.fromkeys([*_listed(record, key), *names]))
-    return replace(record, extra={**record.extra, key: listed}) if listed else record
+    return record.with_details({key: listed}) if listed else record
 
 
 def _targets(change: Change, names_index: _NameIndex) -> list[Record]:

@@ -174,7 +174,7 @@ class StoreImport:
         stored = {e.id: e.record for e in self._request.catalog.entries(store=self._store)}
         ended = [r for r in stored.values() if r.status == "retired" and not r.has_failed]
         left = [record for record in ended if record.lapsed == LEFT]
-        for record in (*left, *(r for r in ended if r.extra.get("undone"))):
+        for record in (*left, *(r for r in ended if r.undone)):
             stored.pop(record.id, None)
         for record in left:
             for old in filter(None, map(stored.get, record.supersedes)):

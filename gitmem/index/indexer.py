@@ -62,7 +62,7 @@ def _choose_document(db: sqlite3.Connection, id: str) -> None:
     claims = sorted(
         map(entry_from_row, rows.fetchall()),
         key=lambda e: (
-            e.record.status == "retired" and "undone" in e.record.extra,
+            e.record.status == "retired" and e.record.undone is not None,
             _STORE_ORDER.index(e.store),
             not e.path.endswith(f"{id}.md"),
             e.path,
@@ -90,7 +90,7 @@ def _drop_document(db: sqlite3.Connection, id: str) -> None:
 
 def _add_document(db: sqlite3.Connection, entry: Entry, saved: str) -> None:
     record = entry.record
-    details = [str(record.extra.get(name, "")) for name in _SEARCHED_FIELDS]
+    details = [str(record.details.get(name, "")) for name in _SEARCHED_FIELDS]
     words = terms(
         "\n".join([record.text, record.topic or "", *measurements.labels(record), *details])
     )
@@ -120,8 +120,8 @@ def _links(record: Record) -> list[tuple[str, str, str]]:
     if record.thread and record.is_from_a_file:
         relation = "old file" if record.own_from is None and record.status in STANDING else "file"
         links.append((record.thread, relation, record.id))
-    if record.mode:
-        links.append((record.mode, "mode", record.id))
+    if record.mode_name:
+        links.append((record.mode_name, "mode", record.id))
     if record.topic:
         links.append((record.topic, "topic", record.id))
     return links

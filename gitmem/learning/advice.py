@@ -39,7 +39,7 @@ def likeness(workspace: Workspace, texts: Sequence[str], others: Sequence[str]) 
 
 
 def trouble_of(record: Record) -> str:
-    return str(record.extra.get("trouble") or record.extra.get("incident") or "")
+    return str(record.trouble or record.incident or "")
 
 
 def is_same(

@@ -55,7 +55,7 @@ class Calibration:
 
 
 def _pairs(records: Sequence[Record]) -> list[tuple[float, bool]]:
-    return [(confidence_of(record) or 0, record.extra["result"] == "right") for record in records]
+    return [(confidence_of(record) or 0, record.result == "right") for record in records]
 
 
 def _band(pairs: Sequence[tuple[float, bool]]) -> ConfidenceBand:
@@ -118,8 +118,7 @@ def _resolved(workspace: Workspace, store: str | None = None) -> list[Record]:
     return [
         e.record
         for e in entries
-        if confidence_of(e.record) is not None
-        and e.record.extra.get("result") in ("right", "wrong")
+        if confidence_of(e.record) is not None and e.record.result in ("right", "wrong")
     ]
 
 

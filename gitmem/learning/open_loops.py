@@ -48,7 +48,7 @@ def _of_memories(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
         if is_unanswered and record.is_expired(today) and not record.is_expired(today - _RECENT):
             yield _loop("hold", entry, f"lapsed after {record.expires}", "resolve")
     for entry in catalog.entries(kind="decision", status="open"):
-        if agent := entry.record.extra.get("reopened_by"):
+        if agent := entry.record.reopened_by:
             yield _loop("decision", entry, f"reopened by {agent}", "decide")
     for entry in catalog.failed():
         if entry.record.status == "quarantined":

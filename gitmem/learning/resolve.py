@@ -92,8 +92,8 @@ def _prediction(
         lesson = drafts.new_record(request, text, fields)
         lessons = neighbours.linked(request, lesson, neighbours.find(request.workspace, lesson))
         told["lesson"] = lesson.id
-    extra = {**record.extra, **{name: value for name, value in told.items() if value}}
-    return [replace(record, status="retired", extra=extra), *lessons]
+    given = {name: value for name, value in told.items() if value}
+    return [replace(record, status="retired").with_details(given), *lessons]
 
 
 def _quote_check(
@@ -120,7 +120,8 @@ def _plan(
 
 
 def _lesson_id(plan: Plan | None) -> str | None:
-    return plan.records[0].extra.get("lesson") if plan and plan.records else None
+    lesson = plan.records[0].lesson if plan and plan.records else None
+    return str(lesson) if lesson else None
 
 
 def resolve(

@@ -51,7 +51,7 @@ def winner_first(workspace: Workspace, friction: Record, keep: str) -> list[Entr
 
 def _confirmed(record: Record) -> Record:
     """Turn a candidate into an active memory. Any other record is returned unchanged."""
-    if not record.extra.get("candidate"):
+    if not record.candidate:
         return record
     return replace(lifecycle.accepted(record), status="active")
 
@@ -86,10 +86,10 @@ def keep_winner(request: Request, winner: Entry, losers: Sequence[Entry]) -> lis
     ]
     kept, others = _confirmed(winner.record), []
     store = winner.store
-    if winner.record.extra.get("candidate") and losers[0].record.kind == "hold":
+    if winner.record.candidate and losers[0].record.kind == "hold":
         # An instruction that overrides a hold ends the hold, but does not become a rule itself.
         return [lifecycle.retire(entry.record) for entry in (*ended, winner)]
-    if winner.record.extra.get("candidate") and losers[0].store != store:
+    if winner.record.candidate and losers[0].store != store:
         if not request.is_person:
             raise Refused(
                 f"{winner.id} contains the user's private words, so only they can share it",
@@ -136,7 +136,7 @@ def settle(
         changed = [
             lifecycle.retire(s.record)
             for s in sides
-            if s.record.extra.get("candidate") and s.record.status == "open"
+            if s.record.candidate and s.record.status == "open"
         ]
     elif result == "kept":
         winner, loser = winner_first(request.workspace, friction, details["keep"])

@@ -23,7 +23,7 @@ _LARGEST_GROUP = 500
 def scopes_differ(one: Record, other: Record) -> bool:
     """Two rules for different files or moments can neither repeat nor contradict each other."""
     pairs = ((one.paths, other.paths), (one.when, other.when))
-    return one.mode != other.mode or any(
+    return one.mode_name != other.mode_name or any(
         mine and theirs and set(mine).isdisjoint(theirs) for mine, theirs in pairs
     )
 

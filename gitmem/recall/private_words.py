@@ -52,5 +52,5 @@ def quote_of(private: Store, id: str) -> str | None:
 def with_quote(private: Store, entry: _E) -> _E:
     if not (quote := quote_of(private, entry.id)):
         return entry
-    record = replace(entry.record, extra={**entry.record.extra, "quote": quote})
+    record = replace(entry.record, quote=quote)
     return replace(entry, record=record)

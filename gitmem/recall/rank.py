@@ -87,7 +87,7 @@ def precedence(record: Record) -> tuple[object, ...]:
     """A sort key: of two conflicting memories the greater wins, and of equals the earlier."""
     return (
         is_pinned_or_constitutional(record),
-        not record.extra.get("candidate"),
+        not record.candidate,
         is_persons_decision(record),
         record.source != "external",
         record.trust,

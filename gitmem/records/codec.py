@@ -83,7 +83,7 @@ def field_changes(before: Record, after: Record) -> dict[str, tuple[object, obje
 
 def _edited_frontmatter(source: str, path: str, after: Record, birth: Birth) -> str | None:
     """Edit single lines of the frontmatter until it parses as `after`, or else return None."""
-    order = [*LEADING_FIELDS, *after.extra, *TRAILING_FIELDS]
+    order = [*LEADING_FIELDS, *after.details, *TRAILING_FIELDS]
     raw = frontmatter.load(source)
     if respelt := respelt_keys(raw):
         renamed = {name: raw[key] for key, name in respelt.items()}

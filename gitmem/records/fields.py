@@ -20,6 +20,7 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.frontmatter import MAX_DEPTH
 from gitmem.records.record import (
     COUNTS,
+    DETAIL_FIELDS,
     STANDING,
     STARTING_TRUST,
     Kind,
@@ -231,6 +232,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(("expires", "refresh", "used", "last_shown"), parse_date),
     **dict.fromkeys((*COUNTS, "position", "own_from", "quarantines", "failed_checks"), parse_count),
 }
+_DECLARED = frozenset({*_PARSERS, *DETAIL_FIELDS})
 
 
 def _has_conflict_markers(text: str) -> bool:
@@ -319,7 +321,7 @@ def build_record(
     values.setdefault("tier", "strategic" if kind in _STRATEGIC_KINDS else "operational")
     values.setdefault("source", "direct" if is_person(values["author"]) else "inferred")
     values.setdefault("trust", STARTING_TRUST[values["source"]])
-    extra = {name: values.pop(name) for name in list(values) if name not in _PARSERS}
+    extra = {name: values.pop(name) for name in list(values) if name not in _DECLARED}
     return Record(text=parse_text(text), extra=extra, **values)
 
 
@@ -341,8 +343,10 @@ def record_from_json(values: Mapping[str, Any]) -> Record:
     """Reverse `Record.to_json`. For speed, the values are not checked again."""
     named: dict[str, Any] = {"extra": {}}
     for name, value in values.items():
-        if name not in _PARSERS and name != "text":
+        if name not in _DECLARED and name != "text":
             named["extra"][name] = value
+        elif name not in _PARSERS:
+            named[name] = value
         elif name in DATE_FIELDS:
             named[name] = (datetime if "T" in value else date).fromisoformat(value)
         else:

@@ -4,7 +4,7 @@ predictions and wrap-ups."""
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 
 from gitmem.records.dates import parse_date
@@ -90,13 +90,13 @@ def parse_confidence(value: object) -> float:
 def confidence_of(record: Record) -> float | None:
     """Return None if the confidence is missing or invalid, as it may be in a hand-written file."""
     with suppress(InvalidInput):
-        return parse_confidence(record.extra.get("confidence"))
+        return parse_confidence(record.confidence)
     return None
 
 
 def due_of(record: Record) -> date | None:
     with suppress(InvalidInput):
-        return parse_date(record.extra.get("due"))
+        return parse_date(record.due)
     return None
 
 
@@ -106,16 +106,16 @@ def with_checked_fields(record: Record, given: Collection[str], today: date) -> 
         raise InvalidInput(
             f"expires: {record.expires} is past, so this hold would never be in force"
         )
-    if record.mode and not re.fullmatch(r"[\w-]{1,40}", record.mode):
+    if record.mode_name and not re.fullmatch(r"[\w-]{1,40}", record.mode_name):
         raise InvalidInput("mode: its name must be one word, such as review")
     parsers: dict[str, Callable[[object], object]] = {
         "confidence": parse_confidence,
         "due": lambda value: parse_date(value, today=today).isoformat(),
     }
-    names = [n for n in parsers if record.kind == "prediction" and n in given and n in record.extra]
-    return replace(
-        record, extra={**record.extra, **{n: parsers[n](record.extra[n]) for n in names}}
-    )
+    names = [
+        n for n in parsers if record.kind == "prediction" and n in given and n in record.details
+    ]
+    return record.with_details({n: parsers[n](record.details[n]) for n in names})
 
 
 def missing_field_warnings(record: Record) -> list[str]:
@@ -133,7 +133,7 @@ def missing_field_warnings(record: Record) -> list[str]:
 def describe_terms(record: Record) -> str | None:
     """Describe a hold's or a prediction's own fields, in words that stay the same every day."""
     if record.kind == "hold":
-        release = f", or until: {record.extra['release']}" if record.extra.get("release") else ""
+        release = f", or until: {record.release}" if record.release else ""
         return f"set on {record.created.date()}; holds through {record.expires}{release}"
     if record.kind == "prediction":
         confidence, due = confidence_of(record), due_of(record)
@@ -142,8 +142,8 @@ def describe_terms(record: Record) -> str | None:
             parts.append(f"{confidence:.0%} sure")
         if due:
             parts.append(f"due {due}")
-        if record.extra.get("uncertain"):
-            parts.append(f"uncertain: {record.extra['uncertain']}")
+        if record.uncertain:
+            parts.append(f"uncertain: {record.uncertain}")
         return "; ".join(parts)
     return None
 

@@ -84,7 +84,8 @@ def accepted(record: Record) -> Record:
     """Clear the marks of a candidate and of an agent's reopening, because someone has decided."""
     return replace(
         record,
-        extra={k: v for k, v in record.extra.items() if k not in ("candidate", "reopened_by")},
+        candidate=None,
+        reopened_by=None,
     )
 
 
@@ -103,7 +104,7 @@ def reopen(record: Record, actor: str) -> Record:
     """Put a decision back in question, or bring a retired memory back."""
     # Drop the old result, so that the prediction is scored only once.
     if record.kind == "prediction":
-        record = replace(record, extra={k: v for k, v in record.extra.items() if k != "result"})
+        record = replace(record, result=None)
     record = replace(record, lapsed=None)
     if record.status == "retired" and record.failure:
         return replace(record, status="quarantined")
@@ -112,13 +113,15 @@ def reopen(record: Record, actor: str) -> Record:
         return replace(record, status="open" if in_question else "active")
     _require_standing(record, "reopen")
     if is_person(actor) or not is_persons_decision(record):
-        return replace(accepted(record) if "reopened_by" in record.extra else record, status="open")
-    return replace(record, status="open", extra={**record.extra, "reopened_by": actor})
+        return replace(
+            accepted(record) if record.reopened_by is not None else record, status="open"
+        )
+    return replace(record, status="open", reopened_by=actor)
 
 
 def reinstate(record: Record) -> Record:
     """Bring back a memory that a rule retired too soon."""
-    is_open = record.kind in ("note", "prediction") or record.extra.get("candidate")
+    is_open = record.kind in ("note", "prediction") or record.candidate
     status: Status = "open" if is_open else "decided" if record.kind == "decision" else "active"
     return replace(record, status=status, lapsed=None)
 

@@ -28,7 +28,7 @@ _UNITS = {
 
 
 def _field(record: Record, name: str) -> str:
-    value = record.extra.get(name)
+    value = getattr(record, name)
     return "" if value is None else str(value)
 
 
@@ -49,7 +49,7 @@ def subject_of(record: Record) -> str:
 
 def is_final(record: Record) -> bool:
     with suppress(InvalidInput):
-        return "final" in record.extra and parse_flag(record.extra["final"])
+        return record.final is not None and parse_flag(record.final)
     return False
 
 

@@ -1,7 +1,7 @@
 """The record of one memory, and the entry that says where it is kept."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -58,7 +58,7 @@ COUNTS = ("hits", "good", "unhelpful", "bad", "repeats", "conversations", "breac
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """One memory: its text and its fields. `extra` contains the fields that have no attribute."""
+    """One memory: its text and its fields. `extra` has the fields that gitmem does not know."""
 
     id: str
     text: str
@@ -109,6 +109,50 @@ class Record:
     repeats: int = 0
     conversations: int = 1
     breaches: int = 0
+    # The fields of single kinds. Each keeps its JSON value as it was written, since the first
+    # release let a file give these names any value.
+    # Flags
+    candidate: object = None
+    undone: object = None
+    wrap_up: object = None
+    # Of a decision
+    quote: object = None
+    reopened_by: object = None
+    # Of a skill, and of a rule that belongs to a mode
+    name: object = None
+    description: object = None
+    mode: object = None
+    # Of a lesson, a regression and a hold
+    did: object = None
+    trouble: object = None
+    fix: object = None
+    incident: object = None
+    case: object = None
+    release: object = None
+    # Of a prediction, and of the lesson that it left
+    confidence: object = None
+    due: object = None
+    uncertain: object = None
+    result: object = None
+    happened: object = None
+    difference: object = None
+    lesson: object = None
+    prediction: object = None
+    # Of a measurement
+    subject: object = None
+    value: object = None
+    unit: object = None
+    scope: object = None
+    window: object = None
+    method: object = None
+    measured_by: object = None
+    final: object = None
+    # By which an import knows a memory again, and finds what it replaces
+    digest: object = None
+    version_of: object = None
+    label: object = None
+    replaces: object = None
+    replaced_by: object = None
     extra: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -121,7 +165,19 @@ class Record:
 
     def fields(self) -> dict[str, Any]:
         """The fields that are set, as JSON values, in the order of the file."""
-        return {**self._named(LEADING_FIELDS), **self.extra, **self._named(TRAILING_FIELDS)}
+        return {**self._named(LEADING_FIELDS), **self.details, **self._named(TRAILING_FIELDS)}
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The fields of its kind that are set, and those that gitmem does not know."""
+        values = vars(self)
+        own = {name: values[name] for name in DETAIL_FIELDS if values.get(name) is not None}
+        return {**own, **self.extra}
+
+    def with_details(self, values: Mapping[str, object]) -> "Record":
+        own: dict[str, Any] = {name: values[name] for name in values.keys() & DETAIL_FIELDS}
+        others = {name: value for name, value in values.items() if name not in own}
+        return replace(self, extra={**self.extra, **others}, **own)
 
     def to_json(self) -> dict[str, Any]:
         """The fields and the text: one line of an export."""
@@ -136,19 +192,15 @@ class Record:
         return round(1 - (1 - STARTING_TRUST[self.source]) * (1 - TRUST_GAIN) ** self.good, 3)
 
     @property
-    def mode(self) -> str | None:
+    def mode_name(self) -> str | None:
         """The named set of directives that a rule belongs to."""
-        return (
-            str(self.extra["mode"]).lower()
-            if self.kind == "rule" and self.extra.get("mode")
-            else None
-        )
+        return str(self.mode).lower() if self.kind == "rule" and self.mode else None
 
     @property
     def is_from_a_file(self) -> bool:
         """Whether it was imported from Markdown, rather than from an agent's notes or JSON."""
         is_json = (self.thread or "").lower().endswith((".json", ".jsonl", ".ndjson"))
-        return (self.ref or "").startswith("md:") and not (is_json or "candidate" in self.extra)
+        return (self.ref or "").startswith("md:") and not (is_json or self.candidate is not None)
 
     @property
     def gist(self) -> str:
@@ -160,7 +212,7 @@ class Record:
         return context[max(nearest, 0) :] + own
 
     @property
-    def scope(self) -> str:
+    def where_and_when(self) -> str:
         """Where and when it applies, in words. Empty if that is everywhere and always."""
         places = f"only for {', '.join(self.paths)}" if self.paths else ""
         moments = f"applies at: {', '.join(self.when)}" if self.when else ""
@@ -180,9 +232,12 @@ class Record:
         }
 
 
+DETAIL_FIELDS = tuple(f.name for f in fields(Record) if f.type is object)
 # A field at its default is left out of the file, except `hits`, which every record shows.
 _DEFAULTS = {
-    f.name: f.default for f in fields(Record) if f.default is not MISSING and f.name != "hits"
+    f.name: f.default
+    for f in fields(Record)
+    if f.default is not MISSING and f.name not in ("hits", *DETAIL_FIELDS)
 }
 
 

@@ -90,7 +90,7 @@ def is_protected(record: Record) -> bool:
 
 def is_persons_word(record: Record) -> bool:
     """Whether a person wrote it and did not agree to let it decay when it goes unused."""
-    return is_person(record.author) and not (record.decays or record.extra.get("candidate"))
+    return is_person(record.author) and not (record.decays or record.candidate)
 
 
 def is_untrusted(record: Record) -> bool:

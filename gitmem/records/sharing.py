@@ -44,7 +44,7 @@ def shared_record(record: Record) -> Record:
         record,
         branch=record.branch and hashed(record.branch),
         work=tuple(f"{hashed(path)}#{line}" for path, _, line in work),
-        extra={name: value for name, value in record.extra.items() if name != "quote"},
+        quote=None,
     )
 
 

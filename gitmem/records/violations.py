@@ -119,7 +119,10 @@ def _core_size(record: Record | None) -> int:
         or not rights.is_pinned_or_constitutional(record)
     ):
         return 0
-    details = [record.scope, *(str(record.extra.get(name) or "") for name in _SERVED_FIELDS)]
+    details = [
+        record.where_and_when,
+        *(str(record.details.get(name) or "") for name in _SERVED_FIELDS),
+    ]
     served = record.text + "".join(f"\n({detail})" for detail in details if detail)
     return len(served.replace("\n", "\n  ").encode()) + _LABEL_BYTES
 

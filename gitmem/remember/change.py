@@ -62,7 +62,7 @@ class Change:
 def _relinked(request: Request, before: Record, after: Record) -> list[Record]:
     """Update links and frictions if the memory now says something else, or has come back."""
     says = [
-        (r.text, r.kind, r.paths, r.when, r.extra, r.status in STANDING) for r in (before, after)
+        (r.text, r.kind, r.paths, r.when, r.details, r.status in STANDING) for r in (before, after)
     ]
     if says[0] == says[1] or after.status not in STANDING or after.kind == "friction":
         return [after]

@@ -43,7 +43,7 @@ def worth_recording(record: Record, judged: Iterable[Judged]) -> list[Judged]:
 
     def is_dispute(one: Judged) -> bool:
         sides = (record, one.entry.record)
-        return one.is_conflict and not any(side.extra.get("candidate") for side in sides)
+        return one.is_conflict and not any(side.candidate for side in sides)
 
     return [one for one in judged if one.is_duplicate or is_dispute(one)]
 

@@ -103,7 +103,7 @@ def _is_related(workspace: Workspace, passage: str, text: str) -> bool:
 
 def _is_about(things: Iterable[str], record: Record) -> bool:
     """Whether one of these phrases names the memory, and little else."""
-    own = set(terms(f"{record.text} {record.topic or ''} {record.extra.get('release', '')}"))
+    own = set(terms(f"{record.text} {record.topic or ''} {record.release or ''}"))
     for thing in things:
         words = set(terms(thing, is_query=True)) - set(terms(_GENERIC))
         if record.id in thing or (words and len(words & own) >= _LEAST_OVERLAP * len(words)):
@@ -175,7 +175,7 @@ def check_chooses(friction: Record, winner: Record, loser: Record) -> QuoteCheck
         )
         return None if takes_its_side else f"do not choose {winner.id}"
 
-    opener = winner.text if winner.extra.get("candidate") else None
+    opener = winner.text if winner.candidate else None
     return QuoteCheck(objection, (friction, winner, loser), format_time(friction.created), opener)
 
 

@@ -50,11 +50,11 @@ def with_cases(workspace: Workspace, store: str, plan: Plan) -> Plan:
         if old and record.bad > old.record.bad:
             made.append(eval_case.build(None, {"situation": record.failure, "withhold": record.id}))
         elif not old and record.kind == "regression":
-            incident = str(record.extra.get("incident") or "")
+            incident = str(record.incident or "")
             named = workspace.catalog.in_store(store, incident)
             situation = (named.record.failure or named.text) if named else incident or record.text
             made.append(eval_case.build(None, {"situation": situation, "serve": record.id}))
-            plan = plan.including(replace(record, extra={**record.extra, "case": made[-1].name}))
+            plan = plan.including(replace(record, case=made[-1].name))
     return replace(plan, files={**plan.files, **{one.path: one.render() for one in made}})
 
 

@@ -147,7 +147,7 @@ def refuse_private_text(workspace: Workspace, plan: Plan) -> None:
 
 def sensitive_content(request: Request, record: Record) -> str | None:
     """Name what a new memory may contain that should keep it in the private store."""
-    if has_personal_output(request, [record.text, *field_lines(record.extra)]):
+    if has_personal_output(request, [record.text, *field_lines(record.details)]):
         return "personal details from a command's output"
     return possible_secret_in(record)
 
@@ -167,7 +167,7 @@ def split(request: Request, store: StoreName, plan: Plan) -> tuple[Plan, dict[st
     # Only new records are cleaned. Imported and already stored ones stay as they are.
     is_new = {r.id: not request.catalog.in_store(store, r.id) for r in plan.records}
     new = [r for r in plan.records if is_new[r.id] and plan.op not in ("import", "undo")]
-    quote = next((str(r.extra["quote"]) for r in new if r.extra.get("quote")), None)
+    quote = next((str(r.quote) for r in new if r.quote), None)
     words = Words(plan.private_reason or plan.reason, quote)
     own = " ".join(record.text for record in plan.records[:_MOST_NAMED])
     # A reason that a rule wrote contains nothing from a conversation.

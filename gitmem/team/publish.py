@@ -185,7 +185,7 @@ def restore_private_copy(request: Request, record: Record) -> Written:
     if private is None or private.record.status != "retired":
         return Written()
     kept = {name: getattr(private.record, name) for name in ("supersedes", "similar", "distinct")}
-    restored = replace(record, extra={**private.record.extra, **record.extra}, **kept)
+    restored = replace(record, **kept).with_details(private.record.details | record.details)
     plan = Plan("undo", (restored,), "Moved back from the project store.")
     return commit_plan(request, "private", plan)
 
@@ -201,7 +201,7 @@ def unpublish(request: Request, commit: Commit) -> Written:
     cleaner = unpushed.WithoutMemories(unpushed.traces_of(store, [id], since))
     # Restore the private copy first, so that nothing is lost if the process is killed in between.
     unpushed.refuse_if_checked_out(store)
-    is_served = entry and not entry.record.extra.get("undone")
+    is_served = entry and not entry.record.undone
     written = restore_private_copy(request, entry.record) if entry and is_served else Written()
     unpushed.rewrite(request.workspace, store, cleaner)
     return replace(written, commit=written.commit or store.tip())

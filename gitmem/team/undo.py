@@ -80,7 +80,7 @@ def _reverted(
         return None
     record = lifecycle.revert(entry.record, revision.before, revision.after)
     if revision.before is None and commit.message.trailers.get("Op") in ("import", "publish"):
-        record = replace(record, extra={**record.extra, "undone": True})
+        record = replace(record, undone=True)
     return None if record == entry.record else record
 
 

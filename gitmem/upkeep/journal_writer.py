@@ -69,7 +69,7 @@ GAPS = {
         "tells what failed, but not the fix",
         "If you know or learn the fix, remember the lesson with it, with supersedes={id}",
         "Name the fix for each failure",
-        lambda _, record: record.status in STANDING and not record.extra.get("fix"),
+        lambda _, record: record.status in STANDING and not record.fix,
     ),
 }
 
@@ -81,12 +81,12 @@ def own_reason(events: Sequence[Event]) -> str:
 
 
 def gaps_in(catalog: Catalog, record: Record, events: Sequence[Event]) -> Iterator[str]:
-    said = f"{record.text} {record.extra.get('quote', '')}"
+    said = f"{record.text} {record.quote or ''}"
     is_decision = record.kind == "decision" or record.status == "decided"
     lacking = {
         "reason": is_decision and not (own_reason(events) or _GIVES_A_REASON.search(said.strip())),
         "correction": any(event.outcome == "bad" for event in events),
-        "fix": record.kind == "lesson" and bool(record.extra.get("trouble")),
+        "fix": record.kind == "lesson" and bool(record.trouble),
     }
     return (
         kind for kind, lacks in lacking.items() if lacks and GAPS[kind].is_open(catalog, record)
@@ -151,9 +151,9 @@ def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
     if record.kind == "lesson":
         parts = (("trouble", "Failed"), ("fix", "Fix"), ("did", "Work"))
         details = "".join(
-            f" {label}: {_plain(str(record.extra[key]))}"
+            f" {label}: {_plain(str(record.details[key]))}"
             for key, label in parts
-            if key in record.extra
+            if key in record.details
         )
         return "Lessons", opening + details
     reason = own_reason(events)
@@ -223,7 +223,7 @@ def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
         entry = catalog.in_store("project", id)
         if entry is None or entry.record.kind in ("note", "friction"):
             continue
-        if entry.record.extra.get("undone"):  # somebody took it back, so it is not told again
+        if entry.record.undone:  # somebody took it back, so it is not told again
             continue
         section, line = _line(entry, events)
         page.sections[section].append(line)

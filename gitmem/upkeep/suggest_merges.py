@@ -119,7 +119,7 @@ def merges(run: Run) -> Iterator[Suggestion]:
         served = served[:1] + [member for member in served[1:] if _may_join(served[0], member)]
         # Figures differ in their fields, and wrap-ups are kept apart until they make a skill.
         if len(served) > 1 and not any(
-            m.record.kind == "measurement" or m.record.extra.get("wrap_up") for m in served
+            m.record.kind == "measurement" or m.record.wrap_up for m in served
         ):
             ids = tuple(member.id for member in served)
             summary = f"Merge {len(ids)} wordings of: {served[0].text}"

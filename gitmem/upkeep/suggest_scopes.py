@@ -62,7 +62,7 @@ def placements(run: Run) -> Iterator[Suggestion]:
         and not (
             entry.record.paths
             or entry.record.when
-            or entry.record.mode
+            or entry.record.mode_name
             or core.section_of(entry.record)
         )
         and not gate.why_withheld(entry)

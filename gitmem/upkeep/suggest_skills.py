@@ -78,10 +78,8 @@ def _skill(run: Run, lessons: Sequence[Entry], times: int) -> Plan:
             if steps
             else section("What to do", [entry.text for entry in lessons])
         ),
-        *section(
-            "What went wrong without it", [entry.record.extra.get("trouble") for entry in lessons]
-        ),
-        *section("What put it right", [entry.record.extra.get("fix") for entry in lessons]),
+        *section("What went wrong without it", [entry.record.trouble for entry in lessons]),
+        *section("What put it right", [entry.record.fix for entry in lessons]),
     ]
     ids = [entry.id for entry in lessons]
     fields = {

@@ -74,7 +74,7 @@ def frontmatter(data: bytes) -> None:
     record = codec.parse(data, MEMORY_PATH)
     assert _read_back(codec.render(record)) == record
     changes = {"hits": 7, "topic": record.text[:40], "paths": None, "status": "retired"}
-    cleared = with_fields(record, dict.fromkeys(list(record.extra)[:1]))
+    cleared = with_fields(record, dict.fromkeys(list(record.details)[:1]))
     for after in (record, replace(cleared, text="New."), with_fields(record, changes)):
         try:
             written = codec.rewrite(data, MEMORY_PATH, after)

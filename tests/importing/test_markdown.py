@@ -91,7 +91,7 @@ def test_a_skill_is_one_memory(project):
     [record] = project.read(".claude/skills/ship/SKILL.md", source)
     assert record.text == "ship: Use when: releasing\n\n# Ship\n- Tag\n- Push"
     assert record.kind == "skill"
-    assert record.extra == {"name": "ship", "description": "Use when: releasing"}
+    assert record.details == {"name": "ship", "description": "Use when: releasing"}
 
 
 def test_a_one_fact_note_is_one_memory(project):
@@ -144,7 +144,7 @@ def test_tags_become_fields(project):
     [r] = project.read("MEMORY.md", f"- {tag} The port is 80")
     assert (r.text, r.trust, r.source, r.hits) == ("The port is 80", 0.9, "direct", 12)
     assert (r.used, r.refresh) == (date(2026, 2, 1), date(2026, 5, 1))
-    assert (r.supersedes, r.extra) == ((), {"replaces": ["x"]})
+    assert (r.supersedes, r.replaces) == ((), ["x"])
 
 
 def test_each_tagged_line_is_its_own_memory(project):

@@ -47,7 +47,7 @@ def shareable(gate: Gate, entries: list[Entry]) -> list[Record]:
         entry.record
         for entry in leaders.values()
         if entry.record.kind not in _TEMPORARY_KINDS
-        and not entry.record.mode
+        and not entry.record.mode_name
         and not is_untrusted(entry.record)
     ]
 

@@ -32,7 +32,7 @@ def without_own_file(root: Path, skills: Sequence[Record]) -> list[Record]:
         thread = skill.thread or ""
         sources = [root / thread]
         if thread.startswith("external/"):  # an import keeps no path from outside the project
-            name = str(skill.extra.get("name"))
+            name = str(skill.name)
             sources += [Path.home() / f / name / "SKILL.md" for f in (CLAUDE_SKILLS, SHARED_SKILLS)]
         is_imported = thread.rpartition("/")[2].lower() == "skill.md"
         return is_imported and any(os.path.lexists(s) and not is_ours(s) for s in sources)
@@ -43,14 +43,14 @@ def without_own_file(root: Path, skills: Sequence[Record]) -> list[Record]:
 def _name(skill: Record) -> str:
     """Codex shows the model only the name, so the first line is preferred to the topic."""
     opening = one_line(skill.text.partition("\n")[0], _LONGEST_NAME)
-    names = (str(skill.extra.get("name") or ""), opening, skill.topic or "", f"skill-{skill.id}")
+    names = (str(skill.name or ""), opening, skill.topic or "", f"skill-{skill.id}")
     return next(filter(None, (slug(name, _LONGEST_NAME) for name in names)))
 
 
 def _text(skill: Record, name: str) -> str:
-    given = str(skill.extra.get("description") or "")
+    given = str(skill.description or "")
     # An import puts this line in front of the body.
-    body = skill.text.removeprefix(f"{skill.extra.get('name')}: {given}\n\n")
+    body = skill.text.removeprefix(f"{skill.name}: {given}\n\n")
     summary = escaped(given or skill.text.partition("\n\n")[0])
     description = one_line(summary, _LONGEST_DESCRIPTION) or name
     # Some readers end the frontmatter at three hyphens, wherever they stand.

@@ -73,7 +73,7 @@ def _is_instruction(record: Record) -> bool:
         or record.status == "decided"
         or is_pinned_or_constitutional(record)
     )
-    return binds and not (record.extra.get("candidate") or record.mode or is_untrusted(record))
+    return binds and not (record.candidate or record.mode_name or is_untrusted(record))
 
 
 def _forbidding(entry: Entry, draft: Record) -> Judged | None:

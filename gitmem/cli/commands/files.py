@@ -30,7 +30,7 @@ def _print_candidates(origins: dict[str, int], *, dry_run: bool) -> None:
 def _print_import(done: "Imported", *, dry_run: bool) -> None:
     if dry_run and done.records:
         rows = [
-            [r.kind + (" (candidate)" if "candidate" in r.extra else ""), one_line(r.text, 240)]
+            [r.kind + (" (candidate)" if r.candidate is not None else ""), one_line(r.text, 240)]
             for r in done.records
         ]
         terminal.table(["kind", "memory"], rows)

@@ -98,8 +98,8 @@ def _print_learnings(lessons: "Sequence[Entry]") -> None:
                 textwrap.indent(f"- {lesson.text}", "  ").lstrip(),
                 (f" ({record.id}, {record.author}{state})", "dim"),
             )
-            for name in filter(record.extra.get, parts):
-                say(f"  - {parts[name]}: {one_line(str(record.extra[name]), 1000)}")
+            for name in filter(record.details.get, parts):
+                say(f"  - {parts[name]}: {one_line(str(record.details[name]), 1000)}")
         say()
     if not lessons:
         terminal.notices(["there are no lessons yet; `gitmem wrap-up` writes one"])

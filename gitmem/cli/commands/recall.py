@@ -24,7 +24,7 @@ def _marks(entry: Entry) -> str:
         record.kind,
         record.status if record.status != "active" else "",
         record.stance or "",
-        f"{record.mode} mode" if record.mode else "",
+        f"{record.mode_name} mode" if record.mode_name else "",
         "guarded" if has_guard(record) else "",
         "pinned" if record.pinned else "",
         "constitutional" if record.tier == "constitutional" else "",
@@ -46,8 +46,8 @@ def _row(match: "Match", *, explain: bool) -> list[str]:
         lines.append(f"({terms})")
     if match.rewordings:
         lines.append(f"(known in {len(match.rewordings) + 1} wordings)")
-    if match.record.scope:
-        lines.append(f"({match.record.scope})")
+    if match.record.where_and_when:
+        lines.append(f"({match.record.where_and_when})")
     if explain:
         parts = " + ".join(f"{name} {part:.2f}" for name, part in match.explain.items())
         lines.append(f"score {match.score:.2f} = {parts}")

@@ -193,7 +193,7 @@ def _latest_versions(catalog: Catalog, store: Store, thread: str) -> list[Record
         if entry.store == store.name
         and entry.record.is_from_a_file
         and not any(e.record.is_from_a_file for e in catalog.linking_to(entry.id, "supersedes"))
-        and not entry.record.extra.get("undone")
+        and not entry.record.undone
     ]
 
 

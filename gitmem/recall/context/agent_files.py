@@ -142,7 +142,7 @@ class AgentFiles:
         return list(self._texts)
 
     def _skill_file(self, record: Record) -> str | None:
-        name = str(record.extra.get("name") or "")
+        name = str(record.name or "")
         file = f"{_SKILLS.get(self._agent, '.agents/skills')}/{name}/SKILL.md"
         is_plain = re.fullmatch(r"[a-z0-9-]{1,64}", name)
         return file if self._is_known and is_plain and (self._root / file).is_file() else None

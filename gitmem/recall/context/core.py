@@ -46,12 +46,12 @@ class Section:
 
 
 def _has_no_scope(record: Record) -> bool:
-    return not (record.paths or record.when or record.mode)
+    return not (record.paths or record.when or record.mode_name)
 
 
 def _is_standing_decision(record: Record) -> bool:
     """A person's decision stays in the core even after an agent has reopened it."""
-    return record.status == "decided" or "reopened_by" in record.extra
+    return record.status == "decided" or record.reopened_by is not None
 
 
 SECTIONS = (
@@ -111,7 +111,7 @@ def _friction_text(gate: Gate, record: Record) -> str:
     for side in filter(None, map(gate.catalog.get, record.about)):
         is_hidden = side.record.source == "external" or gate.why_withheld(side)
         said = " ".join(side.text.split()) + (
-            f" ({side.record.scope})" if side.record.scope else ""
+            f" ({side.record.where_and_when})" if side.record.where_and_when else ""
         )
         lines.append(side.id if is_hidden or len(said) > _BRIEF else f"{side.id}: {said}")
     return "\n".join(lines)
@@ -123,7 +123,7 @@ def _skill_line(record: Record) -> str:
     if record.text == opening and len(opening) <= _SKILL_LINE:
         return opening
     if len(opening) > _SKILL_LINE:
-        opening = str(record.extra.get("name") or record.topic or "A skill")
+        opening = str(record.name or record.topic or "A skill")
     return f"{opening} (not the whole skill: read it before you act on it)"
 
 

@@ -43,12 +43,12 @@ def _label(record: Record) -> str:
     marks: list[str] = [record.kind]
     if record.status == "open" and record.kind == "decision":
         marks.append("open")
-    if record.status == "open" and record.extra.get("candidate"):
+    if record.status == "open" and record.candidate:
         marks.append("unconfirmed")
     if record.stance:
         marks.append(record.stance)
-    if record.mode:
-        marks.append(f"{record.mode} mode")
+    if record.mode_name:
+        marks.append(f"{record.mode_name} mode")
     if is_untrusted(record):
         marks.append("UNTRUSTED")
     by = name if is_person(who) else f"agent {name}"
@@ -57,11 +57,13 @@ def _label(record: Record) -> str:
 
 def _details(record: Record) -> list[str]:
     """The fields without which the text could be misread."""
-    details = [record.scope, kinds.describe_terms(record)]
+    details = [record.where_and_when, kinds.describe_terms(record)]
     if record.kind == "measurement":
         details.append(measurements.describe_measurement(record))
     named = (("trouble", "what failed"), ("fix", "the fix")) if record.kind == "lesson" else ()
-    details += [f"{label}: {record.extra[name]}" for name, label in named if record.extra.get(name)]
+    details += [
+        f"{label}: {record.details[name]}" for name, label in named if record.details.get(name)
+    ]
     return [" ".join(detail.split()) for detail in details if detail]
 
 

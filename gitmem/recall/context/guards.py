@@ -34,7 +34,7 @@ class Blocked:
     def problem(self) -> str:
         lesson = self.record.text
         if self.record.kind == "skill":  # its opening says what it is for
-            lesson = lesson.partition("\n\n")[0].removeprefix(f"{self.record.extra.get('name')}: ")
+            lesson = lesson.partition("\n\n")[0].removeprefix(f"{self.record.name}: ")
         lesson = " ".join(lesson.split())
         if len(lesson) > _LONGEST_LESSON:
             lesson = f"see `gitmem show {self.record.id}`"

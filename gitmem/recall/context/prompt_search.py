@@ -43,7 +43,7 @@ def search_for_prompt(
         )
         best = max((match.score for match in found.results), default=0)
         for match in found.results:
-            if match.record.mode or match.score < best * _NEAR_THE_BEST:
+            if match.record.mode_name or match.score < best * _NEAR_THE_BEST:
                 continue
             if match.id not in matches or match.score >= matches[match.id].score:
                 matches[match.id] = match

@@ -75,7 +75,7 @@ class Traces:
             text = record.text if record else _text(data)
             if text == GONE:
                 continue
-            details = [str(value) for value in record.extra.values()] if record else []
+            details = [str(value) for value in record.details.values()] if record else []
             openings = (
                 folded(part).strip()[:_PREFIX_LENGTH]
                 for part in (text, *text.split("\n"), *details)

@@ -79,7 +79,7 @@ class _Scanner:
         workspace, thread = self._workspace, record.thread or ""
         root, now = workspace.checkout.work_tree, workspace.catalog.in_store("project", record.id)
         if op == "publish":
-            return "its publishing was undone" if now and now.record.extra.get("undone") else None
+            return "its publishing was undone" if now and now.record.undone else None
         if op == "import" and thread.startswith("external/"):
             return "it is from a file outside the project"
         is_file = op == "import" and root and os.path.isfile(root / thread)  # noqa: PTH113
