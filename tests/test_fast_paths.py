@@ -1,6 +1,6 @@
 """What is done a quicker way gives the same answer as the plain way."""
 
-from dataclasses import replace
+from dataclasses import asdict
 from itertools import islice
 
 import numpy as np
@@ -102,7 +102,7 @@ def test_a_saved_record_comes_back_whole(repo):
     id = repo.remember("Use tabs.", "--path", "*.py", "--expires", "2030-01-01", "--field", "a=b")
     with gitmem.Memory(repo.path) as memory:
         record = memory.show(id).record
-    assert vars(record_from_json(record.to_json())) == vars(replace(record))
+    assert asdict(record_from_json(record.to_json())) == asdict(record)
 
 
 def test_many_files_make_the_tree_that_single_ones_make(repo):
