@@ -1,10 +1,8 @@
 """What is done a quicker way gives the same answer as the plain way."""
 
 from dataclasses import asdict
-from itertools import islice
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,14 +16,11 @@ from gitmem.recall.search import best_first
 from gitmem.records import frontmatter
 from gitmem.records.fields import record_from_json
 from gitmem.records.policy import DEFAULT_MODEL
-from gitmem.remember import sameness
-from gitmem.remember.sameness import evidence, judge, opinion
 from gitmem.store import history
 from gitmem.store.folders import model_folder
 from gitmem.store.objects import FILE_MODE, TreeEntry
 from gitmem.store.store import Store
 from tests.benchmarks.speed import texts
-from tests.repos import ROOT
 
 
 def test_the_default_model_gives_fastembeds_vectors(uncached):
@@ -115,19 +110,3 @@ def test_many_files_make_the_tree_that_single_ones_make(repo):
     for parent in (repo.tip, None):
         singly = history.with_files(store.objects, parent, entries | gone)
         assert store.objects.write_many_files(parent, files | gone) == singly
-
-
-@pytest.mark.parametrize("mode", ["model", "lexical"])
-def test_the_work_that_the_judge_leaves_out_changes_no_verdict(mode, model):
-    embed = embedder.Embedder().embed if mode == "model" else None
-    weights, limits = opinion.fitted()[mode], opinion.LIMITS[mode]
-    assert (
-        weights["rewording"].get("remainders", 0) >= 0 and "remainders" not in weights["conflict"]
-    )
-    assert limits.similar <= limits.conflict
-    lines = (ROOT / "tests/benchmarks/pairs/tuning.tsv").read_text("utf-8").splitlines()
-    for line in islice(lines, 1, None, 200):
-        one, other = line.split("\t")[:2]
-        found = evidence.gather(one, [other], embed)
-        in_full = judge.decide(found, [opinion.first_opinion(found[0], weights, limits)])
-        assert sameness.compare(one, [other], embed) == in_full

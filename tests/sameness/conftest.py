@@ -9,7 +9,14 @@ def embed(model):
     return remembering(Embedder().embed)
 
 
-@pytest.fixture(params=["embeddings", "entailment"])
-def models(request, embed):
-    """The judge's last two arguments, without the entailment model and with it."""
-    return embed, request.getfixturevalue("read") if request.param == "entailment" else None
+@pytest.fixture
+def models(embed, read):
+    """The judge's last two arguments."""
+    return embed, read
+
+
+@pytest.fixture(params=["both models", "embeddings", "no model"])
+def any_models(request, embed):
+    """For what must be true whichever models there are."""
+    read = request.getfixturevalue("read") if request.param == "both models" else None
+    return None if request.param == "no model" else embed, read

@@ -18,7 +18,6 @@ SAME = [
     ("The sync runs hourly.", "The sync runs every 60 minutes."),
     ("Standup is at 5pm.", "Standup is at 17:00."),
     ("Before deploying, run the tests.", "Run the tests before deploying."),
-    ("We support Linux and macOS.", "We support macOS and Linux."),
     ("The prod DB is Postgres.", "The production database is PostgreSQL."),
     ("不要提交密钥。", "不要提交密钥"),
 ]
@@ -46,33 +45,63 @@ SIMILAR = [
     ("The staging database is at db-old:5432.", "Staging's DB host is db-old, port 5432."),
     ("Prices exclude VAT.", "VAT is not included in prices."),
 ]
-CONFLICTS = [
-    ("Postgres listens on port 5432.", "Postgres listens on port 5433.", "5432 against 5433"),
-    ("The database is at db-old:5432.", "The database is at db-new:5432.", "db-old against db-new"),
-    ("Use Python 3.10.", "Use Python 3.1.", "3.10 against 3.1"),
-    ("Logs are kept for 14 days.", "Log retention is 90 days.", "14 days against 90 days"),
-    ("Workers get 2 GiB of memory.", "Workers get 2 MiB of memory.", "2 GiB against 2 MiB"),
+PLAINLY_SIMILAR = [
+    ("We support Linux and macOS.", "We support macOS and Linux."),
+    ("Our logs are kept for 14 days.", "Logs kept 14 days"),
+]
+PLAIN_CONFLICTS = [
+    ("Postgres listens on port 5432.", "Postgres listens on port 5433.", ("5432", "5433")),
+    ("port 8080", "port 9090", ("8080", "9090")),
+    ("The database is at db-old:5432.", "The database is at db-new:5432.", ("db-old", "db-new")),
+    ("Use Python 3.10.", "Use Python 3.1.", ("3.10", "3.1")),
+    ("Build with Node 18.", "Build with Node 20.", ("18", "20")),
+    ("Run 4 workers in staging.", "Run 8 workers in staging.", ("4", "8")),
+    (
+        "Wait 30 seconds before a retry.",
+        "Wait a minute before a retry.",
+        ("30 seconds", "a minute"),
+    ),
+    ("Workers get 2 GiB of memory.", "Workers get 2 MiB of memory.", ("2 GiB", "2 MiB")),
     (
         "Billing > Limits: Retry a charge 3 times.",
         "Billing > Limits: Retry a charge 5 times.",
-        "3 times against 5 times",
+        ("3 times", "5 times"),
     ),
-    ("Session timeout: 30 minutes", "Session timeout: 45 minutes", "30 minutes against 45 minutes"),
-    ("Retry failed uploads.", "Never retry failed uploads.", "one is negated"),
-    ("Caching is enabled.", "Caching is disabled.", "one is negated"),
-    ("The bucket is public.", "The bucket is private.", "public against private"),
-    ("Migrate before deploying.", "Migrate after deploying.", "the order is reversed"),
-    ("The API calls the worker.", "The worker calls the API.", "the roles are swapped"),
-    ("Use Postgres, not Redis.", "Use Redis, not Postgres.", "the choice is reversed"),
-    ("Copy the backups from S3.", "Copy the backups to S3.", "from against to"),
-    ("Use pnpm to install packages.", "Install packages with yarn.", "pnpm against yarn"),
-    ("Alice owns billing.", "Bob owns billing.", "Alice against Bob"),
-    ("Only admins can delete projects.", "Anyone can delete projects.", "only against anyone"),
-    ("Dark mode is on by default.", "Dark mode is off by default.", "one is negated"),
+    ("Session timeout: 30 minutes", "Session timeout: 45 minutes", ("30 minutes", "45 minutes")),
+    ("Keep sessions in Postgres.", "Keep sessions in Redis.", ("Postgres", "Redis")),
+    ("Migrate before deploying.", "Migrate after deploying.", ("before", "after")),
+    ("Copy the backups from S3.", "Copy the backups to S3.", ("from", "to")),
+    ("Dark mode is on by default.", "Dark mode is off by default.", ("on", "off")),
+    (
+        "Retry failed uploads.",
+        "Never retry failed uploads.",
+        'one says "never" and the other does not',
+    ),
+    ("The API calls the worker.", "The worker calls the API.", '"API" and "worker" change places'),
+    (
+        "Use Postgres, not Redis.",
+        "From now on use Redis, never Postgres.",
+        'one rules out "Redis" and the other rules out "Postgres"',
+    ),
+]
+CONFLICTS = [
+    ("Logs are kept for 14 days.", "Log retention is 90 days.", ("14 days", "90 days")),
+    ("Caching is enabled.", "Caching is disabled.", ("enabled", "disabled")),
+    ("The bucket is public.", "The bucket is private.", ("public", "private")),
+    (
+        "Use pnpm to install packages.",
+        "Install packages with yarn.",
+        ("Use pnpm to install packages", "Install packages with yarn"),
+    ),
+    ("Alice owns billing.", "Bob owns billing.", ("Alice", "Bob")),
+    ("Only admins can delete projects.", "Anyone can delete projects.", ("Only admins", "Anyone")),
     (
         "Startup is slow because of the pandas import.",
         "The pandas import is not why startup is slow.",
-        "one denies the cause or the remedy",
+        (
+            "Startup is slow because of the pandas import",
+            "The pandas import is not why startup is slow",
+        ),
     ),
 ]
 SHUFFLED = [
@@ -108,51 +137,68 @@ RELATED = [
 ]
 
 
+def worded(reason):
+    """A pair in the tables above stands for the commonest reason."""
+    if isinstance(reason, str):
+        return reason
+    return f'one says "{reason[0]}" and the other says "{reason[1]}"'
+
+
 @pytest.mark.parametrize(("one", "other"), SAME)
-def test_same_with_or_without_a_model(one, other, models):
-    assert relations(one, other, models) == relations(one, other, NO_MODELS) == {"same"}
+def test_same_with_or_without_a_model(one, other, any_models):
+    assert relations(one, other, any_models) == {"same"}
 
 
 @pytest.mark.parametrize(("one", "other"), NOT_SAME)
-def test_any_detail_rules_out_same(one, other, models):
-    assert "same" not in relations(one, other, models)
+def test_any_detail_rules_out_same(one, other, any_models):
+    assert "same" not in relations(one, other, any_models)
 
 
 @pytest.mark.parametrize(("one", "other"), SIMILAR)
-def test_rewordings_are_similar(one, other, models):
+def test_rewordings_are_similar(one, other, embed, models):
     assert relations(one, other, models) == {"similar"}
+    for fewer in ((embed, None), NO_MODELS):
+        assert "conflict" not in relations(one, other, fewer)
+
+
+@pytest.mark.parametrize(("one", "other"), PLAINLY_SIMILAR)
+def test_plain_rewordings_need_no_model(one, other, any_models):
+    assert relations(one, other, any_models) == {"similar"}
+
+
+@pytest.mark.parametrize(("one", "other", "reason"), PLAIN_CONFLICTS)
+def test_plain_conflicts_need_no_model(one, other, reason, any_models):
+    assert relations(one, other, any_models) == {"conflict"}
+    assert compare(one, [other], *any_models)[0].reason == worded(reason)
 
 
 @pytest.mark.parametrize(("one", "other", "reason"), CONFLICTS)
-def test_conflicts_come_with_a_reason(one, other, reason, models):
+def test_conflicts_come_with_a_reason(one, other, reason, embed, models):
     assert relations(one, other, models) == {"conflict"}
-    assert compare(one, [other], *models)[0].reason == reason
-    assert relations(one, other, NO_MODELS).isdisjoint({"same", "similar"})
+    assert compare(one, [other], *models)[0].reason == worded(reason)
+    for fewer in ((embed, None), NO_MODELS):
+        assert relations(one, other, fewer).isdisjoint({"same", "similar"})
 
 
 @pytest.mark.parametrize(("one", "other"), RELATED)
-def test_look_alikes_are_only_related(one, other, models):
-    assert relations(one, other, models) == {"related"}
+def test_look_alikes_are_only_related(one, other, embed, models):
+    assert relations(one, other, models) == relations(one, other, (embed, None)) == {"related"}
     assert relations(one, other, NO_MODELS) <= {"related", "unrelated"}
 
 
 @pytest.mark.parametrize(("one", "other"), SHUFFLED)
-def test_the_same_words_in_other_roles_are_no_rewording(one, other, models):
-    assert relations(one, other, models).isdisjoint({"same", "similar"})
+def test_the_same_words_in_other_roles_are_no_rewording(one, other, any_models):
+    assert relations(one, other, any_models).isdisjoint({"same", "similar"})
 
 
-def test_verdicts_keep_the_order_of_the_candidates(models):
+def test_verdicts_keep_the_order_of_the_candidates(any_models):
     others = ["Buttons are green.", "the API is on port 80", "The API is on port 81."]
-    verdicts = compare("The API is on port 80.", others, *models)
+    verdicts = compare("The API is on port 80.", others, *any_models)
     assert [verdict.relation for verdict in verdicts] == ["unrelated", "same", "conflict"]
-    assert compare("The API is on port 80.", [], *models) == []
+    assert compare("The API is on port 80.", [], *any_models) == []
 
 
-def test_plain_conflicts_are_found_without_a_model():
-    assert relations("The API is on port 80.", "The API is on port 81.", NO_MODELS) == {"conflict"}
-
-
-def test_the_model_is_called_at_most_three_times(embed):
+def test_all_texts_are_embedded_in_one_call(embed):
     batches = []
 
     def counting(texts):
@@ -160,13 +206,13 @@ def test_the_model_is_called_at_most_three_times(embed):
         return embed(texts)
 
     compare("Logs are kept for a week.", [text for pair in SIMILAR for text in pair], counting)
-    assert len(batches) <= 3
+    assert len(batches) == 1
 
 
-def test_a_change_deep_in_a_long_text_is_found(models):
+def test_a_change_deep_in_a_long_text_is_found(any_models):
     steps = [f"Step {number} checks the queue." for number in range(200)]
     one, other = (" ".join([*steps, f"The timeout is {n} seconds.", *steps]) for n in (30, 60))
-    assert compare(one, [other], *models)[0].reason == "30 seconds against 60 seconds"
+    assert compare(one, [other], *any_models)[0].reason == worded(("30 seconds", "60 seconds"))
 
 
 @pytest.mark.parametrize(

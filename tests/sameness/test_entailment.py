@@ -1,4 +1,4 @@
-"""The second model: its arithmetic, what it adds, and doing without it."""
+"""The entailment model: its arithmetic, what it adds, and doing without it."""
 
 import json
 
@@ -98,7 +98,7 @@ def test_it_knows_a_rewording_that_shares_few_words(one, other, embed, read):
 
 
 @pytest.mark.parametrize(("one", "other"), IMPLIED_CONFLICTS)
-def test_it_knows_a_conflict_that_no_word_list_names(one, other, embed, read):
+def test_it_knows_a_conflict_that_no_single_word_shows(one, other, embed, read):
     assert relations(one, other, (embed, read)) == {"conflict"}
 
 
@@ -111,7 +111,21 @@ def test_only_a_few_pairs_are_read_for_a_write(embed, read):
 
     others = [f"The {part} of the logs is set in Terraform." for part in PARTS]
     compare("The logs are shipped to a bucket.", others, embed, counting)
-    assert batches == [3]
+    assert batches == [4]
+
+
+def test_a_stray_conflict_with_a_group_of_rewordings_is_dropped(embed):
+    text = "The export runs out of memory."
+    others = ["The export exhausts its RAM.", "Exports die for lack of RAM.", "Exports are frugal."]
+
+    def read(pairs):
+        return [(1, 0, 0) if others[-1] in pair else (0, 1, 0) for pair in pairs]
+
+    def found(candidates):
+        return [verdict.relation for verdict in compare(text, candidates, embed, read)]
+
+    assert found(others[1:]) == ["similar", "conflict"]
+    assert found(others) == ["similar", "similar", "related"]
 
 
 def test_a_failed_fact_in_far_other_words_is_withheld(repo, read):
@@ -134,7 +148,9 @@ def test_a_write_uses_it_unless_the_policy_says_no(repo, read, is_on):
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
-def test_without_it_the_rules_still_judge_and_the_user_is_told(fresh, lacking, is_damaged):
+def test_without_it_plain_conflicts_are_still_found_and_the_user_is_told(
+    fresh, lacking, is_damaged
+):
     if is_damaged:
         snapshot(lacking["GITMEM_MODEL_DIR"]).mkdir(parents=True)
         for name in ("config.json", "tokenizer.json", "model.safetensors"):

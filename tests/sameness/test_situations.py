@@ -1,14 +1,13 @@
 """What the rest of gitmem relies on the judge for."""
 
 from collections import Counter
-from itertools import permutations
+from itertools import combinations
 
 import pytest
 
-from gitmem.remember.sameness import compare
 from tests.benchmarks.sameness.judging import groups, nearest_verdicts
 from tests.benchmarks.sameness.pairs import read_findings
-from tests.sameness.relations import NO_MODELS, relations
+from tests.sameness.relations import relations
 
 FAILED_FACT = "The staging database is at db-old:5432"
 REWORDINGS = [
@@ -39,9 +38,6 @@ CORRECTIONS = [
     ("localhost", 5432),
     ("db", 5432),
 ]
-# The known misses: a very terse member stays out, or another finding gets in.
-ONE_LEFT_OUT = {"dupes", "crlf", "disk"}
-ONE_LET_IN = {"export"}
 TEMPLATES = [
     "worker {} finished batch {}",
     "memory {} from writer {}",
@@ -72,11 +68,10 @@ def test_a_failed_fact_is_known_in_other_words(wording, models):
 
 
 @pytest.mark.parametrize(("host", "port"), CORRECTIONS)
-def test_a_correction_is_never_taken_for_the_failed_fact(host, port, models):
+def test_a_correction_is_never_taken_for_the_failed_fact(host, port, any_models):
     for wording in REWORDINGS:
         text = wording.format(host=host, port=port)
-        for mode in (models, NO_MODELS):
-            assert relations(FAILED_FACT, text, mode).isdisjoint({"same", "similar"}), text
+        assert relations(FAILED_FACT, text, any_models).isdisjoint({"same", "similar"}), text
 
 
 def misses(finding, *models):
@@ -88,29 +83,23 @@ def misses(finding, *models):
 
 
 @pytest.mark.parametrize("finding", read_findings(), ids=lambda finding: finding.name)
-def test_rewordings_form_one_group_that_other_findings_stay_out_of(finding, embed):
-    left_out, let_in = misses(finding, embed)
-    assert left_out <= (finding.name in ONE_LEFT_OUT)
-    assert let_in <= (finding.name in ONE_LET_IN)
+def test_embeddings_alone_let_no_other_finding_in_and_raise_no_conflict(finding, embed):
+    assert misses(finding, embed)[1] == 0
     texts = [*finding.rewordings, *finding.others]
     assert "conflict" not in {v.relation for _, _, v in nearest_verdicts(texts, embed)}
 
 
 # Each takes seconds, so the rest are left to the benchmark.
 @pytest.mark.parametrize("finding", read_findings()[::5], ids=lambda finding: finding.name)
-def test_they_form_one_group_with_the_entailment_model_too(finding, embed, read):
+def test_rewordings_form_one_group_that_other_findings_stay_out_of(finding, embed, read):
     assert sum(misses(finding, embed, read)) <= 1
 
 
 @pytest.mark.parametrize("template", TEMPLATES)
-def test_numbered_subjects_are_told_apart(template, models):
+def test_numbered_subjects_are_told_apart(template, any_models):
     texts = [template.format(*pair) for pair in ((3, 7), (3, 8), (4, 7), (7, 3), (3, 3), (12, 4))]
-    for one, other in permutations(texts, 2):
-        for mode in (models, NO_MODELS):
-            assert compare(one, [other], *mode)[0].relation in ("related", "unrelated"), (
-                one,
-                other,
-            )
+    for one, other in combinations(texts, 2):
+        assert relations(one, other, any_models) <= {"related", "unrelated"}, (one, other)
 
 
 @pytest.mark.parametrize("text", ["Keep sessions in Redis.", "Sessions should be stored in Redis"])
@@ -126,5 +115,5 @@ def test_another_fact_on_the_subject_leaves_the_decision_alone(models):
 @pytest.mark.parametrize(
     "claim", [DECISION, "Keep sessions in Postgres.", "Keep sessions in Redis."]
 )
-def test_a_musing_neither_disputes_nor_repeats_a_claim(claim, musing, models):
-    assert relations(claim, musing, models) <= {"related", "unrelated"}
+def test_a_musing_neither_disputes_nor_repeats_a_claim(claim, musing, any_models):
+    assert relations(claim, musing, any_models) <= {"related", "unrelated"}

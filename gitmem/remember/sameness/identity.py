@@ -1,17 +1,12 @@
-"""Decides "surely the same". No score has a say here: a mistake would lose a memory."""
+"""Decide that two texts are surely the same. No model has a say: a mistake would lose a memory."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gitmem.remember.sameness import lexicon
-from gitmem.remember.sameness.tokens import Kind, Token
+from gitmem.remember.sameness.tokens import SPELLINGS, Kind, Token, word_token
 
 _OPENERS = frozenset({"note", "reminder", "remember", "important", "nb", "ok", "okay"})
-_ADJUNCTS = ("preposition", "condition", "before", "after", "cause", "exception")
-# Words whose final s changes the meaning.
-_NOT_PLURAL = frozenset({"https", "windows", "news", "rails", "means", "canvas", "always", "does"})
-_NAMED_BEFORE = frozenset(map(lexicon.key_of, ("branch", "folder", "namespace", "flag")))
+_NAMED_BEFORE = {word_token(word, word).key for word in ("branch", "folder", "namespace", "flag")}
 _PAUSE = ","
 
 
@@ -40,11 +35,7 @@ def _form(token: Token) -> str:
         return _PAUSE
     if token.kind is not Kind.WORD:
         return token.word
-    word = lexicon.SAFE_SPELLINGS.get(token.word, token.word)
-    # A plural may be the name of another table or command, so only verbs lose their s.
-    if token.is_a("light") and token.is_a("verb") and word not in _NOT_PLURAL:
-        return re.sub(r"(?<=[^s])s$", "", word)
-    return word
+    return SPELLINGS.get(token.word, token.word)
 
 
 def _may_be_literal(tokens: Sequence[Token], place: int) -> bool:
@@ -77,24 +68,14 @@ def _kept(tokens: Sequence[Token]) -> list[Token]:
 
 
 def _orders(tokens: list[Token]) -> Iterator[list[Token]]:
-    """The tokens as they stand, then each plain reordering of a single sentence."""
+    """The tokens as they stand, then with an opening clause moved to the end."""
     yield tokens
     pauses = [place for place, token in enumerate(tokens) if token.kind is Kind.MARK]
-    if len(pauses) == 1 and tokens[pauses[0]].word == "," and tokens[0].is_a(*_ADJUNCTS):
+    has_one_comma = [tokens[place].word for place in pauses] == [","]
+    if has_one_comma and tokens[0].is_a("preposition", "clause"):
         main = tokens[pauses[0] + 1 :]
-        if not any(token.is_a("joint", "then") or token.word in ("and", "or") for token in main):
+        if not any(token.is_a("joint") or token.word in ("and", "or") for token in main):
             yield main + tokens[: pauses[0]]
-    if pauses:
-        return
-    starts = [place for place, token in enumerate(tokens) if token.is_a("preposition")]
-    if len(starts) == 2 and len({tokens[place].word for place in starts} - {"of", "than"}) == 2:
-        first, second = starts
-        if not any(token.is_a("auxiliary", "negator", "verb") for token in tokens[first:]):
-            yield tokens[:first] + tokens[second:] + tokens[first:second]
-    if len(tokens) > 3 and tokens[-2].word in ("and", "or"):
-        names = [lexicon.CHOICES.get(t.key) or lexicon.SCOPES.get(t.key) for t in tokens[-3::2]]
-        if names[0] and names[0] == names[1] and not any(t.is_a("verb") for t in tokens[-3::2]):
-            yield tokens[:-3] + tokens[:-4:-1]
 
 
 def _words_and_pauses(tokens: Sequence[Token]) -> tuple[list[str], set[int]]:

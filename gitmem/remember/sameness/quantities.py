@@ -1,11 +1,10 @@
-"""Folds a number and its unit into one token, so that "half an hour" equals "30 min"."""
+"""Fold a number and its unit into one token, so that "half an hour" equals "30 min"."""
 
 import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from gitmem.remember.sameness.lexicon import GRAMMAR
-from gitmem.remember.sameness.tokens import Kind, Token
+from gitmem.remember.sameness.tokens import GRAMMAR, Kind, Token
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -77,7 +76,6 @@ _FIXED = {
 _WHICH_PERIOD = {"last": "last", "past": "last", "previous": "last", "this": "this", "next": "next"}
 _PERIODS = frozenset({"week", "sprint", "month", "quarter", "year"})
 _MONTH_SECONDS = 30 * 86400
-_PERIODIC = frozenset({"periodic"})
 
 Found = tuple[str, str, int]  # the value, its unit, and the place after it
 
@@ -172,8 +170,7 @@ def _fold(run: Sequence[Token], value: str, unit: str) -> Token:
         value, unit = f"{seconds.normalize():f}", "time"
     key = value if unit in ("", "version", "year") else f"{value} {unit}"
     shown = " ".join(dict.fromkeys(token.shown for token in run)).replace(" %", "%")
-    classes = _PERIODIC if periodic else frozenset()
-    return Token(Kind.NUMBER, shown, exact, key, classes, unit, run[0].quoted)
+    return Token(Kind.NUMBER, shown, exact, key, unit=unit, quoted=run[0].quoted)
 
 
 def fold_quantities(tokens: Sequence[Token]) -> list[Token]:

@@ -1,4 +1,4 @@
-"""Cuts a text into words, listed phrases, identifiers, numbers and marks."""
+"""Cut a text into words, listed phrases, identifiers, numbers and marks."""
 
 import functools
 import re
@@ -6,8 +6,26 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from importlib.resources import files
 
-from gitmem.remember.sameness import lexicon
+from py_rust_stemmers import SnowballStemmer
+
+
+def _read_list(name: str) -> list[tuple[str, str]]:
+    """Each word of a file in `words/`, with the head of its line."""
+    text = (files("gitmem.remember.sameness") / "words" / name).read_text(encoding="utf-8")
+    lines = (line.split(": ") for line in text.splitlines() if not line.startswith("#"))
+    return [(word, head) for head, words in lines for word in words.split()]
+
+
+SPELLINGS = dict(_read_list("spellings.txt"))
+_CLASSES = _read_list("classes.txt")
+_PHRASES = {word for word, _ in (*SPELLINGS.items(), *_CLASSES) if "_" in word} | {
+    word for word in SPELLINGS.values() if "_" in word
+}
+# The classes of words that only hold a sentence together.
+GRAMMAR = ("filler", "auxiliary", "function", "preposition", "negator", "clause", "joint")
+_STEMMER = SnowballStemmer("english")
 
 
 class Kind(Enum):
@@ -24,7 +42,7 @@ class Token:
     shown: str  # as written; for a part of a hyphenated word, the whole of it
     word: str  # lower case, unless case may matter
     key: str  # equal for tokens that name the same thing
-    classes: frozenset[str] = lexicon.NOTHING
+    classes: frozenset[str] = frozenset()
     unit: str = ""
     quoted: bool = False
 
@@ -54,7 +72,6 @@ _EXPANSIONS = tuple(
         (r"\bw/ ", "with "),
         (r"(?<=\d) ?([ap])\.?m\b", r"\1m"),
         (r"(?<![\w.,])(\d{1,3}),(\d{3})(?:,(\d{3}))?(?:,(\d{3}))?(?![\d,]\d|\d)", r"\1\2\3\4"),
-        (r"(?-i:(?<=[a-z,] )Go\b)", "Golang"),
         (r"\butf-(?=\d)", "utf"),
         (r"\bsha-(?=\d)", "sha"),
         (r"(?<=\d)/(?=[a-z]+\b)", " per "),
@@ -76,16 +93,17 @@ _LONGEST_PHRASE = 4
 _LONGEST_WORD = 40
 
 
+@functools.lru_cache(maxsize=4096)
 def word_token(shown: str, word: str) -> Token:
-    return Token(Kind.WORD, shown, word, lexicon.key_of(word), lexicon.classes_of(word))
+    usual = SPELLINGS.get(word, word)
+    classes = frozenset(name for listed, name in _CLASSES if listed in (word, usual))
+    return Token(Kind.WORD, shown, word, _STEMMER.stem_word(usual), classes)
 
 
 def _is_plain_word(piece: str) -> bool:
-    lower = piece.lower()
-    if len(piece) > _LONGEST_WORD or not piece.isprintable():  # the stemmer refuses surrogates
+    if len(piece) > _LONGEST_WORD:
         return False
-    key = lexicon.key_of(lower)
-    if key in lexicon.CHOICES or key in lexicon.SCOPES or lower in lexicon.SAFE_SPELLINGS:
+    if piece.lower() in SPELLINGS or piece.lower() in SPELLINGS.values():
         return piece.isalnum() or not piece.isupper()
     is_camel_case = re.search("[a-z][A-Z]", piece) and not _UNIT_IN_TWO_CASES.fullmatch(piece)
     return piece.isascii() and piece.isalpha() and not is_camel_case
@@ -98,7 +116,7 @@ def _classify(piece: str) -> Iterator[Token]:
         yield Token(Kind.WORD, piece, "may", "may")
     elif piece == "US":
         yield word_token(piece, "usa")
-    elif re.fullmatch("[A-Z]{2,5}s", piece) and piece.lower() not in lexicon.SAFE_SPELLINGS:
+    elif re.fullmatch("[A-Z]{2,5}s", piece) and piece.lower() not in SPELLINGS:
         yield replace(word_token(piece, piece[:-1].lower()), word=piece.lower())  # "JWTs"
     elif _is_plain_word(piece):
         yield word_token(piece, piece.lower())
@@ -120,30 +138,17 @@ def _classify(piece: str) -> Iterator[Token]:
         parts = _BOUND_PREFIX.sub(r"\1", piece).lower().split("-")
         yield from (word_token(piece, part) for part in parts)
     else:
-        yield Token(Kind.IDENTIFIER, piece, piece, piece.removeprefix("./").rstrip("/") or piece)
-
-
-@functools.lru_cache(maxsize=4096)
-def _tokens_of(piece: str) -> tuple[Token, ...]:
-    return tuple(_classify(piece))
+        key = piece.removeprefix("./").rstrip("/").lower()
+        yield Token(Kind.IDENTIFIER, piece, piece, key or piece)
 
 
 def _phrase_at(tokens: list[Token], start: int) -> tuple[Token, int]:
-    first = tokens[start]
-    if first.kind is not Kind.WORD or (
-        lexicon.stem(first.word).partition("_")[0] not in lexicon.PHRASE_OPENERS
-    ):
-        return first, 1
-    for length in range(_LONGEST_PHRASE, 1, -1):
+    for length in range(min(_LONGEST_PHRASE, len(tokens) - start), 1, -1):
         run = tokens[start : start + length]
-        if len(run) < length or any(part.kind is not Kind.WORD or part.quoted for part in run):
-            continue
-        written = "_".join(part.word for part in run)
-        if listed := lexicon.PHRASES.get(lexicon.stem(written)):
-            shown = " ".join(dict.fromkeys(part.shown for part in run))
-            known = written in lexicon.SAFE_SPELLINGS or lexicon.classes_of(written)
-            return replace(word_token(shown, written if known else listed), word=written), length
-    return first, 1
+        phrase = "_".join(part.word for part in run)
+        if phrase in _PHRASES and all(part.kind is Kind.WORD and not part.quoted for part in run):
+            return word_token(" ".join(dict.fromkeys(part.shown for part in run)), phrase), length
+    return tokens[start], 1
 
 
 def _join_phrases(tokens: list[Token]) -> list[Token]:
@@ -167,5 +172,5 @@ def tokenise(text: str) -> list[Token]:
             if quoted:
                 tokens += (replace(token, quoted=True) for token in _classify(piece))
             elif piece not in "'\"":
-                tokens += _tokens_of(piece)
+                tokens += _classify(piece)
     return _join_phrases(tokens)

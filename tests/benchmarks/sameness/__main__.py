@@ -1,19 +1,25 @@
-"""Measures the sameness judge, or refits its weights."""
+"""Measures the sameness judge."""
 
 import argparse
 import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from gitmem.index.models import entailment
 from gitmem.index.models.embedder import Embed, Embedder, ModelUnavailable, Vectors
 from gitmem.index.models.entailment import Read
-from gitmem.remember.sameness import compare
-from tests.benchmarks.sameness import refit
-from tests.benchmarks.sameness.judging import CANDIDATES, groups, nearest_verdicts, remembering
+from gitmem.remember.sameness import compare, judge
+from tests.benchmarks.sameness.judging import (
+    CANDIDATES,
+    groups,
+    nearest_verdicts,
+    remembering,
+    remembering_answers,
+)
 from tests.benchmarks.sameness.pairs import PAIRS, Pair, read_findings, read_pairs, report
 from tests.repos import SHARED
 
@@ -34,7 +40,7 @@ def report_all_judges(title: str, pairs: Sequence[Pair], embed: Embed, read: Rea
 
 
 def report_findings(embed: Embed, read: Read | None) -> None:
-    print("\nRewordings of one finding (used in tuning)")
+    print("\nRewordings of one finding")
     for finding in read_findings():
         count = len(finding.rewordings)
         texts = [*finding.rewordings, *finding.others]
@@ -78,6 +84,16 @@ def report_shared(folder: Path, embed: Embed, read: Read | None) -> None:
     print(f"\nPublic pairs wrongly merged: {merged} of {len(unlike)}")
 
 
+def try_thresholds(embed: Embed, read: Read) -> None:
+    """The judge's thresholds and their neighbours, on pairs that the model was not tuned on."""
+    pairs, read = read_pairs(PAIRS / "limits.tsv"), remembering_answers(read)
+    for step in (-0.1, 0.0, 0.1):
+        conflict, rewording = judge.LEAST_CONFLICT + step, judge.LEAST_REWORDING + step
+        with patch.multiple(judge, LEAST_CONFLICT=conflict, LEAST_REWORDING=rewording):
+            title = f"limits.tsv, conflict >= {conflict:.2f}, rewording >= {rewording:.2f}"
+            report(title, pairs, lambda p: compare(p.a, [p.b], embed, read)[0].relation)
+
+
 def reader() -> Read | None:
     try:
         return entailment.load(download=True, show=True).read
@@ -89,18 +105,14 @@ def reader() -> Read | None:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m tests.benchmarks.sameness", description=__doc__)
     parser.add_argument("--shared", type=Path, default=SHARED / "pairs", help="the public pairs")
-    parser.add_argument("--refit", action="store_true", help="fit the weights to the tuning pairs")
-    parser.add_argument("--cross-validate", action="store_true", help="try the limits on folds")
+    parser.add_argument("--thresholds", action="store_true", help="try others on limits.tsv")
     options = parser.parse_args()
     embedder = Embedder()
     embed, read = remembering(embedder.embed), reader()
-    if options.refit:
-        refit.refit(embed, read)
-    elif options.cross_validate:
-        if read:
-            refit.cross_validate_second(embed, read)
-        refit.cross_validate(embed)
-        refit.cross_validate(None)
+    if options.thresholds:
+        if not read:
+            raise SystemExit("The thresholds are those of the entailment model, which is missing.")
+        try_thresholds(embed, read)
     else:
         for name in ("held-out.tsv", "limits.tsv"):
             report_all_judges(f"{name} (model-labelled)", read_pairs(PAIRS / name), embed, read)

@@ -1,5 +1,6 @@
 """Runs the judge over many texts."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -20,6 +21,11 @@ def remembering(embed: Embed) -> Embed:
         return np.array([known[text] for text in texts])
 
     return cached
+
+
+def remembering_answers(read: Read) -> Read:
+    answer = functools.cache(lambda pair: read([pair])[0])
+    return lambda pairs: [answer(pair) for pair in pairs]
 
 
 def nearest_verdicts(
