@@ -42,7 +42,7 @@ from gitmem.team.git_hooks.install import Installed
 from gitmem.team.purge import Purged
 from gitmem.team.review import Proposal
 from gitmem.team.sync.run import Synced
-from gitmem.upkeep.journal import Journal
+from gitmem.upkeep.journal_files import Journal
 from gitmem.upkeep.report import JobReport, JobStep
 
 __all__ = [

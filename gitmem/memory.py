@@ -72,14 +72,14 @@ from gitmem.store.store import BRANCH
 from gitmem.team import check, publish, review, setup, undo
 from gitmem.team.check import Checked
 from gitmem.team.git_hooks import install
-from gitmem.team.git_hooks.guards import note_whether_guarded
 from gitmem.team.git_hooks.install import Installed
+from gitmem.team.git_hooks.pre_commit import note_whether_guarded
 from gitmem.team.purge import Purged, purge
 from gitmem.team.review import Proposal
 from gitmem.team.sync.questions import Answer, parse_answer
 from gitmem.team.sync.run import Synced, find_teams_memory, land_waiting_writes, sync
-from gitmem.upkeep import jobs, journal, language_model
-from gitmem.upkeep.journal import Journal
+from gitmem.upkeep import jobs, journal_files, language_model
+from gitmem.upkeep.journal_files import Journal
 from gitmem.upkeep.report import Job, JobReport
 
 _FETCHED = f"refs/remotes/*/{BRANCH}"
@@ -764,9 +764,9 @@ class Memory:
     @up_to_date
     def journal_days(self) -> Sequence[date]:
         """The days that have a journal, the latest first."""
-        return journal.days(self._workspace.stores["project"])
+        return journal_files.days(self._workspace.stores["project"])
 
     @up_to_date
     def journal(self, day: date | str | None = None) -> Journal:
         """One day's journal from every clone, as one page. By default the latest."""
-        return journal.of_day(self._request(), day)
+        return journal_files.of_day(self._request(), day)

@@ -13,7 +13,7 @@ from gitmem.importing.changes import (
     is_whole_export,
 )
 from gitmem.importing.draft import Draft, Problem, own_words, secret_message
-from gitmem.importing.links import link
+from gitmem.importing.supersede_links import link
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import build_record
 from gitmem.records.record import STANDING, Record

@@ -8,9 +8,9 @@ from typing import Any
 from gitmem.importing import removed_lines
 from gitmem.importing.candidates import is_unreviewed_candidate, without_known
 from gitmem.importing.changes import is_whole_export
-from gitmem.importing.compare import compared_in_full, link_batch
 from gitmem.importing.draft import Draft, Problem, as_candidate
 from gitmem.importing.followed import TRAILER, marker_files, paths_in
+from gitmem.importing.link_rewordings import compared_in_full, link_batch
 from gitmem.importing.plan import ImportPlan, NeedsReview, plan_import
 from gitmem.importing.removed_lines import LEFT
 from gitmem.index.request import Request

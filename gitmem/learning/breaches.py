@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.learning import advice
+from gitmem.learning import similar_advice
 from gitmem.recall import search
 from gitmem.recall.gate import Gate
 from gitmem.records import kinds
@@ -74,18 +74,20 @@ def broken(
     best: tuple[float, Entry | None] = (0, None)
     for entry in _candidates(request, text):
         origins = _origins(request.workspace, entry.record)
-        cosines = advice.likeness(request.workspace, [text], [record.text for record in origins])[0]
+        cosines = similar_advice.likeness(
+            request.workspace, [text], [record.text for record in origins]
+        )[0]
         for origin, cosine in zip(origins, map(float, cosines), strict=True):
             if is_correction:
-                mine, theirs = advice.specifics(text), advice.specifics(origin.text)
+                mine, theirs = similar_advice.specifics(text), similar_advice.specifics(origin.text)
                 fits = cosine >= _MIN_CORRECTION_COSINE and bool(
                     mine & theirs or not (mine and theirs)
                 )
             else:
-                fits = advice.is_same(
+                fits = similar_advice.is_same(
                     request.workspace,
                     (text, trouble),
-                    (origin.text, advice.trouble_of(origin)),
+                    (origin.text, similar_advice.trouble_of(origin)),
                     cosine,
                 )
             if fits and cosine > best[0]:
@@ -103,7 +105,9 @@ def _files_named(workspace: Workspace, text: str) -> list[str]:
 
 def with_guard(workspace: Workspace, record: Record) -> Record:
     """Add the guard that the record's words imply. There is none if it names no file or command."""
-    text = "\n".join(f"{r.text}\n{advice.trouble_of(r)}" for r in _origins(workspace, record))
+    text = "\n".join(
+        f"{r.text}\n{similar_advice.trouble_of(r)}" for r in _origins(workspace, record)
+    )
     paths = tuple(_files_named(workspace, text)) or record.paths
     if paths and _ABOUT_SIZE.search(text):
         return replace(record, guard_paths=paths, guard_lines=_SMALL_CHANGE)

@@ -25,7 +25,7 @@ from gitmem.team import check_rules, review
 from gitmem.team.check_commits import Checker
 from gitmem.team.check_rules import Version, Violation, secret_in, violation
 from gitmem.team.erase import rewrite
-from gitmem.team.git_hooks import guards, install, scripts
+from gitmem.team.git_hooks import install, pre_commit, scripts
 from gitmem.team.sync import dropped
 
 _EVENTS_SHOWN = 200
@@ -287,7 +287,7 @@ def _for_hook(request: Request, hook: str, argument: str | None, stdin: str) -> 
     # git runs a hook for the nearest repository. Only guards come from the project around it.
     here = request.on(Workspace(inner, None)) if (inner := request.checkout.inner) else request
     if hook == "pre-commit" and not _current_ref(here.workspace).startswith("refs/heads/gitmem/"):
-        return Checked(guards.staged_code(request.workspace, request.now))
+        return Checked(pre_commit.staged_code(request.workspace, request.now))
     if hook == "pre-commit":
         return staged(here)
     if hook in ("prepare-commit-msg", "commit-msg") and argument:

@@ -16,7 +16,7 @@ from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.text import count, one_line
 from gitmem.remember import compare, frictions
 from gitmem.store import packing
-from gitmem.team.git_hooks.guards import note_whether_guarded
+from gitmem.team.git_hooks.pre_commit import note_whether_guarded
 from gitmem.upkeep import decay, hits, journal_writer, suggest_cleanup, transcripts
 from gitmem.upkeep.language_model import Drafter
 from gitmem.upkeep.report import Job, JobReport, JobStep, Run

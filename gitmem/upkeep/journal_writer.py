@@ -23,8 +23,8 @@ from gitmem.records.text import one_line
 from gitmem.store import history
 from gitmem.store.history import Commit
 from gitmem.team.sync.run import remote_of
-from gitmem.upkeep import journal
-from gitmem.upkeep.journal import Page
+from gitmem.upkeep import journal_files
+from gitmem.upkeep.journal_files import Page
 from gitmem.upkeep.report import Run
 
 _FRESH = timedelta(days=14)
@@ -96,8 +96,8 @@ def gaps_in(catalog: Catalog, record: Record, events: Sequence[Event]) -> Iterat
 def next_request(workspace: Workspace, today: date) -> tuple[str, str] | None:
     """One gap that nobody here has been asked about: its mark, and the words to ask with."""
     store, catalog = workspace.stores["project"], workspace.catalog
-    for day in (day for day in journal.days(store) if today - day <= _FRESH):
-        for gap in journal.merged(store, day).gaps:
+    for day in (day for day in journal_files.days(store) if today - day <= _FRESH):
+        for gap in journal_files.merged(store, day).gaps:
             kind, _, id = gap.partition(" ")
             entry = catalog.get(id) if kind in GAPS else None
             if (
@@ -209,7 +209,7 @@ def _still_open(run: Run, day: date) -> Iterator[tuple[str, str]]:
 def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
     catalog, store = run.request.catalog, run.request.stores["project"]
     page = Page(
-        [commit.oid[:12] for commit in commits], [], {title: [] for title in journal.SECTIONS}
+        [commit.oid[:12] for commit in commits], [], {title: [] for title in journal_files.SECTIONS}
     )
     stories: dict[str, list[Event]] = {}
     for commit in commits:
@@ -245,7 +245,10 @@ def _plan(run: Run, day: date, commits: Sequence[Commit]) -> Plan | None:
     clone = (
         f"{slug(workspace.checkout.user[0], 16) or 'clone'}-{workspace.ledger.marks.identity[:4]}"
     )
-    path, pages = journal.path_of(day, clone), journal.pages(workspace.stores["project"], day)
+    path, pages = (
+        journal_files.path_of(day, clone),
+        journal_files.pages(workspace.stores["project"], day),
+    )
     own = pages.pop(path, Page()).commits
     told = {oid for page in pages.values() for oid in page.commits}
     ours = [commit for commit in commits if commit.oid[:12] not in told]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain
 
 from gitmem.index.terms import terms
-from gitmem.learning import advice
+from gitmem.learning import similar_advice
 from gitmem.recall.gate import Gate, group_of
 from gitmem.recall.prompts import intent
 from gitmem.recall.rank import precedence
@@ -38,7 +38,7 @@ def with_every_detail(texts: Sequence[str]) -> str:
         for sentence in sentences:
             so_far = "\n".join(kept)
             new = set(terms(sentence, is_query=True)) - set(terms(so_far, is_query=True))
-            names = advice.specifics(sentence) | {
+            names = similar_advice.specifics(sentence) | {
                 word for word in sentence.split()[1:] if word[:1].isupper() and word != "I"
             }
             has_new_name = any(name.strip(".,;:").lower() not in so_far.lower() for name in names)
@@ -56,15 +56,15 @@ def drafted(run: Run, task: str, entries: Sequence[Entry], longest: int) -> str 
     if not answer or answer == texts[0]:
         return None
     source = " ".join(texts)
-    is_faithful = all(name in answer.lower() for name in advice.specifics(source)) and all(
+    is_faithful = all(name in answer.lower() for name in similar_advice.specifics(source)) and all(
         name in source.lower() or name.isdigit()
-        for name in advice.specifics(answer)
+        for name in similar_advice.specifics(answer)
         if len(name) > 1 or not name.isdigit()
     )
     if (
         len(answer) > longest
         or not is_faithful
-        or advice.likeness(run.request.workspace, [answer], texts).max() < 0.6
+        or similar_advice.likeness(run.request.workspace, [answer], texts).max() < 0.6
     ):
         run.drafter.reject("it was too long, strayed, or lost or made up a name or a number")
         return None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from gitmem.index import queries
-from gitmem.learning import advice
+from gitmem.learning import similar_advice
 from gitmem.recall.gate import Gate
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
@@ -21,7 +21,7 @@ from gitmem.records.text import one_line
 from gitmem.remember.commit import store_of
 from gitmem.remember.drafts import with_refresh
 from gitmem.remember.suggestions import Suggestion
-from gitmem.upkeep import journal as journals
+from gitmem.upkeep import journal_files as journals
 from gitmem.upkeep.journal_writer import GAPS
 from gitmem.upkeep.report import Run
 from gitmem.upkeep.suggest_merges import drafted
@@ -38,17 +38,17 @@ _DRAFT = (
 def _clusters(run: Run, lessons: Sequence[Entry]) -> Iterator[list[Entry]]:
     """Each is one lesson with those that are the same as it, so that no chain drifts off its
     subject."""
-    said = [(entry.text, advice.trouble_of(entry.record)) for entry in lessons]
+    said = [(entry.text, similar_advice.trouble_of(entry.record)) for entry in lessons]
     place = {entry.id: n for n, entry in enumerate(lessons)}
     same: dict[int, set[int]] = {n: {n} for n in range(len(lessons))}
     pairs = [
         (n, place[id]) for n, e in enumerate(lessons) for id in e.record.similar if id in place
     ]
-    near = advice.near_pairs(run.request.workspace, [text for text, _ in said], _NEIGHBOURS)
+    near = similar_advice.near_pairs(run.request.workspace, [text for text, _ in said], _NEIGHBOURS)
     for a, b in pairs + [
         (a, b)
         for a, b, cosine in near
-        if advice.is_same(run.request.workspace, said[a], said[b], cosine)
+        if similar_advice.is_same(run.request.workspace, said[a], said[b], cosine)
     ]:
         same[a].add(b)
         same[b].add(a)

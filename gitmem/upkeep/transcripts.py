@@ -12,7 +12,7 @@ from gitmem.importing.transcripts import Turn
 from gitmem.importing.write import store_candidates
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import KEPT, Conversation
-from gitmem.learning import advice
+from gitmem.learning import similar_advice
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record
@@ -63,7 +63,9 @@ def _extracted(run: Run, turns: Sequence[Turn]) -> Iterator[Record]:
         return
     source = " ".join(turn["text"] for turn in said).lower()
     for text in (one_line(text, 400) for text in texts[:_MOST_EXTRACTED]):
-        if len(text.split()) < 3 or any(name not in source for name in advice.specifics(text)):
+        if len(text.split()) < 3 or any(
+            name not in source for name in similar_advice.specifics(text)
+        ):
             run.drafter.reject("it named something that the conversation does not")
             continue
         record = build_record(

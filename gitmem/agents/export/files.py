@@ -4,12 +4,7 @@ import codecs
 from collections.abc import Sequence
 from pathlib import Path
 
-from gitmem.agents.export.changes import (
-    Exported,
-    FileChanges,
-    apply_changes,
-    is_inside,
-)
+from gitmem.agents.export.changes import Exported, FileChanges, apply_changes, is_inside
 from gitmem.agents.export.rule_files import CLAUDE_RULES, FORMATS, plan_rules
 from gitmem.agents.export.skills import CLAUDE_SKILLS, SHARED_SKILLS, plan_skills, without_own_file
 from gitmem.agents.export.text import list_within

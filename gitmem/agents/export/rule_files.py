@@ -8,10 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmem.agents.export.changes import (
-    FileChanges,
-    reconcile,
-)
+from gitmem.agents.export.changes import FileChanges, reconcile
 from gitmem.agents.export.text import list_within, slug
 from gitmem.recall.context.marks import EXPORTED
 from gitmem.records.record import Record

@@ -5,13 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from gitmem.agents.export.changes import (
-    Exported,
-    FileChanges,
-    apply_changes,
-    is_ours,
-    reconcile,
-)
+from gitmem.agents.export.changes import Exported, FileChanges, apply_changes, is_ours, reconcile
 from gitmem.agents.export.text import escaped, slug
 from gitmem.agents.profiles import USAGE_SKILL
 from gitmem.recall.context.marks import EXPORTED

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gitmem.agents.export.run import update_skill_files
-from gitmem.agents.hooks import checkpoints, commands, guards, prompts
+from gitmem.agents.hooks import before_tool, checkpoints, commands, prompts
 from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Conversation
@@ -121,7 +121,7 @@ class HookHandler:
         """A tool is about to run. Added context reaches the agent only with the tool's result, so
         the call is blocked once when there is something to read first. Running it again works."""
         event = self._event
-        if refusal := guards.refusal(self._request, event):
+        if refusal := before_tool.refusal(self._request, event):
             return Reply(refusal, blocks=True)
         builder = self._new_builder()
         builder.add_for_moment(["plan"] if event.is_planning else [], event.command)

@@ -17,7 +17,7 @@ from gitmem.records.errors import Refused, StoreError
 from gitmem.store import config
 from gitmem.store.checkout import Checkout
 from gitmem.store.git import Git
-from gitmem.team.git_hooks import guards, scripts
+from gitmem.team.git_hooks import pre_commit, scripts
 from gitmem.team.git_hooks.scripts import LINE, MARK, ON_CODE, read
 
 _INCLUDE = ("includeif.onbranch:gitmem/**.path", "gitmem/hooks/config")
@@ -104,7 +104,7 @@ def _repair(checkout: Checkout) -> None:
             else:
                 copies.append(file)
     _write_hooks(checkout, names, kept or scripts.this_installation(), copies)
-    guards.note_if_enclosed(checkout)
+    pre_commit.note_if_enclosed(checkout)
 
 
 def _repositories(checkout: Checkout) -> list[Checkout]:

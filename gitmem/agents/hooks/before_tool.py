@@ -17,7 +17,7 @@ from gitmem.recall.shell import moments
 from gitmem.recall.shell.commands import program_name, simple_commands
 from gitmem.records.errors import StoreError
 from gitmem.store.checkout import Checkout, nearest
-from gitmem.team.git_hooks.guards import in_force
+from gitmem.team.git_hooks.pre_commit import in_force
 
 _STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
 _MOST_FOLDERS = 20
