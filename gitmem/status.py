@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from gitmem.importing.draft import Problem
 from gitmem.importing.formats import recognised
@@ -24,6 +24,7 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.layout import POLICY_PATH
 from gitmem.records.policy import FORMAT_VERSION
 from gitmem.records.record import STANDING
+from gitmem.records.result import JsonResult
 from gitmem.records.text import count, decode
 from gitmem.remember.proposals import waiting
 from gitmem.store.store import BRANCH
@@ -46,7 +47,7 @@ _OFTEN_IGNORED = (
 
 
 @dataclass(frozen=True)
-class Overview:
+class Overview(JsonResult):
     """`importable` are the project's instruction files that no memory came from.
 
     `unshared` counts the commits that `remote` lacked when it was last seen. `proposals` and
@@ -75,9 +76,6 @@ class Overview:
     open_loops: tuple[OpenLoop, ...]
     importable: tuple[str, ...]
     problems: tuple[Problem, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _has_nothing_of_its_own(file: Path) -> bool:

@@ -4,10 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
+from gitmem.records.dates import MONTH_NAME
 from gitmem.records.errors import InvalidInput
+from gitmem.records.result import JsonResult
 from gitmem.records.secrets.scan import possible_secret
 from gitmem.records.text import decode, printable
 
@@ -28,7 +30,7 @@ _MAX_DEPTH = 60
 
 _NEAR = 60
 _ANCHOR = 80
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+_MONTH = rf"(?=[A-Z])(?i:{MONTH_NAME})"
 # Patterns of values that change by themselves, each under the message to show for it.
 _VOLATILE = {
     "A clock or date changed; leave it out, or move it to the end.": re.compile(
@@ -195,7 +197,7 @@ def cause_of(a: str, b: str, at: int) -> str:
 
 
 @dataclass(frozen=True)
-class Divergence:
+class Divergence(JsonResult):
     """`offset` counts the characters that the two share, and `a` and `b` show each side there.
 
     `reusable` is the share of the second prompt before that point. A provider caches in blocks,
@@ -209,9 +211,6 @@ class Divergence:
     b: str
     cause: str
     reusable: float
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _text(data: bytes) -> str:

@@ -6,15 +6,15 @@ import plistlib
 import shlex
 import subprocess
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from xml.sax.saxutils import escape
 
 import platformdirs
 
 from gitmem.records.errors import StoreError
 from gitmem.records.layout import slug
+from gitmem.records.result import JsonResult
 
 # A service starts with almost no environment, and these say where the user keeps things.
 _PASSED_ON = ("PATH", "GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_USER_STORE", "GITMEM_SETTINGS")
@@ -22,16 +22,13 @@ _RESTART_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Service:
+class Service(JsonResult):
     """`start` and `stop` are the commands that the user runs to switch it on and off."""
 
     path: str
     content: str
     start: str
     stop: str
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _unit_word(text: str) -> str:

@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Set
 
 from py_rust_stemmers import SnowballStemmer
 
@@ -44,9 +45,14 @@ _IRREGULAR = dict(
 _STEMMER = SnowballStemmer("english")
 
 
+def stem(word: str) -> str:
+    """A lower-case English word without its ending."""
+    return str(_STEMMER.stem_word(word))
+
+
 def _stems(words: list[str]) -> list[str]:
     kept = (word for word in map(str.casefold, words) if word not in _STOP_WORDS)
-    return [_STEMMER.stem_word(_IRREGULAR.get(word, word)) for word in kept]
+    return [stem(_IRREGULAR.get(word, word)) for word in kept]
 
 
 @functools.lru_cache(maxsize=50_000)
@@ -81,6 +87,21 @@ def terms(text: str, *, is_query: bool = False) -> list[str]:
         else:
             found += _token_terms(match[0])
     return found
+
+
+def term_set(text: str) -> set[str]:
+    """The distinct terms of a text, for comparing its words with those of another."""
+    return set(terms(text, is_query=True))
+
+
+def overlap(ones: Set[str], others: Set[str]) -> float:
+    """The share of their words that two texts have in common, from 0 to 1."""
+    return 2 * len(ones & others) / max(1, len(ones) + len(others))
+
+
+def share_in(ones: Set[str], others: Set[str]) -> float:
+    """The share of `ones` that are among `others`. It is 0 if there are none."""
+    return len(ones & others) / max(1, len(ones))
 
 
 def as_label(term: str) -> str:

@@ -11,8 +11,10 @@ from gitmem.learning import similar_advice
 from gitmem.recall import search
 from gitmem.recall.gate import Gate
 from gitmem.records import kinds
+from gitmem.records.negation import PROHIBITION
 from gitmem.records.plan import Plan
 from gitmem.records.record import Entry, Record
+from gitmem.records.sentences import split_sentences
 from gitmem.records.text import one_line
 from gitmem.remember.commit import commit_plan, store_of
 from gitmem.remember.suggestions import Suggestion, suggest
@@ -27,7 +29,7 @@ _ABOUT_SIZE = re.compile(
     r"|single[- ]line|only the lines?|(small|large|huge|noisy|big) diffs?",
     re.IGNORECASE,
 )
-_NEVER = r"(?:never|do not|don't|must not|avoid|stop|no)"
+_NEVER = rf"(?:{PROHIBITION}|stop)"
 _ABOUT_TOUCHING = re.compile(
     rf"\b{_NEVER}\b[^.;]*\b(?:edit|touch|chang|modif|commit|delet|overwrit)", re.IGNORECASE
 )
@@ -117,7 +119,7 @@ def with_guard(workspace: Workspace, record: Record) -> Record:
     if command := next((found for found in commands if found not in paths), None):
         return replace(record, guard_command=command)
     if forbids := _ABOUT_TOUCHING.search(record.text):
-        sentence = re.split(r"[.;] |\n", record.text[forbids.start() :])[0]
+        sentence = split_sentences(record.text[forbids.start() :], also_at=";\n")[0]
         return replace(record, guard_paths=tuple(_files_named(workspace, sentence)) or record.paths)
     return record
 

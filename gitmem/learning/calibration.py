@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gitmem.index.request import Request
@@ -13,6 +13,7 @@ from gitmem.records.kinds import CALIBRATION, confidence_of
 from gitmem.records.layout import derived_id
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
+from gitmem.records.result import JsonResult
 from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.remember.commit import commit_plan
@@ -43,14 +44,14 @@ class BrierScore:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(JsonResult):
     overall: BrierScore
     by_topic: Mapping[str, BrierScore]
     by_author: Mapping[str, BrierScore]
     bias: str | None
 
     def to_json(self) -> dict[str, Any]:
-        values = asdict(self)
+        values = super().to_json()
         return {**values.pop("overall"), **values}
 
 

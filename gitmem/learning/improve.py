@@ -24,6 +24,7 @@ from gitmem.records.lifecycle import with_source
 from gitmem.records.plan import Plan
 from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import STANDING, UNVERIFIED_SOURCES, Entry
+from gitmem.records.result import JsonResult
 from gitmem.records.secrets.scan import SECRET_FIX, possible_secret, refuse_secret
 from gitmem.records.sharing import shared_reason
 from gitmem.remember import eval_cases, privacy
@@ -110,7 +111,7 @@ def score_of(
 
 
 @dataclass(frozen=True)
-class Improved:
+class Improved(JsonResult):
     """The state of an improvement.
 
     `scores` starts with the score of the original text, and `findings` lists what the latest text
@@ -127,9 +128,6 @@ class Improved:
     findings: tuple[str, ...]
     stopped: str | None
     proposal: str | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def why_stop(scores: Sequence[float], criteria: Criteria) -> str | None:

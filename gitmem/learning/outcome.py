@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
@@ -14,6 +14,7 @@ from gitmem.records import lifecycle
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
+from gitmem.records.result import JsonResult
 from gitmem.records.rights import is_protected
 from gitmem.records.text import one_line
 from gitmem.records.violations import Author
@@ -25,7 +26,7 @@ Outcome = Literal["good", "unhelpful", "bad"]
 
 
 @dataclass(frozen=True)
-class Reported:
+class Reported(JsonResult):
     """The result of reporting an outcome.
 
     The `quarantined` memories are withheld from now on. The `frictions` wait for a person, and so
@@ -39,9 +40,6 @@ class Reported:
     correction: str | None
     frictions: tuple[str, ...]
     proposal: str | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return dict(vars(self))
 
 
 def _targets(

@@ -40,9 +40,6 @@ class Resolved(Change):
     lesson: str | None = None
     guard: str | None = None
 
-    def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"lesson": self.lesson, "guard": self.guard}
-
 
 def _check(record: Record, result: str, details: Mapping[str, Any]) -> None:
     if record.kind not in RESULTS:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gitmem.index.models.embedder import Vectors
-from gitmem.index.terms import terms
+from gitmem.index.terms import overlap, term_set
 from gitmem.index.workspace import Workspace
 from gitmem.records.record import Record
 from gitmem.remember import sameness
@@ -32,10 +32,8 @@ def likeness(workspace: Workspace, texts: Sequence[str], others: Sequence[str]) 
     """A matrix of cosines between `texts` and `others`. Without a model, it uses shared words."""
     if embed := workspace.embedding_for(" ".join(texts[:5])):
         return workspace.vectors.embedder.calibrated(embed(texts) @ embed(others).T)
-    rows, columns = ([set(terms(text, is_query=True)) for text in side] for side in (texts, others))
-    return np.array(
-        [[2 * len(a & b) / (len(a) + len(b) or 1) for b in columns] for a in rows], np.float32
-    )
+    rows, columns = ([term_set(text) for text in side] for side in (texts, others))
+    return np.array([[overlap(a, b) for b in columns] for a in rows], np.float32)
 
 
 def trouble_of(record: Record) -> str:

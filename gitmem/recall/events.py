@@ -7,11 +7,11 @@ from typing import Any
 
 from gitmem.records import codec, proposal_file
 from gitmem.records.actor import person
-from gitmem.records.dates import format_time
 from gitmem.records.layout import POLICY_PATH
 from gitmem.records.plan import Message
 from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import StoreName
+from gitmem.records.result import JsonResult
 from gitmem.records.secrets.scan import find_secret
 from gitmem.store import carried, history
 from gitmem.store.carried import Original
@@ -40,7 +40,7 @@ class FieldChange:
 
 
 @dataclass(frozen=True)
-class Event:
+class Event(JsonResult):
     """`code` is the code commit that was checked out. `by_hand` marks a plain git commit."""
 
     commit: str
@@ -63,12 +63,7 @@ class Event:
         return tuple(dict.fromkeys(change.id for change in self.changes))
 
     def to_json(self) -> dict[str, Any]:
-        changes = [vars(change) for change in self.changes]
-        return vars(self) | {
-            "time": format_time(self.time),
-            "ids": list(self.ids),
-            "changes": changes,
-        }
+        return super().to_json() | {"ids": list(self.ids)}
 
 
 def _changes(revision: Revision) -> Iterator[FieldChange]:

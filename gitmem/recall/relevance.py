@@ -13,7 +13,7 @@ from gitmem.index.corpus import Corpus, Mask, Rows, Scores, until_changed
 from gitmem.index.models.embedder import Vectors
 from gitmem.index.terms import as_label, terms
 from gitmem.index.vectors import VectorCache
-from gitmem.records.dates import MONTHS, add_months, month_number, parse_date
+from gitmem.records.dates import MONTH_NAME, add_months, month_number, parse_date
 from gitmem.records.errors import InvalidInput
 
 _K1 = 1.2
@@ -101,11 +101,12 @@ def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
     return KeywordScores(own / whole, nearby / whole, coverage, has_identifier, has_label)
 
 
-_MONTH = "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + ")"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
-_ONE_DAY = re.compile(rf"\b(\d{{4}}-\d\d-\d\d|{_DAY} {_MONTH} \d{{4}}|{_MONTH} {_DAY} \d{{4}})\b")
-_ONE_MONTH = re.compile(rf"\b({_MONTH}) (\d{{4}})\b")
-_THIS_YEARS_MONTH = re.compile(rf"\b(?:in|during|last) ({_MONTH})\b")
+_ONE_DAY = re.compile(
+    rf"\b(\d{{4}}-\d\d-\d\d|{_DAY} {MONTH_NAME} \d{{4}}|{MONTH_NAME} {_DAY} \d{{4}})\b"
+)
+_ONE_MONTH = re.compile(rf"\b({MONTH_NAME}) (\d{{4}})\b")
+_THIS_YEARS_MONTH = re.compile(rf"\b(?:in|during|last) ({MONTH_NAME})\b")
 _ONE_YEAR = re.compile(r"\b(?:in|during|summer|winter|spring|autumn|fall) (20\d\d|19\d\d)\b")
 _DAYS_BACK = {
     "today": (0, 0),

@@ -9,13 +9,14 @@ from typing import Any
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.request import Request
-from gitmem.index.terms import terms
+from gitmem.index.terms import share_in, term_set
 from gitmem.recall.branches import Branches
 from gitmem.recall.cites import CitedCode
 from gitmem.recall.gate import Gate, are_apart, group_of, scopes_differ
 from gitmem.recall.receipts import count_use, leave_receipt
 from gitmem.records import kinds
 from gitmem.records.lifecycle import describes_failure, failure_note
+from gitmem.records.negation import NEGATION
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.store.checkout import Checkout
 
@@ -24,18 +25,18 @@ _VALUE = re.compile(
     r"(?<![\w-])--[a-z][\w-]+|\b\w+://\S*\w|(?<![\w.:/-])(?=[\w.:/-]*\d)[\w.:/-]{2,}\w"
 )
 _ADVISES = ("fact", "rule", "decision")
-_NEGATION = re.compile(r"\b(?:not|never|no|instead of|was|used to)\b|n't\b")
+_DENIES = re.compile(rf"\b(?:{NEGATION}|instead of|was|used to)\b")
 
 
 def _values_and_words(record: Record) -> tuple[set[str], set[str]]:
     text = record.text.lower()
-    return set(_VALUE.findall(text)), set(terms(_VALUE.sub(" ", text), is_query=True))
+    return set(_VALUE.findall(text)), term_set(_VALUE.sub(" ", text))
 
 
 def _is_unrelated(record: Record, failed: Record) -> bool:
     # A use on the day itself may be the very one that went wrong.
     has_served_since = record.used and failed.failed and record.used > failed.failed.date()
-    denies = [bool(_NEGATION.search(one.text.lower())) for one in (record, failed)]
+    denies = [bool(_DENIES.search(one.text.lower())) for one in (record, failed)]
     return bool(
         record.id == failed.id
         or has_served_since
@@ -56,8 +57,8 @@ def failed_lookalikes(catalog: Catalog, record: Record) -> Iterator[Record]:
             _values_and_words(failed),
         )
         was_blamed = any(value in (failed.failure or "").lower() for value in values)
-        enough = 1 if was_blamed else max(len(its_words) / 2, 1)
-        is_alike = values == its_values and len(words & its_words) >= enough
+        shared = share_in(its_words, words)
+        is_alike = values == its_values and (shared > 0 if was_blamed else shared >= 0.5)
         if is_alike and not _is_unrelated(record, failed):
             yield failed
 

@@ -4,7 +4,6 @@ import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.workspace import Workspace
@@ -14,6 +13,7 @@ from gitmem.recall.search import best_match
 from gitmem.records.errors import NotFound
 from gitmem.records.layout import LOOKS_LIKE_AN_ID
 from gitmem.records.record import Entry
+from gitmem.records.result import JsonResult
 from gitmem.records.text import one_line
 from gitmem.store import history
 from gitmem.store.history import Commit
@@ -23,19 +23,12 @@ _COMMITS_PER_CALL = 400
 
 
 @dataclass(frozen=True)
-class Story:
+class Story(JsonResult):
     """`chain` is the memory with all that it replaced or was replaced by, oldest first."""
 
     id: str
     chain: tuple[Entry, ...]
     events: tuple[Event, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "chain": [entry.to_json() for entry in self.chain],
-            "events": [event.to_json() for event in self.events],
-        }
 
 
 def id_in_history(workspace: Workspace, prefix: str) -> str:

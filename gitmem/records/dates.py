@@ -9,10 +9,12 @@ from typing import NamedTuple
 from gitmem.records.errors import InvalidInput
 from gitmem.records.text import one_line
 
-MONTHS = (
+_MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
+# A group that matches the name of a month in lower case, in full or cut short.
+MONTH_NAME = "(?:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + ")"
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 _SHORT_YEAR = re.compile(r"(\d\d?)/(\d\d?)/(\d\d)")
@@ -34,7 +36,7 @@ _SCHEDULE = re.compile(r"(?:([a-z]+),? +(?:at +)?)?([01]?\d|2[0-3])[:.]([0-5]\d)
 def month_number(word: str) -> int | None:
     """Return 1 for "jan" or "January", and so on."""
     word = word.lower()
-    found = (n for n, name in enumerate(MONTHS, 1) if len(word) >= 3 and name.startswith(word))
+    found = (n for n, name in enumerate(_MONTHS, 1) if len(word) >= 3 and name.startswith(word))
     return next(found, None)
 
 
@@ -101,7 +103,7 @@ def _yearless(text: str, today: date) -> date | None:
         first, second = map(int, text.split(separator))
         if first != second and 1 <= first <= 12 and 1 <= second <= 12:
             one, other = (
-                parse_date(f"{d} {MONTHS[m - 1]}", today=today)
+                parse_date(f"{d} {_MONTHS[m - 1]}", today=today)
                 for d, m in ((first, second), (second, first))
             )
             raise _ambiguous(text, one, other)

@@ -8,23 +8,14 @@ from typing import Literal
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import parse_flag
 from gitmem.records.record import Record
+from gitmem.records.units import UNITS, Unit
 
-# Each unit maps to its base unit, and to how many of those it is.
-_UNITS = {
-    name: (base, Decimal(factor))
-    for base, factors in {
-        "": {"% percent pct": "0.01", "ratio fraction": "1"},
-        "s": {
-            "ms millisecond": "0.001",
-            "s sec second": "1",
-            "min minute": "60",
-            "h hr hour": "3600",
-        },
-        "b": {"b byte": "1", "kb": "1e3", "mb": "1e6", "gb": "1e9"},
-    }.items()
-    for names, factor in factors.items()
-    for name in names.split()
-}
+# In a field these can only be units, though in a sentence they are seldom that.
+_UNITS = (
+    UNITS
+    | {"b": UNITS["byte"]}
+    | dict.fromkeys(("", "ratio", "fraction"), Unit("percent", Decimal(100)))
+)
 
 
 def _field(record: Record, name: str) -> str:
@@ -78,7 +69,7 @@ def describe_measurement(record: Record) -> str:
 
 def _amount(record: Record) -> tuple[object, str]:
     """Return the figure in its base unit, and that unit. What is not a number stays text."""
-    text = figure(record).casefold()
+    text = figure(record).lower()
     match = re.fullmatch(r"([-+\d.,]+(?:e[-+]?\d+)?) *(.*)", text)
     if match:
         unit = match[2] if match[2] in _UNITS else match[2].removesuffix("s")

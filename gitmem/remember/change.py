@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from gitmem.index.ledger import activity
 from gitmem.index.request import Request, require_person
@@ -14,6 +13,7 @@ from gitmem.records.fields import parse_text, with_fields, with_text
 from gitmem.records.kinds import has_guard
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
+from gitmem.records.result import JsonResult
 from gitmem.remember import dictation, neighbours
 from gitmem.remember.commit import Written, commit_plan, parse_reason, store_of
 from gitmem.remember.drafts import checked_fields, with_tier_named
@@ -30,7 +30,7 @@ _COUNTS_AS_REVIEW = ("decide", "edit", "pin")
 
 
 @dataclass(frozen=True)
-class Change:
+class Change(JsonResult):
     """The result of a request to change a memory.
 
     If there was nothing to do, `action` is "unchanged" and `commit` is None. If the change waits
@@ -48,15 +48,6 @@ class Change:
         return Change(
             id, written.action(done), written.commit, written.proposal, warnings=written.warnings
         )
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "action": self.action,
-            "commit": self.commit,
-            "proposal": self.proposal,
-            "warnings": list(self.warnings),
-        }
 
 
 def _relinked(request: Request, before: Record, after: Record) -> list[Record]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gitmem.index.request import Request
-from gitmem.index.terms import terms
+from gitmem.index.terms import share_in, term_set, terms
 from gitmem.index.workspace import Workspace
 from gitmem.recall.prompts import intent
 from gitmem.recall.receipts import conversation_of
@@ -16,17 +16,16 @@ from gitmem.records.actor import person
 from gitmem.records.dates import format_time
 from gitmem.records.errors import Refused
 from gitmem.records.kinds import has_guard
+from gitmem.records.negation import PROHIBITION
 from gitmem.records.record import Record
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected
+from gitmem.records.sentences import split_sentences
 from gitmem.records.sharing import quotation
 from gitmem.records.text import folded, one_line, tidy
 from gitmem.remember import sameness
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s)|[。！？]|$)", re.MULTILINE)
 _GENERIC = "decision rule hold freeze memory earlier old previous one said about"
-_REFUSES = re.compile(
-    r"(?i)(?:please )?(?:don't|do not|never) (?:drop|retire|reopen|remove|change|forget)"
-)
+_REFUSES = re.compile(rf"(?i)(?:please )?{PROHIBITION} (?:drop|retire|reopen|remove|change|forget)")
 _LEAST_OVERLAP = 0.66
 _LEAST_COSINE = 0.45
 _LEAST_SHARED = 0.34
@@ -62,7 +61,9 @@ class QuoteCheck:
 def _whole_sentences(quote: str, prompt: str) -> str | None:
     """Widen a quote to its whole sentences, so that a "not" just outside it is not lost."""
     wanted = folded(quote) if quote.isascii() else folded(quote).strip()
-    sentences = _SENTENCE.findall(prompt) if wanted.strip() and wanted in folded(prompt) else []
+    if not wanted.strip() or wanted not in folded(prompt):
+        return None
+    sentences = split_sentences(prompt, also_at="\n")
     end = next(
         (n for n in range(1, len(sentences) + 1) if wanted in folded(" ".join(sentences[:n]))), 0
     )
@@ -94,8 +95,8 @@ def _find_passage(request: Request, quote: str, check: QuoteCheck) -> str:
 
 
 def _is_related(workspace: Workspace, passage: str, text: str) -> bool:
-    said, stored = set(terms(passage, is_query=True)), set(terms(text, is_query=True))
-    if len(said & stored) >= _LEAST_SHARED * min(len(said), len(stored)) > 0:
+    said, stored = term_set(passage), term_set(text)
+    if max(share_in(said, stored), share_in(stored, said)) >= _LEAST_SHARED:
         return True
     embed = workspace.embedding_for(passage)
     return embed is not None and float(embed([passage])[0] @ embed([text])[0]) >= _LEAST_COSINE
@@ -105,8 +106,8 @@ def _is_about(things: Iterable[str], record: Record) -> bool:
     """Whether one of these phrases names the memory, and little else."""
     own = set(terms(f"{record.text} {record.topic or ''} {record.release or ''}"))
     for thing in things:
-        words = set(terms(thing, is_query=True)) - set(terms(_GENERIC))
-        if record.id in thing or (words and len(words & own) >= _LEAST_OVERLAP * len(words)):
+        words = term_set(thing) - term_set(_GENERIC)
+        if record.id in thing or share_in(words, own) >= _LEAST_OVERLAP:
             return True
     return False
 

@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -19,6 +19,7 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.eval_case import Case
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
+from gitmem.records.result import JsonResult
 from gitmem.records.rights import is_protected
 from gitmem.records.text import folded
 from gitmem.store import history
@@ -62,7 +63,7 @@ _TOP = 5
 
 
 @dataclass(frozen=True)
-class CaseResult:
+class CaseResult(JsonResult):
     """`faults` say why it failed. `skipped` says why its command was not run."""
 
     name: str
@@ -75,7 +76,7 @@ class CaseResult:
         return not self.faults
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"passed": self.passed}
+        return super().to_json() | {"passed": self.passed}
 
 
 def phrase_faults(case: Case, text: str, what: str) -> list[str]:

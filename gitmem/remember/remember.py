@@ -93,13 +93,6 @@ class Remembered(Change):
     neighbours: tuple[Neighbour, ...]
     superseded: tuple[str, ...]
 
-    def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {
-            "store": self.store,
-            "neighbours": [neighbour.to_json() for neighbour in self.neighbours],
-            "superseded": list(self.superseded),
-        }
-
 
 class _Planner:
     """Makes the plan for one call of `remember`. It runs under the writers' lock, and may rerun.

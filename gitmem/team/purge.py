@@ -3,8 +3,7 @@
 import functools
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
@@ -14,6 +13,7 @@ from gitmem.records.errors import GitmemError, InvalidInput, NotFound, Refused
 from gitmem.records.layout import LOOKS_LIKE_AN_ID, is_memory_path
 from gitmem.records.plan import Plan, format_message
 from gitmem.records.record import STANDING
+from gitmem.records.result import JsonResult
 from gitmem.remember.build import signature
 from gitmem.remember.commit import parse_reason, store_of
 from gitmem.store import history, signing
@@ -34,7 +34,7 @@ _COPIES_OF_ANY = "agents' transcripts, and whoever has read it: if it was a secr
 
 
 @dataclass(frozen=True)
-class Purged:
+class Purged(JsonResult):
     """`rewritten` counts commits. `unreached` lists the places where the text may still be."""
 
     id: str
@@ -42,9 +42,6 @@ class Purged:
     rewritten: int
     pushed: bool
     unreached: tuple[str, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _find_stores(workspace: Workspace, asked: str) -> tuple[str, list[Store]]:

@@ -9,13 +9,13 @@ from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
 from gitmem.records import proposal_file
-from gitmem.records.dates import format_time
 from gitmem.records.errors import NotFound, Refused
 from gitmem.records.layout import is_memory_path
 from gitmem.records.merge import merge_records
 from gitmem.records.plan import Plan
 from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import Record, StoreName
+from gitmem.records.result import JsonResult
 from gitmem.records.sharing import shared_reason
 from gitmem.records.text import one_line
 from gitmem.remember import compare, frictions
@@ -31,7 +31,7 @@ _SETTLED_REFS = "refs/gitmem/settled/"
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Proposal(JsonResult):
     """A change that waits for a person's approval. `needs` says why it needs that."""
 
     name: str
@@ -46,7 +46,7 @@ class Proposal:
     diff: str
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"time": format_time(self.time), "branch": PREFIX + self.name}
+        return super().to_json() | {"branch": PREFIX + self.name}
 
 
 def as_one_commit(store: Store, commit: str) -> history.Commit:

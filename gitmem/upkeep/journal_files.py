@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
 
 from gitmem.index.request import Request
 from gitmem.records import frontmatter
 from gitmem.records.dates import parse_day_past
 from gitmem.records.errors import InvalidInput, NotFound
+from gitmem.records.result import JsonResult
 from gitmem.records.text import decode
 from gitmem.store.store import Store
 
@@ -43,15 +43,12 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Journal:
+class Journal(JsonResult):
     """One day, from every clone, as Markdown."""
 
     day: date
     text: str
     gaps: tuple[str, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"day": self.day.isoformat()}
 
 
 def path_of(day: date, clone: str) -> str:

@@ -1,12 +1,13 @@
 """What a job did, or with a dry run, would do."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from gitmem.index.request import Request
 from gitmem.records.plan import Plan
 from gitmem.records.record import StoreName
+from gitmem.records.result import JsonResult
 from gitmem.remember.commit import commit_plan
 from gitmem.upkeep.language_model import Drafter
 
@@ -25,14 +26,14 @@ class JobStep:
 
 
 @dataclass(frozen=True)
-class JobReport:
+class JobReport(JsonResult):
     job: Job
     dry_run: bool
     steps: tuple[JobStep, ...]
     notices: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {
+        return super().to_json() | {
             "commits": [step.commit for step in self.steps if step.commit],
             "proposals": [step.proposal for step in self.steps if step.proposal],
         }

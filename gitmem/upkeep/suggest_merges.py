@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from gitmem.index.terms import terms
+from gitmem.index.terms import term_set
 from gitmem.learning import similar_advice
 from gitmem.recall.gate import Gate, group_of
-from gitmem.recall.prompts import intent
 from gitmem.recall.rank import precedence
 from gitmem.records import lifecycle
 from gitmem.records.actor import is_person
 from gitmem.records.plan import Plan
 from gitmem.records.record import Entry
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected
+from gitmem.records.sentences import split_sentences
 from gitmem.remember.commit import store_of
 from gitmem.remember.suggestions import Suggestion, listed
 from gitmem.upkeep.report import Run
@@ -31,13 +31,13 @@ def with_every_detail(texts: Sequence[str]) -> str:
     """The first text, and each sentence of the others that adds to it. One that only swaps a few
     words for others is a rewording."""
     kept = [texts[0]]
-    first = set(terms(texts[0], is_query=True))
+    first = term_set(texts[0])
     for text in texts[1:]:
-        sentences = [text] if "\n" in text else intent.sentences(text) or [text]
-        lacks = len(first - set(terms(text, is_query=True)))
+        sentences = [text] if "\n" in text else split_sentences(text)
+        lacks = len(first - term_set(text))
         for sentence in sentences:
             so_far = "\n".join(kept)
-            new = set(terms(sentence, is_query=True)) - set(terms(so_far, is_query=True))
+            new = term_set(sentence) - term_set(so_far)
             names = similar_advice.specifics(sentence) | {
                 word for word in sentence.split()[1:] if word[:1].isupper() and word != "I"
             }

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from gitmem.agents.file_edits import (
 from gitmem.agents.profiles import AGENTS, Site, profile_of, site_of
 from gitmem.recall.context.marks import file_mark
 from gitmem.records.errors import InvalidInput, Refused
+from gitmem.records.result import JsonResult
 from gitmem.store.folders import shipped
 
 
@@ -85,7 +86,7 @@ class Journal:
 
 
 @dataclass(frozen=True)
-class Connection:
+class Connection(JsonResult):
     """The files that changed, or would, and what is left for the user to do."""
 
     agent: str
@@ -94,9 +95,6 @@ class Connection:
     removed: tuple[str, ...]
     notices: tuple[str, ...]
     dry_run: bool
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def is_connected(site: Site) -> bool:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gitmem.agents.file_edits import (
     Edit,
@@ -16,10 +15,11 @@ from gitmem.agents.file_edits import (
 )
 from gitmem.recall.context.marks import file_mark
 from gitmem.records.errors import InvalidInput
+from gitmem.records.result import JsonResult
 
 
 @dataclass(frozen=True)
-class Exported:
+class Exported(JsonResult):
     """The result of an export. Paths are relative to the project.
 
     `written` lists only the files that changed. `ids` lists every memory that the files now
@@ -31,9 +31,6 @@ class Exported:
     ids: tuple[str, ...]
     omitted: int
     notices: tuple[str, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Whether one conversation was shown a memory, and if not, why not."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import KEPT, Conversation, Load
@@ -10,6 +9,7 @@ from gitmem.recall.gate import Gate, group_of
 from gitmem.records.dates import format_time, parse_time
 from gitmem.records.errors import NotFound
 from gitmem.records.record import Entry
+from gitmem.records.result import JsonResult
 from gitmem.records.text import one_line
 from gitmem.store import history
 
@@ -25,7 +25,7 @@ _BY = {
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Delivery(JsonResult):
     """`cause` is shown, host, withheld, budget, not-synced, not-written, hook-failed or
     not-called-for."""
 
@@ -33,9 +33,6 @@ class Delivery:
     shown: bool
     cause: str
     reason: str
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _from_loads(loads: list[Load], id: str) -> tuple[str, str] | None:

@@ -5,12 +5,13 @@ Only the agent can tell what the words mean, so nothing is stored here.
 
 import re
 
-from gitmem.index.terms import terms
+from gitmem.index.terms import share_in, term_set, terms
 from gitmem.learning import breaches
 from gitmem.recall.context import frame
 from gitmem.recall.context.builder import ContextBuilder
 from gitmem.recall.prompts import intent
 from gitmem.records.fields import build_record
+from gitmem.records.negation import PROHIBITION
 from gitmem.records.record import Entry, Record
 from gitmem.records.rights import is_pinned_or_constitutional, is_untrusted
 from gitmem.records.text import one_line
@@ -28,7 +29,7 @@ _ASK_WHAT_MISLED = (
 
 def _may_have_misled(builder: ContextBuilder, prompt: str) -> list[Entry]:
     """The shown memories that share most words with the correction. Ties go to the latest."""
-    catalog, said = builder.request.catalog, set(terms(prompt, is_query=True))
+    catalog, said = builder.request.catalog, term_set(prompt)
     ranked = []
     for order, (id, load) in enumerate(builder.in_context.items()):
         entry = catalog.get(id) if load.verdict == "shown" else None
@@ -61,7 +62,7 @@ _ASK_ABOUT_CONFLICT = (
     "with supersedes={id} or by change_status."
 )
 _BAN = re.compile(
-    r"\b(?:never|no|not|don't|avoid) (?:use |any |more )?([^.,;:!\n]{2,80}?)"
+    rf"\b(?:{PROHIBITION}|not) (?:use |any |more )?([^.,;:!\n]{{2,80}}?)"
     r"(?= until| before| while| during| because|[.,;:!\n]|$)",
     re.IGNORECASE,
 )
@@ -78,9 +79,9 @@ def _is_instruction(record: Record) -> bool:
 
 def _forbidding(entry: Entry, draft: Record) -> Judged | None:
     """Match by keywords, since "deploy this" reads little like "no deploys until Friday"."""
-    asked = set(terms(draft.text, is_query=True))
+    asked = term_set(draft.text)
     for ban in () if _BAN.search(draft.text) else _BAN.finditer(entry.text):
-        if (banned := set(terms(ban[1], is_query=True))) and banned <= asked:
+        if share_in(term_set(ban[1]), asked) == 1:
             return Judged(entry, Verdict("conflict", 0, f"one forbids {one_line(ban[1], 40)}"))
     return None
 

@@ -25,6 +25,7 @@ from gitmem.importing.markdown.passages import (
 )
 from gitmem.importing.markdown.wording import has_tag
 from gitmem.records.hidden_text import is_struck
+from gitmem.records.sentences import split_sentences
 
 # The search model reads about 1,200 characters, and the heading takes some of them.
 PREFERRED_SIZE = 1100
@@ -33,7 +34,6 @@ MAX_UNSPLIT = 6000
 _SHORT_ITEM = 24
 _MAX_DEPTH = 6
 
-_SENTENCE_END = re.compile(r"(?<=[^\s.\d]{2}[.!?])\s+(?=[A-Z*`\[])|(?<=[。！？])\s*")
 _CELL = re.compile(r"(?:\\.|`[^`]*`|\[[^\[\]]*\]|[^|])*\|")
 
 
@@ -62,10 +62,6 @@ def _pack(parts: Sequence[str], limit: int, gap: str) -> list[str]:
         packs[-1].append(part)
         room -= size(part) + 1
     return [gap.join(pack) for pack in packs]
-
-
-def _sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence]
 
 
 def _cells(row: str) -> list[str]:
@@ -129,7 +125,7 @@ def _paragraph(block: Block, lead: str) -> list[Statement]:
         return _tagged_lines(block, lead)
     if size(block.text) <= MAX_RELATED:
         return [Statement(lead, block.text, block.line)]
-    first, *rest = _sentences(block.text)
+    first, *rest = split_sentences(block.text, cautious=True) or [block.text]
     if not rest or size(first) > LONGEST_LEAD:
         return [
             Statement(lead, pack, block.line) for pack in _pack([first, *rest], MAX_UNSPLIT, " ")

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from gitmem.recall.prompts.patterns import whole_words, word_set, wording
 from gitmem.recall.shell.commands import parse
+from gitmem.records.negation import NEGATION
+from gitmem.records.sentences import split_sentences
 
 _MAX_TEXT = 6000
 _MAX_SPANS = 100
@@ -18,7 +20,6 @@ _FIRST_MARK = 0xE000
 _MARK = re.compile("[\ue000-\ue0ff]")
 _CODE = re.compile(r"```[^\n`]{0,20}\n((?:[^`]|`(?!``))*+)```|`([^`\n]{1,400}+)`")
 _LEAD_IN = re.compile(r":\s*\n\s*(?=[\ue000-\ue0ff])|(?<=\S):?[ \t]*\n\s*[-*] (?=[\ue000-\ue0ff])")
-_SENTENCE_END = re.compile(r"[.;!?](?:\s|$)|\n")
 _CLAUSE_END = wording(
     r""",\s|:\s|\s[-–]\s|—|[()]|\s(?=(?:but|so|because|since|which|otherwise|unless|until)\s)
     |\s(?=and (?:now|use|run|then|not|never|the|it|is|was)\s)"""
@@ -57,7 +58,7 @@ _VERDICT = whole_words(
     r"(?:replaced|superseded) (?:by|with)|(?:moved|renamed|changed) to|became",
     r"is now(?= called| [\ue000-\ue0ff])",
 )
-_DENIED_VERB = wording(r"no longer|not|n['’]t|never|refuses|rejects|used to")
+_DENIED_VERB = wording(rf"\b{NEGATION}\b|refuses|rejects|used to")
 _REFERS_BACK = wording(
     r"\s*(?:(?:namely|but|and|which|that|it|this|they|both|now|has|have|was)\b\s*)*$"
 )
@@ -169,9 +170,9 @@ def _split_clause(clause: str, against: bool) -> tuple[str, bool]:
 
 def _advice_clauses(masked: str) -> list[str]:
     clauses: list[str] = []
-    for sentence in _SENTENCE_END.split(masked):
+    for sentence in split_sentences(masked, also_at=";\n"):
         against, opening = False, len(clauses)
-        for clause in filter(str.strip, _CLAUSE_END.split(sentence)):
+        for clause in filter(str.strip, _CLAUSE_END.split(sentence.rstrip(".;!?"))):
             against = against and not _FRESH_START.match(clause)
             if verdict := _VERDICT.search(clause):
                 subject, clause = clause[: verdict.start()], clause[verdict.end() :]

@@ -20,6 +20,7 @@ from gitmem.records import kinds
 from gitmem.records.dates import format_time
 from gitmem.records.errors import NotFound
 from gitmem.records.record import STANDING, Entry
+from gitmem.records.result import JsonResult
 from gitmem.records.text import one_line
 from gitmem.records.violations import core_room
 
@@ -33,15 +34,12 @@ _AVAILABLE: tuple[Verdict, ...] = ("shown", "already shown", "host")
 
 
 @dataclass(frozen=True)
-class Context:
+class Context(JsonResult):
     """`ids` are the memories in `text`. `omitted` counts those that did not fit."""
 
     text: str
     ids: tuple[str, ...]
     omitted: int
-
-    def to_json(self) -> dict[str, object]:
-        return {"text": self.text, "ids": list(self.ids), "omitted": self.omitted}
 
 
 @dataclass(frozen=True)

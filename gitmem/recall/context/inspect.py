@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
 
 from gitmem.index.ledger.conversations import KEPT, Load
 from gitmem.index.request import Request
@@ -15,6 +14,7 @@ from gitmem.recall.context.builder import ADDITION_BYTES, ContextQuery
 from gitmem.recall.gate import Gate
 from gitmem.records.policy import BYTES_PER_TOKEN
 from gitmem.records.record import STANDING, Entry
+from gitmem.records.result import JsonResult
 
 _CROWDED_TOKENS = ADDITION_BYTES // BYTES_PER_TOKEN // 2
 _SHOWINGS_BEFORE_IDLE = 10
@@ -33,7 +33,7 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(JsonResult):
     """`folders` and `moments` give the most tokens that one file or one command loads there.
     `idle` are in the core, and were never used in ten conversations or more."""
 
@@ -46,9 +46,6 @@ class Inspection:
     dead_scopes: Mapping[str, tuple[str, ...]]
     idle: tuple[str, ...]
     conversations: tuple[Mapping[str, str], ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _cost(entry: Entry) -> int:

@@ -3,6 +3,7 @@
 import re
 
 from gitmem.index.catalog import Catalog
+from gitmem.records.negation import NEGATION
 from gitmem.store.folders import shipped
 
 _ASKED = re.compile(
@@ -11,7 +12,7 @@ _ASKED = re.compile(
     re.IGNORECASE,
 )
 _TURNED_DOWN = re.compile(
-    r"\b(no|not|never|don't|without|leave|exit|stop|end|off|disable)\b", re.IGNORECASE
+    rf"\b({NEGATION}|without|leave|exit|stop|end|off|disable)\b", re.IGNORECASE
 )
 
 

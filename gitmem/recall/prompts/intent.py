@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from gitmem.index.terms import terms
+from gitmem.index.terms import term_set, terms
 from gitmem.recall.prompts.patterns import word_set, wording
 from gitmem.recall.prompts.prose import own_words, sentences
+from gitmem.records.negation import HEDGE, NEGATION
 
 __all__ = [
     "corrections",
@@ -108,8 +109,8 @@ _SETS_RIGHT = wording(
 )
 
 _MUSING = wording(
-    r"""\b(?:maybe|perhaps|might|probably|possibly|wonder(?:ing)?|not sure|what if|i guess|thinking
-    |consider(?:ing)?|leaning|suppose|haven't|not (?:yet )?decided|undecided|if we|whether
+    rf"""\b(?:{HEDGE}|might|probably|possibly|what if|i guess|thinking
+    |consider(?:ing)?|leaning|suppose|haven't|not (?:yet )?decided|if we|whether
     |or not|(?:once|until|before|when|after|what|why|how|where|which) we(?:'ve
     | have)? (?:decided|agreed))\b"""
 )
@@ -284,11 +285,9 @@ _IS_OVER = (
     "(?:is|are|was) (?:obsolete|outdated|off|over|done|finished|wrong|cancelled|lifted)"
     "|no longer (?:holds|applies|stands)|has ended"
 )
-_NEGATED = re.compile(
-    r"\b(?:not|never|no|don't|forget|drop|instead of|rather than)\b.*", re.IGNORECASE
-)
+_NEGATED = re.compile(rf"\b(?:{NEGATION}|forget|drop|instead of|rather than)\b.*", re.IGNORECASE)
 _UNSURE = re.compile(
-    r"\b(maybe|perhaps|might|not sure|unsure|wonder|what if|could (we|use)|we could|disagree"
+    rf"\b({HEDGE}|might|what if|could (we|use)|we could|disagree"
     r"|thinking (of|about)|(wrote|said|says|suggest(s|ed)|proposed)(?<!i said)|according to)\b",
     re.IGNORECASE,
 )
@@ -332,4 +331,4 @@ def affirmed(text: str) -> str:
 def ends_another_thing(text: str, statement: str) -> bool:
     """To remove an import in the sessions module only sounds opposed to keeping sessions."""
     heads = [_PREPOSITION.split(thing)[0] for thing in ended(text)]
-    return bool(heads) and not set(terms(" ".join(heads), is_query=True)) & set(terms(statement))
+    return bool(heads) and not term_set(" ".join(heads)) & set(terms(statement))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from gitmem.records.sentences import split_sentences
+
 MAX_PROSE = 20_000
 _MAX_PROMPT = 2_000_000
 _MAX_SENTENCE = 600
@@ -38,8 +40,6 @@ _PASTED = re.compile(
     |import\ [\w.]+$|[\w.]+\ ?=\ ?\S+$|diff\ --git""",
     re.VERBOSE,
 )
-_END = re.compile(r"`[^`]{0,200}+`|(?P<end>[.!?]++[\"”')]?(?=\s)|[。！？])")
-_ABBREVIATION = re.compile(r"(?i)\b(?:e\.g|i\.e|vs|cf|approx|incl)\.$")
 
 
 def without_frames(text: str) -> str:
@@ -93,15 +93,6 @@ def _paragraphs(text: str) -> Iterator[str]:
     yield open_line
 
 
-def _sentences(paragraph: str) -> Iterator[str]:
-    start = 0
-    for end in _END.finditer(paragraph):
-        if end["end"] and not _ABBREVIATION.search(paragraph[max(0, end.end() - 8) : end.end()]):
-            yield paragraph[start : end.end()]
-            start = end.end()
-    yield paragraph[start:]
-
-
 def _ends(text: str) -> str:
     """People write before and after what they paste, so the middle of a long text is dropped."""
     if len(text) <= MAX_PROSE:
@@ -114,5 +105,6 @@ def _ends(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     """The sentences of the prose, without code blocks, quotations and pasted logs."""
-    found = (" ".join(s.split()) for line in _paragraphs(_ends(text)) for s in _sentences(line))
+    lines = _paragraphs(_ends(text))
+    found = (" ".join(s.split()) for line in lines for s in split_sentences(line))
     return [s for s in found if len(s) <= _MAX_SENTENCE and any(map(str.isalpha, s))]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, combinations, product
 from typing import Literal
 
+from gitmem.records.negation import HEDGE
 from gitmem.records.text import one_line
 from gitmem.remember.sameness.tokens import GRAMMAR, Kind, Token
 from gitmem.remember.sameness.wording import (
@@ -26,7 +27,7 @@ _MUSING = re.compile(
     r"\?[ ).!]*$"
     r"|^(?:should|shall|can|could|would|do|did) (?:we|i)\b|^(?:is|are) (?:it|there|we)\b"
     r"|^(?:what|how) (?:if|about)\b|^why not\b|^(?:open )?(?:idea|question|thought|proposal) :"
-    r"|\b(?:maybe|perhaps|wonder(?:ing)?|undecided|unsure|tbd|not sure)\b"
+    rf"|\b{HEDGE}\b"
     r"|\b(?:we|i) (?:might|could(?! not))\b|\b(?:might|could|may) be worth\b"
     r"|\b(?:are|am) considering\b|\bthink(?:ing)? (?:about|of)\b"
 )

@@ -9,6 +9,8 @@ from typing import Literal
 
 from gitmem.index.models.embedder import Embed, Vectors
 from gitmem.index.models.entailment import Read
+from gitmem.index.terms import overlap
+from gitmem.records.sentences import split_sentences
 from gitmem.remember.sameness.differences import Difference, contrast, first_difference
 from gitmem.remember.sameness.identity import same_letters, surely_same
 from gitmem.remember.sameness.quantities import fold_quantities
@@ -33,7 +35,6 @@ _MOST_TOKENS = 200
 _MOST_SPLIT_CHARACTERS = 20_000
 # Fewer words than this lean on their heading: "Timeout: 30 seconds".
 _FEWEST_WORDS_ALONE = 4
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n")
 _CODE = re.compile(r"```|~~~|^(?: {2,}|\t)\S|[{};]$|\w\(", re.MULTILINE)
 
 
@@ -62,7 +63,7 @@ def _overlap(one: str, other: str) -> float:
         set(re.findall(r"[\u2e80-\ud7ff]|\w+", text[: 4 * _MOST_CHARACTERS].lower()))
         for text in (one, other)
     )
-    return 2 * len(ones & others) / max(1, len(ones) + len(others))
+    return overlap(ones, others)
 
 
 @functools.lru_cache(maxsize=512)
@@ -91,7 +92,7 @@ def _unshared(one: str, other: str) -> tuple[str, str]:
     if max(len(one), len(other)) > _MOST_SPLIT_CHARACTERS:
         return one, other
     one, other = _below_heading(one, other)
-    ones, others = (list(filter(None, _SENTENCE_BREAK.split(text))) for text in (one, other))
+    ones, others = (split_sentences(text, also_at="\n") for text in (one, other))
     shared = set(ones) & set(others)
     rest = ["\n".join(s for s in side if s not in shared) for side in (ones, others)]
     return (rest[0], rest[1]) if shared and all(rest) else (one, other)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from gitmem.records.units import UNITS, Unit
 from gitmem.remember.sameness.tokens import GRAMMAR, Kind, Token
 
 _SMALL = (
@@ -22,43 +23,11 @@ _MULTIPLIERS = {
     "million": 10**6,
     "billion": 10**9,
 }
-_UNIT_TABLE = (
-    ("time", "0.000001", "µs microsecond"),
-    ("time", "0.001", "ms msec millisecond"),
-    ("time", "1", "s sec second"),
-    ("time", "60", "min minute"),
-    ("time", "3600", "h hr hour"),
-    ("time", "86400", "d day"),
-    ("time", "604800", "wk week"),
-    ("time", "1209600", "fortnight"),
-    ("months", "1", "month"),
-    ("months", "3", "quarter"),
-    ("months", "12", "yr year"),
-    ("size", "1", "byte"),
-    ("size", str(2**10), "kb kib kilobyte"),
-    ("size", str(2**20), "mb mib mi megabyte meg"),
-    ("size", str(2**30), "gb gib gi gigabyte gig"),
-    ("size", str(2**40), "tb tib terabyte"),
-    ("hertz", "1", "hz hertz"),
-    ("hertz", "1000", "khz"),
-    ("hertz", str(10**6), "mhz"),
-    ("hertz", str(10**9), "ghz"),
-    ("bit", "1000", "kbit kilobit"),
-    ("bit", str(10**6), "mbit megabit"),
-    ("bit", str(10**9), "gbit gigabit"),
-    ("percent", "1", "% percent pct"),
-    ("dollars", "1", "$ usd dollar"),
-    ("euros", "1", "€ eur euro"),
-    ("pounds", "1", "£ gbp"),
-    ("pixels", "1", "px pixel"),
-    ("", "1", "time x"),
-)
-_UNITS = {
-    spelling: (unit, Decimal(factor))
-    for unit, factor, names in _UNIT_TABLE
-    for name in names.split()
-    for spelling in ((name, f"{name}s") if len(name) > 1 else (name,))
-}
+# In a sentence "1 GB" is often written for 1024 MB, and the two must not count as a conflict.
+_BINARY = {UNITS[f"{prefix}b"]: UNITS[f"{prefix}ib"] for prefix in "kmgt"}
+_UNITS = {name: _BINARY.get(unit, unit) for name, unit in UNITS.items()}
+# "3 times" and "3x" are plain counts.
+_UNITS |= dict.fromkeys(("time", "times", "x"), Unit("", Decimal(1)))
 _FIXED = {
     "hourly": ("3600", "time"),
     "daily": ("86400", "time"),
@@ -157,9 +126,9 @@ def _fold(run: Sequence[Token], value: str, unit: str) -> Token:
         unit = "version"
     periodic = first in ("every", "each", "per", "by") or first.endswith("ly")
     # Durations of one length are not always one thing: "nightly" says more than "daily".
-    exact = (
-        "nightly" if run[-1].word.startswith("night") else f"{'every ' * periodic}{value} {unit}"
-    )
+    exact = f"every {value} {unit}" if periodic else f"{value} {unit}"
+    if run[-1].word.startswith("night"):
+        exact = "nightly"
     if unit == "period" or first == "by":
         exact += first
     if run[-1].word in ("x", "time", "times", "twice", "once"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from importlib.resources import files
 
-from py_rust_stemmers import SnowballStemmer
+from gitmem.index.terms import stem
 
 
 def _read_list(name: str) -> list[tuple[str, str]]:
@@ -25,7 +25,6 @@ _PHRASES = {word for word, _ in (*SPELLINGS.items(), *_CLASSES) if "_" in word} 
 }
 # The classes of words that only hold a sentence together.
 GRAMMAR = ("filler", "auxiliary", "function", "preposition", "negator", "clause", "joint")
-_STEMMER = SnowballStemmer("english")
 
 
 class Kind(Enum):
@@ -97,7 +96,7 @@ _LONGEST_WORD = 40
 def word_token(shown: str, word: str) -> Token:
     usual = SPELLINGS.get(word, word)
     classes = frozenset(name for listed, name in _CLASSES if listed in (word, usual))
-    return Token(Kind.WORD, shown, word, _STEMMER.stem_word(usual), classes)
+    return Token(Kind.WORD, shown, word, stem(usual), classes)
 
 
 def _is_plain_word(piece: str) -> bool:

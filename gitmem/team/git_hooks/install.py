@@ -9,11 +9,11 @@ because its configuration file is missing.
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gitmem.records.errors import Refused, StoreError
+from gitmem.records.result import JsonResult
 from gitmem.store import config
 from gitmem.store.checkout import Checkout
 from gitmem.store.git import Git
@@ -28,14 +28,11 @@ _EFFECT_IF_MISSING = {
 
 
 @dataclass(frozen=True)
-class Installed:
+class Installed(JsonResult):
     """The files that were written, or removed."""
 
     files: tuple[str, ...]
     notices: tuple[str, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _hooks_folder(checkout: Checkout) -> Path:

@@ -5,8 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
@@ -14,6 +13,7 @@ from gitmem.records import violations
 from gitmem.records.errors import GitmemError, InvalidInput, Refused, StoreError
 from gitmem.records.layout import is_memory_path, kind_of_path
 from gitmem.records.record import StoreName
+from gitmem.records.result import JsonResult
 from gitmem.records.text import count
 from gitmem.remember import compare, frictions
 from gitmem.remember.build import PlannedMemories, join
@@ -41,7 +41,7 @@ _ATTEMPTS = 8
 
 
 @dataclass(frozen=True)
-class Synced:
+class Synced(JsonResult):
     """The result of a sync.
 
     `received`, `sent` and `unshared` count commits. `refused` lists changes that were fetched and
@@ -61,9 +61,6 @@ class Synced:
     unpurged: tuple[str, ...] = ()
     stopped: str | None = None
     leaving: tuple[str, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def remote_of(workspace: Workspace, store: Store, name: str | None) -> Remote | None:
