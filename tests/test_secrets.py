@@ -98,10 +98,10 @@ def test_a_look_alike_passes(form):
 def test_only_the_lines_of_a_secret_are_dropped():
     text = "Deploy it.\n| user | password |\n|--|--|\n| ops | swordfish |\nThen tell me."
     assert without_secrets(text) == text.replace(
-        "| ops | swordfish |", "(a line that held a secret)"
+        "| ops | swordfish |", "(a line that contained a secret)"
     )
     key = "-----BEGIN " + f"PRIVATE KEY-----\n{RANDOM}\nshort\n"
-    assert without_secrets(key) == "(text that held a private key)"
+    assert without_secrets(key) == "(text that contained a private key)"
 
 
 def test_what_gitmem_stores_of_a_file_about_secrets_passes(repo):

@@ -39,7 +39,7 @@ _OPENING = re.compile(r"^next time[,:]?\s+(\S)", re.IGNORECASE)
 
 def _quote(record: Record) -> str:
     text = (
-        "(it holds a secret)"
+        "(it contains a secret)"
         if possible_secret(record.text)
         else one_line(record.text, _QUOTE_LENGTH)
     )

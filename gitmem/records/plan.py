@@ -56,7 +56,7 @@ def format_message(plan: Plan, *, actor: str, code: str | None) -> str:
     title = plan.title or plan.records[0].text
     # A commit made by hand let the secret in. Do not copy it into this message.
     if possible_secret(title):
-        title = "a memory that holds a secret"
+        title = "a memory that contains a secret"
     trailers = [
         ("Op", plan.op),
         *(("Id", record.id) for record in plan.records[:_MAX_ID_TRAILERS]),

@@ -64,7 +64,7 @@ def tidy(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text.strip()
     if "\x00" in text or _SURROGATE.search(text):
-        raise InvalidInput("the text holds bytes that are not text (a NUL, or invalid UTF-8)")
+        raise InvalidInput("the text contains bytes that are not text (a NUL, or invalid UTF-8)")
     lines = _NEWLINE.sub("\n", text).replace("\ufeff", "")
     return unicodedata.normalize("NFC", lines).strip()
 

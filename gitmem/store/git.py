@@ -14,7 +14,7 @@ from gitmem.records.errors import StoreError
 from gitmem.records.text import count, one_line
 from gitmem.store import folders, timeouts
 
-# git holds a ref's lock for milliseconds, so one this old was left by a crash.
+# git keeps a ref's lock for milliseconds, so one this old was left by a crash.
 _STALE_SECONDS = 5
 REFTABLE = "reftable/tables.list"
 _OURS = re.compile(

@@ -171,7 +171,7 @@ class Drafter:
 
 
 _TASK = (
-    "Improve this instruction for a coding agent, so that it meets the criteria and mends the "
+    "Improve this instruction for a coding agent, so that it meets the criteria and fixes the "
     "findings. Keep it short. Answer with the new instruction alone."
 )
 _LONGEST = 20_000

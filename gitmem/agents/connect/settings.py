@@ -107,7 +107,7 @@ def blaming(path: Path) -> Iterator[None]:
     except InvalidInput as error:
         raise InvalidInput(
             f"{path} cannot be used: {error.cause}",
-            error.fix or "mend it, then try again",
+            error.fix or "fix it, then try again",
             line=error.line,
         ) from None
 

@@ -27,7 +27,7 @@ def describe(change: "FieldChange") -> str:
         one_line(terminal.value(v), _SHOWN_LENGTH) for v in (change.before, change.after)
     )
     if change.field == "readable":
-        return "the file was mended" if change.after else "the file can no longer be read"
+        return "the file was repaired" if change.after else "the file can no longer be read"
     if change.field == "text" and None in (change.before, change.after):
         return f'written: "{after}"' if change.after else "the file was deleted"
     if change.field == "text":

@@ -102,7 +102,9 @@ class Receipts:
     ) -> str:
         """Leave a receipt and return its id."""
         id = f"r-{new_id()}"
-        query = "(a query that held a secret)" if possible_secret(query) else one_line(query, 300)
+        query = (
+            "(a query that contained a secret)" if possible_secret(query) else one_line(query, 300)
+        )
         values = (id, format_time(now), actor, session, query, json.dumps(list(shown)))
         with database.transaction(self._db):
             self._db.execute(

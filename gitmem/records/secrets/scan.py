@@ -105,11 +105,11 @@ def without_secrets(text: str) -> str:
     lines, start = [], 0
     for line, plain_line in zip(text.split("\n"), plain.split("\n"), strict=True):
         end = start + len(plain_line)
-        lines.append("(a line that held a secret)" if 1 in is_secret[start:end] else line)
+        lines.append("(a line that contained a secret)" if 1 in is_secret[start:end] else line)
         start = end + 1
     kept, kind = "\n".join(lines), findings[0].kind
     is_clean = kind != by_shape.PRIVATE_KEY and not possible_secret(kept)
-    return kept if is_clean else f"(text that held {kind})"
+    return kept if is_clean else f"(text that contained {kind})"
 
 
 def safe_error(message: str) -> str:

@@ -23,7 +23,7 @@ _CLASSES = _read_list("classes.txt")
 _PHRASES = {word for word, _ in (*SPELLINGS.items(), *_CLASSES) if "_" in word} | {
     word for word in SPELLINGS.values() if "_" in word
 }
-# The classes of words that only hold a sentence together.
+# The classes of words that only serve the grammar of a sentence.
 GRAMMAR = ("filler", "auxiliary", "function", "preposition", "negator", "clause", "joint")
 
 
