@@ -42,7 +42,7 @@ _STEPS = (
         "remember 'Keep sessions in Redis, with replication on.' --supersedes {last}"
         " --why 'Failover now keeps Redis data, and Postgres was the bottleneck at login.'",
     ),
-    ("The old decision is no longer served.", "recall 'which database holds sessions?'"),
+    ("The old decision is no longer served.", "recall 'which database stores sessions?'"),
     ("Ask why it changed.", "why 'why are sessions in Redis?'"),
 )
 
