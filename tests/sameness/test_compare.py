@@ -10,7 +10,7 @@ SAME = [
     ("Don't deploy on Fridays!", "Do not deploy on Fridays."),
     ("Note that the timeout is 30 seconds.", "The timeout is thirty seconds"),
     ("The timeout is half an hour.", "The timeout is 30 min."),
-    ("Uploads are capped at 1 GB.", "Uploads are capped at 1024 MB."),
+    ("Uploads are capped at 1 GB.", "Uploads are capped at 1000 MB."),
     ("Workers get 2 GiB of memory.", "Workers get 2048 MiB of memory."),
     ("Audio is sampled at 16 kHz.", "Audio is sampled at 16000 Hz."),
     ("The uplink is 10 Gbit/s.", "The uplink is 10,000 Mbit/s."),

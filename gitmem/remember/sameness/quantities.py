@@ -23,11 +23,8 @@ _MULTIPLIERS = {
     "million": 10**6,
     "billion": 10**9,
 }
-# In a sentence "1 GB" is often written for 1024 MB, and the two must not count as a conflict.
-_BINARY = {UNITS[f"{prefix}b"]: UNITS[f"{prefix}ib"] for prefix in "kmgt"}
-_UNITS = {name: _BINARY.get(unit, unit) for name, unit in UNITS.items()}
 # "3 times" and "3x" are plain counts.
-_UNITS |= dict.fromkeys(("time", "times", "x"), Unit("", Decimal(1)))
+_UNITS = UNITS | dict.fromkeys(("time", "times", "x"), Unit("", Decimal(1)))
 _FIXED = {
     "hourly": ("3600", "time"),
     "daily": ("86400", "time"),

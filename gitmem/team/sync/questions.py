@@ -1,11 +1,13 @@
 """What `sync` must ask a person before it pushes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
 
 from gitmem.index.request import Request
 from gitmem.records.fields import choice
+from gitmem.records.layout import is_memory_path, kind_of_path
 from gitmem.records.secrets.scan import without_secrets
 from gitmem.records.text import count, one_line
 from gitmem.store import history
@@ -132,3 +134,18 @@ def is_settled(
     if confirm:
         return confirm("\n  ".join([f"{question.summary}:", *question.lines]))
     return not question.needs_answer
+
+
+def first_push_summary(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
+    changed = history.changed_files(store.objects, theirs, ours)
+    kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
+    contents = ", ".join(count(n, kind) for kind, n in kinds.most_common())
+    what = (
+        f"the first sync sends {BRANCH} to {remote.url}: {contents}"
+        if contents
+        else f"once you have synced, {BRANCH} goes to {remote.url}: the memories that you add"
+    )
+    return (
+        f"{what}, with their history, reasons and authors' names. "
+        "Private memories and receipts never leave this machine"
+    )

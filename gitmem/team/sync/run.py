@@ -2,7 +2,6 @@
 
 import random
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,10 +10,8 @@ from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.records import violations
 from gitmem.records.errors import GitmemError, InvalidInput, Refused, StoreError
-from gitmem.records.layout import is_memory_path, kind_of_path
 from gitmem.records.record import StoreName
 from gitmem.records.result import JsonResult
-from gitmem.records.text import count
 from gitmem.remember import compare, frictions
 from gitmem.remember.build import PlannedMemories, join
 from gitmem.store import carried, history, last_tip
@@ -150,21 +147,6 @@ def _merge_fetched(request: Request, store: Store, theirs: str, done: Synced) ->
 
     store.advance(build, "sync")
     return result
-
-
-def _first_push_summary(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
-    changed = history.changed_files(store.objects, theirs, ours)
-    kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
-    contents = ", ".join(count(n, kind) for kind, n in kinds.most_common())
-    what = (
-        f"the first sync sends {BRANCH} to {remote.url}: {contents}"
-        if contents
-        else f"once you have synced, {BRANCH} goes to {remote.url}: the memories that you add"
-    )
-    return (
-        f"{what}, with their history, reasons and authors' names. "
-        "Private memories and receipts never leave this machine"
-    )
 
 
 def _fix_for(store: Store, request: Request, first: Violation) -> str:
@@ -338,7 +320,7 @@ def sync(
             done, unshared=len(pull_request.unshared(shared, ours, theirs)) if ours else 0
         )
         if ours and not (remote.is_turned_on or attempt or done.stopped):
-            leaving = _first_push_summary(shared, remote, ours, theirs)
+            leaving = questions.first_push_summary(shared, remote, ours, theirs)
             said = _ask_to_push(request, remote, leaving, confirm) if push else (leaving,)
             done = replace(done, notices=(*done.notices, *said))
         if push and done.unpurged:
