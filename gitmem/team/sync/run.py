@@ -31,6 +31,7 @@ from gitmem.team.sync.questions import (
     about_lost_commits,
     about_older_commits,
     about_private_memories,
+    first_push_summary,
     is_settled,
 )
 
@@ -320,7 +321,7 @@ def sync(
             done, unshared=len(pull_request.unshared(shared, ours, theirs)) if ours else 0
         )
         if ours and not (remote.is_turned_on or attempt or done.stopped):
-            leaving = questions.first_push_summary(shared, remote, ours, theirs)
+            leaving = first_push_summary(shared, remote, ours, theirs)
             said = _ask_to_push(request, remote, leaving, confirm) if push else (leaving,)
             done = replace(done, notices=(*done.notices, *said))
         if push and done.unpurged:
