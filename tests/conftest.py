@@ -117,7 +117,8 @@ def home(request, tmp_path_factory, monkeypatch):
         request.getfixturevalue("model")
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "GITMEM_", "XDG_", "EDITOR", "VISUAL", *AGENT_VARIABLES)):
+        is_ours = name.startswith(("GIT_", "GITMEM_", "XDG_", "EDITOR", "VISUAL", *AGENT_VARIABLES))
+        if is_ours and name != "AGENT_PROGRAMS":  # scripts/test-agents sets that one
             monkeypatch.delenv(name)
     variables = {
         "HOME": home,
