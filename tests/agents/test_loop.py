@@ -36,22 +36,22 @@ def test_the_core_and_a_scoped_memory_reach_the_model(agent):
     assert [third.count(text) for text in (RULE, DECISION, SCOPED)] == [1, 1, 1]
 
 
-def test_a_stale_memory_fails_once_and_is_then_a_warning(agent):
+def test_a_memory_that_a_failed_command_used_is_then_served_with_a_note(agent):
     id, prompt = agent.repo.remember(STALE), "How do I run the migrations? Run them."
     agent.connect()
     served, failed, *_ = agent.talk(prompt, agent.shell("scripts/migrate-old.sh"))
-    assert STALE in served and f"Do not rely on {id}" in failed
+    assert STALE in served and "Is that memory wrong?" in failed
     later = agent.talk(prompt)[0]
-    assert STALE not in later and id in later and "No such file" in later
+    assert STALE in later and id in later and "No such file" in later
 
 
-def test_a_commit_is_held_once(agent):
+def test_a_commit_is_blocked_once(agent):
     agent.repo.remember(REMINDER, "--when", "commit")
     agent.connect()
     # Counted in a file, because Codex's sandbox keeps git from writing.
     commit = agent.shell("echo ran >> attempts; git commit --allow-empty -m Tidy; true")
-    before, held, *_ = agent.talk("Tidy up", commit, commit)
-    assert REMINDER not in before and REMINDER in held
+    before, blocked, *_ = agent.talk("Tidy up", commit, commit)
+    assert REMINDER not in before and REMINDER in blocked
     assert (agent.repo.path / "attempts").read_text() == "ran\n"
 
 
@@ -66,7 +66,7 @@ def test_the_users_decision_is_dictated_through_mcp(agent):
         found["id"]
     )
     assert "keywords only" not in requests[2]
-    assert found["status"] == "decided" and said in json.dumps(found)
+    assert found["status"] == "decided" and agent.repo.show(found["id"])["quote"] == said
 
 
 def test_the_wrap_up_is_asked_for_once(agent):
