@@ -102,10 +102,32 @@ class TestOnTheDefaultBranch:
             imported.commit({"AGENTS.md": page(*lines)})
             assert standing(imported) == sorted(lines)
 
-    def test_a_new_heading_does_not_bring_back_what_a_person_retired(self, imported):
-        imported.run("retire", id_of(imported, HINTS), "--why", "Not any more")
-        imported.commit({"AGENTS.md": "## Code\n" + page(HINTS, PNPM)})
-        assert standing(imported) == [f"Code: {PNPM}"]
+    @pytest.mark.parametrize(
+        "ending",
+        [
+            ("retire", "ID", "--why", "Not any more"),
+            ("outcome", "bad", "ID", "--why", "It waits for ever"),
+            ("remember", "Payments never time out", "--supersedes", "ID"),
+        ],
+    )
+    def test_a_new_heading_does_not_bring_back_what_was_ended(self, imported, ending):
+        id = id_of(imported, TIMEOUT)
+        imported.run(*(id if word == "ID" else word for word in ending))
+        for heading in ("Code", "All about our code and services"):
+            imported.commit({"AGENTS.md": f"## {heading}\n" + page(TIMEOUT, PNPM)})
+            assert f"{heading}: {PNPM}" in standing(imported)
+            assert imported.json("import", ".")["created"] == 0
+            assert "30 seconds" not in "".join(standing(imported))
+
+    def test_a_conflict_with_an_imported_line_is_found_under_its_headings(self, repo, monkeypatch):
+        monkeypatch.delenv("GITMEM_MODEL")
+        repo.commit({"AGENTS.md": "# Shop\n## Limits\n" + page(TIMEOUT)})
+        repo.run("import", ".")
+        repo.remember(TIMEOUT.replace("30", "90"))
+        repo.commit(
+            {"CLAUDE.md": "# Notes for Claude\n## Limits\n" + page(TIMEOUT.replace("30", "60"))}
+        )
+        assert len(repo.frictions()) == 3
 
     def test_an_imported_edit_that_is_never_committed_is_taken_back(self, imported):
         imported.write("AGENTS.md", page(PNPM, TIMEOUT.replace("30", "90")))
@@ -236,6 +258,17 @@ class TestWhatAPersonWorkedOn:
         [question] = imported.frictions()
         assert set(question["about"]) == {id, id_of(imported, longer)}
         assert imported.show(id)["status"] == "active"
+
+    def test_a_new_title_asks_nothing_and_a_new_heading_is_not_settled_by_a_job(self, repo):
+        repo.commit({"AGENTS.md": "# Shop\n## Tools\n" + page(PNPM)})
+        [id] = [record["id"] for record in repo.json("import", ".")["results"]]
+        repo.run("edit", id, "--when", "commit")
+        repo.commit({"AGENTS.md": "# Store\n## Tools\n" + page(PNPM)})
+        assert (repo.recall("pnpm"), repo.frictions()) == ([id], [])
+        assert repo.json("import", ".")["commit"] is None
+        repo.commit({"AGENTS.md": "# Store\n## Banned tools\n" + page(PNPM)})
+        repo.run("run", "weekly")
+        assert ([one["about"][0] for one in repo.frictions()], repo.waiting()) == ([id], [])
 
     def test_the_question_follows_the_line_and_ends_when_it_is_back(self, imported):
         id = id_of(imported, TIMEOUT)
@@ -458,6 +491,14 @@ class TestAStoreOfTheFirstRelease:
         old.run_release(released, (["retire", id, "--why", "No hooks here"], "", {}))
         assert served(old, "skip hooks") == []
         assert old.json("import", ".")["created"] == 0
+
+    def test_a_line_that_failed_is_not_served_inside_a_longer_statement(self, fresh, released):
+        steps = "Bug fixes target the stable branch.\n\nTo release:\n\n1. Tag it\n2. Push it\n"
+        fresh.commit({"AGENTS.md": f"## Releases\n\n{steps}"})
+        fresh.run_release(released, (["init"], "", {}), (["import", "."], "", {}))
+        failing = ["outcome", "bad", self.stored_id(fresh, "stable branch"), "--why", "It is gone"]
+        fresh.run_release(released, (failing, "", {}))
+        assert served(fresh, "which branch do bug fixes target") == []
 
     def test_what_a_person_pinned_is_asked_about(self, old, released):
         id = self.stored_id(old, "from a laptop")

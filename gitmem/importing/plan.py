@@ -12,7 +12,7 @@ from gitmem.importing.changes import (
     gone_from,
     is_whole_export,
 )
-from gitmem.importing.draft import Draft, Problem, own_words, secret_message
+from gitmem.importing.draft import Draft, Problem, secret_message
 from gitmem.importing.supersede_links import link
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import build_record
@@ -59,10 +59,6 @@ def _complete(change: Change, known: StoredRecords, new_id: Callable[[Record], s
         position = known.next_position[record.thread] if position is None else position
     if record.thread and position is not None:
         known.next_position[record.thread] = max(known.next_position[record.thread], position + 1)
-    # A line that somebody retired stays retired if only its heading has changed.
-    retired = (old for old in change.older if old.status == "retired")
-    if change.draft.form == "statement" and own_words(record) in map(own_words, retired):
-        record = replace(record, status="retired")
     change.record = replace(record, id=record.id or new_id(record), position=position)
 
 

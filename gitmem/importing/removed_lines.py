@@ -1,7 +1,8 @@
 """Decide what happens to a memory when its line is edited in its file, or removed from it."""
 
 import itertools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from gitmem.importing.draft import Draft, own_words
@@ -14,6 +15,7 @@ from gitmem.records.kinds import CONFLICT_ADVICE, friction, has_guard
 from gitmem.records.layout import derived_id
 from gitmem.records.record import STANDING, Record
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected
+from gitmem.records.text import folded
 from gitmem.remember import frictions
 
 LEFT = "left-its-file"
@@ -62,6 +64,58 @@ def changed_by_a_person(request: Request, records: Sequence[Record]) -> set[str]
     return found
 
 
+def _below_the_title(text: str) -> str:
+    headings = text.partition("\n")[0].partition(": ")[0]
+    return folded(text.partition(" > ")[2] if " > " in headings else text)
+
+
+def differs_only_in_title(record: Record, draft: Draft) -> bool:
+    """Whether only the file's title has changed, where another heading stands below it."""
+    return (
+        bool(record.own_from and record.topic and draft.context)
+        and draft.fields.get("topic") == record.topic
+        and tuple(draft.fields.get("paths", ())) == record.paths
+        and _below_the_title(draft.text) == _below_the_title(record.text)
+    )
+
+
+def _was_ended_in_gitmem(request: Request, record: Record) -> bool:
+    if record.status != "superseded" or record.has_failed:
+        return record.status not in STANDING
+    later = (entry.record for entry in request.catalog.linking_to(record.id, "supersedes"))
+    return not any(one.is_from_a_file and one.thread == record.thread for one in later)
+
+
+def unchanged_lines(
+    request: Request, drafts: Sequence[Draft], stored: Sequence[Record], refs: Collection[str]
+) -> dict[str, Record]:
+    """By each draft's ref, the memory that stays as it is although the headings above its line
+    have changed. `refs` are all that the files have now.
+
+    A new heading must not bring back a line that failed, or was retired or superseded. A new title
+    is no reason to ask about one that a person has worked on.
+    """
+    moved = defaultdict(list)
+    for record in stored:
+        if record.is_from_a_file and record.ref not in refs:
+            moved[record.thread, own_words(record)].append(record)
+    pairs = [
+        (draft, record)
+        for draft in drafts
+        if draft.form == "statement"
+        for record in moved[draft.fields.get("thread"), folded(draft.text[len(draft.context) :])]
+        if record.paths == tuple(draft.fields.get("paths", ()))
+    ]
+    retitled = [r for d, r in pairs if r.status in STANDING and differs_only_in_title(r, d)]
+    worked_on = changed_by_a_person(request, retitled)
+    return {
+        str(draft.fields["ref"]): record
+        for draft, record in pairs
+        if _was_ended_in_gitmem(request, record)
+        or (record.id in worked_on and differs_only_in_title(record, draft))
+    }
+
+
 def came_from_default_branch(store: str, record: Record) -> bool:
     """Whether the memory was written by following the default branch, as its id shows."""
     ids = (derived_id(store, record.ref or "", str(n)) for n in range(_MAX_RETURNS))
@@ -80,15 +134,17 @@ def _friction_for(request: Request, old: Record, new: Record | None = None) -> R
     It has the same id in every clone.
     """
     if new is None:
-        says = "no longer has the line of"
+        says = "no longer has its line"
         advice = f"Run `gitmem retire {old.id}` to follow the file, or dismiss this to keep it."
+    elif old.own_from is None:
+        says, advice = "was read again after an upgrade, with more of its context", CONFLICT_ADVICE
     elif own_words(old) == own_words(new):
-        says, advice = "now has other headings or lead-ins above the line of", CONFLICT_ADVICE
+        says, advice = "has new text above its line", CONFLICT_ADVICE
     else:
-        says, advice = "now says otherwise than", CONFLICT_ADVICE
+        says, advice = "has changed its line", CONFLICT_ADVICE
     sides = [old, new] if new else [old]
     id = derived_id("file", *(side.id for side in sides))
-    summary = f"{old.thread} {says} {old.id}, which a person has worked on."
+    summary = f"A person worked on {old.id}, and {old.thread} {says}."
     return friction(summary, sides, advice, id=id, author=request.actor, created=request.now)
 
 

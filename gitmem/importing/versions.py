@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gitmem.importing.draft import Draft, own_words, statement_ref
+from gitmem.importing.removed_lines import differs_only_in_title
 from gitmem.importing.sources import is_read_for, read_sources
 from gitmem.records.record import Record
 from gitmem.records.text import folded
@@ -19,11 +20,6 @@ from gitmem.store.store import Store
 
 _MAX_LINKS = 5
 _LINK_MODE = 0o120000
-
-
-def _below_the_title(text: str) -> str:
-    first_line = text.partition("\n")[0].partition(": ")[0]
-    return folded(text.partition(" > ")[2] if " > " in first_line else text)
 
 
 @dataclass(frozen=True)
@@ -53,15 +49,8 @@ class Version:
 
     def has_under_another_title(self, record: Record) -> bool:
         """Whether the file still has the memory under the same heading but a new title."""
-        if not (record.own_from and record.topic):
-            return False
-        drafts = (d for d in self.drafts.get(record.thread or "", ()) if d.context)
-        return any(
-            draft.fields.get("topic") == record.topic
-            and tuple(draft.fields.get("paths", ())) == record.paths
-            and _below_the_title(draft.text) == _below_the_title(record.text)
-            for draft in drafts
-        )
+        drafts = self.drafts.get(record.thread or "", ())
+        return any(differs_only_in_title(record, draft) for draft in drafts)
 
     def after(self, earlier: "Version") -> "Version":
         """Keep the earlier drafts of files that cannot be read now, as during a merge conflict."""

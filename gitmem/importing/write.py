@@ -115,7 +115,9 @@ def _plan(records: Sequence[Record], new: Sequence[Record], source: Source) -> P
             f"The source has changed, so this supersedes {superseded} of its memories."
         )
     if retired := ended["retired"]:
-        paragraphs.append(f"It no longer says {retired} of its memories, so they are retired.")
+        paragraphs.append(
+            f"This retires {count(retired, 'memory', 'memories')} whose line is gone."
+        )
     origin = files[0] if len(files) == 1 else f"{len(files)} files"
     title = f"{count(len(new), 'memory', 'memories')} from {origin}" if new else f"Follow {origin}"
     return Plan(
@@ -202,9 +204,15 @@ class StoreImport:
     def _decide(self) -> Plan | None:
         request, source = self._request, self._source
         existing = self._existing()
+        same = removed_lines.unchanged_lines(request, self._drafts, existing, source.refs)
+        staying = {record.id for record in same.values()}
         wanted = plan_import(
-            self._drafts,
-            existing,
+            [draft for draft in self._drafts if draft.fields.get("ref") not in same],
+            [
+                record
+                for record in existing
+                if record.status not in STANDING or record.id not in staying
+            ],
             actor=request.actor,
             now=request.now,
             new_id=self._new_id,
@@ -213,9 +221,8 @@ class StoreImport:
             removed=source.removed,
         )
         kept = {old.id for old in existing if old.ref in source.kept and old.status in STANDING}
-        wanted = replace(
-            wanted, records=[_without_superseding(record, kept) for record in wanted.records]
-        )
+        records = [_without_superseding(record, kept) for record in wanted.records]
+        wanted = replace(wanted, records=records, skipped=wanted.skipped + len(same))
         gone = [record for record in wanted.gone if record.ref not in source.refs]
         targets = {id for record in wanted.records for id in record.supersedes}
         replaced = [old for old in existing if old.id in targets and old.status != "superseded"]

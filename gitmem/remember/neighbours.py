@@ -127,6 +127,27 @@ def _adjusted_by_fields(record: Record, other: Record, verdict: Verdict) -> Verd
     return verdict
 
 
+def _below_its_headings(record: Record) -> str:
+    """An imported statement's own words, unless a lead-in stands right above them."""
+    start = record.own_from or 0
+    return record.text[start:] if record.text[:start].endswith(" ") else record.text
+
+
+def _adjusted_for_headings(record: Record, other: Record, verdict: Verdict) -> Verdict:
+    """An imported statement's headings can hide a plain conflict. They may also reverse its
+    meaning, so no rewording is looked for without them."""
+    if verdict.relation not in ("related", "unrelated") or not (record.own_from or other.own_from):
+        return verdict
+    if record.own_from and other.own_from:
+        if record.thread == other.thread:
+            return verdict
+        one, another = record.gist, other.gist
+    else:
+        one, another = _below_its_headings(record), _below_its_headings(other)
+    [bare] = sameness.compare(one, [another], None)
+    return replace(bare, similarity=verdict.similarity) if bare.relation == "conflict" else verdict
+
+
 def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list[Judged]:
     """Judge the record against each of the others, and sort by `_ORDER`.
 
@@ -145,7 +166,9 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
     texts = [entry.text for entry in live]
     verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
     judged = [
-        Judged(e, _adjusted_by_fields(record, e.record, v))
+        Judged(
+            e, _adjusted_by_fields(record, e.record, _adjusted_for_headings(record, e.record, v))
+        )
         for e, v in zip(live, verdicts, strict=True)
     ]
     return sorted(judged, key=lambda j: (_ORDER.index(j.verdict.relation), -j.verdict.similarity))

@@ -9,6 +9,7 @@ from gitmem.learning import resolve_friction
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import precedence
 from gitmem.records import lifecycle
+from gitmem.records.layout import derived_id
 from gitmem.records.plan import Plan
 from gitmem.records.record import Entry
 from gitmem.records.rights import is_protected
@@ -44,7 +45,13 @@ def settlements(run: Run) -> Iterator[Suggestion]:
             for side in map(catalog.get, friction.record.about)
             if side and side.store == friction.store
         ]
-        if len(sides) == 2 and not any(gate.why_withheld(side) for side in sides):
+        # A person set a guard, a pin or a moment on purpose, and the other side would lack it.
+        is_about_a_file = friction.id == derived_id("file", *friction.record.about)
+        if (
+            len(sides) == 2
+            and not is_about_a_file
+            and not any(gate.why_withheld(side) for side in sides)
+        ):
             # Of two facts that are equally vouched for, the later is likelier to be true now.
             weights = [precedence(side.record)[:-1] for side in sides]
             later_wins = weights[1] > weights[0] or (

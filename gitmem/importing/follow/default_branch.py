@@ -7,6 +7,7 @@ from datetime import datetime
 
 from gitmem.importing import followed, removed_lines, versions
 from gitmem.importing.draft import Draft
+from gitmem.importing.removed_lines import differs_only_in_title
 from gitmem.importing.sources import FilesRead, is_read_for
 from gitmem.importing.stores import choose_stores
 from gitmem.importing.versions import Version
@@ -140,7 +141,17 @@ class _Follower:
             {r.ref or "" for r in ended} - {r.ref for r in standing}
         )
         removed = before.by_ref.keys() - after.by_ref.keys()
-        removed |= {record.ref or "" for record in standing if read.lacks(record)}
+        # A memory that a person worked on keeps its old ref when only the title changes.
+        left = [before.by_ref[ref] for ref in removed]
+        removed |= {
+            record.ref or ""
+            for record in standing
+            if read.lacks(record)
+            or (
+                record.ref not in after.by_ref
+                and any(differs_only_in_title(record, one) for one in left)
+            )
+        }
         self._apply(commit, after, added, removed, list(after.drafts | before.drafts), moved)
 
     def start_at(self, tip: str) -> None:
@@ -189,6 +200,7 @@ class _Follower:
             files=files,
             reason=f"Follows the code commit {commit[:10]}.",
             rule=followed.RULE,
+            refs=after.by_ref.keys(),
             retires=True,
             followed=moved,
             in_step=commit,

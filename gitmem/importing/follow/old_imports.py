@@ -23,7 +23,7 @@ from gitmem.recall.context.agent_files import USUAL_FILES
 from gitmem.recall.why import events_of
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import InvalidInput
-from gitmem.records.fields import build_record
+from gitmem.records.fields import build_record, with_fields
 from gitmem.records.layout import PURGES
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
@@ -108,6 +108,19 @@ def _new_version(
     return replace(record, id=id, supersedes=tuple(one.id for one in old))
 
 
+def _with_failure_of(record: Record, older: Sequence[Record]) -> Record:
+    """A statement that now includes a line which failed is quarantined with that line."""
+    quarantined = (old for old in older if old.status == "quarantined")
+    words = folded(record.text)
+    failed = next(
+        (r for r in quarantined if folded(without_heading(r.text, r.topic)) in words), None
+    )
+    if failed is None:
+        return record
+    cause = {"failure": failed.failure, "failed": failed.failed, "was": record.status}
+    return with_fields(record, {"status": "quarantined", "similar": [failed.id], **cause})
+
+
 def _with_own_from(old: Record, draft: Draft) -> Record:
     return replace(old, own_from=draft.fields["own_from"] if old.text == draft.text else 0)
 
@@ -140,7 +153,7 @@ def _updated_records(
         elif older[ref] and not standing:  # it was retired or it failed, and must not come back
             records.append(replace(older[ref][0], ref=ref))
         elif record := _new_version(request, store, draft, standing):
-            new.append(record)
+            new.append(_with_failure_of(record, changed))
             replaced += standing
     updated = removed_lines.records_to_write(request, new, replaced, gone)
     ended = {record.id for record in updated}
