@@ -197,3 +197,10 @@ class TestWhy:
             ("pin", "project"),
         ]
         assert [event["op"] for event in repo.json("log", "-n", "1")["events"]] == ["pin"]
+
+
+def test_undo_says_what_it_restored(repo):
+    id = repo.remember("The port is 80.")
+    repo.run("retire", id, "--why", "Old.")
+    said = repo.run("undo", repo.tip)
+    assert "retire: The port is 80." in said and f"{id} status: retired -> active" in said

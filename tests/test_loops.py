@@ -61,7 +61,7 @@ def test_a_hold(repo, keywords):
     assert (start(repo, 15), loops(repo, 15)["hold"]) == ("", id)
     repo.run("run", "nightly", now=day(15))
     assert statuses(repo, id) == ["retired"] and loops(repo, 15)["hold"] == id
-    assert "needs until" in repo.refuses("resolve", id, "renewed", "--why", "It drags on.")
+    assert "--until DATE" in repo.refuses("resolve", id, "renewed", "--why", "It drags on.")
     repo.run("resolve", id, "renewed", "--until", "friday", "--why", "It drags on.", now=day(15))
     assert "holds through 2026-03-20" in start(repo, 16)
     repo.proposes("resolve", id, "released", "--why", "I need to deploy.")

@@ -209,6 +209,8 @@ class Replay:
         if words[0] == "gitmem":
             env = {"actor": AGENT, "session": self.talk.session} if who == "agent" else {}
             return on_a_terminal(self.repo, words, **env)
+        if words[0] == "echo" and words[2:4] == ["|", "gitmem"]:
+            return self.repo.run(*words[4:], stdin=words[1].encode())
         if who == "agent" and is_denied(reply := self.talk.before(command)):
             return told(reply)
         done = subprocess.run(command, shell=True, cwd=self.repo.path, capture_output=True)

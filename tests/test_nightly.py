@@ -204,6 +204,25 @@ def test_the_journal_does_not_give_a_decisions_end_as_its_reason(repo):
     assert "Why it ended: Too slow." in repo.run("journal")
 
 
+def test_the_journal_credits_a_decision_to_its_maker_whatever_follows(repo):
+    id = repo.remember("Build on click.", "--kind", "decision", "--why", "asyncclick exists")
+    repo.run("outcome", "bad", id, "--why", "blocked me", actor=AGENT)
+    [friction] = repo.frictions()
+    assert f"gitmem resolve {friction['id']} dismissed --why" in repo.run("status")
+    repo.run("resolve", friction["id"], "dismissed", "--why", "decision stands")
+    night(repo)
+    page = repo.run("journal")
+    assert "Build on click. By human:alice. Why: asyncclick exists." in page
+    assert f"Reported bad: blocked me ({AGENT})" in page and "ends as" not in page
+
+
+def test_the_journal_does_not_credit_a_rule_to_the_agent_that_reported_it(repo):
+    id = repo.remember("Never publish.", "--kind", "rule", "--field", "guard_command=twine")
+    repo.run("outcome", "bad", id, "--why", "blocked me", actor=AGENT)
+    night(repo)
+    assert f"Never publish. Reported bad: blocked me ({AGENT})" in repo.run("journal")
+
+
 def test_a_gap_that_keeps_coming_back_joins_the_checklist(repo):
     for n in range(3):
         repo.remember(f"Use tool t{n}.", "--kind", "decision", "--distinct", now=day(n))

@@ -31,7 +31,7 @@ class TestConsent:
         assert "1 fact" in repo.run("sync", "--no-push")
         assert team.remote.git("branch", "--list", "gitmem/*") == ""
         assert repo.json("status")["unshared"] == 2
-        assert "first sync sends gitmem/main" in repo.run("sync")
+        assert "This first sync sent gitmem/main" in repo.run("sync")
         repo.remember("Use pnpm.")
         assert repo.run("sync", actor=AGENT) == "Synced with origin: 0 commits in, 1 out.\n"
         assert (repo.json("status")["unshared"], team.remote.tip) == (0, repo.tip)

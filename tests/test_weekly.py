@@ -307,6 +307,15 @@ def test_only_a_person_sets_or_lifts_a_guard(repo, keywords):
     assert "vendor/a.c" in repo.git("commit", "-m", "x", check=False).err
 
 
+def test_status_names_a_blocked_command_but_not_its_secret(repo, keywords):
+    repo.remember("Never publish.", "--kind", "rule", "--field", "guard_command=twine upload")
+    assert is_denied(Talk(repo).before("twine upload dist/a.whl"))
+    assert "blocked the command: twine upload dist/a.whl" in repo.run("status")
+    token = "ghp_" + "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0iL2oR4"
+    assert is_denied(Talk(repo).before(f"twine upload {'dist/a.whl ' * 10} -p {token}"))
+    assert "ghp_" not in repo.run("status") and "contained a secret" in repo.run("status")
+
+
 def test_a_correction_brings_the_rule_back_and_counts_nothing(repo):
     id = repo.remember("Never run `npm install` here; the project uses pnpm.", "--kind", "rule")
     tip = repo.tip

@@ -8,7 +8,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.learning import improve
 from gitmem.records import kinds
 from gitmem.records.lifecycle import failure_note
-from gitmem.records.record import Entry
+from gitmem.records.record import Entry, Record
 from gitmem.records.text import one_line
 from gitmem.remember.proposals import waiting
 from gitmem.store import history
@@ -30,32 +30,46 @@ class OpenLoop:
     text: str
 
 
-def _loop(kind: str, entry: Entry, state: str, command: str) -> OpenLoop:
+def _commands(kind: str, record: Record) -> list[str]:
+    """The usual ways to settle it, each without its reason."""
+    resolve = f"resolve {record.id}"
+    if kind == "decision":
+        return [f"decide {record.id}"]
+    if kind == "prediction":
+        return [f"{resolve} right", f"{resolve} wrong"]
+    if kind == "hold":
+        return [f"{resolve} released", f"{resolve} renewed --until DATE"]
+    if len(record.about) == 2:
+        return [f"{resolve} kept --keep {side}" for side in record.about]
+    return [f"{resolve} dismissed", *(f"retire {side}" for side in record.about)]
+
+
+def _loop(kind: str, entry: Entry, state: str) -> OpenLoop:
     summary = one_line(entry.text.partition("\n")[0], _LENGTH).rstrip(".")
-    return OpenLoop(kind, entry.id, f"{state}: {summary}; settle it with `gitmem {command}`")
+    ways = " or ".join(f"`gitmem {way} --why REASON`" for way in _commands(kind, entry.record))
+    return OpenLoop(kind, entry.id, f"{state}: {summary}; settle it with {ways}")
 
 
 def _of_memories(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
     catalog, today = workspace.catalog, now.date()
     for entry in catalog.standing("prediction"):
         if kinds.is_overdue(entry.record, today):
-            yield _loop("prediction", entry, f"due on {kinds.due_of(entry.record)}", "resolve")
+            yield _loop("prediction", entry, f"due on {kinds.due_of(entry.record)}")
     for entry in catalog.standing("friction"):
-        yield _loop("friction", entry, f"open since {entry.record.created.date()}", "resolve")
+        yield _loop("friction", entry, f"open since {entry.record.created.date()}")
     for entry in catalog.entries(kind="hold"):
         record = entry.record
         is_unanswered = record.status == "active" or record.lapsed
         if is_unanswered and record.is_expired(today) and not record.is_expired(today - _RECENT):
-            yield _loop("hold", entry, f"lapsed after {record.expires}", "resolve")
+            yield _loop("hold", entry, f"lapsed after {record.expires}")
     for entry in catalog.entries(kind="decision", status="open"):
         if agent := entry.record.reopened_by:
-            yield _loop("decision", entry, f"reopened by {agent}", "decide")
+            yield _loop("decision", entry, f"reopened by {agent}")
     for entry in catalog.failed():
         if entry.record.status == "quarantined":
             failure = one_line(failure_note(entry.record), _LENGTH + 20).rstrip(".")
-            yield OpenLoop(
-                "quarantine", entry.id, f"{failure}; replace it, or run `gitmem revalidate`"
-            )
+            fix = f"replace it, or run `gitmem revalidate {entry.id} --why REASON`"
+            yield OpenLoop("quarantine", entry.id, f"{failure}; {fix}")
 
 
 def _no_outcomes(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:

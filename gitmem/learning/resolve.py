@@ -26,6 +26,12 @@ RESULTS = {
 }
 # These are the details that each result requires, and the details that it accepts.
 _REQUIRED_DETAILS = {"renewed": ("until",), "kept": ("keep",), "scoped": ("scopes",)}
+# The command line and the MCP tool name a detail differently, and both get the same error.
+_HOW_TO_GIVE = {
+    "until": "give the hold's new last day with `--until DATE`, or over MCP as details.until",
+    "keep": "name the memory that is right with `--keep ID`, or over MCP as details.keep",
+    "scopes": "say where a side applies with `--scope ID=GLOB`, or over MCP as details.scopes",
+}
 _ALLOWED = {**_REQUIRED_DETAILS, **dict.fromkeys(RESULTS["prediction"], ("difference", "lesson"))}
 
 
@@ -53,7 +59,10 @@ def _check(record: Record, result: str, details: Mapping[str, Any]) -> None:
             f"{one_line(result)!r} is not a result for a {record.kind}", f"use one of {choices}"
         )
     if missing := [name for name in _REQUIRED_DETAILS.get(result, ()) if name not in details]:
-        raise InvalidInput(f"the result {result} needs {missing[0]}", "see `gitmem resolve --help`")
+        sides = f" (ID is {' or '.join(record.about)})" if record.about else ""
+        raise InvalidInput(
+            f"the result {result} needs a value for {missing[0]}", _HOW_TO_GIVE[missing[0]] + sides
+        )
     if unexpected := sorted(details.keys() - set(_ALLOWED.get(result, ()))):
         raise InvalidInput(f"the result {result} takes no {unexpected[0]}", "leave it out")
     if record.status not in STANDING and not (record.kind == "hold" and record.lapsed):

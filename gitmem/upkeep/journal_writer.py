@@ -36,6 +36,7 @@ _GIVES_A_REASON = re.compile(
 _DEFAULT_REASONS = re.compile(
     r"(Replaces|Conflicts with|Is another thing than) [\w, .-]+\."
     r"|Proposed by \S+\.|The user said (so )?to .*|Said again.*"
+    r"|The friction \w+ ends as \w+\."
 )
 
 
@@ -80,11 +81,32 @@ def own_reason(events: Sequence[Event]) -> str:
     return next(filter(None, reasons), "")
 
 
+def _origin(record: Record, events: Sequence[Event]) -> Event | None:
+    """The latest of these events that wrote the memory or decided it."""
+    for event in reversed(events):
+        for change in (change for change in event.changes if change.id == record.id):
+            is_written = change.field == "text" and change.before is None
+            is_decided = change.field == "status" and change.after == "decided"
+            if is_written or (is_decided and change.before in STANDING):
+                return event
+    return None
+
+
+def _reason_for(record: Record, events: Sequence[Event]) -> str:
+    """Why it was written or decided. Whoever says it again may supply a missing reason."""
+    origin = _origin(record, events)
+    repeats = [event for event in events if event.op in ("reinforce", "supersede")]
+    if record.status not in STANDING:  # a supersede then gives the reason for its end
+        repeats = []
+    return own_reason([*repeats, origin] if origin else repeats)
+
+
 def gaps_in(catalog: Catalog, record: Record, events: Sequence[Event]) -> Iterator[str]:
     said = f"{record.text} {record.quote or ''}"
     is_decision = record.kind == "decision" or record.status == "decided"
+    reason = _reason_for(record, events) if _origin(record, events) else own_reason(events)
     lacking = {
-        "reason": is_decision and not (own_reason(events) or _GIVES_A_REASON.search(said.strip())),
+        "reason": is_decision and not (reason or _GIVES_A_REASON.search(said.strip())),
         "correction": any(event.outcome == "bad" for event in events),
         "fix": record.kind == "lesson" and bool(record.trouble),
     }
@@ -132,22 +154,58 @@ def _link(entry: Entry) -> str:
     return f"[{entry.id}](../../{quote(entry.path)})"
 
 
+def _sentence(text: str) -> str:
+    return f"{text}." if text[-1:].isalnum() else text
+
+
+def _changes(event: Event, record: Record, *fields: str) -> bool:
+    return any(change.id == record.id and change.field in fields for change in event.changes)
+
+
+def _reported(outcomes: Sequence[Event]) -> str:
+    told = (
+        f"{event.outcome}{f': {_plain(event.reason)}' if event.reason else ''} "
+        f"({_plain(event.actor)})"
+        for event in outcomes
+    )
+    return f"Reported {'; '.join(dict.fromkeys(told))}" if outcomes else ""
+
+
+def _credits(record: Record, events: Sequence[Event]) -> Iterator[str]:
+    """Who wrote or decided it and why, and then who else changed it that day and why."""
+    origin, reason = _origin(record, events), _reason_for(record, events)
+    if origin:
+        # The commit that brings in an approved proposal is the reviewer's, but the words are not.
+        is_approved = origin.op == "approve" and _changes(origin, record, "text")
+        yield f"By {_plain(record.author if is_approved else origin.actor)}"
+    elif record.decided_by:
+        yield f"Decided by {_plain(record.decided_by)}"
+    else:
+        yield f"First written by {_plain(record.author)}"
+    if reason:
+        yield f"Why: {_plain(reason)}"
+    for event in events[events.index(origin) + 1 :] if origin else events:
+        why = own_reason([event])
+        if record.status not in STANDING and _changes(event, record, "status"):
+            yield f"Ended by {_plain(event.actor)}"
+            if why:
+                yield f"Why it ended: {_plain(why)}"
+        elif event.op != "reinforce":
+            changed = f"Changed by {_plain(event.actor)} ({_plain(event.op)})"
+            yield f"{changed}: {_plain(why)}" if why and why != reason else changed
+
+
 def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
     """Its section, and its line."""
-    record, last = entry.record, events[-1]
+    record = entry.record
     state = "" if record.status in ("active", "decided") else f" ({record.status})"
     if is_untrusted(record):
         state += " (external, untrusted)"
-    text = _plain(record.text)
-    opening = f"- {_link(entry)}{state} {text}{'.' if text[-1].isalnum() else ''}"
-    if outcomes := [event for event in events if event.outcome and record.id == event.ids[0]]:
-        told = (
-            f"{event.outcome}: {_plain(event.reason)}" if event.reason else event.outcome or ""
-            for event in outcomes
-        )
-        if record.kind != "decision" or len(outcomes) == len(events):
-            return "Outcomes", f"{opening} Reported {'; '.join(dict.fromkeys(told))}"
-    by = f" By {_plain(last.actor)}."
+    opening = f"- {_link(entry)}{state} {_sentence(_plain(record.text))}"
+    outcomes = [e for e in events if e.outcome and _changes(e, record, "good", "unhelpful", "bad")]
+    others = [event for event in events if event not in outcomes]
+    if outcomes and (record.kind != "decision" or not others):
+        return "Outcomes", f"{opening} {_reported(outcomes)}"
     if record.kind == "lesson":
         parts = (("trouble", "Failed"), ("fix", "Fix"), ("did", "Work"))
         details = "".join(
@@ -156,12 +214,10 @@ def _line(entry: Entry, events: Sequence[Event]) -> tuple[str, str]:
             if key in record.details
         )
         return "Lessons", opening + details
-    reason = own_reason(events)
     is_decision = record.kind == "decision" or record.status == "decided"
-    label = "Why" if record.status in STANDING else "Why it ended"
-    return (
-        "Decisions" if is_decision else "Also recorded",
-        opening + by + (f" {label}: {_plain(reason)}" if reason else ""),
+    told = filter(None, [*dict.fromkeys(_credits(record, others)), _reported(outcomes)])
+    return "Decisions" if is_decision else "Also recorded", " ".join(
+        [opening, *map(_sentence, told)]
     )
 
 

@@ -16,12 +16,15 @@ from gitmem.recall.receipts import count_use
 from gitmem.recall.shell import moments
 from gitmem.recall.shell.commands import program_name, simple_commands
 from gitmem.records.errors import StoreError
+from gitmem.records.secrets.scan import without_secrets
+from gitmem.records.text import one_line
 from gitmem.store.checkout import Checkout, nearest
 from gitmem.team.git_hooks.pre_commit import in_force
 
 _STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
 _MOST_FOLDERS = 20
 _MOST_SHOWN = 3
+_LONGEST_COMMAND = 150
 
 
 def _folders_entered(command: str, start: Path) -> Iterator[Path]:
@@ -66,6 +69,13 @@ def _changes(
     return changes
 
 
+def _described(blocked: guards.Blocked, command: str) -> str:
+    """Secrets go before the command is cut short, since half of one would not be recognised."""
+    if blocked.path:
+        return blocked.what
+    return f"the command: {one_line(without_secrets(command), _LONGEST_COMMAND)}"
+
+
 def refusal(request: Request, event: HookEvent) -> str:
     """Why a guard blocks this call, or "". Unlike a reminder, a guard blocks every retry too."""
     if not (event.command or event.is_edit):
@@ -85,7 +95,7 @@ def refusal(request: Request, event: HookEvent) -> str:
         for home, blocked in found:
             id = blocked.record.id
             count_use(request.on(home), id, "guard", blocked.path or None)
-            detail = f"{id} blocked {blocked.what}"
+            detail = f"{id} blocked {_described(blocked, event.command)}"
             activity.note(
                 home.folder, request.now, "guard", detail, ok=True, session=request.session
             )

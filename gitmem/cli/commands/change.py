@@ -13,12 +13,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitmem.cli import options, terminal
+from gitmem.cli.commands.history import describe
 from gitmem.cli.terminal import say
 from gitmem.records.errors import GitmemError, InvalidInput
 from gitmem.records.text import decode
 
 if TYPE_CHECKING:
+    from gitmem.recall.events import Event
     from gitmem.remember.change import Change
+
+# An undo is among the newest events, though another store or process may have a later one.
+_EVENTS_SEARCHED = 10
+_CHANGES_SHOWN = 10
 
 
 def _editor() -> str:
@@ -150,6 +156,14 @@ def unpin(id: options.Id, why: options.Why, as_json: options.Json = False) -> No
         report(memory.unpin(id, why=why), as_json)
 
 
+def _print_restored(undone: "Event") -> None:
+    say(f'It was "{undone.summary}".', " This has now changed:" if undone.changes else "")
+    for change in undone.changes[:_CHANGES_SHOWN]:
+        say("  ", (change.id, "cyan"), f" {describe(change)}")
+    if len(undone.changes) > _CHANGES_SHOWN:
+        say(f"  and {len(undone.changes) - _CHANGES_SHOWN:,} more")
+
+
 def undo(
     commit: Annotated[str, typer.Argument(help="A commit, as `gitmem log` shows it.")],
     why: options.MaybeWhy = None,
@@ -161,10 +175,13 @@ def undo(
     """
     with terminal.opened() as memory:
         change = memory.undo(commit, why=why)
+        latest = memory.log(limit=_EVENTS_SEARCHED) if change.commit and not as_json else ()
     if as_json or change.proposal:
         report(change, as_json)
     elif change.action == "unchanged":
         say(f"Nothing to do: {commit[:10]} has been taken back already.")
     else:
         say(f"Took back {commit}", terminal.commit_note(change.commit))
+        for event in (event for event in latest if event.commit == change.commit):
+            _print_restored(event)
         terminal.notices(change.warnings)

@@ -23,7 +23,7 @@ _STOPS = {
 
 def resolve(
     id: options.Id,
-    result: Annotated[str, typer.Argument(help="How it ended; see above.")],
+    result: Annotated[str, typer.Argument(help="How it ended: one of the results listed above.")],
     why: Annotated[str, options.text_option("--why", "The reason, or what happened.")],
     until: Annotated[
         str | None, typer.Option("--until", metavar="DATE", help="A renewed hold's last day.")
@@ -48,11 +48,16 @@ def resolve(
     quote: options.Quote = None,
     as_json: options.Json = False,
 ) -> None:
-    """Settle a conflict, or say how a hold or a prediction ended.
+    """Settle a friction, or say how a hold or a prediction ended.
 
-    A friction, which is a conflict between two memories, ends with one side `kept`, both `scoped`
-    to their own files, or `dismissed`. A hold is `released` or `renewed`. A prediction was `right`,
-    `wrong` or `void`. A regression has `recurred`.
+    A friction is a question that waits for a person: two memories conflict, or one memory is in
+    doubt. The result that you can give depends on what the id names:
+
+    - A friction between two memories: `kept --keep ID`, `scoped --scope ID=GLOB` or `dismissed`.
+    - A friction about one memory: `dismissed`, which lets that memory stand.
+    - A hold: `released` or `renewed --until DATE`.
+    - A prediction: `right`, `wrong` or `void`.
+    - A regression: `recurred`.
 
     Example: `gitmem resolve 7c1e kept --keep 3fa9 --why "The port changed in March"`
     """

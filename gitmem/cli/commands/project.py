@@ -78,12 +78,15 @@ def status(as_json: options.Json = False) -> None:
     problem = overview.model_problem
     frictions = count(overview.frictions, "friction")
     unshared = count(overview.unshared, "commit") if overview.unshared else "nothing"
+    sections = count(overview.reference_sections, "section")
     lines = {
         "branch": f"{overview.branch} at {(overview.commit or '')[:10]}",
         "memories": _tally(overview.by_store),
         "kinds": _tally(overview.by_kind),
         "statuses": _tally(overview.by_status),
-        "reference": f"{count(overview.reference_sections, 'section')} of the project's docs",
+        "reference": f"{sections} of the project's docs, which recall also searches"
+        if overview.reference_sections
+        else "no docs to search; `gitmem policy reference.folders` shows where recall looks",
         "unshared": f"{unshared} that {overview.remote} lacks"
         if overview.remote
         else "everything, since there is no remote",
@@ -99,7 +102,7 @@ def status(as_json: options.Json = False) -> None:
     for id, note in overview.suspects.items():
         say(
             (f"{'in doubt':<11}", "yellow"),
-            f"{id}: {note}; settle it with `gitmem outcome bad` or `good`",
+            f"{id}: {note}; settle it with `gitmem outcome bad {id} --why REASON`, or `good`",
         )
     for latest in overview.activity:
         say(

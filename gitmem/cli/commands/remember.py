@@ -1,6 +1,6 @@
 """Commands that write a memory, or try one out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -132,11 +132,22 @@ def say_remembered(done: "Remembered", *, with_neighbours: bool = True) -> None:
         say((f"! {warning}", "yellow"))
     if with_neighbours and done.action == "created" and not done.warnings:
         _print_neighbours(done.neighbours)
-        if any(neighbour.relation != "related" for neighbour in done.neighbours):
-            say("To say how they relate, run the same command again with one of these:")
-            say("  --supersedes ID  the new text replaces that memory")
-            say("  --same-as ID     both say the same")
-            say("  --distinct       both are true, and are about different things")
+        _say_what_to_do({neighbour.relation for neighbour in done.neighbours})
+
+
+def _say_what_to_do(relations: Collection[str]) -> None:
+    if "conflict" in relations:
+        say("Both are kept until you settle the conflict. Run the same command again with one of:")
+    elif "duplicate" in relations:
+        say("You need do nothing: these seem to say the same, so a search shows only one of them.")
+        say("If you know better, run the same command again with one of:")
+    else:
+        if relations:
+            say("You need do nothing: a related memory is only on the same subject.")
+        return
+    say("  --supersedes ID  the new text replaces that memory")
+    say("  --same-as ID     both say the same")
+    say("  --distinct       both are true, and are about different things")
 
 
 def known(

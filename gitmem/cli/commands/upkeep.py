@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 evals = typer.Typer(invoke_without_command=True)
 
 _TREND_POINTS = 8
+# These steps report on things that the user never asked for, and may not know.
+_EXPLANATIONS = {
+    "fold-hits": "This saves which memories were used, so that they are not retired as unused.",
+    "weekly-eval": "gitmem makes a case of each past mistake, to test that it would not recur.",
+}
 
 
 def run(
@@ -44,6 +49,7 @@ def run(
         return
     if dry_run and done.steps:
         say("This is a dry run, so nothing was changed. The job would do this:")
+    unexplained = dict(_EXPLANATIONS)
     for step in done.steps:
         proposal = (f" (proposal {step.proposal})", "cyan") if step.proposal else ""
         say(
@@ -52,6 +58,8 @@ def run(
             terminal.commit_note(step.commit),
             proposal,
         )
+        if explanation := unexplained.pop(step.rule, None):
+            say((f"{'':<17} {explanation}", "dim"))
     if not done.steps:
         say("Nothing to do.")
     if any(step.proposal for step in done.steps):

@@ -136,15 +136,19 @@ def is_settled(
     return not question.needs_answer
 
 
-def first_push_summary(store: Store, remote: Remote, ours: str, theirs: str | None) -> str:
+def first_push_summary(
+    store: Store, remote: Remote, ours: str, theirs: str | None, *, is_sent: bool = False
+) -> str:
+    """What the first sync will send, or with `is_sent`, what it has sent."""
     changed = history.changed_files(store.objects, theirs, ours)
     kinds = Counter(kind_of_path(change.path) for change in changed if is_memory_path(change.path))
     contents = ", ".join(count(n, kind) for kind, n in kinds.most_common())
-    what = (
-        f"the first sync sends {BRANCH} to {remote.url}: {contents}"
-        if contents
-        else f"once you have synced, {BRANCH} goes to {remote.url}: the memories that you add"
-    )
+    if contents:
+        opening = "this first sync sent" if is_sent else "the first sync sends"
+        what = f"{opening} {BRANCH} to {remote.url}: {contents}"
+    else:
+        opening = "from now on" if is_sent else "once you have synced"
+        what = f"{opening}, {BRANCH} goes to {remote.url}: the memories that you add"
     return (
         f"{what}, with their history, reasons and authors' names. "
         "Private memories and receipts never leave this machine"

@@ -1,5 +1,6 @@
 """Fetch, check, merge and push. No push is forced, and none happens until a person has agreed."""
 
+import functools
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -277,14 +278,14 @@ def _compare(request: Request, done: Synced) -> Synced:
 
 
 def _ask_to_push(
-    request: Request, remote: Remote, leaving: str, confirm: Confirm | None
+    request: Request, remote: Remote, summary: Callable[..., str], confirm: Confirm | None
 ) -> tuple[str, ...]:
     """Ask a person to allow pushes to this remote. Returns the notices to show."""
     if not request.is_person:
         return ("nothing is pushed until a person has run `gitmem sync`",)
-    if confirm is None or confirm(leaving):
+    if confirm is None or confirm(summary()):
         remote.turn_on()
-    return () if confirm else (leaving,)
+    return () if confirm else (summary(is_sent=True),)
 
 
 def sync(
@@ -321,8 +322,8 @@ def sync(
             done, unshared=len(pull_request.unshared(shared, ours, theirs)) if ours else 0
         )
         if ours and not (remote.is_turned_on or attempt or done.stopped):
-            leaving = first_push_summary(shared, remote, ours, theirs)
-            said = _ask_to_push(request, remote, leaving, confirm) if push else (leaving,)
+            summary = functools.partial(first_push_summary, shared, remote, ours, theirs)
+            said = _ask_to_push(request, remote, summary, confirm) if push else (summary(),)
             done = replace(done, notices=(*done.notices, *said))
         if push and done.unpurged:
             id = done.unpurged[0]
