@@ -2,7 +2,6 @@
 
 import pytest
 
-from gitmem.store import merge
 from tests.repos import AGENT, FACT
 
 
@@ -32,29 +31,6 @@ def test_what_a_person_protects_outlasts_an_agents_change(repo, bob, fact, perso
     assert (served["id"], served["text"], served["good"]) == (fact, FACT, 1)
     [friction] = repo.frictions()
     assert fact in friction["about"]
-
-
-@pytest.mark.parametrize("is_released", [False, True])
-def test_two_edits_are_not_credited_to_the_first_author(repo, bob, fact, is_released, monkeypatch):
-    repo.run("decide", fact, "--why", "Sure.")  # only a person may change a friction about it
-    meet(repo, bob)
-    repo.run("edit", fact, "The API listens on port 1.")
-    bob.run("edit", fact, "The API listens on port 2.")
-    repo.run("sync")
-    with monkeypatch.context() as patched:
-        if is_released:
-            patched.setattr(merge, "_without_authors", lambda opened, sides: opened)
-        bob.run("sync", actor=AGENT)
-    assert repo.json("sync")["refused"] == [] and repo.tip == bob.tip
-    repo.run("check")
-    [friction] = repo.frictions()
-    assert (", by " in friction["text"]) == is_released
-    status, error = (
-        repo.run("status"),
-        repo.refuses("resolve", friction["id"], "kept", "--why", "x"),
-    )
-    assert all(f"kept --keep {side}" in status and side in error for side in friction["about"])
-    assert "--keep ID" in error
 
 
 def test_what_no_rule_settles_is_told(repo, bob, fact):

@@ -94,15 +94,11 @@ class _Side:
 
 @dataclass
 class Merge:
-    """`files` turn our tree into the merged one. `clashes` say what could not be combined.
-
-    `as_released` has the files that the released gitmem words differently. Its merges stay valid.
-    """
+    """`files` turn our tree into the merged one. `clashes` say what could not be combined."""
 
     files: dict[str, bytes | None] = field(default_factory=dict)
     clashes: list[str] = field(default_factory=list)
     frictions: list[str] = field(default_factory=list)
-    as_released: dict[str, bytes] = field(default_factory=dict)
 
 
 def _side(store: Store, base: str | None, tip: str) -> _Side:
@@ -121,14 +117,6 @@ def _side(store: Store, base: str | None, tip: str) -> _Side:
 def _derived_id(*parts: str) -> str:
     """Every clone that meets the same clash writes the same file."""
     return "c" + hashlib.sha256("\0".join(parts).encode()).hexdigest()[:9]
-
-
-def _without_authors(opened: Record, sides: Sequence[Record]) -> Record:
-    """A memory's author is whoever first wrote it, who may have written neither of two edits."""
-    text = opened.text
-    for side in sides:
-        text = text.replace(f"\n- {side.id}, by {side.author}: ", f"\n- {side.id}: ", 1)
-    return replace(opened, text=text)
 
 
 def _lost_setting(key: str, ours: bytes) -> str:
@@ -153,18 +141,13 @@ class _Merger:
         birth = functools.partial(self._store.birth, side.tip, path)
         self.result.files[path] = codec.rewrite(data, path, record, birth)
 
-    def _open_friction(self, summary: str, *sides: Record, are_edits: bool = False) -> None:
+    def _open_friction(self, summary: str, *sides: Record) -> None:
         id = _derived_id("friction", *sorted(side.id for side in sides))
         created = max(side.created for side in sides)
         advice, kept = (
             (CONFLICT_ADVICE, "Both are kept") if len(sides) > 1 else (_REVIEW, "It stands")
         )
-        opened = friction(summary, sides, advice, id=id, author=GITMEM, created=created)
-        path = layout.place(opened, lambda folder: set())
-        if are_edits:
-            self.result.as_released[path] = codec.render(opened)
-            opened = _without_authors(opened, sides)
-        self.result.files[path] = codec.render(opened)
+        self._add(friction(summary, sides, advice, id=id, author=GITMEM, created=created))
         self.result.clashes.append(f"{summary} {kept}; see the friction {id}.")
         self.result.frictions.append(id)
 
@@ -174,8 +157,7 @@ class _Merger:
         status = "retired" if copy.status == "superseded" else copy.status
         self._add(replace(copy, status=status, trust=min(copy.trust, copy.trust_ceiling)))
         if kept.status in (*STANDING, "quarantined"):
-            summary = f"Two clones differ on the text of {kept.id}."
-            self._open_friction(summary, kept, copy, are_edits=True)
+            self._open_friction(f"Two clones differ on the text of {kept.id}.", kept, copy)
 
     def _is_agents_change(self, side: _Side, id: str) -> bool:
         """Whether, counts apart, only agents changed it there, and with nobody's approval."""
@@ -353,13 +335,6 @@ def _merged_base(store: Store, bases: set[str]) -> str | None:
 
 def merge(store: Store, ours: str, theirs: str) -> Merge:
     return three_way(store, _merged_base(store, _bases(store, ours, theirs)), ours, theirs)
-
-
-def expected_files(store: Store, commit: Commit) -> dict[str, bytes | None]:
-    """What a merge commit should have written, whichever version of gitmem made it."""
-    merged = merge(store, *commit.parents[:2])
-    released = merged.as_released.items()
-    return merged.files | {p: data for p, data in released if store.read(commit.oid, p) == data}
 
 
 def as_plan(merged: Merge, title: str) -> Plan:

@@ -151,7 +151,7 @@ class Checker:
         expected: dict[str, bytes | None] = {}
         changes = commit.changes
         if len(commit.parents) > 1:
-            expected = merge.expected_files(store, commit)
+            expected = merge.merge(store, *commit.parents[:2]).files
             changes = tuple(history.changed_files(store.objects, first, commit.oid))
         actual = history.contents(store.objects, changes)
         for path in actual | expected:
