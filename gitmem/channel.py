@@ -16,6 +16,8 @@ from gitmem import __version__
 SECRET_BYTES = 32
 # The daemon tells a person from an agent by the client's parent processes, not by its own.
 CLIENT_PID = "GITMEM_CLIENT_PID"
+# Set for a model's command. It may be an agent with gitmem's hooks, which must then do nothing.
+READING = "GITMEM_READING"
 
 
 class Lost(Exception):

@@ -3,12 +3,14 @@
 from gitmem.agents.connect.diagnosis import Finding
 from gitmem.agents.export.changes import Exported
 from gitmem.agents.hooks.delivery import Delivery
+from gitmem.capture.usage import ReaderUsage
 from gitmem.importing.draft import Problem
 from gitmem.importing.write import Imported
 from gitmem.index.ledger.activity import Activity
 from gitmem.index.ledger.reads import Receipt
 from gitmem.learning.calibration import BrierScore, Calibration, ConfidenceBand
 from gitmem.learning.evals import Evaluated
+from gitmem.learning.guard_use import Guard
 from gitmem.learning.improve import Improved
 from gitmem.learning.open_loops import OpenLoop
 from gitmem.learning.outcome import Reported
@@ -30,10 +32,9 @@ from gitmem.records.errors import (
     StoreError,
 )
 from gitmem.records.record import Entry, Record
-from gitmem.remember.change import Change
 from gitmem.remember.eval_cases import CaseResult
 from gitmem.remember.neighbours import Neighbour
-from gitmem.remember.remember import Remembered
+from gitmem.remember.results import Change, Remembered
 from gitmem.status import Overview
 from gitmem.team.check import Checked
 from gitmem.team.check_rules import Violation
@@ -63,6 +64,7 @@ __all__ = [
     "FieldChange",
     "Finding",
     "GitmemError",
+    "Guard",
     "Imported",
     "Improved",
     "Inspection",
@@ -82,6 +84,7 @@ __all__ = [
     "Proposal",
     "PullRequest",
     "Purged",
+    "ReaderUsage",
     "Recall",
     "Receipt",
     "Record",

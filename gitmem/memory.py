@@ -17,6 +17,8 @@ from gitmem.agents.hooks import delivery, handler
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.agents.profiles import profile_of
 from gitmem.agents.protocol import HookEvent, Reply
+from gitmem.capture import old_prompts
+from gitmem.capture import run as capture
 from gitmem.doctor import diagnose
 from gitmem.importing.export import to_jsonl, to_markdown
 from gitmem.importing.follow import notice
@@ -35,9 +37,10 @@ from gitmem.index.request import (
     require_person,
 )
 from gitmem.index.workspace import Workspace
-from gitmem.learning import calibration, evals, resolve, wrap_up
+from gitmem.learning import calibration, evals, guard_use, resolve, wrap_up
 from gitmem.learning.calibration import Calibration
 from gitmem.learning.evals import Evaluated
+from gitmem.learning.guard_use import Guard
 from gitmem.learning.improve import Improved
 from gitmem.learning.outcome import Outcome, Reported, report
 from gitmem.learning.resolve import Resolved
@@ -61,10 +64,9 @@ from gitmem.records.fields import parse_field, parse_store
 from gitmem.records.kinds import WrapUp, unless_nothing
 from gitmem.records.policy import settings
 from gitmem.records.record import Kind, Record, Source, Status, StoreName, Tier
-from gitmem.remember import change, compare, remember
-from gitmem.remember.change import Change
+from gitmem.remember import change, compare, remember, through_agent
 from gitmem.remember.neighbours import Neighbour
-from gitmem.remember.remember import Remembered
+from gitmem.remember.results import Change, Remembered
 from gitmem.status import Overview, overview, status_line
 from gitmem.store import timeouts
 from gitmem.store.checkout import discover
@@ -229,21 +231,16 @@ class Memory:
 
         It is compared with what is known first. To answer the neighbours that come back, give the
         same text again with `same_as`, `supersedes` or `distinct`. An agent that gives a `quote`
-        from the user's prompt records a decision as theirs.
+        from the user's prompt records a decision as theirs, or a rule as their own and private.
         """
         named = {"kind": kind, "tier": tier, "source": source, "topic": topic}
         given = {**named, "paths": paths, "when": when, "cites": cites, "expires": expires}
-        return remember.remember(
-            self._request(),
-            text,
-            {**(fields or {}), **{name: value for name, value in given.items() if value}},
-            supersedes=several(supersedes),
-            same_as=same_as,
-            distinct=distinct,
-            store=store and parse_store(store),
-            why=why,
-            quote=quote,
-        )
+        values = {**(fields or {}), **{name: value for name, value in given.items() if value}}
+        how: dict[str, Any] = {"same_as": same_as, "distinct": distinct, "quote": quote}
+        how |= {"supersedes": several(supersedes), "store": store and parse_store(store)}
+        request = self._request()
+        own_rule = through_agent.remember(request, text, values, **how)
+        return own_rule or remember.remember(request, text, values, why=why, **how)
 
     @up_to_date
     def known(
@@ -269,7 +266,7 @@ class Memory:
         return change.change(self._request(), op, id, step, why)
 
     @up_to_date
-    def _rule_on(self, op: str, id: str, why: str, quote: str | None) -> Change:
+    def _rule_on(self, op: str, id: str, why: str | None, quote: str | None) -> Change:
         return change.rule_on(self._request(), op, id, why, quote)
 
     def decide(self, id: str, *, why: str, quote: str | None = None) -> Change:
@@ -280,8 +277,8 @@ class Memory:
         """Put a decision back in question, or bring a retired memory back."""
         return self._rule_on("reopen", id, why, quote)
 
-    def retire(self, id: str, *, why: str, quote: str | None = None) -> Change:
-        """Stop serving a memory. Its file and history stay."""
+    def retire(self, id: str, *, why: str | None = None, quote: str | None = None) -> Change:
+        """Stop serving a memory. Its file and history stay. Only an own rule needs no `why`."""
         return self._rule_on("retire", id, why, quote)
 
     def pin(self, id: str, *, why: str) -> Change:
@@ -300,6 +297,16 @@ class Memory:
     def override(self, id: str, *, why: str) -> Change:
         """Lift a memory's guard in this clone for an hour. For people only."""
         return change.override(self._request(), id, why)
+
+    @up_to_date
+    def guards(self) -> Sequence[Guard]:
+        """The guards in force here, each with how often it blocked an act and was overridden."""
+        return guard_use.listed(self._workspace, self._now())
+
+    @up_to_date
+    def drop_guard(self, id: str, *, why: str | None = None) -> Change:
+        """Remove a memory's guard, and keep the memory. For people only."""
+        return change.drop_guard(self._request(), id, why)
 
     # Read
 
@@ -504,18 +511,20 @@ class Memory:
     ) -> Imported:
         """Turn files and folders into memories, in one commit. A second import adds nothing.
 
-        No path means the project's top folder. With that folder come the agents' own notes, and
-        with `transcripts` what their conversations teach, both as private candidates. Files that
-        git ignores, or from outside the project, stay private unless `store` is given.
+        No path means the project's top folder. With that folder come the agents' own notes, as
+        private candidates. With `transcripts`, their conversations are read too. Files that git
+        ignores, or from outside the project, stay private unless `store` is given.
         """
-        return import_files(
-            self._request(),
+        request = self._request()
+        done = import_files(
+            request,
             [Path(path) for path in several(paths)],
             store=store and parse_store(store),
             dry_run=dry_run,
             why=why,
             transcripts=transcripts,
         )
+        return old_prompts.read(request, done, dry_run=dry_run) if transcripts else done
 
     def export(
         self, *, format: Literal["jsonl", "markdown"] = "jsonl", store: StoreName = "project"
@@ -757,9 +766,13 @@ class Memory:
         return Change.of(key, "set", setup.set_policy(self._request(), key, value, why))
 
     @up_to_date
-    def run(self, job: Job, *, dry_run: bool = False) -> JobReport:
-        """Run the nightly or the weekly job. A second run adds nothing."""
-        return jobs.run(self._request(), job, dry_run=dry_run)
+    def run(self, job: Job, *, dry_run: bool = False, due_for: str | None = None) -> JobReport:
+        """Run a job now. A second run adds nothing. Only the daemon gives `due_for`."""
+        request = self._request()
+        if job == "capture":
+            return capture.run(request, dry_run=dry_run, due_for=due_for)
+        done = jobs.run(request, job, dry_run=dry_run)
+        return capture.after_nightly(request, done) if job == "nightly" else done
 
     @up_to_date
     def journal_days(self) -> Sequence[date]:

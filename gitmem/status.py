@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import get_args
 
+from gitmem.capture.usage import ReaderUsage, usage
 from gitmem.importing.draft import Problem
 from gitmem.importing.formats import recognised
 from gitmem.index.ledger import activity
@@ -15,6 +16,8 @@ from gitmem.index.ledger.activity import Activity
 from gitmem.index.models import entailment
 from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.workspace import Workspace
+from gitmem.learning import guard_use
+from gitmem.learning.guard_use import Guard
 from gitmem.learning.open_loops import OpenLoop, open_loops
 from gitmem.recall.context.agent_files import is_only_mentions
 from gitmem.recall.context.marks import without_own_output
@@ -71,6 +74,8 @@ class Overview(JsonResult):
     proposals: int
     frictions: int
     paused: bool
+    reader: ReaderUsage
+    guards: tuple[Guard, ...]
     suspects: Mapping[str, str]
     activity: tuple[Activity, ...]
     open_loops: tuple[OpenLoop, ...]
@@ -181,6 +186,8 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         proposals=len(list(waiting(workspace))),
         frictions=len(workspace.catalog.entries(kind="friction", status="open")),
         paused=activity.is_paused(workspace.folder),
+        reader=usage(workspace, now),
+        guards=tuple(guard_use.listed(workspace, now)),
         suspects={id: doubt.note for id, doubt in read_doubts(workspace).items()},
         activity=_latest_activity(workspace, now),
         open_loops=(

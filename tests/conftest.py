@@ -31,7 +31,16 @@ RELEASE = "88969b17b138f7bbb3e5675b2d4a5da68b1253c9"
 MODELS = model_folder()
 MEMORY_DISK = Path("/dev/shm")
 FOLDER_NUMBERS = itertools.count()
-AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "AI_AGENT", "AGENT", *MARKS)
+AGENT_VARIABLES = (
+    "CLAUDE",
+    "ANTHROPIC_",
+    "CODEX_",
+    "GEMINI_",
+    "CURSOR_",
+    "AI_AGENT",
+    "AGENT",
+    *MARKS,
+)
 
 
 def pytest_configure():
@@ -109,8 +118,18 @@ def tmp_path(tmp_path):
     return folder
 
 
+@pytest.fixture(scope="session")
+def no_agents(tmp_path_factory):
+    """A folder for the start of the PATH, so that the reader never starts a developer's agent."""
+    folder = tmp_path_factory.mktemp("no-agents")
+    for name in ("claude", "codex", "gemini"):
+        (folder / name).write_text("#!/bin/sh\necho 'tests start no real agent' >&2\nexit 1\n")
+        (folder / name).chmod(0o755)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(request, tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, monkeypatch, no_agents):
     """A throwaway home with a git identity, and a set clock."""
     # A test with no folder has no store, so it gets the models only if it asks for them.
     if "tmp_path" in request.fixturenames:
@@ -122,6 +141,7 @@ def home(request, tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     variables = {
         "HOME": home,
+        "PATH": f"{no_agents}{os.pathsep}{os.environ['PATH']}",
         "GIT_CONFIG_GLOBAL": home / ".gitconfig",
         "GIT_CONFIG_NOSYSTEM": 1,
         "GITMEM_MODEL_DIR": MODELS,

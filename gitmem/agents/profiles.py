@@ -69,7 +69,7 @@ _PROFILES = (
         events={
             **dict.fromkeys(("SessionStart", "SubagentStart", "UserPromptSubmit")),
             **dict.fromkeys(("PreToolUse", "PostToolUse", "PostToolUseFailure"), _CLAUDE_TOOLS),
-            **dict.fromkeys(("PreCompact", "Stop")),
+            **dict.fromkeys(("PreCompact", "Stop", "SessionEnd")),
         },
     ),
     Profile(
@@ -78,7 +78,7 @@ _PROFILES = (
         events={
             **dict.fromkeys(("SessionStart", "UserPromptSubmit")),
             **dict.fromkeys(("PreToolUse", "PostToolUse"), _CODEX_TOOLS),
-            **dict.fromkeys(("PreCompact", "Stop")),
+            **dict.fromkeys(("PreCompact", "Stop", "SessionEnd")),
         },
         allows_byte_order_mark=False,
     ),
@@ -88,7 +88,7 @@ _PROFILES = (
         events={
             **dict.fromkeys(("SessionStart", "BeforeAgent")),
             **dict.fromkeys(("BeforeTool", "AfterTool"), _GEMINI_TOOLS),
-            **dict.fromkeys(("PreCompress", "AfterAgent")),
+            **dict.fromkeys(("PreCompress", "AfterAgent", "SessionEnd")),
         },
         timeout=10_000,  # milliseconds
         allows_byte_order_mark=False,

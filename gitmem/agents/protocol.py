@@ -1,21 +1,20 @@
 """Parse each agent's hook input into a `HookEvent`, and render a `Reply` in that agent's form."""
 
 import json
+import os
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from gitmem.agents.one_shot import provider_of
 from gitmem.agents.profiles import profile_of
 from gitmem.importing.transcripts import codex_exit_code
-from gitmem.recall.prompts import intent
-from gitmem.records.errors import InvalidInput
-from gitmem.records.text import decode, one_line
+from gitmem.recall.prompts import prose
+from gitmem.records.text import one_line
 
-Step = Literal["start", "prompt", "before", "after", "compacting", "stop"]
+Step = Literal["start", "prompt", "before", "after", "compacting", "stop", "end"]
 
 _NAMES: dict[Step, tuple[str, ...]] = {
     "start": ("SessionStart", "SubagentStart", "sessionStart"),
@@ -30,6 +29,7 @@ _NAMES: dict[Step, tuple[str, ...]] = {
     ),
     "compacting": ("PreCompact", "PreCompress", "preCompact"),
     "stop": ("Stop", "AfterAgent", "stop"),
+    "end": ("SessionEnd",),
 }
 STEPS = {name: step for step, names in _NAMES.items() for name in names}
 _SHELLS = ("Bash", "PowerShell", "Shell", "run_shell_command")
@@ -58,7 +58,8 @@ _LONGEST_TEXT = 100_000
 class HookEvent:
     """`name` is the agent's own name for the event, and `subagent` is a sub-agent's id. `failed` is
     None if it is not known how a command ended, or if the user stopped it. `tool_input` is what the
-    agent passed to the tool."""
+    agent passed to the tool. `provider` is where a prompt goes, and `reply` is the message that
+    ends a turn."""
 
     agent: str
     name: str
@@ -69,6 +70,8 @@ class HookEvent:
     transcript: Path | None = None
     source: str = ""
     prompt: str = ""
+    provider: str = ""
+    reply: str = ""
     tool: str = ""
     command: str = ""
     paths: tuple[str, ...] = ()
@@ -89,6 +92,14 @@ class HookEvent:
     @property
     def takes_context(self) -> bool:
         return self.step in ("start", "prompt", "after") or self.name == "PreToolUse"
+
+    @property
+    def can_show_the_user(self) -> bool:
+        return (
+            self.agent != "cursor"
+            and self.step in ("start", "prompt", "stop")
+            and not self.subagent
+        )
 
     @property
     def may_be_no_compaction(self) -> bool:
@@ -208,7 +219,9 @@ def parse(agent: str, payload: Mapping[str, Any]) -> HookEvent | None:
         folder=folder_of(payload),
         transcript=Path(transcript) if transcript else None,
         source=_text(payload, "source", "trigger"),
-        prompt=intent.own_words(_text(payload, "prompt")),
+        prompt=prose.own_words(_text(payload, "prompt")),
+        provider=provider_of(agent, os.environ, payload) if STEPS[name] == "prompt" else "",
+        reply=_text(payload, "last_assistant_message", "prompt_response"),
         is_planning=payload.get("permission_mode") == "plan",
         is_continued=bool(payload.get("stop_hook_active") or payload.get("loop_count"))
         or payload.get("status") in ("aborted", "error"),
@@ -218,10 +231,12 @@ def parse(agent: str, payload: Mapping[str, Any]) -> HookEvent | None:
 
 @dataclass(frozen=True)
 class Reply:
-    """With `blocks`, the agent may not run the tool or end its turn, and `text` says why."""
+    """With `blocks`, the agent may not run the tool or end its turn, and `text` says why. `news`
+    is for the user, and not for the model."""
 
     text: str = ""
     blocks: bool = False
+    news: str = ""
 
 
 def _for_cursor(event: HookEvent, reply: Reply) -> dict[str, Any]:
@@ -232,7 +247,7 @@ def _for_cursor(event: HookEvent, reply: Reply) -> dict[str, Any]:
     return {"permission": "deny", "agent_message": reply.text}
 
 
-def render(event: HookEvent, reply: Reply) -> dict[str, Any]:
+def _for_the_model(event: HookEvent, reply: Reply) -> dict[str, Any]:
     if not reply.text:
         return {}
     if event.name[0].islower():
@@ -248,59 +263,5 @@ def render(event: HookEvent, reply: Reply) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
 
 
-_LARGEST_FILE = 20_000_000
-_SECTION = re.compile(r"(?m)^\*\*\* (Update|Add|Delete) File: (.+?)\s*$")
-
-
-def _count_changed(old: str, new: str) -> int:
-    """As `git diff` would count, in linear time: the lines that the other side lacks, and those
-    that have lost both their neighbours, which is how a moved line shows."""
-
-    def parts(text: str) -> tuple[Counter[object], Counter[object]]:
-        lines = text.splitlines()
-        return Counter(lines), Counter(zip(["", *lines], [*lines, ""], strict=True))
-
-    (lines, pairs), (new_lines, new_pairs) = parts(old), parts(new)
-    return max(
-        (lines - new_lines).total(), (new_lines - lines).total(), (pairs - new_pairs).total() // 2
-    )
-
-
-def _text_of(path: Path) -> str:
-    with suppress(OSError, InvalidInput, ValueError):
-        if path.is_file() and path.stat().st_size < _LARGEST_FILE:
-            return decode(path.read_bytes())
-    return ""
-
-
-def _changed_by_patch(patch: str, folder: Path) -> Iterator[tuple[str, int]]:
-    parts = _SECTION.split(patch)
-    for how, path, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        old, new = (
-            "\n".join(line[1:] for line in body.split("\n") if line[:1] == sign) for sign in "-+"
-        )
-        yield path, _count_changed(old if how == "Update" else _text_of(folder / path), new)
-
-
-def changed_lines(
-    given: Mapping[str, Any], paths: tuple[str, ...], folder: Path
-) -> dict[str, int | None]:
-    """How many lines an edit changes, by the path as the tool names it. None if that is unknown."""
-    if isinstance(patch := given.get("command"), str):
-        return {**dict.fromkeys(paths), **dict(_changed_by_patch(patch, folder))}
-    if not paths:
-        return {}
-    before = after = _text_of(folder / paths[0])
-    if isinstance(content := given.get("content", given.get("contents")), str):
-        return {paths[0]: _count_changed(before, content)}
-    edits, least = given.get("edits"), None
-    for edit in edits if isinstance(edits, list) else [given]:
-        old, new = (
-            edit.get(key) if isinstance(edit, Mapping) else None
-            for key in ("old_string", "new_string")
-        )
-        if isinstance(old, str) and isinstance(new, str):
-            everywhere = old and (edit.get("replace_all") or edit.get("allow_multiple"))
-            after = after.replace(old, new, -1 if everywhere else 1)
-            least = (least or 0) + _count_changed(old, new)
-    return {paths[0]: None if least is None else max(least, _count_changed(before, after))}
+def render(event: HookEvent, reply: Reply) -> dict[str, Any]:
+    return _for_the_model(event, reply) | ({"systemMessage": reply.news} if reply.news else {})

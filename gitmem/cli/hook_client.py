@@ -29,6 +29,8 @@ class _Call:
 
     def answer(self) -> str:
         self.data = sys.stdin.buffer.read(_LARGEST)
+        if os.environ.get(channel.READING):
+            return ""
         self.repository = repository = _repository()
         if repository and not os.path.isdir(os.path.join(repository, "gitmem")):
             # Only a start is worth looking for a fresh clone's memory.

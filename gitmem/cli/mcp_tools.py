@@ -8,7 +8,7 @@ from gitmem.index.request import agents_actor
 from gitmem.memory import Memory
 from gitmem.records.errors import GitmemError, InvalidInput, NotFound
 from gitmem.records.layout import LOOKS_LIKE_AN_ID
-from gitmem.records.record import Entry
+from gitmem.records.record import Entry, StoreName
 from gitmem.records.text import abridged
 
 INSTRUCTIONS = (
@@ -99,8 +99,10 @@ TOOLS: dict[str, dict[str, Any]] = {
     "remember": _tool(
         "Store one self-contained statement. To answer its neighbours, repeat with same_as, "
         "supersedes or distinct. It loads at paths (globs) and when (commit, push, test, deploy, "
-        "plan, a command). quote: the user's exact words make a decision theirs. "
-        "fields: stance, cites, mode, release, confidence, due, incident.",
+        "plan, a command). quote: the user's exact words make a rule or decision theirs. "
+        "fields: stance, cites, mode, release, confidence, due, incident; a rule's guard: "
+        'guard_command (["npm install"]), guard_paths, guard_added (regex), or guard_run with '
+        "guard_before (commit, finish).",
         ["text"],
         text=_TEXT,
         kind=_one_of(*_KINDS),
@@ -113,6 +115,7 @@ TOOLS: dict[str, dict[str, Any]] = {
         same_as=_TEXT,
         distinct=_FLAG,
         private=_FLAG,
+        personal=_FLAG,
         fields={"type": "object"},
         why=_TEXT,
         quote=_TEXT,
@@ -170,8 +173,11 @@ def _recall(memory: Memory, query: str, k: int = _DEFAULT_RESULTS) -> Result:
     return found.to_json() | {"results": results}
 
 
-def _remember(memory: Memory, text: str, private: bool = False, **others: Any) -> Result:
-    return memory.remember(text, store="private" if private else None, **others).to_json()
+def _remember(
+    memory: Memory, text: str, private: bool = False, personal: bool = False, **others: Any
+) -> Result:
+    store: StoreName | None = "user" if personal else "private" if private else None
+    return memory.remember(text, store=store, **others).to_json()
 
 
 def _why(memory: Memory, query: str) -> Result:

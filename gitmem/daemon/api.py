@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gitmem.capture import schedule
 from gitmem.index import catalog, compared
 from gitmem.index.ledger import ledger
 from gitmem.index.models import entailment
@@ -114,6 +115,9 @@ class DaemonMemory(Memory):
         for first in () if due else compared.waiting(self._workspace.catalog, 1):
             due["compare"] = f"compare {first.id} {hash(first.text)}"
         return due
+
+    def due_to_be_read(self) -> list[tuple[str, str]]:
+        return schedule.due(self._workspace, self._now())
 
     def _has_unshared_failure(self, tip: str, theirs: str | None) -> bool:
         store = self._workspace.stores["project"]

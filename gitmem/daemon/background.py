@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
@@ -18,13 +18,16 @@ from gitmem.records.actor import GITMEM
 from gitmem.store import timeouts
 
 _LONGEST_SECONDS = 3600
+_AS_A_JOB = {"GITMEM_ACTOR": GITMEM, "GITMEM_NO_DAEMON": "1"}
 
 
 class Background:
-    def __init__(self, repository: Path) -> None:
-        self._repository = repository
+    """Runs one command at a time. `after_each` is told whether it succeeded."""
+
+    def __init__(self, repository: Path, after_each: Callable[[bool], object] = bool) -> None:
+        self._repository, self._after_each = repository, after_each
         self._folder = repository.parent if repository.name == ".git" else repository
-        self._environment = {**os.environ, "GITMEM_ACTOR": GITMEM, "GITMEM_NO_DAEMON": "1"}
+        self._environment = dict(os.environ)
         self._child: subprocess.Popen[bytes] | None = None
         self._waiting: set[tuple[str, ...]] = set()
         self._is_stopped = False
@@ -46,14 +49,18 @@ class Background:
         if minutes and not job:
             self._scheduler.add_job(task, "interval", minutes=minutes, id=name)
 
-    def soon(self, *arguments: str) -> None:
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting or (self._child and self._child.poll() is None))
+
+    def soon(self, *arguments: str, environment: Mapping[str, str] | None = None) -> None:
         """Queue a gitmem command, unless that very one is waiting."""
         with self._guard:
             if arguments not in self._waiting and not self._is_stopped:
                 self._waiting.add(arguments)
-                self._scheduler.add_job(self._run, args=arguments)
+                self._scheduler.add_job(self._run, args=(arguments, environment))
 
-    def _run(self, *arguments: str) -> None:
+    def _run(self, arguments: tuple[str, ...], environment: Mapping[str, str] | None) -> None:
         with self._guard:
             self._waiting.discard(arguments)
             if self._is_stopped:
@@ -61,7 +68,7 @@ class Background:
             self._child = child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "gitmem", *arguments],
                 cwd=self._folder,
-                env=self._environment,
+                env={**(environment or self._environment), **_AS_A_JOB},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
@@ -79,6 +86,7 @@ class Background:
                 said.strip().removeprefix("gitmem: "),
                 ok=child.wait() == 0,
             )
+        self._after_each(child.wait() == 0)
 
     def _note(self, what: str, said: str, *, ok: bool) -> None:
         """Log only a change of result, or the fetch every few minutes would fill the log."""

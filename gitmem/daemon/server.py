@@ -6,7 +6,7 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from gitmem.daemon import background, requests
 from gitmem.daemon.api import DaemonMemory, SyncState, WorkspaceCache
 from gitmem.daemon.background import Background
 from gitmem.daemon.listener import Listener
+from gitmem.daemon.reading import Reading
 from gitmem.index.ledger import activity
 from gitmem.index.request import current_time
 from gitmem.records.errors import GitmemError
@@ -51,6 +52,7 @@ class Server:
         self._requests, self._is_far_behind = 0, False
         self._tried: dict[str, float] = {}
         self._background = Background(repository)
+        self._reading = Reading(repository, self._read_if_due)
         self._listener = Listener(
             repository, lambda client: self._work.put(lambda: self._serve(client))
         )
@@ -82,10 +84,21 @@ class Server:
             return None
         self._last_request, self._requests = time.monotonic(), self._requests + 1
         self._serves_agents |= kind != "command"
-        if kind == "hook" and b"essionStart" in details[1]:
-            self._fetch()
+        if kind == "hook":
+            self._note_hook(details[0], details[1], environment)
         with requests.as_client(folder, environment):
             return requests.answer(repository, kind, details)
+
+    def _note_hook(self, agent: str, event: bytes, environment: Mapping[str, str]) -> None:
+        if b"essionStart" in event:
+            self._fetch()
+        if b'"tool_name"' not in event:
+            self._reading.note_hook(agent, environment)
+            self._read_if_due()
+
+    def _read_if_due(self) -> None:
+        """It is queued, so it comes after the answer to the hook."""
+        self._work.put(self._reading.start_if_due)
 
     def _serve(self, client: socket.socket) -> None:
         with client, suppress(OSError, EOFError):
@@ -118,6 +131,7 @@ class Server:
         elif before is None:
             self._fetch()
         self._run_due_jobs(daemon_memory)
+        self._read_if_due()
         if idle > _RELEASE_MODEL_SECONDS:
             daemon_memory.release_model()
         else:
@@ -170,4 +184,5 @@ class Server:
             self._stop.set()
             self._listener.close()
             self._background.stop()
+            self._reading.stop()
             watcher.join()

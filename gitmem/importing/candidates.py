@@ -1,4 +1,4 @@
-"""Find candidate memories in a conversation: corrections, decisions, and fixes for failures."""
+"""Find candidate memories in a conversation's commands: the fixes for failures."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,6 @@ from gitmem.importing.draft import CONTENT, Draft, as_candidate, digest
 from gitmem.importing.transcripts import Turn
 from gitmem.index.request import Request
 from gitmem.learning.failures.errors import is_red_test, main_error
-from gitmem.recall.prompts import intent
-from gitmem.recall.prompts.patterns import word_set
 from gitmem.recall.shell.commands import Command, calls, parse
 from gitmem.recall.shell.moments import purpose
 from gitmem.records.errors import InvalidInput
@@ -20,19 +18,10 @@ from gitmem.records.text import one_line
 from gitmem.remember import neighbours
 
 _MAX_COMMAND = 200
-_MAX_SENTENCES = 3
 _MAX_STEPS = 3
 # A success that comes more than this many turns after a failure probably has another cause.
 _FIX_WITHIN = 30
-_WORD = re.compile(r"[^\W\d_]{3,}")
 _ID = re.compile(r"\b[0-9a-f]{10}\b")
-_FILLER_WORDS = word_set(
-    """
-    again all already and are asked back broke but did didn does doing don for incorrect isn just
-    meant mistake nope not please put really revert right said still stop that the this told try
-    undo wait want wanted was what why wrong you your one thing
-    """
-)
 
 
 def _draft(kind: str, text: str, gist: str, thread: str) -> Draft:
@@ -52,44 +41,6 @@ def _runs_gitmem(line: str) -> bool:
 def _quoted(text: str, limit: int) -> str:
     # Look for a secret before shortening the text, which could leave too little of it to recognise.
     return "" if possible_secret(text) else one_line(text, limit)
-
-
-def _last_command(work: Sequence[Turn]) -> str:
-    """The last command that the agent ran. Its messages are ignored: they may quote a memory."""
-    lines = [turn.text for turn in work if turn.role == "command" and not _runs_gitmem(turn.text)]
-    return _quoted(next(filter(purpose, reversed(lines)), ""), 120)
-
-
-def _correction(said: str, task: str, work: Sequence[Turn], thread: str) -> Iterator[Draft]:
-    found, sentences = intent.corrections(said), intent.sentences(said.replace("’", "'"))
-    if not found or found[0] not in sentences:
-        return
-    words = " ".join(sentences[sentences.index(found[0]) :][:_MAX_SENTENCES])
-    if set(_WORD.findall(words.lower())) <= _FILLER_WORDS:
-        return
-    command, task = _last_command(work), _quoted(" ".join(intent.sentences(task)[:2]), 140)
-    context = []
-    if task:
-        context.append(f'on the task "{task}"')
-    if command:
-        context.append(f"after it ran `{command}`")
-    text = " ".join(["The user corrected the agent", ", ".join(context)]).strip()
-    yield _draft("lesson", f"{text}: {words}", words, thread)
-
-
-def _from_the_user(turns: Sequence[Turn], thread: str) -> Iterator[Draft]:
-    task, since = "", 0
-    for at, turn in enumerate(turns):
-        if turn.role != "user":
-            continue
-        said = intent.own_words(turn.text)
-        decisions, is_correction = intent.stated_decisions(said), intent.is_correction(said)
-        yield from (_draft("decision", decision, decision, thread) for decision in decisions)
-        if is_correction and not decisions and at:
-            yield from _correction(said, task, turns[since:at], thread)
-        if not (is_correction or intent.is_small_talk(said)):
-            task = said
-        since = at
 
 
 def _effective_commands(line: str) -> list[Command]:
@@ -148,7 +99,7 @@ def _from_commands(turns: Sequence[Turn], thread: str) -> Iterator[Draft]:
 def from_turns(turns: Sequence[Turn], thread: str) -> list[Draft]:
     """The candidates in one conversation, without repeats, secrets or gitmem's own output."""
     found: dict[str, Draft] = {}
-    for draft in (*_from_the_user(turns, thread), *_from_commands(turns, thread)):
+    for draft in _from_commands(turns, thread):
         if not possible_secret(draft.text):
             found.setdefault(draft.fields["ref"], draft)
     return list(found.values())

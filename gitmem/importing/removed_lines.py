@@ -11,7 +11,8 @@ from gitmem.index.workspace import Workspace
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle
 from gitmem.records.actor import GITMEM, is_person
-from gitmem.records.kinds import CONFLICT_ADVICE, friction, has_guard
+from gitmem.records.guard import has_guard
+from gitmem.records.kinds import CONFLICT_ADVICE, friction
 from gitmem.records.layout import derived_id
 from gitmem.records.record import STANDING, Record
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected

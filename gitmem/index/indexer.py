@@ -11,7 +11,7 @@ from gitmem.index.terms import label_terms, terms
 from gitmem.index.vectors import digest
 from gitmem.records import measurements
 from gitmem.records.fields import record_from_json
-from gitmem.records.kinds import has_guard
+from gitmem.records.guard import has_guard
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_pinned_or_constitutional
 
@@ -117,6 +117,10 @@ def _links(record: Record) -> list[tuple[str, str, str]]:
         links.append((subject, "measures", record.id))
     if has_guard(record):
         links.append(("", "guard", record.id))
+    if record.told_to:
+        links.append(("", "told", record.id))
+    if record.suspends:
+        links.append(("", "suspends", record.id))
     if record.thread and record.is_from_a_file:
         relation = "old file" if record.own_from is None and record.status in STANDING else "file"
         links.append((record.thread, relation, record.id))

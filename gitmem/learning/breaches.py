@@ -9,8 +9,9 @@ from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.learning import similar_advice
 from gitmem.recall import search
+from gitmem.recall.context import guards
 from gitmem.recall.gate import Gate
-from gitmem.records import kinds
+from gitmem.records.guard import describe_guard, has_guard
 from gitmem.records.negation import PROHIBITION
 from gitmem.records.plan import Plan
 from gitmem.records.record import Entry, Record
@@ -21,8 +22,6 @@ from gitmem.remember.suggestions import Suggestion, suggest
 
 BREAKABLE = ("rule", "skill", "regression")
 _CANDIDATES = 3
-# A correction is worded as a complaint, so it is never very close to the advice that it is about.
-_MIN_CORRECTION_COSINE = 0.55
 _SMALL_CHANGE = 20
 _ABOUT_SIZE = re.compile(
     r"re-?format|formatt|re-?writ|re-?indent|whole file|entire file|minimal|surgical|one[- ]line"
@@ -65,14 +64,8 @@ def _candidates(request: Request, text: str) -> Iterator[Entry]:
             ).results
 
 
-def broken(
-    request: Request,
-    text: str,
-    trouble: str = "",
-    *,
-    is_correction: bool = False,
-) -> Entry | None:
-    """The rule, skill or regression that says what this advice or correction says."""
+def broken(request: Request, text: str, trouble: str = "") -> Entry | None:
+    """The rule, skill or regression that says what this advice says."""
     best: tuple[float, Entry | None] = (0, None)
     for entry in _candidates(request, text):
         origins = _origins(request.workspace, entry.record)
@@ -80,18 +73,8 @@ def broken(
             request.workspace, [text], [record.text for record in origins]
         )[0]
         for origin, cosine in zip(origins, map(float, cosines), strict=True):
-            if is_correction:
-                mine, theirs = similar_advice.specifics(text), similar_advice.specifics(origin.text)
-                fits = cosine >= _MIN_CORRECTION_COSINE and bool(
-                    mine & theirs or not (mine and theirs)
-                )
-            else:
-                fits = similar_advice.is_same(
-                    request.workspace,
-                    (text, trouble),
-                    (origin.text, similar_advice.trouble_of(origin)),
-                    cosine,
-                )
+            theirs = (origin.text, similar_advice.trouble_of(origin))
+            fits = similar_advice.is_same(request.workspace, (text, trouble), theirs, cosine)
             if fits and cosine > best[0]:
                 best = cosine, entry
     return best[1]
@@ -126,19 +109,22 @@ def with_guard(workspace: Workspace, record: Record) -> Record:
 
 def guards_called_for(request: Request, entries: Sequence[Entry]) -> Iterator[Suggestion]:
     gate = Gate.of(request)
+    drafted = {entry.id: entry.record for entry in guards.drafted(request.workspace)}
     for entry in entries:
-        record = entry.record
-        if not record.breaches or kinds.has_guard(record) or gate.why_withheld(entry):
+        record = drafted.get(entry.id, entry.record)
+        is_enforced = has_guard(record) and not record.guard_soft
+        if not record.breaches or is_enforced or gate.why_withheld(entry):
             continue
-        if kinds.has_guard(guarded := with_guard(request.workspace, record)):
+        guarded = record if has_guard(record) else with_guard(request.workspace, record)
+        if has_guard(guarded := replace(guarded, guard_soft=False)):
             times = "once" if record.breaches == 1 else f"{record.breaches} times"
             reason = (
                 f"This {record.kind} has been broken {times} since it was written: "
                 f"{one_line(record.text, 200)}\n\n"
-                f"The guard would block {kinds.describe_guard(guarded)}."
+                f"The guard would block {describe_guard(guarded)}, also when it is tried again."
             )
             plan = Plan("guard", (guarded,), reason)
-            summary = f"Block {kinds.describe_guard(guarded)}"
+            summary = f"Block {describe_guard(guarded)}"
             yield Suggestion(
                 "breach",
                 record.id,

@@ -18,9 +18,9 @@ from gitmem.records.plan import Plan
 from gitmem.records.secrets.scan import field_lines, possible_secret, refuse_secret
 from gitmem.records.text import one_line
 from gitmem.remember import eval_cases
-from gitmem.remember.change import Change
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
 from gitmem.remember.eval_cases import CaseResult, CaseRunner, cases_in, files_in
+from gitmem.remember.results import Change
 
 
 @dataclass(frozen=True)

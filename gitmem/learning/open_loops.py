@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from gitmem.index.workspace import Workspace
-from gitmem.learning import improve
+from gitmem.learning import guard_use, improve
 from gitmem.records import kinds
 from gitmem.records.lifecycle import failure_note
 from gitmem.records.record import Entry, Record
@@ -21,8 +21,8 @@ _LENGTH = 90
 class OpenLoop:
     """Something that is waiting to be settled.
 
-    `kind` is prediction, friction, hold, decision, proposal, quarantine, improve, job, hook or
-    outcomes.
+    `kind` is prediction, friction, hold, decision, proposal, quarantine, guard, improve, job, hook
+    or outcomes.
     """
 
     kind: str
@@ -93,6 +93,18 @@ def _no_outcomes(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
         )
 
 
+def _unwanted_guards(workspace: Workspace, now: datetime) -> Iterator[OpenLoop]:
+    for guard in guard_use.listed(workspace, now):
+        if guard.is_mostly_overridden:
+            yield OpenLoop(
+                "guard",
+                guard.id,
+                f"it blocks {one_line(guard.blocks, _LENGTH)}, and was overridden "
+                f"{guard.overridden} times in {guard.blocked}; "
+                f"remove it and keep the rule with `gitmem guards drop {guard.id}`",
+            )
+
+
 def open_loops(workspace: Workspace, now: datetime) -> list[OpenLoop]:
     return [
         *_of_memories(workspace, now),
@@ -104,5 +116,6 @@ def open_loops(workspace: Workspace, now: datetime) -> list[OpenLoop]:
             OpenLoop("improve", id, "waits for a revision; give one with `gitmem improve`")
             for id in improve.unfinished(workspace)
         ),
+        *_unwanted_guards(workspace, now),
         *_no_outcomes(workspace, now),
     ]

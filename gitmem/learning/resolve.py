@@ -15,8 +15,8 @@ from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
 from gitmem.records.text import one_line
 from gitmem.remember import dictation, drafts, neighbours
-from gitmem.remember.change import Change
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
+from gitmem.remember.results import Change
 
 RESULTS = {
     "hold": ("released", "renewed"),

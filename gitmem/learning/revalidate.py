@@ -22,8 +22,8 @@ from gitmem.records.plan import Plan
 from gitmem.records.record import Entry, Record
 from gitmem.records.rights import is_protected
 from gitmem.remember import drafts, frictions
-from gitmem.remember.change import Change
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
+from gitmem.remember.results import Change
 
 
 def _require_revalidatable(request: Request, entry: Entry) -> None:

@@ -12,7 +12,8 @@ from gitmem.records.layout import new_id
 from gitmem.records.record import StoreName
 from gitmem.records.secrets.scan import refuse_secret
 from gitmem.remember import privacy
-from gitmem.remember.remember import Remembered, remember
+from gitmem.remember.remember import remember
+from gitmem.remember.results import Remembered
 
 _NEXT_ACTION_LASTS = "14d"
 

@@ -174,6 +174,16 @@ class Gate:
         saved = self._local.ledger.marks.get(missing_lines_mark(work_tree))
         return frozenset(from_json(saved or "{}").get("ids", ()))
 
+    @functools.cached_property
+    def suspended(self) -> Mapping[str, str]:
+        """The user's own rules that a hold or this project's rule sets aside, with its id."""
+        return {
+            id: entry.id
+            for entry in self.catalog.linking_to("", "suspends")
+            if entry.is_own_rule and entry.record.status in STANDING
+            for id in (() if entry.record.is_expired(self.today) else entry.record.suspends)
+        }
+
     def why_withheld(self, entry: Entry) -> str | None:
         """One line that opens with the cause, or None if the memory may be served."""
         return self.why_withheld_given(entry.record, failed_member(group_of(self.catalog, entry)))
@@ -188,6 +198,8 @@ class Gate:
             return record.status + how
         if record.is_expired(self.today):
             return f"expired after {record.expires}"
+        if record.id in self.suspended:
+            return f"suspended while {self.suspended[record.id]} applies"
         if failed and not is_protected(record):
             return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
         if record.id in self.missing and record.is_from_a_file:

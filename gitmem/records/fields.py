@@ -18,11 +18,13 @@ from gitmem.records.actor import is_person, parse_actor, person
 from gitmem.records.dates import parse_date, parse_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.frontmatter import MAX_DEPTH
+from gitmem.records.guard import compiled
 from gitmem.records.record import (
     COUNTS,
     DETAIL_FIELDS,
     STANDING,
     STARTING_TRUST,
+    GuardedMoment,
     Kind,
     Record,
     Source,
@@ -178,8 +180,16 @@ def _paths(value: object) -> tuple[str, ...]:
     return checked_globs(parse_globs(value))
 
 
-def _command(value: object) -> str:
-    return checked_command(_text(value))
+def _commands(value: object) -> str:
+    """Several commands are kept one to a line."""
+    return checked_command("\n".join(_items(value)))
+
+
+def _pattern(value: object) -> str:
+    pattern = checked_command(_text(value))
+    if compiled(pattern).search(""):
+        raise InvalidInput(f"{one_line(pattern)!r} matches any text", "name what is not wanted")
+    return pattern
 
 
 def _moments(value: object) -> tuple[str, ...]:
@@ -217,13 +227,16 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "tier": choice(Tier),
     "source": choice(Source),
     "stance": choice(Stance),
-    **dict.fromkeys(("pinned", "decays"), parse_flag),
+    **dict.fromkeys(("pinned", "decays", "guard_soft"), parse_flag),
     **dict.fromkeys(("author", "decided_by"), _author),
     "trust": _trust,
     **dict.fromkeys(("created", "failed"), parse_time),
-    **dict.fromkeys(("supersedes", "similar", "distinct", "about"), parse_ids),
+    **dict.fromkeys(("supersedes", "similar", "distinct", "about", "suspends"), parse_ids),
     **dict.fromkeys(("paths", "guard_paths"), _paths),
-    "guard_command": _command,
+    **dict.fromkeys(("guard_command", "guard_run"), _commands),
+    "guard_added": _pattern,
+    "guard_before": choice(GuardedMoment),
+    "told_to": _text,
     "lapsed": _text,
     "guard_lines": parse_count,
     **dict.fromkeys(("topic", "thread", "ref", "branch", "check", "failure", "reviewed"), _text),

@@ -1,4 +1,4 @@
-"""Helpers for the kinds of memory that have fields of their own: frictions, guards, holds,
+"""Helpers for the kinds of memory that have fields of their own: frictions, holds,
 predictions and wrap-ups."""
 
 import re
@@ -19,8 +19,6 @@ CONFLICT_ADVICE = (
 )
 
 _QUOTE_LENGTH = 300
-
-GUARD_FIELDS = ("guard_paths", "guard_command", "guard_lines")
 
 # The topic of the memory that reports a bias in predictions.
 CALIBRATION = "calibration"
@@ -54,26 +52,6 @@ def friction(
     about = [side.id for side in sides]
     fields = {"kind": "friction", "tier": "strategic", "source": "observed", "about": about}
     return build_record(text, fields, id=id, author=author, created=created)
-
-
-def has_guard(record: Record) -> bool:
-    return bool(record.guard_paths or record.guard_command or record.guard_lines)
-
-
-def describe_guard(record: Record) -> str:
-    """Say in words what the record's guard blocks."""
-    files = ", ".join(record.guard_paths) or "any one file"
-    size = (
-        f"a change of more than {record.guard_lines:,} lines"
-        if record.guard_lines
-        else "any change"
-    )
-    parts = []
-    if record.guard_paths or record.guard_lines:
-        parts.append(f"{size} to {files}")
-    if record.guard_command:
-        parts.append(f"the command `{record.guard_command}`")
-    return ", and ".join(parts)
 
 
 def parse_confidence(value: object) -> float:

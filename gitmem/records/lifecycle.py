@@ -45,6 +45,7 @@ _SET_BY = {
     **dict.fromkeys(("quarantines", "failed_checks"), "use revalidate"),
     "reviewed": "a person's approval or revalidation sets it",
     "quote": "it is checked against the user's prompt, so give it as --quote",
+    **dict.fromkeys(("told_to", "suspends"), "it follows from what the user told an agent"),
     "last_shown": "it is when an agent was last given the memory",
     "lapsed": "it names the rule that retired it",
     "breaches": "wrap-ups and `gitmem resolve` count them",

@@ -24,6 +24,7 @@ Status = Literal["open", "active", "decided", "quarantined", "superseded", "reti
 Tier = Literal["constitutional", "strategic", "operational"]
 Source = Literal["direct", "observed", "inferred", "external"]
 Stance = Literal["consensus", "observed", "inferred", "speculative", "contrarian"]
+GuardedMoment = Literal["commit", "push", "deploy", "finish"]
 StoreName = Literal["project", "private", "user"]
 
 STANDING: tuple[Status, ...] = ("open", "active", "decided")
@@ -45,7 +46,8 @@ LEADING_FIELDS = (
     *("topic", "thread", "position"),
     *("ref", "own_from", "stance", "paths", "when", "cites", "supersedes", "expires", "refresh"),
     *("similar", "distinct", "about", "branch", "work", "check"),
-    *("guard_paths", "guard_command", "guard_lines", "lapsed", "decays"),
+    *("guard_paths", "guard_command", "guard_lines", "guard_added", "guard_run", "guard_before"),
+    *("guard_soft", "told_to", "suspends", "lapsed", "decays"),
     *("failure", "failed", "was", "quarantines", "failed_checks"),
 )
 TRAILING_FIELDS = (
@@ -96,6 +98,12 @@ class Record:
     guard_paths: tuple[str, ...] = ()
     guard_command: str | None = None
     guard_lines: int = 0
+    guard_added: str | None = None
+    guard_run: str | None = None
+    guard_before: GuardedMoment | None = None
+    guard_soft: bool = False
+    told_to: str | None = None
+    suspends: tuple[str, ...] = ()
     lapsed: str | None = None
     decays: bool = False
     failure: str | None = None
@@ -267,6 +275,11 @@ class Entry:
     @property
     def text(self) -> str:
         return self.record.text
+
+    @property
+    def is_own_rule(self) -> bool:
+        """Whether this machine's user told it to an agent. A shared file may only claim so."""
+        return self.record.told_to is not None and self.store in ("private", "user")
 
     def to_json(self) -> dict[str, Any]:
         return {**self.record.to_json(), "store": self.store, "path": self.path}

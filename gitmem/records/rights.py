@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gitmem.records import kinds
 from gitmem.records.actor import is_person
 from gitmem.records.codec import field_changes
+from gitmem.records.guard import GUARD_FIELDS, has_guard
 from gitmem.records.record import COUNTS, STANDING, Record
 
 # How much each count rose or fell. It may also contain `trust`, which moves with the counts.
@@ -84,7 +84,8 @@ def is_persons_decision(record: Record) -> bool:
 def is_protected(record: Record) -> bool:
     """Whether only a person can stop this memory from being served."""
     is_persons_ban = record.kind in ("hold", "regression") and is_person(record.author)
-    binds = is_persons_decision(record) or is_persons_ban or kinds.has_guard(record)
+    is_told = record.told_to is not None and is_person(record.author)
+    binds = is_persons_decision(record) or is_persons_ban or is_told or has_guard(record)
     return is_pinned_or_constitutional(record) or (record.status in STANDING and binds)
 
 
@@ -148,7 +149,7 @@ def _restricted_change(before: Record, after: Record, changed: set[str]) -> str 
         return f"change the {_protection_name(before)} memory {before.id}"
     if is_pinned_or_constitutional(after):
         return f"make {before.id} {_protection_name(after)}"
-    if changed.intersection(kinds.GUARD_FIELDS):
+    if changed.intersection(GUARD_FIELDS):
         return f"change the guard of {before.id}"
     if (
         before.kind == "hold"
@@ -165,7 +166,7 @@ def _restricted_change(before: Record, after: Record, changed: set[str]) -> str 
         return f"change what a person predicted in {before.id}"
     lowered = after.status not in STANDING or after.trust < before.trust
     if is_protected(before) and (lowered or changed & {*_SILENCING, "failure"}):
-        kind = before.kind if before.kind in ("hold", "regression") else "decision"
+        kind = before.kind if before.kind in ("hold", "regression", "rule") else "decision"
         return f"overrule {before.id}, which is a person's {kind}"
     if is_protected(after) and not is_protected(before) and before.status != "quarantined":
         return f"put {before.id} in force as a person's decision"
@@ -189,7 +190,7 @@ def needs_person(
     if before is None:
         if is_pinned_or_constitutional(after):
             what = f"write a {_protection_name(after)} memory"
-        elif kinds.has_guard(after):
+        elif has_guard(after):
             what = "set a guard"
     elif changed := content_changes(before, after):
         what = _restricted_change(before, after, changed) or _restricted_friction_change(

@@ -1,7 +1,7 @@
 """Change one memory: its state, its text or its fields."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from gitmem.index.ledger import activity
 from gitmem.index.request import Request, require_person
@@ -10,13 +10,13 @@ from gitmem.recall.context import guards
 from gitmem.records import kinds, lifecycle
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_text, with_fields, with_text
-from gitmem.records.kinds import has_guard
+from gitmem.records.guard import has_guard, without_guard
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
-from gitmem.records.result import JsonResult
-from gitmem.remember import dictation, neighbours
-from gitmem.remember.commit import Written, commit_plan, parse_reason, store_of
+from gitmem.remember import dictation, neighbours, own_rules, quotes, soft_guards
+from gitmem.remember.commit import commit_plan, parse_reason, store_of
 from gitmem.remember.drafts import checked_fields, with_tier_named
+from gitmem.remember.results import Change
 
 _PAST_TENSE = {
     "decide": "decided",
@@ -27,27 +27,6 @@ _PAST_TENSE = {
     "unpin": "unpinned",
 }
 _COUNTS_AS_REVIEW = ("decide", "edit", "pin")
-
-
-@dataclass(frozen=True)
-class Change(JsonResult):
-    """The result of a request to change a memory.
-
-    If there was nothing to do, `action` is "unchanged" and `commit` is None. If the change waits
-    for a person, `action` is "proposed" and `proposal` is its name.
-    """
-
-    id: str
-    action: str
-    commit: str | None
-    proposal: str | None
-    warnings: tuple[str, ...] = field(default=(), kw_only=True)
-
-    @staticmethod
-    def of(id: str, done: str, written: Written) -> "Change":
-        return Change(
-            id, written.action(done), written.commit, written.proposal, warnings=written.warnings
-        )
 
 
 def _relinked(request: Request, before: Record, after: Record) -> list[Record]:
@@ -108,9 +87,16 @@ def _refuse_if_private(workspace: Workspace, before: Record, after: Record) -> N
         )
 
 
-def rule_on(request: Request, op: str, id: str, why: str, quote: str | None) -> Change:
+def rule_on(request: Request, op: str, id: str, why: str | None, quote: str | None) -> Change:
     """Decide, reopen or retire a memory. A quote that checks out makes it the user's own change."""
-    record = request.catalog.find(id).record
+    entry = request.catalog.find(id)
+    record = entry.record
+    if op == "retire" and entry.is_own_rule and record.status in STANDING:
+        if request.is_person:
+            why = why or "The user dropped it."
+        elif quote and own_rules.is_theirs(entry):
+            written = own_rules.withdraw(request, entry, quotes.find(request, quote), quote)
+            return Change.of(entry.id, "retired", written)
     if op == "decide":
         check = dictation.check_states(request.workspace, replace(record, status="decided"))
     else:
@@ -159,10 +145,23 @@ def override(request: Request, id: str, why: str) -> Change:
     """Let a person override a memory's guard, and record that in a commit."""
     require_person(request, "override a guard")
     entry, reason = request.catalog.find(id), parse_reason(why, required=True)
-    if not has_guard(entry.record):
+    if all(other.id != entry.id for other in guards.standing(request.workspace)):
         raise Refused(f"{entry.id} has no guard")
     plan = Plan("override", reason=reason, title=entry.text, trailers={"About": entry.id})
     written = commit_plan(request, store_of(entry), plan)
     guards.override(request.workspace, entry.id, request.now)
     activity.note(request.folder, request.now, "guard", f"{entry.id} was overridden", ok=True)
     return Change.of(entry.id, "overridden", written)
+
+
+def drop_guard(request: Request, id: str, why: str | None) -> Change:
+    """Remove a memory's guard, and keep the memory. None is drafted for it again."""
+    require_person(request, "remove a guard")
+    entry = request.catalog.find(id)
+    is_drafted = any(other.id == entry.id for other in guards.drafted(request.workspace))
+    if not (is_drafted or has_guard(entry.record)):
+        raise Refused(f"{entry.id} has no guard", "`gitmem guards` lists those that do")
+    done = change(request, "edit", entry.id, without_guard, why or "Its guard was removed.")
+    soft_guards.save_drafted(request, without_guard(entry.record))
+    request.ledger.blocks.forget(entry.id)
+    return replace(done, action="unguarded")

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from gitmem.index.request import Request
 from gitmem.index.terms import share_in, term_set, terms
 from gitmem.index.workspace import Workspace
-from gitmem.recall.prompts import intent
+from gitmem.recall.prompts import intent, pasted
 from gitmem.recall.receipts import conversation_of
 from gitmem.records.actor import person
 from gitmem.records.dates import format_time
 from gitmem.records.errors import Refused
-from gitmem.records.kinds import has_guard
+from gitmem.records.guard import has_guard
 from gitmem.records.negation import PROHIBITION
 from gitmem.records.record import Record
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected
@@ -86,7 +86,7 @@ def _find_passage(request: Request, quote: str, check: QuoteCheck) -> str:
     if check.opener:
         opener = folded(check.opener)
         said = said[next((n for n, p in enumerate(said, 1) if opener in folded(p.text)), 0) :]
-    found = (_whole_sentences(quote, prompt.text) for prompt in reversed(said))
+    found = (_whole_sentences(quote, pasted.typed(prompt.text)) for prompt in reversed(said))
     if not (passage := next(filter(None, found), None)):
         raise Refused(
             "the user has not written that here", f"copy their words exactly, {_OR_LEAVE_OUT}"
@@ -112,11 +112,8 @@ def _is_about(things: Iterable[str], record: Record) -> bool:
     return False
 
 
-def _relations(workspace: Workspace, passage: str, text: str) -> set[str]:
-    wordings = [passage, *intent.instructions(passage)]
-    return {
-        v.relation for v in sameness.compare(text, wordings, *workspace.judging_models(passage))
-    }
+def _relation(workspace: Workspace, passage: str, text: str) -> str:
+    return sameness.compare(text, [passage], *workspace.judging_models(passage))[0].relation
 
 
 def check_states(
@@ -127,10 +124,9 @@ def check_states(
     def objection(passage: str) -> str | None:
         if record.id not in passage and not _is_related(workspace, passage, record.text):
             return "are about something else"
-        relations = _relations(workspace, passage, record.text)
-        if "same" not in relations and (
-            "conflict" in relations or _is_about(intent.ended(passage), record)
-        ):
+        relation = _relation(workspace, passage, record.text)
+        ends_it = relation != "same" and _is_about(intent.ended(passage), record)
+        if relation == "conflict" or ends_it:
             return "say otherwise"
         for old in filter(is_protected, replaces):
             is_rival = old.kind != "hold" and _is_related(workspace, record.text, old.text)
@@ -145,9 +141,9 @@ def check_ends(workspace: Workspace, record: Record) -> QuoteCheck:
     """The quote must end the memory, or contradict it."""
 
     def objection(passage: str) -> str | None:
-        relations = _relations(workspace, passage, record.text)
+        relation = _relation(workspace, passage, record.text)
         # A hold is a ban, so even "don't lift it" and "it stays" can be judged as conflicts.
-        contradicts = record.kind != "hold" and "conflict" in relations
+        contradicts = record.kind != "hold" and relation == "conflict"
         contradicts &= not (
             _REFUSES.match(passage) or intent.ends_another_thing(passage, record.text)
         )

@@ -14,13 +14,14 @@ from gitmem.records.actor import is_person
 from gitmem.records.dates import add_months
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import build_record, field_name, parse_field, parse_flag
+from gitmem.records.guard import GUARD_FIELDS
 from gitmem.records.layout import new_id
 from gitmem.records.record import STANDING, STARTING_TRUST, Record
 from gitmem.records.secrets.scan import field_lines, refuse_secret
 from gitmem.records.sharing import shared_record
 
 # A replacement inherits these fields from the old memory, unless the request sets them.
-_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when", *kinds.GUARD_FIELDS)
+_INHERITED = ("kind", "tier", "pinned", "topic", "paths", "when", *GUARD_FIELDS)
 _INHERITED_BY_KIND = {
     "measurement": ("subject", "unit", "scope", "window"),
     "hold": ("expires", "release"),

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from gitmem.index.request import Request
@@ -16,10 +16,10 @@ from gitmem.records.record import STANDING, STARTING_TRUST, Entry, Record, Store
 from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.text import one_line
 from gitmem.remember import compare, drafts, neighbours, privacy, supersede
-from gitmem.remember.change import Change
 from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.remember.dictation import check_states, dictated
 from gitmem.remember.neighbours import Judged, Neighbour
+from gitmem.remember.results import Remembered
 
 # These say where a repeat came from, and add nothing to what it says.
 _ORIGIN_FIELDS = ("source", "thread", "position", "created", "trust")
@@ -50,7 +50,7 @@ def adds_nothing(given: Mapping[str, Any], draft: Record, stored: Record) -> boo
     )
 
 
-def _reinforce_plan(request: Request, draft: Record, stored: Record, reason: str) -> Plan:
+def reinforce_plan(request: Request, draft: Record, stored: Record, reason: str) -> Plan:
     """Plan to count a repeat of a stored memory.
 
     A repeat does not raise trust or count as a use. Trust rises only if a person other than the
@@ -82,18 +82,6 @@ def _reinforce_plan(request: Request, draft: Record, stored: Record, reason: str
     )
 
 
-@dataclass(frozen=True)
-class Remembered(Change):
-    """The result of `remember`.
-
-    `action` is "created", "proposed", or "reinforced" if the memory `id` already said this.
-    """
-
-    store: StoreName
-    neighbours: tuple[Neighbour, ...]
-    superseded: tuple[str, ...]
-
-
 class _Planner:
     """Makes the plan for one call of `remember`. It runs under the writers' lock, and may rerun.
 
@@ -119,7 +107,7 @@ class _Planner:
         return Plan(op, tuple(records), self._reason or fallback, trailers=trailer)
 
     def _reinforce(self, stored: Record) -> Plan:
-        return _reinforce_plan(self._request, self._draft, stored, self._reason)
+        return reinforce_plan(self._request, self._draft, stored, self._reason)
 
     def _first_attempt(self, attached: str | None = None) -> Record | None:
         """Find what an earlier call stored: this exact text, with a link or an open friction."""

@@ -163,6 +163,8 @@ def publish(request: Request, id: str, why: str | None) -> tuple[str, Written]:
     public = replace(
         lifecycle.accepted(record),
         supersedes=(),
+        told_to=None,
+        suspends=(),
         similar=shared(record.similar),
         distinct=shared(record.distinct),
     )

@@ -17,8 +17,8 @@ from gitmem.records.layout import IMPORTS, is_memory_path
 from gitmem.records.plan import Plan
 from gitmem.records.record import Record
 from gitmem.records.text import one_line
-from gitmem.remember.change import Change
 from gitmem.remember.commit import Written, commit_plan, parse_reason
+from gitmem.remember.results import Change
 from gitmem.store import history
 from gitmem.store.carried import CARRIED
 from gitmem.store.history import Commit

@@ -63,7 +63,7 @@ def placements(run: Run) -> Iterator[Suggestion]:
             entry.record.paths
             or entry.record.when
             or entry.record.mode_name
-            or core.section_of(entry.record)
+            or core.section_of(entry)
         )
         and not gate.why_withheld(entry)
     ]

@@ -5,7 +5,7 @@ from typing import cast
 
 from gitmem.learning.outcome import Outcome
 from gitmem.records.errors import InvalidInput
-from gitmem.remember.change import Change
+from gitmem.remember.results import Change
 from gitmem.web.api import PageMemory
 
 # The reply to a form: the message to show, and the commit that the Undo button would reverse.

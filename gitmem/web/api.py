@@ -20,7 +20,7 @@ from gitmem.recall.gate import Gate
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import choice
-from gitmem.remember.change import Change
+from gitmem.remember.results import Change
 from gitmem.team import review
 from gitmem.web import agenda, listing, trends
 from gitmem.web.agenda import Agenda, ShownMemory

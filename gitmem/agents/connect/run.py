@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gitmem.agents.connect import entries, settings, trust
+from gitmem.agents.connect import entries, reading, settings, trust
 from gitmem.agents.connect.json_text import JsonText
 from gitmem.agents.file_edits import (
     Edit,
@@ -35,17 +35,20 @@ def _shared_start(one: bytes, other: bytes) -> int:
 
 
 class Journal:
-    """A lost or damaged journal costs only the return of an empty file, folder or key."""
+    """A lost or damaged journal costs only the return of an empty file, folder or key, and turns
+    the reader off. `told` are the agents for which `connect` has said what the reader does."""
 
     def __init__(self) -> None:
         self.path = entries.own_folder() / "connections.json"
         self._before = read_file(self.path)
         self.connections: set[tuple[str, str]] = set()
         self.empty_folders: set[Path] = set()
+        self.told: set[str] = set()
         self._patches: dict[str, tuple[str, int, int, bytes]] = {}
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             saved = json.loads(self._before or b"")
             self.connections = {(str(agent), str(root)) for agent, root in saved["connections"]}
+            self.told = set(map(str, saved.get("told", ())))
             self.empty_folders = set(map(Path, saved["empty_folders"]))
             for path, (digest, head, tail, middle) in saved["patches"].items():
                 self._patches[path] = (digest, int(head), int(tail), bytes.fromhex(middle))
@@ -78,6 +81,7 @@ class Journal:
     def edit(self) -> Edit:
         saved: dict[str, Any] = {
             "connections": sorted(self.connections),
+            "told": sorted(self.told),
             "empty_folders": sorted(map(str, self.empty_folders)),
             "patches": {path: [*p[:3], p[3].hex()] for path, p in sorted(self._patches.items())},
         }
@@ -217,7 +221,8 @@ def connect(agent: str, root: Path | None, *, dry_run: bool = False) -> Connecti
         if edit.before is None:
             journal.note_folder_of(edit.path)
     journal.connections.add((agent, str(root or "")))
-    return _finish(site, edits, journal, list(_left_to_do(site)), dry_run)
+    journal.told.add(agent)
+    return _finish(site, edits, journal, [*_left_to_do(site), reading.notice(site.agent)], dry_run)
 
 
 def _shares_skill(site: Site) -> bool:
@@ -234,6 +239,7 @@ def disconnect(agent: str, root: Path | None, *, dry_run: bool = False) -> Conne
     this = (agent, str(root or ""))
     if this in journal.connections:
         journal.connections.remove(this)
+        journal.told &= {name for name, _ in journal.connections}
         if not journal.connections:
             edits += [Edit(path, read_file(path), None) for path in entries.scripts()]
     notices = []

@@ -17,7 +17,7 @@ from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.records.actor import is_person
 from gitmem.records.errors import GitmemError, StoreError
 from gitmem.records.record import Entry, Record
-from gitmem.records.rights import is_untrusted
+from gitmem.records.rights import is_pinned_or_constitutional, is_untrusted
 
 # Memories of these kinds end by themselves, and an exported file would then be out of date.
 _TEMPORARY_KINDS = ("friction", "note", "hold", "prediction")
@@ -73,6 +73,9 @@ def to_agent_files(workspace: Workspace, target: Path, today: date, *, dry_run: 
     chosen = core.choose(gate, workspace.policy, AgentFiles())
     withheld = (catalog.get(load.id) for load in chosen.loads if load.verdict == "withheld")
     members = [*(member.entry for member in chosen.members), *filter(None, withheld)]
+    members = [
+        e for e in members if e.record.kind != "rule" or is_pinned_or_constitutional(e.record)
+    ]
     standing = catalog.standing("rule", "decision", "regression", "lesson", "fact", "measurement")
     rules = [
         e for e in standing if e.record.kind == "rule" and not (e.record.paths or e.record.when)

@@ -62,17 +62,14 @@ def _content(workspace: Workspace, conversation: Conversation) -> str:
     asked = [text for text in said if not intent.is_small_talk(text)]
     if not asked:
         return ""
-    decided = [decision for text in asked for decision in intent.stated_decisions(text)]
-    corrected = [text for text in asked[1:-1] if intent.is_correction(text)]
     tasks = transcripts.open_tasks(transcript) if has_transcript else []
     edited = [", ".join(conversation.files)] if conversation.files else []
     lines = [
         *_lines("Task", asked[:1], 1, 300),
         *_lines("Latest request", asked[1:], 1, 300),
-        *_lines("Decided", decided, 6, 160),
+        *_lines("Earlier request", asked[1:-1], 4, 160),
         *_lines("Open", tasks[:6], 6, 120),
         *_lines("Still failing", list(conversation.failing.values()), 3, 120),
-        *_lines("Corrected", corrected, 3, 160),
         *_lines("Edited", edited, 1, 300),
         *_lines("Last said", [turn.text for turn in turns if turn.role == "agent"], 1, 400),
     ]

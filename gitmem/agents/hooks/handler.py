@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from gitmem.agents.export.run import update_skill_files
-from gitmem.agents.hooks import before_tool, checkpoints, commands, prompts
+from gitmem.agents.hooks import checkpoints, commands, conflicts, listening
+from gitmem.agents.hooks.before_tool import GuardCheck
 from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Conversation
@@ -14,7 +15,6 @@ from gitmem.learning.failures import blame
 from gitmem.recall.context import frame, modes, scopes
 from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.context.builder import ContextBuilder
-from gitmem.recall.prompts import intent
 from gitmem.recall.shell import moments
 from gitmem.records.dates import format_time
 from gitmem.records.policy import Policy
@@ -29,12 +29,19 @@ _BLOCKED = (
     "Your command was not run. Read the rule below; if it allows the command, run it again. "
     "If it does not, ask the user."
 )
+_BLOCKED_BY_A_RULE = (
+    "Nothing ran, since it seems to break the rule below. Keep to the rule. Only if the user asked "
+    "for an exception, or the rule does not apply here, make the same call again."
+)
+_NOT_FINISHED = (
+    "Before you stop, do what the rule below asks. If it does not apply here, just finish."
+)
 _MOST_PATHS = 20
 
 
 def _wrap_up_request(policy: Policy, conversation: Conversation) -> list[str]:
     """The lines that ask for a wrap-up, if one is due. A conversation is asked only once."""
-    had_trouble = bool(conversation.corrections or conversation.fixed)
+    had_trouble = bool(conversation.fixed)
     is_due = {"always": had_trouble or conversation.edits > 0, "trouble": had_trouble}
     if (
         not is_due.get(policy.agents_wrap_up)
@@ -90,7 +97,9 @@ class HookHandler:
             request.ledger.loads.drop_context(event.session, event.subagent)
         if not event.subagent:
             self.conversation.needs_checkpoint = event.source in ("resume", "compact")
+            self.conversation.needs_directive = event.source != "resume" or event.agent == "gemini"
             request.ledger.forget_the_old(request.now)
+            request.ledger.unread.end_conversations()
             update_skill_files(request.workspace, request.today, event.agent)
         builder = self._begin_answer()
         if event.source in ("", "startup", "clear") and not event.subagent:
@@ -99,19 +108,12 @@ class HookHandler:
 
     def prompt(self) -> Reply:
         """The user has sent a prompt."""
-        request, prompt = self._request, self._event.prompt
-        builder = self._begin_answer()
-        is_captured = prompt and not self._is_paused
-        if is_captured:
-            request.ledger.conversations.note_prompt(self._event.session, prompt, request.now)
-        has_conflict = prompts.warn_of_conflicts(builder, prompt)
-        if is_captured and intent.is_correction(prompt):
-            # A correction leads to a request for a wrap-up. That would stop the agent from ending
-            # its turn to ask the user about the conflict.
-            if not has_conflict:
-                self.conversation.corrections += 1
-            prompts.ask_what_misled(builder, prompt)
-            prompts.add_broken_rule(builder, prompt)
+        prompt, builder = self._event.prompt, self._begin_answer()
+        if not self._is_paused:
+            listening.note_prompt(builder, self.conversation, self._event)
+        self.conversation.lifted = []
+        builder.add_new_own_rules()
+        conflicts.warn_of_conflicts(builder, prompt)
         if self._event.is_planning:
             builder.add_for_moment(["plan"])
         builder.add_for_prompt(prompt)
@@ -121,8 +123,9 @@ class HookHandler:
         """A tool is about to run. Added context reaches the agent only with the tool's result, so
         the call is blocked once when there is something to read first. Running it again works."""
         event = self._event
-        if refusal := before_tool.refusal(self._request, event):
-            return Reply(refusal, blocks=True)
+        objections = self._guards().objections()
+        if objections.hard:
+            return Reply(frame.framed(objections.hard), blocks=True)
         builder = self._new_builder()
         builder.add_for_moment(["plan"] if event.is_planning else [], event.command)
         must_read = commands.warn_of_known_mistake(builder, event) or bool(builder.ids("shown"))
@@ -131,8 +134,9 @@ class HookHandler:
         if not must_read and builder.ids("warned"):
             must_read = any(blame.used(e.text, event.command) for e, _ in builder.withdrawn())
         # If the ledger cannot be saved, the second attempt would be blocked as well.
-        if must_read and self._request.ledger.is_saved:
-            return Reply(f"{frame.framed([_BLOCKED])}\n{builder.deliver().text}", blocks=True)
+        if (must_read or objections.soft) and self._request.ledger.is_saved:
+            why = [_BLOCKED_BY_A_RULE, *objections.soft] if objections.soft else [_BLOCKED]
+            return Reply(f"{frame.framed(why)}\n{builder.deliver().text}".strip(), blocks=True)
         if event.takes_context:
             return Reply(builder.deliver().text)
         self.conversation.checked = checked  # so that the next hook sends the retractions
@@ -143,10 +147,13 @@ class HookHandler:
         """A tool has run."""
         event, conversation = self._event, self.conversation
         builder = self._begin_answer()
+        if event.is_edit:
+            conversation.edits += 1
+        elif event.command and not event.failed:
+            self._guards().note_preparation()
         if not self._is_paused:
             commands.learn_from(builder, conversation, event)
             if event.is_edit:
-                conversation.edits += 1
                 files = list(dict.fromkeys([*conversation.files, *self._paths]))
                 conversation.files = files[-_MOST_PATHS:]
         builder.add_for_paths(self._paths)
@@ -159,16 +166,31 @@ class HookHandler:
             ledger.loads.drop_context(event.session, event.subagent)
             # Gemini and Cursor send no start afterwards, so their next hook makes up for it.
             self.conversation.needs_core = self.conversation.needs_checkpoint = not event.subagent
+            self.conversation.needs_directive = not event.subagent
             ledger.conversations.save(self.conversation)
         checkpoints.save(self._request, self.conversation, is_routine=event.may_be_no_compaction)
         return Reply()
 
     def stop(self) -> Reply:
         """The agent is about to end its turn."""
-        if self._event.is_continued or self._is_paused:
+        event = self._event
+        if not (self._is_paused or event.subagent):
+            self.conversation.reply = listening.end_of(event.reply)
+            self._request.ledger.unread.end_turn(event.session)
+        if undone := self._guards().objections().soft:
+            return Reply(frame.framed([_NOT_FINISHED, *undone]), blocks=True)
+        if event.is_continued or self._is_paused:
             return Reply()
         lines = _wrap_up_request(self._request.policy, self.conversation)
         return Reply(frame.framed(lines), blocks=True)
+
+    def end(self) -> Reply:
+        """The conversation is over."""
+        self._request.ledger.unread.end_conversations()
+        return Reply()
+
+    def _guards(self) -> GuardCheck:
+        return GuardCheck(self._request, self.conversation, self._event)
 
     def _new_builder(self) -> ContextBuilder:
         checkout, event = self._request.checkout, self._event
@@ -188,9 +210,16 @@ class HookHandler:
                 self.conversation.needs_core = False
             if lost_its_core or event.source == "compact":
                 self._restore_modes(builder)
+        self._add_directive(builder)
         self._add_retractions(builder)
         self._restore_checkpoint(builder)
         return builder
+
+    def _add_directive(self, builder: ContextBuilder) -> None:
+        """If the core has left no room for it, the next hook tries again."""
+        is_due = self.conversation.needs_directive and not (self._is_paused or self._event.subagent)
+        if is_due and builder.add_lines([listening.DIRECTIVE]):
+            self.conversation.needs_directive = False
 
     def _restore_modes(self, builder: ContextBuilder) -> None:
         loads = self._request.ledger.loads.of(self._event.session)
@@ -235,4 +264,6 @@ def handle(request: Request, event: HookEvent, topic: str | None) -> Reply:
         handler = HookHandler(request, event, topic)
         reply: Reply = getattr(handler, event.step)()
         request.ledger.conversations.save(handler.conversation)
+        if event.can_show_the_user:
+            reply = replace(reply, news=listening.take_news(request))
     return reply

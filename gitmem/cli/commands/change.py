@@ -20,7 +20,7 @@ from gitmem.records.text import decode
 
 if TYPE_CHECKING:
     from gitmem.recall.events import Event
-    from gitmem.remember.change import Change
+    from gitmem.remember.results import Change
 
 # An undo is among the newest events, though another store or process may have a later one.
 _EVENTS_SEARCHED = 10
@@ -137,9 +137,15 @@ def reopen(
 
 
 def retire(
-    id: options.Id, why: options.Why, quote: options.Quote = None, as_json: options.Json = False
+    id: options.Id,
+    why: options.MaybeWhy = None,
+    quote: options.Quote = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Stop giving a memory to agents. Its file and history stay."""
+    """Stop giving a memory to agents. Its file and history stay.
+
+    It needs `--why`, unless it is a rule that you told an agent.
+    """
     with terminal.opened() as memory:
         report(memory.retire(id, why=why, quote=quote), as_json)
 

@@ -80,7 +80,8 @@ def import_files(
 
     It reads instruction files, rules, decision records and other tools' memory. With no path it
     takes every such file in the project. It also takes the agents' own notes about the project,
-    which stay private until you publish them.
+    which stay private until you publish them. With `--transcripts`, a model reads your past
+    prompts for the rules in them.
 
     Example: `gitmem import --transcripts --dry-run`
     """

@@ -14,6 +14,7 @@ from gitmem.records.policy import MOST_CORE_TOKENS
 from gitmem.records.text import count, one_line
 
 if TYPE_CHECKING:
+    from gitmem.capture.usage import ReaderUsage
     from gitmem.status import Overview
 
 _FILES_SHOWN = 12
@@ -68,6 +69,20 @@ def _tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "none"
 
 
+def _print_reader(reader: "ReaderUsage") -> None:
+    line = "no reader, so only what the agent records is kept"
+    if reader.readers:
+        line = f"read by {' and '.join(reader.readers)}"
+    if reader.calls:
+        used = [count(reader.calls, "call"), count(reader.tokens, "token")]
+        line += f"; {', '.join(used)} and {count(reader.failures, 'failure')} in 7 days"
+    if reader.unread:
+        line += f"; {count(reader.unread, 'prompt')} unread"
+    say((f"{'capture':<11}", "dim"), line)
+    for problem in reader.problems:
+        say((f"{'capture':<11}", "yellow"), problem)
+
+
 def status(as_json: options.Json = False) -> None:
     """Show what is stored, and what needs your attention."""
     with terminal.opened() as memory:
@@ -99,6 +114,15 @@ def status(as_json: options.Json = False) -> None:
         say((f"{name:<11}", "dim"), line)
     if overview.paused:
         say((f"{'capture':<11}", "yellow"), "paused, so nothing is learned until `gitmem resume`")
+    else:
+        _print_reader(overview.reader)
+    if guards := overview.guards:
+        blocked, overridden = sum(g.blocked for g in guards), sum(g.overridden for g in guards)
+        acts = f"{count(blocked, 'act')} blocked and {overridden:,} overridden in 90 days"
+        say(
+            (f"{'guards':<11}", "dim"),
+            f"{len(guards):,} in force, with {acts}; see `gitmem guards`",
+        )
     for id, note in overview.suspects.items():
         say(
             (f"{'in doubt':<11}", "yellow"),

@@ -8,7 +8,7 @@ import typer
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
 from gitmem.records import kinds, measurements
-from gitmem.records.kinds import has_guard
+from gitmem.records.guard import has_guard
 from gitmem.records.record import STANDING, Entry
 from gitmem.records.text import abridged, one_line
 

@@ -13,7 +13,7 @@ from gitmem.records.text import one_line
 
 if TYPE_CHECKING:
     from gitmem.remember.neighbours import Neighbour
-    from gitmem.remember.remember import Remembered
+    from gitmem.remember.results import Remembered
 
 # Help lists these parameters of `remember` in a panel of their own.
 RARE_OPTIONS = (

@@ -1,5 +1,7 @@
-"""Commands for the jobs, the journal, evals and guards."""
+"""Commands for the jobs, the journal and evals."""
 
+import signal
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -26,24 +28,28 @@ def run(
     job: Annotated[
         str,
         typer.Argument(
-            metavar="nightly|weekly|compare",
-            autocompletion=lambda: ["nightly", "weekly", "compare"],
+            metavar="nightly|weekly|compare|capture",
+            autocompletion=lambda: ["nightly", "weekly", "compare", "capture"],
         ),
     ],
     dry_run: Annotated[
         bool, options.flag("--dry-run", "Say what it would do, and change nothing.")
     ] = False,
+    due_for: Annotated[str | None, typer.Option(hidden=True)] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run an upkeep job now, without waiting for its schedule.
 
     `nightly` counts uses, retires memories that are unused or expired, and writes the journal.
     `weekly` proposes merges and cleanups. Both begin with `compare`, which looks for conflicts
-    among memories that have not been compared yet.
+    among memories that have not been compared yet. `capture` has a model read the prompts that are
+    still unread, and keeps the rules in them.
     """
     chosen: Any = job.lower()
+    if due_for:  # the daemon may stop this process, and the reader must then end too
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     with terminal.opened() as memory:
-        done = memory.run(chosen, dry_run=dry_run)
+        done = memory.run(chosen, dry_run=dry_run, due_for=due_for)
     if as_json:
         terminal.as_json(done.to_json())
         return
@@ -60,7 +66,7 @@ def run(
         )
         if explanation := unexplained.pop(step.rule, None):
             say((f"{'':<17} {explanation}", "dim"))
-    if not done.steps:
+    if not (done.steps or done.notices):
         say("Nothing to do.")
     if any(step.proposal for step in done.steps):
         say("Settle them with `gitmem review list`, or in `gitmem ui`.")
@@ -181,12 +187,3 @@ def drop(
     """Remove a case that no longer matters. An agent cannot run this."""
     with terminal.opened() as memory:
         report(memory.drop_case(name, why=why), as_json)
-
-
-def override(id: options.Id, why: options.Why, as_json: options.Json = False) -> None:
-    """Allow what a memory's guard blocks, in this clone for an hour.
-
-    An agent cannot run this.
-    """
-    with terminal.opened() as memory:
-        report(memory.override(id, why=why), as_json)

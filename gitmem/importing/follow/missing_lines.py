@@ -12,7 +12,7 @@ from gitmem.importing.versions import Version
 from gitmem.index.workspace import Workspace
 from gitmem.recall.branches import Branches
 from gitmem.recall.context.agent_files import PAGE_SUFFIXES
-from gitmem.records.kinds import has_guard
+from gitmem.records.guard import has_guard
 from gitmem.records.record import STANDING, Record
 from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.text import folded

@@ -10,7 +10,6 @@ from typing import Any, Literal
 from gitmem.index import database
 from gitmem.index.database import from_json
 from gitmem.records.dates import format_time
-from gitmem.records.secrets.scan import without_secrets
 
 CONVERSATIONS_SCHEMA = """
 CREATE TABLE IF NOT EXISTS conversations (
@@ -19,7 +18,6 @@ CREATE TABLE IF NOT EXISTS prompts (session TEXT, time TEXT, text TEXT);
 CREATE INDEX IF NOT EXISTS prompts_by_session ON prompts (session);
 """
 KEPT = timedelta(days=30)
-_PROMPT_LENGTH = 20_000
 
 
 @dataclass
@@ -28,6 +26,9 @@ class Conversation:
     for to the command that failed at it, and `failures` are those that may yet be retried.
     `outputs` are the latest errors. `doubted` are the memories that it was asked for a verdict on.
     `checked` says, for each reader, in which state of the memory its context was last looked over.
+    `blocked` has the acts that a soft guard blocked, each with whether it was then done anyway, and
+    `lifted` the guards that were overridden in this turn. `prepared` says after how many edits a
+    guard's command last succeeded. `reply` is the end of the agent's last message.
     """
 
     session: str
@@ -41,7 +42,9 @@ class Conversation:
     has_just_started: bool = False
     needs_core: bool = False
     needs_checkpoint: bool = False
-    corrections: int = 0
+    needs_directive: bool = False
+    provider: str = ""
+    reply: str = ""
     edits: int = 0
     failing: dict[str, str] = field(default_factory=dict)
     failures: list[dict[str, Any]] = field(default_factory=list)
@@ -54,6 +57,9 @@ class Conversation:
     was_paused: bool = False
     gleaned: str = ""
     checked: dict[str, str] = field(default_factory=dict)
+    blocked: dict[str, bool] = field(default_factory=dict)
+    lifted: list[str] = field(default_factory=list)
+    prepared: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -97,9 +103,10 @@ class Conversations:
         query = "UPDATE conversations SET state = json_patch(state, ?) WHERE session = ?"
         self._db.execute(query, (json.dumps(values), session))
 
-    def note_prompt(self, session: str, text: str, now: datetime) -> None:
-        values = (session, format_time(now), without_secrets(text[:_PROMPT_LENGTH]))
-        self._db.execute("INSERT INTO prompts VALUES (?, ?, ?)", values)
+    def note_prompt(self, session: str, prompt: Prompt) -> None:
+        self._db.execute(
+            "INSERT INTO prompts VALUES (?, ?, ?)", (session, prompt.time, prompt.text)
+        )
 
     def prompts(self, session: str) -> list[Prompt]:
         """Oldest first."""
@@ -172,6 +179,14 @@ class Loads:
             "GROUP BY id"
         )
         return dict(self._db.execute(query, (via,)))
+
+    def seen_by(self, agent: str) -> set[str]:
+        """The memories that this agent was given, or has in its own files."""
+        query = (
+            "SELECT DISTINCT id FROM loads WHERE verdict IN ('shown', 'host') AND session IN "
+            "(SELECT session FROM conversations WHERE json_extract(state, '$.agent') = ?)"
+        )
+        return {id for (id,) in self._db.execute(query, (agent,))}
 
     def drop_context(self, session: str, reader: str) -> None:
         query = "UPDATE loads SET in_context = 0 WHERE session = ? AND reader = ?"

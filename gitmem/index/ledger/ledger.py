@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from gitmem.index import database
-from gitmem.index.ledger import conversations, failures, reads
+from gitmem.index.ledger import capture, conversations, failures, guards, reads
 from gitmem.records.layout import new_id
 from gitmem.store import timeouts
 
@@ -66,10 +66,12 @@ FILE_NAME = "ledger.sqlite"
 
 _SCHEMA = "".join(
     [
+        capture.CAPTURE_SCHEMA,
         conversations.CONVERSATIONS_SCHEMA,
         conversations.LOADS_SCHEMA,
         failures.MISTAKES_SCHEMA,
         failures.SUSPICIONS_SCHEMA,
+        guards.GUARDS_SCHEMA,
         reads.HITS_SCHEMA,
         reads.RECEIPTS_SCHEMA,
         _MARKS_SCHEMA,
@@ -85,13 +87,19 @@ class Ledger:
             path.touch(0o600, exist_ok=False)
         self.db = database.open_database(path, _SCHEMA)
         self.is_saved = database.is_saved(self.db)
+        self.blocks = guards.Blocks(self.db)
         self.conversations = conversations.Conversations(self.db)
+        self.drafted_guards = guards.DraftedGuards(self.db)
+        self.heard = capture.Heard(self.db)
         self.hits = reads.Hits(self.db)
         self.loads = conversations.Loads(self.db)
         self.marks = Marks(self.db)
         self.mistakes = failures.Mistakes(self.db)
+        self.news = capture.News(self.db)
+        self.reader_calls = capture.ReaderCalls(self.db)
         self.receipts = reads.Receipts(self.db)
         self.suspicions = failures.Suspicions(self.db)
+        self.unread = capture.Unread(self.db)
 
     def one_at_a_time(self) -> AbstractContextManager[object]:
         """Queue hooks. Their work is short, so this waits longer than for any other lock."""
@@ -111,7 +119,11 @@ class Ledger:
             "prompts": "text",
             "receipts": "query",
             "conversations": "state",
+            "drafted_guards": "text || fields",
+            "heard": "quote",
             "loads": "detail",
+            "news": "line",
+            "unread": "text || ' ' || before",
             "mistakes": "details",
             "replacements": "coalesce(value, '')",
             "suspicions": "text || evidence",
@@ -128,3 +140,5 @@ class Ledger:
         with database.transaction(self.db):
             self.loads.forget(self.conversations.forget_the_old(now))
             self.mistakes.forget_the_old(now)
+            self.blocks.forget_the_old(now)
+            capture.forget_the_old(self.db, now)

@@ -10,7 +10,7 @@ from gitmem.recall.context import core, frame, modes, scopes
 from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.context.prompt_search import search_for_prompt
 from gitmem.recall.gate import Gate, successors
-from gitmem.recall.prompts import intent
+from gitmem.recall.prompts import intent, prose
 from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.recall.receipts import count_use
 from gitmem.recall.search import MAX_QUERY
@@ -123,6 +123,15 @@ class ContextBuilder:
         for entry in (*failed, *replaced):
             if self.files.containing(entry.record) and (reason := self.gate.why_withheld(entry)):
                 self._warn(entry, "core", reason)
+
+    def add_new_own_rules(self) -> None:
+        """Those that would be in the core, had they been kept before the conversation began."""
+        if own := core.own_rules(self.request.catalog):
+            loads = [*self.request.ledger.loads.of(self.request.session or ""), *self.loads]
+            considered = {load.id for load in loads}
+            for entry in own:
+                if entry.id not in considered and core.section_of(entry):
+                    self.add_memory(entry, "core", "the user has just said it")
 
     def add_for_prompt(self, prompt: str) -> None:
         if not prompt.strip() or intent.is_small_talk(prompt):
@@ -300,7 +309,7 @@ def build(request: Request, query: ContextQuery, files: AgentFiles) -> ContextBu
         else:
             builder.add_for_moment(command=when)
     builder.add_for_paths([scopes.in_project(request.checkout, path) for path in query.paths])
-    builder.add_for_prompt(intent.own_words((query.prompt or "")[:MAX_QUERY]))
+    builder.add_for_prompt(prose.own_words((query.prompt or "")[:MAX_QUERY]))
     return builder
 
 

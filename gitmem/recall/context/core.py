@@ -40,7 +40,7 @@ class Section:
     """Sections are filled in order of `rank`. `share` is the part of the room reserved for one."""
 
     title: str
-    includes: Callable[[Record], bool]
+    includes: Callable[[Entry], bool]
     rank: int
     share: float
 
@@ -49,25 +49,49 @@ def _has_no_scope(record: Record) -> bool:
     return not (record.paths or record.when or record.mode_name)
 
 
-def _is_standing_decision(record: Record) -> bool:
+def _is_standing_decision(entry: Entry) -> bool:
     """A person's decision stays in the core even after an agent has reopened it."""
-    return record.status == "decided" or record.reopened_by is not None
+    return entry.record.status == "decided" or entry.record.reopened_by is not None
+
+
+def _of_kind(kind: str) -> Callable[[Entry], bool]:
+    return lambda entry: entry.record.kind == kind
+
+
+def _unscoped(includes: Callable[[Entry], bool]) -> Callable[[Entry], bool]:
+    return lambda entry: includes(entry) and _has_no_scope(entry.record)
+
+
+def _is_rule(entry: Entry) -> bool:
+    return entry.record.kind == "rule" and not entry.record.candidate
+
+
+def _is_lasting_own_rule(entry: Entry) -> bool:
+    return entry.is_own_rule and entry.record.kind != "hold"
+
+
+def _is_calibration(entry: Entry) -> bool:
+    return entry.record.topic == CALIBRATION and entry.record.author == GITMEM
+
+
+def _is_next_action(entry: Entry) -> bool:
+    return entry.record.kind == "note" and entry.record.topic == NEXT_ACTION
 
 
 SECTIONS = (
-    Section("Constitutional rules", lambda r: r.tier == "constitutional", 0, 1),
-    Section("Pinned", lambda r: r.pinned, 0, 1),
-    Section(
-        "Regressions: never again", lambda r: r.kind == "regression" and _has_no_scope(r), 2, 0.2
-    ),
-    Section("Standing decisions", lambda r: _is_standing_decision(r) and _has_no_scope(r), 3, 0.35),
-    Section("Skills: `gitmem show ID` has the steps", lambda r: r.kind == "skill", 4, 0.1),
-    Section("Calibration", lambda r: r.topic == CALIBRATION and r.author == GITMEM, 1, 0.03),
-    Section("Holds", lambda r: r.kind == "hold", 1, 0.2),
-    Section("For the user to settle, at a natural break", lambda r: r.kind == "friction", 5, 0.12),
-    Section("Next actions", lambda r: r.kind == "note" and r.topic == NEXT_ACTION, 6, 0.08),
+    Section("Constitutional rules", lambda entry: entry.record.tier == "constitutional", 0, 1),
+    Section("Pinned", lambda entry: entry.record.pinned, 0, 1),
+    Section("Regressions: never again", _unscoped(_of_kind("regression")), 3, 0.15),
+    Section("What this user has told you", _unscoped(_is_lasting_own_rule), 2, 0.3),
+    Section("Standing decisions", _unscoped(_is_standing_decision), 4, 0.25),
+    Section("Rules", _unscoped(_is_rule), 8, 0.25),
+    Section("Skills: `gitmem show ID` has the steps", _of_kind("skill"), 5, 0.1),
+    Section("Calibration", _is_calibration, 1, 0.03),
+    Section("Holds", _of_kind("hold"), 1, 0.2),
+    Section("For the user to settle, at a natural break", _of_kind("friction"), 6, 0.12),
+    Section("Next actions", _is_next_action, 7, 0.08),
 )
-_KINDS = ("regression", "skill", "hold", "friction")
+_KINDS = ("regression", "rule", "skill", "hold", "friction")
 
 
 @dataclass(frozen=True)
@@ -191,14 +215,21 @@ class _Selection:
             self.loads[entry.id] = Load(entry.id, "shown", "core")
 
 
-def section_of(record: Record) -> Section | None:
-    return next((section for section in SECTIONS if section.includes(record)), None)
+def section_of(entry: Entry) -> Section | None:
+    return next((section for section in SECTIONS if section.includes(entry)), None)
+
+
+def own_rules(catalog: Catalog) -> list[Entry]:
+    """What the user has told an agent, and still stands. Oldest first."""
+    told = catalog.linking_to("", "told")
+    return [entry for entry in told if entry.is_own_rule and entry.record.status in STANDING]
 
 
 def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
     found = [
         *catalog.authoritative(),
         *catalog.standing(*_KINDS),
+        *own_rules(catalog),
         *catalog.entries(kind="decision", status="open"),
         *(e for topic in (NEXT_ACTION, CALIBRATION) for e in catalog.linking_to(topic, "topic")),
     ]
@@ -215,7 +246,7 @@ def choose(gate: Gate, policy: Policy, files: AgentFiles, topic: str | None = No
     """With a `topic`, the decisions on other topics are left to load by relevance."""
     by_section: dict[Section, list[Entry]] = {s: [] for s in sorted(SECTIONS, key=lambda s: s.rank)}
     for entry in sorted(_candidates(gate.catalog, gate.today, topic), key=_priority):
-        if section := section_of(entry.record):
+        if section := section_of(entry):
             by_section[section].append(entry)
     room = core_room(policy) - _LEFT_OUT_BYTES
     competing = min(room, _COMPETING_BYTES)

@@ -1,19 +1,29 @@
-"""Block what a guard forbids, before an agent's tool call and before a commit."""
+"""Find what a guard forbids, before an agent's tool call and before a commit.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+A guard blocks an act until a person overrides it. A soft guard blocks it once.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import scopes
+from gitmem.recall.context.changes import FileChange
 from gitmem.recall.gate import Gate
+from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.recall.shell import moments
-from gitmem.records import kinds
 from gitmem.records.dates import format_time
-from gitmem.records.record import Record
+from gitmem.records.guard import (
+    compiled,
+    describe_guard,
+    guarded_paths,
+    guards_changes,
+    has_guard,
+)
+from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.text import count, printable
-from gitmem.store.git import Git
 
 OVERRIDE_LASTS = timedelta(hours=1)
 # A longer lesson is named and not cut, since a part of it might say the opposite.
@@ -21,13 +31,25 @@ _LONGEST_LESSON = 400
 
 
 @dataclass(frozen=True)
+class Act:
+    """What is about to be done. `prepared` are the memories whose `guard_run` has succeeded since
+    the last edit."""
+
+    command: str = ""
+    changes: Mapping[str, FileChange] = field(default_factory=dict)
+    is_finishing: bool = False
+    prepared: Collection[str] = ()
+
+
+@dataclass(frozen=True)
 class Blocked:
-    """`what` was about to be done, to `path` if it is a change. A guard of another project
-    has that project's folder as `elsewhere`."""
+    """`what` was about to be done, to `path` if it is a change. `offence` is the command or the
+    line at fault. A guard of another project has that project's folder as `elsewhere`."""
 
     record: Record
     what: str
     path: str = ""
+    offence: str = ""
     elsewhere: Path | None = None
 
     @property
@@ -40,7 +62,7 @@ class Blocked:
             lesson = f"see `gitmem show {self.record.id}`"
         return (
             f"{self.what} is blocked by the guard of {self.record.id}, which forbids "
-            f'{kinds.describe_guard(self.record)}. The lesson: "{printable(lesson)}"'
+            f'{printable(describe_guard(self.record))}. The lesson: "{printable(lesson)}"'
         )
 
     @property
@@ -59,42 +81,73 @@ def _is_lifted(until: str, now: datetime) -> bool:
     return format_time(now) < until <= format_time(now + 2 * OVERRIDE_LASTS)
 
 
-def in_force(workspace: Workspace, now: datetime, *, with_users: bool = True) -> list[Record]:
-    catalog, marks = workspace.catalog, workspace.ledger.marks
-    gate = Gate.shared(catalog, now.date())  # nothing that is local can withhold a guard
-    return [
-        entry.record
-        for entry in catalog.linking_to("", "guard")
-        if (with_users or entry.store != "user")
-        and not gate.why_withheld(entry)
-        and not _is_lifted(marks.get(f"override {entry.id}") or "", now)
-    ]
+def drafted(workspace: Workspace) -> Iterator[Entry]:
+    """The memories that have a guard only on this machine, each with that guard's fields set."""
+    for guard in workspace.ledger.drafted_guards.with_fields():
+        entry = workspace.catalog.get(guard.id)
+        if entry and entry.text == guard.text and not has_guard(entry.record):
+            fields = {**guard.fields, "guard_paths": tuple(guard.fields.get("guard_paths", ()))}
+            yield replace(entry, record=replace(entry.record, **fields))
 
 
-def against(
-    guards: list[Record], command: str, changes: Mapping[str, int | None]
-) -> Iterator[Blocked]:
-    """`changes` has the lines that change in each file, or None where that cannot be told."""
-    for record in guards:
-        if command and record.guard_command and moments.matches(record.guard_command, command):
-            yield Blocked(record, "this command")
-        for path, lines in changes.items() if record.guard_paths or record.guard_lines else ():
-            is_covered = not record.guard_paths or scopes.covers(record.guard_paths, path)
-            if is_covered and (not record.guard_lines or (lines or 0) > record.guard_lines):
-                size = f"{count(lines, 'line')} of " if lines else ""
-                yield Blocked(record, f"changing {size}{path}", path)
+def standing(workspace: Workspace) -> list[Entry]:
+    """Every standing memory with a guard. Ask `is_in_force` of the few that an act breaks."""
+    found = [*workspace.catalog.linking_to("", "guard"), *drafted(workspace)]
+    return [entry for entry in found if entry.record.status in STANDING]
 
 
-def uncommitted(git: Git, *, staged_only: bool) -> dict[str, int | None]:
-    """The changed lines by file. A rewritten line counts once, and a merge counts for nothing."""
-    if git.maybe("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
-        return {}
-    has_head = git.maybe("rev-parse", "--quiet", "--verify", "HEAD")
-    base = "--cached" if staged_only or not has_head else "HEAD"
-    rows = git.fields(
-        "diff", "--numstat", "-z", "--no-renames", "--no-ext-diff", "--no-relative", base, "--"
-    )
-    counted = (row.split("\t", 2) for row in rows if row)
-    return {
-        path: None if added == "-" else max(int(added), int(gone)) for added, gone, path in counted
-    }
+def is_in_force(workspace: Workspace, entry: Entry, now: datetime) -> bool:
+    if _is_lifted(workspace.ledger.marks.get(f"override {entry.id}") or "", now):
+        return False
+    if not entry.record.guard_soft:  # nothing that is local can withhold such a guard
+        return not Gate.shared(workspace.catalog, now.date()).why_withheld(entry)
+    # The two sides of a conflict would block every way of doing the thing.
+    shortlist = Shortlist(gate := Gate.local(workspace, now.date()))
+    served = not gate.why_withheld(entry) and shortlist.admit(Candidate(entry, {}))
+    return bool(served and not Packer(shortlist).standing_rivals(served))
+
+
+def is_preparation(record: Record, command: str) -> bool:
+    """Whether this is the command that the guard wants to have run first."""
+    wanted = record.guard_run or ""
+    runs_tests = "test" in wanted.splitlines() and "test" in moments.moments_of(command)
+    return runs_tests or moments.matches(wanted, command)
+
+
+def _lacks_preparation(record: Record, act: Act) -> bool:
+    if not record.guard_run or record.id in act.prepared:
+        return False
+    if record.guard_before == "finish":
+        return act.is_finishing
+    is_the_moment = (record.guard_before or "commit") in moments.moments_of(act.command)
+    return is_the_moment and not is_preparation(record, act.command)
+
+
+def _unwanted_line(pattern: str, added: str) -> str | None:
+    if not (match := compiled(pattern).search(added)):
+        return None
+    start, end = match.span()
+    return added[added.rfind("\n", 0, start) + 1 : end] + added[end:].partition("\n")[0]
+
+
+def _against_change(record: Record, path: str, change: FileChange) -> Blocked | None:
+    if (paths := guarded_paths(record)) and not scopes.covers(paths, path):
+        return None
+    if record.guard_added and (line := _unwanted_line(record.guard_added, change.added())):
+        return Blocked(record, f"what this adds to {path}", path, line.strip())
+    if record.guard_lines:
+        is_blocked = (change.lines or 0) > record.guard_lines
+    else:
+        is_blocked = not record.guard_added
+    size = f"{count(change.lines, 'line')} of " if change.lines else ""
+    return Blocked(record, f"changing {size}{path}", path) if is_blocked else None
+
+
+def against(record: Record, act: Act) -> Iterator[Blocked]:
+    if act.command and record.guard_command and moments.matches(record.guard_command, act.command):
+        yield Blocked(record, "this command", offence=act.command)
+    if _lacks_preparation(record, act):
+        yield Blocked(record, "finishing now" if act.is_finishing else "this command")
+    for path, change in act.changes.items() if guards_changes(record) else ():
+        if blocked := _against_change(record, path, change):
+            yield blocked

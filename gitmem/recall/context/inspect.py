@@ -53,7 +53,7 @@ def _cost(entry: Entry) -> int:
 
 
 def _reason(load: Load, entry: Entry) -> str:
-    section = core.section_of(entry.record)
+    section = core.section_of(entry)
     called = {
         "core": f"core: {section.title.partition(':')[0].lower()}" if section else "core",
         "path": f"its paths cover {load.detail}",

@@ -6,7 +6,7 @@ from gitmem.index.terms import terms
 from gitmem.index.workspace import Workspace
 from gitmem.recall import search
 from gitmem.recall.gate import Gate
-from gitmem.recall.prompts import intent
+from gitmem.recall.prompts import intent, prose
 from gitmem.recall.search import Match
 
 _PER_PROMPT = 5
@@ -23,7 +23,7 @@ def _subjects(texts: Iterable[str]) -> list[str]:
 
 
 def _queries(prompt: str) -> list[str]:
-    sentences = intent.sentences(prompt) if len(prompt) > _SHORT_PROMPT else []
+    sentences = prose.sentences(prompt) if len(prompt) > _SHORT_PROMPT else []
     sentences = _subjects(text for text in sentences if not intent.is_small_talk(text))
     half = _MOST_SENTENCES // 2
     if len(sentences) > _MOST_SENTENCES:

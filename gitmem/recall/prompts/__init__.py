@@ -1,1 +1,1 @@
-"""What a person's prompt says, going by English wording."""
+"""Which parts of a prompt a person typed, and which of its words are worth a search."""

@@ -1,22 +1,15 @@
-"""What a prompt does and what it is about. English only."""
+"""Whether a prompt has a subject, and what a quote says to end or keep. Mostly English.
+
+These only narrow a search or refuse a quote. What a prompt means is for the agent to say.
+"""
 
 import re
 from collections.abc import Iterator
 
 from gitmem.index.terms import term_set, terms
-from gitmem.recall.prompts.patterns import word_set, wording
-from gitmem.recall.prompts.prose import own_words, sentences
+from gitmem.recall.prompts.patterns import word_set
+from gitmem.recall.prompts.prose import own_words
 from gitmem.records.negation import HEDGE, NEGATION
-
-__all__ = [
-    "corrections",
-    "instructions",
-    "is_correction",
-    "is_small_talk",
-    "own_words",
-    "sentences",
-    "stated_decisions",
-]
 
 _SMALL_WORDS = word_set(
     """
@@ -32,144 +25,6 @@ _SMALL_WORDS = word_set(
 )
 _WORD = re.compile(r"[^\W_]+")
 _SLASH_COMMAND = re.compile(r"/[\w:-]+")
-_CODE = re.compile(r"`[^`]{0,200}+`|\"[^\"]{0,200}+\"|“[^”]{0,200}+”")
-_FILLER = wording(
-    r"""(?:(?:ok(?:ay)?|so|and|but|also|then|now|well|yes|yeah|yep|sure|alright|great|good|fine
-    |thanks|cool|hmm+|hey|oh|ugh|btw|fyi|actually|first|next|finally|note|important|please|pls|just
-    |kindly)(?:[,:!]? | ?[-–—]+ ))*+"""
-)
-_VERBS = """add|adopt|allow|apply|ask|avoid|build|bump|call|change|check|clean|commit|configure
-    |connect|convert|copy|create|delete|deploy|disable|document|downgrade|drop|edit|enable|ensure
-    |explain|export|extract|fetch|find|fix|follow|format|generate|give|go with|go back|hard-?code
-    |ignore|implement|import|include|insert|install|keep|leave|lint|load|log|look|make|mention|merge
-    |migrate|mock|modify|move|name|open|pass|pin|point|prefer|prefix|print|publish|pull|push|put
-    |raise|read|rebase|refactor|reformat|release|remove|rename|replace|restart|restore|return|reuse
-    |revert|review|rewrite|run|save|send|set|ship|show|sign|skip|sort|split|squash|start|stick|stop
-    |store|swap|switch|tag|target|tell|test|throw|touch|treat|try|turn|undo|update|upgrade|use
-    |validate|verify|wait|wrap|write|force[ -]push|bypass|assume|rely|guess|amend|cache|catch"""
-
-_NO = wording(
-    r"""(?:no+|nope|nah)(?:[,!.:;]++| ?[-–—]++| no\b[,!.]?
-    |(?= (?:not|don't|do not|use|that|it's|the|we|i|you)\b)) ?(?P<rest>.*)"""
-)
-_DECLINES = wording(
-    r"thank|no need|nothing|all good|never ?mind|looks good|don't (?:worry|bother)",
-    r"(?:that|it)'s (?:all|it|fine|ok|okay|good|great|enough|everything|perfect)\b",
-    r"that (?:works|will do|should)|(?:i'm|we're) (?:good|fine|done)",
-    r"not (?:yet|now|really|today|right now|for now|needed|that i)\b",
-    r"(?:just )?(?:go ahead|go on|go with|continue|carry on|keep going|proceed|leave it|skip)\b",
-    r"you(?:'re right| were right| can\b)|i'll|we'll",
-    r"i (?:don't|do not) (?:think|know|mind|have)|i haven't|i think \S+ (?:fine|good)",
-)
-_REPROACH = wording(
-    r"\bi(?:'ve| have)? (?:already |just |\w+ly )?(?:told you|asked you|asked for)\b",
-    r"\bi (?:already |just |\w+ly )?said(?: to| not| no| don't| use|,|:)",
-    r"\bi (?:didn't|did not|never) (?:ask|say|tell|want you)",
-    r"\bnot what i (?:asked|meant|said|want|need|had in mind)",
-    r"\b(?:didn't|haven't) (?:i|we) (?:say|tell|told|ask|agree)",
-    r"\bhow many times (?:do|have|must) i\b|\bfor the (?:second|third|last|\w+th) time,",
-    r"\bwho (?:told|asked) you",
-    r"\bwhy (?:on earth |the \w+ )?(?:did|didn't|would|are|have|haven't|aren't|do) you"
-    r"(?! (?:think|say|recommend|suggest|prefer|choose|chose|pick|decide)\b)",
-    r"\byou(?:'ve| have)?(?: just| also| still| again| \w+ly)? (?:forgot|missed|broke"
-    r"|ignored|misread|misunderstood|overwr[io]t|messed|screwed|skipped|assumed|invented"
-    r"|hallucinated|clobbered|wiped|left out|mixed up|made (?:\w+ up|a mistake)|keep \w+ing"
-    r"|got \w+ (?:wrong|backwards)"
-    r"|(?:didn't|did not) (?!have|need|know)\w|never (?:\w+ed|ran|read|wrote)\b)",
-    r"\byou (?:shouldn't|should not|should(?:'ve| have)|(?:were|are)(?:n't| not)? supposed)",
-    r"\byou(?:'re| are| were) (?:wrong|mistaken|not listening|not supposed|still \w+ing)",
-    r"\byou\b[^.?!]{0,40}\b(?:the wrong|instead of|without (?:asking|my|telling|running|checking))",
-    r"\byour (?:\w+ )?(?:change|edit|fix|patch|commit|assumption|answer|refactor)s?"
-    r" (?:broke|(?:is|was|are|were) (?:wrong|incorrect))",
-)
-# Here "you" is being asked for something, or is anyone at all.
-_REQUEST = wording(
-    r"\b(?:can|could|would|will|should|do|if|when|unless|case) you\b",
-    r"\byou (?:can|could|may|to)\b",
-)
-_OBJECTION = wording(
-    r"(?:wait|stop|hold on|hang on|whoa)[,!.] ?(?:no|that|why|don't|you|not|what are)\b",
-    r"(?:wrong|incorrect)(?: \w+)?(?:[,.!:]|$| [-–—])",
-    r"(?:that|this)(?:'s| is| was) (?:still |just |all |\w+ly )?(?:(?:the )?wrong|incorrect"
-    r"|backwards|outdated|out of date|the old"
-    r"|not (?:right|correct|true|it|how|where|what|the|our)\b)",
-    r"(?:that|this) (?:isn't|wasn't) (?:right|correct|true|how|where|what|the|our)\b",
-    r"(?:those|these) are (?:the wrong|not the|the old)|it's the wrong",
-    r"(?:that|those) (?:\w+ ){0,2}(?:do(?:es)?(?:n't| not) exist|no longer"
-    r"|(?:is|are) (?:gone|deprecated))",
-    r"not (?:that|this|those|there|like that)\b|i meant\b",
-    r"(?:undo|revert|roll back) (?:that|this|it|those|what you|your)\b(?! commit)|put \w+ back",
-    r"stop (?!\w*thing)\w+ing\b",
-    r"(?:don't|do not|never) (?:(?:ever )?do (?:that|this|it)|.{1,80} again)\b",
-    r"we (?:don't|do not|no longer) use\b.{1,60}(?:here|any ?more|we use)",
-    r"we use [^,]{1,40},? not\b|(?:it's|it is|it should be|use) [^,]{1,40}, not [^,]{1,40}$",
-)
-_SETS_RIGHT = wording(
-    r"actually,? (?:it's|it is|we use|that's) (?!fine|ok|good|great|all|enough|working|perfect)"
-)
-
-_MUSING = wording(
-    rf"""\b(?:{HEDGE}|might|probably|possibly|what if|i guess|thinking
-    |consider(?:ing)?|leaning|suppose|haven't|not (?:yet )?decided|if we|whether
-    |or not|(?:once|until|before|when|after|what|why|how|where|which) we(?:'ve
-    | have)? (?:decided|agreed))\b"""
-)
-_ONE_OFF = wording(
-    r"""\b(?:for now|this time|for the moment|just this once|today|tonight|temporarily|right now
-    |(?:for|in) this (?:one|task|run|session|test|pr|commit|change|fix|case|chat
-    |conversation))\b"""
-)
-_SETTLES = wording(
-    r"\b(?:from now on|going forward|from here on|henceforth|as a rule,|in (?:the )?future,)",
-    r"\b(?:we|i|the team)(?:'ve| have| has)?(?: all| finally| already)?"
-    r" (?:decided|agreed(?! to the\b)|settled on|standardi[sz]ed on|chose|opted)",
-    r"\bit(?:'s| is| was| has been) (?:decided|agreed)",
-    r"\b(?:the|our|my|final) (?:decision|rule|convention|policy|standard)(?: here)?"
-    r"(?: is to| is that|:)",
-    r"^(?:decision|rule|convention|policy):|^remember(?: that|:|,)",
-    r"^(?:let's|lets|we'll|we will|we're|we are|i'm|i'll) (?:just )?(?:go(?:ing)? with|adopt"
-    r"|stick(?:ing)? (?:with|to)|(?:standardi[sz]|settl)(?:e|ing) on|stay(?:ing)? (?:with|on))",
-    r"^(?:we'll|we will|we're going to|we are going to) (?:use|keep)\b",
-)
-_STANDING = wording(
-    rf"""(?:(?:in|for|on|when|before|after)\b[^,]{{1,60}}, )?(?:please )?
-    (?:(?:we|you)(?: should| must| will)? |make sure (?:to|you) |remember to )?
-    (?:always|never(?: ever)?|(?:don't|do not) ever) (?:{_VERBS}|do)\b"""
-)
-_VAGUE = wording(
-    r"""\b(?:with|to|on|use|keep|do) (?:it|that|this|those|them|yours?\b.{0,20}|(?:option|plan
-    |approach|number) \w{1,3}|(?:the|that|this) (?:first|second|third|last|former|latter|other
-    |same|plan|approach|one|idea)(?: \w+)?|\w)(?: then| again| please)?[.!]*$"""
-)
-
-_POLITE = wording(
-    r"""(?:(?:can|could|would|will) (?:you|we)|let's|lets|let us|(?:i|we)(?:'d
-    | would) like(?: you)? to|(?:i|we) (?:want|need)(?: you)? to|(?:you|we) (?:should|must
-    |need to|have to)|go ahead and|(?:make|be) sure (?:to|you|that you)|(?:remember
-    |don't forget) to|why (?:don't (?:you|we)|not)|(?:from now on|going forward|no),?|(?:we|i)
-    (?:'ll| will)(?= use))\ """
-)
-_CONDITION = wording(r"(?:in|for|on|when|whenever|before|after|if|once)\b[^,]{1,80}, ")
-_DIRECTIVE = wording(
-    rf"""(?:(?:always|only|instead|never) )?(?:{_VERBS})
-    (?= )(?! (?:is|are|was|were|has|fails|failed|of|doesn't|does|didn't|isn't|still|works|looks)\b)
-    |(?:don't|do not) (?!know|worry|think|understand|see|have|care|mind)\w+ """
-)
-_COURTESY = wording(r"(?:,? (?:please|pls|thanks|thank you|for me))?[.!?]*$")
-
-
-def _said(prompt: str) -> list[str]:
-    return sentences(own_words(prompt).replace("’", "'"))
-
-
-def _plain(sentence: str) -> str:
-    """Without its opening fillers, and with quoted words masked, since they are not being said."""
-    return _CODE.sub("`code`", _unfilled(sentence))
-
-
-def _unfilled(sentence: str) -> str:
-    filler = _FILLER.match(sentence)
-    return sentence[filler.end() :] if filler else sentence
 
 
 def is_small_talk(prompt: str) -> bool:
@@ -181,62 +36,6 @@ def is_small_talk(prompt: str) -> bool:
     return bool(_SLASH_COMMAND.fullmatch(text)) or all(
         word in _SMALL_WORDS or (word.isdigit() and len(word) == 1) for word in words
     )
-
-
-def _reproaches(sentence: str) -> bool:
-    found = _REPROACH.search(sentence)
-    return bool(found and not _REQUEST.search(sentence[: found.start() + 8]))
-
-
-def corrections(prompt: str) -> list[str]:
-    """The sentences which say that the agent did or assumed something wrong."""
-    said, found = _said(prompt), []
-    for at, sentence in enumerate(said):
-        plain = _plain(sentence)
-        refusal = _NO.match(plain) if at == 0 else None
-        rest = refusal and (refusal["rest"] or " ".join(said[1:2]))
-        refuses = rest and not _DECLINES.match(rest) and not is_small_talk(rest)
-        # "That's wrong" further down is about something that the prompt itself brought up.
-        sets_right = at == 0 and _SETS_RIGHT.match(sentence)
-        if refuses or sets_right or _reproaches(plain) or (at < 2 and _OBJECTION.match(plain)):
-            found.append(sentence)
-    return found
-
-
-def is_correction(prompt: str) -> bool:
-    return bool(corrections(prompt))
-
-
-def _decides(sentence: str) -> bool:
-    plain = _plain(sentence)
-    if refusal := _NO.match(plain):
-        plain = refusal["rest"]
-    if "?" in plain or plain.endswith(":") or _MUSING.search(plain) or _ONE_OFF.search(plain):
-        return False
-    return bool(_SETTLES.search(plain) or _STANDING.match(plain)) and not _VAGUE.search(plain)
-
-
-def stated_decisions(prompt: str) -> list[str]:
-    """The sentences that settle something beyond the task at hand, in the user's words."""
-    return list(dict.fromkeys(filter(_decides, _said(prompt))))
-
-
-def _directive(sentence: str) -> str | None:
-    text = _unfilled(sentence)
-    condition = _CONDITION.match(text)
-    text, asked = _unfilled(text[condition.end() :]) if condition else text, False
-    while polite := _POLITE.match(text):
-        text, asked = _unfilled(text[polite.end() :]), True
-    # After "please" or "let's", any word is a verb.
-    is_request = (asked or sentence.lower().startswith("please ")) and len(text.split()) > 2
-    if not (_DIRECTIVE.match(text) or is_request) or (text.endswith("?") and not asked):
-        return None
-    return (condition[0] if condition else "") + _COURTESY.sub("", text, count=1)
-
-
-def instructions(prompt: str) -> list[str]:
-    """What the prompt tells the agent to do or use, each as a bare directive."""
-    return list(dict.fromkeys(filter(None, map(_directive, _said(prompt)))))
 
 
 # Matched as written and not by stem, since "looks" is chat where "lookup" is a subject.

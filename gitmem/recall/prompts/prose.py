@@ -93,7 +93,7 @@ def _paragraphs(text: str) -> Iterator[str]:
     yield open_line
 
 
-def _ends(text: str) -> str:
+def both_ends(text: str) -> str:
     """People write before and after what they paste, so the middle of a long text is dropped."""
     if len(text) <= MAX_PROSE:
         return text
@@ -105,6 +105,6 @@ def _ends(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     """The sentences of the prose, without code blocks, quotations and pasted logs."""
-    lines = _paragraphs(_ends(text))
+    lines = _paragraphs(both_ends(text))
     found = (" ".join(s.split()) for line in lines for s in split_sentences(line))
     return [s for s in found if len(s) <= _MAX_SENTENCE and any(map(str.isalpha, s))]

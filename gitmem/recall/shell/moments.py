@@ -229,19 +229,27 @@ def _call_matches(globs: Sequence[str], call: Call) -> bool:
     )
 
 
-def matches(pattern: str, command: str) -> bool:
-    """Whether a line runs a command with these words: globs in order, and flags anywhere."""
+def _runs(pattern: str, command: str, words: Sequence[str]) -> bool:
     globs = [glob.strip("'\"") for glob in pattern[:LONGEST_PATTERN].split()]
     globs = [glob for glob in globs if glob.removeprefix("./")]
     if globs[:1] == ["sudo"]:
         if "sudo " not in command:
             return False
         globs = globs[1:] or ["*"]
-    return bool(globs) and any(
-        _call_matches(globs, call)
+    return bool(globs) and any(_call_matches(globs, call) for call in calls(words))
+
+
+def matches(patterns: str, command: str) -> bool:
+    """Whether a line runs a command with these words: globs in order, and flags anywhere.
+
+    There is one pattern to a line. One that starts with `!` takes commands out again.
+    """
+    lines = patterns.splitlines()
+    return any(
+        any(_runs(line, command, simple.words) for line in lines if line[:1] != "!")
+        and not any(_runs(line[1:], command, simple.words) for line in lines if line[:1] == "!")
         for simple in parse(command)
         if "--help" not in simple.words
-        for call in calls(simple.words)
     )
 
 

@@ -1,16 +1,16 @@
 """Find the guards of every project that a command touches, and check staged code against them."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 from gitmem.index.workspace import Workspace
-from gitmem.recall.context import guards, scopes
+from gitmem.recall.context import changes, guards, scopes
 from gitmem.records.errors import GitmemError
-from gitmem.records.record import Record
+from gitmem.records.record import Entry
 from gitmem.store.checkout import Checkout, enclosing, has_memory, other_projects
 from gitmem.team.check_rules import Violation
 from gitmem.team.sync.run import find_teams_memory
@@ -25,26 +25,32 @@ class Guarded:
     memory."""
 
     workspace: Workspace
-    records: list[Record]
+    entries: list[Entry]
+    now: datetime
     elsewhere: Path | None = None
 
-    def against(self, command: str, changes: Mapping[Path, int | None]) -> list[guards.Blocked]:
+    def against(self, act: guards.Act) -> list[guards.Blocked]:
+        """The paths of the act's changes are absolute."""
         checkout = self.workspace.checkout
         inside = {
-            path: lines
-            for file, lines in changes.items()
-            if (path := scopes.relative(str(file), checkout.start, checkout.work_tree))
+            path: change
+            for file, change in act.changes.items()
+            if (path := scopes.relative(file, checkout.start, checkout.work_tree))
         }
-        found = guards.against(self.records, command, inside)
-        return [replace(blocked, elsewhere=self.elsewhere) for blocked in found]
+        act, found = replace(act, changes=inside), []
+        for entry in self.entries:
+            broken = list(guards.against(entry.record, act))
+            if broken and guards.is_in_force(self.workspace, entry, self.now):
+                found += [replace(blocked, elsewhere=self.elsewhere) for blocked in broken]
+        return found
 
 
 @contextmanager
-def in_force(
+def guarded_projects(
     workspace: Workspace, now: datetime, folders: Iterable[Path] = ()
 ) -> Iterator[list[Guarded]]:
     """The guards of this project, then those of the projects around it and around `folders`."""
-    found = [Guarded(workspace, guards.in_force(workspace, now))]
+    found = [Guarded(workspace, guards.standing(workspace), now)]
     with ExitStack() as opened:
         for checkout in other_projects(workspace.checkout, folders):
             other = opened.enter_context(closing(Workspace(checkout, None)))
@@ -52,9 +58,9 @@ def in_force(
                 if other.stores["project"].tip() is None:
                     find_teams_memory(other)
                 other.catch_up()
-                records = guards.in_force(other, now, with_users=False)
-                found.append(Guarded(other, records, checkout.work_tree))
-        yield [project for project in found if project.records]
+                entries = [entry for entry in guards.standing(other) if entry.store != "user"]
+                found.append(Guarded(other, entries, now, checkout.work_tree))
+        yield [project for project in found if project.entries]
 
 
 def note_if_enclosed(checkout: Checkout) -> None:
@@ -68,14 +74,15 @@ def note_whether_guarded(workspace: Workspace) -> None:
     """Tell the hook script whether there are any guards to check."""
     mark = workspace.folder / _NO_GUARDS_FILE
     with suppress(OSError):
-        if workspace.catalog.linking_to("", "guard") or any(enclosing(workspace.checkout)):
+        guarded = workspace.catalog.linking_to("", "guard")
+        if any(not e.record.guard_soft for e in guarded) or any(enclosing(workspace.checkout)):
             mark.unlink(missing_ok=True)
         else:
             mark.write_text(workspace.catalog.commit_of("project") or "", encoding="ascii")
 
 
 def staged_code(workspace: Workspace, now: datetime) -> tuple[Violation, ...]:
-    """Check the staged code against the guards in force."""
+    """Check the staged code against the guards in force. A soft guard is only for agents."""
     here, project = workspace.checkout.nearest, workspace.stores["project"]
     if here.work_tree is None:
         return ()
@@ -86,14 +93,15 @@ def staged_code(workspace: Workspace, now: datetime) -> tuple[Violation, ...]:
         return ()
     workspace.catch_up()
     note_whether_guarded(workspace)
-    with in_force(workspace, now) as projects:
+    with guarded_projects(workspace, now) as projects:
         if not projects:
             return ()
         # During `git commit -a`, git's index is a temporary file that only the environment names.
-        staged = guards.uncommitted(replace(here.git, inherit_location=True), staged_only=True)
-        changes = {here.work_tree / path: lines for path, lines in staged.items()}
+        staged = changes.uncommitted(replace(here.git, inherit_location=True), staged_only=True)
+        act = guards.Act(changes={str(here.work_tree / path): one for path, one in staged.items()})
         return tuple(
             Violation(None, blocked.path, 1, blocked.problem, blocked.fix)
             for guarded in projects
-            for blocked in guarded.against("", changes)
+            for blocked in guarded.against(act)
+            if not blocked.record.guard_soft
         )

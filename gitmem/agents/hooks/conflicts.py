@@ -1,15 +1,14 @@
-"""When a prompt corrects the agent or goes against a memory, show the memory and ask.
+"""When a prompt may go against a standing memory, show the memory and ask.
 
 Only the agent can tell what the words mean, so nothing is stored here.
 """
 
 import re
 
-from gitmem.index.terms import share_in, term_set, terms
-from gitmem.learning import breaches
+from gitmem.index.terms import share_in, term_set
 from gitmem.recall.context import frame
 from gitmem.recall.context.builder import ContextBuilder
-from gitmem.recall.prompts import intent
+from gitmem.recall.prompts import intent, prose
 from gitmem.records.fields import build_record
 from gitmem.records.negation import PROHIBITION
 from gitmem.records.record import Entry, Record
@@ -19,42 +18,8 @@ from gitmem.remember import neighbours
 from gitmem.remember.neighbours import Judged
 from gitmem.remember.sameness import Verdict
 
-_MOST_SUSPECTS = 8
-_PROMPT_LENGTH = 1000
-_ASK_WHAT_MISLED = (
-    "The user seems to be correcting you. You were given the memories below. If one of them misled "
-    "you, report outcome bad for its id, with the correction. If none did, leave them be."
-)
-
-
-def _may_have_misled(builder: ContextBuilder, prompt: str) -> list[Entry]:
-    """The shown memories that share most words with the correction. Ties go to the latest."""
-    catalog, said = builder.request.catalog, term_set(prompt)
-    ranked = []
-    for order, (id, load) in enumerate(builder.in_context.items()):
-        entry = catalog.get(id) if load.verdict == "shown" else None
-        if entry and entry.store != "reference" and entry.record.kind != "friction":
-            shared = len(said.intersection(terms(entry.text)))
-            ranked.append(((shared, load.via != "core", order), entry))
-    entries = (entry for _, entry in sorted(ranked, key=lambda pair: pair[0], reverse=True))
-    return [e for e in entries if not builder.gate.why_withheld(e)][:_MOST_SUSPECTS]
-
-
-def ask_what_misled(builder: ContextBuilder, prompt: str) -> None:
-    if entries := _may_have_misled(builder, prompt):
-        items = [frame.reminder(entry.record) for entry in entries]
-        builder.add_lines([frame.notice(_ASK_WHAT_MISLED), *items])
-
-
-def add_broken_rule(builder: ContextBuilder, prompt: str) -> None:
-    """Show the rule that a correction is about. Only a wrap-up counts it as broken."""
-    request = builder.request
-    if entry := breaches.broken(request, prompt[:_PROMPT_LENGTH], is_correction=True):
-        builder.add_memory(entry, "prompt", "the correction is about it")
-
-
-_MOST_INSTRUCTIONS = 4
-_LONGEST_INSTRUCTION = 400
+_MOST_SENTENCES = 4
+_LONGEST_SENTENCE = 400
 _ASK_ABOUT_CONFLICT = (
     "Check whether this prompt conflicts with the standing memory below. If it does not, keep to "
     "both. Do not silently follow a prompt that does: tell the user, and ask which applies. If "
@@ -101,12 +66,14 @@ def _opposed(builder: ContextBuilder, draft: Record) -> Judged | None:
     return next(filter(None, (_forbidding(hold, draft) for hold in holds)), None)
 
 
-def warn_of_conflicts(builder: ContextBuilder, prompt: str) -> bool:
-    """True if the prompt seems to go against any standing memory."""
-    orders = (f"{order[0].upper()}{order[1:]}." for order in intent.instructions(prompt))
-    said = dict.fromkeys([*orders, *intent.stated_decisions(prompt)])
+def warn_of_conflicts(builder: ContextBuilder, prompt: str) -> None:
+    said = [
+        sentence
+        for sentence in dict.fromkeys(prose.sentences(prompt))
+        if not (intent.is_small_talk(sentence) or intent.is_unsettled(sentence))
+    ]
     opposed: dict[str, Entry] = {}
-    for text in [text for text in said if len(text) <= _LONGEST_INSTRUCTION][:_MOST_INSTRUCTIONS]:
+    for text in [text for text in said if len(text) <= _LONGEST_SENTENCE][:_MOST_SENTENCES]:
         draft = build_record(
             text, {}, id="", author=builder.request.actor, created=builder.request.now
         )
@@ -117,4 +84,3 @@ def warn_of_conflicts(builder: ContextBuilder, prompt: str) -> bool:
             [frame.notice(_ASK_ABOUT_CONFLICT.format(id=id)), frame.item(entry.record)]
         ):
             builder.record(id, "shown", "prompt", "the prompt may go against it")
-    return bool(opposed)

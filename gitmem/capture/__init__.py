@@ -1,0 +1,1 @@
+"""Have a model read what the user typed, and keep the standing instructions that it finds."""

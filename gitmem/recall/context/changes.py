@@ -1,0 +1,86 @@
+"""How much of a file changes, and what text is added to it."""
+
+import codecs
+import functools
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gitmem.store.git import Git
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """`lines` is None if it cannot be told. `added` returns the new lines, if asked."""
+
+    lines: int | None = None
+    added: Callable[[], str] = str
+
+
+def _count_changed(old: str, new: str) -> int:
+    """As `git diff` would count, in linear time: the lines that the other side lacks, and those
+    that have lost both their neighbours, which is how a moved line shows."""
+
+    def parts(text: str) -> tuple[Counter[object], Counter[object]]:
+        lines = text.splitlines()
+        return Counter(lines), Counter(zip(["", *lines], [*lines, ""], strict=True))
+
+    (lines, pairs), (new_lines, new_pairs) = parts(old), parts(new)
+    return max(
+        (lines - new_lines).total(), (new_lines - lines).total(), (pairs - new_pairs).total() // 2
+    )
+
+
+def _new_lines(old: str, new: str) -> str:
+    """A line that only moves, or is only indented anew, is not new."""
+    left, added = Counter(map(str.strip, old.splitlines())), []
+    for line in new.splitlines():
+        left[line.strip()] -= 1
+        if left[line.strip()] < 0:
+            added.append(line)
+    return "\n".join(added)
+
+
+def between(old: str, new: str) -> FileChange:
+    return FileChange(_count_changed(old, new), functools.cache(lambda: _new_lines(old, new)))
+
+
+def _path_in(header: bytes) -> str:
+    """git ends a name that has a space with a tab, and quotes an unusual one as C does."""
+    name = header.removesuffix(b"\t")
+    if name.startswith(b'"'):
+        name = codecs.escape_decode(name[1:-1])[0]
+    return name.decode(errors="surrogateescape")
+
+
+def _added_by_file(git: Git, *arguments: str) -> dict[str, str]:
+    marks = ("--output-indicator-old=<", "--output-indicator-new=>")
+    patch = git.raw("diff", "-U0", "--no-prefix", "--no-color", "--no-textconv", *marks, *arguments)
+    sides: dict[str, tuple[list[str], list[str]]] = {}
+    path = ""
+    for line in patch.split(b"\n"):
+        if line.startswith(b"+++ "):
+            path = _path_in(line[4:])
+        elif line[:1] in (b"<", b">"):
+            side = sides.setdefault(path, ([], []))[line[:1] == b">"]
+            side.append(line[1:].decode(errors="replace"))
+    return {path: _new_lines(*map("\n".join, both)) for path, both in sides.items()}
+
+
+def uncommitted(git: Git, *, staged_only: bool) -> dict[str, FileChange]:
+    """The changes by file. A rewritten line counts once, and a merge counts for nothing."""
+    if git.maybe("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
+        return {}
+    has_head = git.maybe("rev-parse", "--quiet", "--verify", "HEAD")
+    base = "--cached" if staged_only or not has_head else "HEAD"
+    common = ("--no-ext-diff", "--no-relative", base, "--")
+    rows = git.fields("diff", "--numstat", "-z", "--no-renames", *common)
+    # A file that is only renamed adds no text.
+    added_by_file = functools.cache(lambda: _added_by_file(git, "--find-renames", *common))
+
+    def change(added: str, gone: str, path: str) -> FileChange:
+        lines = None if added == "-" else max(int(added), int(gone))
+        return FileChange(lines, lambda: added_by_file().get(path, ""))
+
+    counted = (row.split("\t", 2) for row in rows if row)
+    return {path: change(added, gone, path) for added, gone, path in counted}
