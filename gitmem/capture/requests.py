@@ -41,7 +41,8 @@ def memories_for(request: Request, prompts: Sequence[UnreadPrompt]) -> list[Entr
     said = term_set(" ".join(f"{prompt.before} {prompt.text}" for prompt in prompts))
 
     def nearest(entries: list[Entry], most: int) -> list[Entry]:
-        return sorted(entries[::-1], key=lambda e: -len(said & term_set(e.text)))[:most]
+        """Of two that are as near, the later one."""
+        return sorted(entries, key=lambda e: len(said & term_set(e.text)))[::-1][:most]
 
     return [*nearest(own, _MOST_OWN_RULES), *nearest(others, _MOST_OTHERS)]
 

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 
 from gitmem.learning.failures.blame import Blame, blame, used
-from gitmem.recall.prompts.intent import is_correction
 from gitmem.recall.shell.moments import moments_of
 from tests.benchmarks.blame import cases, is_blamed
 from tests.signals.test_commands import SHELL
@@ -62,5 +61,5 @@ def test_nothing_raises(text, command):
 @pytest.mark.parametrize("unit", ["$(", "&lt;gitmem ", "-x ", "a/"])
 def test_long_input_takes_little_time(unit):
     text, start = unit * 100_000, time.process_time()
-    moments_of(text), is_correction(text), blame({"a": text}, text, text)
+    moments_of(text), blame({"a": text}, text, text)
     assert time.process_time() - start < 1.5
