@@ -4,7 +4,7 @@ import pytest
 
 from gitmem.agents.connect.json_text import JsonText, without_comments
 from gitmem.learning.failures.retries import Retry, retry_of
-from gitmem.recall.shell.moments import files_read
+from gitmem.recall.shell.files import files_read
 from gitmem.records import codec
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import with_fields

@@ -8,7 +8,7 @@ from typing import Any
 from gitmem.index.ledger.guards import DraftedGuard
 from gitmem.index.request import Request
 from gitmem.recall.context import guards
-from gitmem.recall.context.changes import between
+from gitmem.recall.context.changes import between, by_shell
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import with_fields
 from gitmem.records.guard import GUARD_FIELDS, guard_of, has_guard, without_guard
@@ -29,7 +29,7 @@ def _examples(value: object) -> Iterator[str]:
 
 def _blocks(record: Record, example: str) -> bool:
     """An example is a shell command, `edit PATH: ADDED TEXT`, or `finish`."""
-    act = guards.Act(example, is_finishing=example == "finish")
+    act = guards.Act(example, by_shell(example, lambda _: ""), is_finishing=example == "finish")
     if edit := _EDIT.fullmatch(example):
         act = guards.Act(
             changes={edit["path"].removeprefix("./"): between("", edit["added"] or "")}

@@ -137,7 +137,12 @@ def main():
     rows = [json.loads(line) for line in given.data.read_text(encoding="utf-8").splitlines()]
     if given.folder:
         given.folder.mkdir(parents=True, exist_ok=True)
-    through_folder = [sys.executable, "-c", THROUGH_A_FOLDER, str(Path(given.folder or ".").resolve())]
+    through_folder = [
+        sys.executable,
+        "-c",
+        THROUGH_A_FOLDER,
+        str(Path(given.folder or ".").resolve()),
+    ]
     played, used = measure(rows, given.command or through_folder, given.length)
     if used["unread"]:
         print(f"{used['unread']} prompts got no usable answer, and count as not kept")

@@ -30,7 +30,7 @@ from gitmem.importing.draft import Draft, Origin
 from gitmem.importing.markdown.frontmatter import read_page
 from gitmem.importing.markdown.pages import read_markdown
 from gitmem.learning.failures import retries
-from gitmem.recall.shell import commands, moments
+from gitmem.recall.shell import commands, files
 from gitmem.records import codec
 from gitmem.records.errors import GitmemError, InvalidInput
 from gitmem.records.fields import with_fields
@@ -88,8 +88,8 @@ def shell(data: bytes) -> None:
     failed, output, worked, *_ = [*data.decode(errors="replace").split("\0"), "", ""]
     for words in commands.simple_commands(failed):
         for call in commands.calls(words):
-            _ = call.tasks, call.is_look_up, moments.files_named(call)
-    moments.files_read(failed)
+            _ = call.tasks, call.is_look_up, files.files_named(call)
+    files.files_read(failed), files.files_written(failed)
     retries.shows_its_result(failed)
     if retry := retries.retry_of(failed, output, worked, is_next=True):
         assert retries.repeats(failed, failed, retry)

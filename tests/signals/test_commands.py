@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gitmem.recall.shell.commands import simple_commands
-from gitmem.recall.shell.moments import files_read, matches, moments_of, purpose
+from gitmem.recall.shell.files import files_read, files_written
+from gitmem.recall.shell.moments import matches, moments_of, purpose
 
 COMMIT = """git commit -m "$(cat <<'EOF'\nIt's done :)\n\ngit push later\nEOF\n)" && ls"""
 
@@ -124,3 +125,4 @@ SHELL = st.lists(st.sampled_from(BITS), max_size=20).map("".join)
 @given(SHELL, SHELL)
 def test_no_line_raises(line, pattern):
     simple_commands(line), moments_of(line), files_read(line), purpose(line), matches(pattern, line)
+    files_written(line)

@@ -16,7 +16,7 @@ from gitmem.index.ledger.conversations import Conversation
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import frame, guards, scopes
-from gitmem.recall.context.changes import FileChange, uncommitted
+from gitmem.recall.context.changes import FileChange, by_shell, uncommitted
 from gitmem.recall.private_words import quote_of
 from gitmem.recall.receipts import count_use
 from gitmem.recall.shell import moments
@@ -64,13 +64,15 @@ def _about_to_be_committed(checkout: Checkout, command: str) -> dict[str, FileCh
 def _changes(
     checkout: Checkout, event: HookEvent, start: Path, entered: list[Path]
 ) -> dict[str, FileChange]:
-    """What a shell command will change cannot be known, so that is caught when it is committed."""
+    """What a program will change cannot be known, so that is caught when it is committed."""
     if event.is_edit:
         named = edits.changes_of(event.tool_input, event.paths, start)
         return {str(start / path): change for path, change in named.items()}
+    written = by_shell(event.command, lambda path: edits.text_of(start / path))
+    changes = {str(start / path): change for path, change in written.items()}
     if "commit" not in moments.moments_of(event.command):
-        return {}
-    changes = _about_to_be_committed(checkout.nearest, event.command)
+        return changes
+    changes |= _about_to_be_committed(checkout.nearest, event.command)
     for folder in entered:
         with suppress(StoreError):  # it is in no repository
             changes |= _about_to_be_committed(nearest(folder), event.command)

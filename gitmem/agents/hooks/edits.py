@@ -14,7 +14,7 @@ _LARGEST_FILE = 20_000_000
 _SECTION = re.compile(r"(?m)^\*\*\* (Update|Add|Delete) File: (.+?)\s*$")
 
 
-def _text_of(path: Path) -> str:
+def text_of(path: Path) -> str:
     with suppress(OSError, InvalidInput, ValueError):
         if path.is_file() and path.stat().st_size < _LARGEST_FILE:
             return decode(path.read_bytes())
@@ -27,7 +27,7 @@ def _by_patch(patch: str, folder: Path) -> Iterator[tuple[str, FileChange]]:
         old, new = (
             "\n".join(line[1:] for line in body.split("\n") if line[:1] == sign) for sign in "-+"
         )
-        yield path, between(old if how == "Update" else _text_of(folder / path), new)
+        yield path, between(old if how == "Update" else text_of(folder / path), new)
 
 
 def _by_replacements(given: Mapping[str, Any], before: str) -> FileChange:
@@ -57,7 +57,7 @@ def changes_of(
         return {**dict.fromkeys(paths, FileChange()), **dict(_by_patch(patch, folder))}
     if not paths:
         return {}
-    before = _text_of(folder / paths[0])
+    before = text_of(folder / paths[0])
     if isinstance(content := given.get("content", given.get("contents")), str):
         return {paths[0]: between(before, content)}
     if isinstance(cell := given.get("new_source"), str):

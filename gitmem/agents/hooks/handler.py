@@ -15,7 +15,7 @@ from gitmem.learning.failures import blame
 from gitmem.recall.context import frame, modes, scopes
 from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.context.builder import ContextBuilder
-from gitmem.recall.shell import moments
+from gitmem.recall.shell.files import files_read
 from gitmem.records.dates import format_time
 from gitmem.records.policy import Policy
 from gitmem.store.checkout import Checkout
@@ -56,9 +56,7 @@ def _wrap_up_request(policy: Policy, conversation: Conversation) -> list[str]:
 def _files_touched(checkout: Checkout, event: HookEvent) -> list[str]:
     """Codex has no tool for reading a file, so the files that a shell command reads count too."""
     start = event.folder or checkout.start
-    by_shell = [
-        path for path in moments.files_read(event.command) if os.access(start / path, os.F_OK)
-    ]
+    by_shell = [path for path in files_read(event.command) if os.access(start / path, os.F_OK)]
     named = [*event.paths, *by_shell][:_MOST_PATHS]
     relative = (scopes.relative(path, Path(start), checkout.work_tree) for path in named)
     return list(dict.fromkeys(filter(None, relative)))

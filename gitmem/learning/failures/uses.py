@@ -19,7 +19,8 @@ from gitmem.recall.shell.commands import (
     calls,
     parse,
 )
-from gitmem.recall.shell.moments import files_named, moments_of
+from gitmem.recall.shell.files import files_named
+from gitmem.recall.shell.moments import moments_of
 
 Kind = Literal["program", "verb", "flag", "path", "host", "port", "url", "variable", "name"]
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gitmem.recall.shell.files import files_written
 from gitmem.store.git import Git
 
 
@@ -43,6 +44,17 @@ def _new_lines(old: str, new: str) -> str:
 
 def between(old: str, new: str) -> FileChange:
     return FileChange(_count_changed(old, new), functools.cache(lambda: _new_lines(old, new)))
+
+
+def by_shell(command: str, text_of: Callable[[str], str]) -> dict[str, FileChange]:
+    """What a shell line writes by hand. `text_of` returns what a file has now."""
+    old: dict[str, str] = {}
+    new: dict[str, str] = {}
+    for writing in files_written(command):
+        if writing.replaces:
+            old[writing.path], new[writing.path] = text_of(writing.path), ""
+        new[writing.path] = f"{new.get(writing.path, '')}\n{writing.text}".strip("\n")
+    return {path: between(old.get(path, ""), text) for path, text in new.items()}
 
 
 def _path_in(header: bytes) -> str:

@@ -41,6 +41,8 @@ class Command:
     variables: tuple[tuple[str, str], ...] = ()
     files: tuple[str, ...] = ()
     piped: bool = False
+    outputs: tuple[tuple[str, bool], ...] = ()
+    stdin: str = ""
 
 
 def program_name(word: str) -> str:
@@ -74,7 +76,14 @@ def _bare(piece: Piece) -> Command:
             words = rest
         else:
             break
-    return Command(tuple(words), tuple(variables), tuple(piece.files), piece.piped)
+    return Command(
+        tuple(words),
+        tuple(variables),
+        tuple(piece.files),
+        piece.piped,
+        tuple(piece.outputs),
+        piece.stdin,
+    )
 
 
 def _script(words: Sequence[str], stdin: str) -> str | None:

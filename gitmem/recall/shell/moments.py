@@ -1,6 +1,5 @@
-"""What a command is about to do: its moments, its files and its purpose."""
+"""What a command is about to do: its moments and its purpose."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -16,91 +15,7 @@ from gitmem.recall.shell.commands import (
     parse,
     program_name,
 )
-from gitmem.recall.shell.words import MAX_CHARACTERS
 from gitmem.records.fields import LONGEST_PATTERN
-
-_MAX_FILES = 100
-_LONGEST_PATH = 4096
-_GREP = "-A -B -C -m -e -f -d --include --exclude --exclude-dir --regexp --max-count --context"
-# With each program, its options that take a value.
-_READERS = {
-    **dict.fromkeys(word_set("cat tac less more wc tee diff cmp strings xxd vi vim nano uniq"), ""),
-    **dict.fromkeys(("head", "tail"), "-n -c --lines --bytes"),
-    "nl": "-b -w -s -v -n",
-    "bat": "-r -l --line-range --language",
-    "cut": "-d -f -c -b",
-    "sort": "-k -t",
-    "Get-Content": "-TotalCount -Tail -Encoding",
-}
-# Their first operand is a pattern or a script, unless an option gives it.
-_SCRIPTED = {
-    **dict.fromkeys(("grep", "egrep", "fgrep", "ag", "ack"), _GREP),
-    "rg": f"{_GREP} -g -t -T -r -j -M --glob --iglob --type --type-not --max-depth --sort --color",
-    "sed": "-e -f --expression --file",
-    "awk": "-F -v -f",
-    "perl": "-e",
-    **dict.fromkeys(("jq", "yq"), "-f --indent"),
-}
-_GIVES_SCRIPT = frozenset({"-e", "-f", "--regexp", "--expression", "--file", "--files"})
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.{1,500})", re.MULTILINE)
-
-
-def _operands(words: Sequence[str], valued: str) -> list[str]:
-    operands: list[str] = []
-    takes_value, remaining = valued.split(), iter(words)
-    for word in remaining:
-        if word == "--":
-            operands.extend(remaining)
-        elif word in takes_value:
-            next(remaining, None)
-        elif word in ("--arg", "--argjson"):
-            next(remaining, None), next(remaining, None)
-        elif word and not word.startswith(("-", "+")):
-            operands.append(word)
-    return operands
-
-
-def files_named(call: Call) -> list[str]:
-    """The operands of a program that shows, searches or edits text."""
-    program, arguments = call.program, list(call.arguments)
-    if program in _READERS:
-        return _operands(arguments, _READERS[program])
-    if program in _SCRIPTED:
-        valued = _SCRIPTED[program]
-        given = _GIVES_SCRIPT.intersection([*valued.split(), "--files"]).intersection(arguments)
-        return _operands(arguments, valued)[not given :]
-    if program == "git" and arguments[:1] in (["diff"], ["show"], ["blame"]) and "--" in arguments:
-        return list(arguments[arguments.index("--") + 1 :])
-    return []
-
-
-def _patched(command: str) -> list[str]:
-    paths = (path.strip() for path in _PATCHED.findall(command[:MAX_CHARACTERS]))
-    return list(dict.fromkeys(paths))[:_MAX_FILES]
-
-
-def _paths(command: str) -> Iterator[str]:
-    folder, patched = "", _patched(command) if "*** " in command else []
-    for simple in parse(command):
-        words = list(simple.words)
-        if words[:1] == ["cd"] and len(words) == 2:
-            folder = posixpath.join(folder, words[1])
-            if len(folder) > _LONGEST_PATH:  # no shell gets there, and each path would repeat it
-                return
-        named = files_named(Call(words[0], simple.words[1:])) if words else []
-        if words[:1] == ["apply_patch"]:
-            named = patched
-        for path in (*named, *simple.files):
-            yield posixpath.normpath(path if path[:1] == "~" else posixpath.join(folder, path))
-
-
-def files_read(command: str) -> list[str]:
-    """Paths in order, from the folder where the line starts. Those of a search may be folders."""
-    real = (p for p in _paths(command) if p != "." and "$" not in p and not p.startswith("/dev/"))
-    return list(dict.fromkeys(real))[:_MAX_FILES]
-
-
-__all__ = ["MOMENTS", "files_read", "matches", "moments_of", "purpose"]
 
 # No command is the moment `plan`: it is an agent's planning mode or its list of tasks.
 MOMENTS = ("commit", "push", "test", "deploy", "plan")
@@ -139,6 +54,8 @@ _SETTING_UP = word_set(
     clear
     """
 )
+_QUOTED_TEXT = re.compile(r"""(?<=\s)(["'])(?P<glob>\*(?:(?!\1).)+\*)\1""")
+_SEARCHED = 20_000
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
 _SAME_FLAG = {"-f": "--force", "-r": "--recursive", "-R": "--recursive"}
 
@@ -230,7 +147,12 @@ def _call_matches(globs: Sequence[str], call: Call) -> bool:
 
 
 def _runs(pattern: str, command: str, words: Sequence[str]) -> bool:
-    globs = [glob.strip("'\"") for glob in pattern[:LONGEST_PATTERN].split()]
+    pattern = pattern[:LONGEST_PATTERN]
+    # A message or a query may be in a here-document, so the whole line is searched for it.
+    texts = (quoted["glob"].lower() for quoted in _QUOTED_TEXT.finditer(pattern))
+    if not all(fnmatchcase(command[:_SEARCHED].lower(), text) for text in texts):
+        return False
+    globs = [glob.strip("'\"") for glob in _QUOTED_TEXT.sub("", pattern).split()]
     globs = [glob for glob in globs if glob.removeprefix("./")]
     if globs[:1] == ["sudo"]:
         if "sudo " not in command:
@@ -242,7 +164,8 @@ def _runs(pattern: str, command: str, words: Sequence[str]) -> bool:
 def matches(patterns: str, command: str) -> bool:
     """Whether a line runs a command with these words: globs in order, and flags anywhere.
 
-    There is one pattern to a line. One that starts with `!` takes commands out again.
+    There is one pattern to a line. One that starts with `!` takes commands out again. A quoted
+    `"*text*"` may be anywhere in the line, in any case.
     """
     lines = patterns.splitlines()
     return any(

@@ -18,10 +18,12 @@ _DRIVE = re.compile(r"(?:[A-Za-z]:|\.\.?)\\[\w.][^\s;&|()<>'\"`]*")
 
 @dataclass
 class Piece:
-    """The words between two operators. `piped` means that the piece before it feeds it."""
+    """The words between two operators. `piped` means that the piece before it feeds it.
+    `outputs` are the `files` that get its output, each with whether that is appended."""
 
     words: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    outputs: list[tuple[str, bool]] = field(default_factory=list)
     stdin: str = ""
     piped: bool = False
 
@@ -56,7 +58,7 @@ class _Scanner:
                 self._at += 1
                 break
             if redirect := self._take(_REDIRECT):
-                self._redirect(redirect[0].lstrip("0123456789"), piece, closer, depth)
+                self._redirect(redirect[0], piece, closer, depth)
             elif char in "\n;&|()":
                 open_groups = max(0, open_groups + (char == "(") - (char == ")"))
                 piece = self._operator(char, piece)
@@ -74,7 +76,8 @@ class _Scanner:
         self.pieces.append(piece)
         return Piece(piped=char == "|" and not is_or)
 
-    def _redirect(self, operator: str, piece: Piece, closer: str, depth: int) -> None:
+    def _redirect(self, redirect: str, piece: Piece, closer: str, depth: int) -> None:
+        operator = redirect.lstrip("0123456789")
         self._take(_BLANK)
         target = self._word(closer, depth)
         if operator == "<<<":
@@ -83,6 +86,8 @@ class _Scanner:
             self._documents.append((target, piece))
         elif target and not (operator.endswith("&") and (target.isdigit() or target == "-")):
             piece.files.append(target)
+            if redirect.removeprefix("1") in (">", ">>", ">|"):
+                piece.outputs.append((target, operator == ">>"))
 
     def _read_documents(self) -> None:
         for delimiter, piece in self._documents:
