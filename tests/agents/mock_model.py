@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 ANSWER = "All done."
+# Replies that are no text: the request is never answered, or is refused as one with a bad key is.
+HANG, SIGNED_OUT = object(), object()
 _ids = count()
 
 
@@ -24,9 +26,9 @@ def _typed(events):
     return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
 
 
-def _anthropic(call, model):
+def _anthropic(call, text, model):
     id, usage = next(_ids), {"input_tokens": 100, "output_tokens": 5}
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
     if call:
         block = {"type": "tool_use", "id": f"toolu_{id}", "name": call.name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
@@ -44,9 +46,9 @@ def _anthropic(call, model):
     )
 
 
-def _openai(call, model):
+def _openai(call, text, model):
     id = next(_ids)
-    content = [{"type": "output_text", "text": ANSWER}]
+    content = [{"type": "output_text", "text": text}]
     item = {"type": "message", "role": "assistant", "content": content}
     if call and isinstance(call.arguments, str):
         item = {"type": "custom_tool_call", "input": call.arguments}
@@ -64,9 +66,9 @@ def _openai(call, model):
     )
 
 
-def _google(call, model):
+def _google(call, text, model):
     part = (
-        {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": ANSWER}
+        {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": text}
     )
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 5, "totalTokenCount": 105}
@@ -84,35 +86,85 @@ def _strings(value):
         yield value
 
 
+def _tool_names(tools):
+    for tool in tools:
+        inner = tool.get("functionDeclarations", tool.get("tools"))
+        if inner is not None:
+            yield from _tool_names(inner)
+        else:
+            yield tool.get("name") or tool.get("type") or next(iter(tool))
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    body: dict
+
+    @property
+    def text(self):
+        return "\n".join(_strings(self.body))
+
+    @property
+    def model(self):
+        return self.body.get("model") or self.path.rpartition("/")[2].partition(":")[0]
+
+    @property
+    def tools(self):
+        # Codex gives its newer models their tools as items of the input.
+        holders = [self.body, *self.body.get("input", [])]
+        return [name for holder in holders for name in _tool_names(holder.get("tools") or [])]
+
+
 @dataclass
 class Model:
-    """`requests` holds all the text of each request. With no step left, the turn ends."""
+    """With no step left, the turn ends.
+
+    A request that holds a key of `replies` takes no step. It gets that key's text, `HANG` or
+    `SIGNED_OUT`, and is kept in `marked`. `requests` holds all the text of each other request.
+    """
 
     steps: list[Call]
+    replies: dict[str, object] = field(default_factory=dict)
     url: str = ""
     requests: list[str] = field(default_factory=list)
+    marked: list[Request] = field(default_factory=list)
 
-    def answer(self, path, body):
-        for ending, protocol in _PROTOCOLS.items():
-            if path.partition("?")[0].endswith(ending):
-                self.requests.append("\n".join(_strings(body)))
-                return protocol(self.steps.pop(0) if self.steps else None, body.get("model"))
-        return None
+    def answer(self, request):
+        protocol = next((p for end, p in _PROTOCOLS.items() if request.path.endswith(end)), None)
+        if protocol is None:
+            return None
+        for marker, reply in self.replies.items():
+            if marker in request.text:
+                self.marked.append(request)
+                return protocol(None, reply, request.model) if isinstance(reply, str) else reply
+        self.requests.append(request.text)
+        return protocol(self.steps.pop(0) if self.steps else None, ANSWER, request.model)
+
+
+_REFUSAL = {"error": {"type": "authentication_error", "code": 401, "message": "Invalid API key"}}
 
 
 @contextmanager
-def serving(steps):
-    model = Model(list(steps))
+def serving(steps=(), replies=()):
+    model, closing = Model(list(steps), dict(replies)), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            answer = (model.answer(self.path, body) or "").encode()
-            self.send_response(200 if answer else 404)
-            self.send_header("Content-Type", "text/event-stream")
-            self.send_header("Content-Length", str(len(answer)))
+            answer = model.answer(Request(self.path.partition("?")[0], body))
+            if answer is HANG:
+                closing.wait()
+            elif answer is SIGNED_OUT:
+                self.reply(401, "application/json", json.dumps(_REFUSAL))
+            else:
+                self.reply(200 if answer else 404, "text/event-stream", answer or "")
+
+        def reply(self, status, type, text):
+            self.send_response(status)
+            self.send_header("Content-Type", type)
+            self.send_header("Content-Length", str(len(text.encode())))
             self.end_headers()
-            self.wfile.write(answer)
+            self.wfile.write(text.encode())
 
         def log_message(self, *arguments):
             pass
@@ -123,4 +175,5 @@ def serving(steps):
         try:
             yield model
         finally:
+            closing.set()
             server.shutdown()
