@@ -67,9 +67,7 @@ def _openai(call, text, model):
 
 
 def _google(call, text, model):
-    part = (
-        {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": text}
-    )
+    part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": text}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 5, "totalTokenCount": 105}
     return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n"

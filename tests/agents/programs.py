@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from tests.agents.mock_model import Call, serving
 from tests.repos import Repo
 
 SECONDS = 120
+_BASE_URL = "model_providers.mock.base_url"
 
 
 def installed(program):
@@ -22,8 +25,10 @@ class Program:
     def __init__(self, repo, home):
         self.repo, self.home = repo, Repo(home)
         (home / "tmp").mkdir(exist_ok=True)
-        # gitmem is not on this PATH: the hooks have to find it.
-        folders = [Path(shutil.which(tool)).parent for tool in ("node", "git", "sh")]
+        # gitmem is not on this PATH: the hooks have to find it. The agents come first, so that the
+        # reader starts these and no others.
+        folders = [home / "bin", Path(installed("claude")).parent]
+        folders += [Path(shutil.which(tool)).parent for tool in ("node", "git", "sh")]
         self.env = {
             "PATH": os.pathsep.join(map(str, dict.fromkeys([*folders, "/usr/bin", "/bin"]))),
             "LANG": "C.UTF-8",
@@ -44,10 +49,18 @@ class Program:
     def connect(self, *options):
         self.repo.run("connect", self.name, *options)
 
+    def python(self, *arguments, **variables):
+        """Run gitmem's own Python as from the person's shell."""
+        command, env = [sys.executable, *arguments], self.env | variables
+        ran = timeouts.run(command, timeout=SECONDS, env=env, folder=self.repo.path)
+        assert ran.returncode == 0, (ran.stdout + ran.stderr).decode()
+        return ran.stdout.decode()
+
     def talk(self, prompt, *steps, resume=False, options=()):
         """The text of each request that the model got."""
         with serving(steps) as model:
-            self.start(model.url, prompt, resume, options)
+            self.use(model.url)
+            self.start(prompt, resume, options)
         assert model.requests and not model.steps, model.steps
         return model.requests
 
@@ -55,16 +68,20 @@ class Program:
 class ClaudeCode(Program):
     name = "claude-code"
 
-    def start(self, url, prompt, resume, options):
+    def use(self, url):
+        self.env |= {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+
+    def start(self, prompt, resume=False, options=()):
         allowed = "Bash,Read,Edit,Agent,mcp__gitmem,mcp__plugin_gitmem_gitmem"
         self.run(
             "claude",
             *("--permission-mode", "acceptEdits", "--allowedTools", allowed, *options),
             *["-c"] * resume,
             *("-p", prompt),
-            ANTHROPIC_BASE_URL=url,
-            ANTHROPIC_API_KEY="dummy",
-            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
         )
 
     def compact_then(self, prompt):
@@ -93,11 +110,12 @@ class Codex(Program):
             "mcp_optional_startup_grace_ms = 30000\n"
             'model = "gpt-5.5"\nmodel_provider = "mock"\n[analytics]\nenabled = false\n'
             '[model_providers.mock]\nname = "mock"\nwire_api = "responses"\nenv_key = "MOCK_KEY"\n'
+            'base_url = "http://127.0.0.1:1/v1"\n'
             f'[projects."{repo.path}"]\ntrust_level = "trusted"\n',
         )
 
-    def _provider(self, url):
-        return "-c", f'model_providers.mock.base_url="{url}/v1"'
+    def use(self, url):
+        self.config.write_text(re.sub(r"http://127.0.0.1:\d+", url, self.config.read_text()))
 
     def ask(self, method, **params):
         """One call to the server behind Codex's own screens."""
@@ -110,7 +128,7 @@ class Codex(Program):
         with (
             serving([]) as model,
             subprocess.Popen(
-                [installed("codex"), *self._provider(model.url), "app-server"],
+                [installed("codex"), "-c", f'{_BASE_URL}="{model.url}/v1"', "app-server"],
                 cwd=self.repo.path,
                 env=self.env,
                 stdin=subprocess.PIPE,
@@ -139,8 +157,8 @@ class Codex(Program):
         super().connect(*options)
         self.trust_hooks()
 
-    def start(self, url, prompt, resume, options):
-        flags = (*self._provider(url), "--sandbox", "workspace-write", *options)
+    def start(self, prompt, resume=False, options=()):
+        flags = ("--sandbox", "workspace-write", *options)
         self.run("codex", "exec", *flags, *["resume", "--last"] * resume, prompt)
 
     def compact_then(self, prompt):
@@ -172,14 +190,15 @@ class Gemini(Program):
         self.home.write(".gemini/settings.json", json.dumps(settings))
         self.home.write(".gemini/trustedFolders.json", json.dumps({str(repo.path): "TRUST_FOLDER"}))
 
-    def start(self, url, prompt, resume, options):
+    def use(self, url):
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy"}
+
+    def start(self, prompt, resume=False, options=()):
         self.run(
             "gemini",
             *("--approval-mode", "yolo", "-m", "gemini-2.5-flash", *options),
             *["--resume", "latest"] * resume,
             *("-p", prompt),
-            GOOGLE_GEMINI_BASE_URL=url,
-            GEMINI_API_KEY="dummy",
         )
 
     def shell(self, command):
