@@ -149,4 +149,4 @@ def ask(call: Call) -> Answer:
     # Codex loads the skill that $name names, unless something comes between the two.
     request = re.sub(r"\$(?=[a-z])", f"${_JOINER}", call.request)
     answer = _answer(call.run([*_COMMAND.split(), *options], request, os.environ))
-    return Answer(answer.text.replace(f"${_JOINER}", "$"), answer.tokens)
+    return Answer(re.sub(rf"\$({_JOINER}|\\u2060)", "$", answer.text), answer.tokens)
