@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
+from gitmem.agents.hooks.listening import DIRECTIVE
 from tests.repos import Repo
 
 EVENTS = {
@@ -36,14 +37,15 @@ SHELLS = {"gemini": "run_shell_command", "cursor": "Shell"}
 
 
 def told(reply):
-    """The text that reaches the model."""
+    """The text that reaches the model, less the directive that every conversation gets."""
     specific = reply.get("hookSpecificOutput", {})
     places = ("additional_context", "reason", "agent_message", "followup_message")
     found = [
         *map(reply.get, places),
         *map(specific.get, ("additionalContext", "permissionDecisionReason")),
     ]
-    return next(filter(None, found), "")
+    text = next(filter(None, found), "").replace(f"{DIRECTIVE}\n", "")
+    return text.removesuffix("<gitmem>\n</gitmem>").rstrip("\n")
 
 
 def is_denied(reply):

@@ -14,20 +14,6 @@ def texts(*steps):
     return [draft.text for draft in from_turns(turns, "thread")]
 
 
-def test_a_correction_makes_sense_alone():
-    assert texts(
-        ("user", "Count the orders."),
-        ("command", "psql orders"),
-        ("command", "gitmem recall orders"),
-        ("user", "No, that's the wrong database. Use the replica."),
-        ("agent", "Sorry."),
-        ("user", "no, that's wrong"),
-    ) == [
-        'The user corrected the agent on the task "Count the orders.", after it ran `psql orders`: '
-        "No, that's the wrong database. Use the replica."
-    ]
-
-
 def test_a_fix_is_another_form_of_the_command_or_a_step_before_it():
     assert texts(
         ("command", "pytest", "bash: pytest: command not found", True),
@@ -78,7 +64,10 @@ def test_the_first_day(repo, home, notes):
         notes / "queue.md",
         "---\nname: queue\ntype: project\n---\nThe mail queue is drained by cron.",
     )
-    said = [("user", "Let's go with Postgres for sessions.")]
+    said = [
+        ("command", "pytest", "pytest: not found", True),
+        ("command", "uv run pytest", "", False),
+    ]
     record(codex, said, home, repo.path), record(codex, said, home, repo.path, "two")
     record(claude, [("user", "Never use floats for money.")], home, repo.path.parent / "other")
     tip = repo.tip

@@ -336,9 +336,12 @@ class TestWhatIsServedIsWhole:
 
     def test_a_long_memory_is_named_where_it_cannot_be_whole(self, repo):
         opening = "Force pushes are allowed on " + ", ".join(f"feature-{n}" for n in range(40))
-        id, talk = repo.remember(f"{opening}, but NEVER on release branches."), Talk(repo)
+        text, talk = f"{opening}, but NEVER on release branches.", Talk(repo)
+        id = repo.remember(
+            text, "--field", "guard_command=git push -f", "--field", "guard_soft=true"
+        )
         assert "NEVER" in talk.prompt("Are force pushes allowed?")
-        said = talk.prompt("No, that's wrong!")
+        said = told(talk.before("git push -f"))
         assert id in said and "Force pushes" not in said
 
 

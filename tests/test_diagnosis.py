@@ -63,13 +63,13 @@ def test_codex_must_trust_the_project_and_each_hook(project, home, faults):
     config = f"[projects.'{project.path}']\ntrust_level = 'trusted'\n"
     events = ("session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use")
     hooks = entries.hooks_in(settings.load(file, codex), codex)
-    for event, hook in zip((*events, "pre_compact", "stop"), hooks, strict=True):
+    for event, hook in zip((*events, "pre_compact", "stop", "session_end"), hooks, strict=True):
         config += f"[hooks.state.'{file}:{event}:0:0']\ntrusted_hash = '{trust.codex_hash(hook)}'\n"
     Repo(home).write(".codex/config.toml", config)
     assert faults() == {}
     Repo(home).write(".codex/config.toml", config + "enabled = false\n")
     file.write_text(file.read_text().replace('"timeout": 10', '"timeout": 20', 1))
-    assert "changed: SessionStart; switched off: Stop" in faults()["codex hook trust"]
+    assert "changed: SessionStart; switched off: SessionEnd" in faults()["codex hook trust"]
 
 
 def test_gemini_must_trust_the_folder(project, home, faults):

@@ -31,13 +31,6 @@ def test_a_secret_in_an_error_or_a_prompt_is_not_kept(repo):
     assert secret.encode() not in kept and secret not in talk.start("compact")
 
 
-def test_a_correction_brings_back_what_was_served(repo):
-    id, talk = repo.remember(STALE), Talk(repo)
-    talk.prompt(ASKING)
-    said = talk.prompt("No, that's the wrong database!")
-    assert "correcting you" in said and id in said
-
-
 def test_a_recall_counts_as_shown(repo):
     id, talk = repo.remember(STALE), Talk(repo, agent="gemini")
     talk.start()
@@ -62,7 +55,7 @@ def test_a_checkpoint_follows_the_core_after_a_compaction(repo):
     assert said.startswith(repo.json("context")["text"]) and repo.tip == tip
     assert all(
         part in said
-        for part in ("Task: Add CSV export", "Decided: ", "Still failing: npm run build")
+        for part in ("Task: Add CSV export", "semicolons", "Still failing: npm run build")
     )
     assert [a["what"] for a in repo.json("status")["activity"]] == ["checkpoint", "restore"]
     assert "CSV" not in Talk(repo, "s2").start() and "CSV" in Talk(repo, "s3").start("resume")

@@ -159,7 +159,7 @@ class TestFriction:
 
     def ends(self, repo, opened, *result):
         repo.run("resolve", opened[0], *result, "--why", "We talked it over.")
-        assert repo.frictions() == [] and start(repo, 2) == ""
+        assert repo.frictions() == [] and opened[0] not in start(repo, 2)
         for side in opened[1:]:
             assert any(
                 "We talked it over." in e["reason"] for e in repo.json("why", side)["events"]

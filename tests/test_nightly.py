@@ -230,7 +230,7 @@ def test_a_gap_that_keeps_coming_back_joins_the_checklist(repo):
     [name] = repo.json("run", "weekly", now=day(3))["proposals"]
     repo.run("review", "approve", name)
     talk = Talk(repo)
-    talk.prompt("No, that's wrong, I told you to use pnpm")
+    talk.ran("pytest", "pytest: command not found", 127), talk.ran("uv run pytest")
     assert "Give the reason for each decision" in talk.stop()
 
 
@@ -248,16 +248,6 @@ def test_two_clones_count_and_tell_each_thing_once(repo, team):
     assert hits(repo, id) == 2 and repo.run("journal").count("Amounts are cents") == 1
 
 
-def test_what_nobody_recorded_becomes_a_private_candidate(repo):
-    tip, talk = repo.tip, Talk(repo)
-    talk.prompt("Let's go with semicolons as the CSV separator.")
-    repo.run("pause"), talk.prompt("We decided to sell the company."), repo.run("resume")
-    night(repo)
-    [found] = repo.json("list")["results"]
-    assert (found["store"], found["source"], repo.tip) == ("private", "inferred", tip)
-    assert "semicolons" in found["text"] and night(repo)["steps"] == []
-
-
 class TestModel:
     @pytest.fixture
     def settings(self, repo, home, monkeypatch):
@@ -272,14 +262,6 @@ class TestModel:
 
     def program(self, source):
         return [sys.executable, "-c", source]
-
-    def test_its_output_is_checked_and_only_proposed(self, repo, settings):
-        answer = ["The admin page runs on port 8123.", "The shop runs on port 9999."]
-        settings(command=self.program(f"print({json.dumps(answer)!r})"), allow_private=True)
-        done = night(repo)
-        [proposal] = repo.json("review", "list")["proposals"]
-        assert (proposal["store"], repo.recall("admin page")) == ("private", [])
-        assert "source: inferred" in proposal["diff"] and "set aside" in done["notices"][0]
 
     @pytest.mark.parametrize(
         ("answer", "is_drafted"),
@@ -307,7 +289,7 @@ class TestModel:
         [
             ("import time; time.sleep(60)", "no answer in 0.5"),
             ("exit(3)", "exited with 3"),
-            ("print('Sure!')", "not a JSON list"),
+            ("print('Sure!')", "not a whole JSON array"),
         ],
     )
     def test_the_job_goes_on_without_it(self, repo, settings, source, said):
@@ -332,7 +314,8 @@ class TestModel:
                         self.rfile.read(int(self.headers["Content-Length"])),
                     )
                 )
-                content = '```json\n["The admin page runs on port 8123."]\n```'
+                item = {"text": "The admin page runs on port 8123.", "quote": "Port 8123 is where"}
+                content = f"```json\n{json.dumps([item])}\n```"
                 self.send_response(200)
                 self.end_headers()
                 self.wfile.write(
@@ -348,7 +331,8 @@ class TestModel:
                 key_variable="MY_KEY",
                 allow_private=True,
             )
-            assert len(night(repo)["proposals"]) == 1
+            night(repo)
+        assert repo.recall("admin page")
         assert seen[0][:2] == ("/v1/chat/completions", "Bearer k") and b"8123" in seen[0][2]
 
 

@@ -167,7 +167,7 @@ def test_a_bad_environment_variable_is_named(repo):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["nonsense"], ["remember"], ["retire", "abc"], ["remember", "x", "--private", "--user"]],
+    [["nonsense"], ["remember"], ["reopen", "abc"], ["remember", "x", "--private", "--user"]],
 )
 def test_wrong_usage_exits_2(repo, arguments):
     assert repo.attempt(*arguments).status == 2

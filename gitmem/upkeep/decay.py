@@ -90,7 +90,8 @@ _NAMED = 30
 
 def term(record: Record, policy: Policy) -> int | None:
     """In days of use. One hit doubles it, three triple it, and seven quadruple it."""
-    if is_protected(record) or record.status == "decided" or record.kind in _OPEN_ENDED:
+    is_lasting = is_protected(record) or record.status == "decided" or record.told_to
+    if is_lasting or record.kind in _OPEN_ENDED:
         return None
     days = policy.days_to_decay(record)
     return round(days * min(1 + math.log2(1 + record.hits), _MOST_TERMS)) if days else None

@@ -21,10 +21,10 @@ from pathlib import Path
 from gitmem.memory import Memory
 from gitmem.recall.prompts import pasted, prose
 from gitmem.store.folders import model_folder
-from tests.repos import ROOT, Repo
+from tests.repos import SHARED, Repo
 from tests.talks import Talk, is_denied
 
-DATA = ROOT.parent / "shared/data/prompts/prompts.jsonl"
+DATA = SHARED / "prompts/prompts.jsonl"
 THROUGH_A_FOLDER = """
 import hashlib, pathlib, sys
 request = sys.stdin.buffer.read()

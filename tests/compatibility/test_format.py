@@ -63,7 +63,9 @@ def opened(fresh, home, monkeypatch):
 
 def test_it_reads_as_it_did(opened):
     now = reading(opened)
-    for part, then in json.loads((FIXTURE / "expected.json").read_bytes()).items():
+    expected = json.loads((FIXTURE / "expected.json").read_bytes())
+    assert set(expected.pop("core")) <= set(now["core"])  # later versions may load more
+    for part, then in expected.items():
         assert holds(now[part], then), part
     assert opened.json("status")["problems"] == [] and opened.json("check")["ok"]
 

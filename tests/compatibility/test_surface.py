@@ -156,7 +156,8 @@ def test_the_python_api():
 def test_only_a_change_to_a_documented_python_name_is_a_break():
     now = python_names()
     undocumented = {"python Record.helper", "python Record.helper(day at 0) (required)"}
-    assert python_breaks(now & pinned() | undocumented) == []
+    documented = now & {*pinned(), *(line.removesuffix(" (required)") for line in pinned())}
+    assert python_breaks(documented | undocumented) == []
     for lost in ("python Match.score", "python Memory.recall(k)"):
         assert python_breaks(now - {lost}) == [lost]
     added = "python Memory.recall(limit) (required)"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from gitmem.agents.one_shot import MODELS
 from gitmem.agents.profiles import Profile
+from gitmem.records.errors import InvalidInput
 from gitmem.store.folders import settings_file
 from gitmem.store.settings import read_table
 
@@ -22,6 +23,14 @@ class CaptureSettings:
 
 def read_settings() -> CaptureSettings:
     return read_table("capture", CaptureSettings)
+
+
+def is_turned_off() -> bool:
+    """With settings that cannot be read, prompts wait until the user has mended them."""
+    try:
+        return not read_settings().read
+    except InvalidInput:
+        return False
 
 
 def notice(agent: Profile) -> str:

@@ -1,5 +1,6 @@
 """The hooks' part in capture: ask the agent to record rules, queue prompts, and pass on news."""
 
+from gitmem.agents.connect import reading
 from gitmem.agents.protocol import HookEvent
 from gitmem.importing import transcripts
 from gitmem.index.ledger.capture import UnreadPrompt
@@ -49,7 +50,7 @@ def note_prompt(builder: ContextBuilder, conversation: Conversation, event: Hook
     ledger, now = builder.request.ledger, format_time(builder.request.now)
     text = pasted.as_kept(event.prompt)
     ledger.conversations.note_prompt(event.session, Prompt(now, text))
-    if not intent.is_small_talk(text):
+    if not (intent.is_small_talk(text) or reading.is_turned_off()):
         shown = (load.id for load in ledger.loads.of(event.session) if load.verdict in _GIVEN)
         before = _reply_before(conversation, event)
         said = (event.session, event.agent, event.provider, now, text, before)
