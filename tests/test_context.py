@@ -204,7 +204,7 @@ def test_what_lies_beyond_the_part_that_codex_reads_is_served(repo, keywords):
     )
     repo.run("import", ".")
     assert "ledger service" in Talk(repo, "a", "codex").prompt("refunds and the ledger service")
-    assert Talk(repo, "b", "codex").prompt("are amounts integer cents or floats") == ""
+    assert Talk(repo, "b", "codex").prompt("are amounts integer cents or floats?") == ""
     assert Talk(repo, "c", "cursor").prompt("refunds and the ledger service") == ""
 
 

@@ -126,7 +126,7 @@ def test_every_command_on_the_page_works(page, repo, team, monkeypatch):
 
 
 CONSOLE = re.compile(r"(?s)(?<=```console\n).*?(?=```)")
-STEP = re.compile(r"(?m)^(|agent|bob)\$ ((?:.*\\\n)*.*)\n((?:(?!(?:|agent|bob)\$ ).*\n)*)")
+STEP = re.compile(r"(?m)^(|agent|bob|prompt)\$ ((?:.*\\\n)*.*)\n((?:(?!(?:|agent|bob|prompt)\$ ).*\n)*)")
 # An id, a commit, or the end of a proposal's name.
 HASH = re.compile(r"\b[0-9a-f]{10}\b|(?<=[a-z]-)[0-9a-f]{4}\b")
 
@@ -171,7 +171,8 @@ def on_a_terminal(repo, words, **env):
 class Replay:
     """Types a page's console blocks as alice (`$`), her agent (`agent$`) or her teammate (`bob$`).
 
-    Each block is a new conversation with the agent. Ids and commits differ from run to run, so
+    `prompt$` is what she types to the agent, and is followed by what gitmem shows her. Each block
+    is a new conversation with the agent. Ids and commits differ from run to run, so
     each is paired with the one that the page shows in its place.
     """
 
@@ -202,6 +203,8 @@ class Replay:
         return f"{who}$ {command}\n{printed}"
 
     def run(self, who, command):
+        if who == "prompt":
+            return self.talk.send(1, prompt=command).get("systemMessage", "")
         words = shlex.split(command, comments=True)
         if who == "bob":
             self.bob = self.bob or self.team.clone("bob")

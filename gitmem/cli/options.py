@@ -118,7 +118,7 @@ Quote = Annotated[
     typer.Option(
         "--quote",
         metavar="TEXT",
-        help="For an agent: the user's words, which make it their decision.",
+        help="For an agent: the user's words, which make it their rule or decision.",
     ),
 ]
 Private = Annotated[bool, flag("--private", "Use the private store, which stays in this clone.")]

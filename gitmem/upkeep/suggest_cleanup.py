@@ -76,7 +76,8 @@ def due_for_refresh(run: Run) -> list[Entry]:
     return [
         e
         for e in found
-        if e.record.tier == "strategic" and not e.record.pinned and not gate.why_withheld(e)
+        if e.record.tier == "strategic" and not (e.record.pinned or e.is_own_rule)
+        if not gate.why_withheld(e)
     ]
 
 

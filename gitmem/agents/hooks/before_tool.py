@@ -189,5 +189,4 @@ def _explanation(home: Workspace, blocked: guards.Blocked) -> Iterator[str]:
     is_own = (entry := home.catalog.get(record.id)) and entry.is_own_rule
     if quote := (is_own and record.quote) or quote_of(home.stores["private"], record.id):
         yield frame.notice(f'On {record.created.date()} the user said: "{quote}"')
-    what = f"{blocked.what[0].upper()}{blocked.what[1:]}"
-    yield frame.notice(f"{what} meets its guard, against {describe_guard(record)}.")
+    yield frame.notice(f"Its guard stopped {blocked.what}. It is against {describe_guard(record)}.")

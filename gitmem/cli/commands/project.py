@@ -80,7 +80,7 @@ def _print_reader(reader: "ReaderUsage") -> None:
         line += f"; {count(reader.unread, 'prompt')} unread"
     say((f"{'capture':<11}", "dim"), line)
     for problem in reader.problems:
-        say((f"{'capture':<11}", "yellow"), problem)
+        say(" " * 11, (problem, "yellow"))
 
 
 def status(as_json: options.Json = False) -> None:
