@@ -126,7 +126,9 @@ def test_every_command_on_the_page_works(page, repo, team, monkeypatch):
 
 
 CONSOLE = re.compile(r"(?s)(?<=```console\n).*?(?=```)")
-STEP = re.compile(r"(?m)^(|agent|bob|prompt)\$ ((?:.*\\\n)*.*)\n((?:(?!(?:|agent|bob|prompt)\$ ).*\n)*)")
+STEP = re.compile(
+    r"(?m)^(|agent|bob|prompt)\$ ((?:.*\\\n)*.*)\n((?:(?!(?:|agent|bob|prompt)\$ ).*\n)*)"
+)
 # An id, a commit, or the end of a proposal's name.
 HASH = re.compile(r"\b[0-9a-f]{10}\b|(?<=[a-z]-)[0-9a-f]{4}\b")
 

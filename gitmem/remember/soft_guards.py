@@ -29,12 +29,17 @@ def _examples(value: object) -> Iterator[str]:
 
 def _blocks(record: Record, example: str) -> bool:
     """An example is a shell command, `edit PATH: ADDED TEXT`, or `finish`."""
-    act = guards.Act(example, by_shell(example, lambda _: ""), is_finishing=example == "finish")
     if edit := _EDIT.fullmatch(example):
-        act = guards.Act(
-            changes={edit["path"].removeprefix("./"): between("", edit["added"] or "")}
-        )
-    return any(guards.against(record, act))
+        command, changes = "", {edit["path"]: between("", edit["added"] or "")}
+    else:
+        command, changes = example, by_shell(example, lambda _: "")
+    # A guard sees only the project's own files.
+    inside = {
+        path.removeprefix("./"): change
+        for path, change in changes.items()
+        if not path.startswith(("/", "~", "../"))
+    }
+    return any(guards.against(record, guards.Act(command, inside, example == "finish")))
 
 
 def with_soft_guard(record: Record, given: Mapping[str, Any]) -> Record:

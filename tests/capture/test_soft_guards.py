@@ -35,6 +35,7 @@ def test_it_blocks_once_and_quotes_the_person(repo, reader):
         ({"guard_command": ["psql '*drop table*'"]}, "psql -c 'DROP TABLE a'", "psql -c '\\d a'"),
         ({"guard_paths": ["*.md", "!docs/"]}, "touch NOTES.md", "cd docs && touch notes.md"),
         ({"guard_paths": ["gen/"]}, "echo x | tee -a gen/a.go", "protoc a.proto > gen/a.go"),
+        ({"guard_paths": ["*.csv"]}, "touch dump.csv", "touch /tmp/dump.csv"),
         ({"guard_paths": [".env"]}, "cp .env.example .env", "cp .env /dev/null 2> .env.log"),
         ({"guard_added": r"print\("}, "cat > a.py <<E\nprint(1)\nE", "cat a.py | grep 'print('"),
         (
@@ -46,7 +47,8 @@ def test_it_blocks_once_and_quotes_the_person(repo, reader):
     ],
 )
 def test_shell_lines(reader, guard, breaks, keeps):
-    talk = guarded(reader, **guard, breaks=[breaks])
+    # An example is tried without the project's files, so it cannot know what app.py has.
+    talk = guarded(reader, **guard, breaks=[breaks], keeps=[] if "app.py" in keeps else [keeps])
     assert not is_denied(talk.before(keeps)) and is_denied(talk.before(breaks))
 
 
