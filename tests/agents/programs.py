@@ -9,11 +9,14 @@ import sys
 import threading
 from pathlib import Path
 
+from gitmem.agents.one_shot.command import SYSTEM_PROMPT
 from gitmem.store import timeouts
 from tests.agents.mock_model import Call, serving
 from tests.repos import Repo
 
 SECONDS = 120
+# Every request of the reader has this, and must not take a step that is meant for the conversation.
+NOTHING_TO_KEEP = {SYSTEM_PROMPT: "[]"}
 _BASE_URL = "model_providers.mock.base_url"
 
 
@@ -27,7 +30,7 @@ class Program:
         (home / "tmp").mkdir(exist_ok=True)
         # gitmem is not on this PATH: the hooks have to find it. The agents come first, so that the
         # reader starts these and no others.
-        folders = [home / "bin", Path(installed("claude")).parent]
+        folders = [Path(installed("claude")).parent]
         folders += [Path(shutil.which(tool)).parent for tool in ("node", "git", "sh")]
         self.env = {
             "PATH": os.pathsep.join(map(str, dict.fromkeys([*folders, "/usr/bin", "/bin"]))),
@@ -58,7 +61,7 @@ class Program:
 
     def talk(self, prompt, *steps, resume=False, options=()):
         """The text of each request that the model got."""
-        with serving(steps) as model:
+        with serving(steps, NOTHING_TO_KEEP) as model:
             self.use(model.url)
             self.start(prompt, resume, options)
         assert model.requests and not model.steps, model.steps

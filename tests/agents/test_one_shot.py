@@ -104,6 +104,14 @@ def test_a_refused_key_is_the_cause(agent, home):
     assert traces(home) == []
 
 
+def test_a_missing_key_is_the_cause(agent):
+    with serving() as model:
+        agent.use(model.url)
+        agent.env = {name: value for name, value in agent.env.items() if "KEY" not in name}
+        error, cause = json.loads(agent.python("-c", ASK, agent.name, "60", "{}", REQUEST=MARK))
+    assert error == "OSError" and ("_KEY" in cause or "Not logged in" in cause), cause
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks for processes in /proc")
 def test_a_hang_ends_at_the_timeout_and_leaves_nothing(agent, home):
     (error, _), seen = ask(agent, HANG, timeout=10)

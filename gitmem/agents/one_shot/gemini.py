@@ -36,6 +36,7 @@ _VARIABLES = {
     "GEMINI_CLI_TRUST_WORKSPACE": "true",  # or the folder's settings are ignored
     "GEMINI_CLI_NO_RELAUNCH": "true",
     "GEMINI_SANDBOX": "false",
+    "NO_BROWSER": "true",  # or it would offer to sign in, with nobody there
 }
 _URLS = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
 _CHOICES = ("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA", "GEMINI_CLI_HOME")
