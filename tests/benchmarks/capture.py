@@ -6,7 +6,8 @@ and `keeps` acts are then tried, each in a conversation of its own.
 
 `--command` is any model command that reads a request and prints its answer. With `--folder`, a
 first run writes `NAME.request.txt` files there, and a second reads the `NAME.answer.txt` files
-that a model has put beside them.
+that a model has put beside them. `written-prompts.jsonl` is a second set, model-written and
+model-labelled.
 """
 
 import argparse
