@@ -6,7 +6,7 @@ until every user trusts it again.
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gitmem.records.errors import InvalidInput
@@ -24,6 +24,7 @@ class Profile:
     title: str
     events: Mapping[str, str | None]
     timeout: int = 10
+    shorter_timeouts: Mapping[str, int] = field(default_factory=dict)
     groups_hooks: bool = True
     allows_comments: bool = False
     allows_byte_order_mark: bool = True
@@ -80,6 +81,7 @@ _PROFILES = (
             **dict.fromkeys(("PreToolUse", "PostToolUse"), _CODEX_TOOLS),
             **dict.fromkeys(("PreCompact", "Stop", "SessionEnd")),
         },
+        shorter_timeouts={"SessionEnd": 3},  # Codex warns of a longer one at every start
         allows_byte_order_mark=False,
     ),
     Profile(

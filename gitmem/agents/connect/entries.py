@@ -126,7 +126,8 @@ def hooks_in(document: Document, agent: Profile) -> list[Hook]:
 
 def hook_entry(agent: Profile, event: str) -> dict[str, Any]:
     matcher = {"matcher": agent.events[event]} if agent.events[event] else {}
-    handler = {"command": hook_command(agent.name), "timeout": agent.timeout}
+    timeout = agent.shorter_timeouts.get(event, agent.timeout)
+    handler = {"command": hook_command(agent.name), "timeout": timeout}
     if not agent.groups_hooks:
         return handler | matcher
     return matcher | {"hooks": [{"type": "command", **handler}]}

@@ -95,7 +95,8 @@ class HookHandler:
             request.ledger.loads.drop_context(event.session, event.subagent)
         if not event.subagent:
             self.conversation.needs_checkpoint = event.source in ("resume", "compact")
-            self.conversation.needs_directive = event.source != "resume" or event.agent == "gemini"
+            # Also on a resume, since Claude Code drops a repeated answer only if it is identical.
+            self.conversation.needs_directive = True
             request.ledger.forget_the_old(request.now)
             request.ledger.unread.end_conversations()
             update_skill_files(request.workspace, request.today, event.agent)
