@@ -6,13 +6,18 @@ from gitmem.agents.hooks.delivery import Delivery
 from gitmem.capture.usage import ReaderUsage
 from gitmem.importing.draft import Problem
 from gitmem.importing.write import Imported
+from gitmem.inbox.choices import Choice
+from gitmem.inbox.effects import Effects, MemoryChange
+from gitmem.inbox.items import Item
+from gitmem.inbox.matter import Matter
+from gitmem.inbox.open_loops import OpenLoop
+from gitmem.inbox.verdicts import Answers
 from gitmem.index.ledger.activity import Activity
 from gitmem.index.ledger.reads import Receipt
 from gitmem.learning.calibration import BrierScore, Calibration, ConfidenceBand
 from gitmem.learning.evals import Evaluated
 from gitmem.learning.guard_use import Guard
 from gitmem.learning.improve import Improved
-from gitmem.learning.open_loops import OpenLoop
 from gitmem.learning.outcome import Reported
 from gitmem.learning.resolve import Resolved
 from gitmem.learning.wrap_up import WrappedUp
@@ -48,15 +53,18 @@ from gitmem.upkeep.report import JobReport, JobStep
 
 __all__ = [
     "Activity",
+    "Answers",
     "BrierScore",
     "Calibration",
     "CaseResult",
     "Change",
     "CheckFailed",
     "Checked",
+    "Choice",
     "ConfidenceBand",
     "Context",
     "Delivery",
+    "Effects",
     "Entry",
     "Evaluated",
     "Event",
@@ -70,11 +78,14 @@ __all__ = [
     "Inspection",
     "Installed",
     "InvalidInput",
+    "Item",
     "JobReport",
     "JobStep",
     "Journal",
     "Match",
+    "Matter",
     "Memory",
+    "MemoryChange",
     "Neighbour",
     "NotFound",
     "OpenLoop",

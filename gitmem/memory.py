@@ -24,6 +24,11 @@ from gitmem.importing.export import to_jsonl, to_markdown
 from gitmem.importing.follow import notice
 from gitmem.importing.run import import_files
 from gitmem.importing.write import Imported
+from gitmem.inbox import matter, verdicts
+from gitmem.inbox.effects import Effects
+from gitmem.inbox.items import Item, inbox
+from gitmem.inbox.matter import Matter
+from gitmem.inbox.verdicts import Answers
 from gitmem.index.database import Progress
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.reads import Receipt
@@ -96,6 +101,8 @@ AnyPath = str | os.PathLike[str]
 keeper: ContextVar[Callable[[Path | None], Workspace | None] | None] = ContextVar(
     "keeper", default=None
 )
+
+_NO_ANSWERS = Answers()
 
 
 def several(value: AnyPath | Sequence[AnyPath]) -> Sequence[str]:
@@ -290,7 +297,7 @@ class Memory:
 
     @up_to_date
     def undo(self, commit: str, *, why: str | None = None) -> Change:
-        """Take back one commit by a new one. A memory that it created is retired."""
+        """Take back the act that made this commit. A memory that it created is retired."""
         return undo.undo(self._request(), commit, why)
 
     @up_to_date
@@ -427,13 +434,16 @@ class Memory:
         keep: str | None = None,
         scopes: str | Sequence[str] = (),
         quote: str | None = None,
+        share: bool = False,
     ) -> Resolved:
         """Record how an open matter ended. A hold is released, or renewed `until`. A prediction
         was right, wrong or void. A friction ends with one side kept, both scoped, or dismissed. A
-        regression recurred."""
+        regression recurred. A private side is kept for you alone, unless you `share` it."""
         details = {"until": until, "difference": difference, "lesson": lesson, "keep": keep}
-        given = {**details, "scopes": several(scopes)}
-        return resolve.resolve(self._request(), id, result, why, quote, given)
+        given = {**details, "scopes": several(scopes), "share": share}
+        return verdicts.with_warnings(
+            self._request(), id, lambda asked: resolve.resolve(asked, id, result, why, quote, given)
+        )
 
     @up_to_date
     def calibration(self) -> Calibration:
@@ -658,6 +668,32 @@ class Memory:
         return purge(self._request(), id, why)
 
     @up_to_date
+    def inbox(self) -> Sequence[Item]:
+        """All that waits for a person, the most important first. For people only."""
+        require_person(self._request(), "review the inbox")
+        return inbox(self._workspace, self._now())
+
+    @up_to_date
+    def matter(self, id: str) -> Matter:
+        """An item of the inbox, or any memory, with the verdicts that fit it. For people only."""
+        require_person(self._request(), "review the inbox")
+        return matter.find(self._request(), id)
+
+    @up_to_date
+    def plan_verdict(self, id: str, verdict: str, answers: Answers = _NO_ANSWERS) -> Effects:
+        """What a verdict would do now. Nothing is written. For `undo`, `id` is a commit."""
+        return verdicts.plan(self._request(), id, verdict, answers)
+
+    @up_to_date
+    def give_verdict(
+        self, id: str, verdict: str, answers: Answers = _NO_ANSWERS, *, seen: str | None = None
+    ) -> Change:
+        """`seen` is the checksum of its plan. If that has changed, the verdict is refused."""
+        done = verdicts.give(self._request(), id, verdict, answers, seen)
+        self._pass_on_changes()
+        return done
+
+    @up_to_date
     def proposals(self, name: str | None = None) -> Sequence[Proposal]:
         """What waits for approval, oldest first, or the one with this name. For people only."""
         require_person(self._request(), "review proposals")
@@ -737,7 +773,7 @@ class Memory:
     @up_to_date
     def status_line(self) -> str:
         """One short line for an agent's status bar."""
-        return status_line(self._workspace)
+        return status_line(self._workspace, self._now())
 
     @up_to_date
     def notices(self) -> Sequence[str]:

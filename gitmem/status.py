@@ -11,6 +11,8 @@ from typing import get_args
 from gitmem.capture.usage import ReaderUsage, usage
 from gitmem.importing.draft import Problem
 from gitmem.importing.formats import recognised
+from gitmem.inbox.items import Item, inbox
+from gitmem.inbox.open_loops import OpenLoop, open_loops
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.activity import Activity
 from gitmem.index.models import entailment
@@ -18,7 +20,6 @@ from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.workspace import Workspace
 from gitmem.learning import guard_use
 from gitmem.learning.guard_use import Guard
-from gitmem.learning.open_loops import OpenLoop, open_loops
 from gitmem.recall.context.agent_files import is_only_mentions
 from gitmem.recall.context.marks import without_own_output
 from gitmem.recall.gate import read_doubts
@@ -29,8 +30,8 @@ from gitmem.records.policy import FORMAT_VERSION
 from gitmem.records.record import STANDING
 from gitmem.records.result import JsonResult
 from gitmem.records.text import count, decode
-from gitmem.remember.proposals import waiting
 from gitmem.store.store import BRANCH
+from gitmem.team import pending
 from gitmem.team.git_hooks import install
 from gitmem.team.sync.run import unshared_count
 from gitmem.upkeep import jobs
@@ -53,8 +54,8 @@ _OFTEN_IGNORED = (
 class Overview(JsonResult):
     """`importable` are the project's instruction files that no memory came from.
 
-    `unshared` counts the commits that `remote` lacked when it was last seen. `proposals` and
-    `frictions` count what waits for a person. `suspects` are in doubt on this machine, and
+    `unshared` counts the commits that `remote` lacked when it was last seen. `inbox` is what
+    waits for a person. `suspects` are in doubt on this machine, and
     `activity` is the latest report from the hooks and from each background job.
     """
 
@@ -71,6 +72,7 @@ class Overview(JsonResult):
     entailment_problem: str | None
     remote: str | None
     unshared: int
+    inbox: tuple[Item, ...]
     proposals: int
     frictions: int
     paused: bool
@@ -151,13 +153,13 @@ def _unreadable_files(workspace: Workspace) -> tuple[Problem, ...]:
     return tuple(problems)
 
 
-def status_line(workspace: Workspace) -> str:
+def status_line(workspace: Workspace, now: datetime) -> str:
     """Redrawn all the time, so it counts only what is cheap to count."""
     catalog = workspace.catalog
     standing = sum(
         n for store, _, status, n in catalog.counts() if store != "reference" and status in STANDING
     )
-    to_review = len(list(waiting(workspace))) + len(catalog.standing("friction"))
+    to_review = len(inbox(workspace, now))
     parts = [count(standing, "memory", "memories")]
     if to_review:
         parts.append(f"{to_review:,} to review")
@@ -180,10 +182,12 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
             tally[key] += number
     remote, unshared = unshared_count(workspace)
     model_problem = _model_problem(workspace, download=download)
+    waiting = inbox(workspace, now)
     return Overview(
         remote=remote,
         unshared=unshared,
-        proposals=len(list(waiting(workspace))),
+        inbox=tuple(waiting),
+        proposals=len(pending.with_a_cause(workspace)),
         frictions=len(workspace.catalog.entries(kind="friction", status="open")),
         paused=activity.is_paused(workspace.folder),
         reader=usage(workspace, now),
@@ -192,7 +196,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         activity=_latest_activity(workspace, now),
         open_loops=(
             *_hook_problems(workspace),
-            *open_loops(workspace, now),
+            *open_loops(workspace, now, waiting),
             *_job_problems(workspace, now),
         ),
         branch=BRANCH,

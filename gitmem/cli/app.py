@@ -29,6 +29,7 @@ from gitmem.cli.commands import (
     project,
     recall,
     remember,
+    review,
     team,
     upkeep,
 )
@@ -63,7 +64,7 @@ _EVERYDAY: _Panels = {
     "Review and share": {
         "status": project.status,
         "log": history.log,
-        "review": team.app,
+        "review": review.app,
         "ui": project.ui,
         "sync": team.sync,
     },

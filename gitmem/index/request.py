@@ -1,6 +1,7 @@
 """One call of the API: who makes it, and when. This is worked out once, and passed down."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.records.actor import GITMEM, is_person, parse_actor, person
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput, Refused
+from gitmem.records.plan import Plan
 from gitmem.records.policy import Policy
 from gitmem.records.record import StoreName
 from gitmem.store.checkout import Checkout
@@ -25,6 +27,25 @@ _SESSION_VARIABLES = (
 )
 
 
+Plans = Sequence[tuple[StoreName, Plan]]
+
+
+@dataclass
+class Act:
+    """One thing that somebody did, which may take a commit in each of several stores. The later
+    commits name the `first`, so that an undo finds them all.
+
+    `look` is shown the plans before anything is written, and stops the act by raising.
+    """
+
+    look: Callable[[Plans], None] | None = None
+    first: str | None = None
+
+    def show(self, plans: Plans) -> None:
+        if self.look and not self.first:
+            self.look(plans)
+
+
 @dataclass(frozen=True)
 class Request:
     workspace: Workspace
@@ -33,6 +54,10 @@ class Request:
     session: str | None = None
     # The agent that a person dictated this to.
     via: str | None = None
+    act: Act | None = None
+
+    def as_one_act(self) -> "Request":
+        return self if self.act else replace(self, act=Act())
 
     def on(self, workspace: Workspace) -> "Request":
         """Return the same request, for another project's memory."""

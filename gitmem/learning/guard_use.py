@@ -43,3 +43,12 @@ def listed(workspace: Workspace, now: datetime) -> list[Guard]:
             counts = (tally.blocked, tally.overridden, is_unwanted)
             found.append(Guard(*about, entry.id in drafted, *counts))
     return found
+
+
+def mostly_overridden(workspace: Workspace, now: datetime) -> list[Guard]:
+    """The status line asks this, so it is quick when there are none."""
+    if all(
+        one.overridden < _FEWEST_OVERRIDES for one in workspace.ledger.blocks.tallies().values()
+    ):
+        return []
+    return [guard for guard in listed(workspace, now) if guard.is_mostly_overridden]

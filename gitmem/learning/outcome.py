@@ -170,7 +170,7 @@ def report(
     instead: str | None = None,
 ) -> Reported:
     _validate(outcome, instead)
-    reason = parse_reason(why, required=outcome == "bad")
+    request, reason = request.as_one_act(), parse_reason(why, required=outcome == "bad")
     targets = _targets(request.workspace, outcome, ids, receipt)
     draft = None
     if instead is not None:

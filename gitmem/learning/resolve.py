@@ -32,7 +32,11 @@ _HOW_TO_GIVE = {
     "keep": "name the memory that is right with `--keep ID`, or over MCP as details.keep",
     "scopes": "say where a side applies with `--scope ID=GLOB`, or over MCP as details.scopes",
 }
-_ALLOWED = {**_REQUIRED_DETAILS, **dict.fromkeys(RESULTS["prediction"], ("difference", "lesson"))}
+_ALLOWED = {
+    **_REQUIRED_DETAILS,
+    "kept": ("keep", "share"),
+    **dict.fromkeys(RESULTS["prediction"], ("difference", "lesson")),
+}
 
 
 @dataclass(frozen=True)
@@ -146,7 +150,7 @@ def resolve(
         return Resolved(entry.id, result, commit, None, guard=guard)
     store = store_of(entry)
     if entry.record.kind == "friction":
-        store = store_for(request.workspace, entry, result)
+        store = store_for(request.workspace, entry, result, details)
 
     def make_plan() -> Plan:
         record = request.catalog.find(entry.id).record
@@ -158,10 +162,12 @@ def resolve(
         else:
             records = settle(request, record, result, details)
         # A friction quotes its sides, and one may be private, so it is not quoted in another store.
-        return _plan(record, result, records, reason, may_quote=store == entry.store)
+        plan = _plan(record, result, records, reason, may_quote=store == entry.store)
+        shares = {"Shares": records[0].id} if details.get("share") else {}
+        return replace(plan, trailers={**plan.trailers, **shares})
 
     written = commit_plan(request, store, make_plan)
     if entry.record.kind == "prediction":
-        calibration.update_bias_memory(request)
+        calibration.update_bias_memory(replace(request, act=None))
     lesson = _lesson_id(written.plan)
     return Resolved(entry.id, written.action(result), written.commit, written.proposal, lesson)

@@ -44,6 +44,11 @@ def _require_revalidatable(request: Request, entry: Entry) -> None:
         )
 
 
+def check_to_run(request: Request, record: Record) -> str | None:
+    """The command that revalidating this memory runs."""
+    return record.check if record.check and is_approved(request.folder, record.check) else None
+
+
 def _run_check(request: Request, record: Record, approve: str | None) -> CheckResult | None:
     if approve is not None:
         if not request.is_person:
@@ -131,6 +136,9 @@ def revalidate(
     entry = request.catalog.find(id)
     store = store_of(entry)
     _require_revalidatable(request, entry)
+    if request.act and request.act.look:  # before the check runs, which cannot be taken back
+        request.act.show([(store, _confirm_plan(request, entry, cites, evidence))])
+        request = replace(request, act=None)
     result = _run_check(request, entry.record, approve)
     reason = _reason(entry.record, evidence, result)
 

@@ -176,11 +176,11 @@ class Gate:
 
     @functools.cached_property
     def suspended(self) -> Mapping[str, str]:
-        """The user's own rules that a hold or this project's rule sets aside, with its id."""
+        """The memories that one of this user's private ones sets aside, each with its id."""
         return {
             id: entry.id
             for entry in self.catalog.linking_to("", "suspends")
-            if entry.is_own_rule and entry.record.status in STANDING
+            if entry.store in ("private", "user") and entry.record.status in STANDING
             for id in (() if entry.record.is_expired(self.today) else entry.record.suspends)
         }
 

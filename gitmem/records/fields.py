@@ -349,7 +349,12 @@ def with_fields(record: Record, changes: Mapping[str, object]) -> Record:
 
 
 def with_text(record: Record, text: str) -> Record:
-    return replace(record, text=parse_text(text))
+    """A skill's opening repeats its description, so the one follows the other."""
+    reworded = replace(record, text=parse_text(text))
+    old, new = (r.text.partition("\n\n")[0] for r in (record, reworded))
+    if old == new or old != f"{record.name}: {record.description}":
+        return reworded
+    return replace(reworded, description=new.removeprefix(f"{record.name}: "))
 
 
 def record_from_json(values: Mapping[str, Any]) -> Record:

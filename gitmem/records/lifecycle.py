@@ -146,8 +146,11 @@ def supersede(record: Record) -> Record:
     return replace(record, status="superseded")
 
 
-def revert(current: Record, before: Record | None, after: Record) -> Record:
-    """Take back the change from `before` to `after`, and keep what has happened since."""
+def revert(
+    current: Record, before: Record | None, after: Record, *, may_clear: bool = False
+) -> Record:
+    """Take back the change from `before` to `after`, and keep what has happened since. With
+    `may_clear`, a failure that this very change recorded is taken back too."""
     if before is None:
         if current.status == "superseded" and after.status != "superseded":
             raise Refused(f"{current.id} has been superseded since", "undo that first")
@@ -165,11 +168,13 @@ def revert(current: Record, before: Record | None, after: Record) -> Record:
             raise Refused(f"the {name} of {current.id} has changed again since", "undo that first")
     reverted = with_fields(with_text(current, restored.pop("text", current.text)), restored)
     most = max(reverted.trust_ceiling, current.trust if "source" not in restored else 0)
-    return _still_quarantined(current, replace(reverted, trust=min(reverted.trust, most)))
+    reverted = replace(reverted, trust=min(reverted.trust, most))
+    is_its_failure = may_clear and after.bad > before.bad and current.bad == after.bad
+    return reverted if is_its_failure else _still_quarantined(current, reverted)
 
 
 def _still_quarantined(current: Record, reverted: Record) -> Record:
-    """Keep a failed memory in quarantine. An undo can revert a correction but not the failure."""
+    """Keep a memory in quarantine when the failure is not what is being undone."""
     if not current.has_failed or reverted.status not in STANDING:
         return reverted
     if current.status == "quarantined":
@@ -192,12 +197,9 @@ def with_source(record: Record, source: Source) -> Record:
 
 
 def seen_by(record: Record, actor: str) -> Record:
-    """Note that a person has reviewed a memory from an unverified source, which adds weight."""
-    return (
-        replace(record, reviewed=actor)
-        if record.source in UNVERIFIED_SOURCES and is_person(actor)
-        else record
-    )
+    """Note that a person has reviewed a memory that a model worded or that is unverified."""
+    needs_a_look = record.source in UNVERIFIED_SOURCES or record.told_to
+    return replace(record, reviewed=actor) if needs_a_look and is_person(actor) else record
 
 
 def good(record: Record, now: datetime) -> Record:

@@ -29,7 +29,7 @@ _PAST_TENSE = {
 _COUNTS_AS_REVIEW = ("decide", "edit", "pin")
 
 
-def _relinked(request: Request, before: Record, after: Record) -> list[Record]:
+def relinked(request: Request, before: Record, after: Record) -> list[Record]:
     """Update links and frictions if the memory now says something else, or has come back."""
     says = [
         (r.text, r.kind, r.paths, r.when, r.details, r.status in STANDING) for r in (before, after)
@@ -64,7 +64,7 @@ def change(
             return None
         if op in _COUNTS_AS_REVIEW:
             after = lifecycle.seen_by(after, request.actor)
-        return Plan(op, tuple(_relinked(request, before, after)), reason)
+        return Plan(op, tuple(relinked(request, before, after)), reason)
 
     return Change.of(entry.id, _PAST_TENSE[op], commit_plan(request, store_of(entry), make_plan))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gitmem.index.request import Request
+from gitmem.index.request import Act, Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
 from gitmem.records import violations
@@ -159,6 +159,23 @@ def _commit_in_other_stores(
         commit_plan(request, name, plan)
 
 
+def _as_part_of(
+    act: Act,
+    request: Request,
+    store: StoreName,
+    plan: Plan,
+    elsewhere: dict[StoreName, list[Record]],
+) -> Plan:
+    """The act's first plan is shown to whoever looks, and a later one names the first commit."""
+    if act.first and plan.op != private_words.OP:
+        return replace(plan, trailers={**plan.trailers, "Follows": act.first})
+    if act.look:
+        _needs_review(request, store, plan)  # what the policy refuses is not shown as possible
+        others = ((name, Plan(plan.op, tuple(records))) for name, records in elsewhere.items())
+        act.show([(store, plan), *others])
+    return plan
+
+
 def commit_plan(
     request: Request,
     name: StoreName,
@@ -172,7 +189,8 @@ def commit_plan(
     up-to-date index, and runs again if plain git moves the branch in the meantime. `is_allowed(tip,
     commit)` replaces the policy check, for undoing a commit that broke the policy.
     """
-    store = request.stores[name]
+    store, act = request.stores[name], request.act or Act()
+    request = replace(request, act=act)
     store.create_repository()
     if store.tip() is None:
         start(request, store)
@@ -184,6 +202,7 @@ def commit_plan(
             if tip is None or (plan := make_plan() if callable(make_plan) else make_plan) is None:
                 return Written()
             plan, elsewhere = frictions.settle(request, name, plan)
+            plan = _as_part_of(act, request, name, plan, elsewhere)
             plan, left_out = privacy.split(request, name, with_cases(request.workspace, name, plan))
             if is_allowed is None:
                 written = _check_and_build(request, store, tip, plan)
@@ -194,6 +213,7 @@ def commit_plan(
             if written.proposal or store.move(tip, written.commit or "", "write"):
                 break
     if not written.proposal:
+        act.first = act.first or written.commit
         packing.after_write(store, written.commit or "")
     if left_out:
         title = "Left out of a shared commit"

@@ -219,7 +219,7 @@ class _Keeper:
         return self._result(self._draft, "proposed", Written(proposal=name))
 
     def _create(self) -> Remembered:
-        request, plan = self._request, self._plan()
+        request, plan = self._request.as_one_act(), self._plan()
         record, earlier = plan.records[0], self._earlier_words()
         written = commit_plan(request, self._store, plan)
         compare.note_compared(request.workspace, [record])

@@ -82,10 +82,16 @@ def is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
 
 
 def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
-    """Yield the store, name and commit of each proposal that waits for a person."""
+    """Yield the store, name and commit of each proposal that has no verdict yet."""
     for store in workspace.stores.values():
-        for name, commit in branches(store).items():
-            if is_waiting(store, store.tip() or "", name, commit):
+        named, tip = branches(store), store.tip() or ""
+        if not named:
+            continue
+        unmerged = store.git.text("rev-list", *named.values(), f"^{tip}").split()
+        with_files = store.names_in(tip, proposal_file.FOLDER)
+        for name, commit in named.items():
+            settled = proposal_file_at(store, tip, name) if f"{name}.md" in with_files else None
+            if not settled.is_settled if settled else commit in unmerged:
                 yield store, name, commit
 
 

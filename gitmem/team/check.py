@@ -21,7 +21,7 @@ from gitmem.store import history
 from gitmem.store.git import Git
 from gitmem.store.revisions import revisions
 from gitmem.store.store import BRANCH, REF, Store
-from gitmem.team import check_rules, review
+from gitmem.team import check_rules, pending
 from gitmem.team.check_commits import Checker
 from gitmem.team.check_rules import Version, Violation, secret_in, violation
 from gitmem.team.erase import rewrite
@@ -131,7 +131,7 @@ def staged(request: Request) -> Checked:
 def _broken_cases(request: Request, tip: str) -> Iterator[Violation]:
     request.workspace.catch_up()
     store = request.stores["project"]
-    records = [r.after for r in revisions(store, review.as_one_commit(store, tip)) if r.after]
+    records = [r.after for r in revisions(store, pending.as_one_commit(store, tip)) if r.after]
     for result in eval_cases.broken_by(
         request.workspace, store, records, request.today, thorough=True
     ):

@@ -186,7 +186,8 @@ def restore_private_copy(request: Request, record: Record) -> Written:
     private = request.catalog.in_store("private", record.id)
     if private is None or private.record.status != "retired":
         return Written()
-    kept = {name: getattr(private.record, name) for name in ("supersedes", "similar", "distinct")}
+    unshared = ("supersedes", "similar", "distinct", "suspends", "told_to", "quote")
+    kept = {name: getattr(private.record, name) for name in unshared}
     restored = replace(record, **kept).with_details(private.record.details | record.details)
     plan = Plan("undo", (restored,), "Moved back from the project store.")
     return commit_plan(request, "private", plan)
@@ -201,8 +202,11 @@ def unpublish(request: Request, commit: Commit) -> Written:
         raise Refused(f"{id} has been superseded since", "undo that first")
     since = history.commits(store.git, store.tip() or "", f"^{commit.parents[0]}")
     cleaner = unpushed.WithoutMemories(unpushed.traces_of(store, [id], since))
-    # Restore the private copy first, so that nothing is lost if the process is killed in between.
     unpushed.refuse_if_checked_out(store)
+    if request.act and entry:
+        request.act.show([("project", Plan("unpublish", (lifecycle.retire(entry.record),)))])
+    # Restore the private copy first, so that nothing is lost if the process is killed in between.
+    request = replace(request, act=None)
     is_served = entry and not entry.record.undone
     written = restore_private_copy(request, entry.record) if entry and is_served else Written()
     unpushed.rewrite(request.workspace, store, cleaner)

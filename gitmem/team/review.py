@@ -1,6 +1,6 @@
 """`gitmem review`: list, approve and decline proposals."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -8,26 +8,29 @@ from typing import Any
 from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
-from gitmem.records import proposal_file
+from gitmem.records import lifecycle, proposal_file
 from gitmem.records.errors import NotFound, Refused
+from gitmem.records.fields import with_text
 from gitmem.records.layout import is_memory_path
 from gitmem.records.merge import merge_records
 from gitmem.records.plan import Plan
 from gitmem.records.proposal_file import ProposalFile
-from gitmem.records.record import Record, StoreName
+from gitmem.records.record import STANDING, Record, StoreName
 from gitmem.records.result import JsonResult
 from gitmem.records.sharing import shared_reason
 from gitmem.records.text import one_line
-from gitmem.remember import compare, frictions
+from gitmem.remember import change, compare, frictions, neighbours
 from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.remember.proposals import PREFIX, is_waiting, proposal_file_at, waiting
 from gitmem.store import history, merge
-from gitmem.store.revisions import Revision, revisions
+from gitmem.store.revisions import Revision
 from gitmem.store.store import Store, work_tree_on
+from gitmem.team import pending
 from gitmem.team.check_commits import Checker
 
 # A settled proposal's commit is kept under this prefix, so that an undo can reopen it.
 _SETTLED_REFS = "refs/gitmem/settled/"
+_REWORDED = "\n\nReworded on approval."
 
 
 @dataclass(frozen=True)
@@ -49,21 +52,11 @@ class Proposal(JsonResult):
         return super().to_json() | {"branch": PREFIX + self.name}
 
 
-def as_one_commit(store: Store, commit: str) -> history.Commit:
-    """A proposal's whole branch as one commit with the first message. People may have added
-    commits."""
-    own = list(history.commits(store.git, "--no-merges", commit, f"^{store.tip()}"))
-    first = own[0] if own else next(history.commits(store.git, "--no-walk", commit))
-    base = store.git.maybe("merge-base", commit, store.tip() or "") if own else first.parents[0]
-    changes = tuple(history.changed_files(store.objects, base, commit))
-    return replace(first, oid=commit, parents=(base,) if base else (), changes=changes)
-
-
-def _describe(store: Store, name: str, commit: str) -> Proposal:
-    whole = as_one_commit(store, commit)
+def _describe(waiting: pending.Pending) -> Proposal:
+    store, name, whole, commit = waiting.store, waiting.name, waiting.whole, waiting.whole.oid
     described = proposal_file_at(store, commit, name) or ProposalFile(name)
     ids = sorted(
-        (r.id for r in revisions(store, whole)),
+        (r.id for r in waiting.revisions),
         key=lambda id: id != whole.message.trailers.get("Id"),
     )
     compared = [*whole.parents, commit] if whole.parents else ["--root", commit]
@@ -88,7 +81,7 @@ def _describe(store: Store, name: str, commit: str) -> Proposal:
 
 
 def proposals(workspace: Workspace) -> list[Proposal]:
-    return sorted((_describe(*found) for found in waiting(workspace)), key=lambda p: p.time)
+    return list(map(_describe, pending.with_a_cause(workspace)))
 
 
 def find(workspace: Workspace, asked: str) -> Proposal:
@@ -99,10 +92,8 @@ def find(workspace: Workspace, asked: str) -> Proposal:
     if len(matches) > 1:
         raise NotFound(f"{one_line(name)!r} fits {len(matches)} proposals", "type more of the name")
     if not matches:
-        raise NotFound(
-            f"no proposal named {one_line(name)!r} is waiting", "see `gitmem review list`"
-        )
-    return _describe(*matches[0])
+        raise NotFound(f"nothing named {one_line(name)!r} is waiting", "see `gitmem review list`")
+    return _describe(pending.read(*matches[0]))
 
 
 def move_settled_refs(store: Store) -> None:
@@ -185,15 +176,18 @@ def _proposed(actor: str, reason: str) -> str:
 def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Plan:
     """The plan that approving the proposal would commit now."""
     store = workspace.stores[proposal.store]
-    whole = as_one_commit(store, proposal.commit)
-    changed = sorted(revisions(store, whole), key=lambda r: proposal.ids.index(r.id))
+    asked = pending.read(store, proposal.name, proposal.commit)
+    whole, changed = asked.whole, sorted(asked.revisions, key=lambda r: proposal.ids.index(r.id))
+    records = tuple(_applied(workspace, proposal, revision) for revision in changed)
+    if pending.is_moot(workspace, asked):
+        raise Refused(f"what {proposal.name} asks has been settled in another way since")
     with_private = private_words.with_private_reason(
         workspace.stores["private"], whole
     ).message.reason
     full = with_private if with_private != whole.message.reason else ""
     return Plan(
         "approve",
-        tuple(_applied(workspace, proposal, revision) for revision in changed),
+        records,
         f"{reason}\n\n{_proposed(proposal.actor, proposal.reason)}".strip(),
         title=proposal.summary,
         rule=whole.message.trailers.get("Rule"),
@@ -203,14 +197,48 @@ def approval(workspace: Workspace, proposal: Proposal, reason: str) -> Plan:
     )
 
 
+def rewordable(workspace: Workspace, store: StoreName, records: Sequence[Record]) -> list[Record]:
+    """Those of a proposal's memories whose text a person may change as they approve it."""
+
+    def is_locked(record: Record) -> bool:
+        entry = workspace.catalog.in_store(store, record.id)
+        must_stay_private = store == "project" and workspace.policy.keeps_private(record)
+        return bool(entry and entry.text == record.text and must_stay_private)
+
+    standing = (r for r in records if r.status in STANDING and r.kind != "friction")
+    return [record for record in standing if not is_locked(record)]
+
+
+def _reworded(request: Request, store: StoreName, plan: Plan, texts: Mapping[str, str]) -> Plan:
+    """The frictions and links of the proposed words are replaced by those of the person's."""
+    editable = {r.id: r for r in rewordable(request.workspace, store, plan.records)}
+    for id, text in texts.items():
+        if id not in editable:
+            raise Refused(f"this proposal has no text of {one_line(id)!r} to reword")
+        proposed, stored = editable[id], request.catalog.in_store(store, id)
+        if (record := with_text(proposed, text)) == proposed:
+            continue
+        record = replace(record, similar=stored.record.similar if stored else (), own_from=None)
+        kept = [r for r in plan.records if id not in r.about or request.catalog.get(r.id)]
+        if stored:
+            linked = change.relinked(request, stored.record, record)
+        else:
+            near = neighbours.find(request.workspace, record)
+            others = [one for one in near if one.entry.id not in record.supersedes]
+            linked = neighbours.linked(request, record, others)
+        plan = replace(plan, records=tuple(kept)).including(*linked)
+        plan = replace(plan, title=plan.records[0].text)
+        if not plan.reason.endswith(_REWORDED):
+            private_reason = plan.private_reason and plan.private_reason + _REWORDED
+            plan = replace(plan, reason=plan.reason + _REWORDED, private_reason=private_reason)
+    return plan
+
+
 def approve(
-    request: Request,
-    asked: str,
-    why: str | None,
-    amend: Callable[[Proposal, Plan], Plan] | None = None,
+    request: Request, asked: str, why: str | None, texts: Mapping[str, str] | None = None
 ) -> tuple[Proposal, Written]:
-    """Apply the proposal to the current memory as the person's commit. `amend` may alter the
-    plan."""
+    """Apply the proposal to the current memory as the person's commit. `texts` has their own words
+    for its memories, by id."""
     require_person(request, "approve a proposal")
     reason, proposal = parse_reason(why), find(request.workspace, asked)
     store = request.stores[proposal.store]
@@ -220,17 +248,20 @@ def approve(
 
     def make_plan() -> Plan:
         plan = approval(request.workspace, proposal, reason)
-        return amend(proposal, plan) if amend else plan
+        return _reworded(request, proposal.store, plan, texts or {})
 
     written = commit_plan(request, proposal.store, make_plan)
     move_settled_refs(store)
     # Memories that conflict with it may have been added while it waited.
-    opened = compare.compare_a_few(request, among=proposal.ids)
+    opened = compare.compare_a_few(replace(request, act=None), among=proposal.ids)
     written = replace(written, warnings=(*written.warnings, *map(frictions.notice, opened)))
     return proposal, written
 
 
-def decline(request: Request, asked: str, why: str | None) -> tuple[Proposal, Written]:
+def decline(
+    request: Request, asked: str, why: str | None, *, retires: bool = False
+) -> tuple[Proposal, Written]:
+    """With `retires`, the memories that it is about are retired in the same commit."""
     require_person(request, "decline a proposal")
     reason, proposal = parse_reason(why, required=True), find(request.workspace, asked)
     store = request.stores[proposal.store]
@@ -238,9 +269,10 @@ def decline(request: Request, asked: str, why: str | None) -> tuple[Proposal, Wr
     def make_plan() -> Plan:
         trailers = {"Settles": proposal.name, "About": " ".join(proposal.ids[:20])}
         files = _verdict(store, proposal, "declined", reason)
-        return Plan(
-            "decline", reason=reason, title=proposal.summary, trailers=trailers, files=files
-        )
+        about = filter(None, map(request.catalog.get, proposal.ids if retires else ()))
+        ended = tuple(lifecycle.retire(e.record) for e in about if e.record.status in STANDING)
+        op, title = ("retire", None) if ended else ("decline", proposal.summary)
+        return Plan(op, ended, reason, title, trailers=trailers, files=files)
 
     written = commit_plan(request, proposal.store, make_plan)
     move_settled_refs(store)

@@ -1,21 +1,24 @@
-"""`gitmem undo`: reverse one commit with a new commit. No memory file is deleted.
+"""`gitmem undo`: reverse one act by new commits. No memory file is deleted.
 
 The exception is a `publish` that was never pushed, which is removed from history instead.
 """
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import dropwhile
 
-from gitmem.index.request import Request, require_person
+from gitmem.index.request import Act, Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.recall.why import events_of
 from gitmem.records import lifecycle, proposal_file
-from gitmem.records.actor import is_person
+from gitmem.records.actor import GITMEM, actor_name, is_person
 from gitmem.records.errors import NotFound, Refused
 from gitmem.records.layout import IMPORTS, is_memory_path
 from gitmem.records.plan import Plan
-from gitmem.records.record import Record
+from gitmem.records.record import STANDING, Record
+from gitmem.records.rights import content_changes
 from gitmem.records.text import one_line
 from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.remember.results import Change
@@ -26,6 +29,11 @@ from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import BRANCH, REF, Store
 from gitmem.team import publish, review
 from gitmem.team.check_commits import Checker, OpenViolation, Subject
+
+_LONGEST_ACT_SECONDS = 3600
+_LINKS = frozenset({"similar", "distinct"})
+# None is a commit that was made by hand.
+_EDITS = ("edit", "decide", "pin", "reopen", "resolve", "approve", "revalidate", None)
 
 
 def _undo_violation(
@@ -69,16 +77,52 @@ def _find_commit(workspace: Workspace, name: str) -> tuple[Store, Commit]:
     raise NotFound(f"{one_line(name)!r} is not a commit of this memory", "`gitmem log` lists them")
 
 
-def _reverted(
-    workspace: Workspace, store: Store, commit: Commit, revision: Revision
-) -> Record | None:
+def _whole_act(workspace: Workspace, store: Store, commit: Commit) -> list[tuple[Store, Commit]]:
+    """The commits that one act made on this machine, the first one first."""
+    if first := commit.message.trailers.get("Follows"):
+        with suppress(NotFound):  # it is in somebody else's private store
+            store, commit = _find_commit(workspace, first)
+    # The first release said it only in the reason.
+    follows = ("-E", f"--grep=^(Gitmem-Follows:|Follows from) {commit.oid[:10]}")
+    since = f"--max-age={int(commit.time.timestamp()) - _LONGEST_ACT_SECONDS}"
+    later = [
+        (other, found)
+        for other in workspace.stores.values()
+        if (tip := other.tip())
+        for found in history.commits(other.git, *follows, since, tip)
+        if found.actor == commit.actor
+    ]
+    return [(store, commit), *later]
+
+
+def _refuse_to_discard(request: Request, commit: Commit, now: Record, then: Record) -> None:
+    """Undoing a new memory retires it, which must not take somebody else's work with it."""
+    if now.status not in STANDING or not content_changes(then, now) - _LINKS:
+        return
+    events = events_of(request.workspace, {now.id})
+    later = list(dropwhile(lambda event: event.commit != commit.oid, events))[1:]
+    undone = {event.undoes for event in later}
+    for event in later:
+        is_anothers = event.actor not in (request.actor, GITMEM) and not event.undoes
+        if is_anothers and event.op in _EDITS and event.commit not in undone:
+            raise Refused(
+                f"{actor_name(event.actor)} has changed {now.id} since, in {event.commit[:10]}",
+                "undo that first, or retire the memory",
+            )
+
+
+def _reverted(request: Request, store: Store, commit: Commit, revision: Revision) -> Record | None:
     """The memory after the undo, or None if the undo does not change it."""
-    entry = workspace.catalog.in_store(store.name, revision.id)
+    entry = request.catalog.in_store(store.name, revision.id)
     if entry is None:
         return revision.before if revision.after is None else None
     if revision.after is None:
         return None
-    record = lifecycle.revert(entry.record, revision.before, revision.after)
+    if revision.before is None:
+        _refuse_to_discard(request, commit, entry.record, revision.after)
+    record = lifecycle.revert(
+        entry.record, revision.before, revision.after, may_clear=request.is_person
+    )
     if revision.before is None and commit.message.trailers.get("Op") in ("import", "publish"):
         record = replace(record, undone=True)
     return None if record == entry.record else record
@@ -129,58 +173,91 @@ def _reverted_files(
     return files
 
 
-def undo(request: Request, name: str, why: str | None) -> Change:
-    reason = parse_reason(why)
-    store, commit = _find_commit(request.workspace, name.strip())
-    if not commit.parents or not commit.changes:
-        raise Refused(f"{commit.oid[:10]} starts or merges a history, so there is nothing to undo")
-    touched = revisions(store, commit)
-    about = commit.message.trailers.get("Id") or next(
-        (r.id for r in touched), commit.changes[0].path
+def _subject_of(commit: Commit, touched: Sequence[Revision]) -> str:
+    return commit.message.trailers.get("Id") or next(
+        (revision.id for revision in touched), "".join(c.path for c in commit.changes[:1])
     )
 
-    is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
-    if is_publication:
-        require_person(request, "undo a publish")
-    if is_publication and not publish.is_pushed(store, commit.oid):
-        return Change.of(about, "undone", publish.unpublish(request, commit))
 
-    def make_plan() -> Plan | None:
-        if _is_undone(request.workspace, commit, {about}):
-            return None
-        reverted = (_reverted(request.workspace, store, commit, r) for r in touched if not r.broken)
-        records = sorted(filter(None, reverted), key=lambda record: record.id != about)
-        files = _reverted_files(store, commit, touched)
-        if not records and not files:
-            return None
-        return Plan(
-            "undo",
-            tuple(_keep_superseded(request.workspace, records)),
-            reason or f"Takes back {commit.oid[:10]}.",
-            title=commit.message.subject,
-            trailers={"Undoes": commit.oid},
-            files=files,
-        )
+def _plan(request: Request, store: Store, commit: Commit, reason: str) -> Plan | None:
+    touched = revisions(store, commit)
+    about = _subject_of(commit, touched)
+    if _is_undone(request.workspace, commit, {about}):
+        return None
+    reverted = (_reverted(request, store, commit, r) for r in touched if not r.broken)
+    records = sorted(filter(None, reverted), key=lambda record: record.id != about)
+    files = _reverted_files(store, commit, touched)
+    if not records and not files:
+        return None
+    return Plan(
+        "undo",
+        tuple(records),
+        reason or f"Takes back {commit.oid[:10]}.",
+        title=commit.message.subject,
+        trailers={"Undoes": commit.oid},
+        files=files,
+    )
 
-    if not (written := _undo_violation(request, store, commit, make_plan)):
-        others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
-        if not all(map(is_memory_path, others)):
-            require_person(request, "undo a verdict, or a change of the policy")
-        written = commit_plan(request, store.name, make_plan)
-    review.move_settled_refs(store)
-    if is_publication and written.commit:
-        for record in filter(None, (revision.after for revision in touched)):
-            publish.restore_private_copy(request, record)
-        warning = (
+
+def _undo_act(request: Request, commits: list[tuple[Store, Commit]], reason: str) -> Written:
+    """Every part is planned before any is written, so that an act is never half undone."""
+    plans = [(store.name, _plan(request, store, commit, reason)) for store, commit in commits]
+    reverted = [record for _, plan in plans if plan for record in plan.records]
+    if request.act:
+        request.act.show([(name, plan) for name, plan in plans if plan])
+    request, done = replace(request, act=Act()), []
+    for store, commit in commits:
+
+        def make_plan(store: Store = store, commit: Commit = commit) -> Plan | None:
+            # A reason may be copied into the private store, but never out of it.
+            said = reason if store is commits[0][0] or store.name == "private" else ""
+            if plan := _plan(request, store, commit, said):
+                kept = _keep_superseded(request.workspace, [*reverted, *plan.records])
+                return replace(plan, records=tuple(kept[len(reverted) :]))
+            return None
+
+        if not (written := _undo_violation(request, store, commit, make_plan)):
+            others = (c.path for c in commit.changes if not c.path.startswith(IMPORTS))
+            if not all(map(is_memory_path, others)):
+                require_person(request, "undo a verdict, or a change of the policy")
+            written = commit_plan(request, store.name, make_plan)
+        if written.proposal:
+            return written
+        review.move_settled_refs(store)
+        done.append(written)
+    return next((written for written in done if written.commit), Written())
+
+
+def _warning(store: Store, commit: Commit, about: str) -> str | None:
+    op = commit.message.trailers.get("Op") if store.name == "project" else None
+    if op == "publish":
+        return (
             "its text has been pushed, and stays in the team's history; "
             f"`gitmem purge {about}` removes it there, and from this machine too"
         )
-        written = replace(written, warnings=(warning,))
-    elif (
-        written.commit
-        and store.name == "project"
-        and commit.message.trailers.get("Op") == "remember"
-    ):
-        warning = f"its text stays in the history of {BRANCH}; `gitmem purge {about}` removes it"
+    if op == "remember" or (op and "Shares" in commit.message.trailers):
+        return f"its text stays in the history of {BRANCH}; `gitmem purge {about}` removes it"
+    return None
+
+
+def undo(request: Request, name: str, why: str | None) -> Change:
+    reason = parse_reason(why)
+    commits = _whole_act(request.workspace, *_find_commit(request.workspace, name.strip()))
+    store, commit = commits[0]
+    if not commit.parents or not any(one.changes for _, one in commits):
+        raise Refused(f"{commit.oid[:10]} changes no file, so there is nothing to undo")
+    touched = revisions(store, commit)
+    about = _subject_of(commit, touched)
+    is_publication = store.name == "project" and commit.message.trailers.get("Op") == "publish"
+    if is_publication:
+        require_person(request, "undo a publish")
+        if not publish.is_pushed(store, commit.oid):
+            return Change.of(about, "undone", publish.unpublish(request, commit))
+        commits = commits[:1]
+    written = _undo_act(request, commits, reason)
+    if is_publication and written.commit:
+        for record in filter(None, (revision.after for revision in touched)):
+            publish.restore_private_copy(replace(request, act=None), record)
+    if written.commit and (warning := _warning(store, commit, about)):
         written = replace(written, warnings=(*written.warnings, warning))
     return Change.of(about, "undone", written)

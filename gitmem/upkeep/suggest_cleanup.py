@@ -32,7 +32,7 @@ def _settling(run: Run, friction: Entry, winner: Entry, loser: Entry) -> Plan:
         f"standing:\n{listed([winner.record, loser.record])}\n\n"
         f"For any other answer, decline this and run `gitmem resolve {friction.id}`."
     )
-    records = resolve_friction.keep_winner(run.request, winner, [loser])
+    records = resolve_friction.keep_winner(run.request, winner, loser)
     return Plan("settle", (*records, frictions.closed(friction.record)), reason)
 
 

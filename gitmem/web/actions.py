@@ -1,15 +1,13 @@
-"""Handle each form of the page with one call of the API."""
+"""The page's two posts: what a verdict would do, and doing it."""
 
 from collections.abc import Callable
-from typing import cast
 
-from gitmem.learning.outcome import Outcome
-from gitmem.records.errors import InvalidInput
-from gitmem.remember.results import Change
+from gitmem.inbox.verdicts import Answers
+from gitmem.records.errors import InvalidInput, Refused
 from gitmem.web.api import PageMemory
+from gitmem.web.rendering import fragment
 
-# The reply to a form: the message to show, and the commit that the Undo button would reverse.
-Done = dict[str, str | None]
+Reply = dict[str, str | None]
 
 
 class Form(dict[str, str]):
@@ -21,71 +19,33 @@ class Form(dict[str, str]):
         pairs = ((name.partition(":"), value) for name, value in self.items())
         return {id: value for (start, _, id), value in pairs if start == prefix and id}
 
+    @property
+    def answers(self) -> Answers:
+        given = (self.by_id("text"), self.by_id("scope"), self.get("until"), self.get("outcome"))
+        return Answers(self.get("why"), *given)
 
-def _done(change: Change, message: str | None = None) -> Done:
-    summary = message or f"{change.action.capitalize()} {change.id}."
+
+def _plan(memory: PageMemory, form: Form) -> Reply:
+    plan = memory.plan_verdict(form["id"], form["verdict"], form.answers)
+    if not plan.checksum.startswith(form["seen"].partition("-")[0]):
+        raise Refused(f"{form['id']} has changed since you saw it", "look again")
+    return {"html": fragment("effects.html", {"plan": plan}), "checksum": plan.checksum}
+
+
+def _give(memory: PageMemory, form: Form) -> Reply:
+    """`commit` is there only if the Undo button could take it back."""
+    verdict = form["verdict"]
+    seen = form.get("seen") if verdict == "undo" else form["seen"]
+    done = memory.give_verdict(form["id"], verdict, form.answers, seen=seen)
+    said = f"{done.action.capitalize()} {done.id}"
+    if verdict == "undo":
+        said = f"Took back commit {form['id'][:10]}"
+    sentences = ["Nothing changed" if done.action == "unchanged" else said, *done.warnings]
+    can_undo = done.commit and not memory.plan_verdict(done.commit, "undo").obstacle
     return {
-        "message": " ".join([summary if change.commit else "Nothing changed.", *change.warnings]),
-        "commit": change.commit,
+        "message": " ".join(f"{text[:1].upper()}{text[1:]}." for text in sentences),
+        "commit": done.commit if can_undo else None,
     }
 
 
-def _unchanged_id(memory: PageMemory, form: Form) -> str:
-    """The form's id, provided that the memory has not changed since the page was loaded."""
-    memory.require_unchanged(form["id"], form["checksum"])
-    return form["id"]
-
-
-def _approve(memory: PageMemory, form: Form) -> Done:
-    texts, why = form.by_id("text"), form.get("why")
-    return _done(memory.approve_as_seen(form["id"], form["checksum"], texts=texts, why=why))
-
-
-def _decline(memory: PageMemory, form: Form) -> Done:
-    return _done(memory.decline_as_seen(form["id"], form["checksum"], why=form["why"]))
-
-
-def _resolve(memory: PageMemory, form: Form) -> Done:
-    scopes = [f"{id}={where}" for id, where in form.by_id("scope").items() if where.strip()]
-    id, keep = _unchanged_id(memory, form), form.get("keep")
-    resolved = memory.resolve(id, form["result"], why=form["why"], keep=keep, scopes=scopes)
-    messages = {"kept": f"Kept {keep}.", "scoped": "Kept both, each in its own place."}
-    return _done(resolved, messages.get(resolved.action))
-
-
-def _edit(memory: PageMemory, form: Form) -> Done:
-    return _done(memory.edit(_unchanged_id(memory, form), form["text"], why=form.get("why")))
-
-
-def _outcome(memory: PageMemory, form: Form) -> Done:
-    outcome, id = cast(Outcome, form["outcome"]), _unchanged_id(memory, form)
-    instead = form.get("instead", "").strip() or None
-    reported = memory.outcome(outcome, id, why=form.get("why"), instead=instead)
-    message = f"Reported {id} as {outcome}."
-    if reported.quarantined:
-        message += " It is withheld from now on."
-    return {"message": message, "commit": reported.commit}
-
-
-def _undo(memory: PageMemory, form: Form) -> Done:
-    change = memory.undo(form["commit"], why=form.get("why"))
-    return _done(change, f"Took back commit {form['commit'][:10]}.")
-
-
-def _with_reason(method: Callable[..., Change]) -> Callable[[PageMemory, Form], Done]:
-    return lambda memory, form: _done(method(memory, _unchanged_id(memory, form), why=form["why"]))
-
-
-ACTIONS: dict[str, Callable[[PageMemory, Form], Done]] = {
-    "approve": _approve,
-    "decline": _decline,
-    "resolve": _resolve,
-    "edit": _edit,
-    "outcome": _outcome,
-    "undo": _undo,
-    "pin": _with_reason(PageMemory.pin),
-    "unpin": _with_reason(PageMemory.unpin),
-    "retire": _with_reason(PageMemory.retire),
-    "reopen": _with_reason(PageMemory.reopen),
-    "revalidate": _with_reason(PageMemory.revalidate),
-}
+ACTIONS: dict[str, Callable[[PageMemory, Form], Reply]] = {"plan": _plan, "verdict": _give}

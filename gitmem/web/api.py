@@ -4,8 +4,7 @@ Browsing does not count as use: nothing here leaves a receipt or counts a hit. F
 agents may not call it.
 """
 
-import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import cast
 
@@ -20,11 +19,9 @@ from gitmem.recall.gate import Gate
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import choice
-from gitmem.remember.results import Change
-from gitmem.team import review
-from gitmem.web import agenda, listing, trends
-from gitmem.web.agenda import Agenda, ShownMemory
+from gitmem.web import listing, trends
 from gitmem.web.listing import Filters, Page, SearchResults, Summary
+from gitmem.web.shown import ShownMemory, viewed
 from gitmem.web.trends import Period, Span
 
 _Moment = datetime | date | str | None
@@ -97,7 +94,7 @@ class PageMemory(Memory):
     def shown_memory(self, id: str) -> ShownMemory:
         """One memory, whatever its status."""
         gate = Gate.local(self._workspace, self._today_for_person())
-        return agenda.viewed(gate, [gate.catalog.find(id)])[0]
+        return viewed(gate, [gate.catalog.find(id)])[0]
 
     @up_to_date
     def trial(
@@ -113,43 +110,8 @@ class PageMemory(Memory):
         return inspect.trial(self._request(), query)
 
     @up_to_date
-    def agenda(self) -> Agenda:
-        """The proposals and frictions that wait, oldest first."""
-        return agenda.agenda(self._workspace, self._today_for_person())
-
-    @up_to_date
     def trends(self, span: Span = "week") -> Sequence[Period]:
         """The last twelve weeks or months, oldest first."""
         return trends.periods(
             self._workspace, self._today_for_person(), cast(Span, choice(Span)(span))
         )
-
-    def require_unchanged(self, id: str, checksum: str) -> None:
-        """Refuse if the memory, or a side of the friction, has changed since the page showed it."""
-        agenda.require_checksum(id, checksum, self.shown_memory(id).checksum)
-
-    @up_to_date
-    def approve_as_seen(
-        self,
-        name: str,
-        checksum: str,
-        *,
-        texts: Mapping[str, str] | None = None,
-        why: str | None = None,
-    ) -> Change:
-        """Approve a proposal of the agenda, unless it or a memory that it touches has changed.
-
-        `texts` rewords its memories, by id, in the same commit.
-        """
-        amend = functools.partial(agenda.as_seen, self._workspace, checksum, texts or {})
-        proposal, written = review.approve(self._request(), name, why, amend)
-        self._pass_on_changes()
-        return Change.of(proposal.name, "approved", written)
-
-    @up_to_date
-    def decline_as_seen(self, name: str, checksum: str, *, why: str) -> Change:
-        """Decline a proposal of the agenda, unless it or a memory that it touches has changed."""
-        self._today_for_person()
-        current = agenda.pending(self._workspace, review.find(self._workspace, name))
-        agenda.require_checksum(current.proposal.name, checksum, current.checksum)
-        return self.decline(current.proposal.name, why=why)

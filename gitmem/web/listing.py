@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from gitmem.inbox.items import inbox
 from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.corpus import Corpus
 from gitmem.index.request import Request
@@ -14,9 +15,8 @@ from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import parse_field, parse_store
 from gitmem.records.layout import LOOKS_LIKE_AN_ID
 from gitmem.records.record import Entry
-from gitmem.remember.proposals import waiting
 from gitmem.store import history
-from gitmem.web.agenda import ShownMemory, viewed
+from gitmem.web.shown import ShownMemory, viewed
 
 # An import may write thousands of files, and reading them all would take seconds.
 _MOST_FILES = 20
@@ -48,12 +48,11 @@ class Summary:
 
 def summary(request: Request) -> Summary:
     catalog, checkout = request.catalog, request.checkout
-    frictions = catalog.entries(kind="friction", status="open")
     return Summary(
         project=(checkout.work_tree or checkout.common_dir).name,
         actor=request.actor,
         memories=sum(count for store, _, _, count in catalog.counts() if store != "reference"),
-        to_review=len(list(waiting(request.workspace))) + len(frictions),
+        to_review=len(inbox(request.workspace, request.now)),
         notices=tuple(request.workspace.notices()),
     )
 

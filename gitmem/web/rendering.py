@@ -10,8 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from gitmem.inbox import choices
+from gitmem.inbox.matter import checksum_of
 from gitmem.recall.shell.moments import MOMENTS
 from gitmem.records.actor import actor_name, is_person
+from gitmem.records.guard import describe_guard
 from gitmem.records.record import STANDING, Kind, Status, StoreName, Tier
 from gitmem.records.text import count, one_line
 from gitmem.web import markup
@@ -55,6 +58,7 @@ _TEMPLATES.filters |= {
     "with_code": markup.with_code,
     "with_links": markup.with_links,
     "one_line": one_line,
+    "guard": describe_guard,
     "name": actor_name,
     "day": _day,
     "moment": _moment,
@@ -68,6 +72,9 @@ _TEMPLATES.tests["person"] = is_person
 _TEMPLATES.globals |= {
     "link": _link,
     "word_diff": word_diff,
+    "checksum_of": checksum_of,
+    "choices_for": choices.of_memory,
+    "UNDO": choices.UNDO,
     "STANDING": STANDING,
     "MOMENTS": MOMENTS,
     "CHOICES": {
@@ -79,5 +86,9 @@ _TEMPLATES.globals |= {
 }
 
 
+def fragment(template: str, values: Mapping[str, object]) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
 def render(template: str, values: Mapping[str, object], status: int = 200) -> HTMLResponse:
-    return HTMLResponse(_TEMPLATES.get_template(template).render(values), status)
+    return HTMLResponse(fragment(template, values), status)

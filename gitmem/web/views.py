@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, cast
 
 from gitmem.records.fields import parse_count
-from gitmem.web import charts
+from gitmem.web import charts, review
 from gitmem.web.api import PageMemory
 from gitmem.web.listing import Filters
 from gitmem.web.trends import Span
@@ -33,10 +33,6 @@ def folder_tree(tokens: Mapping[str, int]) -> list[Folder]:
         Folder(str(path), path.name or ".", len(path.parts), tokens.get(str(path)))
         for path in sorted(paths, key=lambda path: path.parts)
     ]
-
-
-def _review(memory: PageMemory, asked: Query) -> dict[str, object]:
-    return {"agenda": memory.agenda()}
 
 
 def _browse(memory: PageMemory, asked: Query) -> dict[str, object]:
@@ -89,7 +85,7 @@ def _learning(memory: PageMemory, asked: Query) -> dict[str, object]:
 
 
 PAGES: dict[str, tuple[str, View]] = {
-    "/": ("review", _review),
+    "/": ("review", review.view),
     "/browse": ("browse", _browse),
     "/why": ("why", _why),
     "/loads": ("loads", _loads),

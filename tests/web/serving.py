@@ -53,7 +53,7 @@ class Reply:
     @property
     def checksum(self):
         """That of the first form."""
-        return re.search(r'name="checksum" value="(\w+)"', self.text)[1]
+        return re.search(r'name="seen" value="([\w-]+)"', self.text)[1]
 
 
 class Site:

@@ -13,7 +13,7 @@ from tests.web.serving import Site
 def test_only_the_token_from_the_pages_own_host_and_origin_gets_in(repo, site):
     id = repo.remember("The vault is in room 12.")
     tip, port = repo.tip, site.host.partition(":")[2]
-    form = {"id": id, "checksum": site.get("/browse").checksum, "why": "It moved."}
+    form = {"id": id, "verdict": "retire", "seen": site.get("/browse").checksum, "why": "It moved."}
     strangers = [
         {"X-Gitmem-Token": None},
         {"X-Gitmem-Token": ""},
@@ -28,18 +28,18 @@ def test_only_the_token_from_the_pages_own_host_and_origin_gets_in(repo, site):
         replies += [site.post(action, form, headers) for action in ACTIONS]
         assert {(r.status, "vault" in r.text) for r in replies} == {(403, False)}, headers
     # A link can open the page, but never act.
-    assert site.post("retire", form, {"Origin": None}).status == 403
-    assert site.post(f"retire?token={site.token}", form, {"X-Gitmem-Token": None}).status == 403
-    assert site.get(f"/do/retire?id={id}").status == 404
+    assert site.post("verdict", form, {"Origin": None}).status == 403
+    assert site.post(f"verdict?token={site.token}", form, {"X-Gitmem-Token": None}).status == 403
+    assert site.get(f"/do/verdict?id={id}").status == 404
     assert repo.tip == tip
     by_link = site.get(f"/browse?token={site.token}", {"X-Gitmem-Token": None, "Origin": None})
     assert by_link.items == [id] and site.token not in by_link.text
-    assert site.post("retire", form).json["commit"] == repo.tip != tip
+    assert site.post("verdict", form).json["commit"] == repo.tip != tip
 
 
 def test_every_reply_carries_a_strict_policy_and_no_cookie(site):
     replies = [site.get(path) for path in ("/", "/static/page.js", "/nowhere")]
-    for reply in (*replies, site.post("pin", {}), site.get("/", {"X-Gitmem-Token": None})):
+    for reply in (*replies, site.post("plan", {}), site.get("/", {"X-Gitmem-Token": None})):
         rules = dict(r.split(" ", 1) for r in reply.headers["Content-Security-Policy"].split("; "))
         assert set(rules.values()) == {"'none'", "'self'"}
         assert rules["default-src"] == rules["frame-ancestors"] == "'none'"

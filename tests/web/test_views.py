@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from gitmem.web import agenda
+from gitmem.web import review
 from gitmem.web.actions import ACTIONS
-from tests.repos import AGENT
 
 
 @pytest.fixture(autouse=True)
@@ -30,12 +29,14 @@ def test_pages_hold_every_memory_once_and_keep_the_filters(repo, site):
     assert "No memory fits" in site.get("/browse?status=retired").words
 
 
-def test_a_long_agenda_shows_its_oldest_and_counts_the_rest(repo, site, monkeypatch):
-    monkeypatch.setattr(agenda, "_MOST_OF_EACH", 1)
+def test_a_long_inbox_shows_its_start_and_counts_the_rest(repo, site, monkeypatch):
+    monkeypatch.setattr(review, "_MOST_ROWS", 2)
+    last = repo.proposes("remember", "Pin it.", "--tier", "constitutional", now="2026-03-04")
     repo.proposes("remember", "Sign tags.", "--tier", "constitutional", now="2026-03-03T11:00Z")
     oldest = repo.proposes("remember", "Use pnpm.", "--tier", "constitutional")
     reply = site.get("/")
-    assert reply.items == [oldest] and "1 more comes up" in reply.words
+    assert reply.items[0] == oldest and "1 more comes up" in reply.words
+    assert last in site.get(f"/?item={last}").items
 
 
 def test_a_proposal_that_is_out_of_date_can_only_be_declined(repo, site):
@@ -44,24 +45,7 @@ def test_a_proposal_that_is_out_of_date_can_only_be_declined(repo, site):
     repo.run("edit", id, "Use bun.")
     reply = site.get("/")
     assert "is out of date" in reply.words
-    assert re.findall(r'action="/do/(\w+)"', reply.text) == ["decline"]
-
-
-def test_both_sides_of_a_friction_are_scoped_or_it_is_dismissed(repo, site):
-    old = repo.remember("The orders API listens on port 8080.")
-    new = repo.remember("The orders API listens on port 9090.", actor=AGENT)
-
-    def resolve(fields):
-        page = site.get("/")
-        return site.post(
-            "resolve", {"id": page.items[0], "checksum": page.checksum, "why": "Both.", **fields}
-        )
-
-    scoped = resolve({"result": "scoped", f"scope:{old}": "src/v1/**", f"scope:{new}": "deploy"})
-    assert (repo.show(old)["paths"], repo.show(new)["when"]) == (["src/v1/**"], ["deploy"])
-    site.post("undo", {"commit": scoped.json["commit"]})
-    assert resolve({"result": "dismissed"}).json["commit"] == repo.tip
-    assert repo.frictions() == []
+    assert re.findall(r'name="verdict" value="(\w+)"', reply.text) == ["decline"]
 
 
 def test_what_loads_where(repo, site):
@@ -142,27 +126,28 @@ def test_a_bad_address_gets_one_clear_error(repo, site):
 def test_a_bad_form_gets_one_clear_error_and_writes_nothing(repo, site):
     id = repo.remember("Use pnpm.")
     name = repo.proposes("remember", "Tag each release.", "--tier", "constitutional")
-    memory = {"id": id, "checksum": site.get("/browse").checksum, "why": "Because."}
-    proposal = {"id": name, "checksum": site.get("/").checksum, "why": "Because."}
-    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    memory = {"id": id, "seen": site.get("/browse").checksum, "why": "Because."}
+    proposal = {"id": name, "seen": site.get("/").checksum, "why": "Because."}
+    secret, text = "ghp_" + "a1B2c3D4e5F6" * 3, f"text:{id}"
     tip = repo.tip
+    assert {site.post(action, {}).status for action in ACTIONS} == {400}
     for action, form, status, words in [
-        *((action, {}, 400, "the form has no") for action in ACTIONS),
-        ("approve", proposal | {"checksum": "old"}, 409, "has changed"),
-        ("approve", proposal | {f"text:{id}": "Use npm."}, 409, "has no text"),
-        ("approve", proposal | {"id": "nothing"}, 404, "no proposal"),
-        ("decline", proposal | {"checksum": "old"}, 409, "has changed"),
+        ("approve", proposal | {"seen": "old"}, 409, "has changed"),
+        ("reword", proposal | {text: "Use npm."}, 409, "has no text"),
+        ("approve", proposal | {"id": "nothing"}, 404, "nothing named"),
+        ("decline", proposal | {"seen": "old"}, 409, "has changed"),
         ("decline", proposal | {"why": " "}, 400, "why"),
-        ("pin", memory | {"id": "0123456789"}, 404, "no memory"),
-        ("retire", memory | {"checksum": "old"}, 409, "has changed"),
-        ("edit", memory | {"text": " "}, 400, "empty"),
-        ("edit", memory | {"text": f"Log in with {secret}"}, 409, "GitHub"),
-        ("edit", memory | {"text": "x" * 4_000_000}, 400, "too large"),
+        ("pin", memory | {"id": "0123456789"}, 404, "nothing named"),
+        ("retire", memory | {"seen": "old"}, 409, "has changed"),
+        ("edit", memory | {text: " "}, 400, "needs a text"),
+        ("edit", memory | {text: f"Log in with {secret}"}, 409, "GitHub"),
+        ("edit", memory | {text: "x" * 4_000_000}, 400, "too large"),
         ("outcome", memory | {"outcome": "splendid"}, 400, "splendid"),
-        ("resolve", memory | {"result": "kept"}, 409, "is a fact"),
-        ("undo", {"commit": "--all"}, 404, "--all"),
+        ("outcome", memory, 400, "no outcome"),
+        ("keep-1", memory, 409, "no verdict"),
+        ("undo", {"id": "--all"}, 404, "--all"),
     ]:
-        reply = site.post(action, form)
+        reply = site.post("verdict", form | {"verdict": action})
         error = reply.json["error"]
         assert (reply.status, words in error) == (status, True), (action, error)
         assert "\n" not in error and secret not in error

@@ -41,6 +41,15 @@ class Visitor:
     def write(self, text):
         self.page.keyboard.insert_text(text)
 
+    def types(self, text):
+        """Key by key, wherever the focus is."""
+        self.page.keyboard.type(text, delay=20)
+
+    def rests(self):
+        """Long enough for a key that decides to have done so, and for typing to count as over."""
+        self.page.wait_for_timeout(1100)
+        self.waits()
+
     def waits(self):
         """The page that is being replaced may show the same item or words as the next one."""
         expect(self.find("body")).not_to_have_attribute("aria-busy", "true")

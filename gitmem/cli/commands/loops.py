@@ -45,6 +45,9 @@ def resolve(
             help="For a friction: the files where one side applies. Repeatable.",
         ),
     ] = None,
+    share: Annotated[
+        bool, options.flag("--share", "Keep a private side for the team, and not only for you.")
+    ] = False,
     quote: options.Quote = None,
     as_json: options.Json = False,
 ) -> None:
@@ -54,7 +57,7 @@ def resolve(
     doubt. The result that you can give depends on what the id names:
 
     - A friction between two memories: `kept --keep ID`, `scoped --scope ID=GLOB` or `dismissed`.
-    - A friction about one memory: `dismissed`, which lets that memory stand.
+    - A friction about one memory: `dismissed`. To end a quarantine, revalidate the memory instead.
     - A hold: `released` or `renewed --until DATE`.
     - A prediction: `right`, `wrong` or `void`.
     - A regression: `recurred`.
@@ -71,6 +74,7 @@ def resolve(
             lesson=lesson,
             keep=keep,
             scopes=scopes or (),
+            share=share,
             quote=quote,
         )
     if as_json:
@@ -79,6 +83,7 @@ def resolve(
         say_proposed(done.proposal)
     else:
         say("Resolved ", (done.id, "cyan"), f" as {done.action}", terminal.commit_note(done.commit))
+        terminal.notices(done.warnings)
         if done.lesson:
             say("The lesson is ", (done.lesson, "cyan"), ".")
         if done.guard:

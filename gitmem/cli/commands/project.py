@@ -1,6 +1,7 @@
 """Commands about the memory as a whole."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
@@ -91,7 +92,8 @@ def status(as_json: options.Json = False) -> None:
         terminal.as_json(overview.to_json())
         return
     problem = overview.model_problem
-    frictions = count(overview.frictions, "friction")
+    kinds = Counter(item.kind for item in overview.inbox)
+    waiting = ", ".join(count(number, kind) for kind, number in kinds.items())
     unshared = count(overview.unshared, "commit") if overview.unshared else "nothing"
     sections = count(overview.reference_sections, "section")
     lines = {
@@ -105,7 +107,7 @@ def status(as_json: options.Json = False) -> None:
         "unshared": f"{unshared} that {overview.remote} lacks"
         if overview.remote
         else "everything, since there is no remote",
-        "waiting": f"{count(overview.proposals, 'proposal')}, {frictions}",
+        "waiting": f"{waiting}; see `gitmem review list`" if waiting else "nothing",
         "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
     }
     if overview.entailment_problem:

@@ -141,6 +141,10 @@ class Heard:
         values = (f"{session} {_digest(prompt)}", format_time(now), *astuple(rule))
         self._db.execute("INSERT INTO heard VALUES (?, ?, ?, ?, ?, ?)", values)
 
+    def new_since(self, time: datetime) -> set[str]:
+        query = "SELECT id FROM heard WHERE is_new AND time >= ?"
+        return {id for (id,) in self._db.execute(query, (format_time(time),))}
+
     def in_prompt(self, session: str, prompt: str) -> list[HeardRule]:
         query = "SELECT id, quote, by_reader, is_new FROM heard WHERE prompt = ?"
         rows = self._db.execute(query, (f"{session} {_digest(prompt)}",))

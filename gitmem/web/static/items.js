@@ -1,4 +1,4 @@
-// The card or row that the keys act on, and the forms that open inside it.
+// The card or row that the keys act on.
 
 export const items = () => [...document.querySelectorAll("[data-item]")];
 export const current = () => document.querySelector("[data-item].current");
@@ -15,26 +15,12 @@ export function select(item, { scroll = true } = {}) {
   if (scroll) item.scrollIntoView({ block: "nearest" });
 }
 
-export function move(steps) {
+export function neighbour(steps) {
   const all = items();
-  select(current() ? all[all.indexOf(current()) + steps] : all[0]);
+  return current() ? all[all.indexOf(current()) + steps] : all[0];
 }
 
-export function closePanels() {
-  for (const panel of document.querySelectorAll("[data-panel]")) panel.hidden = true;
-  for (const button of document.querySelectorAll("[aria-expanded]")) button.ariaExpanded = "false";
-}
-
-export function togglePanel(button) {
-  const item = button.closest("[data-item]");
-  const panel = item.querySelector(`[data-panel="${button.dataset.opens}"]`);
-  const wasOpen = !panel.hidden;
-  closePanels();
-  if (wasOpen) return;
-  panel.hidden = false;
-  button.ariaExpanded = "true";
-  const field = panel.querySelector("textarea, input:not([type=hidden])");
-  field.focus({ preventScroll: true });
-  if (field.matches("textarea")) field.selectionStart = field.value.length;
-  panel.scrollIntoView({ block: "nearest" });
+export function isOnScreen(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
 }

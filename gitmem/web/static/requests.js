@@ -30,6 +30,6 @@ export async function post(url, fields) {
   const response = await request(url, { method: "POST", body: new URLSearchParams(fields) });
   if (response.status === 403) throw new Error("This link is out of date. Open the one that `gitmem ui` printed.");
   const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { isConflict: response.status === 409 });
+  if (!response.ok) throw Object.assign(new Error(answer.error), { isOutOfDate: [404, 409].includes(response.status) });
   return answer;
 }

@@ -1,0 +1,22 @@
+"""A memory as the page shows it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from gitmem.recall.gate import Gate
+from gitmem.recall.show import listed
+from gitmem.records.record import Entry
+
+
+@dataclass(frozen=True)
+class ShownMemory(Entry):
+    """`withheld` says why a recall would not serve it. `explain` has the parts of its score, if a
+    search ranked it."""
+
+    withheld: str | None
+    warnings: tuple[str, ...] = ()
+    explain: Mapping[str, float] = field(default_factory=dict)
+
+
+def viewed(gate: Gate, entries: Sequence[Entry]) -> list[ShownMemory]:
+    return [ShownMemory(e.record, e.store, e.path, e.withheld) for e in listed(gate, entries)]
