@@ -77,19 +77,10 @@ class Findings:
         prompt = finding.prompt
         return replace(self._request, actor=f"agent:{prompt.agent}", session=prompt.session)
 
-    def _recorded_as(self, finding: _Finding) -> str | None:
-        """The rule that the agent itself recorded for these words. One sentence may hold more rules
-        than it recorded, and then the judge has to tell them apart."""
+    def _recorded(self, finding: _Finding) -> list[str]:
+        """The rules that the agent itself recorded for these words."""
         heard = self._request.ledger.heard.in_prompt(finding.prompt.session, finding.prompt.text)
-        by_agent = [
-            h.id for h in heard if not h.by_reader and quotes.overlap(h.quote, finding.quote)
-        ]
-        alike = [
-            other
-            for other in self._found
-            if other.prompt is finding.prompt and quotes.overlap(other.quote, finding.quote)
-        ]
-        return by_agent[0] if by_agent and len(alike) <= len(by_agent) else None
+        return [h.id for h in heard if not h.by_reader and quotes.overlap(h.quote, finding.quote)]
 
     def _instruction(self, finding: _Finding, against: Sequence[Entry]) -> Instruction:
         item, text = finding.item, " ".join(text_in(finding.item, "text").split())
@@ -154,12 +145,12 @@ class Findings:
             else:
                 yield self._report(finding, entry)
         if not text_in(finding.item, "text"):
-            for entry in (e for e in against if e.is_own_rule and own_rules.is_theirs(e)):
+            for entry in sorted(against, key=lambda entry: not own_rules.is_theirs(entry)):
                 written = own_rules.withdraw(request, entry, finding.said, finding.quote)
                 yield JobStep("withdrawn", entry.text, (entry.id,), written.commit)
             return
         told = self._instruction(finding, against)
-        kept = own_rules.keep(request, told, self._recorded_as(finding))
+        kept = own_rules.keep(request, told, self._recorded(finding))
         self.notices += [f"{kept.id}: {warning}" for warning in kept.warnings]
         request.workspace.catch_up()
         if kept.commit or kept.proposal:

@@ -102,6 +102,9 @@ def _in_question(workspace: Workspace, now: datetime) -> Iterator[Item]:
     for entry in catalog.failed():
         if entry.record.status == "quarantined" and not entry.record.is_expired(today):
             yield _item("quarantine", entry, failure_note(entry.record), entry.record.failed)
+    for guard in guard_use.mostly_overridden(workspace, now):
+        state = f"its guard was overridden {guard.overridden} times in {guard.blocked}"
+        yield _item("guard", catalog.find(guard.id), state)
     for id in sorted(workspace.ledger.heard.new_since(now - _RECENT)):
         rule = catalog.get(id)
         is_in_force = rule and rule.record.status in STANDING and not rule.record.is_expired(today)
@@ -116,9 +119,6 @@ def _left_open(workspace: Workspace, now: datetime) -> Iterator[Item]:
         is_unanswered = record.status == "active" or record.lapsed
         if is_unanswered and record.is_expired(today) and not record.is_expired(today - _RECENT):
             yield _item("hold", entry, f"lapsed after {record.expires}")
-    for guard in guard_use.mostly_overridden(workspace, now):
-        state = f"its guard was overridden {guard.overridden} times in {guard.blocked}"
-        yield _item("guard", catalog.find(guard.id), state)
     for entry in catalog.standing("prediction"):
         if kinds.is_overdue(entry.record, today):
             yield _item("prediction", entry, f"due on {kinds.due_of(entry.record)}")

@@ -84,5 +84,6 @@ def describe_guard(record: Record) -> str:
     if record.guard_run:
         moment = record.guard_before or "commit"
         act = "finishing" if moment == "finish" else f"a {moment}"
-        parts.append(f"{act} until {describe_commands(record.guard_run)} has succeeded")
+        wanted = describe_commands(record.guard_run).replace("`test`", "a test run")
+        parts.append(f"{act} until {wanted} has succeeded")
     return ", and ".join(parts)

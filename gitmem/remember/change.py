@@ -13,7 +13,7 @@ from gitmem.records.fields import parse_text, with_fields, with_text
 from gitmem.records.guard import has_guard, without_guard
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
-from gitmem.remember import dictation, neighbours, own_rules, quotes, soft_guards
+from gitmem.remember import dictation, neighbours, soft_guards
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
 from gitmem.remember.drafts import checked_fields, with_tier_named
 from gitmem.remember.results import Change
@@ -92,11 +92,7 @@ def rule_on(request: Request, op: str, id: str, why: str | None, quote: str | No
     entry = request.catalog.find(id)
     record = entry.record
     if op == "retire" and entry.is_own_rule and record.status in STANDING:
-        if request.is_person:
-            why = why or "The user dropped it."
-        elif quote and own_rules.is_theirs(entry):
-            written = own_rules.withdraw(request, entry, quotes.find(request, quote), quote)
-            return Change.of(entry.id, "retired", written)
+        why = why or ("The user dropped it." if request.is_person or quote else None)
     if op == "decide":
         check = dictation.check_states(request.workspace, replace(record, status="decided"))
     else:

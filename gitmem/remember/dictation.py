@@ -94,7 +94,7 @@ def _find_passage(request: Request, quote: str, check: QuoteCheck) -> str:
     return passage
 
 
-def _is_related(workspace: Workspace, passage: str, text: str) -> bool:
+def is_related(workspace: Workspace, passage: str, text: str) -> bool:
     said, stored = term_set(passage), term_set(text)
     if max(share_in(said, stored), share_in(stored, said)) >= _LEAST_SHARED:
         return True
@@ -122,14 +122,14 @@ def check_states(
     """The quote must say what `record` says, and concern each protected memory it `replaces`."""
 
     def objection(passage: str) -> str | None:
-        if record.id not in passage and not _is_related(workspace, passage, record.text):
+        if record.id not in passage and not is_related(workspace, passage, record.text):
             return "are about something else"
         relation = _relation(workspace, passage, record.text)
         ends_it = relation != "same" and _is_about(intent.ended(passage), record)
         if relation == "conflict" or ends_it:
             return "say otherwise"
         for old in filter(is_protected, replaces):
-            is_rival = old.kind != "hold" and _is_related(workspace, record.text, old.text)
+            is_rival = old.kind != "hold" and is_related(workspace, record.text, old.text)
             if not (is_rival or _is_about(intent.ended(passage), old)):
                 return f"do not bear on {old.id}, which this would replace"
         return None

@@ -3,6 +3,7 @@
 The agent or the reader has said what the words mean. Their quote has been found in a prompt.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -10,6 +11,7 @@ from typing import Any
 
 from gitmem.index.ledger.capture import HeardRule
 from gitmem.index.request import Request
+from gitmem.index.terms import term_set
 from gitmem.recall.gate import Gate
 from gitmem.recall.prompts import pasted
 from gitmem.records import lifecycle
@@ -24,6 +26,7 @@ from gitmem.records.sharing import quotation
 from gitmem.records.text import folded, one_line
 from gitmem.remember import compare, drafts, neighbours, quotes, soft_guards
 from gitmem.remember.commit import Written, commit_plan, store_of
+from gitmem.remember.dictation import is_related
 from gitmem.remember.neighbours import Judged
 from gitmem.remember.quotes import Said
 from gitmem.remember.remember import reinforce_plan
@@ -36,6 +39,7 @@ _QUOTE_LENGTH = 600
 _NEWS_LENGTH = 160
 # For a hold whose end the user gave as an event, and not as a day.
 _USUAL_HOLD = timedelta(days=14)
+_OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
 _BINDING = ("rule", "decision", "hold", "regression")
 
 
@@ -67,7 +71,9 @@ def in_news(record: Record) -> str:
 
 def is_theirs(entry: Entry) -> bool:
     """Whether the user's word alone may replace it."""
-    return entry.store in ("private", "user") and not is_pinned_or_constitutional(entry.record)
+    record = entry.record
+    is_firm = is_pinned_or_constitutional(record) or (has_guard(record) and not record.guard_soft)
+    return entry.store in ("private", "user") and not is_firm
 
 
 def _draft(request: Request, told: Instruction) -> Record:
@@ -145,7 +151,7 @@ class _Keeper:
         return is_same and binds and is_served and (reaches_as_far or is_this_prompts)
 
     def _result(self, entry: Entry | Record, action: str, written: Written) -> Remembered:
-        told = self._told
+        told, settled = self._told, self._earlier_words()
         heard = HeardRule(entry.id, told.quote, told.by_reader, action != "reinforced")
         self._request.ledger.heard.note(told.said.session, told.said.text, heard, self._request.now)
         return Remembered(
@@ -154,15 +160,43 @@ class _Keeper:
             commit=written.commit,
             proposal=written.proposal,
             store=store_of(entry) if isinstance(entry, Entry) else self._store,
-            neighbours=neighbours.for_writer(self._judged),
+            neighbours=neighbours.for_writer([j for j in self._judged if j.entry not in settled]),
             superseded=() if isinstance(entry, Entry) else entry.supersedes,
             warnings=tuple(self._warnings),
         )
 
+    def _make_a_hold(self, entry: Entry) -> Written:
+        """The agent recorded these words without their end, so what they replaced comes back."""
+        request, rule, draft = self._request, entry.record, self._draft
+        earlier = list(filter(None, map(request.catalog.get, rule.supersedes)))
+        hold = replace(
+            rule,
+            **{name: getattr(draft, name) for name in ("kind", "tier", "expires", "refresh")},
+            supersedes=(),
+            suspends=(*rule.suspends, *rule.supersedes),
+            distinct=(*rule.distinct, *rule.supersedes),
+        )
+        records = (hold, *(lifecycle.reinstate(old.record) for old in earlier))
+        written = commit_plan(request, store_of(entry), Plan("edit", records, self._reason))
+        line = f"gitmem keeps {in_news(hold)} only through {hold.expires}"
+        request.ledger.news.add(line, request.now)
+        return written
+
+    def is_a_translation(self, entry: Entry) -> bool:
+        """Whether it says this in another script, which the judge cannot read. The names in the two
+        must agree, since one sentence may hold two rules."""
+        texts = (self._draft.text, entry.text)
+        is_latin = [not _OTHER_SCRIPT.search(text) for text in texts]
+        names = [{term for term in term_set(text) if term.isascii()} for text in texts]
+        return is_latin[0] != is_latin[1] and names[is_latin[0]] <= names[is_latin[1]]
+
     def repeat(self, entry: Entry) -> Remembered:
         """Nothing is committed to a shared memory, since the user did not choose to share this."""
         request, written = self._request, Written()
-        if entry.store != "project" and all(heard.id != entry.id for heard in self._heard):
+        is_new = any(heard.id == entry.id and heard.is_new for heard in self._heard)
+        if is_new and self._draft.expires and not entry.record.expires:
+            written = self._make_a_hold(entry)
+        elif entry.store != "project" and all(heard.id != entry.id for heard in self._heard):
 
             def make_plan() -> Plan:
                 stored = request.catalog.find(entry.id).record
@@ -249,6 +283,10 @@ class _Keeper:
             raise Refused(f"the user has since said {later[0].id}")
         if doubt := quotes.doubt(draft.text, told.quote, told.said.text):
             return self._propose(doubt)
+        # An agent may want a rule out of its way, which the reader has no cause to.
+        may_replace = told.by_reader or is_related(request.workspace, told.quote, draft.text)
+        if self._earlier_words() and not may_replace:
+            return self._propose("it replaces a rule, and your words do not seem to say so")
         return self._create()
 
 
@@ -272,16 +310,24 @@ def _news(
     return line
 
 
-def keep(request: Request, told: Instruction, recorded_as: str | None = None) -> Remembered:
-    """`recorded_as` is the rule that has already been kept for these very words, if any."""
+def keep(request: Request, told: Instruction, recorded: Sequence[str] = ()) -> Remembered:
+    """`recorded` are the rules that have already been kept for these very words."""
     keeper = _Keeper(request, told)
-    if recorded_as and (entry := request.catalog.get(recorded_as)):
-        return keeper.repeat(entry)
+    for entry in filter(None, map(request.catalog.get, recorded)):
+        if keeper.is_a_translation(entry):
+            return keeper.repeat(entry)
     return keeper.keep()
 
 
 def withdraw(request: Request, entry: Entry, said: Said, quote: str) -> Written:
     """Retire an own rule, because the user said in a later prompt that it no longer applies."""
+    if not (entry.is_own_rule and is_theirs(entry)):
+        line = (
+            f"gitmem left {in_news(entry.record)} in force, since it is shared or protected. "
+            f"To end it: gitmem retire {entry.id} --why REASON"
+        )
+        request.ledger.news.add(line, request.now)
+        raise Refused(f"only a person can end {entry.id}")
     if parse_time(said.time) < entry.record.created or quotes.contains(
         str(entry.record.quote or entry.text), quote
     ):

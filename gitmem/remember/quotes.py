@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from datetime import timedelta
 
+from gitmem.index.ledger import activity
 from gitmem.index.request import Request
 from gitmem.recall.prompts import intent, pasted
 from gitmem.recall.receipts import conversation_of
@@ -57,6 +58,8 @@ def find(request: Request, quote: str) -> Said:
     """The latest prompt with these words. An agent does not always say which of its conversations
     it calls from, so its other recent ones count too."""
     conversations, own = request.ledger.conversations, conversation_of(request)
+    if activity.is_paused(request.folder):
+        raise Refused("gitmem is paused, so it has no prompt to check the quote against")
     if own is None:
         raise Refused(
             "no prompt hook has seen this conversation, so the quote cannot be checked",

@@ -60,5 +60,5 @@ def remember(
         compared=[entry.id for entry in request.catalog.linking_to("", "told")] if distinct else (),
     )
     heard = request.ledger.heard.in_prompt(said.session, said.text)
-    read = (one.id for one in heard if one.by_reader and quotes.overlap(one.quote, quote))
-    return own_rules.keep(request, told, None if named else next(read, None))
+    read = [one.id for one in heard if one.by_reader and quotes.overlap(one.quote, quote)]
+    return own_rules.keep(request, told, () if named else read)

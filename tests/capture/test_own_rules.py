@@ -172,14 +172,49 @@ class TestThroughTheAgent:
         reader.answers(PNPM), repo.run("run", "capture")
         assert standing(repo) == ["Use pnpm, not npm."] and is_denied(talk.before("npm i"))
 
-    def test_an_agent_cannot_drop_it_without_the_persons_words(self, repo, reader):
+    def test_an_agent_cannot_drop_it_without_words_that_say_so(self, repo, reader):
         id = reader.keeps(SAID, PNPM)
-        Talk(repo).prompt("Add a parser")
-        as_agent = {"actor": AGENT, "session": "s1"}
-        repo.attempt("retire", id, "--why", "In my way.", **as_agent)
-        repo.attempt("remember", "Use npm.", "--supersedes", id, **as_agent)
+        Talk(repo).prompt("Let's look at the parser")
+        as_agent, quote = {"actor": AGENT, "session": "s1"}, ("--quote", "look at the")
+        for words in ((), quote):
+            repo.attempt("retire", id, "--why", "In my way.", *words, **as_agent)
+            repo.attempt("remember", "Use npm.", "--supersedes", id, *words, **as_agent)
         repo.attempt("guards", "drop", id, **as_agent)
         assert standing(repo) == [PNPM["text"]] and is_denied(Talk(repo).before("npm i"))
+
+    def test_a_replacement_reports_no_conflict(self, repo):
+        Talk(repo).prompt("indent with tabs. Hm no, indent with spaces")
+        old = records(repo, "Indent with tabs.", "indent with tabs")["id"]
+        Talk(repo).prompt("from now on indent with spaces")
+        done = records(repo, "Indent with spaces.", "on indent with spaces")
+        assert (done["superseded"], done["neighbours"]) == ([old], [])
+
+    @pytest.mark.parametrize("other", ["Never use poetry.", "不要用 poetry。"])
+    def test_the_second_rule_of_a_sentence_is_not_lost(self, repo, reader, other):
+        said = "Write docstrings in Google style, and never use poetry"
+        Talk(repo).prompt(said)
+        records(repo, "Write docstrings in Google style.", said)
+        reader.answers({"text": other, "quote": "never use poetry", "guard_command": ["poetry"]})
+        repo.run("run", "capture")
+        assert len(standing(repo)) == 2
+        assert [guard["text"] for guard in repo.json("guards")["results"]] == [other]
+
+    def test_the_reader_adds_the_end_that_the_agent_left_out(self, repo, reader):
+        id = reader.keeps(SAID, PNPM)
+        Talk(repo).prompt("use npm until Friday")
+        records(repo, "Use npm until Friday.", "use npm until Friday", "--supersedes", id)
+        item = {"text": "Use npm until Friday.", "quote": "use npm until Friday"}
+        reader.answers(item | {"expires": "2026-03-06"}), repo.run("run", "capture")
+        assert PNPM["text"] not in Talk(repo, "friday", now=day(3)).start()
+        said = Talk(repo, "saturday", now=day(4)).start()
+        assert PNPM["text"] in said and "Friday" not in said
+
+
+def test_withdrawing_a_shared_rule_in_words_says_how_to_end_it(repo, reader):
+    id = reader.keeps(SAID, PNPM)
+    repo.run("publish", id)
+    reader.hears("forget the pnpm thing", {"quote": "forget the pnpm thing", "against": [id]}, on=1)
+    assert f"gitmem retire {id} --why" in news(repo, on=1)
 
 
 def test_every_rule_with_no_scope_loads_at_the_start(repo):

@@ -19,7 +19,7 @@ def test_it_blocks_once_and_quotes_the_person(repo, reader):
     assert not is_denied(talk.before("cd web && npm install lodash"))
     assert not is_denied(talk.before("npm install react"))
     talk.prompt("Now add a parser")
-    assert is_denied(talk.before("npm install vue"))
+    assert is_denied(talk.before("cd web && npm install lodash"))
     assert "2 acts blocked and 1 overridden" in repo.run("status")
 
 
@@ -71,6 +71,13 @@ def test_what_a_program_added_is_caught_at_the_agents_commit_but_not_the_persons
     repo.git("commit", "-am", "wip")
 
 
+@pytest.mark.parametrize("place", ["../other", ".claude/worktrees/other"])
+def test_an_edit_in_another_worktree_is_seen(repo, reader, place):
+    talk = guarded(reader, guard_paths=["/app.py"])
+    repo.git("worktree", "add", "--quiet", "-b", "other", place)
+    assert is_denied(talk.before_edit(f"{place}/app.py", content="x"))
+
+
 def test_a_pattern_cannot_run_long(reader):
     talk = guarded(reader, guard_added="(a+)+b")
     assert not is_denied(talk.before_edit("a.txt", content="a" * 50_000))
@@ -85,6 +92,15 @@ def test_do_this_before_you_commit(reader):
     talk.opened("app.py", "Edit")
     assert not is_denied(talk.before("make lint && git commit -m c"))
     assert is_denied(talk.before("git commit -m c"))
+    for commands, is_prepared in [
+        ([("make lint | tail", "0 errors")], True),
+        ([("make lint", ""), ("sed -i s/a/b/ app.py", "")], False),
+        ([("make lint | tail", "3 errors")], False),
+    ]:
+        talk.prompt("Go on with the parser"), talk.opened("app.py", "Edit")
+        for command, output in commands:
+            talk.ran(command, output)
+        assert is_denied(talk.before("git commit -m d")) != is_prepared, commands
 
 
 def test_do_this_before_you_finish(reader):
@@ -92,6 +108,8 @@ def test_do_this_before_you_finish(reader):
     assert talk.stop() == ""
     talk.opened("app.py", "Edit")
     assert "A rule." in talk.stop() and talk.stop(stop_hook_active=True) == ""
+    talk.prompt("What does it do?")
+    assert talk.stop() == ""
     talk.prompt("Add a lexer"), talk.opened("app.py", "Edit"), talk.ran("pytest -q")
     assert talk.stop() == ""
 

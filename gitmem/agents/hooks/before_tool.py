@@ -21,6 +21,7 @@ from gitmem.recall.private_words import quote_of
 from gitmem.recall.receipts import count_use
 from gitmem.recall.shell import moments
 from gitmem.recall.shell.commands import program_name, simple_commands
+from gitmem.recall.shell.files import files_written
 from gitmem.records.errors import StoreError
 from gitmem.records.guard import describe_guard
 from gitmem.records.secrets.scan import without_secrets
@@ -29,6 +30,9 @@ from gitmem.store.checkout import Checkout, nearest
 from gitmem.team.git_hooks.pre_commit import guarded_projects
 
 _STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
+# After `pytest | tail` the exit status is that of tail, so only the output shows a failure.
+_HIDES_STATUS = re.compile(r"[|;\n]")
+_FAILURE = re.compile(r"\b[1-9]\d* (?:fail(?:ed|ing|ures?)|errors?)\b|\bFAIL(?:ED|URES?)?\b")
 _MOST_FOLDERS = 20
 _MOST_SHOWN = 3
 _LONGEST_COMMAND = 150
@@ -103,15 +107,30 @@ class GuardCheck:
     def __init__(self, request: Request, conversation: Conversation, event: HookEvent) -> None:
         self._request, self._conversation, self._event = request, conversation, event
 
-    def note_preparation(self) -> None:
-        """Call this after a command that did not fail."""
+    def start_turn(self) -> None:
+        """A retry passes only in the turn of its block, since the user may then have said no."""
+        conversation = self._conversation
+        conversation.blocked, conversation.lifted = {}, []
+        conversation.edits_before_turn = conversation.edits
+
+    def note_result(self) -> None:
+        """After a tool has run, count edits and the commands that guards wait for."""
+        event, conversation, checkout = self._event, self._conversation, self._request.checkout
+        start, written = Path(event.folder or checkout.start), files_written(event.command)
+        if event.is_edit or any(
+            scopes.relative(w.path, start, checkout.work_tree) for w in written
+        ):
+            conversation.edits += 1
+        hides_failure = _HIDES_STATUS.search(event.command) and _FAILURE.search(event.output)
+        if event.is_edit or event.failed or hides_failure or not event.command:
+            return
         for entry in guards.standing(self._request.workspace):
-            if entry.record.guard_run and guards.is_preparation(entry.record, self._event.command):
-                self._conversation.prepared[entry.id] = self._conversation.edits
+            if entry.record.guard_run and guards.is_preparation(entry.record, event.command):
+                conversation.prepared[entry.id] = conversation.edits
 
     def objections(self) -> Objections:
         request, event, conversation = self._request, self._event, self._conversation
-        is_finishing = event.step == "stop" and conversation.edits > 0
+        is_finishing = event.step == "stop" and conversation.edits > conversation.edits_before_turn
         if not (event.command or event.is_edit or is_finishing):
             return Objections()
         start = Path(event.folder or request.checkout.start).absolute()

@@ -110,7 +110,7 @@ class HookHandler:
         prompt, builder = self._event.prompt, self._begin_answer()
         if not self._is_paused:
             listening.note_prompt(builder, self.conversation, self._event)
-        self.conversation.lifted = []
+        self._guards().start_turn()
         builder.add_new_own_rules()
         conflicts.warn_of_conflicts(builder, prompt)
         if self._event.is_planning:
@@ -146,10 +146,7 @@ class HookHandler:
         """A tool has run."""
         event, conversation = self._event, self.conversation
         builder = self._begin_answer()
-        if event.is_edit:
-            conversation.edits += 1
-        elif event.command and not event.failed:
-            self._guards().note_preparation()
+        self._guards().note_result()
         if not self._is_paused:
             commands.learn_from(builder, conversation, event)
             if event.is_edit:

@@ -16,8 +16,9 @@ from gitmem.records.text import count
 DIRECTIVE = (
     "When the user gives an instruction that should outlast this task, call gitmem's remember with "
     "kind rule, text (one sentence that stands alone), quote (their exact words), personal (true "
-    "if it is for all their projects), and a guard in fields if one fits. Never record a one-off "
-    "request or pasted text. If a request goes against a rule here, say so first."
+    "if it is for all their projects), expires if it has an end, and a guard in fields if one "
+    "fits. Never record a one-off request or pasted text. If a request goes against a rule here, "
+    "say so first."
 )
 _REPLY_LENGTH = 400
 _TAIL_BYTES = 64_000

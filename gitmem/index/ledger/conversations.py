@@ -26,9 +26,9 @@ class Conversation:
     for to the command that failed at it, and `failures` are those that may yet be retried.
     `outputs` are the latest errors. `doubted` are the memories that it was asked for a verdict on.
     `checked` says, for each reader, in which state of the memory its context was last looked over.
-    `blocked` has the acts that a soft guard blocked, each with whether it was then done anyway, and
-    `lifted` the guards that were overridden in this turn. `prepared` says after how many edits a
-    guard's command last succeeded. `reply` is the end of the agent's last message.
+    `blocked` has the acts that a soft guard blocked in this turn, each with whether it was then
+    done anyway, and `lifted` the guards that were overridden. `prepared` says after how many edits
+    a guard's command last succeeded. `reply` is the end of the agent's last message.
     """
 
     session: str
@@ -46,6 +46,7 @@ class Conversation:
     provider: str = ""
     reply: str = ""
     edits: int = 0
+    edits_before_turn: int = 0
     failing: dict[str, str] = field(default_factory=dict)
     failures: list[dict[str, Any]] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from gitmem import channel
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import changes, guards, scopes
 from gitmem.records.errors import GitmemError
@@ -17,6 +18,15 @@ from gitmem.team.sync.run import find_teams_memory
 
 # The hook script reads this file, so that it need not start Python when there are no guards.
 _NO_GUARDS_FILE = "unguarded"
+
+
+def _work_tree_of(checkout: Checkout, file: str) -> Path | None:
+    """An agent may edit a file in another of this project's worktrees."""
+    with suppress(OSError, ValueError):
+        top = next((folder for folder in Path(file).parents if (folder / ".git").exists()), None)
+        if top and channel.common_dir(str(top.resolve())) == str(checkout.common_dir):
+            return top.resolve()
+    return checkout.work_tree
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class Guarded:
         inside = {
             path: change
             for file, change in act.changes.items()
-            if (path := scopes.relative(file, checkout.start, checkout.work_tree))
+            if (path := scopes.relative(file, checkout.start, _work_tree_of(checkout, file)))
         }
         act, found = replace(act, changes=inside), []
         for entry in self.entries:
