@@ -1,5 +1,6 @@
 """Proposals: a change that an agent may not make alone becomes a branch that waits for a person."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterator
@@ -44,6 +45,8 @@ _INCIDENTAL = frozenset(
         "case",
     }
 )
+# A proposal's name and its commit.
+Named = tuple[str, str]
 _NAME_LENGTH = 32
 _WORDING_LENGTH = 2000
 
@@ -81,18 +84,29 @@ def is_waiting(store: Store, tip: str, name: str, commit: str) -> bool:
     return not settled.is_settled if settled else not history.is_ancestor(store.git, commit, tip)
 
 
+# One verdict and the page after it ask this several times.
+@functools.lru_cache(maxsize=8)
+def _waiting_at(store: Store, tip: str, named: tuple[Named, ...]) -> tuple[Named, ...]:
+    unmerged = store.git.text("rev-list", *(commit for _, commit in named), f"^{tip}").split()
+    with_files = store.names_in(tip, proposal_file.FOLDER)
+
+    def waits(name: str, commit: str) -> bool:
+        settled = proposal_file_at(store, tip, name) if f"{name}.md" in with_files else None
+        return not settled.is_settled if settled else commit in unmerged
+
+    return tuple(one for one in named if waits(*one))
+
+
+def waiting_in(store: Store) -> tuple[Named, ...]:
+    """The proposals that have no verdict yet."""
+    named = tuple(branches(store).items())
+    return named and _waiting_at(store, store.tip() or "", named)
+
+
 def waiting(workspace: Workspace) -> Iterator[tuple[Store, str, str]]:
     """Yield the store, name and commit of each proposal that has no verdict yet."""
     for store in workspace.stores.values():
-        named, tip = branches(store), store.tip() or ""
-        if not named:
-            continue
-        unmerged = store.git.text("rev-list", *named.values(), f"^{tip}").split()
-        with_files = store.names_in(tip, proposal_file.FOLDER)
-        for name, commit in named.items():
-            settled = proposal_file_at(store, tip, name) if f"{name}.md" in with_files else None
-            if not settled.is_settled if settled else commit in unmerged:
-                yield store, name, commit
+        yield from ((store, *one) for one in waiting_in(store))
 
 
 def _key_and_wording(workspace: Workspace, store: Store, plan: Plan) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """What each waiting proposal would change, and whether it still has a cause."""
 
-from collections.abc import Iterator
+import functools
 from dataclasses import dataclass, replace
 
 from gitmem.index.workspace import Workspace
@@ -10,7 +10,7 @@ from gitmem.records.codec import field_changes
 from gitmem.records.layout import is_memory_path
 from gitmem.records.record import Record
 from gitmem.records.rights import content_changes
-from gitmem.remember.proposals import waiting
+from gitmem.remember.proposals import Named, waiting_in
 from gitmem.store import history
 from gitmem.store.history import Commit
 from gitmem.store.revisions import Revision, revisions
@@ -44,24 +44,37 @@ def as_one_commit(store: Store, commit: str) -> history.Commit:
     return replace(first, oid=commit, parents=(base,) if base else (), changes=changes)
 
 
-def read(store: Store, name: str, commit: str) -> Pending:
+def _read(store: Store, name: str, commit: str) -> Pending:
     whole = as_one_commit(store, commit)
     return Pending(store, name, whole, revisions(store, whole))
 
 
-def _read_all(store: Store, named: dict[str, str]) -> Iterator[Pending]:
+@functools.lru_cache(maxsize=8)
+def _read_all(store: Store, tip: str, named: tuple[Named, ...]) -> dict[Named, Pending]:
     """Most proposals are one commit, and one call of git reads all of those."""
-    unmerged = {c.oid: c for c in history.commits(store.git, *named.values(), f"^{store.tip()}")}
+    tips = (oid for _, oid in named)
+    unmerged = {commit.oid: commit for commit in history.commits(store.git, *tips, f"^{tip}")}
     if len(_revisions) > _MOST_KEPT:
         _revisions.clear()
-    for name, oid in named.items():
+    found = {}
+    for name, oid in named:
         commit = unmerged.get(oid)
         if not commit or len(commit.parents) != 1 or commit.parents[0] in unmerged:
-            yield read(store, name, oid)
+            found[name, oid] = _read(store, name, oid)
             continue
         if oid not in _revisions:
             _revisions[oid] = revisions(store, commit)
-        yield Pending(store, name, commit, _revisions[oid])
+        found[name, oid] = Pending(store, name, commit, _revisions[oid])
+    return found
+
+
+def _in(store: Store) -> dict[Named, Pending]:
+    named = waiting_in(store)
+    return _read_all(store, store.tip() or "", named) if named else {}
+
+
+def read(store: Store, name: str, commit: str) -> Pending:
+    return _in(store).get((name, commit)) or _read(store, name, commit)
 
 
 def _is_answered(revision: Revision, now: Record, *, is_suggestion: bool) -> bool:
@@ -92,8 +105,5 @@ def is_moot(workspace: Workspace, proposal: Pending) -> bool:
 
 def with_a_cause(workspace: Workspace) -> list[Pending]:
     """The proposals that a person still has to look at, oldest first."""
-    by_store: dict[Store, dict[str, str]] = {}
-    for store, name, commit in waiting(workspace):
-        by_store.setdefault(store, {})[name] = commit
-    found = (one for store, named in by_store.items() for one in _read_all(store, named))
+    found = (one for store in workspace.stores.values() for one in _in(store).values())
     return sorted((p for p in found if not is_moot(workspace, p)), key=lambda p: p.whole.time)
