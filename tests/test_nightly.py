@@ -208,7 +208,7 @@ def test_the_journal_credits_a_decision_to_its_maker_whatever_follows(repo):
     id = repo.remember("Build on click.", "--kind", "decision", "--why", "asyncclick exists")
     repo.run("outcome", "bad", id, "--why", "blocked me", actor=AGENT)
     [friction] = repo.frictions()
-    assert f"gitmem resolve {friction['id']} dismissed --why" in repo.run("status")
+    assert f"gitmem revalidate {friction['about'][0]} --why" in repo.run("status")
     repo.run("resolve", friction["id"], "dismissed", "--why", "decision stands")
     night(repo)
     page = repo.run("journal")

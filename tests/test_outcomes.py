@@ -192,7 +192,7 @@ class TestQuarantine:
         self.assert_withheld(repo)
 
     def test_has_no_back_door(self, repo, quarantined):
-        repo.refuses("undo", repo.tip)
+        repo.refuses("undo", repo.tip, actor=AGENT)
         for command in ("reopen", "decide", "pin"):
             assert "revalidate" in repo.refuses(command, quarantined, "--why", "Please.")
         repo.refuses("edit", quarantined, "--field", "failure=")
@@ -206,7 +206,8 @@ class TestQuarantine:
         self.assert_withheld(repo)
 
     def test_remains_when_its_correction_is_undone(self, repo, stale):
-        repo.run("outcome", "bad", stale, "--why", FAILURE, "--instead", CORRECTION)
+        repo.run("outcome", "bad", stale, "--why", FAILURE)
+        repo.remember(CORRECTION, "--supersedes", stale)
         repo.run("undo", repo.tip)
         assert repo.show(stale)["status"] == "quarantined"
         self.assert_withheld(repo)

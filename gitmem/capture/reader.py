@@ -81,6 +81,13 @@ class Readers:
         except subprocess.TimeoutExpired:
             raise OSError(f"it gave no answer in {count(seconds, 'second')}") from None
 
+    @property
+    def for_the_project(self) -> str | None:
+        """The agent to ask about the project's own history, which any of them could read itself."""
+        if self.why_off:
+            return None
+        return "model" if self.uses_own_model else next(iter(self.agents), None)
+
     def ask(self, request: Request, agent: str, provider: str, text: str) -> list[dict[str, Any]]:
         """Raises `ReaderFailed`, or `UselessAnswer`."""
         calls, now = request.ledger.reader_calls, request.now
