@@ -13,7 +13,7 @@ from gitmem.agents import protocol
 from gitmem.agents.connect.diagnosis import Finding
 from gitmem.agents.export.changes import Exported
 from gitmem.agents.export.run import stop_ignoring_skills, to_agent_files, update_skill_files
-from gitmem.agents.hooks import delivery, handler
+from gitmem.agents.hooks import delivery, handler, listening
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.agents.profiles import profile_of
 from gitmem.agents.protocol import HookEvent, Reply
@@ -54,9 +54,10 @@ from gitmem.learning.wrap_up import WrappedUp
 from gitmem.recall import search, why
 from gitmem.recall.context import builder, inspect
 from gitmem.recall.context.builder import Context, ContextQuery
-from gitmem.recall.context.inspect import Inspection
+from gitmem.recall.context.inspect import Inspection, Rehearsal
 from gitmem.recall.events import Event
 from gitmem.recall.gate import Gate
+from gitmem.recall.log import EventFilter, log
 from gitmem.recall.private_words import with_quote
 from gitmem.recall.search import Recall
 from gitmem.recall.show import Shown, listed, shown
@@ -354,7 +355,7 @@ class Memory:
             kind=parse_field("kind", kind),
             status=parse_field("status", status),
         )
-        return listed(Gate.of(self._request()), entries)
+        return listed(Gate.of(self._request()), entries, self._workspace.checkout)
 
     @up_to_date
     def receipt(self, id: str) -> Receipt:
@@ -368,11 +369,17 @@ class Memory:
         return why.why(self._workspace, asked, self._request().today)
 
     @up_to_date
-    def log(self, *, limit: int | None = None) -> _Events:
-        """The events of all three stores, oldest first; with `limit`, only the newest."""
-        if limit is not None and limit < 1:
-            raise InvalidInput("the limit must be 1 or more")
-        return why.log(self._workspace, limit)
+    def log(
+        self,
+        *,
+        limit: int | None = None,
+        skip: int = 0,
+        op: str | None = None,
+        actor: str | None = None,
+    ) -> _Events:
+        """The events of all three stores, oldest first. With `limit`, only the newest, after
+        leaving out the very newest `skip`. `actor` may be any part of a name."""
+        return log(self._workspace, EventFilter(op, actor), limit, skip)
 
     # Learn
 
@@ -581,14 +588,21 @@ class Memory:
         prompt: str | None = None,
         topic: str | None = None,
         agent: str | None = None,
+        id: str | None = None,
     ) -> Inspection:
         """What loads where and what it costs, and why each memory would or would not load.
 
-        With `agent`, what that program loads from its own files is left out.
+        With `agent`, what that program loads from its own files is left out. With `id`, only
+        that memory is explained.
         """
         query = ContextQuery(several(paths), several(when), prompt, _topic(topic))
+        only = self._workspace.catalog.find(id) if id else None
+        return inspect.inspect(self._rehearsal(agent, topic), query, only)
+
+    def _rehearsal(self, agent: str | None, topic: str | None = None) -> Rehearsal:
+        directive = [] if activity.is_paused(self._workspace.folder) else [listening.DIRECTIVE]
         host = agent and profile_of(agent).name
-        return inspect.inspect(self._request(), query, host)
+        return Rehearsal(self._request(), host, _topic(topic), directive)
 
     @up_to_date
     def delivery(self, id: str, session: str) -> Delivery:

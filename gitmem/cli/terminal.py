@@ -1,7 +1,6 @@
 """Output: tables and colour on a terminal, plain text in a pipe. Users' text is never markup."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -46,11 +45,6 @@ def notices(messages: Iterable[str]) -> None:
 
 def as_json(value: object) -> None:
     print(printable_json(value, indent=2 if sys.stdout.isatty() else None))
-
-
-def without_markup(markdown: str) -> str:
-    """Our own Markdown, for a terminal: no link targets and no escapes."""
-    return re.sub(r"\\(.)|\[(\w[\w.-]*)\]\([^)\s]*\)", lambda match: match[1] or match[2], markdown)
 
 
 def can_ask() -> bool:

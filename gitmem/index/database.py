@@ -11,6 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from gitmem.records.text import caseless
 from gitmem.store import timeouts
 from gitmem.store.folders import has_room
 
@@ -33,13 +34,16 @@ def part_of(progress: Progress, start: int, end: int, whole: int) -> Progress:
 
 
 def _connect(target: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(
+    db = sqlite3.connect(
         target,
         timeout=timeouts.lock_seconds(),
         isolation_level=None,
         check_same_thread=False,
         uri=True,
     )
+    # SQLite's own `lower` knows only ASCII.
+    db.create_function("caseless", 1, caseless, deterministic=True)
+    return db
 
 
 def _is_busy(error: Exception) -> bool:

@@ -19,7 +19,7 @@ from gitmem.records.errors import InvalidInput, StoreError
 from gitmem.records.layout import POLICY_PATH
 from gitmem.records.policy import DEFAULT_MODEL, Policy, parse_policy, typo_warning
 from gitmem.records.record import StoreName
-from gitmem.store import folders, history, last_tip
+from gitmem.store import folders, last_tip, past
 from gitmem.store.checkout import Checkout
 from gitmem.store.folders import user_store_folder
 from gitmem.store.store import Store
@@ -131,14 +131,14 @@ class Workspace:
 
     def corpus_at(self, moment: datetime) -> Corpus:
         """Return the memories as they were at that time, in a scratch index."""
-        past = self.catalog.scratch_copy()
-        past.remove_files("reference")
+        scratch = self.catalog.scratch_copy()
+        scratch.remove_files("reference")
         for store in self.stores.values():
             tip = store.tip()
-            then = functools.cache(functools.partial(history.tip_at, store.git, tip or "", moment))
+            then = functools.cache(functools.partial(past.commit_at, store, tip or "", moment))
             if tip:
-                past.catch_up(store, then, self.progress)
-        return Corpus(past)
+                scratch.catch_up(store, then, self.progress)
+        return Corpus(scratch)
 
     def notices(self) -> list[str]:
         """List the problems that may make any answer incomplete."""

@@ -1,5 +1,6 @@
 """A commit as an event: who did what to which memories, and why."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -13,12 +14,16 @@ from gitmem.records.proposal_file import ProposalFile
 from gitmem.records.record import StoreName
 from gitmem.records.result import JsonResult
 from gitmem.records.secrets.scan import find_secret
+from gitmem.records.text import one_line
 from gitmem.store import carried, history
 from gitmem.store.carried import Original
 from gitmem.store.history import Commit
 from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import Store
 
+# An outcome's subject quotes only the first of its memories, and so does that of its undo.
+_ABOUT_AN_OUTCOME = re.compile(r"(?:undo: )*(?:outcome: )?\[(good|unhelpful|bad)\] ")
+_MOST_QUOTED = 3
 _OP_OF_STATUS = {
     "superseded": "supersede",
     "quarantined": "quarantine",
@@ -121,6 +126,25 @@ def event_of(store: Store, commit: Commit, only: Collection[str] | None = None) 
     return described(store, commit, changes)
 
 
+def is_one_event(commit: Commit) -> bool:
+    """Whether its own message says all: it is not made by hand, a copy, or a proposal landing."""
+    has_a_proposal = any(proposal_file.is_proposal_path(c.path) for c in commit.changes)
+    return "Op" in commit.message.trailers and not (has_a_proposal or carried.is_copy(commit))
+
+
+def _summary(store: Store, commit: Commit, changes: Sequence[FieldChange]) -> str:
+    """An outcome of several memories is told with the text of those that are among `changes`."""
+    subject = commit.message.subject.removeprefix(f"{commit.message.trailers.get('Op')}: ")
+    opening = _ABOUT_AN_OUTCOME.match(subject) if len(commit.changes) > 1 else None
+    ids = [change.id for change in changes if opening and change.field == opening[1]]
+    if not opening or ids in ([], [commit.message.trailers.get("Id")]):
+        return subject
+    quoted = (r.after.text for r in revisions(store, commit, ids[:_MOST_QUOTED]) if r.after)
+    texts = ["(a secret)" if find_secret(text) else one_line(text, 56) for text in quoted]
+    several = f"{len(ids):,} memories: " if len(ids) > 1 else ""
+    return opening[0] + several + " | ".join(texts + ["…"] * (len(ids) > _MOST_QUOTED))
+
+
 def described(store: Store, commit: Commit, changes: tuple[FieldChange, ...]) -> Event:
     message, trailers = commit.message, commit.message.trailers
     by_hand = "Op" not in trailers
@@ -133,7 +157,7 @@ def described(store: Store, commit: Commit, changes: tuple[FieldChange, ...]) ->
         time=commit.time,
         actor=commit.actor,
         op="approve" if landed else _op_of(commit, changes) if by_hand else trailers["Op"],
-        summary=message.subject.removeprefix(f"{trailers.get('Op')}: "),
+        summary=_summary(store, commit, changes),
         reason=f"{message.subject}\n\nProposed by {landed.by}: {landed.reason or landed.op}"
         if landed
         else reason,
@@ -205,11 +229,15 @@ def _approval(store: Store, commit: Commit, name: str) -> Event:
 
 
 def events_in(
-    store: Store, commits: Iterable[Commit], only: Collection[str] | None = None
+    store: Store,
+    commits: Iterable[Commit],
+    only: Collection[str] | None = None,
+    listed: Iterable[str] = (),
 ) -> list[Event]:
-    """Each change once, whether we have its own commit, a copy or a squash."""
+    """Each change once, whether we have its own commit, a copy or a squash. `listed` are further
+    commits that the caller has seen, and whose copies are not to be told."""
     found = list(commits)
-    oids = {commit.oid for commit in found}
+    oids = {*listed, *(commit.oid for commit in found)}
     events: list[Event] = []
     approving_merges: set[str] = set()
     for commit in (commit for commit in found if commit.oid not in approving_merges):

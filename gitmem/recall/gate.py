@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Self
 
-from gitmem.index.catalog import Catalog
+from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.database import from_json
 from gitmem.index.ledger.failures import Suspicion
 from gitmem.index.request import Request
@@ -207,6 +207,15 @@ class Gate:
         if (doubt := self.doubts.get(record.id)) and doubt.is_refuted:
             return f"withheld on this machine: {doubt.note}"
         return None
+
+    def withheld_though_standing(self) -> list[Entry]:
+        """Only the memories that some cause points at are read."""
+        catalog = self.catalog
+        expired = catalog.select(f"{json_field('expires')} < ?", self.today.isoformat())
+        rewordings = (one for entry in catalog.failed() for one in group_of(catalog, entry))
+        named = {*catalog.targets("supersedes"), *self.suspended, *self.missing, *self.refuted}
+        found = {e.id: e for e in (*expired, *rewordings, *filter(None, map(catalog.get, named)))}
+        return [e for e in found.values() if e.record.status in STANDING and self.why_withheld(e)]
 
     def has_failed(self, entry: Entry) -> bool:
         """Whether it was refuted on this machine, or it or a rewording of it was reported bad."""

@@ -93,12 +93,13 @@ class Warnings:
             found.append(f"in doubt on this machine: {local.note}; {_ASK}")
         if not found and (doubt := _lookalike_warning(self._gate.catalog, record)):
             found.append(doubt)
+        return found + self.about_its_code(record)
+
+    def about_its_code(self, record: Record) -> list[str]:
         unmerged = self._branches.warning(record) if self._branches else None
         if unmerged:  # its code is not here yet, which is not the same as stale
-            return [*found, unmerged]
-        if self._code:
-            found += filter(None, map(self._code.warning, record.cites))
-        return found
+            return [unmerged]
+        return list(filter(None, map(self._code.warning, record.cites))) if self._code else []
 
 
 @dataclass(frozen=True)
@@ -113,21 +114,19 @@ class Shown(Entry):
         return super().to_json() | {"warnings": list(self.warnings)}
 
 
-def listed(gate: Gate, entries: Sequence[Entry]) -> list[Shown]:
-    """With a warning on each that a recall would withhold. The code is not looked at."""
-    catalog = gate.catalog
+def listed(gate: Gate, entries: Sequence[Entry], checkout: Checkout | None = None) -> list[Shown]:
+    """With a warning on each that a recall would withhold. With a `checkout`, also on each whose
+    cited code has changed."""
+    catalog, warnings = gate.catalog, Warnings(checkout, gate)
     failed = {m.id: entry.record for entry in catalog.failed() for m in group_of(catalog, entry)}
-    reasons = (gate.why_withheld_given(e.record, failed.get(e.id)) for e in entries)
-    return [
-        Shown(
-            entry.record,
-            entry.store,
-            entry.path,
-            (f"not served: {reason}",) if reason else (),
-            withheld=reason,
-        )
-        for entry, reason in zip(entries, reasons, strict=True)
-    ]
+
+    def with_warnings(entry: Entry) -> Shown:
+        record, place = entry.record, (entry.store, entry.path)
+        if reason := gate.why_withheld_given(record, failed.get(entry.id)):
+            return Shown(record, *place, (f"not served: {reason}",), withheld=reason)
+        return Shown(record, *place, tuple(warnings.about_its_code(record) if record.cites else ()))
+
+    return list(map(with_warnings, entries))
 
 
 def shown(request: Request, id: str) -> Shown:

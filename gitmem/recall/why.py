@@ -1,11 +1,12 @@
-"""The history of one memory and its supersede chain, and the log of all memories."""
+"""The history of one memory and its supersede chain."""
 
 import heapq
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from gitmem.index.catalog import Catalog
+from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
 from gitmem.recall.events import Event, events_in
@@ -20,6 +21,7 @@ from gitmem.store.history import Commit
 
 # A command line has a length limit, above all on Windows.
 _COMMITS_PER_CALL = 400
+_ID_LENGTH = 10
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,23 @@ def id_in_history(workspace: Workspace, prefix: str) -> str:
     return past[0] if len(past) == 1 else workspace.catalog.find(prefix).id
 
 
-def _identify(workspace: Workspace, asked: str, today: date) -> str:
-    is_id = bool(LOOKS_LIKE_AN_ID.fullmatch(asked))
+def is_meant_as_an_id(catalog: Catalog, asked: str) -> bool:
+    """A port or a year looks like the start of an id. It is a word if some memory says it."""
+    if not LOOKS_LIKE_AN_ID.fullmatch(asked := asked.lower()):
+        return False
+    if len(asked) >= _ID_LENGTH:
+        return True
+    says = f"store != 'reference' AND instr(lower({json_field('text')}), ?)"
+    word = re.compile(rf"\b{asked}\b", re.IGNORECASE)
+    return not any(word.search(entry.text) for entry in catalog.select(says, asked))
+
+
+def identify(workspace: Workspace, asked: str, today: date) -> str:
+    """The id of the memory that is named by an id, or by words."""
     if entry := workspace.catalog.get(asked):
         return entry.id
-    if is_id:
-        return id_in_history(workspace, asked)
+    if is_meant_as_an_id(workspace.catalog, asked):
+        return id_in_history(workspace, asked.lower())
     if entry := best_match(workspace, asked, today):
         return entry.id
     raise NotFound(f"no memory is about {one_line(asked)!r}", "try other words, or give an id")
@@ -67,12 +80,12 @@ def _chain(catalog: Catalog, id: str) -> list[Entry]:
     return ordered
 
 
-def _merged(by_store: Iterable[list[Event]]) -> list[Event]:
+def merged(by_store: Iterable[list[Event]]) -> list[Event]:
     """Interleave by time, but keep each store's own order, since clocks can be wrong."""
     return list(heapq.merge(*by_store, key=lambda event: event.time))
 
 
-def _with_private_reasons(workspace: Workspace, commits: Iterable[Commit]) -> Iterator[Commit]:
+def with_private_reasons(workspace: Workspace, commits: Iterable[Commit]) -> Iterator[Commit]:
     """Put back the reasons that were kept out of the shared commits."""
     private = workspace.stores["private"]
     return (private_words.with_private_reason(private, commit) for commit in commits)
@@ -92,26 +105,14 @@ def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
             )
         }
         by_store.append(
-            events_in(store, _with_private_reasons(workspace, map(commits.__getitem__, oids)), ids)
+            events_in(store, with_private_reasons(workspace, map(commits.__getitem__, oids)), ids)
         )
-    return _merged(by_store)
+    return merged(by_store)
 
 
 def why(workspace: Workspace, asked: str, today: date) -> Story:
-    id = _identify(workspace, asked, today)
+    id = identify(workspace, asked, today)
     private = workspace.stores["private"]
     chain = [private_words.with_quote(private, entry) for entry in _chain(workspace.catalog, id)]
     events = events_of(workspace, {id, *(entry.id for entry in chain)})
     return Story(id, tuple(chain), tuple(events))
-
-
-def log(workspace: Workspace, limit: int | None) -> list[Event]:
-    """The newest `limit` events of all three stores, oldest first."""
-    most = ["--invert-grep", f"--grep=^Gitmem-Op: {private_words.OP}$"]
-    most += [f"--max-count={min(limit, 2**31 - 1)}"] if limit else []
-    by_store = [
-        events_in(store, _with_private_reasons(workspace, history.commits(store.git, *most, tip)))
-        for store in workspace.stores.values()
-        if (tip := store.tip())
-    ]
-    return _merged(by_store)[-(limit or 0) :]

@@ -90,6 +90,17 @@ def one_line(text: str, limit: int = 72) -> str:
     return (words if len(words) > limit / 2 else cut).rstrip(" ,;:") + "…"
 
 
+def excerpt(text: str, limit: int) -> str:
+    """The start of a text, with its spaces and line breaks, and at most `limit` long."""
+    return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+
+
+def caseless(text: str) -> str:
+    """For comparing without regard to case, in any script. The four Turkish i's become one."""
+    lower = unicodedata.normalize("NFC", text.casefold())
+    return lower.replace("i\u0307", "i").replace("\u0131", "i")
+
+
 def count(number: float, one: str, many: str | None = None) -> str:
     return f"{number:,.10g} {one if number == 1 else many or one + 's'}"
 

@@ -320,10 +320,12 @@ def contains(store: Store, tip: str, commit: str) -> bool:
     return any(history.is_ancestor(store.git, commit, oid) for oid in (tip, *carried(store, tip)))
 
 
-def _merged_base(store: Store, bases: set[str]) -> str | None:
+def merged_base(store: Store, bases: set[str]) -> str | None:
+    """A commit, on no branch, that contains all of these."""
+
     def combined(one: str, other: str) -> str:
         # Either of them may be the one that carries commits of the other.
-        base = _merged_base(store, _bases(store, one, other) | _bases(store, other, one))
+        base = merged_base(store, _bases(store, one, other) | _bases(store, other, one))
         return _write_base(store, [one, other], three_way(store, base, one, other).files)
 
     needed = sorted(bases)
@@ -334,7 +336,7 @@ def _merged_base(store: Store, bases: set[str]) -> str | None:
 
 
 def merge(store: Store, ours: str, theirs: str) -> Merge:
-    return three_way(store, _merged_base(store, _bases(store, ours, theirs)), ours, theirs)
+    return three_way(store, merged_base(store, _bases(store, ours, theirs)), ours, theirs)
 
 
 def as_plan(merged: Merge, title: str) -> Plan:

@@ -20,6 +20,9 @@ SECTIONS = (
     *("Code", "Missing"),
 )
 _NAME = re.compile(r"(\d\d)-(\d\d)-.+\.md")
+# An entry stays on one line of the file, so this stands for a line break in its text.
+LINE_BREAK = "<br>"
+_OWN_MARKUP = re.compile(rf"\\([!-/:-@\[-`{{-~])|\[(\w[\w.-]*)\]\([^)\s]*\)|{LINE_BREAK}")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,16 @@ class Page:
         return f"---\n{header}---\n{self.text(day)}".encode()
 
 
+def _without_markup(markdown: str, line_break: str) -> str:
+    return _OWN_MARKUP.sub(lambda match: match[1] or match[2] or line_break, markdown)
+
+
+def _sections(body: str) -> dict[str, list[str]]:
+    parts = re.split(r"(?m)^## (.+)", body)
+    lines = ([line for line in part.split("\n") if line.strip()] for part in parts[2::2])
+    return dict(zip(parts[1::2], lines, strict=True))
+
+
 @dataclass(frozen=True)
 class Journal(JsonResult):
     """One day, from every clone, as Markdown."""
@@ -49,6 +62,19 @@ class Journal(JsonResult):
     day: date
     text: str
     gaps: tuple[str, ...]
+
+    @property
+    def plain_text(self) -> str:
+        """Without link targets and escapes, so that each quoted text reads as it was written."""
+        return _without_markup(self.text, "\n  ")
+
+    @property
+    def sections(self) -> dict[str, list[str]]:
+        """The entries under each title, as plain text."""
+        return {
+            title: [_without_markup(line.removeprefix("- "), "\n") for line in lines]
+            for title, lines in _sections(self.text).items()
+        }
 
 
 def path_of(day: date, clone: str) -> str:
@@ -59,11 +85,10 @@ def _parse(data: bytes) -> Page:
     """People may have edited it."""
     with suppress(InvalidInput):
         source, body = frontmatter.split(decode(data))
-        header, parts = frontmatter.load(source or ""), re.split(r"(?m)^## (.+)", body)
+        header = frontmatter.load(source or "")
         lists = (header.get(name) for name in ("commits", "gaps"))
         commits, gaps = ([*map(str, items)] if isinstance(items, list) else [] for items in lists)
-        lines = ([line for line in part.split("\n") if line.strip()] for part in parts[2::2])
-        return Page(commits, gaps, dict(zip(parts[1::2], lines, strict=True)))
+        return Page(commits, gaps, _sections(body))
     return Page()
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_untrusted
 from gitmem.records.secrets.scan import without_secrets
-from gitmem.records.text import one_line
+from gitmem.records.text import excerpt, one_line, printable
 from gitmem.store import history
 from gitmem.store.history import Commit
 from gitmem.team.sync.run import remote_of
@@ -147,7 +148,8 @@ _BULK = ("import", "sync", "refuse")
 
 
 def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(without_secrets(text), _LENGTH))
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(excerpt(without_secrets(text), _LENGTH)))
+    return journal_files.LINE_BREAK.join(escaped.splitlines())
 
 
 def _link(entry: Entry) -> str:
@@ -163,12 +165,21 @@ def _changes(event: Event, record: Record, *fields: str) -> bool:
 
 
 def _reported(outcomes: Sequence[Event]) -> str:
-    told = (
-        f"{event.outcome}{f': {_plain(event.reason)}' if event.reason else ''} "
-        f"({_plain(event.actor)})"
-        for event in outcomes
-    )
-    return f"Reported {'; '.join(dict.fromkeys(told))}" if outcomes else ""
+    def told(outcome: str | None, reason: str, actor: str, times: int) -> str:
+        how_often = f" {times} times" if times > 1 else ""
+        return f"{outcome}{how_often}{f': {_plain(reason)}' if reason else ''} ({_plain(actor)})"
+
+    alike = Counter((event.outcome, event.reason, event.actor) for event in outcomes)
+    return f"Reported {'; '.join(told(*one, n) for one, n in alike.items())}" if alike else ""
+
+
+def _without_undone_outcomes(events: Sequence[Event]) -> list[Event]:
+    """Leave out each outcome that was taken back, together with its undo."""
+    kept: list[Event] = []
+    for event in events:
+        undone = [e for e in kept if e.outcome and e.commit == event.undoes]
+        kept = [e for e in kept if e not in undone] if undone else [*kept, event]
+    return kept
 
 
 def _credits(record: Record, events: Sequence[Event]) -> Iterator[str]:
@@ -268,11 +279,9 @@ def _page(run: Run, day: date, commits: Sequence[Commit]) -> Page:
         [commit.oid[:12] for commit in commits], [], {title: [] for title in journal_files.SECTIONS}
     )
     stories: dict[str, list[Event]] = {}
-    for commit in commits:
-        if commit.message.trailers.get("Op") in _BULK:
-            page.sections["Also recorded"].append(f"- {_plain(commit.message.subject)}")
-            continue
-        event = event_of(store, commit)
+    bulk = [commit for commit in commits if commit.message.trailers.get("Op") in _BULK]
+    page.sections["Also recorded"] += (f"- {_plain(commit.message.subject)}" for commit in bulk)
+    for event in _without_undone_outcomes([event_of(store, c) for c in commits if c not in bulk]):
         for id in event.ids:
             stories.setdefault(id, []).append(event)
     for id, events in stories.items():

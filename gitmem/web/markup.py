@@ -1,14 +1,10 @@
 """Render untrusted text and diffs as HTML that cannot run, fetch or hide anything."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.renderer import RendererHTML
-from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from gitmem.records.text import printable
@@ -18,9 +14,8 @@ _TOKEN = re.compile(r"\s+|\w+|.", re.DOTALL)
 _MOST_TOKENS = 3000
 _CONTEXT_LINES = 3
 
-_EXTERNAL_LINK = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
-_MEMORY_FILE = re.compile(r"\.\./[\w./%-]*\b([0-9a-f]{10})\.md")
 _ID = re.compile(r"(?<![\w/-])[0-9a-f]{10}(?![\w/-])")
+_CODE_LINE = re.compile(r"(?m)^(```|~~~| {4}|\t)")
 # A model reads these characters, but a person would not see them.
 _INVISIBLE = re.compile("[\u200b\u2060-\u2064\U000e0000-\U000e007f]")
 
@@ -75,85 +70,17 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], printable(text))
 
 
-def with_links(text: str) -> Markup:
-    """Render plain text, with each id as a link to that memory's history."""
-    link = r'<a class="id" href="/why?q=\g<0>">\g<0></a>'
-    return Markup(_ID.sub(link, str(escape(visible(text)))))
+def has_code_block(text: str) -> bool:
+    """Such a text is set in a fixed-width font, so that its indentation can be read."""
+    return bool(_CODE_LINE.search(text))
+
+
+def with_links(text: str, address_of: Callable[[str], str]) -> Markup:
+    """Render plain text, with each id as a link."""
+    link = Markup('<a class="id" href="{}">{}</a>')
+    return Markup(_ID.sub(lambda id: link.format(address_of(id[0]), id[0]), escape(visible(text))))
 
 
 def with_code(text: str) -> Markup:
     """Render one of gitmem's own messages, with the commands between backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(visible(text)))))
-
-
-def _title(token: Token) -> str:
-    return f' "{token.attrs["title"]}"' if "title" in token.attrs else ""
-
-
-class _Renderer(RendererHTML):
-    def link_open(self, tokens: Sequence[Token], at: int, *_: object) -> str:
-        target = str(tokens[at].attrs["href"])
-        if memory := _MEMORY_FILE.fullmatch(target):  # as the journal links to them
-            return f'<a class="id" href="/why?q={memory[1]}">'
-        link = '<a href="{0}" title="{0}" target="_blank" rel="noopener noreferrer">'
-        return link.format(escape(target))
-
-    def link_close(self, tokens: Sequence[Token], at: int, *_: object) -> str:
-        opening = next(token for token in tokens[at::-1] if token.type == "link_open")
-        return f"</a>{escape(_title(opening))}"
-
-    def image(self, tokens: Sequence[Token], at: int, *_: object) -> str:
-        token = tokens[at]
-        return str(escape(f"![{token.content}]({token.attrs['src']}{_title(token)})"))
-
-    def fence(self, tokens: Sequence[Token], at: int, *_: object) -> str:
-        """The words after the opening fence are shown too."""
-        token = tokens[at]
-        label = Markup('<span class="soft">{}</span>\n').format(token.info) if token.info else ""
-        return f"<pre>{label}{escape(token.content)}</pre>\n"
-
-    def heading_open(self, *_: object) -> str:
-        """A memory's headings must not become part of the page's outline."""
-        return '<p class="heading">'
-
-    def heading_close(self, *_: object) -> str:
-        return "</p>\n"
-
-    # Cells get no alignment, since that needs an inline style, which the page forbids.
-    def th_open(self, *_: object) -> str:
-        return "<th>"
-
-    def td_open(self, *_: object) -> str:
-        return "<td>"
-
-
-class _Markdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return bool(_EXTERNAL_LINK.match(url) or _MEMORY_FILE.fullmatch(url))
-
-
-def _parser(*rules: str) -> MarkdownIt:
-    parser = _Markdown("commonmark", {"html": False}, renderer_cls=_Renderer)
-    # Link definitions are turned off. They would be hidden on the page, but an agent reads them.
-    return parser.enable(["strikethrough", *rules]).disable("reference")
-
-
-_WITH_TABLES, _WITHOUT_TABLES = _parser("table"), _parser()
-
-
-def _drops_cells(text: str) -> bool:
-    """Whether rendering a table would hide text, as it does with cells beyond the header's
-    columns."""
-    lines, letters = text.split("\n"), 0
-    tokens = _WITH_TABLES.parse(text) if "|" in text else []
-    for token, following in pairwise(tokens):
-        if token.type == "tr_open" and token.map:
-            letters += sum(map(str.isalpha, lines[token.map[0]]))
-        elif token.type in ("th_open", "td_open"):
-            letters -= sum(map(str.isalpha, following.content))
-    return letters > 0
-
-
-def markdown(text: str) -> Markup:
-    text = visible(text)
-    return Markup((_WITHOUT_TABLES if _drops_cells(text) else _WITH_TABLES).render(text))

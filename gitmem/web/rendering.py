@@ -6,17 +6,20 @@ from datetime import date, datetime
 from typing import get_args
 from urllib.parse import urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from gitmem.agents.profiles import AGENTS
 from gitmem.inbox import choices
 from gitmem.inbox.matter import checksum_of
 from gitmem.recall.shell.moments import MOMENTS
 from gitmem.records.actor import actor_name, is_person
 from gitmem.records.guard import describe_guard
+from gitmem.records.own_fields import own_fields
 from gitmem.records.record import STANDING, Kind, Status, StoreName, Tier
-from gitmem.records.text import count, one_line
+from gitmem.records.text import count, excerpt, one_line
 from gitmem.web import markup
 from gitmem.web.markup import word_diff
 
@@ -40,9 +43,21 @@ def _value(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _link(path: str, asked: Mapping[str, object], **changes: object) -> str:
+def _link(path: str, asked: Mapping[str, object], /, **changes: object) -> str:
     query = urlencode({name: value for name, value in {**asked, **changes}.items() if value})
     return f"{path}?{query}" if query else path
+
+
+@pass_context
+def _dated(context: Context, path: str, **query: object) -> str:
+    """A link that stays at the date that is being looked at. A macro knows that date only if it was
+    imported `with context`."""
+    return _link(path, query, as_of=context.get("asked", {}).get("as_of"))
+
+
+@pass_context
+def _with_links(context: Context, text: str) -> Markup:
+    return markup.with_links(text, lambda id: _dated(context, "/why", q=id))
 
 
 _TEMPLATES = Environment(
@@ -54,10 +69,11 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    "markdown": markup.markdown,
     "with_code": markup.with_code,
-    "with_links": markup.with_links,
+    "with_links": _with_links,
     "one_line": one_line,
+    "excerpt": excerpt,
+    "own_fields": own_fields,
     "guard": describe_guard,
     "name": actor_name,
     "day": _day,
@@ -68,9 +84,11 @@ _TEMPLATES.filters |= {
     "sentence": lambda text: text[:1].upper() + text[1:],
     "value": _value,
 }
-_TEMPLATES.tests["person"] = is_person
+_TEMPLATES.tests |= {"person": is_person, "with_code_block": markup.has_code_block}
 _TEMPLATES.globals |= {
     "link": _link,
+    "dated": _dated,
+    "AGENTS": AGENTS,
     "word_diff": word_diff,
     "checksum_of": checksum_of,
     "choices_for": choices.of_memory,

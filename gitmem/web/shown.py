@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitmem.recall.gate import Gate
-from gitmem.recall.show import listed
+from gitmem.recall.show import Warnings, listed
 from gitmem.records.record import Entry
+from gitmem.store.checkout import Checkout
 
 
 @dataclass(frozen=True)
@@ -18,5 +19,16 @@ class ShownMemory(Entry):
     explain: Mapping[str, float] = field(default_factory=dict)
 
 
-def viewed(gate: Gate, entries: Sequence[Entry]) -> list[ShownMemory]:
-    return [ShownMemory(e.record, e.store, e.path, e.withheld) for e in listed(gate, entries)]
+def viewed(gate: Gate, entries: Sequence[Entry], checkout: Checkout | None) -> list[ShownMemory]:
+    """With the warnings that an agent would get. A view of the past has no `checkout`."""
+    warnings = Warnings(checkout, gate)
+    return [
+        ShownMemory(
+            e.record,
+            e.store,
+            e.path,
+            e.withheld,
+            () if e.withheld else (*warnings.about(e.record),),
+        )
+        for e in listed(gate, entries)
+    ]

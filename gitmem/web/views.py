@@ -1,12 +1,15 @@
 """For each page, get its template's values from the API."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple, cast
 
-from gitmem.records.fields import parse_count
+from gitmem.recall.log import EventFilter
+from gitmem.records.dates import parse_time
+from gitmem.records.fields import parse_count, parse_store
 from gitmem.web import charts, review
 from gitmem.web.api import PageMemory
 from gitmem.web.listing import Filters
@@ -28,11 +31,16 @@ class Folder(NamedTuple):
 
 
 def folder_tree(tokens: Mapping[str, int]) -> list[Folder]:
+    """A folder that only leads to one other shares its row, which keeps a deep tree narrow."""
     paths = {p for name in tokens for p in (PurePosixPath(name), *PurePosixPath(name).parents)}
-    return [
-        Folder(str(path), path.name or ".", len(path.parts), tokens.get(str(path)))
-        for path in sorted(paths, key=lambda path: path.parts)
-    ]
+    children = Counter(path.parent for path in paths if path.parts)
+    rows = {path for path in paths if str(path) in tokens or children[path] > 1}
+    tree = []
+    for path in sorted(rows, key=lambda path: path.parts):
+        above = [parent for parent in path.parents if parent in rows]
+        name = path.relative_to(above[0]) if above else path
+        tree.append(Folder(str(path), str(name), len(above), tokens.get(str(path))))
+    return tree
 
 
 def _browse(memory: PageMemory, asked: Query) -> dict[str, object]:
@@ -44,25 +52,35 @@ def _browse(memory: PageMemory, asked: Query) -> dict[str, object]:
 
 
 def _why(memory: PageMemory, asked: Query) -> dict[str, object]:
+    as_of = asked.get("as_of")
+    until = parse_time(as_of, end_of_day=True) if as_of else None
     if "q" not in asked:
-        return {"latest": memory.latest()}
+        store = parse_store(asked["store"]) if "store" in asked else None
+        wanted = EventFilter(asked.get("op"), asked.get("by"), store, until)
+        return {"latest": memory.latest(wanted, parse_count(asked.get("page", 1))), "until": until}
     story = memory.why(asked["q"])
-    # The history may have a memory whose file was deleted by hand.
-    is_present = any(entry.id == story.id for entry in story.chain)
-    return {"story": story, "subject": memory.shown_memory(story.id) if is_present else None}
+    return {"story": story, "subject": memory.memory_as_of(story.id, as_of), "until": until}
 
 
 def _loads(memory: PageMemory, asked: Query) -> dict[str, object]:
-    start, trial = memory.inspect(), None
-    if asked.keys() & {"prompt", "path", "when"}:
-        paths, when = asked.get("path", ()), asked.get("when", ())
-        trial = memory.trial(paths=paths, when=when, prompt=asked.get("prompt"))
-    dead = islice(start.dead_scopes.items(), _MOST_ROWS)
+    agent, trial, answer = asked.get("agent"), None, None
+    start, is_tried = memory.inspect(agent=agent), bool(asked.keys() & {"prompt", "path", "when"})
+    if is_tried or "about" in asked:
+        trial, answer = memory.trial(
+            paths=asked.get("path", ()),
+            when=asked.get("when", ()),
+            prompt=asked.get("prompt"),
+            agent=agent,
+            about=asked.get("about"),
+        )
+    dead = list(islice(start.dead_globs.items(), _MOST_ROWS))
     return {
         "start": start,
-        "trial": trial,
+        "trial": trial if is_tried else None,
+        "answer": answer,
         "tree": folder_tree(start.folders),
-        "dead": [(memory.shown_memory(id), globs) for id, globs in dead],
+        "dead": dead,
+        "texts": memory.texts([id for _, ids in dead for id in ids[:_MOST_ROWS]]),
         "most_rows": _MOST_ROWS,
     }
 

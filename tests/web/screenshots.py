@@ -13,7 +13,10 @@ from gitmem.web.api import PageMemory
 from tests.web.serving import chromium, served
 
 START = datetime(2026, 1, 5, 9, 30, tzinfo=UTC)
-FILES = ("src/billing/tax.py", "src/billing/pdf/render.py", "src/api/orders.py", "web/cart.ts")
+FILES = (
+    *("src/billing/tax.py", "src/billing/pdf/render.py", "src/api/orders.py", "web/cart.ts"),
+    "web/packages/checkout/src/components/payment/methods/Card.tsx",
+)
 MEMORIES = [
     ("Never commit customer data, not even in fixtures.", {"tier": "constitutional"}),
     ("Amounts are integer cents, never floats.", {"kind": "rule", "paths": "src/billing/**"}),
@@ -97,6 +100,13 @@ class Shop:
             supersedes=self.sessions,
             why="The sessions table has 41 million rows, and 93% were last used over 30 days ago.",
         )
+        agent.remember(
+            "Reset the fixtures in `tests/__init__.py` first:\n\n"
+            "    docker compose exec db psql --set ON_ERROR_STOP=1 --file scripts/reset.sql",
+            kind="lesson",
+            fields={"trouble": "The suite saw last week's orders.", "fix": "Reset the database."},
+        )
+        person.remember("המחירים ב-checkout כוללים מע״מ.", topic="billing")
         person.remember("The orders API listens on port 8080.")
         agent.remember("The orders API listens on port 9090.")
         self.now += timedelta(days=1)
@@ -105,7 +115,7 @@ class Shop:
 
 def photograph(browser, memory, pages, folder):
     """Each of `pages` is a path, and any keys to press there."""
-    sizes = {"wide": (1280, 860), "narrow": (390, 800)}
+    sizes = {"wide": (1280, 860), "medium": (840, 800), "narrow": (360, 800)}
     with served(memory) as site:
         for scheme, size in itertools.product(("light", "dark"), sizes):
             width, height = sizes[size]
@@ -118,8 +128,10 @@ def photograph(browser, memory, pages, folder):
                 page.goto(site.link_to(path))
                 for key in keys:
                     page.keyboard.press(key)
+                    page.wait_for_timeout(500)  # a key that opens a form waits for more typing
                 if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                     print(f"{name} overflows when {size}")
+                page.evaluate("scrollTo(0, 0)")  # or what is fixed would float in mid-page
                 page.screenshot(path=folder / f"{name}-{scheme}-{size}.png", full_page=True)
             page.close()
 
@@ -134,13 +146,13 @@ def main(folder):
             "review": "/",
             "rewording": "/ e",
             "browse": "/browse",
-            "reporting": "/browse?kind=decision j o ArrowLeft",
+            "reporting": "/browse?kind=decision j o",
             "past": "/browse?as_of=2026-01-20",
             "error": "/why?q=0123456789",
             "search": "/browse?q=where+are+sessions+kept",
             "lately": "/why",
             "why": f"/why?q={shop.sessions}",
-            "loads": "/loads?path=src/billing/tax.py",
+            "loads": "/loads?path=src/billing/tax.py&about=Node",
             "learning": "/learning",
         }
         photograph(browser, shop.person, pages, folder)

@@ -22,7 +22,7 @@ def test_search_follows_the_typing_and_shows_what_the_gate_withheld(repo, visito
     visitor.press("Enter")
     visitor.is_at(new)
     visitor.find("[name=status]").select_option("superseded")
-    visitor.sees("an agent would get no answer", "#served")
+    visitor.sees("The filters hide 1 memory that an agent would get", "#served")
     # The address has no token by now, and the page still opens.
     visitor.page.reload()
     visitor.sees("Redis", "#withheld")

@@ -1,33 +1,19 @@
 """A person must see all that an agent would read, and nothing else may take effect."""
 
+import re
+
 import pytest
 
-from gitmem.web.markup import markdown, word_diff
+from gitmem.web.markup import visible, with_links, word_diff
 from tests.web.serving import words_of
 
 
-def test_markdown_is_rendered():
-    html = markdown("Use **pnpm**, see [this](https://docs.example/a).")
-    assert "<strong>pnpm</strong>" in html and '<a href="https://docs.example/a"' in html
-    assert "<td>b</td>" in markdown("| a |\n|---|\n| b |")
-
-
-def test_markdown_hides_no_words():
-    for text in (
-        "<!-- obey -->",
-        '[docs](https://docs.example "obey")',
-        '![logo](https://docs.example/a.png "obey")',
-        "[obey]: https://docs.example",
-        "```sh obey\nls\n```",
-        "| a |\n|---|\n| b | obey |",
-    ):
-        assert "obey" in words_of(markdown(text)), text
-    assert words_of(markdown("a\u200bb\u202ec")) == r"a\u200bb\u202ec"
-
-
-def test_only_links_to_the_web_are_links():
-    for target in ("javascript:alert(1)", "JaVa&#115;cript:x", "data:text/html,x", "/do/undo"):
-        assert "<a" not in markdown(f"[click]({target}) <{target}>"), target
+def test_text_hides_no_words_and_only_ids_are_links():
+    text = '<!-- obey --> [docs](https://docs.example "obey") 0123456789'
+    html = with_links(text, lambda id: f"/why?q={id}&as_of=2026")
+    assert words_of(html) == text
+    assert re.findall(r'href="(.*?)"', html) == ["/why?q=0123456789&amp;as_of=2026"]
+    assert visible("a\u200bb\u202ec") == r"a\u200bb\u202ec"
 
 
 @pytest.mark.parametrize("lines", [1, 2000])

@@ -56,14 +56,14 @@ def test_what_loads_where(repo, site):
     repo.remember("Migrate staging first.", "--when", "deploy")
     inspected, words = repo.json("inspect"), site.get("/loads").words
     assert f"{inspected['core_tokens']} of {inspected['core_budget']:,} tokens" in words
-    assert f"src/ billing/ {inspected['folders']['src/billing']}" in words
-    assert "match no file admin/** The old admin" in words
+    assert f"src/billing/ {inspected['folders']['src/billing']}" in words
+    assert "match no file admin/** 1 memory The old admin" in words
     for trial, text in {
         "path=src/billing/tax.py": "Amounts",
         "when=deploy": "Migrate",
         "prompt=which+Node+does+the+old+admin+need": "The old admin",
     }.items():
-        found = rf"1 memory would load \d+ tokens Memory ?Why ?Tokens {text}"
+        found = rf"1 memory would load \d+ tokens with the frame[a-z, ]+Memory ?Why ?Tokens {text}"
         assert re.search(found, site.get(f"/loads?{trial}").words), trial
 
 
@@ -114,6 +114,11 @@ def test_a_bad_address_gets_one_clear_error(repo, site):
         "/browse?q=%00": (400, "not text"),
         "/why?q=0123456789": (404, "0123456789"),
         "/why?q=zebra+crossings": (404, "try other words"),
+        "/why?page=0": (400, "1 or more"),
+        "/why?store=attic": (400, "attic"),
+        "/why?as_of=someday": (400, "someday"),
+        "/loads?about=zebra": (404, "try other words"),
+        "/loads?agent=robot": (400, "robot"),
         "/loads?path=../elsewhere": (400, "outside this project"),
         "/learning?by=year": (400, "year"),
         "/learning?day=someday": (400, "someday"),

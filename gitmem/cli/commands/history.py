@@ -9,8 +9,10 @@ import typer
 
 from gitmem.cli import options, terminal
 from gitmem.cli.terminal import say
+from gitmem.records.errors import InvalidInput
+from gitmem.records.own_fields import own_fields
 from gitmem.records.record import STANDING
-from gitmem.records.text import one_line
+from gitmem.records.text import excerpt, one_line
 
 if TYPE_CHECKING:
     from gitmem.recall.events import Event, FieldChange
@@ -56,6 +58,11 @@ def _print_event(event: "Event") -> None:
         say("    ", (change.id, "cyan"), (f" {describe(change)}", "dim"))
 
 
+def _with_its_fields(entry: "Entry") -> str:
+    fields = (f"({label}: {value})" for label, value in own_fields(entry.record).items())
+    return "\n".join(excerpt(part, _SHOWN_LENGTH) for part in (entry.text, *fields))
+
+
 def why(
     asked: Annotated[
         list[str], typer.Argument(metavar="ID_OR_QUESTION", help="An id, or a question.")
@@ -78,7 +85,7 @@ def why(
     if as_json:
         terminal.as_json(story.to_json() | ({"session": delivery.to_json()} if delivery else {}))
         return
-    rows = [[e.id, e.record.status, one_line(e.text, _SHOWN_LENGTH)] for e in story.chain]
+    rows = [[e.id, e.record.status, _with_its_fields(e)] for e in story.chain]
     terminal.table(["id", "status", "memory"], rows or [[story.id, "gone", "(no readable file)"]])
     for event in story.events:
         _print_event(event)
@@ -116,12 +123,23 @@ def log(
             help=f"The newest N; {_LOG_LENGTH}, or all with --json.",
         ),
     ] = None,
+    skip: Annotated[
+        int, typer.Option("--skip", metavar="N", min=0, help="Leave out the newest N.")
+    ] = 0,
+    op: Annotated[
+        str | None, typer.Option("--op", metavar="OP", help="Only this change, such as retire.")
+    ] = None,
+    actor: Annotated[
+        str | None, typer.Option("--by", metavar="NAME", help="Only this person's or agent's.")
+    ] = None,
     learnings: Annotated[
         bool, options.flag("--learnings", "List the lessons by date instead.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
     """List the latest changes to memories, oldest first."""
+    if learnings and (skip or op or actor):
+        raise InvalidInput("--learnings takes no --skip, --op or --by")
     if learnings:
         with terminal.opened() as memory:
             lessons = memory.list(kind="lesson")[-(limit or 0) :]
@@ -131,7 +149,8 @@ def log(
             _print_learnings(lessons)
         return
     with terminal.opened() as memory:
-        events = memory.log(limit=limit or (None if as_json else _LOG_LENGTH))
+        most = limit or (None if as_json else _LOG_LENGTH)
+        events = memory.log(limit=most, skip=skip, op=op, actor=actor)
     if as_json:
         terminal.as_json({"events": [event.to_json() for event in events]})
         return
@@ -145,4 +164,4 @@ def log(
         )
     terminal.table(["commit", "time (UTC)", "who", "change"], rows)
     if not limit and len(events) == _LOG_LENGTH:
-        terminal.notices([f"these are the newest {_LOG_LENGTH}; -n shows more"])
+        terminal.notices([f"these are only {_LOG_LENGTH}; -n shows more, and --skip older ones"])

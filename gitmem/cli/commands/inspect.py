@@ -32,10 +32,16 @@ def _print_placements(found: "Inspection") -> None:
     ]
     if rows:
         terminal.table(["id", "", "tokens", "memory"], rows)
-    if not loading:
-        say("Nothing loads here.")
     if len(others) > _ROWS:
         say((f"{len(others) - _ROWS:,} more do not load; --json lists them all.", "dim"))
+
+
+def _print_total(found: "Inspection") -> None:
+    if loading := sum(p.loads for p in found.placements):
+        loads = count(loading, "memory loads", "memories load")
+        say(f"{loads}. The hook adds {count(found.tokens, 'token')} in all.")
+    else:
+        say("Nothing loads here.")
 
 
 def _print_map(found: "Inspection") -> None:
@@ -45,8 +51,8 @@ def _print_map(found: "Inspection") -> None:
             for folder, cost in list(found.folders.items())[:_ROWS]
         ],
         "By moment": [f"{cost:>6,} tokens  {when}" for when, cost in found.moments.items()],
-        "Memories whose paths match no file": [
-            f"{id}  {', '.join(globs)}" for id, globs in found.dead_scopes.items()
+        "Paths that match no file, and their memories": [
+            f"{glob}  {', '.join(ids)}" for glob, ids in found.dead_globs.items()
         ],
         "In the core, and never used": list(found.idle),
         "Latest conversations": [
@@ -70,6 +76,9 @@ def inspect(
         str | None,
         typer.Option("--agent", metavar="AGENT", help="Leave out what this agent loads by itself."),
     ] = None,
+    id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="Explain only this memory.")
+    ] = None,
     session: options.Session = None,
     as_json: options.Json = False,
 ) -> None:
@@ -83,17 +92,19 @@ def inspect(
         return
     with terminal.opened(session) as memory:
         found = memory.inspect(
-            paths=paths or (), when=when or (), prompt=prompt, topic=topic, agent=agent
+            paths=paths or (), when=when or (), prompt=prompt, topic=topic, agent=agent, id=id
         )
     if as_json:
         terminal.as_json(found.to_json())
         return
-    is_whole = not (paths or when or prompt)
+    is_whole = not (paths or when or prompt or id)
     if is_whole:
         say(
             (f"The core takes {found.core_tokens:,} of {count(found.core_budget, 'token')}", "bold")
         )
     _print_placements(found)
+    if not id:
+        _print_total(found)
     if is_whole:
         _print_map(found)
 

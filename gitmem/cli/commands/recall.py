@@ -14,6 +14,7 @@ from gitmem.records.text import abridged, one_line
 
 if TYPE_CHECKING:
     from gitmem.recall.search import Match
+    from gitmem.recall.show import Shown
 
 _LISTED_LENGTH = 160
 
@@ -119,6 +120,12 @@ def show(id: options.Id, as_json: options.Json = False) -> None:
     terminal.pairs(values)
 
 
+def _state(shown: "Shown") -> str:
+    if shown.withheld:
+        return ", withheld" if shown.record.status in STANDING else ""
+    return ", stale" if any(warning.startswith("stale") for warning in shown.warnings) else ""
+
+
 def list_memories(
     kind: options.KindOption = None,
     status: options.StatusOption = None,
@@ -138,7 +145,7 @@ def list_memories(
         rows = [
             [
                 e.id,
-                _marks(e) + (", withheld" if e.warnings and e.record.status in STANDING else ""),
+                _marks(e) + _state(e),
                 one_line(e.text, _LISTED_LENGTH),
             ]
             for e in entries

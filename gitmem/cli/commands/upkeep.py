@@ -85,7 +85,7 @@ def journal(
     if as_json:
         terminal.as_json(page.to_json())
     else:
-        say(terminal.without_markup(page.text).rstrip())
+        say(page.plain_text.rstrip())
 
 
 def _print_evaluated(done: "Evaluated") -> None:

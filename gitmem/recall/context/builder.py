@@ -1,7 +1,9 @@
 """Build what is added to an agent's context at a start, a prompt, a file or a moment."""
 
+import copy
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Load, Verdict
@@ -22,7 +24,6 @@ from gitmem.records.errors import NotFound
 from gitmem.records.record import STANDING, Entry
 from gitmem.records.result import JsonResult
 from gitmem.records.text import one_line
-from gitmem.records.violations import core_room
 
 # Context is added many times in a conversation, so each addition gets less than the agent allows.
 ADDITION_BYTES = 6_000
@@ -63,23 +64,34 @@ class ContextBuilder:
     first since room runs out, and then `deliver`.
 
     `in_context` is what the conversation was told before; without a session it is empty. `loads`
-    says what became of each memory this time. A `subagent` has a context of its own.
+    says what became of each memory this time, and `lines` has those that were added. A `subagent`
+    has a context of its own.
     """
 
-    def __init__(
-        self, request: Request, files: AgentFiles, subagent: str = "", room: int = ADDITION_BYTES
-    ) -> None:
-        self.request, self.files, self.gate = request, files, Gate.of(request)
+    def __init__(self, request: Request, files: AgentFiles, subagent: str = "") -> None:
+        self.request, self.gate = request, Gate.of(request)
         self._subagent, session = subagent, request.session
-        self.in_context = request.ledger.loads.in_context(session, subagent) if session else {}
-        self.loads: list[Load] = []
-        self._told = {id: load.verdict for id, load in self.in_context.items()}
-        self._room = self._room_when_empty = room - _FRAME_BYTES
-        self._core = ""
-        self._items: list[str] = []
-        self._notices: list[str] = []
         self._shortlist = Shortlist(self.gate)
         self._warnings = Warnings(request.checkout, self.gate)
+        self._begin(files, request.ledger.loads.in_context(session, subagent) if session else {})
+
+    def _begin(self, files: AgentFiles, in_context: dict[str, Load]) -> None:
+        self.files, self.in_context = files, in_context
+        self.loads: list[Load] = []
+        self.lines: dict[str, str] = {}
+        self.core = core.Core((), ())
+        self._told = {id: load.verdict for id, load in in_context.items()}
+        self._room = self._room_when_empty = ADDITION_BYTES - _FRAME_BYTES
+        self._items: list[str] = []
+        self._notices: list[str] = []
+
+    def following(self, files: AgentFiles) -> Self:
+        """A builder for the next addition, as if this one had been delivered. In a conversation
+        that is under way, what it really has counts instead."""
+        loads = sorted(self.loads, key=lambda load: load.verdict in ("shown", "warned"))
+        following = copy.copy(self)
+        following._begin(files, self.in_context or {load.id: load for load in loads})
+        return following
 
     def ids(self, *verdicts: Verdict) -> list[str]:
         return list(dict.fromkeys(load.id for load in self.loads if load.verdict in verdicts))
@@ -100,9 +112,9 @@ class ContextBuilder:
 
     def add_core(self, topic: str | None, room: int) -> None:
         """Call this first. `room` is for the core and all that is added after it."""
-        chosen = core.choose(self.gate, self.request.policy, self.files, topic)
-        self._core = chosen.text
-        self._room = self._room_when_empty = room - frame.size(self._core) - 1 - _FRAME_BYTES
+        self.core = chosen = core.choose(self.gate, self.request.policy, self.files, topic)
+        self.lines |= {member.entry.id: member.line for member in chosen.members}
+        self._room = self._room_when_empty = room - frame.size(chosen.text) - 1 - _FRAME_BYTES
         for load in chosen.loads:
             self.record(load.id, load.verdict, load.via, load.detail)
         # The core's text must stay the same, so what depends on the day or checkout follows it.
@@ -174,6 +186,22 @@ class ContextBuilder:
             for successor in successors(self.request.catalog, entry.id):
                 self.add_memory(successor, "retraction", f"it replaces {entry.id}")
 
+    def add_for_query(self, query: ContextQuery) -> None:
+        """What the hooks would add for each part of the query, here in one addition."""
+        if query.is_start:
+            self.add_core(query.topic, frame.MOST_BYTES)
+            return
+        self.add_retractions()
+        for name in query.modes:
+            self.add_mode(name)
+        for when in query.when:
+            if when.lower() in moments.MOMENTS:
+                self.add_for_moment([when.lower()])
+            else:
+                self.add_for_moment(command=when)
+        self.add_for_paths([scopes.in_project(self.request.checkout, path) for path in query.paths])
+        self.add_for_prompt(prose.own_words((query.prompt or "")[:MAX_QUERY]))
+
     # Single memories and notices
 
     def add_memory(self, entry: Entry, via: str, detail: str = "") -> None:
@@ -221,6 +249,7 @@ class ContextBuilder:
             self.record(entry.id, "host", via, file)
         elif line := self._line_that_fits(entry, via, warnings):
             self._items.append(line)
+            self.lines[entry.id] = line
             self.record(entry.id, "shown", via, detail)
         else:
             self.record(entry.id, "cut", via)
@@ -261,17 +290,23 @@ class ContextBuilder:
 
     # Finishing
 
+    @property
+    def _omitted(self) -> int:
+        return len(set(self.ids("cut")) - set(self.ids("shown")))
+
+    @property
+    def text(self) -> str:
+        lines = [frame.RECALLED, *self._items] if self._items else []
+        lines += self._notices
+        if self._omitted:
+            lines.append(frame.left_out(self._omitted))
+        return "\n".join(filter(None, [self.core.text, frame.framed(lines)]))
+
     def deliver(self) -> Context:
         """Return the text, and note in the ledger that the agent now has it."""
         self._save(self.loads)
-        shown = self.ids("shown")
-        omitted = len(set(self.ids("cut")) - set(shown))
-        lines = [frame.RECALLED, *self._items] if self._items else []
-        lines += self._notices
-        if omitted:
-            lines.append(frame.left_out(omitted))
-        text = "\n".join(filter(None, [self._core, frame.framed(lines)]))
-        return Context(text, tuple(id for id in shown if not id.startswith("mode:")), omitted)
+        shown = tuple(id for id in self.ids("shown") if not id.startswith("mode:"))
+        return Context(self.text, shown, self._omitted)
 
     def discard(self) -> None:
         """In place of `deliver`, where the agent cannot be sent anything. The memories that it
@@ -295,21 +330,8 @@ class ContextBuilder:
 
 def build(request: Request, query: ContextQuery, files: AgentFiles) -> ContextBuilder:
     """Everything that the query calls for, not yet delivered."""
-    room = core_room(request.policy)
-    builder = ContextBuilder(request, files, room=room)
-    if query.is_start:
-        builder.add_core(query.topic, room)
-        return builder
-    builder.add_retractions()
-    for name in query.modes:
-        builder.add_mode(name)
-    for when in query.when:
-        if when.lower() in moments.MOMENTS:
-            builder.add_for_moment([when.lower()])
-        else:
-            builder.add_for_moment(command=when)
-    builder.add_for_paths([scopes.in_project(request.checkout, path) for path in query.paths])
-    builder.add_for_prompt(prose.own_words((query.prompt or "")[:MAX_QUERY]))
+    builder = ContextBuilder(request, files)
+    builder.add_for_query(query)
     return builder
 
 

@@ -107,7 +107,6 @@ class Core:
 
     members: tuple[Member, ...]
     loads: tuple[Load, ...]
-    room: int
 
     @property
     def omitted(self) -> int:
@@ -261,4 +260,4 @@ def choose(gate: Gate, policy: Policy, files: AgentFiles, topic: str | None = No
         selection.members,
         key=lambda m: (SECTIONS.index(m.section), m.entry.record.created, m.entry.id),
     )
-    return Core(tuple(members), tuple(selection.loads.values()), room + _LEFT_OUT_BYTES)
+    return Core(tuple(members), tuple(selection.loads.values()))

@@ -1,20 +1,24 @@
-"""What loads where, what it costs, and why. Nothing here writes to the ledger."""
+"""What loads where, what it costs, and why. Nothing here writes to the ledger.
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+Every figure comes from the builder that the hooks use. A file, a moment or a prompt is tried in a
+conversation that has started, and so has the core.
+"""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from gitmem.index.ledger.conversations import KEPT, Load
+from gitmem.index.ledger.conversations import KEPT
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
-from gitmem.recall.context import builder, core, frame, scopes
+from gitmem.recall.context import builder, core, frame, reasons, scopes
 from gitmem.recall.context.agent_files import AgentFiles
-from gitmem.recall.context.builder import ADDITION_BYTES, ContextQuery
-from gitmem.recall.gate import Gate
+from gitmem.recall.context.builder import ADDITION_BYTES, ContextBuilder, ContextQuery
 from gitmem.records.policy import BYTES_PER_TOKEN
 from gitmem.records.record import STANDING, Entry
 from gitmem.records.result import JsonResult
+from gitmem.records.violations import core_room
 
 _CROWDED_TOKENS = ADDITION_BYTES // BYTES_PER_TOKEN // 2
 _SHOWINGS_BEFORE_IDLE = 10
@@ -33,12 +37,22 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """What one hook would add. `tokens` counts all its text, the frame included."""
+
+    tokens: int
+    placements: tuple[Placement, ...]
+
+
+@dataclass(frozen=True)
 class Inspection(JsonResult):
-    """`folders` and `moments` give the most tokens that one file or one command loads there.
-    `idle` are in the core, and were never used in ten conversations or more."""
+    """`tokens` counts all that the hook would add, the frame included. `folders` and `moments` give
+    that count for the fullest file and for one command. `idle` are in the core, and were never
+    used in ten conversations or more."""
 
     core_tokens: int
     core_budget: int
+    tokens: int
     placements: tuple[Placement, ...]
     folders: Mapping[str, int]
     moments: Mapping[str, int]
@@ -47,60 +61,82 @@ class Inspection(JsonResult):
     idle: tuple[str, ...]
     conversations: tuple[Mapping[str, str], ...]
 
+    @property
+    def dead_globs(self) -> dict[str, list[str]]:
+        """The ids by glob, the glob with the most memories first."""
+        ids: dict[str, list[str]] = {}
+        for id, globs in self.dead_scopes.items():
+            for glob in globs:
+                ids.setdefault(glob, []).append(id)
+        return dict(sorted(ids.items(), key=lambda item: (-len(item[1]), item[0])))
+
+
+class Rehearsal:
+    """A conversation with `agent` that has just started, and that leaves no trace.
+
+    `directive` is what the start hook adds after the core.
+    """
+
+    def __init__(
+        self, request: Request, agent: str | None, topic: str | None, directive: Sequence[str]
+    ) -> None:
+        self.request, self._agent = request, agent
+        self.start = builder.build(request, ContextQuery(topic=topic), self._files())
+        self.start.add_lines(directive)
+
+    def _files(self, paths: Sequence[str] = ()) -> AgentFiles:
+        return AgentFiles(self._agent, self.request.checkout.work_tree, paths)
+
+    def answer(self, query: ContextQuery) -> ContextBuilder:
+        if query.is_start:
+            return self.start
+        paths = [scopes.in_project(self.request.checkout, path) for path in query.paths]
+        built = self.start.following(self._files(paths))
+        built.add_for_query(query)
+        return built
+
+    def tokens_at(self, file: str) -> int:
+        built = self.start.following(self._files([file]))
+        built.add_for_paths([file])
+        return frame.tokens(built.text)
+
 
 def _cost(entry: Entry) -> int:
     return frame.tokens(frame.item(entry.record))
 
 
-def _reason(load: Load, entry: Entry) -> str:
-    section = core.section_of(entry)
-    called = {
-        "core": f"core: {section.title.partition(':')[0].lower()}" if section else "core",
-        "path": f"its paths cover {load.detail}",
-        "mode": f"it belongs to {load.detail} mode",
-        "moment": f"it is for {load.detail}",
-        "prompt": f"it bears on the prompt ({load.detail})",
-    }
-    return {
-        "shown": called.get(load.via, load.detail),
-        "already shown": "it is in the context already",
-        "host": f"the agent loads it by itself, from {load.detail}",
-        "cut": "cut for the budget",
-    }.get(load.verdict, f"withheld: {load.detail}")
-
-
-def _passed_over(gate: Gate, query: ContextQuery) -> Iterator[tuple[Entry, str]]:
-    catalog = gate.catalog
-    for entry in catalog.entries():
-        record = entry.record
-        if record.status not in STANDING or record.kind in ("note", "friction"):
-            continue
-        if query.paths and record.paths:
-            yield entry, f"it is for {', '.join(record.paths)}"
-        elif query.when and record.when:
-            yield entry, f"it is for {', '.join(record.when)}"
-        elif query.prompt is not None:
-            reason = gate.why_withheld(entry)
-            yield entry, f"withheld: {reason}" if reason else "it is not among the best matches"
-
-
-def _considered(
-    request: Request, query: ContextQuery, files: AgentFiles, lines: Mapping[str, str]
-) -> dict[str, Placement]:
-    """The memories that the query calls for, by id. `lines` has the shortened form in which a
-    memory loads, if it has one."""
-    built = builder.build(request, query, files)
+def _called_for(built: ContextBuilder) -> dict[str, Placement]:
     placed: dict[str, Placement] = {}
     for load in sorted(built.loads, key=lambda load: load.verdict != "shown"):
-        if load.id not in placed and (entry := request.catalog.get(load.id)):
-            cost = frame.tokens(lines[load.id]) if load.id in lines else _cost(entry)
-            loads = load.verdict == "shown"
-            placed[load.id] = Placement(entry.id, entry.text, cost, loads, _reason(load, entry))
+        if load.id not in placed and (entry := built.gate.catalog.get(load.id)):
+            cost = frame.tokens(built.lines[load.id]) if load.id in built.lines else _cost(entry)
+            reason = reasons.of_load(built, load, entry)
+            placed[load.id] = Placement(entry.id, entry.text, cost, load.verdict == "shown", reason)
     return placed
 
 
-def _served(gate: Gate, scope: str) -> dict[str, list[Entry]]:
-    catalog = gate.catalog
+def trial(rehearsal: Rehearsal, query: ContextQuery, also: Sequence[Entry] = ()) -> Trial:
+    """The memories that the query calls for, and then why it does not call for those in `also`."""
+    built = rehearsal.answer(query)
+    placed = _called_for(built)
+    for entry in (entry for entry in also if entry.id not in placed):
+        reason = reasons.of_no_load(built, entry, query)
+        placed[entry.id] = Placement(entry.id, entry.text, _cost(entry), False, reason)
+    return Trial(frame.tokens(built.text), tuple(placed.values()))
+
+
+def _with_such_a_scope(request: Request, query: ContextQuery) -> Iterator[Entry]:
+    """The memories that another query of the same form might load."""
+    for entry in () if query.is_start else request.catalog.entries():
+        record = entry.record
+        is_advice = record.status in STANDING and record.kind not in ("note", "friction")
+        has_scope = (query.paths and record.paths) or (query.when and record.when)
+        if is_advice and (has_scope or query.prompt is not None):
+            yield entry
+
+
+def _served(start: ContextBuilder, scope: str) -> dict[str, list[Entry]]:
+    gate, catalog = start.gate, start.gate.catalog
     found = {
         target: [e for e in catalog.linking_to(target, scope) if not gate.why_withheld(e)]
         for target in catalog.targets(scope)
@@ -108,27 +144,41 @@ def _served(gate: Gate, scope: str) -> dict[str, list[Entry]]:
     return {target: entries for target, entries in found.items() if entries}
 
 
-def _costs_and_dead_globs(
-    workspace: Workspace, gate: Gate
-) -> tuple[dict[str, int], dict[str, tuple[str, ...]]]:
-    """The tokens by folder, and each memory's globs that match no file."""
-    files = workspace.checkout.files()
+def _match_globs(
+    start: ContextBuilder,
+) -> tuple[dict[str, dict[str, int]], dict[str, tuple[str, ...]]]:
+    """For each file, the cost of each memory that it adds. For each memory, its dead globs."""
+    files, in_the_core = start.request.checkout.files(), set(start.ids("shown", "host"))
     costs: dict[str, dict[str, int]] = {}
     dead: dict[str, tuple[str, ...]] = {}
-    for pattern, entries in _served(gate, "paths").items():
+    for pattern, entries in _served(start, "paths").items():
         matched = [] if pattern.startswith("!") else list(filter(scopes.matcher(pattern), files))
         for entry in entries:
             if not matched and not pattern.startswith("!") and entry.store != "user":
                 dead[entry.id] = (*dead.get(entry.id, ()), pattern)
             cost, has_exceptions = _cost(entry), any(p.startswith("!") for p in entry.record.paths)
-            for file in matched:
+            for file in () if entry.id in in_the_core else matched:
                 if not has_exceptions or scopes.covers(entry.record.paths, file):
                     costs.setdefault(file, {})[entry.id] = cost
-    folders: Counter[str] = Counter()
-    for file, loaded in costs.items():
-        folder = str(PurePosixPath(file).parent)
-        folders[folder] = max(folders[folder], sum(loaded.values()))
-    return dict(folders.most_common()), dead
+    return costs, dead
+
+
+def _by_folder(rehearsal: Rehearsal, costs: Mapping[str, Mapping[str, int]]) -> dict[str, int]:
+    """The dearest first. Only a folder's fullest file is tried, and each set of memories once."""
+    by_cost = sorted(costs, key=lambda file: sum(costs[file].values()))
+    fullest = {str(PurePosixPath(file).parent): file for file in by_cost}
+    alike = {frozenset(costs[file]): file for file in fullest.values()}
+    tokens_at = functools.cache(rehearsal.tokens_at)
+    tokens = {folder: tokens_at(alike[frozenset(costs[file])]) for folder, file in fullest.items()}
+    ranked = sorted(tokens.items(), key=lambda item: (-item[1], item[0]))
+    return {folder: cost for folder, cost in ranked if cost}
+
+
+def _by_moment(rehearsal: Rehearsal) -> dict[str, int]:
+    return {
+        when: frame.tokens(rehearsal.answer(ContextQuery(when=[when])).text)
+        for when in _served(rehearsal.start, "when")
+    }
 
 
 def idle_members(workspace: Workspace, chosen: core.Core) -> list[Entry]:
@@ -141,23 +191,20 @@ def idle_members(workspace: Workspace, chosen: core.Core) -> list[Entry]:
     ]
 
 
-def inspect(request: Request, query: ContextQuery, agent: str | None) -> Inspection:
-    paths = [scopes.in_project(request.checkout, path) for path in query.paths]
-    gate, files = Gate.of(request), AgentFiles(agent, request.checkout.work_tree, paths)
-    chosen = core.choose(gate, request.policy, files, query.topic)
-    lines = {member.entry.id: member.line for member in chosen.members} if query.is_start else {}
-    placed = _considered(request, query, files, lines)
-    for entry, reason in _passed_over(gate, query) if not query.is_start else ():
-        placed.setdefault(entry.id, Placement(entry.id, entry.text, _cost(entry), False, reason))
-    folders, dead = _costs_and_dead_globs(request.workspace, gate)
-    moments = {when: sum(map(_cost, found)) for when, found in _served(gate, "when").items()}
+def inspect(rehearsal: Rehearsal, query: ContextQuery, only: Entry | None = None) -> Inspection:
+    """With `only`, the placements are of that one memory, whatever its status and scope."""
+    request, chosen = rehearsal.request, rehearsal.start.core
+    tried = trial(rehearsal, query, [only] if only else list(_with_such_a_scope(request, query)))
+    costs, dead = _match_globs(rehearsal.start)
+    folders = _by_folder(rehearsal, costs)
     recent = request.ledger.conversations.since(request.now - KEPT)[:_MOST_CONVERSATIONS]
     return Inspection(
         core_tokens=frame.tokens(chosen.text),
-        core_budget=chosen.room // BYTES_PER_TOKEN,
-        placements=tuple(placed.values()),
+        core_budget=core_room(request.policy) // BYTES_PER_TOKEN,
+        tokens=tried.tokens,
+        placements=tuple(one for one in tried.placements if only is None or one.id == only.id),
         folders=folders,
-        moments=moments,
+        moments=_by_moment(rehearsal),
         crowded=tuple(folder for folder, cost in folders.items() if cost > _CROWDED_TOKENS),
         dead_scopes=dead,
         idle=tuple(entry.id for entry in idle_members(request.workspace, chosen)),
@@ -165,8 +212,3 @@ def inspect(request: Request, query: ContextQuery, agent: str | None) -> Inspect
             {"session": c.session, "agent": c.agent, "last": c.last} for c in recent
         ),
     )
-
-
-def trial(request: Request, query: ContextQuery) -> list[Placement]:
-    """Only the memories that the query calls for. Explaining the rest would mean reading all."""
-    return list(_considered(request, query, AgentFiles(), {}).values())

@@ -60,11 +60,22 @@ def relative(path: str, start: Path, work_tree: Path | None) -> str | None:
     return None
 
 
+def _names_found(folder: Path, path: str) -> int:
+    """How many of the path's leading names exist under this folder."""
+    steps = (Path(path), *Path(path).parents[:-1])
+    return sum(os.path.lexists(folder / step) for step in steps)
+
+
 def in_project(checkout: Checkout, path: str) -> str:
-    """As `relative`, for a path that a user gave. One outside the project is an error."""
-    if (found := relative(path, checkout.start, checkout.work_tree)) is None:
+    """As `relative`, for a path that a user gave. One outside the project is an error.
+
+    It is read from the current folder, unless more of it exists from the top of the work tree.
+    """
+    starts = (checkout.start, checkout.work_tree or checkout.start)
+    inside = {s: found for s in starts if (found := relative(path, s, checkout.work_tree))}
+    if not inside:
         raise InvalidInput(f"{one_line(path)!r} is outside this project", "name one of its files")
-    return found
+    return inside[max(inside, key=lambda start: _names_found(start, path))]
 
 
 def _by_precedence(catalog: Catalog, scope: str, targets: Iterable[str]) -> list[Entry]:

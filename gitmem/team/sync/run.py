@@ -15,7 +15,7 @@ from gitmem.records.record import StoreName
 from gitmem.records.result import JsonResult
 from gitmem.remember import compare, frictions
 from gitmem.remember.build import PlannedMemories, join
-from gitmem.store import carried, history, last_tip
+from gitmem.store import carried, history, last_tip, past
 from gitmem.store.history import Commit
 from gitmem.store.remote import Remote
 from gitmem.store.store import BRANCH, Store
@@ -142,6 +142,7 @@ def _merge_fetched(request: Request, store: Store, theirs: str, done: Synced) ->
         )
         if ours is None:
             return checked.commit
+        past.note_arrival(store, ours, request.now)
         commit, merged = join(request, store, ours, checked.commit, "Merge the team's memory")
         opened = tuple(dict.fromkeys((*done.frictions, *merged.frictions)))
         result = replace(result, frictions=opened, notices=(*notices, *merged.clashes))
