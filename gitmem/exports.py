@@ -4,6 +4,7 @@ from gitmem.agents.connect.diagnosis import Finding
 from gitmem.agents.export.changes import Exported
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.capture.usage import ReaderUsage
+from gitmem.diff.findings import DiffFinding, Reviewed
 from gitmem.importing.draft import Problem
 from gitmem.importing.write import Imported
 from gitmem.inbox.choices import Choice
@@ -64,6 +65,7 @@ __all__ = [
     "ConfidenceBand",
     "Context",
     "Delivery",
+    "DiffFinding",
     "Effects",
     "Entry",
     "Evaluated",
@@ -103,6 +105,7 @@ __all__ = [
     "Remembered",
     "Reported",
     "Resolved",
+    "Reviewed",
     "Shown",
     "StoreError",
     "Story",

@@ -17,13 +17,15 @@ from gitmem.agents.hooks import delivery, handler, listening
 from gitmem.agents.hooks.delivery import Delivery
 from gitmem.agents.profiles import profile_of
 from gitmem.agents.protocol import HookEvent, Reply
-from gitmem.capture import old_prompts
+from gitmem.capture import old_prompts, reverts
 from gitmem.capture import run as capture
+from gitmem.diff import findings, sources
+from gitmem.diff.findings import Reviewed
 from gitmem.doctor import diagnose
 from gitmem.importing.export import to_jsonl, to_markdown
 from gitmem.importing.follow import notice
 from gitmem.importing.run import import_files
-from gitmem.importing.write import Imported
+from gitmem.importing.write import Imported, combine
 from gitmem.inbox import matter, verdicts
 from gitmem.inbox.effects import Effects
 from gitmem.inbox.items import Item, inbox
@@ -525,12 +527,14 @@ class Memory:
         dry_run: bool = False,
         why: str | None = None,
         transcripts: bool = False,
+        history: bool = False,
     ) -> Imported:
         """Turn files and folders into memories, in one commit. A second import adds nothing.
 
         No path means the project's top folder. With that folder come the agents' own notes, as
-        private candidates. With `transcripts`, their conversations are read too. Files that git
-        ignores, or from outside the project, stay private unless `store` is given.
+        private candidates. With `transcripts`, their conversations are read too, and with `history`
+        the project's reverts. Files that git ignores, or from outside the project, stay private
+        unless `store` is given.
         """
         request = self._request()
         done = import_files(
@@ -541,6 +545,10 @@ class Memory:
             why=why,
             transcripts=transcripts,
         )
+        if history:
+            done = combine(
+                done, reverts.learn(request, store and parse_store(store), dry_run=dry_run)
+            )
         return old_prompts.read(request, done, dry_run=dry_run) if transcripts else done
 
     def export(
@@ -680,6 +688,27 @@ class Memory:
         It cannot be undone. The result says where the text may still be.
         """
         return purge(self._request(), id, why)
+
+    @up_to_date
+    def diff(
+        self,
+        range: str | None = None,
+        *,
+        staged: bool = False,
+        patch: str | None = None,
+        everything: bool = False,
+        shared: bool = False,
+    ) -> Reviewed:
+        """What the memory says about a change: by default the work tree and branch against the
+        default branch. With `shared`, no private memory is named."""
+        if (range is not None) + staged + (patch is not None) > 1:
+            raise InvalidInput("give only one of a range, --staged and a patch")
+        request = self._request()
+        if patch is None:
+            change = sources.of_git(request.checkout, range, staged=staged)
+        else:
+            change = sources.of_patch(request.checkout, patch)
+        return findings.review(request, change, everything=everything, shared=shared)
 
     @up_to_date
     def inbox(self) -> Sequence[Item]:

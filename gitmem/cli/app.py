@@ -20,6 +20,7 @@ from gitmem.cli.commands import (
     check,
     daemon,
     demo,
+    diff,
     files,
     guards,
     history,
@@ -62,6 +63,7 @@ _EVERYDAY: _Panels = {
         "undo": change.undo,
     },
     "Review and share": {
+        "diff": diff.diff,
         "status": project.status,
         "log": history.log,
         "review": review.app,

@@ -1,14 +1,15 @@
 """Hand a short command to the warm daemon, and print what it printed."""
 
 import os
+import stat
 import sys
 
 from gitmem import channel
 
 # None of these asks a question, opens an editor, uses the network or runs a user's command.
-_READS = ("recall", "known", "context", "why", "show", "statusline")
+_READS = ("recall", "known", "context", "why", "show", "statusline", "diff")
 _WRITES = ("remember", "outcome", "wrap-up", "decide", "reopen", "retire", "pin", "unpin")
-_NEED_THE_MODEL = ("recall", "known", "remember")
+_NEED_THE_MODEL = ("recall", "known", "remember", "diff")
 _WAIT_SECONDS = 2
 _SECONDS = 600
 
@@ -20,12 +21,23 @@ def _columns() -> int:
         return 0
 
 
+def has_input() -> bool:
+    """Whether a pipe or a file was given as standard input. An agent's shell may leave a socket
+    open there, and reading that would never end."""
+    try:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+    except (OSError, ValueError, AttributeError):
+        return sys.stdin is not None and not sys.stdin.closed
+    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
+
+
 def forward(arguments: list[str]) -> int | None:
     """The exit status, or None where this process must run the command."""
     command = arguments[0] if arguments else ""
     is_plain = command in _READS + _WRITES and not {"-", "-h", "--help"}.intersection(arguments)
     is_plain &= "--rerank" not in arguments  # hooks would wait behind it
     is_plain &= command != "wrap-up" or not sys.stdout.isatty()
+    is_plain &= command != "diff" or not has_input()
     try:
         is_wanted = is_plain and not channel.is_switched_off()
         if not (is_wanted and (repository := channel.project_dir("."))):

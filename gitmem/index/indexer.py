@@ -119,6 +119,8 @@ def _links(record: Record) -> list[tuple[str, str, str]]:
         links.append(("", "guard", record.id))
     if record.told_to:
         links.append(("", "told", record.id))
+    if record.tried and record.status in STANDING:
+        links.append(("", "tried", record.id))
     if record.suspends:
         links.append(("", "suspends", record.id))
     if record.thread and record.is_from_a_file:

@@ -43,8 +43,12 @@ class _Fingerprint:
     def copies_in(self, lines: Sequence[str]) -> int:
         if not self.size:
             return int(_hash(lines) == self.hash)
-        starts = (at for at, line in enumerate(lines) if _short(line.strip(), 4) == self.hash[:4])
-        return sum(_hash(lines[at : at + self.size]) == self.hash for at in starts)
+        return len(self.starts_in(lines))
+
+    def starts_in(self, lines: Sequence[str]) -> list[int]:
+        starts = range(len(lines) - self.size + 1)
+        likely = (at for at in starts if _short(lines[at].strip(), 4) == self.hash[:4])
+        return [at for at in likely if _hash(lines[at : at + self.size]) == self.hash]
 
 
 def _short(text: str, length: int) -> str:
@@ -130,6 +134,47 @@ def fingerprinted(checkout: Checkout, cite: str) -> str:
     parts = [fingerprint.hash, fingerprint.size, fingerprint.copies_in(_content(lines))]
     commit = checkout.head()[0]
     return f"{place}@{'-'.join(map(str, parts))}" + (f"-{commit[:12]}" if commit else "")
+
+
+@dataclass(frozen=True)
+class Block:
+    """The lines that a cite stands for, in one version of its file."""
+
+    path: str
+    first: int
+    last: int
+    is_whole_file: bool
+    fingerprint: _Fingerprint | None
+
+    @property
+    def place(self) -> str:
+        lines = f":{self.first}" + (f"-{self.last}" if self.last > self.first else "")
+        return self.path if self.is_whole_file else self.path + lines
+
+    def is_in(self, lines: Sequence[str]) -> bool:
+        return bool(self.fingerprint and self.fingerprint.copies_in(_content(lines)))
+
+
+def is_same_code(one: Sequence[str], other: Sequence[str]) -> bool:
+    return _content(one) == _content(other)
+
+
+def block_in(cite: str, paths: list[str], read: Callable[[str], bytes]) -> Block | None:
+    """None if it cites none of these files, or code that the file no longer has."""
+    match = _CITE.fullmatch(cite)
+    if not match or (path := _real_path(match["path"], lambda: paths)) not in paths:
+        return None
+    first, last = int(match["first"] or 1), int(match["last"] or match["first"] or 1)
+    fingerprint = _Fingerprint(match["hash"], int(match["size"])) if match["hash"] else None
+    if not (fingerprint and fingerprint.size):
+        return Block(path, first, last, not match["first"], fingerprint)
+    numbered = [
+        (n, line.rstrip()) for n, line in enumerate(_all_lines(read(path)), 1) if line.strip()
+    ]
+    starts = fingerprint.starts_in([line for _, line in numbered])
+    spans = [(numbered[at][0], numbered[at + fingerprint.size - 1][0]) for at in starts]
+    nearest = min(spans, key=lambda span: abs(span[0] - first), default=None)
+    return nearest and Block(path, *nearest, False, fingerprint)
 
 
 class CitedCode:

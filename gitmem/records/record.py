@@ -137,6 +137,7 @@ class Record:
     incident: object = None
     case: object = None
     release: object = None
+    tried: object = None
     # Of a prediction, and of the lesson that it left
     confidence: object = None
     due: object = None

@@ -29,7 +29,6 @@ from gitmem.records.text import one_line
 from gitmem.store.checkout import Checkout, nearest
 from gitmem.team.git_hooks.pre_commit import guarded_projects
 
-_STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
 # After `pytest | tail` the exit status is that of tail, so only the output shows a failure.
 _HIDES_STATUS = re.compile(r"[|;\n]")
 _FAILURE = re.compile(r"\b[1-9]\d* (?:fail(?:ed|ing|ures?)|errors?)\b|\bFAIL(?:ED|URES?)?\b")
@@ -53,7 +52,7 @@ def _about_to_be_committed(checkout: Checkout, command: str) -> dict[str, FileCh
     if checkout.work_tree is None:
         return {}
     taken = uncommitted(checkout.git, staged_only=False)
-    if not _STAGES_TOO.search(command):
+    if not moments.stages_too(command):
         # `git commit PATH` takes that file as it is, staged or not.
         words = [word for simple in simple_commands(command) for word in simple]
         named = {scopes.relative(word, checkout.start, checkout.work_tree) for word in words}

@@ -18,6 +18,7 @@ _BY = {
     "prompt": "for a prompt",
     "path": "for a file",
     "moment": "at a moment",
+    "diff": "with a diff",
     "mode": "with its mode",
     "overdue": "as overdue",
     "recall": "in answer to a recall",

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gitmem.agents.export.run import update_skill_files
-from gitmem.agents.hooks import checkpoints, commands, conflicts, listening
+from gitmem.agents.hooks import checkpoints, commands, conflicts, diffs, listening
 from gitmem.agents.hooks.before_tool import GuardCheck
 from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.index.ledger import activity
@@ -127,6 +127,7 @@ class HookHandler:
             return Reply(frame.framed(objections.hard), blocks=True)
         builder = self._new_builder()
         builder.add_for_moment(["plan"] if event.is_planning else [], event.command)
+        diffs.add_findings(builder, self.conversation, event)
         must_read = commands.warn_of_known_mistake(builder, event) or bool(builder.ids("shown"))
         checked = dict(self.conversation.checked)
         self._add_retractions(builder)
@@ -152,6 +153,7 @@ class HookHandler:
             if event.is_edit:
                 files = list(dict.fromkeys([*conversation.files, *self._paths]))
                 conversation.files = files[-_MOST_PATHS:]
+        diffs.add_findings(builder, conversation, event)
         builder.add_for_paths(self._paths)
         return Reply(builder.deliver().text)
 

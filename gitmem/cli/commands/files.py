@@ -62,6 +62,9 @@ def import_files(
         bool,
         options.flag("--transcripts", "Also learn from the agents' past conversations here."),
     ] = False,
+    history: Annotated[
+        bool, options.flag("--history", "Also learn from the commits that were reverted.")
+    ] = False,
     dry_run: Annotated[
         bool, options.flag("--dry-run", "Show what would be imported, and write nothing.")
     ] = False,
@@ -90,7 +93,12 @@ def import_files(
     store = "project" if share else options.store_of(private, user)
     with terminal.opened() as memory:
         done = memory.import_files(
-            paths or (), store=store, dry_run=dry_run, why=why, transcripts=transcripts
+            paths or (),
+            store=store,
+            dry_run=dry_run,
+            why=why,
+            transcripts=transcripts,
+            history=history,
         )
     if as_json:
         terminal.as_json(done.to_json())

@@ -29,6 +29,7 @@ class Conversation:
     `blocked` has the acts that a soft guard blocked in this turn, each with whether it was then
     done anyway, and `lifted` the guards that were overridden. `prepared` says after how many edits
     a guard's command last succeeded. `reply` is the end of the agent's last message.
+    `findings` are those on a diff that it has been given.
     """
 
     session: str
@@ -59,6 +60,7 @@ class Conversation:
     gleaned: str = ""
     checked: dict[str, str] = field(default_factory=dict)
     blocked: dict[str, bool] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
     lifted: list[str] = field(default_factory=list)
     prepared: dict[str, int] = field(default_factory=dict)
 

@@ -56,6 +56,7 @@ _SETTING_UP = word_set(
 )
 _QUOTED_TEXT = re.compile(r"""(?<=\s)(["'])(?P<glob>\*(?:(?!\1).)+\*)\1""")
 _SEARCHED = 20_000
+_STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
 _SAME_FLAG = {"-f": "--force", "-r": "--recursive", "-R": "--recursive"}
 
@@ -100,6 +101,11 @@ def moments_of(command: str) -> set[str]:
     """The moments that a shell line brings about. Mentioning one or asking for help is none."""
     found = (call for simple in parse(command) for call in _calls_with_effect(simple.words))
     return {moment for call in found for moment in _moments(call)}
+
+
+def stages_too(command: str) -> bool:
+    """Whether a line that commits takes more than what is staged now."""
+    return bool(_STAGES_TOO.search(command))
 
 
 def _fits(word: str, glob: str) -> bool:

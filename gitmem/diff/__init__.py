@@ -1,0 +1,1 @@
+"""What the memory has to say about a change to the code."""

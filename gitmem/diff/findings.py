@@ -1,0 +1,198 @@
+"""`gitmem diff`: the findings on a change, the most important first."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from gitmem.diff import meaning, tried
+from gitmem.diff.meaning import Likeness
+from gitmem.diff.patch import FileDiff, Hunk
+from gitmem.diff.sources import CodeChange
+from gitmem.index import queries
+from gitmem.index.request import Request
+from gitmem.recall import cites
+from gitmem.recall.context import guards, scopes
+from gitmem.recall.context.changes import FileChange, between
+from gitmem.recall.gate import Gate
+from gitmem.recall.rank import Candidate, Packer, Shortlist
+from gitmem.records.guard import describe_guard
+from gitmem.records.record import Entry, Record
+from gitmem.records.result import JsonResult
+from gitmem.records.rights import is_pinned_or_constitutional, is_untrusted
+from gitmem.store.git import Git, GitFailed
+
+Reason = Literal["broken", "reverted", "stale", "applies"]
+_USUAL_LIMIT = 5
+_MOST_PLACES = 10
+
+# What a likeness of 0 to 1 gains from each other sign. It must reach `_ENOUGH`.
+_ENOUGH = 0.5
+_FOR_A_NAME = 0.25
+_FOR_A_TERM, _MOST_TERMS = 0.04, 3
+_FOR_A_PIN = 0.05
+# A lesson is about one past change, so that it is about the same file is not enough.
+_FOR_A_SCOPE, _FOR_A_LESSONS_SCOPE = 0.5, 0.0
+
+
+@dataclass(frozen=True)
+class DiffFinding(JsonResult):
+    """`text` is the memory's, and `detail` says what the change does to it. If it `blocks`, the
+    change breaks a hard guard."""
+
+    id: str
+    path: str
+    line: int
+    reason: Reason
+    kind: str
+    store: str
+    text: str
+    detail: str
+    blocks: bool = False
+
+
+@dataclass(frozen=True)
+class Reviewed(JsonResult):
+    """`omitted` counts the lesser findings that were left out."""
+
+    results: tuple[DiffFinding, ...]
+    omitted: int
+
+    @property
+    def blocks(self) -> bool:
+        return any(finding.blocks for finding in self.results)
+
+
+def _finding(entry: Entry, path: str, line: int, reason: Reason, detail: str) -> DiffFinding:
+    record = entry.record
+    blocks = reason == "broken" and not record.guard_soft
+    return DiffFinding(
+        entry.id, path, line, reason, record.kind, entry.store, entry.text, detail, blocks
+    )
+
+
+def _as_file_change(file: FileDiff) -> FileChange:
+    old, new = ("\n".join(line.text for line in side) for side in (file.removed, file.added))
+    return FileChange(max(len(file.added), len(file.removed)), between(old, new).added)
+
+
+def _broken(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:
+    if not (guarded := guards.standing(request.workspace)):
+        return
+    by_path = {file.path: file for file in files}
+    changes = {file.old_path: FileChange() for file in files}  # to move a file is to change it
+    act = guards.Act(changes=changes | {file.path: _as_file_change(file) for file in files})
+    for entry in guarded:
+        blocked = list(guards.against(entry.record, act))[:_MOST_PLACES]
+        for one in blocked if guards.is_in_force(request.workspace, entry, request.now) else ():
+            file = by_path.get(one.path) or FileDiff(one.path, one.path)
+            offence = one.offence.partition("\n")[0]
+            lines = (line.number for line in file.added if offence and offence in line.text)
+            detail = f"its guard is against {describe_guard(entry.record)}"
+            yield entry, _finding(entry, one.path, next(lines, file.first_line), "broken", detail)
+
+
+def _reverted(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:
+    lessons = request.catalog.linking_to("", "tried")
+    marks = tried.marks_of(files) if lessons else {}
+    for entry in lessons:
+        if marks.keys().isdisjoint(tried.marks_in(entry.record)):
+            continue
+        paths = {
+            file.path
+            for file in files
+            if any(scopes.covers(entry.record.paths, path) for path in {file.path, file.old_path})
+        }
+        if place := tried.brought_back(entry.record, marks, paths):
+            yield entry, _finding(entry, *place, "reverted", "this repeats a reverted change")
+
+
+def _old_file(git: Git, file: FileDiff) -> bytes:
+    """A patch from elsewhere may name a version that is not here, and then HEAD's must do."""
+    for name in (*filter(str.isalnum, [file.old_blob]), f"HEAD:{file.old_path}"):
+        with suppress(GitFailed):
+            return git.raw("cat-file", "blob", name)
+    return b""
+
+
+def _changes(hunk: Hunk, block: cites.Block) -> bool:
+    """Blank lines and trailing space do not count, as they do not for the cite itself."""
+    old, new = ([line.text for line in side] for side in (hunk.removed, hunk.added))
+    is_inside = hunk.after < block.last and hunk.after + len(hunk.removed) >= block.first
+    return (is_inside or block.is_whole_file) and not cites.is_same_code(old, new)
+
+
+def _stale(request: Request, change: CodeChange) -> Iterator[tuple[Entry, DiffFinding]]:
+    files = {file.old_path: file for file in change.files if file.hunks or file.is_deleted}
+    old_file = functools.cache(lambda path: _old_file(change.git, files[path]))
+    added = [[line.text for line in hunk.added] for file in change.files for hunk in file.hunks]
+    for entry in queries.having(request.catalog, "cites"):
+        for cite in entry.record.cites:
+            if not (block := cites.block_in(cite, list(files), old_file)):
+                continue
+            file = files[block.path]
+            hunk = next((one for one in file.hunks if _changes(one, block)), None)
+            if hunk and not any(map(block.is_in, added)):
+                detail = f"this changes {block.place}, which it cites"
+                yield entry, _finding(entry, file.path, hunk.line, "stale", detail)
+
+
+def _score(record: Record, likeness: Likeness | None, path: str) -> float:
+    if record.paths and not scopes.covers(record.paths, path):
+        return 0
+    score = _FOR_A_PIN if is_pinned_or_constitutional(record) else 0
+    if record.paths:
+        score += _FOR_A_LESSONS_SCOPE if record.kind == "lesson" else _FOR_A_SCOPE
+    if likeness:
+        score += likeness.cosine + _FOR_A_TERM * min(likeness.shared_terms, _MOST_TERMS)
+        score += _FOR_A_NAME if likeness.name else 0
+    return score
+
+
+def _applying(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:
+    scored = []
+    for one in meaning.likenesses(request.workspace, files):
+        detail = f"it names `{one.name}`" if one.name else "it is about what this changes"
+        place = (one.path, one.line, detail)
+        scored.append((_score(one.entry.record, one, one.path), one.entry, *place))
+    for file in files:
+        for entry in scopes.at_path(request.catalog, file.path):
+            place = (file.path, file.first_line, f"it is for {', '.join(entry.record.paths)}")
+            scored.append((_score(entry.record, None, file.path), entry, *place))
+    for score, entry, path, line, detail in sorted(scored, key=lambda row: (-row[0], row[1].id)):
+        record = entry.record
+        is_for_code = not (record.when or record.mode_name or record.candidate)
+        if score >= _ENOUGH and record.kind in meaning.KINDS and is_for_code:
+            yield entry, _finding(entry, path, line, "applies", detail)
+
+
+def _served(request: Request) -> Callable[[Entry], str | None]:
+    """For a memory that may be served, the id that stands for it and its rewordings."""
+    shortlist = Shortlist(gate := Gate.of(request))
+
+    def leader(entry: Entry) -> str | None:
+        if gate.why_withheld(entry) or is_untrusted(entry.record):
+            return None
+        place = shortlist.admit(Candidate(entry, {}))
+        return place.entry.id if place and not Packer(shortlist).standing_rivals(place) else None
+
+    return leader
+
+
+def review(
+    request: Request, change: CodeChange, *, everything: bool = False, shared: bool = False
+) -> Reviewed:
+    """A memory is named once, unless its guard is broken in several files. What blocks is never
+    left out. With `shared`, only the project store counts."""
+    files, leader = change.files, _served(request)
+    broken = [pair for pair in _broken(request, files) if pair[0].store == "project" or not shared]
+    found = sorted((finding for _, finding in broken), key=lambda finding: not finding.blocks)
+    named = {leader(entry) for entry, _ in broken}
+    others = (*_reverted(request, files), *_stale(request, change), *_applying(request, files))
+    for entry, finding in others:
+        if (entry.store == "project" or not shared) and (id := leader(entry)) and id not in named:
+            named.add(id)
+            found.append(finding)
+    most = len(found) if everything else max(_USUAL_LIMIT, sum(one.blocks for one in found))
+    return Reviewed(tuple(found[:most]), len(found[most:]))

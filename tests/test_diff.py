@@ -1,0 +1,189 @@
+"""`gitmem diff`: what the memory says about a change, for a person, a forge and an agent."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gitmem.diff import patch
+from tests.repos import AGENT
+from tests.talks import Talk, is_denied, told
+
+TAX = "def tax(lines):\n    total = sum(lines)\n    return round(total * RATE)\n\n\nRATE = 0.2\n"
+CHANGED = TAX.replace("round(total * RATE)", "sum(round(line * RATE) for line in lines)")
+ROUNDING = "Round tax once per invoice, never per line."
+
+
+@pytest.fixture
+def shop(repo):
+    repo.commit({"billing/tax.py": TAX, "README.md": "A shop.\n"})
+    repo.git("checkout", "--quiet", "-b", "feature")
+    return repo
+
+
+def found(repo, *arguments, **options):
+    results = json.loads(repo.attempt("diff", *arguments, "--json", **options).out)["results"]
+    return [(one["id"], one["path"], one["line"], one["reason"]) for one in results]
+
+
+def rule(repo, text, *arguments):
+    return repo.remember(text, "--kind", "rule", *arguments)
+
+
+def test_every_way_to_name_a_change_gives_the_same(shop):
+    expected = [(rule(shop, ROUNDING, "--path", "billing/**"), "billing/tax.py", 3, "applies")]
+    shop.write("billing/tax.py", CHANGED)
+    assert (found(shop), found(shop, "--staged")) == (expected, [])
+    shop.git("add", "--all")
+    assert found(shop, "--staged") == expected
+    shop.commit({})
+    shop.git("checkout", "--quiet", "main"), shop.commit({"billing/later.py": "x = 1\n"})
+    shop.git("checkout", "--quiet", "feature"), shop.git("config", "diff.noprefix", "true")
+    for range in ((), ("main..feature",), ("main...HEAD",), ("main..",), ("HEAD",)):
+        assert found(shop, *range) == expected, range
+    for command in (("show", "--color"), ("format-patch", "-1", "--stdout"), ("show", "-U9")):
+        text = f"{shop.git(*command)}\n"
+        for data in (text.encode(), text.replace("\n", "\r\n").encode("utf-16")):
+            assert found(shop, stdin=data) == found(shop, "-", stdin=data) == expected, command
+
+
+def test_it_says_nothing_when_nothing_bears_on_the_change(shop):
+    rule(shop, ROUNDING, "--path", "billing/**"), rule(shop, "Never deploy on a Friday.")
+    shop.remember("Keep sessions in Postgres.", "--kind", "decision")
+    shop.write("README.md", "A shop that sells teapots.\n")
+    assert shop.run("diff") == shop.run("diff", "--format", "markdown") == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("Use `pathlib`, never `os.path.join`.", "name = os.path.join(folder, leaf)"),
+        ("Keep sessions in Postgres, not Redis.", "session_store = RedisSessionStore(redis_url)"),
+        ("Store money as integer cents, never as a float.", "price = float(amount_in_cents) / 100"),
+    ],
+)
+def test_a_rule_with_no_scope_is_found_by_meaning(shop, text, code):
+    id = rule(shop, text)
+    rule(shop, "Write commit subjects in the imperative.")
+    shop.write("new file é.py", f"{code}\n")
+    assert found(shop) == [(id, "new file é.py", 1, "applies")]
+
+
+@pytest.mark.parametrize(("is_soft", "status"), [(False, 1), (True, 0)])
+def test_only_a_hard_guard_fails_it(shop, is_soft, status):
+    guard = ("--field", r"guard_added=\bprint\(", "--field", f"guard_soft={is_soft}")
+    id = rule(shop, "Log, and never print.", *guard)
+    shop.commit(
+        {"billing/tax.py": f"{TAX}import sys\nprint(RATE)\n", "app.py": "if 1:\n  print('hello')"}
+    )
+    assert found(shop) == [(id, "billing/tax.py", 8, "broken")]
+    assert shop.attempt("diff").status == status
+
+
+def test_moving_a_guarded_file_breaks_its_guard(shop):
+    id = rule(shop, "Leave the tax alone.", "--field", "guard_paths=billing/tax.py")
+    shop.git("mv", "billing/tax.py", "vat.py")
+    assert found(shop) == [(id, "billing/tax.py", 1, "broken")]
+
+
+def test_cited_code_is_stale_only_if_it_changes(shop):
+    id = shop.remember("It is rounded once.", "--cites", "billing/tax.py:2-3")
+    shop.write("billing/tax.py", f"import math\n\n{TAX}".replace("0.2", "0.25"))
+    assert found(shop) == []
+    shop.commit({})
+    shop.write("billing/tax.py", f"import math\n\n{CHANGED}".replace("0.2", "0.25"))
+    assert found(shop, stdin=shop.git("diff").encode()) == [(id, "billing/tax.py", 5, "stale")]
+    shop.write("billing/tax.py", "RATE = 0.2\n"), shop.write("billing/vat.py", TAX)
+    assert found(shop) == []
+
+
+def test_five_findings_are_shown_and_the_most_important_first(shop):
+    shop.load(
+        {"text": f"Keep to billing rule r{n}.", "kind": "rule", "paths": ["billing/**"]}
+        for n in range(8)
+    )
+    failed = rule(shop, ROUNDING, "--path", "billing/**")
+    shop.run("outcome", "bad", failed, "--why", "Wrong.")
+    broken = rule(shop, "Leave the tax alone.", "--field", "guard_paths=billing/tax.py")
+    shop.write("billing/tax.py", CHANGED)
+    assert len(found(shop)) == 5 and found(shop)[0][0] == broken
+    assert len(found(shop, "--all")) == 9 and failed not in str(found(shop, "--all"))
+
+
+@pytest.mark.parametrize("format", ["markdown", "github", "gitlab"])
+def test_a_forge_gets_nothing_private_and_text_stays_text(shop, format):
+    rule(shop, "My own salary rule.", "--private", "--field", "guard_paths=billing/**")
+    rule(shop, "Ask @team 100%\n::error::```\n##[error]<b>", "--path", "billing/**")
+    shop.write("billing/a,b:c.py", "x = 1\n")
+    out = shop.run("diff", "--format", format)
+    assert "salary" not in out and "@team" in out
+    if format == "github":
+        assert out.startswith("::notice file=billing/a%2Cb%3Ac.py,line=1,") and "##[" not in out
+        assert out.count("\n") == 1 and "100%25%0A" in out
+    elif format == "gitlab":
+        assert json.loads(out)[0]["location"] == {"path": "billing/a,b:c.py", "lines": {"begin": 1}}
+    else:
+        assert "@team" not in "".join(out.split("````")[::2])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "cause"),
+    [
+        (["nowhere..HEAD"], b"", "not a commit"),
+        (["--", "--output=x"], b"", "not a commit"),
+        (["-"], b"hello", "not a patch"),
+        (["HEAD", "--staged"], b"", "only one of"),
+    ],
+)
+def test_bad_input_gets_one_error(shop, arguments, stdin, cause):
+    assert cause in shop.refuses("diff", *arguments, stdin=stdin)
+
+
+PIECES = [
+    "diff --git a/x b/x",
+    '--- "a/\\',
+    "+++ b/x",
+    "@@ -1,2 +1 @@",
+    "+a",
+    "-b",
+    " c",
+    "\\ No",
+    "",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12))
+def test_no_text_makes_the_parser_raise(lines):
+    assert all(file.first_line >= 1 for file in patch.parse("\n".join(lines)))
+
+
+def test_a_line_that_looks_like_a_header_is_a_line():
+    text = "--- a.sql\n+++ a.sql\n@@ -1,2 +1,2 @@\n x\n--- old\n+++ new\n"
+    [file] = patch.parse(text)
+    assert (file.path, file.removed, file.added) == ("a.sql", [(2, "-- old")], [(2, "++ new")])
+
+
+class TestAnAgent:
+    @pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini"])
+    @pytest.mark.parametrize("command", ["git diff main...HEAD | head -99", "gh pr diff 12"])
+    def test_is_told_once_when_it_looks_at_a_diff(self, shop, agent, command):
+        id, talk = rule(shop, ROUNDING, "--path", "billing/**"), Talk(shop, agent=agent)
+        shop.commit({"billing/tax.py": CHANGED})
+        output = shop.git("diff", "main...HEAD")
+        assert id in talk.ran(command, output) and talk.ran(command, output) == ""
+
+    @pytest.mark.parametrize("command", ["git commit -am Tax", "gh pr create --fill"])
+    def test_is_stopped_once_before_it_hands_a_change_in(self, shop, command):
+        id = shop.remember("It is rounded once.", "--cites", "billing/tax.py:2-3", actor=AGENT)
+        talk = Talk(shop)
+        shop.write("billing/tax.py", CHANGED)
+        reply = talk.before(command)
+        assert is_denied(reply) and id in told(reply) and "billing/tax.py:3" in told(reply)
+        assert not is_denied(talk.before(command))
+
+    def test_is_not_stopped_for_a_rule_that_it_has(self, shop):
+        rule(shop, ROUNDING, "--path", "billing/**")
+        (talk := Talk(shop)).opened("billing/tax.py")
+        shop.write("billing/tax.py", CHANGED)
+        assert not is_denied(talk.before("git commit -am Tax"))
