@@ -111,3 +111,15 @@ def test_a_rule_that_the_core_had_no_room_for_says_so(repo):
 def test_dead_scopes_are_grouped_by_glob(repo):
     repo.load(many_rules(3, paths=["admin/**"]))
     assert len(re.findall(r"admin/\*\*  \w+, \w+, \w+\n", repo.run("inspect"))) == 1
+
+
+def test_what_an_agent_reads_by_itself_is_left_out_as_its_hook_leaves_it_out(repo):
+    repo.commit({FILE: "", "CLAUDE.md": "- Amounts are whole cents, never floats.\n"})
+    repo.remember("Amounts are whole cents, never floats.", "--path", "src/**")
+    other = repo.remember("Invoices are rounded once.", "--path", "src/**")
+    talk = Talk(repo)
+    talk.start()
+    given = talk.opened(FILE)
+    inspected = repo.json("inspect", "--path", FILE, "--agent", "claude-code")
+    assert loading(inspected) == ids_in(given) == [other]
+    assert inspected["folders"] == {"src/billing": tokens(given)}

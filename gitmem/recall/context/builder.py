@@ -11,7 +11,7 @@ from gitmem.index.request import Request
 from gitmem.recall.context import core, frame, modes, scopes
 from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.context.prompt_search import search_for_prompt
-from gitmem.recall.gate import Gate, successors
+from gitmem.recall.gate import Doubt, Gate, successors
 from gitmem.recall.prompts import intent, prose
 from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.recall.receipts import count_use
@@ -73,6 +73,10 @@ class ContextBuilder:
         self._subagent, session = subagent, request.session
         self._shortlist = Shortlist(self.gate)
         self._warnings = Warnings(request.checkout, self.gate)
+        # Kept for the builders that follow, which may try one memory at hundreds of files.
+        self._by_path = scopes.PathScopes(request.catalog)
+        self._warnings_of: dict[tuple[str, Doubt | None], list[str]] = {}
+        self._item_of: dict[tuple[str, ...], str] = {}
         self._begin(files, request.ledger.loads.in_context(session, subagent) if session else {})
 
     def _begin(self, files: AgentFiles, in_context: dict[str, Load]) -> None:
@@ -159,7 +163,7 @@ class ContextBuilder:
 
     def add_for_paths(self, paths: Iterable[str]) -> None:
         for path in paths:
-            for entry in scopes.at_path(self.request.catalog, path):
+            for entry in self._by_path.at(path):
                 self.add_memory(entry, "path", path)
 
     def add_for_moment(self, named: Collection[str] = (), command: str = "") -> None:
@@ -207,11 +211,19 @@ class ContextBuilder:
     def add_memory(self, entry: Entry, via: str, detail: str = "") -> None:
         """It is added only if it passes the gate. `via` and `detail` say what called for it."""
         if served := self._shortlist.admit(Candidate(entry, {})):
-            disputes = Packer(self._shortlist).warnings(served)
-            warnings = [*self._warnings.about(served.entry.record), *served.warnings, *disputes]
-            self._serve(served.entry, via, detail, warnings, served.rewordings)
+            self._serve(served.entry, via, detail, self._warnings_for(served), served.rewordings)
         else:
             self._withhold(entry, via)
+
+    def _warnings_for(self, served: Candidate) -> list[str]:
+        entry = served.entry
+        if (key := (entry.id, self.gate.doubts.get(entry.id))) not in self._warnings_of:
+            own, disputes = (
+                self._warnings.about(entry.record),
+                Packer(self._shortlist).warnings(served),
+            )
+            self._warnings_of[key] = [*own, *served.warnings, *disputes]
+        return self._warnings_of[key]
 
     def add_notice(self, text: str) -> bool:
         """A message from gitmem itself. False if there is no room for it."""
@@ -262,7 +274,9 @@ class ContextBuilder:
 
     def _line_that_fits(self, entry: Entry, via: str, warnings: Sequence[str]) -> str | None:
         """The whole memory, or else only its id if it cannot wait or will never fit."""
-        if self._take_room(line := frame.item(entry.record, warnings)):
+        if (key := (entry.id, *warnings)) not in self._item_of:
+            self._item_of[key] = frame.item(entry.record, warnings)
+        if self._take_room(line := self._item_of[key]):
             return line
         if via != "moment" and frame.size(line) <= self._room_when_empty:
             return None

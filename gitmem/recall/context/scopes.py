@@ -78,15 +78,23 @@ def in_project(checkout: Checkout, path: str) -> str:
     return inside[max(inside, key=lambda start: _names_found(start, path))]
 
 
-def _by_precedence(catalog: Catalog, scope: str, targets: Iterable[str]) -> list[Entry]:
-    found = {entry.id: entry for target in targets for entry in catalog.linking_to(target, scope)}
+def _by_precedence(entries: Iterable[Entry]) -> list[Entry]:
+    found = {entry.id: entry for entry in entries}
     return sorted(found.values(), key=lambda e: (precedence(e.record), e.id), reverse=True)
 
 
-def at_path(catalog: Catalog, path: str) -> list[Entry]:
-    fitting = [pattern for pattern in catalog.targets("paths") if matcher(pattern)(path)]
-    found = _by_precedence(catalog, "paths", fitting)
-    return [entry for entry in found if covers(entry.record.paths, path)]
+class PathScopes:
+    """Reads each glob's memories once, however many files are asked about."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._globs = functools.cache(lambda: catalog.targets("paths"))
+        self._under = functools.cache(lambda pattern: catalog.linking_to(pattern, "paths"))
+
+    def at(self, path: str) -> list[Entry]:
+        fitting = (pattern for pattern in self._globs() if matcher(pattern)(path))
+        found = _by_precedence(entry for pattern in fitting for entry in self._under(pattern))
+        is_covered = functools.cache(functools.partial(covers, path=path))
+        return [entry for entry in found if is_covered(entry.record.paths)]
 
 
 def at_moment(catalog: Catalog, named: Collection[str], command: str) -> list[Entry]:
@@ -98,4 +106,5 @@ def at_moment(catalog: Catalog, named: Collection[str], command: str) -> list[En
             return when.lower() in now
         return bool(command) and moments.matches(when, command)
 
-    return _by_precedence(catalog, "when", filter(applies_now, catalog.targets("when")))
+    fitting = filter(applies_now, catalog.targets("when"))
+    return _by_precedence(entry for when in fitting for entry in catalog.linking_to(when, "when"))
