@@ -99,10 +99,18 @@ def test_cited_code_is_stale_only_if_it_changes(shop):
 
 
 def test_five_findings_are_shown_and_the_most_important_first(shop):
-    shop.load(
-        {"text": f"Keep to billing rule r{n}.", "kind": "rule", "paths": ["billing/**"]}
-        for n in range(8)
+    things = (
+        "refunds",
+        "coupons",
+        "currencies",
+        "receipts",
+        "dunning",
+        "credit",
+        "fraud",
+        "audits",
     )
+    for thing in things:
+        rule(shop, f"Ask the owner about {thing}.", "--path", "billing/**", "--distinct")
     failed = rule(shop, ROUNDING, "--path", "billing/**")
     shop.run("outcome", "bad", failed, "--why", "Wrong.")
     broken = rule(shop, "Leave the tax alone.", "--field", "guard_paths=billing/tax.py")

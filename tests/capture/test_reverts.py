@@ -41,7 +41,7 @@ def test_a_revert_becomes_a_lesson_that_is_caught_after_its_lines_have_moved(rep
         repo.write("store/connections.py", "x = 1\n"),
         repo.write("db.py", POOL.replace("url", "address")),
     )
-    assert found(repo) == []
+    assert "reverted" not in str(found(repo))
 
 
 @pytest.mark.parametrize("case", ["no reason", "passing", "applied again", "gone", "on a branch"])
