@@ -156,8 +156,9 @@ def _applying(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Ent
         detail = f"it names `{one.name}`" if one.name else "it is about what this changes"
         place = (one.path, one.line, detail)
         scored.append((_score(one.entry.record, one, one.path), one.entry, *place))
+    scoped = scopes.PathScopes(request.catalog)
     for file in files:
-        for entry in scopes.at_path(request.catalog, file.path):
+        for entry in scoped.at(file.path):
             place = (file.path, file.first_line, f"it is for {', '.join(entry.record.paths)}")
             scored.append((_score(entry.record, None, file.path), entry, *place))
     for score, entry, path, line, detail in sorted(scored, key=lambda row: (-row[0], row[1].id)):

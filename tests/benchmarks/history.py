@@ -46,9 +46,8 @@ def replay(repo, memory, commits, sample_file):
     reviews = {commit: memory.diff(commit).results for commit in commits}
     found = [(commit, finding) for commit, results in reviews.items() for finding in results]
     quiet = sum(not results for results in reviews.values())
-    print(
-        f"  {len(found)} findings in {len(commits)} commits: {dict(Counter(f.reason for _, f in found))}"
-    )
+    reasons = dict(Counter(finding.reason for _, finding in found))
+    print(f"  {len(found)} findings in {len(commits)} commits: {reasons}")
     print(f"  {mean(map(len, reviews.values())):.2f} for each commit; {quiet} commits have none")
     if sample_file:
         sample = random.Random(0).sample(found, min(SAMPLED, len(found)))
