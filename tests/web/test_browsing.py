@@ -58,12 +58,12 @@ def test_a_memory_is_pinned_edited_reported_on_and_retired_in_place(repo, visito
     assert act("e", " Use port 5433.", "Edited", "Control+Enter")[0] == "edit"
     assert "db-old. Use port 5433." in repo.file_of(id)[1]
     assert act("p", "Not any more.", "Unpinned") == ("unpin", "Not any more.")
-    assert act(["o", "Shift+Tab", "Space", "Tab"], "It connected.", "Reported as") == (
+    assert act(["o", "Shift+Tab", "ArrowRight", "Tab"], "It connected.", "as good") == (
         "outcome",
         "It connected.",
     )
 
-    visitor.press("o", "Shift+Tab", "ArrowRight", "ArrowRight", "Tab")
+    visitor.press("o", "Shift+Tab", "Space", "Tab")
     visitor.write("It was refused.")
     assert act(["Tab"], "The staging database is at db-new.", "as bad")[1] == "It was refused."
     assert repo.show(id)["bad"] == 1
