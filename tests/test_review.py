@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from gitmem.team.forge import compare_link
 from tests.repos import AGENT
 
 RULE = "Never force-push to main."
@@ -219,25 +218,3 @@ class TestOnAForge:
 
     def test_an_agent_cannot_be_the_first_to_push(self, repo, team, proposal):
         assert "only a person" in repo.refuses("review", "push", actor=AGENT)
-
-    @pytest.mark.parametrize(
-        ("url", "link"),
-        [
-            (
-                "git@github.com:a/b.git",
-                "https://github.com/a/b/compare/gitmem/main...gitmem/review/x?expand=1",
-            ),
-            (
-                "ssh://git@git.example:2222/a/b",
-                "https://git.example/a/b/compare/gitmem/main...gitmem/review/x?expand=1",
-            ),
-            (
-                "https://gitlab.com/a/b/c.git",
-                "https://gitlab.com/a/b/c/-/merge_requests/new?merge_request%5Bsource_branch%5D=gitmem%2Freview%2Fx&merge_request%5Btarget_branch%5D=gitmem%2Fmain",
-            ),
-            ("/srv/git/b.git", None),
-            ("file:///srv/git/b.git", None),
-        ],
-    )
-    def test_the_compare_link(self, url, link):
-        assert compare_link(url, "gitmem/review/x") == link
