@@ -32,8 +32,7 @@ _ENOUGH = 0.5
 _FOR_A_NAME = 0.25
 _FOR_A_TERM, _MOST_TERMS = 0.04, 3
 _FOR_A_PIN = 0.05
-# A lesson is about one past change, so that it is about the same file is not enough.
-_FOR_A_SCOPE, _FOR_A_LESSONS_SCOPE = 0.5, 0.0
+_FOR_A_SCOPE = 0.5
 
 
 @dataclass(frozen=True)
@@ -143,7 +142,7 @@ def _score(record: Record, likeness: Likeness | None, path: str) -> float:
         return 0
     score = _FOR_A_PIN if is_pinned_or_constitutional(record) else 0
     if record.paths:
-        score += _FOR_A_LESSONS_SCOPE if record.kind == "lesson" else _FOR_A_SCOPE
+        score += _FOR_A_SCOPE
     if likeness:
         score += likeness.cosine + _FOR_A_TERM * min(likeness.shared_terms, _MOST_TERMS)
         score += _FOR_A_NAME if likeness.name else 0

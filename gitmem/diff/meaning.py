@@ -21,7 +21,8 @@ from gitmem.recall.search import highest
 from gitmem.records.record import Entry, Record
 from gitmem.store import timeouts
 
-KINDS = ("rule", "decision", "regression", "hold", "lesson")
+# Lessons are left out. Each is about one past change, and seldom about the next one in that file.
+KINDS = ("rule", "decision", "regression", "hold")
 _MOST_PIECES, _MOST_IN_A_HOOK = 300, 40
 _PIECE_LENGTH = 500
 _NEAREST = 5
