@@ -21,6 +21,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.learning import guard_use
 from gitmem.learning.guard_use import Guard
 from gitmem.recall.context.agent_files import is_only_mentions
+from gitmem.recall.context.guides import is_guide
 from gitmem.recall.context.marks import without_own_output
 from gitmem.recall.gate import read_doubts
 from gitmem.records.dates import format_time
@@ -99,7 +100,10 @@ def _importable(workspace: Workspace) -> tuple[str, ...]:
         return ()
     names = recognised(dict.fromkeys([*workspace.checkout.files(), *_OFTEN_IGNORED]))
     present = (name for name in names if (root / name).is_file())
-    unread = (name for name in present if not workspace.catalog.has_thread(name))
+    unread = [name for name in present if not workspace.catalog.has_thread(name)]
+    # A second guide is often a page of the docs that only includes the first, and gives nothing.
+    if any(workspace.catalog.has_thread(name) for name in names if is_guide(name)):
+        unread = [name for name in unread if not is_guide(name)]
     return tuple(name for name in unread if not _has_nothing_of_its_own(root / name))
 
 

@@ -5,7 +5,11 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Literal
 
-Format = Literal["instructions", "rules", "skill", "adr", "log", "memory", "json", "general"]
+from gitmem.recall.context.guides import is_guide, is_template
+
+Format = Literal[
+    "instructions", "rules", "skill", "adr", "log", "memory", "json", "guide", "template", "general"
+]
 
 TOOL_FOLDERS = frozenset(
     {".agents", ".claude", ".clinerules", ".codex", ".cursor", ".gemini", ".github", ".windsurf"}
@@ -37,6 +41,8 @@ _PATTERNS = {name: re.compile(f"(?:^|/)(?:{shape})$") for name, shape in _NAMES.
 
 
 def format_by_name(path: str) -> Format:
+    if is_guide(path) or is_template(path):
+        return "guide" if is_guide(path) else "template"
     lower = path.lower()
     if _ABOUT_A_FOLDER.fullmatch(lower.rpartition("/")[2]) or _LOWER_CASE_PAGE.match(path):
         return "general"
@@ -55,5 +61,5 @@ def _is_ours(path: str) -> bool:
 
 
 def recognised(paths: Iterable[str]) -> list[str]:
-    """The instruction, memory, rule, skill and ADR files among a project's relative POSIX paths."""
+    """The files that an import of the project reads, among its relative POSIX paths."""
     return [path for path in paths if format_by_name(path) != "general" and _is_ours(path)]

@@ -133,6 +133,10 @@ def _read(file: _File, origin: Origin) -> list[Draft | Problem | Include]:
     text = decode(file.path.read_bytes())
     if is_json or looks_like_json(text):
         return list(read_json(text, origin))
+    if file.path.suffix.lower() == ".rst":
+        from gitmem.importing.markdown.from_rst import as_markdown  # docutils is slow to load
+
+        text = as_markdown(text)
     format = format_by_name(origin.path)
     return list(read_markdown(text, format, origin, file.included_by))
 

@@ -20,6 +20,7 @@ from gitmem.index.catalog import Catalog, json_field
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context.agent_files import USUAL_FILES
+from gitmem.recall.context.guides import is_guide, is_template
 from gitmem.recall.why import events_of
 from gitmem.records.actor import GITMEM
 from gitmem.records.errors import InvalidInput
@@ -179,7 +180,9 @@ def _current_drafts(
     """The drafts of each file that can still be found, and the paths to follow."""
     code, root = workspace.stores["project"], workspace.checkout.work_tree
     names = code.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", tip) if tip else []
-    is_whole = all(name in threads or name in USUAL_FILES for name in recognised(names))
+    # The versions that made these imports did not look for guides and templates.
+    known = (name for name in recognised(names) if not (is_guide(name) or is_template(name)))
+    is_whole = all(name in threads or name in USUAL_FILES for name in known)
     found: dict[str, list[Draft]] = {}
     if tip and is_whole and store.name == "project":
         found = _drafts_of(versions.at_commit(code, tip, ["."]), threads)

@@ -9,7 +9,7 @@ from typing import Any
 from gitmem.importing.draft import Draft, Origin, Problem, statement_ref
 from gitmem.importing.export import MARKDOWN_MARK
 from gitmem.importing.formats import Format, governed_folder
-from gitmem.importing.markdown import wording
+from gitmem.importing.markdown import contributing, wording
 from gitmem.importing.markdown.blocks import parse_sections, plain_line, rewrite_prose
 from gitmem.importing.markdown.decision_records import is_a_template, looks_like_adr, read_adr
 from gitmem.importing.markdown.frontmatter import Page, read_page
@@ -162,6 +162,8 @@ def _prose(
     basic = _is_basic_memory(page)
     body = rewrite_prose(page.body, lambda line, _: (_as_sentence if basic else plain_line)(line))
     root = parse_sections(body, page.first_line)
+    if format == "guide":
+        root = contributing.with_welcome_apart(contributing.without_boilerplate(root))
     is_adr = format == "adr" or (format == "general" and looks_like_adr(page, root))
     if is_adr and not is_a_template(origin.relative):
         if root.body():
@@ -176,7 +178,9 @@ def _prose(
         lead += "From a template or an example of a decision record:\n"
     above = FileContext(lead, page.text("title"), ("observations", "relations") if basic else ())
     found = read_statements(root, format, origin, _shared(page, format, paths), above)
-    yield from _with_includes(found, paths, lead)
+    # An `@name` in a guide is a person or a package, unless an agent's file includes the guide.
+    is_for_people = format == "guide" and not included_by
+    yield from found if is_for_people else _with_includes(found, paths, lead)
 
 
 def read_markdown(
@@ -194,7 +198,11 @@ def read_markdown(
         raise InvalidInput("it contains merge conflict markers", "resolve the conflict first")
     page = read_page(_COLOUR_CODE.sub("", text))
     described = page.text("name") and page.text("description")
-    if "id" in page.header and "kind" in page.header:
+    if format == "template":
+        when = contributing.OPENING_A_PULL_REQUEST
+        fields = {**_BY_PEOPLE, "kind": "rule", "topic": "pull requests", "when": when}
+        yield from _document(contributing.template_text(text, origin.path), fields, origin)
+    elif "id" in page.header and "kind" in page.header:
         yield _own_file(text, origin)
     elif format != "skill" and (note_type := _note_type(page)):
         yield from _note(page, note_type, origin)

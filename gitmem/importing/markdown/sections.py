@@ -12,6 +12,7 @@ from gitmem.importing.markdown import wording
 from gitmem.importing.markdown.blocks import Section
 from gitmem.importing.markdown.statements import MAX_UNSPLIT, Statement, split_blocks
 from gitmem.importing.markdown.wording import take_tags
+from gitmem.recall.context.guides import is_about_style
 from gitmem.records.hidden_text import STRUCK, is_struck, without_struck
 from gitmem.records.record import Kind
 from gitmem.records.text import tidy
@@ -134,7 +135,8 @@ def _context(place: _Headings, statement: Statement) -> str:
 def _kind(format: Format, place: _Headings, statement: Statement) -> Kind:
     if format == "log" or place.story:
         return "lesson"
-    default: Kind = "rule" if format == "rules" else "fact"
+    is_style = format == "guide" and is_about_style(" ".join(place.headings))
+    default: Kind = "rule" if format == "rules" or is_style else "fact"
     text = " ".join([*(lead for _, lead in place.leads[-1:]), statement.lead, statement.body])
     kind = wording.kind_of(text.strip(), place.headings, default)
     # A lead-in or a tag may say that this is an example or was rejected, so it is not a decision

@@ -10,7 +10,7 @@ from datetime import date
 
 from gitmem.index.catalog import Catalog
 from gitmem.index.ledger.conversations import Load
-from gitmem.recall.context import frame
+from gitmem.recall.context import frame, guides
 from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import Candidate, Packer, Shortlist
@@ -63,7 +63,8 @@ def _unscoped(includes: Callable[[Entry], bool]) -> Callable[[Entry], bool]:
 
 
 def _is_rule(entry: Entry) -> bool:
-    return entry.record.kind == "rule" and not entry.record.candidate
+    record = entry.record
+    return record.kind == "rule" and not (record.candidate or guides.is_background(record))
 
 
 def _is_lasting_own_rule(entry: Entry) -> bool:
