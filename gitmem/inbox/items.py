@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+from gitmem.index import queries
 from gitmem.index.workspace import Workspace
 from gitmem.learning import guard_use
 from gitmem.records import kinds
@@ -122,9 +123,8 @@ def _left_open(workspace: Workspace, now: datetime) -> Iterator[Item]:
     for entry in catalog.standing("prediction"):
         if kinds.is_overdue(entry.record, today):
             yield _item("prediction", entry, f"due on {kinds.due_of(entry.record)}")
-    for entry in catalog.entries(store="private", status="open"):
-        if entry.record.candidate:
-            yield _item("candidate", entry, "found in an agent's notes or conversations")
+    for entry in queries.candidates(catalog):
+        yield _item("candidate", entry, "found in an agent's notes or conversations")
 
 
 def inbox(workspace: Workspace, now: datetime) -> list[Item]:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Literal
+from typing import Literal, get_args
 
 from gitmem.index.catalog import LAST_DAY, LIVE, Catalog, json_field
-from gitmem.records.record import Entry
+from gitmem.records.record import Entry, Kind
 
 _STANDING = "status IN ('open', 'active', 'decided')"
 
@@ -38,6 +38,13 @@ def having(catalog: Catalog, field: Literal["cites", "stance", "wrap_up"]) -> li
     return list(
         catalog.select(f"{_STANDING} AND {json_field(field)} IS NOT NULL ORDER BY created, id")
     )
+
+
+def candidates(catalog: Catalog) -> list[Entry]:
+    """Naming every kind lets the query use the index of kinds and statuses."""
+    kinds = get_args(Kind)
+    condition = f"kind IN ({', '.join('?' * len(kinds))}) AND status = 'open' AND store = 'private'"
+    return [entry for entry in catalog.select(condition, *kinds) if entry.record.candidate]
 
 
 def mentioning(catalog: Catalog, piece: str) -> list[Entry]:

@@ -16,7 +16,6 @@ from gitmem.inbox import choices
 from gitmem.inbox.matter import checksum_of
 from gitmem.recall.shell.moments import MOMENTS
 from gitmem.records.actor import actor_name, is_person
-from gitmem.records.guard import describe_guard
 from gitmem.records.own_fields import own_fields
 from gitmem.records.record import STANDING, Kind, Status, StoreName, Tier
 from gitmem.records.text import count, excerpt, one_line
@@ -74,7 +73,6 @@ _TEMPLATES.filters |= {
     "one_line": one_line,
     "excerpt": excerpt,
     "own_fields": own_fields,
-    "guard": describe_guard,
     "name": actor_name,
     "day": _day,
     "moment": _moment,
