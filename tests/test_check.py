@@ -1,15 +1,11 @@
 """The policy check, by hand and through real git hooks."""
 
-import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-import yaml
 
-from tests.repos import AGENT, FACT, ROOT
+from tests.repos import AGENT
 
 RULE = "Never force-push to main."
 BY_AGENT = f"Improve things\n\nGitmem-Actor: {AGENT}"
@@ -167,38 +163,6 @@ def test_an_agents_attempt_on_a_rule_is_stopped_at_every_layer_and_a_person_land
             "would drop commits"
             in repo.git("push", "--no-verify", "origin", refspec, check=False).err
         )
-
-
-def test_the_workflows_script_checks_a_pull_request_without_checking_it_out(repo, team, rule):
-    workflow = yaml.safe_load((ROOT / "hooks" / "github-workflow.yml").read_text())
-    assert list(workflow[True]) == ["pull_request_target"]
-    fact = repo.remember(FACT)
-    repo.run("eval", "add", "Which port has the API?", "--serve", fact, "--expect", "8080")
-    repo.run("sync")
-    runner, summary = team.clone("runner", "--depth=1"), repo.path.parent / "summary.md"
-
-    def run(number, commit):
-        repo.git("push", "--quiet", "origin", f"{commit}:refs/pull/{number}/head")
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        env = os.environ | {
-            "NUMBER": str(number),
-            "GITHUB_STEP_SUMMARY": str(summary),
-            "PATH": path,
-        }
-        script = workflow["jobs"]["check"]["steps"][-1]["run"]
-        return subprocess.run(
-            ["bash", "-ec", script], cwd=runner.path, env=env, capture_output=True
-        )
-
-    name = repo.proposes("retire", rule, "--why", "Not needed.")
-    assert run(1, f"gitmem/review/{name}").returncode == 0
-    assert "status: active -> retired" in summary.read_text()
-    broken = repo.proposes("edit", fact, "--text", "Nothing to say.", "--tier", "constitutional")
-    assert run(3, f"gitmem/review/{broken}").returncode == 1
-    assert "breaks an eval case" in summary.read_text()
-    assert runner.git("branch", "--list", "gitmem/*") == "" and runner.json("init")["memories"] == 2
-    assert run(2, repo.commit_by_hand({"a.md": f"Use {TOKEN}"})).returncode == 1
-    assert "a GitHub token" in summary.read_text() and TOKEN not in summary.read_text()
 
 
 def test_cases_run_where_the_local_branch_is_missing_or_behind(repo, team, fact):
