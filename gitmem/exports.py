@@ -28,6 +28,7 @@ from gitmem.recall.context.inspect import Inspection, Placement
 from gitmem.recall.events import Event, FieldChange
 from gitmem.recall.search import Match, Recall, Withheld
 from gitmem.recall.show import Shown
+from gitmem.recall.tour import Stop, Tour
 from gitmem.recall.why import Story
 from gitmem.records.errors import (
     CheckFailed,
@@ -107,9 +108,11 @@ __all__ = [
     "Resolved",
     "Reviewed",
     "Shown",
+    "Stop",
     "StoreError",
     "Story",
     "Synced",
+    "Tour",
     "Violation",
     "Withheld",
     "WrappedUp",

@@ -19,6 +19,7 @@ from gitmem.agents.profiles import profile_of
 from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.capture import old_prompts, reverts
 from gitmem.capture import run as capture
+from gitmem.capture.reviews import fetch_reviews, learn_from_reviews
 from gitmem.diff import findings, sources
 from gitmem.diff.findings import Reviewed
 from gitmem.doctor import diagnose
@@ -63,6 +64,7 @@ from gitmem.recall.log import EventFilter, log
 from gitmem.recall.private_words import with_quote
 from gitmem.recall.search import Recall
 from gitmem.recall.show import Shown, listed, shown
+from gitmem.recall.tour import Tour, tour
 from gitmem.recall.why import Story
 from gitmem.records import lifecycle
 from gitmem.records.actor import parse_actor
@@ -528,27 +530,30 @@ class Memory:
         why: str | None = None,
         transcripts: bool = False,
         history: bool = False,
+        reviews: bool = False,
     ) -> Imported:
         """Turn files and folders into memories, in one commit. A second import adds nothing.
 
         No path means the project's top folder. With that folder come the agents' own notes, as
         private candidates. With `transcripts`, their conversations are read too, and with `history`
-        the project's reverts. Files that git ignores, or from outside the project, stay private
-        unless `store` is given.
+        the project's reverts. With `reviews`, advice that maintainers keep giving is proposed.
+        Files that git ignores, or from outside the project, stay private unless `store` is given.
         """
-        request = self._request()
+        request, store = self._request(), store and parse_store(store)
+        # This comes first, so that nothing is written if the forge cannot be read.
+        fetched = fetch_reviews(request, dry_run=dry_run) if reviews else None
         done = import_files(
             request,
             [Path(path) for path in several(paths)],
-            store=store and parse_store(store),
+            store=store,
             dry_run=dry_run,
             why=why,
             transcripts=transcripts,
         )
         if history:
-            done = combine(
-                done, reverts.learn(request, store and parse_store(store), dry_run=dry_run)
-            )
+            done = combine(done, reverts.learn(request, store, dry_run=dry_run))
+        if fetched:
+            done = combine(done, learn_from_reviews(request, fetched, store, dry_run=dry_run))
         return old_prompts.read(request, done, dry_run=dry_run) if transcripts else done
 
     def export(
@@ -586,6 +591,11 @@ class Memory:
         """
         query = ContextQuery(several(paths), several(when), prompt, _topic(topic), several(modes))
         return builder.context(self._request(), query)
+
+    @up_to_date
+    def tour(self, folder: AnyPath | None = None) -> Tour:
+        """One page for a newcomer: the standing decisions, the rules and the traps, by folder."""
+        return tour(self._request(), None if folder is None else str(folder))
 
     @up_to_date
     def inspect(

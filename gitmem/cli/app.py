@@ -32,6 +32,7 @@ from gitmem.cli.commands import (
     remember,
     review,
     team,
+    tour,
     upkeep,
 )
 from gitmem.records.errors import GitmemError
@@ -45,6 +46,7 @@ _EVERYDAY: _Panels = {
         "demo": demo.demo,
         "init": project.init,
         "import": files.import_files,
+        "tour": tour.tour,
         "connect": agents.connect,
         "doctor": agents.doctor,
     },

@@ -64,14 +64,15 @@ TOOLS: dict[str, dict[str, Any]] = {
         details={"type": "object"},
     ),
     "context": _tool(
-        "Standing rules and decisions, or those for files, moments, a task or a mode.",
+        "Standing rules and decisions, or those for files, moments, a task or a mode. "
+        "tour: what a newcomer should know.",
         [],
         reads=True,
         paths=_TEXTS,
         when=_TEXTS,
         prompt=_TEXT,
         modes=_TEXTS,
-        report=_one_of("open_loops", "calibration"),
+        report=_one_of("open_loops", "calibration", "tour"),
     ),
     "improve": _tool(
         "Score a skill or rule by its evals, then each revision until stopped.",
@@ -144,6 +145,7 @@ _DETAILS = ("until", "difference", "lesson", "keep", "scopes")
 _EXAMPLE = '{"scopes": ["ID=src/**"]}'
 _DEFAULT_RESULTS = 5
 _EVENTS = 20
+_MOST_TOURS = 3
 _KEPT_FIELDS = ("id", "kind", "status", "source", "author", "stance", "paths", "when", "expires")
 
 
@@ -205,6 +207,9 @@ def _change_status(
 def _context(memory: Memory, report: str | None = None, **given: Any) -> Result:
     if report == "calibration":
         return memory.calibration().to_json()
+    if report == "tour":
+        folders = given.get("paths") or [None]
+        return {"text": "\n".join(memory.tour(folder).text for folder in folders[:_MOST_TOURS])}
     if report:
         return {"open_loops": [vars(loop) for loop in memory.status().open_loops]}
     return memory.context(**given).to_json()

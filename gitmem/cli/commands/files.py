@@ -15,6 +15,13 @@ from gitmem.records.text import count, one_line
 if TYPE_CHECKING:
     from gitmem.importing.write import Imported
 
+_LITTLE = 10
+_OTHER_SOURCES = """
+gitmem can also learn from:
+  gitmem import --history      changes that were reverted, and why
+  gitmem import --reviews      advice that reviewers keep giving on GitHub or GitLab
+  gitmem import --transcripts  your past conversations with agents"""
+
 
 def _print_candidates(origins: dict[str, int], *, dry_run: bool) -> None:
     total = sum(origins.values())
@@ -65,6 +72,10 @@ def import_files(
     history: Annotated[
         bool, options.flag("--history", "Also learn from the commits that were reverted.")
     ] = False,
+    reviews: Annotated[
+        bool,
+        options.flag("--reviews", "Also propose the advice that reviewers keep giving."),
+    ] = False,
     dry_run: Annotated[
         bool, options.flag("--dry-run", "Show what would be imported, and write nothing.")
     ] = False,
@@ -84,7 +95,8 @@ def import_files(
     It reads instruction files, rules, decision records and other tools' memory. With no path it
     takes every such file in the project. It also takes the agents' own notes about the project,
     which stay private until you publish them. With `--transcripts`, a model reads your past
-    prompts for the rules in them.
+    prompts for the rules in them. With `--reviews`, it reads maintainers' comments on merged pull
+    requests, which `gh` or `glab` fetches.
 
     Example: `gitmem import --transcripts --dry-run`
     """
@@ -99,11 +111,15 @@ def import_files(
             why=why,
             transcripts=transcripts,
             history=history,
+            reviews=reviews,
         )
     if as_json:
         terminal.as_json(done.to_json())
     else:
         _print_import(done, dry_run=dry_run)
+        is_bare = not (history or reviews or transcripts) and all(p == Path() for p in paths or ())
+        if is_bare and done.created + done.skipped < _LITTLE:
+            say(_OTHER_SOURCES)
     failed = done.problems and not (done.created or done.skipped or done.proposals or done.gone)
     for problem in done.problems if failed or not as_json else ():
         terminal.error(str(problem))
