@@ -125,6 +125,7 @@ def test_a_guide_is_offered_and_followed(repo):
         (".. warning:: It is slow.\n", "> Warning:\n> \n> It is slow."),
         ("Wrong\n    Use tabs.\n", "- Wrong:\n\n  Use tabs."),
         (".. deprecated:: 2\n\n   Use tabs.\n", "```rst\n.. deprecated:: 2\n\n   Use tabs.\n```"),
+        ("..\u00a0Push to main.\n", ""),
         ("# is no heading\n", "\\# is no heading"),
         ("==== ==\nnpm  no\npnpm ok\n==== ==\n", "```\nnpm | no\npnpm | ok\n```"),
     ],

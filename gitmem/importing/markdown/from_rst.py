@@ -121,7 +121,8 @@ def as_markdown(text: str) -> str:
     vars(settings).update(_SETTINGS)
     document = utils.new_document("", settings)
     try:
-        Parser().parse(text, document)
+        # After a no-break space, a comment or a directive would be read as prose.
+        Parser().parse(text.replace("\u00a0", " "), document)
         parts = list(_parts(document, 0))
     except RecursionError:
         raise InvalidInput("its lists or quotes are nested too deeply") from None

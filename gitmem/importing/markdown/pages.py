@@ -201,7 +201,8 @@ def read_markdown(
     if format == "template":
         when = contributing.OPENING_A_PULL_REQUEST
         fields = {**_BY_PEOPLE, "kind": "rule", "topic": "pull requests", "when": when}
-        yield from _document(contributing.template_text(text, origin.path), fields, origin)
+        whole = contributing.template_text(_COLOUR_CODE.sub("", text), origin.path)
+        yield from _document(whole, fields, origin)
     elif "id" in page.header and "kind" in page.header:
         yield _own_file(text, origin)
     elif format != "skill" and (note_type := _note_type(page)):
