@@ -17,7 +17,7 @@ def listed(shown):
 def test_help_lists_the_everyday_commands_and_says_where_the_rest_are(fresh):
     shown = fresh.run("--help")
     assert len(listed(shown)) == 22 and {"init", "remember", "review"} <= listed(shown)
-    assert f"gitmem --help-all lists {len(ROOT.commands) - 20} more commands" in shown
+    assert f"gitmem --help-all lists {len(ROOT.commands) - 22} more commands" in shown
     assert listed(fresh.run("--help-all")) == set(ROOT.commands)
 
 
