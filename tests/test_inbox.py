@@ -22,9 +22,9 @@ def state(repo):
     return sorted(repo.json("list")["results"], key=lambda one: one["id"])
 
 
-def told(repo, text="Use pnpm."):
+def told(repo, text="Use pnpm.", *more):
     Talk(repo).prompt(f"From now on: {text}")
-    return repo.remember(text, "--kind", "rule", "--quote", text, actor=AGENT, session="s1")
+    return repo.remember(text, "--kind", "rule", "--quote", text, *more, actor=AGENT, session="s1")
 
 
 def conflict(repo, old=(), new=()):
@@ -214,3 +214,59 @@ def test_undoing_an_approval_keeps_a_colleagues_later_edit(repo):
 def test_an_agent_gives_no_verdict(repo):
     id = told(repo)
     assert "only a person" in repo.refuses("review", "settle", id, "keep", actor=AGENT)
+
+
+def test_opposite_verdicts_in_two_clones_end_neither_side(repo, team):
+    friction, old, new = conflict(repo, old=["--field", "pinned=true"])
+    repo.run("sync")
+    bob = team.clone("bob")
+    settle(repo, friction, "keep-1", *WHY), settle(bob, friction, "keep-2", *WHY)
+    for clone in (bob, repo, bob):
+        clone.run("sync")
+    for clone in (repo, bob):
+        [item] = clone.json("review", "list")["items"]
+        assert item["ids"] == [old, new] and clone.json("check")["ok"]
+        assert old in clone.json("context")["ids"] and "pinned" not in clone.show(new)
+
+
+def test_a_plan_shows_the_scopes_and_its_checksum_covers_them(repo):
+    friction, old, _ = conflict(repo)
+    plan = settle(repo, friction, "scope", "--scope", f"{old}=*.py", "--dry-run")
+    assert "paths becomes *.py" in plan["changes"][0]["how"] and plan["warnings"] == []
+    other = ("review", "settle", friction, "scope", "--scope", f"{old}=scr/**", *WHY)
+    assert "no file matches scr/**" in repo.run(*other, "--dry-run")
+    assert "has changed" in repo.refuses(*other, "--seen", plan["checksum"], "--json")
+
+
+def test_words_that_a_verdict_would_ignore_are_refused(repo):
+    name = repo.proposes("remember", "Tag each release.", "--tier", "constitutional")
+    assert "use reword" in repo.refuses("review", "settle", name, "approve", "--text", "Sign it.")
+
+
+def test_a_guard_goes_with_a_reversed_rule_and_is_otherwise_said_to_stay(repo):
+    id = told(repo, "Never run the tests through nox.", "--field", "guard_command=nox")
+    plan = settle(repo, id, "reword", "--text", "Do not run the tests through nox.", "--dry-run")
+    assert "its guard stays" in plan["warnings"][0]
+    settle(repo, id, "reword", "--text", "Always run the tests through nox.")
+    assert repo.json("guards")["results"] == []
+
+
+def test_a_kept_candidate_is_no_decision_and_a_shared_one_meets_its_rival(repo):
+    team = repo.remember(OLD)
+    texts = ("Logs rotate weekly.", NEW)
+    repo.load([{"text": text, "candidate": True, "status": "open"} for text in texts], "--private")
+    ids = {one["text"]: one["id"] for one in state(repo)}
+    settle(repo, ids[texts[0]], "keep")
+    assert repo.show(ids[texts[0]])["status"] == "active"
+    commit = repo.json("publish", ids[NEW])["commit"]
+    assert [set(one["about"]) for one in repo.frictions()] == [{team, ids[NEW]}]
+    repo.run("undo", commit)
+    assert "9090" not in repo.git("log", "-p", "gitmem/main")
+
+
+def test_an_item_gives_its_evidence(repo):
+    told(repo, "Answer briefly.", "--user")
+    id = repo.remember("Keep sessions in Postgres.", "--kind", "decision")
+    repo.run("reopen", id, "--why", "Redis is quicker.", actor=AGENT)
+    listed = repo.run("review", "list")
+    assert 'your words "Answer briefly."' in listed and "Redis is quicker." in listed

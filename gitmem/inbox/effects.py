@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gitmem.index.request import Plans, Request
+from gitmem.recall.context.scopes import matcher
 from gitmem.records import proposal_file
 from gitmem.records.codec import field_changes
+from gitmem.records.guard import describe_guard, has_guard
 from gitmem.records.record import COUNTS, STANDING, Entry, Record, StoreName
 from gitmem.records.result import JsonResult
 from gitmem.records.rights import is_pinned_or_constitutional
@@ -15,6 +17,7 @@ from gitmem.records.text import one_line
 
 # These change with ordinary use, and would not alter a person's verdict.
 _INCIDENTAL = frozenset({*COUNTS, "used", "last_shown", "trust", "similar"})
+_NAMED = ("status", "kind", "tier", "pinned", "paths", "when", "expires", "refresh", "guard_soft")
 _READERS = {"project": "your team", "private": "this clone", "user": "all your projects"}
 
 
@@ -73,7 +76,18 @@ def _how(before: Record | None, after: Record, store: StoreName, *, is_moved: bo
         return f"this is {after.status}, for {_READERS[store]}"
     if before.status not in STANDING and after.status in STANDING:
         return f"this is served again, for {_READERS[store]}"
-    return "this is reworded" if before.text != after.text else "this stays"
+    said = ["it is reworded"] if before.text != after.text else []
+    for name, (_, new) in field_changes(before, after).items():
+        if name in _NAMED:
+            value = ", ".join(new) if isinstance(new, list) else new
+            said.append(f"{name} becomes {one_line(str(value))}" if new else f"{name} is cleared")
+    if describe_guard(before) != describe_guard(after):
+        said.append(
+            f"it gets a guard against {describe_guard(after)}"
+            if has_guard(after)
+            else "its guard goes"
+        )
+    return f"this stays, and {', and '.join(said)}" if said else "this stays as it is"
 
 
 def _change(request: Request, store: StoreName, after: Record) -> MemoryChange:
@@ -99,6 +113,10 @@ def _is_in_the_core(record: Record | None) -> bool:
     return bool(record and record.status in STANDING and is_pinned_or_constitutional(record))
 
 
+def _named(record: Record) -> str:
+    return f'the memory {record.id} ("{one_line(record.text)}")'
+
+
 def _warnings(
     request: Request, changes: Sequence[MemoryChange], subjects: Collection[str]
 ) -> Iterator[str]:
@@ -108,17 +126,28 @@ def _warnings(
         before, after = change.before, change.after
         is_ended = before and before.status in STANDING and after.status not in STANDING
         if is_ended and subjects and change.id not in subjects and after.kind != "friction":
-            yield f'{change.id} ("{one_line(after.text)}") is {after.status} too'
+            yield f"{_named(after)} is {after.status} too"
         for id in () if before else after.about:
             if id not in subjects and id not in changed and (other := request.catalog.get(id)):
-                yield f'{id} ("{one_line(other.text)}") says otherwise, so a friction opens'
+                yield f"{_named(other.record)} says otherwise, so a friction opens"
         if before and is_ended and _is_in_the_core(before):
             standing = "pinned" if before.pinned else "constitutional"
             then = "its successor takes" if change.id in heirs else "nothing takes"
-            yield f"{change.id} is {standing}, and {then} its place in the core"
+            yield f"the memory {change.id} is {standing}, and {then} its place in the core"
         for id in set(after.suspends) - set(before.suspends if before else ()):
             if other := request.catalog.get(id):
-                yield f'{id} ("{one_line(other.text)}") is withheld here, and stays for your team'
+                yield f"{_named(other.record)} is withheld here, and stays for your team"
+
+
+def _doubts(request: Request, changes: Sequence[MemoryChange]) -> Iterator[str]:
+    """About what the person typed."""
+    for change in changes:
+        before, after = change.before, change.after
+        if before and before.text != after.text and has_guard(before) and has_guard(after):
+            yield f"its guard stays, against {describe_guard(after)}"
+        for glob in [g for g in after.paths if g not in before.paths] if before else ():
+            if not any(map(matcher(glob.removeprefix("!")), request.checkout.files())):
+                yield f"no file matches {one_line(glob)}"
 
 
 def of(request: Request, plans: Plans, subjects: Sequence[Entry], runs: str | None) -> Effects:
@@ -133,6 +162,7 @@ def of(request: Request, plans: Plans, subjects: Sequence[Entry], runs: str | No
     ]
     warnings = [
         *(f'the private words "{one_line(c.after.text)}" go to your team' for c in shared),
+        *_doubts(request, changes),
         *_warnings(request, changes, {entry.id for entry in subjects}),
         *([f"this runs the command `{runs}`, and records a failure if it fails"] if runs else []),
     ]
@@ -142,15 +172,15 @@ def of(request: Request, plans: Plans, subjects: Sequence[Entry], runs: str | No
     return Effects(tuple(changes), files, tuple(warnings), bool(shared), runs)
 
 
-def fingerprint(effects: Effects, subjects: Sequence[Entry]) -> str:
-    """What the person types, such as a text or a scope, is left out, since they have seen that."""
-    shown, outline = {entry.id for entry in subjects}, []
+def fingerprint(effects: Effects) -> str:
+    """New memories' ids and times are left out, since they differ with each planning."""
+    outline = []
     for change in effects.changes:
         before, after = change.before, change.after
-        is_typed = before and change.id in shown and before.status == after.status
         # A link that moves changes nothing that is served, and a new friction has a warning.
-        is_minor = before and not change.fields.keys() - {"similar", "distinct"}
-        if not (is_typed or is_minor or after.kind == "friction"):
-            outline.append([change.store, before and content(before), after.status, after.pinned])
+        is_minor = before and before.text == after.text and change.fields.keys() <= {"similar"}
+        if not (is_minor or after.kind == "friction"):
+            planned = [after.text, *(str(getattr(after, name)) for name in _NAMED)]
+            outline.append([change.store, before and content(before), planned])
     files = [file.to_json() for file in effects.files]
     return digest(outline, files, effects.warnings)

@@ -8,6 +8,8 @@ from typing import Literal
 from gitmem.index import queries
 from gitmem.index.workspace import Workspace
 from gitmem.learning import guard_use
+from gitmem.recall.private_words import quote_of
+from gitmem.recall.why import events_of
 from gitmem.records import kinds
 from gitmem.records.actor import GITMEM
 from gitmem.records.lifecycle import failure_note
@@ -90,7 +92,10 @@ def _of_frictions(workspace: Workspace) -> Iterator[tuple[Item, bool]]:
         sides = {side.id: side.record for side in map(catalog.get, entry.record.about) if side}
         if not is_moot(entry.record, sides.get):
             said = " / ".join(one_line(side.text, _LENGTH // len(sides)) for side in sides.values())
-            item = _item("friction", entry, one_line(entry.text.partition("\n")[0], 2 * _LENGTH))
+            # The friction's own words quote its sides as they were then.
+            state = entry.text.partition("\n")[0]
+            state = "two memories conflict" if state.startswith("Two memories conflict") else state
+            item = _item("friction", entry, one_line(state, 2 * _LENGTH))
             item = replace(item, summary=said or item.summary, ids=tuple(sides))
             yield item, any(map(is_protected, sides.values()))
 
@@ -99,7 +104,9 @@ def _in_question(workspace: Workspace, now: datetime) -> Iterator[Item]:
     catalog, today = workspace.catalog, now.date()
     for entry in catalog.entries(kind="decision", status="open"):
         if agent := entry.record.reopened_by:
-            yield _item("decision", entry, f"reopened by {agent}")
+            events = [e for e in events_of(workspace, {entry.id}) if e.op == "reopen"]
+            why = f": {one_line(events[-1].reason, 2 * _LENGTH)}" if events else ""
+            yield _item("decision", entry, f"reopened by {agent}{why}")
     for entry in catalog.failed():
         if entry.record.status == "quarantined" and not entry.record.is_expired(today):
             yield _item("quarantine", entry, failure_note(entry.record), entry.record.failed)
@@ -110,7 +117,8 @@ def _in_question(workspace: Workspace, now: datetime) -> Iterator[Item]:
         rule = catalog.get(id)
         is_in_force = rule and rule.record.status in STANDING and not rule.record.is_expired(today)
         if rule and is_in_force and rule.is_own_rule and not rule.record.reviewed:
-            yield _item("rule", rule, f'kept from your words "{one_line(str(rule.record.quote))}"')
+            quote = rule.record.quote or quote_of(workspace.stores["private"], id) or rule.text
+            yield _item("rule", rule, f'kept from your words "{one_line(str(quote))}"')
 
 
 def _left_open(workspace: Workspace, now: datetime) -> Iterator[Item]:

@@ -12,9 +12,10 @@ from gitmem.learning import outcome, resolve, revalidate
 from gitmem.records import lifecycle
 from gitmem.records.errors import InvalidInput, NotFound, Refused
 from gitmem.records.fields import with_text
-from gitmem.records.record import Record
+from gitmem.records.guard import without_guard
+from gitmem.records.record import Record, Status
 from gitmem.records.text import one_line
-from gitmem.remember import change, remember
+from gitmem.remember import change, remember, sameness
 from gitmem.remember.results import Change
 from gitmem.team import publish, review, undo
 
@@ -53,7 +54,7 @@ class _Verdict:
         if self._name in ("approve", "reword"):
             if self._name == "reword" and not self._answers.texts:
                 self._text()
-            texts = self._answers.texts if self._name == "reword" else None
+            texts = self._answers.texts
             return Change.of(name, "approved", review.approve(request, name, why, texts)[1])
         retires = self._name == "retire"
         written = review.decline(request, name, why, retires=retires)[1]
@@ -65,7 +66,8 @@ class _Verdict:
     def _keep_side(self) -> Change:
         how, _, number = self._name.partition("-")
         side = self._matter.about[int(number) - 1].id
-        return replace(self._resolve("kept", keep=side, share=how == "share"), id=side)
+        done = self._resolve("kept", keep=side, share=how == "share")
+        return replace(done, id=side, action="shared" if how == "share" else "kept")
 
     def _scope(self) -> Change:
         given = self._answers.scopes.items()
@@ -73,17 +75,24 @@ class _Verdict:
             raise InvalidInput("no scope was given", "say where at least one side applies")
         return self._resolve("scoped", scopes=scopes)
 
+    def _is_opposed(self, one: str, other: str) -> bool:
+        models = self._request.workspace.judging_models(one)
+        return sameness.compare(one, [other], *models)[0].relation == "conflict"
+
     def _keep(self) -> Change:
         text, actor = self._text() if self._name == "reword" else None, self._request.actor
 
         def step(record: Record) -> Record:
+            if text and record.guard_soft and self._is_opposed(text, record.text):
+                record = replace(without_guard(record), quote=None)
             record = with_text(record, text) if text else record
-            return lifecycle.seen_by(
-                lifecycle.decide(record, actor) if record.candidate else record, actor
-            )
+            if record.candidate:
+                status: Status = "decided" if record.kind == "decision" else "active"
+                record = replace(lifecycle.accepted(record), status=status)
+            return lifecycle.seen_by(record, actor)
 
-        op = "decide" if self._matter.about[0].record.candidate else "edit"
-        done = change.change(self._request, op, self._id, step, self._why or "The user kept it.")
+        why = self._why or "The user kept it."
+        done = change.change(self._request, "edit", self._id, step, why)
         return replace(done, action="kept") if done.commit else done
 
     def _keep_guard(self) -> Change:
@@ -146,14 +155,19 @@ def _matter_for(request: Request, id: str, verdict: str) -> Matter:
     return matter.find(request, id)
 
 
-def _require_offered(found: Matter, verdict: str) -> None:
-    offered = [choice.verdict for choice in found.choices]
-    is_about_itself = len(found.about) == 1 and found.about[0].id == found.id
-    if is_about_itself:
-        offered += [choice.verdict for choice in choices.of_memory(found.about[0].record)]
+def _require_offered(found: Matter, verdict: str, answers: Answers) -> None:
+    fitting = list(found.choices)
+    if len(found.about) == 1 and found.about[0].id == found.id:
+        fitting += choices.of_memory(found.about[0].record)
+    offered = {choice.verdict: choice.needs for choice in fitting}
+    given = {"text": answers.texts, "scopes": answers.scopes, "until": answers.until}
+    for name, value in given.items() if verdict in offered.keys() - {"outcome"} else ():
+        if value and name not in offered[verdict]:
+            takers = " or ".join(other for other, needs in offered.items() if name in needs)
+            raise InvalidInput(f"{verdict} takes no {name}", takers and f"use {takers} for that")
     # Approving says best why it cannot be done.
     if verdict not in offered and not (found.proposal and verdict == "approve"):
-        fix = f"choose {', '.join(dict.fromkeys(offered))}" if offered else "it has ended"
+        fix = f"choose {', '.join(offered)}" if offered else "it has ended"
         raise Refused(f"{one_line(verdict)!r} is no verdict on {found.id} as it is now", fix)
 
 
@@ -161,9 +175,9 @@ def _effects(request: Request, found: Matter, verdict: str, plans: Plans) -> Eff
     is_a_check = verdict == "revalidate"
     runs = revalidate.check_to_run(request, found.about[0].record) if is_a_check else None
     planned = effects.of(request, plans, found.about, runs)
-    return replace(
-        planned, checksum=f"{found.checksum}-{effects.fingerprint(planned, found.about)}"
-    )
+    if verdict == "guard":
+        planned = replace(planned, warnings=("its counts start again, which cannot be undone",))
+    return replace(planned, checksum=f"{found.checksum}-{effects.fingerprint(planned)}")
 
 
 class _Planned(Exception):
@@ -179,7 +193,7 @@ def plan_for(request: Request, found: Matter, verdict: str, answers: Answers) ->
 
     answers = replace(answers, why=_SOME_REASON)
     try:
-        _require_offered(found, verdict)
+        _require_offered(found, verdict, answers)
         _Verdict(replace(request, act=Act(stop)), found, verdict, answers).give()
     except _Planned as planned:
         return planned.effects
@@ -213,7 +227,7 @@ def give(request: Request, id: str, verdict: str, answers: Answers, seen: str | 
 
     if seen is not None and seen.partition("-")[0] != found.checksum:
         raise changed
-    _require_offered(found, verdict)
+    _require_offered(found, verdict, answers)
     act = Act(None if seen is None else compare)
     return _Verdict(replace(request, act=act), found, verdict, answers).give()
 

@@ -250,6 +250,27 @@ class _Merger:
             self.result.files[path] = other
             self._add(next(v.record for v in self._mine.after.values() if v.path == path))
 
+    def _reopen_opposites(self) -> None:
+        """Where each clone kept another side of one conflict, neither would be served."""
+        mine, other = self._mine, self._other
+        theirs = {(target, successor.id) for target, successor in other.new_links()}
+        for target, successor in mine.new_links():
+            pair = (successor.id, target)
+            if (
+                pair not in theirs
+                or not set(pair) <= mine.before.keys() & other.after.keys() & mine.after.keys()
+            ):
+                continue
+            restored = []
+            for id in sorted(pair, key=lambda id: (mine.before[id].record.created, id)):
+                old, path = mine.before[id].record, other.after[id].path
+                data = self.result.files[path] or b""
+                verdict = ("status", "supersedes", "pinned", "tier", "refresh")
+                merged = self._store.parse(data, other.tip, path)
+                restored.append(replace(merged, **{name: getattr(old, name) for name in verdict}))
+                self._rewrite(other, path, data, restored[-1])
+            self._open_friction("Two clones each kept another side of this conflict.", *restored)
+
     def run(self) -> Merge:
         mine, other = self._mine, self._other
         both = sorted(mine.after.keys() & other.after.keys())
@@ -263,6 +284,7 @@ class _Merger:
             self._memory(mine.after[id], other.after[id])
         for kept, side in self._upheld:
             self._unlink_successors(kept, side)
+        self._reopen_opposites()
         theirs = dict(other.new_links())
         for target, successor in mine.new_links():
             rival = theirs.get(target)

@@ -42,7 +42,7 @@ _QUIET = {
     "GH_PROMPT_DISABLED": "1",
     "GH_NO_UPDATE_NOTIFIER": "1",
     "GH_NO_EXTENSION_UPDATE_NOTIFIER": "1",
-    "NO_PROMPT": "1",
+    "GLAB_NO_PROMPT": "1",
     "GLAB_CHECK_UPDATE": "false",
 }
 _SSH_SECONDS = 5

@@ -11,11 +11,11 @@ from gitmem.records.errors import Refused, StoreError
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
 from gitmem.records.text import fenced
+from gitmem.remember import neighbours
 from gitmem.remember.commit import Written, commit_plan, parse_reason, store_of
 from gitmem.remember.proposals import PREFIX, TOGETHER
 from gitmem.store import history
 from gitmem.store.history import Commit
-from gitmem.store.revisions import revisions
 from gitmem.store.store import BRANCH, Store
 from gitmem.team import review
 from gitmem.team.check_commits import Checker
@@ -168,7 +168,11 @@ def publish(request: Request, id: str, why: str | None) -> tuple[str, Written]:
         similar=shared(record.similar),
         distinct=shared(record.distinct),
     )
-    written = commit_plan(request, "project", Plan("publish", (public,), reason, is_a_move=True))
+    teams = [
+        one for one in neighbours.find(request.workspace, public) if one.entry.store == "project"
+    ]
+    records = tuple(neighbours.linked(request, public, teams))
+    written = commit_plan(request, "project", Plan("publish", records, reason, is_a_move=True))
     if source == "private":  # the user store's copy still serves other projects
         moved = Plan(
             "publish", (lifecycle.retire(record),), "Moved to the project store.", is_a_move=True
@@ -196,7 +200,7 @@ def restore_private_copy(request: Request, record: Record) -> Written:
 def unpublish(request: Request, commit: Commit) -> Written:
     """Undo a `publish` that was never pushed, by removing it from the branch's history."""
     store = request.stores["project"]
-    [id] = [revision.id for revision in revisions(store, commit)]
+    id = commit.message.trailers["Id"]
     entry = request.catalog.in_store("project", id)
     if entry and entry.record.status == "superseded":
         raise Refused(f"{id} has been superseded since", "undo that first")

@@ -121,7 +121,6 @@ function give(form) {
     try {
       const { commit, message } = await post(form.action, new FormData(form));
       if (commit) undoable.push({ commit, name, label: `${form.dataset.label} “${item.dataset.summary}”` });
-      else undoable.length = 0; // or the button would seem to undo this
       await refresh(next);
       toast(message);
     } catch (error) {
