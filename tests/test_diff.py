@@ -195,3 +195,18 @@ class TestAnAgent:
         (talk := Talk(shop)).opened("billing/tax.py")
         shop.write("billing/tax.py", CHANGED)
         assert not is_denied(talk.before("git commit -am Tax"))
+
+
+def test_a_name_that_is_all_over_the_project_or_in_mere_description_says_nothing(repo):
+    files = {f"shop/part_{n}.py": "from teapot import Teapot\n" for n in range(20)}
+    lines = (
+        "Never pickle a `Teapot` to disk.",
+        "Use `brew_time` for a number of minutes.",
+        "Avoid `eval_recipe` when brewing tea.",
+    )
+    repo.commit(files | {"AGENTS.md": "".join(f"- {line}\n" for line in lines)})
+    repo.run("import", ".")
+    repo.write("brew.py", "tea = Teapot(brew_time=3)\ntea.brew(eval_recipe(name))\n")
+    repo.write("NOTES.md", "We call `eval_recipe` when brewing tea.\n")
+    [finding] = repo.json("diff")["results"]
+    assert (finding["text"], finding["path"], finding["line"]) == (lines[2], "brew.py", 2)

@@ -18,7 +18,7 @@ from gitmem.recall.context.changes import FileChange, between
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.records.guard import describe_guard
-from gitmem.records.record import Entry, Record
+from gitmem.records.record import Entry
 from gitmem.records.result import JsonResult
 from gitmem.records.rights import is_pinned_or_constitutional, is_untrusted
 from gitmem.store.git import Git, GitFailed
@@ -27,12 +27,8 @@ Reason = Literal["broken", "reverted", "stale", "applies"]
 _USUAL_LIMIT = 5
 _MOST_PLACES = 10
 
-# What a likeness of 0 to 1 gains from each other sign. It must reach `_ENOUGH`.
-_ENOUGH = 0.5
-_FOR_A_NAME = 0.25
-_FOR_A_TERM, _MOST_TERMS = 0.04, 3
-_FOR_A_PIN = 0.05
-_FOR_A_SCOPE = 0.5
+# What a memory's cosine with the change gains from each other sign, for the order of findings.
+_FOR_A_NAME, _FOR_A_SCOPE, _FOR_A_PIN = 0.3, 0.3, 0.05
 
 
 @dataclass(frozen=True)
@@ -137,34 +133,29 @@ def _stale(request: Request, change: CodeChange) -> Iterator[tuple[Entry, DiffFi
                 yield entry, _finding(entry, file.path, hunk.line, "stale", detail)
 
 
-def _score(record: Record, likeness: Likeness | None, path: str) -> float:
-    if record.paths and not scopes.covers(record.paths, path):
-        return 0
-    score = _FOR_A_PIN if is_pinned_or_constitutional(record) else 0
-    if record.paths:
-        score += _FOR_A_SCOPE
-    if likeness:
-        score += likeness.cosine + _FOR_A_TERM * min(likeness.shared_terms, _MOST_TERMS)
-        score += _FOR_A_NAME if likeness.name else 0
-    return score
+def _score(one: Likeness) -> float:
+    record = one.entry.record
+    score = one.cosine + (_FOR_A_NAME if one.name else 0) + (_FOR_A_SCOPE if record.paths else 0)
+    return score + (_FOR_A_PIN if is_pinned_or_constitutional(record) else 0)
+
+
+def _applies(one: Likeness) -> bool:
+    record = one.entry.record
+    if record.kind not in meaning.KINDS or record.when or record.mode_name or record.candidate:
+        return False
+    return scopes.covers(record.paths, one.path) if record.paths else one.is_enough
 
 
 def _applying(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:
-    scored = []
-    for one in meaning.likenesses(request.workspace, files):
-        detail = f"it names `{one.name}`" if one.name else "it is about what this changes"
-        place = (one.path, one.line, detail)
-        scored.append((_score(one.entry.record, one, one.path), one.entry, *place))
-    scoped = scopes.PathScopes(request.catalog)
+    found, scoped = meaning.likenesses(request, files), scopes.PathScopes(request.catalog)
     for file in files:
-        for entry in scoped.at(file.path):
-            place = (file.path, file.first_line, f"it is for {', '.join(entry.record.paths)}")
-            scored.append((_score(entry.record, None, file.path), entry, *place))
-    for score, entry, path, line, detail in sorted(scored, key=lambda row: (-row[0], row[1].id)):
-        record = entry.record
-        is_for_code = not (record.when or record.mode_name or record.candidate)
-        if score >= _ENOUGH and record.kind in meaning.KINDS and is_for_code:
-            yield entry, _finding(entry, path, line, "applies", detail)
+        at = (file.path, file.first_line)
+        found += [Likeness(entry, *at, 0, None, False) for entry in scoped.at(file.path)]
+    for one in sorted(filter(_applies, found), key=lambda one: (-_score(one), one.entry.id)):
+        paths = one.entry.record.paths
+        detail = f"it is for {', '.join(paths)}" if paths else "it is about what this changes"
+        detail = f"it names `{one.name}`" if one.name else detail
+        yield one.entry, _finding(one.entry, one.path, one.line, "applies", detail)
 
 
 def _served(request: Request) -> Callable[[Entry], str | None]:

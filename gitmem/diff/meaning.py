@@ -1,23 +1,27 @@
-"""Find the memories that bear on a change by what it says.
+"""Find the memories that bear on a change by what they say.
 
-The embedding model reads code poorly, so its likeness counts for little alone. A memory that names
-something which the change adds, or that is scoped to the file, needs less of it.
+The embedding model reads code poorly, and finds anything about a project near to all of its code.
+So likeness seldom counts alone. The best sign is that a rule names something that the change adds.
 """
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-import numpy as np
-
 from gitmem.diff.patch import FileDiff, Line
+from gitmem.diff.vocabulary import common_words, words_of
+from gitmem.index.corpus import Scores
 from gitmem.index.models.embedder import ModelUnavailable
+from gitmem.index.request import Request
 from gitmem.index.terms import term_set
 from gitmem.index.workspace import Workspace
+from gitmem.recall.context import guides
+from gitmem.recall.prompts import intent
 from gitmem.recall.search import highest
+from gitmem.records.negation import NEGATION
 from gitmem.records.record import Entry, Record
 from gitmem.store import timeouts
 
@@ -26,12 +30,21 @@ KINDS = ("rule", "decision", "regression", "hold")
 _MOST_PIECES, _MOST_IN_A_HOOK = 300, 40
 _PIECE_LENGTH = 500
 _NEAREST = 5
-_LEAST_COSINE = 0.2
-# A name that this many memories have tells none of them apart.
-_COMMON = 20
-_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[^\W\x00-\x7f]+")
+# A term that more memories have tells none of them apart.
+_MOST_WITH_A_TERM = 20
+_PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
+
+# The least cosine, by what else there is to go on.
+_WITH_A_NAME = 0.25
+_WITH_A_BANNED_WORD = 0.3
+_WITH_SHARED_WORDS = 0.4
+# An instruction file has much that only describes, and nobody chose each line as a rule.
+_IMPORTED_WITH_SHARED_WORDS = 0.55
+_DIRECTS = re.compile(rf"(?i)\b(?:{NEGATION}|avoid|instead of|rather than|prefer|always|must)\b")
+
+_ADDRESS = re.compile(r"\]\([^)]*\)|https?://\S+")
 _TOKEN = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
-_IS_CODE = re.compile(r"_|[a-z][A-Z]|\w\w\.\w\w")
+_IS_CODE = re.compile(r"_|^[a-z]+[A-Z]|\w\w\.\w\w")
 _CODE_SPAN = re.compile(r"`([^`\n]{2,60})`|\b([A-Za-z_][\w.]{2,60})\(\)")
 
 
@@ -44,29 +57,34 @@ class Piece:
     added: tuple[Line, ...]
     words: str
 
+    @functools.cached_property
+    def terms(self) -> set[str]:
+        return term_set(self.words)
+
 
 @dataclass(frozen=True)
 class Likeness:
-    """`name` is something that the memory names and that the line adds."""
+    """`name` is something that the memory names and that the line adds. If it `is_enough`, the
+    memory bears on the change even with no scope."""
 
     entry: Entry
     path: str
     line: int
     cosine: float
-    shared_terms: int
     name: str | None
+    is_enough: bool
 
 
-def _pieces_of(file: FileDiff) -> Iterator[Piece]:
+def _pieces_of(file: FileDiff, common: Set[str]) -> Iterator[Piece]:
     """A long hunk is cut up, and short ones in one function go together."""
     lines: list[tuple[Line, bool]] = []
     section, size = "", 0
 
     def piece() -> Piece:
         text = " ".join([PurePosixPath(file.path).stem, section, *(one.text for one, _ in lines)])
-        words = " ".join(_WORD.findall(text[: 4 * _PIECE_LENGTH]))[:_PIECE_LENGTH]
+        words = (word for word in words_of(text[: 4 * _PIECE_LENGTH]) if word not in common)
         added = tuple(line for line, is_added in lines if is_added)
-        return Piece(file.path, lines[0][0].number, added, words.lower())
+        return Piece(file.path, lines[0][0].number, added, " ".join(words)[:_PIECE_LENGTH])
 
     for hunk in () if file.is_deleted else file.hunks:
         changed = [(line, True) for line in hunk.added]
@@ -80,9 +98,9 @@ def _pieces_of(file: FileDiff) -> Iterator[Piece]:
         yield piece()
 
 
-def pieces_of(files: Sequence[FileDiff]) -> list[Piece]:
+def pieces_of(files: Sequence[FileDiff], common: Set[str]) -> list[Piece]:
     """Past the limit, every file still gets its turn."""
-    numbered = [pair for file in files for pair in enumerate(_pieces_of(file))]
+    numbered = [pair for file in files for pair in enumerate(_pieces_of(file, common))]
     most = _MOST_IN_A_HOOK if timeouts.is_in_hook() else _MOST_PIECES
     return [piece for _, piece in sorted(numbered, key=lambda pair: pair[0])[:most]]
 
@@ -100,49 +118,73 @@ def _names(text: str) -> tuple[re.Pattern[str], ...]:
     )
 
 
-def _own_text(record: Record) -> str:
-    return record.text[record.own_from or 0 :]
+@functools.lru_cache(maxsize=4096)
+def _terms(text: str) -> tuple[set[str], set[str]]:
+    """All of a memory's terms, and those of what it turns down."""
+    terms = term_set(text)
+    return terms, terms - term_set(intent.affirmed(text))
 
 
-def _likeness(entry: Entry, piece: Piece, cosine: float) -> Likeness:
-    text = _own_text(entry.record)
-    shared = len(term_set(text) & term_set(piece.words))
+def _named(text: str, piece: Piece, common: Set[str]) -> tuple[str, int] | None:
     for line in piece.added:
         for name in _names(text):
-            if match := name.search(line.text[:1000]):
-                return Likeness(entry, piece.path, line.number, cosine, shared, match[0])
-    return Likeness(entry, piece.path, piece.line, cosine, shared, None)
+            match = name.search(line.text[:1000])
+            if match and not all(word in common for word in words_of(match[0])):
+                return match[0], line.number
+    return None
 
 
-def _cosines(workspace: Workspace, pieces: Sequence[Piece]) -> Iterator[np.ndarray]:
-    """For each piece, its cosine with every memory. Without the model they are all zero."""
+def _is_enough(record: Record, text: str, piece: Piece, cosine: float, is_named: bool) -> bool:
+    is_imported, (terms, banned) = record.is_from_a_file, _terms(text)
+    if guides.is_background(record) or (is_imported and piece.path.lower().endswith(_PROSE)):
+        return False
+    if is_named and (_DIRECTS.search(text) or not is_imported):
+        return True
+    shared = len(terms & piece.terms)
+    if is_imported:
+        return shared >= 2 and cosine >= _IMPORTED_WITH_SHARED_WORDS
+    return shared > 0 and cosine >= (
+        _WITH_A_BANNED_WORD if banned & piece.terms else _WITH_SHARED_WORDS
+    )
+
+
+def _likeness(entry: Entry, piece: Piece, cosine: float, common: Set[str]) -> Likeness:
+    text = _ADDRESS.sub("", entry.text[entry.record.own_from or 0 :])
+    name, line = _named(text, piece, common) or (None, piece.line)
+    is_enough = _is_enough(entry.record, text, piece, cosine, bool(name))
+    return Likeness(entry, piece.path, line, cosine, name, is_enough)
+
+
+def _cosines(workspace: Workspace, pieces: Sequence[Piece]) -> Iterator[Scores | None]:
+    """For each piece, its cosine with every memory, or None where the model cannot tell."""
     corpus, embedder, vectors = workspace.corpus, workspace.vectors.embedder, None
     with suppress(ModelUnavailable):
         corpus.embed_more(workspace.vectors, workspace.progress)
         vectors = embedder.embed([piece.words for piece in pieces])
     for at, piece in enumerate(pieces):
         if vectors is None or not embedder.understands(piece.words):
-            yield np.zeros(len(corpus), np.float32)
+            yield None
         else:
             yield embedder.calibrated(corpus.cosines(vectors[at]))
 
 
-def likenesses(workspace: Workspace, files: Sequence[FileDiff]) -> list[Likeness]:
-    """For each piece of the change, the memories that are nearest or that name something in it."""
-    corpus, pieces, found = workspace.corpus, pieces_of(files), []
+def likenesses(request: Request, files: Sequence[FileDiff]) -> list[Likeness]:
+    """For each piece of the change, the memories that are nearest or that share a rare term."""
+    corpus, work_tree, found = request.workspace.corpus, request.checkout.work_tree, []
     with corpus.catalog.steady():
         corpus.refresh()
-        wanted = corpus.of_kind(*KINDS)
-        if not (pieces and wanted.any()):
+        if not (wanted := corpus.of_kind(*KINDS)).any():
             return []
-        entry_at = functools.cache(corpus.entry)
-        for piece, cosines in zip(pieces, _cosines(workspace, pieces), strict=True):
-            cosines = cosines * wanted
-            rows = {row for row in highest(cosines, _NEAREST) if cosines[row] >= _LEAST_COSINE}
+        common = common_words(work_tree, request.today) if work_tree else frozenset()
+        pieces, entry_at = pieces_of(files, common), functools.cache(corpus.entry)
+        for piece, cosines in zip(pieces, _cosines(request.workspace, pieces), strict=False):
+            rows = set() if cosines is None else set(highest(cosines * wanted, _NEAREST))
             tokens = _TOKEN.findall(" ".join(line.text[:200] for line in piece.added))
             for term in term_set(" ".join(set(tokens))):
                 having = corpus.postings(term)[0]
-                if len(having) <= _COMMON:
-                    rows.update(having[wanted[having]])
-            found += [_likeness(entry_at(int(row)), piece, float(cosines[row])) for row in rows]
+                rows.update(having if len(having) <= _MOST_WITH_A_TERM else ())
+            for row in (int(row) for row in rows if wanted[row]):
+                cosine = _WITH_A_NAME if cosines is None else float(cosines[row])
+                if cosine >= _WITH_A_NAME:
+                    found.append(_likeness(entry_at(row), piece, cosine, common))
     return found
