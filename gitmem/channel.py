@@ -70,6 +70,23 @@ def project_dir(start: str) -> str | None:
     return inner or None
 
 
+def data_folder() -> str:
+    """Where `platformdirs` would put it, which takes too long to import."""
+    if named := os.environ.get("GITMEM_DATA_DIR"):
+        return os.path.abspath(named)
+    variable, usual = {
+        "win32": ("LOCALAPPDATA", "~/AppData/Local"),
+        "darwin": ("XDG_DATA_HOME", "~/Library/Application Support"),
+    }.get(sys.platform, ("XDG_DATA_HOME", "~/.local/share"))
+    base = os.environ.get(variable, "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(usual), "gitmem")
+
+
+def personal_dir() -> str:
+    """An empty repository that stands in for the project in every folder that has no memory."""
+    return os.path.realpath(os.path.join(data_folder(), "personal"))
+
+
 def run_folder() -> str:
     """The path is short, since a socket's path is limited to about 100 bytes. It depends on no
     variable, since agents pass few of them on."""

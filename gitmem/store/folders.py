@@ -8,12 +8,46 @@ from pathlib import Path
 
 import platformdirs
 
+from gitmem import channel
 from gitmem.records.errors import StoreError
 
 
 def user_store_folder() -> Path:
     default = platformdirs.user_data_path("gitmem", appauthor=False) / "user.git"
     return Path(os.environ.get("GITMEM_USER_STORE") or default).absolute()
+
+
+def personal_folder() -> Path:
+    """The index, the prompts and the daemon's files for all folders that have no memory."""
+    return Path(channel.personal_dir())
+
+
+def copies_folder() -> Path:
+    """The safe copies of every project's private store."""
+    return Path(channel.data_folder(), "projects")
+
+
+def copies_list(common_dir: Path) -> Path:
+    """Names the safe copies that this clone has used, one on each line."""
+    return common_dir / "gitmem" / "copies"
+
+
+def kept_outside(common_dir: Path | None) -> dict[str, list[Path]]:
+    """The existing folders that gitmem keeps outside any clone, apart from the user store.
+
+    `project` has the safe copies of this clone's private memories, which its other clones share.
+    `other projects` has those of the rest. `personal` is for folders without a memory: it has
+    prompts and an index but no memories, and its daemon is that of a repository at that path.
+    """
+    names: list[str] = []
+    with suppress(OSError):
+        names = copies_list(common_dir).read_text("utf-8").split() if common_dir else []
+    copies = sorted(copies_folder().glob("*.git"))
+    return {
+        "project": [copy for copy in copies if copy.name in names],
+        "other projects": [copy for copy in copies if copy.name not in names],
+        "personal": [folder for folder in [personal_folder()] if folder.is_dir()],
+    }
 
 
 def cache_folder() -> Path:
