@@ -77,7 +77,7 @@ from gitmem.records.record import Kind, Record, Source, Status, StoreName, Tier
 from gitmem.remember import change, compare, remember, through_agent
 from gitmem.remember.neighbours import Neighbour
 from gitmem.remember.results import Change, Remembered
-from gitmem.status import Overview, overview, status_line
+from gitmem.status import Overview, model_problems, overview, status_line
 from gitmem.store import timeouts
 from gitmem.store.checkout import discover
 from gitmem.store.store import BRANCH
@@ -210,11 +210,21 @@ class Memory:
         self._workspace.catch_up()
         notice.look(self._workspace, self._now)
 
-    def init(self) -> bool:
-        """Create the memory branch. Returns False where there already is one."""
+    def init(self, *, download: bool = True) -> bool:
+        """Create the memory branch, and fetch any model that is missing.
+
+        Returns False where there already is a branch. If a download fails, `status` says why.
+        """
         with self._lock:
             self._leave_enclosing_project()
-            return setup.init(self._request()) is not None
+            created = setup.init(self._request()) is not None
+            if download:
+                self._download_models()
+            return created
+
+    @up_to_date
+    def _download_models(self) -> None:
+        model_problems(self._workspace, download=True)
 
     # Write
 

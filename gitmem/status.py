@@ -107,21 +107,18 @@ def _importable(workspace: Workspace) -> tuple[str, ...]:
     return tuple(name for name in unread if not _has_nothing_of_its_own(root / name))
 
 
-def _model_problem(workspace: Workspace, *, download: bool) -> str | None:
+def model_problems(workspace: Workspace, *, download: bool) -> tuple[str | None, str | None]:
+    """Why the embedding model cannot be used, or else why the entailment model cannot."""
     try:
         workspace.vectors.embedder.load(download=download, insist=download)
     except ModelUnavailable as cause:
-        return str(cause)
-    return None
-
-
-def _entailment_problem(workspace: Workspace, download: bool) -> str | None:
+        return str(cause), None
     try:
         if workspace.wants_entailment:
             entailment.load(download=download, show=workspace.shows_progress)
     except ModelUnavailable as cause:
-        return str(cause)
-    return None
+        return None, str(cause)
+    return None, None
 
 
 def _latest_activity(workspace: Workspace, now: datetime) -> tuple[Activity, ...]:
@@ -185,7 +182,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         for tally, key in zip(tallies, keys, strict=True):
             tally[key] += number
     remote, unshared = unshared_count(workspace)
-    model_problem = _model_problem(workspace, download=download)
+    model_problem, entailment_problem = model_problems(workspace, download=download)
     waiting = inbox(workspace, now)
     return Overview(
         remote=remote,
@@ -213,7 +210,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         reference_sections=sections,
         model=workspace.vectors.embedder.name,
         model_problem=model_problem,
-        entailment_problem=None if model_problem else _entailment_problem(workspace, download),
+        entailment_problem=entailment_problem,
         importable=_importable(workspace),
         problems=_unreadable_files(workspace),
     )

@@ -24,8 +24,14 @@ from tests.benchmarks.speed import texts
 
 
 def test_the_default_model_gives_fastembeds_vectors(uncached):
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
     batch = ["Deploy on Tuesdays.", "", "naïve café " * 3, "[SEP] a_b", "x1 " * 400]
-    theirs = embedder._fastembed()(DEFAULT_MODEL, str(model_folder()), local_files_only=True)
+    source = ModelSource(hf=DEFAULT_MODEL)
+    TextEmbedding.add_custom_model("pinned", PoolingType.MEAN, True, source, 384, "onnx/model.onnx")
+    files = str(embedder.MODEL.folder(model_folder()))
+    theirs = TextEmbedding("pinned", str(model_folder()), specific_model_path=files)
     ours = embedder.Embedder()
     assert type(ours.load()).__name__ == "DefaultModel"
     assert np.allclose(ours.embed(batch), list(theirs.embed(batch)), atol=1e-5)

@@ -1,20 +1,17 @@
 """Damage to what is kept beside git: the index, the ledger, small notes and the model."""
 
 import random
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
-import huggingface_hub
 import pytest
 
 import gitmem
 from gitmem.index import catalog
 from gitmem.index.models import embedder
 from gitmem.records.policy import DEFAULT_MODEL
-from tests.conftest import MODELS
 from tests.talks import Talk
 
 PAGE = 4096
@@ -58,25 +55,6 @@ def test_damage_that_shows_after_the_commit_does_not_double_it(repo):
         file.write(bytes(PAGE))
     assert "was committed" in repo.attempt("outcome", "good", id).err
     assert repo.show(id)["good"] == 1
-
-
-def test_half_a_model_leaves_keywords_and_is_fetched_again(repo, tmp_path, monkeypatch):
-    id = repo.remember("Deploy on Tuesdays.")
-    cache = f"models--{DEFAULT_MODEL.replace('/', '--')}"
-    half = tmp_path / "models"
-
-    def copy_the_start(source, target):
-        with Path(source).open("rb") as whole:
-            Path(target).write_bytes(whole.read(100_000))
-
-    shutil.copytree(MODELS / cache, half / cache, copy_function=copy_the_start)
-    # The hub seems to be there, and then no file comes.
-    monkeypatch.setattr(huggingface_hub, "model_info", lambda *_, **__: None)
-    offline = {"GITMEM_MODEL": DEFAULT_MODEL, "GITMEM_MODEL_DIR": half, "HF_HUB_OFFLINE": 1}
-    ran = repo.attempt("recall", "deploy", **offline)
-    assert ran.out.startswith(id) and "`gitmem init` tries again" in ran.err
-    left = {file.name for file in half.glob("*/snapshots/*/*")}
-    assert "config.json" in left and "tokenizer.json" not in left
 
 
 def test_a_changed_model_never_meets_the_old_ones_vectors(repo, monkeypatch):

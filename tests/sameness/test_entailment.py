@@ -55,7 +55,7 @@ ODD_TEXTS = [
 
 
 def snapshot(models):
-    return hub_cache(models, entailment.MODEL.name) / "snapshots" / entailment.MODEL.commit
+    return entailment.MODEL.folder(models)
 
 
 @pytest.fixture
@@ -161,7 +161,7 @@ def test_without_it_plain_conflicts_are_still_found_and_the_user_is_told(
     for port in (80, 81):
         fresh.remember(f"The API is on port {port}.", **lacking)
     assert len(fresh.frictions()) == 1
-    assert "`gitmem init` fetches it" in fresh.run("status", **lacking)
+    assert "HF_HUB_OFFLINE is set; `gitmem init` tries again" in fresh.run("status", **lacking)
     assert "sameness.entailment false" in fresh.attempt("doctor", **lacking).out
     fresh.run("policy", "sameness.entailment", "false", "--why", "No network")
     assert json.loads(fresh.run("status", "--json", **lacking))["entailment_problem"] is None

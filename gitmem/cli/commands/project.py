@@ -38,7 +38,7 @@ def _offer_files(overview: "Overview") -> None:
 def init(as_json: options.Json = False) -> None:
     """Set gitmem up in this repository, and download its models."""
     with terminal.opened() as memory:
-        created = memory.init()
+        created = memory.init(download=False)
         overview = memory.status(download=True)
     if as_json:
         terminal.as_json({"created": created, **overview.to_json()})

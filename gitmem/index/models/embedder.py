@@ -1,20 +1,18 @@
 """The embedding model. gitmem must also work without it."""
 
 import functools
-import io
 import json
 import os
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gitmem.index.models import download as hub
+from gitmem.index.models.download import ModelUnavailable as ModelUnavailable
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.store import timeouts
 from gitmem.store.folders import hub_cache, model_folder
@@ -25,14 +23,24 @@ if TYPE_CHECKING:
 Vectors = NDArray[np.float32]
 Embed = Callable[[Sequence[str]], Vectors]
 
+MODEL = hub.Published(
+    DEFAULT_MODEL,
+    "751bff37182d3f1213fa05d7196b954e230abad9",
+    # With the last three, fastembed can load the same folder.
+    (
+        "tokenizer.json",
+        "onnx/model.onnx",
+        "config.json",
+        "tokenizer_config.json",
+        "special_tokens_map.json",
+    ),
+)
 NO_MODEL = "none"
 BATCH_SIZE = 16
 
 _MAX_THREADS = 4
 # The default model was trained on 256 tokens, so more only costs time.
 _MAX_CHARACTERS = 1200
-HUB_TIMEOUT_SECONDS = 10
-_DOWNLOAD_RETRY_SECONDS = 600
 _UNRELATED = (
     "Run the migrations before the tests.",
     "Where did she spend last summer?",
@@ -51,40 +59,39 @@ class Model(Protocol):
     def embed(self, texts: list[str], batch_size: int, /) -> Iterable[NDArray[Any]]: ...
 
 
-class ModelUnavailable(Exception):
-    """A model cannot be used just now. The message tells the user why."""
-
-
 @functools.cache
 def _fastembed() -> "type[TextEmbedding]":
     # Imported here because it takes a second or two.
     from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
     from loguru import logger
 
     logger.disable("fastembed")
-    # The program that uses gitmem may have registered the model already.
-    with suppress(ValueError):
-        TextEmbedding.add_custom_model(
-            model=DEFAULT_MODEL,
-            pooling=PoolingType.MEAN,
-            normalization=True,
-            sources=ModelSource(hf=DEFAULT_MODEL),
-            dim=384,
-            model_file="onnx/model.onnx",
-        )
     return TextEmbedding
 
 
 @functools.cache
-def _open(name: str, folder: str, *, offline: bool) -> Model:
-    threads = min(os.cpu_count() or 1, _MAX_THREADS)
-    if name == DEFAULT_MODEL and offline:
+def _open(name: str, folder: str, *, offline: bool, show: bool = False) -> Model:
+    """Raises `ModelUnavailable`."""
+    models, threads = Path(folder), min(os.cpu_count() or 1, _MAX_THREADS)
+    if name == DEFAULT_MODEL:
         from gitmem.index.models.onnx_embedder import DefaultModel
 
-        with suppress(Exception):  # fastembed may still find the files, or can say what is wrong
-            return DefaultModel(Path(folder), threads)
-    return _fastembed()(name, cache_dir=folder, threads=threads, local_files_only=offline)
+        load = functools.partial(DefaultModel, threads=threads)
+        return MODEL.open(load, models, download=not offline, show=show)
+    hub_name = _hub_name(name)
+    if offline:
+        try:
+            return _fastembed()(name, cache_dir=folder, threads=threads, local_files_only=True)
+        except Exception:  # fastembed and onnxruntime share no base class
+            raise ModelUnavailable(hub.why_missing(models, name)) from None
+    with hub.downloading(models, name, show=show):
+        if hub_name:
+            from huggingface_hub import model_info
+
+            # Offline, this fails at once, whereas fastembed would retry for 12 seconds.
+            model_info(hub_name, timeout=hub.TIMEOUT_SECONDS)
+            _delete_truncated_json(hub_name)
+        return _fastembed()(name, cache_dir=folder, threads=threads)
 
 
 def _hub_name(name: str) -> str | None:
@@ -143,15 +150,14 @@ class Embedder:
         if self._model is None:
             if timeouts.is_in_hook() and not _was_ever_loaded.is_set():
                 raise ModelUnavailable("the model is not loaded, and a hook cannot wait for it")
+            models = model_folder()
             try:
-                self._model = _open(self.name, str(model_folder()), offline=True)
-            except Exception:  # fastembed, the hub client and onnxruntime share no base class
-                hub_name = _hub_name(self.name)
-                if not download or timeouts.is_in_hook():
-                    raise ModelUnavailable(
-                        f"the model {self.name} is not downloaded; `gitmem init` fetches it"
-                    ) from None
-                self._model = self._download(hub_name, insist=insist)
+                self._model = _open(self.name, str(models), offline=True)
+            except ModelUnavailable:
+                should_wait = not insist and hub.failed_just_now(models, self.name)
+                if not download or should_wait or timeouts.is_in_hook():
+                    raise
+                self._model = _open(self.name, str(models), offline=False, show=self._show_download)
             _was_ever_loaded.set()
         return self._model
 
@@ -159,28 +165,3 @@ class Embedder:
         """Give the model's memory back. It loads again at the next use."""
         self._model = None
         _open.cache_clear()
-
-    def _download(self, hub_name: str | None, *, insist: bool) -> Model:
-        from huggingface_hub import model_info
-
-        failure = ModelUnavailable(
-            f"the model {self.name} could not be downloaded; `gitmem init` tries again"
-        )
-        # Someone who is offline should not wait for the network at every command.
-        failure_file = model_folder() / "download-failed"
-        with suppress(OSError):
-            age = abs(time.time() - failure_file.stat().st_mtime)
-            if not insist and age < _DOWNLOAD_RETRY_SECONDS:
-                raise failure
-        try:
-            with redirect_stderr(sys.stderr if self._show_download else io.StringIO()):
-                # Offline, this fails at once, whereas fastembed would retry for 12 seconds.
-                if hub_name:
-                    model_info(hub_name, timeout=HUB_TIMEOUT_SECONDS)
-                    _delete_truncated_json(hub_name)
-                return _open(self.name, str(model_folder()), offline=False)
-        except Exception as error:
-            with suppress(OSError):
-                failure_file.parent.mkdir(parents=True, exist_ok=True)
-                failure_file.touch()
-            raise failure from error

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.index.models.download import Published
-from gitmem.index.models.embedder import ModelUnavailable, Vectors
+from gitmem.index.models.download import ModelUnavailable, Published
+from gitmem.index.models.embedder import Vectors
 from gitmem.store.folders import model_folder
 
 if TYPE_CHECKING:

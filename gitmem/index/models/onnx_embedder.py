@@ -8,9 +8,6 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from gitmem.records.policy import DEFAULT_MODEL
-from gitmem.store.folders import hub_cache
-
 _MAX_TOKENS = 512
 # A larger batch is no quicker, and the memory for it would stay with the process.
 _TOKENS_IN_A_BATCH = 512
@@ -19,9 +16,7 @@ _TOKENS_IN_A_BATCH = 512
 class DefaultModel:
     """Gives the same vectors as fastembed. Raises if the files are missing or broken."""
 
-    def __init__(self, models: Path, threads: int) -> None:
-        cache = hub_cache(models, DEFAULT_MODEL)
-        files = cache / "snapshots" / (cache / "refs" / "main").read_text("ascii").strip()
+    def __init__(self, files: Path, threads: int) -> None:
         self._tokenizer = Tokenizer.from_file(str(files / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
