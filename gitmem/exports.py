@@ -15,6 +15,7 @@ from gitmem.inbox.open_loops import OpenLoop
 from gitmem.inbox.verdicts import Answers
 from gitmem.index.ledger.activity import Activity
 from gitmem.index.ledger.reads import Receipt
+from gitmem.installation.first_run import Offer
 from gitmem.learning.calibration import BrierScore, Calibration, ConfidenceBand
 from gitmem.learning.evals import Evaluated
 from gitmem.learning.guard_use import Guard
@@ -91,6 +92,7 @@ __all__ = [
     "MemoryChange",
     "Neighbour",
     "NotFound",
+    "Offer",
     "OpenLoop",
     "Overview",
     "Placement",

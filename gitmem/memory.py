@@ -11,6 +11,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from gitmem.agents import protocol
 from gitmem.agents.connect.diagnosis import Finding
+from gitmem.agents.connect.run import Connection, connect
 from gitmem.agents.export.changes import Exported
 from gitmem.agents.export.run import stop_ignoring_skills, to_agent_files, update_skill_files
 from gitmem.agents.hooks import delivery, handler, listening
@@ -45,6 +46,8 @@ from gitmem.index.request import (
     require_person,
 )
 from gitmem.index.workspace import Workspace
+from gitmem.installation import first_run
+from gitmem.installation.first_run import Offer
 from gitmem.learning import calibration, evals, guard_use, resolve, wrap_up
 from gitmem.learning.calibration import Calibration
 from gitmem.learning.evals import Evaluated
@@ -225,6 +228,26 @@ class Memory:
     @up_to_date
     def _download_models(self) -> None:
         model_problems(self._workspace, download=True)
+
+    def is_used_by_person(self) -> bool:
+        """Whether the caller is a person, and not an agent."""
+        return self._request().is_person
+
+    def plan_setup(self) -> Offer:
+        """The agents and the instruction files that `set_up` would take in. For people only."""
+        with self._lock:
+            self._leave_enclosing_project()
+            require_person(self._request(), "agree to the whole set-up")
+            return with_recovery(self._workspace, lambda: first_run.offer(self._workspace))
+
+    @up_to_date
+    def set_up(self, offer: Offer) -> tuple[Imported | None, Sequence[Connection]]:
+        """After `init`, import and connect what was offered. For people only."""
+        require_person(self._request(), "agree to the whole set-up")
+        # Since the offer, `init` may have found the team's memory on the remote.
+        imports = offer.files and first_run.files_to_import(self._workspace)
+        imported = self.import_files() if imports else None
+        return imported, [connect(agent.name, Path(offer.root or "")) for agent in offer.agents]
 
     # Write
 

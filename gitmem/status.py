@@ -1,7 +1,7 @@
 """`gitmem status`: what is stored, and what needs attention."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -31,6 +31,7 @@ from gitmem.records.policy import FORMAT_VERSION
 from gitmem.records.record import STANDING
 from gitmem.records.result import JsonResult
 from gitmem.records.text import count, decode
+from gitmem.store.checkout import Checkout
 from gitmem.store.store import BRANCH
 from gitmem.team import pending
 from gitmem.team.git_hooks import install
@@ -94,15 +95,16 @@ def _has_nothing_of_its_own(file: Path) -> bool:
     return False
 
 
-def _importable(workspace: Workspace) -> tuple[str, ...]:
-    root = workspace.checkout.work_tree
+def instruction_files(checkout: Checkout, is_imported: Callable[[str], bool]) -> tuple[str, ...]:
+    """Those that are still to be imported."""
+    root = checkout.work_tree
     if root is None:
         return ()
-    names = recognised(dict.fromkeys([*workspace.checkout.files(), *_OFTEN_IGNORED]))
+    names = recognised(dict.fromkeys([*checkout.files(), *_OFTEN_IGNORED]))
     present = (name for name in names if (root / name).is_file())
-    unread = [name for name in present if not workspace.catalog.has_thread(name)]
+    unread = [name for name in present if not is_imported(name)]
     # A second guide is often a page of the docs that only includes the first, and gives nothing.
-    if any(workspace.catalog.has_thread(name) for name in names if is_guide(name)):
+    if any(is_imported(name) for name in names if is_guide(name)):
         unread = [name for name in unread if not is_guide(name)]
     return tuple(name for name in unread if not _has_nothing_of_its_own(root / name))
 
@@ -211,6 +213,6 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         model=workspace.vectors.embedder.name,
         model_problem=model_problem,
         entailment_problem=entailment_problem,
-        importable=_importable(workspace),
+        importable=instruction_files(workspace.checkout, workspace.catalog.has_thread),
         problems=_unreadable_files(workspace),
     )

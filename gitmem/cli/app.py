@@ -24,6 +24,7 @@ from gitmem.cli.commands import (
     files,
     guards,
     history,
+    init,
     inspect,
     loops,
     outcome,
@@ -44,7 +45,7 @@ _Panels = dict[str, dict[str, Callable[..., None] | typer.Typer]]
 _EVERYDAY: _Panels = {
     "Get started": {
         "demo": demo.demo,
-        "init": project.init,
+        "init": init.init,
         "import": files.import_files,
         "tour": tour.tour,
         "connect": agents.connect,

@@ -34,7 +34,7 @@ def _print_candidates(origins: dict[str, int], *, dry_run: bool) -> None:
         say("Drop one with `gitmem retire ID --why ...`.")
 
 
-def _print_import(done: "Imported", *, dry_run: bool) -> None:
+def print_import(done: "Imported", *, dry_run: bool) -> None:
     if dry_run and done.records:
         rows = [
             [r.kind + (" (candidate)" if r.candidate is not None else ""), one_line(r.text, 240)]
@@ -116,7 +116,7 @@ def import_files(
     if as_json:
         terminal.as_json(done.to_json())
     else:
-        _print_import(done, dry_run=dry_run)
+        print_import(done, dry_run=dry_run)
         is_bare = not (history or reviews or transcripts) and all(p == Path() for p in paths or ())
         if is_bare and done.created + done.skipped < _LITTLE:
             say(_OTHER_SOURCES)

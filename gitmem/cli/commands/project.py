@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,50 +20,22 @@ if TYPE_CHECKING:
 
 _FILES_SHOWN = 12
 _LOOPS_SHOWN = 20
-_WEAKER_JUDGE = "more rewordings and conflicts will be missed"
+WEAKER_JUDGE = "more rewordings and conflicts will be missed"
 
 
-def _offer_files(overview: "Overview") -> None:
-    files = overview.importable
-    if not files:
+def say_files(files: Sequence[str], indent: int = 2) -> None:
+    for name in files[:_FILES_SHOWN]:
+        say(" " * indent, name)
+    if len(files) > _FILES_SHOWN:
+        say(" " * indent, f"and {len(files) - _FILES_SHOWN} more")
+
+
+def offer_files(overview: "Overview") -> None:
+    if not (files := overview.importable):
         return
     say(f"\nFound {count(len(files), 'file')} that gitmem can import:")
-    for name in files[:_FILES_SHOWN]:
-        say(f"  {name}")
-    if len(files) > _FILES_SHOWN:
-        say(f"  and {len(files) - _FILES_SHOWN} more")
+    say_files(files)
     say("From the project's top folder, `gitmem import . --dry-run` shows what they would become.")
-
-
-def init(as_json: options.Json = False) -> None:
-    """Set gitmem up in this repository, and download its models."""
-    with terminal.opened() as memory:
-        created = memory.init(download=False)
-        overview = memory.status(download=True)
-    if as_json:
-        terminal.as_json({"created": created, **overview.to_json()})
-        return
-    if created:
-        say(
-            "Created the branch ", (overview.branch, "cyan"), ". Your files and HEAD are untouched."
-        )
-        say("It shows in `git log --all`. To hide it, run `git log --exclude='*gitmem/*' --all`.")
-        say("Pushing it can start CI or a deploy preview, so have CI ignore gitmem/** branches.")
-    else:
-        memories = count(overview.memories, "memory", "memories")
-        say(
-            "The branch ",
-            (overview.branch, "cyan"),
-            f" is already here, and gitmem sees {memories}.",
-        )
-    _offer_files(overview)
-    if created:
-        say("\nNext: gitmem connect claude-code (or codex, gemini or cursor)")
-        say('      gitmem remember "something that your agents should know"')
-    if overview.model_problem:
-        terminal.notices([f"recall will use keywords only: {overview.model_problem}"])
-    if overview.entailment_problem:
-        terminal.notices([f"{_WEAKER_JUDGE}: {overview.entailment_problem}"])
 
 
 def _tally(counts: Mapping[str, int]) -> str:
@@ -111,7 +83,7 @@ def status(as_json: options.Json = False) -> None:
         "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
     }
     if overview.entailment_problem:
-        lines["sameness"] = f"{_WEAKER_JUDGE}: {overview.entailment_problem}"
+        lines["sameness"] = f"{WEAKER_JUDGE}: {overview.entailment_problem}"
     for name, line in lines.items():
         say((f"{name:<11}", "dim"), line)
     if overview.paused:
@@ -144,7 +116,7 @@ def status(as_json: options.Json = False) -> None:
         )
     for skipped in overview.problems:
         say((f"{'skipped':<11}", "yellow"), str(skipped))
-    _offer_files(overview)
+    offer_files(overview)
 
 
 def policy(
