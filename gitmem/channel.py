@@ -87,6 +87,18 @@ def personal_dir() -> str:
     return os.path.realpath(os.path.join(data_folder(), "personal"))
 
 
+def personal_dir_for(repository: str | None) -> str | None:
+    """The stand-in, if this repository has no memory and the stand-in has been used."""
+    if repository and has_used_memory(repository):
+        return None
+    return folder if os.path.isdir(os.path.join(folder := personal_dir(), "gitmem")) else None
+
+
+def serving(start: str) -> str | None:
+    """The repository whose daemon answers an agent that works in this folder."""
+    return personal_dir_for(project := project_dir(start)) or project
+
+
 def run_folder() -> str:
     """The path is short, since a socket's path is limited to about 100 bytes. It depends on no
     variable, since agents pass few of them on."""

@@ -4,7 +4,6 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 from gitmem.agents import protocol
 from gitmem.agents.connect.diagnosis import Finding
 from gitmem.agents.connect.run import Connection, connect
+from gitmem.agents.connect.run import Journal as Connections
 from gitmem.agents.export.changes import Exported
 from gitmem.agents.export.run import stop_ignoring_skills, to_agent_files, update_skill_files
 from gitmem.agents.hooks import delivery, handler, listening
@@ -36,6 +36,7 @@ from gitmem.inbox.verdicts import Answers
 from gitmem.index.database import Progress
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.reads import Receipt
+from gitmem.index.place import Place, has_personal_memory
 from gitmem.index.recovery import with_recovery
 from gitmem.index.request import (
     Request,
@@ -82,7 +83,7 @@ from gitmem.remember.neighbours import Neighbour
 from gitmem.remember.results import Change, Remembered
 from gitmem.status import Overview, model_problems, overview, status_line
 from gitmem.store import timeouts
-from gitmem.store.checkout import discover
+from gitmem.store.checkout import NoMemory
 from gitmem.store.store import BRANCH
 from gitmem.team import check, publish, review, setup, undo
 from gitmem.team.check import Checked
@@ -105,11 +106,6 @@ _M = TypeVar("_M", bound="Memory")
 
 AnyPath = str | os.PathLike[str]
 
-# The daemon sets this, to hand out the workspace that it keeps open.
-keeper: ContextVar[Callable[[Path | None], Workspace | None] | None] = ContextVar(
-    "keeper", default=None
-)
-
 _NO_ANSWERS = Answers()
 
 
@@ -126,19 +122,37 @@ def _topic(given: str | None) -> str | None:
     return given or os.environ.get("GITMEM_TOPIC")
 
 
-def up_to_date(method: Callable[Concatenate[_M, _P], _R]) -> Callable[Concatenate[_M, _P], _R]:
-    """Bring the index up to date before the method runs. A damaged index is rebuilt from git."""
+_Method = Callable[Concatenate[_M, _P], _R]
+
+
+def _prepared(method: _Method[_M, _P, _R], stores: Sequence[str | None]) -> _Method[_M, _P, _R]:
+    """In a folder without a memory, the method works if its `store` is among `stores`."""
 
     @functools.wraps(method)
     def wrapper(self: _M, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        def attempt() -> _R:
-            self._catch_up()
-            return method(self, *args, **kwargs)
-
-        with self._lock:
-            return with_recovery(self._workspace, attempt)
+        store = kwargs.get("store")
+        return self._call(
+            lambda: method(self, *args, **kwargs),
+            is_personal=store == "user" and store in stores,
+            may_be_personal=store in stores,
+        )
 
     return wrapper
+
+
+def up_to_date(method: _Method[_M, _P, _R]) -> _Method[_M, _P, _R]:
+    """Bring the index up to date before the method runs. A damaged index is rebuilt from git."""
+    return _prepared(method, ())
+
+
+def in_any_folder(method: _Method[_M, _P, _R]) -> _Method[_M, _P, _R]:
+    """Like `up_to_date`. Where there is no project's memory, it works on the user store."""
+    return _prepared(method, (None, "user"))
+
+
+def in_any_folder_if_asked(method: _Method[_M, _P, _R]) -> _Method[_M, _P, _R]:
+    """Like `in_any_folder`, but only if the caller names the user store."""
+    return _prepared(method, ("user",))
 
 
 class Memory:
@@ -156,17 +170,15 @@ class Memory:
         session: str | None = None,
         clock: Callable[[], datetime] | None = None,
         progress: Progress | None = None,
+        anywhere: bool = False,
     ) -> None:
         """Open the repository around `path`, or around the current folder.
 
         `actor` is `human:NAME` or `agent:NAME`, and `session` names the conversation. They and
         `clock` default to what the environment says. `progress(task, done, total)` follows
-        long work.
+        long work. With `anywhere`, a folder outside any repository opens too, for the user store.
         """
-        start = None if path is None else Path(path)
-        kept = keep(start) if (keep := keeper.get()) else None
-        self._workspace = kept or Workspace(discover(start), progress)
-        self._is_borrowed = kept is not None
+        self._place = Place(None if path is None else Path(path), progress, anywhere=anywhere)
         self._actor = parse_actor(actor) if actor else None
         self._session = session
         self._clock = clock or current_time
@@ -182,8 +194,11 @@ class Memory:
     def close(self) -> None:
         """Close the index files."""
         with self._lock:
-            if not self._is_borrowed:
-                self._workspace.close()
+            self._place.close()
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._place.workspace
 
     def _now(self) -> datetime:
         return parse_time(self._clock())
@@ -192,18 +207,38 @@ class Memory:
         actor = self._actor or current_actor(self._workspace.checkout)
         return Request(self._workspace, actor, self._now(), self._session or current_session())
 
-    def _leave_enclosing_project(self) -> None:
-        """From here on, work on the submodule or nested clone itself."""
-        if inner := self._workspace.checkout.inner:
-            progress = self._workspace.progress if self._workspace.shows_progress else None
-            self.close()
-            self._workspace, self._is_borrowed = Workspace(inner, progress), False
+    def _call(self, work: Callable[[], _R], *, is_personal: bool, may_be_personal: bool) -> _R:
+        """Without a project's memory here, a call that `is_personal` uses the user store at once.
+        One that `may_be_personal` first looks for the team's memory."""
+        place = self._place
+
+        def attempt() -> _R:
+            self._catch_up()
+            return work()
+
+        with self._lock:
+            was_personal = place.is_personal
+            try:
+                place.is_personal |= is_personal and not place.has_project
+                try:
+                    return with_recovery(self._workspace, attempt)
+                except NoMemory:
+                    is_possible = may_be_personal and has_personal_memory()
+                    if place.is_personal or place.has_project or not is_possible:
+                        raise
+                place.is_personal = True
+                return with_recovery(self._workspace, attempt)
+            finally:
+                place.is_personal = was_personal
 
     def _catch_up(self) -> None:
+        self._workspace.follow_free_space()
+        if self._workspace.is_personal:
+            self._workspace.catch_up()
+            return
         if not self._has_mended_hooks:
             self._has_mended_hooks = True
             install.repair(self._workspace.checkout)
-        self._workspace.follow_free_space()
         project = self._workspace.stores["project"]
         # A hook never waits for the network.
         if project.tip() is None and (not timeouts.is_in_hook() or project.refs(_FETCHED)):
@@ -219,7 +254,7 @@ class Memory:
         Returns False where there already is a branch. If a download fails, `status` says why.
         """
         with self._lock:
-            self._leave_enclosing_project()
+            self._place.leave_enclosing_project()
             created = setup.init(self._request()) is not None
             if download:
                 self._download_models()
@@ -236,7 +271,7 @@ class Memory:
     def plan_setup(self) -> Offer:
         """The agents and the instruction files that `set_up` would take in. For people only."""
         with self._lock:
-            self._leave_enclosing_project()
+            self._place.leave_enclosing_project()
             require_person(self._request(), "agree to the whole set-up")
             return with_recovery(self._workspace, lambda: first_run.offer(self._workspace))
 
@@ -251,7 +286,7 @@ class Memory:
 
     # Write
 
-    @up_to_date
+    @in_any_folder
     def remember(
         self,
         text: str,
@@ -287,14 +322,14 @@ class Memory:
         own_rule = through_agent.remember(request, text, values, **how)
         return own_rule or remember.remember(request, text, values, why=why, **how)
 
-    @up_to_date
+    @in_any_folder
     def known(
         self, text: str, *, fields: Mapping[str, object] | None = None
     ) -> Sequence[Neighbour]:
         """The similar or conflicting memories that `remember` would find. Writes nothing."""
         return remember.known(self._request(), text, fields or {})
 
-    @up_to_date
+    @in_any_folder
     def edit(
         self,
         id: str,
@@ -306,11 +341,11 @@ class Memory:
         """Fix a memory's wording or fields; None removes a field. If it is wrong, supersede it."""
         return change.edit(self._request(), id, text, fields or {}, why)
 
-    @up_to_date
+    @in_any_folder
     def _change(self, op: str, id: str, step: Callable[[Record], Record], why: str) -> Change:
         return change.change(self._request(), op, id, step, why)
 
-    @up_to_date
+    @in_any_folder
     def _rule_on(self, op: str, id: str, why: str | None, quote: str | None) -> Change:
         return change.rule_on(self._request(), op, id, why, quote)
 
@@ -333,29 +368,29 @@ class Memory:
     def unpin(self, id: str, *, why: str) -> Change:
         return self._change("unpin", id, lifecycle.unpin, why)
 
-    @up_to_date
+    @in_any_folder
     def undo(self, commit: str, *, why: str | None = None) -> Change:
         """Take back the act that made this commit. A memory that it created is retired."""
         return undo.undo(self._request(), commit, why)
 
-    @up_to_date
+    @in_any_folder
     def override(self, id: str, *, why: str) -> Change:
         """Lift a memory's guard in this clone for an hour. For people only."""
         return change.override(self._request(), id, why)
 
-    @up_to_date
+    @in_any_folder
     def guards(self) -> Sequence[Guard]:
         """The guards in force here, each with how often it blocked an act and was overridden."""
         return guard_use.listed(self._workspace, self._now())
 
-    @up_to_date
+    @in_any_folder
     def drop_guard(self, id: str, *, why: str | None = None) -> Change:
         """Remove a memory's guard, and keep the memory. For people only."""
         return change.drop_guard(self._request(), id, why)
 
     # Read
 
-    @up_to_date
+    @in_any_folder
     def recall(
         self,
         query: str,
@@ -371,14 +406,14 @@ class Memory:
         """
         return search.answer(self._request(), query, k=k, kind=kind, as_of=as_of, rerank=rerank)
 
-    @up_to_date
+    @in_any_folder
     def show(self, id: str) -> Shown:
         """One memory, whatever its status, with what a reader should be warned of."""
         if "#" in id:
             self._workspace.catch_up_reference()
         return with_quote(self._workspace.stores["private"], shown(self._request(), id))
 
-    @up_to_date
+    @in_any_folder
     def list(
         self,
         *,
@@ -394,18 +429,18 @@ class Memory:
         )
         return listed(Gate.of(self._request()), entries, self._workspace.checkout)
 
-    @up_to_date
+    @in_any_folder
     def receipt(self, id: str) -> Receipt:
         """What one read showed, for what, and to whom."""
         return self._workspace.ledger.receipts.get(id)
 
-    @up_to_date
+    @in_any_folder
     def why(self, id_or_question: str) -> Story:
         """A memory's history, with all that it replaced or was replaced by."""
         asked = search.parse_query(id_or_question)
         return why.why(self._workspace, asked, self._request().today)
 
-    @up_to_date
+    @in_any_folder
     def log(
         self,
         *,
@@ -420,7 +455,7 @@ class Memory:
 
     # Learn
 
-    @up_to_date
+    @in_any_folder
     def outcome(
         self,
         outcome: Outcome,
@@ -434,7 +469,7 @@ class Memory:
         request = self._request()
         return report(request, outcome, several(ids), receipt=receipt, why=why, instead=instead)
 
-    @up_to_date
+    @in_any_folder
     def revalidate(
         self,
         id: str,
@@ -465,7 +500,7 @@ class Memory:
         home = store and parse_store(store)
         return wrap_up.wrap_up(self._request(), said, actions, home)
 
-    @up_to_date
+    @in_any_folder
     def resolve(
         self,
         id: str,
@@ -553,7 +588,7 @@ class Memory:
 
     # Import and export
 
-    @up_to_date
+    @in_any_folder_if_asked
     def import_files(
         self,
         paths: AnyPath | Sequence[AnyPath] = (),
@@ -608,7 +643,7 @@ class Memory:
 
     # Serve agents
 
-    @up_to_date
+    @in_any_folder
     def context(
         self,
         *,
@@ -655,7 +690,7 @@ class Memory:
         host = agent and profile_of(agent).name
         return Rehearsal(self._request(), host, _topic(topic), directive)
 
-    @up_to_date
+    @in_any_folder
     def delivery(self, id: str, session: str) -> Delivery:
         """Whether that conversation was shown this memory, and if not, why not."""
         return delivery.delivery(self._workspace, self._workspace.catalog.find(id), session)
@@ -665,19 +700,23 @@ class Memory:
         if (parsed := protocol.parse(agent, event)) is None:
             return {}
         with timeouts.in_hook():
-            return protocol.render(parsed, self._answer(parsed))
+            # Only `connect --user` lets hooks act in a folder that has no memory.
+            is_personal = not self._place.has_project and (agent, "") in Connections().connections
+            reply = self._call(
+                lambda: self._answer(parsed), is_personal=is_personal, may_be_personal=False
+            )
+            return protocol.render(parsed, reply)
 
-    @up_to_date
     def _answer(self, event: HookEvent) -> Reply:
         request = Request(self._workspace, agents_actor(event.agent), self._now(), event.session)
         return handler.handle(request, event, _topic(None))
 
-    @up_to_date
+    @in_any_folder
     def pause(self) -> bool:
         """Stop all capture in this clone. Memory is still served. False if it was paused."""
         return activity.set_paused(self._workspace.folder, paused=True)
 
-    @up_to_date
+    @in_any_folder
     def resume(self) -> bool:
         """Capture again. For people only. False if it was not paused."""
         if not self._request().is_person:
@@ -686,7 +725,7 @@ class Memory:
 
     # Work as a team
 
-    @up_to_date
+    @in_any_folder_if_asked
     def sync(
         self,
         remote: str | None = None,
@@ -715,8 +754,9 @@ class Memory:
     def _pass_on_changes(self) -> None:
         """Pass new skills on to the agents' files, and new guards to the git hook."""
         self._workspace.catch_up()
-        update_skill_files(self._workspace, self._now().date())
-        note_whether_guarded(self._workspace)
+        if not self._workspace.is_personal:
+            update_skill_files(self._workspace, self._now().date())
+            note_whether_guarded(self._workspace)
 
     @up_to_date
     def publish(self, id: str, *, why: str | None = None) -> Change:
@@ -724,7 +764,7 @@ class Memory:
         id, written = publish.publish(self._request(), id, why)
         return Change.of(id, "published", written)
 
-    @up_to_date
+    @in_any_folder
     def purge(self, id: str, *, why: str | None = None) -> Purged:
         """Take a memory out of history, here and on the remote, by a forced push. For people only.
 
@@ -753,24 +793,24 @@ class Memory:
             change = sources.of_patch(request.checkout, patch)
         return findings.review(request, change, everything=everything, shared=shared)
 
-    @up_to_date
+    @in_any_folder
     def inbox(self) -> Sequence[Item]:
         """All that waits for a person, the most important first. For people only."""
         require_person(self._request(), "review the inbox")
         return inbox(self._workspace, self._now())
 
-    @up_to_date
+    @in_any_folder
     def matter(self, id: str) -> Matter:
         """An item of the inbox, or any memory, with the verdicts that fit it. For people only."""
         require_person(self._request(), "review the inbox")
         return matter.find(self._request(), id)
 
-    @up_to_date
+    @in_any_folder
     def plan_verdict(self, id: str, verdict: str, answers: Answers = _NO_ANSWERS) -> Effects:
         """What a verdict would do now. Nothing is written. For `undo`, `id` is a commit."""
         return verdicts.plan(self._request(), id, verdict, answers)
 
-    @up_to_date
+    @in_any_folder
     def give_verdict(
         self, id: str, verdict: str, answers: Answers = _NO_ANSWERS, *, seen: str | None = None
     ) -> Change:
@@ -779,7 +819,7 @@ class Memory:
         self._pass_on_changes()
         return done
 
-    @up_to_date
+    @in_any_folder
     def proposals(self, name: str | None = None) -> Sequence[Proposal]:
         """What waits for approval, oldest first, or the one with this name. For people only."""
         require_person(self._request(), "review proposals")
@@ -789,14 +829,14 @@ class Memory:
             else [review.find(self._workspace, name)]
         )
 
-    @up_to_date
+    @in_any_folder
     def approve(self, name: str, *, why: str | None = None) -> Change:
         """Put a proposal in force. For people only. The result's `id` is its name."""
         proposal, written = review.approve(self._request(), name, why)
         self._pass_on_changes()
         return Change.of(proposal.name, "approved", written)
 
-    @up_to_date
+    @in_any_folder
     def decline(self, name: str, *, why: str) -> Change:
         """Turn a proposal down, so that it is not made again. For people only."""
         proposal, written = review.decline(self._request(), name, why)
@@ -861,7 +901,7 @@ class Memory:
         """One short line for an agent's status bar."""
         return status_line(self._workspace, self._now())
 
-    @up_to_date
+    @in_any_folder
     def notices(self) -> Sequence[str]:
         """Problems that affect every answer just now, such as a file that cannot be read."""
         return self._workspace.notices()
@@ -887,12 +927,14 @@ class Memory:
         """Change one setting by a commit. The result's `id` is the key."""
         return Change.of(key, "set", setup.set_policy(self._request(), key, value, why))
 
-    @up_to_date
+    @in_any_folder
     def run(self, job: Job, *, dry_run: bool = False, due_for: str | None = None) -> JobReport:
         """Run a job now. A second run adds nothing. Only the daemon gives `due_for`."""
         request = self._request()
         if job == "capture":
             return capture.run(request, dry_run=dry_run, due_for=due_for)
+        if request.workspace.is_personal:
+            raise NoMemory
         done = jobs.run(request, job, dry_run=dry_run)
         return capture.after_nightly(request, done) if job == "nightly" else done
 

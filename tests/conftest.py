@@ -145,6 +145,7 @@ def home(request, tmp_path_factory, monkeypatch, no_agents):
         "GIT_CONFIG_GLOBAL": home / ".gitconfig",
         "GIT_CONFIG_NOSYSTEM": 1,
         "GITMEM_MODEL_DIR": MODELS,
+        "GITMEM_DATA_DIR": home / "data",
         "GITMEM_USER_STORE": home / "user.git",
         "GITMEM_NO_DAEMON": 1,
         "GITMEM_CEILING_PID": os.getpid(),  # an agent may have started the tests

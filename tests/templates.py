@@ -7,7 +7,13 @@ from pathlib import Path
 from tests.repos import Repo
 
 # These differ for every test, and no step leaves them in a repository.
-_OWN_VARIABLES = {"HOME", "GIT_CONFIG_GLOBAL", "GITMEM_USER_STORE", "PYTEST_CURRENT_TEST"}
+_OWN_VARIABLES = {
+    "HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GITMEM_USER_STORE",
+    "GITMEM_DATA_DIR",
+    "PYTEST_CURRENT_TEST",
+}
 
 
 class Templates:

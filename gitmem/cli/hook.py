@@ -14,7 +14,8 @@ def answer(agent: str, data: bytes, repository: str | None) -> str:
     """JSON, or nothing. A failure is logged, and the agent never hears of it."""
     try:
         event = event_in(data)
-        with Memory(folder_of(event) or os.environ.get("CURSOR_PROJECT_DIR")) as memory:
+        folder = folder_of(event) or os.environ.get("CURSOR_PROJECT_DIR")
+        with Memory(folder, anywhere=True) as memory:
             reply = memory.hook(agent, event)
         return json.dumps(reply) if reply else ""
     except Exception as error:

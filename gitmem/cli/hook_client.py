@@ -31,7 +31,8 @@ class _Call:
         self.data = sys.stdin.buffer.read(_LARGEST)
         if os.environ.get(channel.READING):
             return ""
-        self.repository = repository = _repository()
+        project = _repository()
+        self.repository = repository = channel.personal_dir_for(project) or project
         if repository and not os.path.isdir(os.path.join(repository, "gitmem")):
             # Only a start is worth looking for a fresh clone's memory.
             if b"essionStart" not in self.data:

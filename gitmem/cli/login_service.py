@@ -17,7 +17,14 @@ from gitmem.records.layout import slug
 from gitmem.records.result import JsonResult
 
 # A service starts with almost no environment, and these say where the user keeps things.
-_PASSED_ON = ("PATH", "GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_USER_STORE", "GITMEM_SETTINGS")
+_PASSED_ON = (
+    "PATH",
+    "GITMEM_MODEL",
+    "GITMEM_MODEL_DIR",
+    "GITMEM_USER_STORE",
+    "GITMEM_SETTINGS",
+    "GITMEM_DATA_DIR",
+)
 _RESTART_SECONDS = 60
 
 

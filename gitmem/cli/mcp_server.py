@@ -68,7 +68,7 @@ def _tidied(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
 def _run(name: str, arguments: dict[str, Any], agent: str, session: str | None) -> dict[str, Any]:
     if complaint := _complaint(name, arguments):
         return {"error": complaint}
-    if not channel.is_switched_off() and (repository := channel.project_dir(".")):
+    if not channel.is_switched_off() and (repository := channel.serving(".")):
         request = ("tool", name, arguments, agent, session)
         try:
             answer = channel.ask(

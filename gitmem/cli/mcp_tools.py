@@ -230,7 +230,7 @@ _TOOLS: dict[str, Callable[..., Result]] = {
 def call(name: str, arguments: dict[str, Any], agent: str, session: str | None) -> Result:
     """The arguments fit the tool's schema. An expected failure comes back under `error`."""
     try:
-        with Memory(actor=agents_actor(agent), session=session) as memory:
+        with Memory(actor=agents_actor(agent), session=session, anywhere=True) as memory:
             return _TOOLS[name](memory, **arguments)
     except GitmemError as error:
         return {"error": str(error)}

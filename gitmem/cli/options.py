@@ -17,7 +17,7 @@ _LARGEST_INPUT = 1_000_000
 def _complete_id(incomplete: str) -> list[tuple[str, str]]:
     from gitmem.memory import Memory
 
-    with suppress(GitmemError), Memory() as memory:
+    with suppress(GitmemError), Memory(anywhere=True) as memory:
         return [(e.id, one_line(e.text, 50)) for e in memory.list() if e.id.startswith(incomplete)]
     return []
 
@@ -121,7 +121,7 @@ Quote = Annotated[
         help="For an agent: the user's words, which make it their rule or decision.",
     ),
 ]
-Private = Annotated[bool, flag("--private", "Use the private store, which stays in this clone.")]
+Private = Annotated[bool, flag("--private", "Use the private store, which stays on this machine.")]
 User = Annotated[bool, flag("--user", "Use your own store, which all your projects see.")]
 
 

@@ -106,7 +106,8 @@ def opened(session: str | None = None) -> Iterator["Memory"]:
 
     bars = _Bars()
     try:
-        with Memory(session=session, progress=bars if sys.stderr.isatty() else None) as memory:
+        progress = bars if sys.stderr.isatty() else None
+        with Memory(session=session, progress=progress, anywhere=True) as memory:
             yield memory
     finally:
         bars.stop()

@@ -16,8 +16,8 @@ from gitmem.index.workspace import Workspace
 from gitmem.memory import Memory, up_to_date
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.store import history, timeouts
-from gitmem.store.checkout import discover
-from gitmem.store.folders import model_folder, user_store_folder
+from gitmem.store.checkout import Checkout
+from gitmem.store.folders import model_folder, personal_folder, user_store_folder
 from gitmem.store.store import BRANCH
 from gitmem.team.sync.run import remote_of
 from gitmem.upkeep import jobs
@@ -62,16 +62,17 @@ class WorkspaceCache:
         before, self._files = self._files, now
         return not before.items() <= now.items()
 
-    def workspace(self, path: Path | None) -> Workspace | None:
-        checkout = discover(path)
-        if checkout.common_dir.resolve() != self._repository:
+    def workspace(self, checkout: Checkout, is_personal: bool) -> Workspace | None:
+        repository = personal_folder() if is_personal else checkout.common_dir.resolve()
+        if repository != self._repository:
             return None
         settings = (self._repository / "config").stat().st_mtime_ns
         depends_on = (user_store_folder(), model_folder(), os.environ.get("GITMEM_MODEL"), settings)
         if self._files_were_replaced() or self._kept is None or depends_on != self._depends_on:
             if self._kept:
                 self._kept.close()
-            self._kept, self._depends_on = Workspace(checkout, None), depends_on
+            self._kept = Workspace(checkout, None, is_personal=is_personal)
+            self._depends_on = depends_on
         self._kept.checkout = checkout
         return self._kept
 
@@ -88,6 +89,10 @@ class SyncState:
 
 
 class DaemonMemory(Memory):
+    def __init__(self, repository: Path) -> None:
+        super().__init__(repository)
+        self._place.is_personal = repository == personal_folder()
+
     @staticmethod
     def load_model(name: str | None) -> None:
         """Raises `ModelUnavailable`. The daemon downloads nothing."""
@@ -111,6 +116,8 @@ class DaemonMemory(Memory):
     @up_to_date
     def due_jobs(self) -> dict[str, str]:
         """Each with a name for its cause, so that a failure is not tried again at once."""
+        if self._workspace.is_personal:
+            return {}
         due: dict[str, str] = {job: job for job, _ in jobs.due(self._workspace, self._now())}
         for first in () if due else compared.waiting(self._workspace.catalog, 1):
             due["compare"] = f"compare {first.id} {hash(first.text)}"

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import gitmem
-from gitmem import channel, memory
+from gitmem import channel
 from gitmem.daemon import background, requests
 from gitmem.daemon.api import DaemonMemory, SyncState, WorkspaceCache
 from gitmem.daemon.background import Background
 from gitmem.daemon.listener import Listener
 from gitmem.daemon.reading import Reading
 from gitmem.index.ledger import activity
+from gitmem.index.place import keeper
 from gitmem.index.request import current_time
 from gitmem.records.errors import GitmemError
 
@@ -164,7 +165,7 @@ class Server:
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._work.put(self._stop.set))
-        memory.keeper.set(self._workspaces.workspace)
+        keeper.set(self._workspaces.workspace)
         watcher = threading.Thread(
             target=background.watch,
             args=(

@@ -20,18 +20,24 @@ from gitmem.records.layout import POLICY_PATH
 from gitmem.records.policy import DEFAULT_MODEL, Policy, parse_policy, typo_warning
 from gitmem.records.record import StoreName
 from gitmem.store import folders, last_tip, past
-from gitmem.store.checkout import Checkout
+from gitmem.store.checkout import Checkout, NoMemory
 from gitmem.store.folders import user_store_folder
 from gitmem.store.store import Store
 
 
 class Workspace:
-    def __init__(self, checkout: Checkout, progress: Progress | None) -> None:
-        self.checkout = checkout
-        self.folder = checkout.common_dir / "gitmem"
+    """One that `is_personal` serves a folder without a memory. Only its user store has memories,
+    and its files are in the personal folder, which all such folders share."""
+
+    def __init__(
+        self, checkout: Checkout, progress: Progress | None, *, is_personal: bool = False
+    ) -> None:
+        self.checkout, self.is_personal = checkout, is_personal
+        repository = folders.personal_folder() if is_personal else checkout.common_dir
+        self.folder = repository / "gitmem"
         self.progress: Progress = progress or no_progress
         self.stores: dict[StoreName, Store] = {
-            "project": Store("project", checkout.common_dir),
+            "project": Store("project", repository),
             "private": Store("private", self.folder / "private.git"),
             "user": Store("user", user_store_folder()),
         }
@@ -78,15 +84,15 @@ class Workspace:
         tips = {name: store.tip() for name, store in self.stores.items()}
         for name, tip in tips.items():
             last_tip.follow(self.stores[name], tip)
-        if tips["project"] is None:
-            raise StoreError("this repository has no gitmem memory yet", "run `gitmem init`")
+        if tips["project"] is None and not self.is_personal:
+            raise NoMemory
         for store in self.stores.values():
             self._read_policy(store)
         for store in self.stores.values():
             self.catalog.catch_up(store, store.tip, self.progress)
 
     def catch_up_reference(self) -> None:
-        folders = self.policy.reference_folders
+        folders = () if self.is_personal else self.policy.reference_folders
         reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
 
     def embedding_for(self, text: str) -> Embed | None:
@@ -143,6 +149,8 @@ class Workspace:
     def notices(self) -> list[str]:
         """List the problems that may make any answer incomplete."""
         notices = list(filter(None, [self.policy_problem, self.policy_typo]))
+        if self.is_personal:
+            notices.append("only your own memories are here; `gitmem init` starts a project's")
         if self.stores["project"].is_waiting():
             notices.append(
                 "new commits wait for the edits in a checkout of gitmem/main to be committed"

@@ -21,6 +21,7 @@ from gitmem.remember.build import PlannedMemories, build_commit
 from gitmem.remember.eval_cases import with_cases
 from gitmem.remember.proposals import propose
 from gitmem.store import history, packing, signing
+from gitmem.store.checkout import NoMemory
 from gitmem.store.revisions import revisions
 from gitmem.store.store import Store
 
@@ -189,6 +190,12 @@ def commit_plan(
     up-to-date index, and runs again if plain git moves the branch in the meantime. `is_allowed(tip,
     commit)` replaces the policy check, for undoing a commit that broke the policy.
     """
+    is_left_out = isinstance(make_plan, Plan) and make_plan.op == private_words.OP
+    if request.workspace.is_personal and name != "user" and not is_left_out:
+        raise NoMemory(
+            "this folder has no gitmem memory, so only what is for all your projects is kept here",
+            "run `gitmem init` in a git repository",
+        )
     store, act = request.stores[name], request.act or Act()
     request = replace(request, act=act)
     store.create_repository()

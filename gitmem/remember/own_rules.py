@@ -41,6 +41,11 @@ _NEWS_LENGTH = 160
 _USUAL_HOLD = timedelta(days=14)
 _OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
 _BINDING = ("rule", "decision", "hold", "regression")
+# It does not quote the rule, since it may be shown in another folder.
+_NOT_KEPT = (
+    "gitmem did not keep a rule that is only about one folder, since that folder has no memory. "
+    "To keep such rules there: gitmem init"
+)
 
 
 @dataclass(frozen=True)
@@ -279,6 +284,13 @@ class _Keeper:
         self._judged = self._judge()
         if same := next(filter(self._repeats, self._judged), None):
             return self.repeat(same.entry)
+        if request.workspace.is_personal and not told.is_personal:
+            if request.ledger.marks.claim(f"rule for one folder {request.today}"):
+                request.ledger.news.add(_NOT_KEPT, request.now)
+            raise Refused(
+                "it is only about this folder, which has no gitmem memory to keep it in",
+                "the user can run `gitmem init` here",
+            )
         if later := [e for e in self._earlier_words() if e.record.created > draft.created]:
             raise Refused(f"the user has since said {later[0].id}")
         if doubt := quotes.doubt(draft.text, told.quote, told.said.text):

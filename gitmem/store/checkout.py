@@ -13,7 +13,7 @@ import pygit2
 
 from gitmem import channel
 from gitmem.records.errors import StoreError
-from gitmem.store import config, libgit2, refs
+from gitmem.store import config, folders, libgit2, refs
 from gitmem.store.git import Git, GitFailed
 
 # These change where git looks for a repository, or whether it accepts one.
@@ -29,17 +29,30 @@ _LOCATING_VARIABLES = (
 _CLEAN = re.compile(r"\w([^<>\n]*\w)?")
 
 
+class NoMemory(StoreError):
+    """This folder has no project memory, or is in no repository at all."""
+
+    def __init__(
+        self,
+        cause: str = "this repository has no gitmem memory yet",
+        fix: str = "run `gitmem init`",
+    ) -> None:
+        super().__init__(cause, fix)
+
+
 @dataclass(frozen=True)
 class Checkout:
     """`start` is where gitmem was run, and `common_dir` is shared by every linked worktree.
     A bare repository has no `work_tree`. Where `start` is in a submodule or a nested clone that
-    has no memory of its own, that repository is `inner`."""
+    has no memory of its own, that repository is `inner`. A folder that `is_plain` is in no
+    repository, and borrows an empty one."""
 
     start: Path
     git_dir: Path
     common_dir: Path
     work_tree: Path | None
     inner: "Checkout | None" = None
+    is_plain: bool = False
 
     @property
     def nearest(self) -> "Checkout":
@@ -48,7 +61,9 @@ class Checkout:
 
     @property
     def git(self) -> Git:
-        return Git(self.work_tree) if self.work_tree else Git(self.git_dir, is_git_dir=True)
+        if self.work_tree and not self.is_plain:
+            return Git(self.work_tree)
+        return Git(self.git_dir, is_git_dir=True)
 
     def head(self) -> tuple[str | None, str | None]:
         """The code commit and the branch that are checked out, where there are any."""
@@ -78,7 +93,7 @@ class Checkout:
 
     def files(self) -> list[str]:
         """Tracked files, and untracked ones that are not ignored."""
-        if not self.work_tree:
+        if not self.work_tree or self.is_plain:
             return []
         listed = self.git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return list(dict.fromkeys(listed))
@@ -133,10 +148,15 @@ def nearest(path: Path | None) -> Checkout:
                 "if you trust it, run `git config --global --add safe.directory <its path>`",
             ) from None
         if "not a git repository" in error.said:
-            raise StoreError(
+            raise NoMemory(
                 f"{folder} is not in a git repository", "go to your project, or run `git init`"
             ) from None
         raise
+
+
+def plain_folder(path: Path | None) -> Checkout:
+    folder, empty = (path or Path.cwd()).absolute(), folders.personal_folder()
+    return Checkout(folder, empty, empty, folder.resolve(), is_plain=True)
 
 
 def has_memory(checkout: Checkout) -> bool:
@@ -173,11 +193,11 @@ def discover(path: Path | None) -> Checkout:
     return outer if outer and not has_memory(checkout) else checkout
 
 
-def other_projects(checkout: Checkout, folders: Iterable[Path]) -> list[Checkout]:
+def other_projects(checkout: Checkout, places: Iterable[Path]) -> list[Checkout]:
     """Those with a memory around this one, and around these folders, which need not exist."""
     found = {outer.common_dir: outer for outer in enclosing(checkout)}
     known = {None, str(checkout.common_dir), str(checkout.nearest.common_dir)}
-    for folder in folders:
+    for folder in places:
         with suppress(StoreError, OSError, ValueError):
             if (repository := channel.common_dir(os.path.realpath(folder))) not in known:
                 known.add(repository)

@@ -37,7 +37,7 @@ def kept_outside(common_dir: Path | None) -> dict[str, list[Path]]:
 
     `project` has the safe copies of this clone's private memories, which its other clones share.
     `other projects` has those of the rest. `personal` is for folders without a memory: it has
-    prompts and an index but no memories, and its daemon is that of a repository at that path.
+    prompts and quotes but no memories, and its daemon is that of a repository at that path.
     """
     names: list[str] = []
     with suppress(OSError):

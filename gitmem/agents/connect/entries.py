@@ -93,7 +93,7 @@ def runs_server(entry: object) -> bool:
 # user's store in other places than the hooks do.
 _CODEX_VARIABLES = [
     *("GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_NO_DAEMON", "GITMEM_TOPIC", "GITMEM_USER_STORE"),
-    *("XDG_CACHE_HOME", "XDG_DATA_HOME"),
+    *("GITMEM_DATA_DIR", "XDG_CACHE_HOME", "XDG_DATA_HOME"),
 ]
 
 

@@ -49,7 +49,7 @@ def _folders_entered(command: str, start: Path) -> Iterator[Path]:
 
 
 def _about_to_be_committed(checkout: Checkout, command: str) -> dict[str, FileChange]:
-    if checkout.work_tree is None:
+    if checkout.work_tree is None or checkout.is_plain:
         return {}
     taken = uncommitted(checkout.git, staged_only=False)
     if not moments.stages_too(command):

@@ -40,7 +40,8 @@ def add_findings(builder: ContextBuilder, conversation: Conversation, event: Hoo
     """A memory that only applies is added if the agent lacks it, and any other finding once in a
     conversation."""
     request, is_before = builder.request, event.step == "before"
-    checkout = request.checkout
+    if (checkout := request.checkout).is_plain:
+        return
     change = _about_to_go(checkout, event.command) if is_before else _looked_at(checkout, event)
     if not (change and change.files):
         return

@@ -69,6 +69,8 @@ class HookHandler:
         self._request, self._event, self._topic = request, event, topic
         self._paths = _files_touched(request.checkout, event) if event.step == "after" else []
         self._is_paused = activity.is_paused(request.folder)
+        # Folders without a memory share one ledger, so nothing about the work there is learned.
+        self._has_project = not request.workspace.is_personal
         now = format_time(request.now)
         known = request.ledger.conversations.get(event.session)
         self._follows_a_start = bool(known and known.has_just_started)
@@ -99,9 +101,10 @@ class HookHandler:
             self.conversation.needs_directive = True
             request.ledger.forget_the_old(request.now)
             request.ledger.unread.end_conversations()
+        if self._has_project and not event.subagent:
             update_skill_files(request.workspace, request.today, event.agent)
         builder = self._begin_answer()
-        if event.source in ("", "startup", "clear") and not event.subagent:
+        if event.source in ("", "startup", "clear") and self._has_project and not event.subagent:
             self._add_journal_request(builder)
         return Reply(builder.deliver().text)
 
@@ -148,7 +151,7 @@ class HookHandler:
         event, conversation = self._event, self.conversation
         builder = self._begin_answer()
         self._guards().note_result()
-        if not self._is_paused:
+        if self._has_project and not self._is_paused:
             commands.learn_from(builder, conversation, event)
             if event.is_edit:
                 files = list(dict.fromkeys([*conversation.files, *self._paths]))
@@ -166,7 +169,9 @@ class HookHandler:
             self.conversation.needs_core = self.conversation.needs_checkpoint = not event.subagent
             self.conversation.needs_directive = not event.subagent
             ledger.conversations.save(self.conversation)
-        checkpoints.save(self._request, self.conversation, is_routine=event.may_be_no_compaction)
+        if self._has_project:
+            is_routine = event.may_be_no_compaction
+            checkpoints.save(self._request, self.conversation, is_routine=is_routine)
         return Reply()
 
     def stop(self) -> Reply:
@@ -177,7 +182,7 @@ class HookHandler:
             self._request.ledger.unread.end_turn(event.session)
         if undone := self._guards().objections().soft:
             return Reply(frame.framed([_NOT_FINISHED, *undone]), blocks=True)
-        if event.is_continued or self._is_paused:
+        if event.is_continued or self._is_paused or not self._has_project:
             return Reply()
         lines = _wrap_up_request(self._request.policy, self.conversation)
         return Reply(frame.framed(lines), blocks=True)

@@ -28,6 +28,11 @@ def repository() -> str:
     return str(discover(None).common_dir.resolve())
 
 
+def _serving() -> str:
+    """In a folder without a memory, that is the daemon which all such folders share."""
+    return channel.personal_dir_for(channel.project_dir(".")) or repository()
+
+
 def ask(repository: str, kind: str) -> dict[str, Any]:
     with suppress(channel.Lost):
         answer = channel.ask(repository, kind, wait=_BUSY_SECONDS, timeout=_BUSY_SECONDS)
@@ -59,7 +64,7 @@ def start(as_json: options.Json = False) -> None:
     if channel.is_switched_off():
         raise Refused("GITMEM_NO_DAEMON is set", "unset it to use the daemon")
     with terminal.opened() as memory:
-        memory.notices()
+        memory.policy()
     here = repository()
     if not ask(here, "stay")["running"]:
         channel.spawn(here, "--stay")
@@ -77,7 +82,7 @@ def stop(as_json: options.Json = False) -> None:
     """Stop it. It starts again on demand."""
     from filelock import FileLock
 
-    here = repository()
+    here = _serving()
     was = ask(here, "stop")
     if was["running"]:
         with suppress(OSError), FileLock(f"{here}/gitmem/daemon", timeout=_BUSY_SECONDS):
@@ -91,7 +96,7 @@ def stop(as_json: options.Json = False) -> None:
 @app.command()
 def status(as_json: options.Json = False) -> None:
     """Say whether it is running."""
-    _report(ask(repository(), "status"), as_json)
+    _report(ask(_serving(), "status"), as_json)
 
 
 @app.command()

@@ -62,6 +62,7 @@ def _scratch_project() -> Iterator[None]:
             "GITMEM_NO_DAEMON": "1",
             "GITMEM_ACTOR": "human:you",
             "GITMEM_MODEL_DIR": str(model_folder()),
+            "GITMEM_DATA_DIR": str(Path(folder, ".git", "data")),
             "GITMEM_USER_STORE": str(Path(folder, ".git", "user.git")),
         }
         _set_environment(kept | own)
