@@ -1,13 +1,14 @@
 """`gitmem diff`: what the memory says about a change, for a person, a forge and an agent."""
 
 import json
+import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gitmem.diff import patch
-from tests.repos import AGENT
+from tests.repos import AGENT, Repo
 from tests.talks import Talk, is_denied, told
 
 TAX = "def tax(lines):\n    total = sum(lines)\n    return round(total * RATE)\n\n\nRATE = 0.2\n"
@@ -210,3 +211,42 @@ def test_a_name_that_is_all_over_the_project_or_in_mere_description_says_nothing
     repo.write("NOTES.md", "We call `eval_recipe` when brewing tea.\n")
     [finding] = repo.json("diff")["results"]
     assert (finding["text"], finding["path"], finding["line"]) == (lines[2], "brew.py", 2)
+
+
+class TestAGuardOnAddedText:
+    @pytest.fixture
+    def id(self, shop):
+        return rule(shop, "Never print.", "--path", "*.py", "--field", r"guard_added=print\(")
+
+    def test_lets_code_move_between_its_files(self, shop, id):
+        shop.write("moved.py", "print('hello')\n"), (shop.path / "app.py").unlink()
+        assert "broken" not in str(found(shop))
+        shop.write("billing/tax.py", f"{TAX}print('hello')\n"), (shop.path / "moved.py").unlink()
+        assert "Nothing ran" not in told(Talk(shop).before("git commit -am Move"))
+        assert "broken" not in str(found(shop))
+
+    def test_does_not_blame_a_merge_on_the_branch(self, shop, id):
+        shop.commit({"README.md": "Teapots.\n"})
+        shop.git("checkout", "--quiet", "main"), shop.commit({"log.py": "print(1)\n"})
+        shop.git("checkout", "--quiet", "feature"), shop.git("merge", "--no-commit", "main")
+        assert found(shop) == found(shop, "--staged") == []
+
+    def test_is_not_passed_by_an_odd_patch(self, shop, id):
+        shop.commit(
+            {"billing/tax.py": f"{TAX}print(2)\n", "a.txt": "привет мир\n".encode("cp1251") * 9}
+        )
+        expected, inner = [(id, "billing/tax.py", 7, "broken")], Repo(shop.path / "billing")
+        for repo, options in (
+            (shop, ["--src-prefix=old/", "--dst-prefix=new/"]),
+            (inner, ["--relative"]),
+        ):
+            data = subprocess.check_output(["git", "show", *options], cwd=repo.path)
+            assert found(repo, stdin=data) == expected
+        assert "not a patch" in shop.refuses("diff", stdin=shop.git("show", "--word-diff").encode())
+
+
+def test_an_agent_is_told_only_of_what_it_commits(shop):
+    shop.remember("It is rounded once.", "--cites", "billing/tax.py:2-3")
+    shop.write("billing/tax.py", CHANGED), shop.write("README.md", "Teapots.\n")
+    assert not is_denied(Talk(shop).before("git add README.md && git commit -m Docs"))
+    assert is_denied(Talk(shop).before("git commit -m Tax billing/tax.py"))

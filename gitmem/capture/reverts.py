@@ -57,9 +57,8 @@ def _id_of(revert: Revert) -> str:
 
 
 def _lesson(request: Request, revert: Revert) -> Record:
-    what = f'"{one_line(revert.what, 200)}"' if revert.what else "A change"
-    origin = f" ({revert.original[:10]})" if revert.original else ""
-    text = f"{what}{origin} was tried, and reverted in {revert.commit[:10]}: "
+    what = f'"{one_line(revert.what, 200)}" ({revert.original[:10]})'
+    text = f"{what} was tried, and reverted in {revert.commit[:10]}: "
     fields = {
         "kind": "lesson",
         "tier": "strategic",
@@ -98,13 +97,19 @@ def _lessons(request: Request, reverts: Sequence[Revert]) -> Iterator[Record]:
             yield _lesson(request, revert)
 
 
-def _outdated(request: Request, code: History, store: StoreName) -> Iterator[Record]:
-    for entry in request.catalog.linking_to("", "tried"):
+def _updated(request: Request, code: History, store: StoreName) -> Iterator[Record]:
+    """A lesson ends when its patch comes back, and returns when that is taken out again."""
+    retired = request.catalog.entries(kind="lesson", status="retired")
+    lapsed = [entry for entry in retired if entry.record.lapsed == _LAPSED]
+    for entry in (*request.catalog.linking_to("", "tried"), *lapsed):
         paths = [re.sub(r"\[(.)\]", r"\1", path).removeprefix("/") for path in entry.record.paths]
         # With scopes that somebody has changed or that were cut short, the files are not known.
         is_known = 0 < len(paths) < _MOST_PATHS and not any("*" in path for path in paths)
         is_ours = entry.store == store and is_known and not is_protected(entry.record)
-        if is_ours and not code.still_stands(paths, tried.marks_in(entry.record)):
+        stands = is_ours and code.still_stands(paths, tried.marks_in(entry.record))
+        if stands and entry.record.lapsed:
+            yield lifecycle.reinstate(entry.record)
+        elif is_ours and not (stands or entry.record.lapsed):
             yield replace(lifecycle.retire(entry.record), lapsed=_LAPSED)
 
 
@@ -124,16 +129,18 @@ def learn(request: Request, store: StoreName | None, *, dry_run: bool) -> Import
     notices: list[str] = []
     readable = [r for r in new if not possible_secret(f"{r.what}\n{r.reason}")]
     lessons = list(_lessons(request, list(_lasting(request, readable, notices))))
-    ended = list(_outdated(request, code, store))
-    if ended:
-        notices.append(f"{count(len(ended), 'lesson')} about a revert that no longer stands went")
+    updated = list(_updated(request, code, store))
+    for record in updated:
+        gone = "is retired, since its patch is back or its files are gone"
+        back = "applies again, since its patch has been taken out once more"
+        notices.append(f"the lesson {record.id} {gone if record.lapsed else back}")
     done = Imported(tuple(lessons), len(found) - len(new), notices=tuple(notices))
     if dry_run:
         return done
-    if lessons or ended:
+    if lessons or updated:
         title = f"{count(len(lessons), 'lesson')} from the history"
         plan = Plan(
-            "import", (*lessons, *ended), f"Learnt from the reverts up to {tip[:10]}.", title
+            "import", (*lessons, *updated), f"Learnt from the reverts up to {tip[:10]}.", title
         )
         written = commit_plan(request, store, plan)
         # Two reverts of one thing are two events, and no conflict.

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gitmem.diff import meaning, tried
@@ -69,7 +69,7 @@ def _finding(entry: Entry, path: str, line: int, reason: Reason, detail: str) ->
 
 def _as_file_change(file: FileDiff) -> FileChange:
     old, new = ("\n".join(line.text for line in side) for side in (file.removed, file.added))
-    return FileChange(max(len(file.added), len(file.removed)), between(old, new).added)
+    return replace(between(old, new), lines=max(len(file.added), len(file.removed)))
 
 
 def _broken(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:

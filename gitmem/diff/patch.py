@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-# git's usual prefixes, and those of `diff.mnemonicPrefix`.
-_PREFIX = re.compile(r"[abciow]/")
 _NO_FILE = "/dev/null"
 
 
@@ -33,12 +31,14 @@ class Hunk:
 
 @dataclass
 class FileDiff:
-    """`old_blob` is the start of the old file's hash, if the patch has it."""
+    """`old_blob` is the start of the old file's hash, if the patch has it. It `is_unreadable` if a
+    hunk has no changed line, as in a word diff."""
 
     path: str
     old_path: str
     old_blob: str = ""
     is_deleted: bool = False
+    is_unreadable: bool = False
     hunks: list[Hunk] = field(default_factory=list)
 
     @property
@@ -65,11 +65,25 @@ def _unquoted(name: str) -> str:
         return name
 
 
-def _paths(old: str, new: str) -> tuple[str, str]:
+def _paths(old: str, new: str, known: FileDiff | None = None) -> tuple[str, str]:
+    """Two names that differ in their first folder alone have prefixes, as in `a/x` and `b/x`. With
+    `known`, git's own header has named the files, and only the prefixes are left to drop."""
     old, new = _unquoted(old), _unquoted(new)
-    has_prefixes = old != new and all(n == _NO_FILE or _PREFIX.match(n) for n in (old, new))
-    old, new = (name[2:] if has_prefixes and name != _NO_FILE else name for name in (old, new))
-    return (new if old == _NO_FILE else old), (old if new == _NO_FILE else new)
+    names = [name for name in (old, new) if name != _NO_FILE] or [old]
+    old, new = names[0], names[-1]
+    rests = [name.partition("/")[2] for name in (old, new)]
+    if (
+        known
+        and known.path
+        and {old, rests[0]} & {known.old_path}
+        and {new, rests[1]} & {known.path}
+    ):
+        return known.old_path, known.path
+    is_gits = all(name.startswith(("a/", "b/")) for name in names) and (
+        old != new or len(names) == 1
+    )
+    has_prefixes = is_gits or (old != new and rests[0] == rests[1] != "")
+    return (rests[0], rests[1]) if has_prefixes else (old, new)
 
 
 def _read_hunks(header: re.Match[str], lines: list[str], at: int, file: FileDiff) -> int:
@@ -108,10 +122,11 @@ def _files(lines: list[str]) -> Iterator[FileDiff]:
         elif line.startswith("--- ") and "".join(lines[at : at + 1]).startswith("+++ "):
             if file is None or file.hunks:
                 yield (file := FileDiff("", ""))
-            file.old_path, file.path = _paths(line[4:], lines[at][4:])
+            file.old_path, file.path = _paths(line[4:], lines[at][4:], file)
             file.is_deleted = lines[at][4:].startswith(_NO_FILE)
         elif file and (header := _HUNK.match(line)):
-            at = _read_hunks(header, lines, at, file)
+            read, at = len(file.hunks), _read_hunks(header, lines, at, file)
+            file.is_unreadable |= len(file.hunks) == read
         elif file and not file.hunks:
             _read_header(line, file)
 

@@ -1,6 +1,7 @@
 """Get the change that was asked about from git, or from a patch."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +86,10 @@ def _of_range(git: Git, asked: str) -> list[FileDiff]:
     return _diff(git, parent or _nothing(git), commit)
 
 
+def _merging(git: Git) -> str | None:
+    return git.maybe("rev-parse", "--quiet", "--verify", "MERGE_HEAD")
+
+
 def _of_the_work(checkout: Checkout) -> list[FileDiff]:
     git, root, head = checkout.git, checkout.work_tree, checkout.head()[0]
     if root is None:
@@ -93,6 +98,10 @@ def _of_the_work(checkout: Checkout) -> list[FileDiff]:
     base = branches.fork()
     if head and not base and (default := branches.default_refs()):
         base = _fork(git, next(iter(default.values())), head)
+    # What a merge under way brings in from the default branch is not this branch's work.
+    if head and (other := _merging(git)):
+        tips = branches.default_refs().values()
+        base = next(filter(None, (git.maybe("merge-base", t, head, other) for t in tips)), base)
     return [*_diff(git, base or head or _nothing(git)), *_untracked(root)]
 
 
@@ -101,19 +110,37 @@ def of_git(checkout: Checkout, range: str | None = None, *, staged: bool = False
     git = checkout.git
     try:
         if staged:
-            return CodeChange(_diff(git, "--cached"), git)
+            return CodeChange([] if _merging(git) else _diff(git, "--cached"), git)
         return CodeChange(_of_range(git, range) if range else _of_the_work(checkout), git)
     except GitFailed as error:
         raise InvalidInput(f"git cannot show that change: {error.cause}") from None
 
 
+def from_the_top(checkout: Checkout, files: list[FileDiff]) -> CodeChange:
+    """A patch may name its files from the current folder, as that of `git diff --relative` does."""
+    root, here = checkout.work_tree, checkout.start
+    if root and here != root and here.is_relative_to(root):
+        is_from_the_top, is_from_here = (
+            any(os.access(folder / file.path, os.F_OK) for file in files) for folder in (root, here)
+        )
+        for file in files if is_from_here and not is_from_the_top else ():
+            folder = here.relative_to(root).as_posix()
+            file.path, file.old_path = f"{folder}/{file.path}", f"{folder}/{file.old_path}"
+    return CodeChange(files, checkout.git)
+
+
 def of_patch(checkout: Checkout, text: str) -> CodeChange:
-    if text.strip() and not (files := patch.parse(text)):
-        raise InvalidInput("the input is not a patch", "give the output of `git diff`")
-    return CodeChange(files if text.strip() else [], checkout.git)
+    files = patch.parse(text)
+    if (text.strip() and not files) or any(file.is_unreadable for file in files):
+        raise InvalidInput("the input is not a patch", "give the plain output of `git diff`")
+    return from_the_top(checkout, files)
 
 
-def uncommitted(checkout: Checkout) -> CodeChange:
+def of_commit(checkout: Checkout, is_taken: Callable[[str], bool]) -> CodeChange:
+    """What is staged, and those files of the work tree that the commit takes."""
     git, root = checkout.git, checkout.work_tree
-    changed = _diff(git, checkout.head()[0] or _nothing(git)) if root else []
-    return CodeChange([*changed, *(_untracked(root) if root else ())], git)
+    if root is None or _merging(git):
+        return CodeChange([], git)
+    in_the_tree = [*_diff(git, checkout.head()[0] or _nothing(git)), *_untracked(root)]
+    files = [*_diff(git, "--cached"), *(file for file in in_the_tree if is_taken(file.path))]
+    return CodeChange(list({file.path: file for file in files}.values()), git)

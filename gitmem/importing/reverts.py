@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain, takewhile
 
 from gitmem.diff import patch, tried
 from gitmem.diff.patch import FileDiff
@@ -24,9 +25,14 @@ _APPLIES_AGAIN = re.compile(r'(?i)revert "revert|re-?(?:apply|land)\b')
 # What git and a forge add to a message, and trailers. None of it is a reason.
 _BOILERPLATE = re.compile(
     r"(?im)^\W*this reverts commit\s+[0-9a-f]+(?:,\s+reversing\s+changes made to [0-9a-f]+)?\.?"
-    r'|^\W*revert:? ".*$|^\(cherry picked from.*$|^[A-Z][a-z]+(?:-\w+)+: .*$'
-    r"|^(?:[\w-]+:? +){0,2}(?:(?:[\w./-]*#\d+|https?://\S+|[0-9a-f]{7,40})[ ,.]*)+$"
+    r'|^\W*revert:? ".*$|^\(cherry picked from.*$|^[A-Z][a-z]+(?:-\w+)+: .*$|^#+ .*$'
+    r"|(?s:<!--.*?-->)"
+    r"|^(?:[\w-]+:|closes|fixes|refs?|(?:this )?reverts?|follow-up to) +"
+    r"(?:(?:[\w./-]*#\d+|https?://\S+|[0-9a-f]{7,40}|/)[ ,.]*)+$"
 )
+_REFERENCE = re.compile(r"https?://\S+|[\w./-]*#\d+|\b[0-9a-f]{7,40}\b")
+_ANY_COMMIT = re.compile(r"\b[0-9a-f]{7,40}\b")
+_PULL_REQUEST = re.compile(r'(?: \(#\d+\))+(?=$|")')
 _GIVES_A_CAUSE = re.compile(r"(?i)\b(?:because|due to|since|as it)\b|\w[,;] \w")
 _FEWEST_WORDS = 4
 _MOST_FILES = 200
@@ -36,12 +42,12 @@ _LEAST_UNDONE = 0.2
 
 @dataclass(frozen=True)
 class Revert:
-    """`original` is the commit that it takes back, if that can be found, and `what` is that one's
-    subject. `paths` are the files that are still there, and `marks` the sample of its patch."""
+    """`original` is the commit that it takes back, and `what` is that one's subject.
+    `paths` are the files that are still there, and `marks` the sample of its patch."""
 
     commit: str
     time: datetime
-    original: str | None
+    original: str
     what: str
     reason: str
     paths: tuple[str, ...]
@@ -61,17 +67,33 @@ class History:
         return None if data is None else frozenset(map(tried.hash_of, lines))
 
     @functools.cached_property
-    def _by_subject(self) -> dict[str, str]:
+    def _subjects(self) -> list[tuple[str, str]]:
+        """Each commit and its subject, the latest first."""
         rows = self._code.git.fields("log", "-z", "--no-merges", "--format=%H %s", self._tip)
-        return {row.partition(" ")[2]: row.partition(" ")[0] for row in reversed(rows)}
+        return [
+            (row[: row.find(" ")], _PULL_REQUEST.sub("", row.partition(" ")[2])) for row in rows
+        ]
 
     def _original(self, text: str) -> str | None:
-        for named in _NAMES_A_COMMIT.findall(text)[:3]:
-            if found := self._code.objects.tip(named):
-                return found
         # After a rebase the hash names nothing, and only the subject is left.
         quoted = _QUOTES_A_SUBJECT.search(text)
-        return self._by_subject.get(quoted[1]) if quoted else None
+        what = quoted and _PULL_REQUEST.sub("", quoted[1])
+        by_subject = (commit for commit, subject in self._subjects if subject == what)
+        mentioned = _ANY_COMMIT.findall(text)[:3] if _IS_A_REVERT.match(text) else ()
+        named = chain(_NAMES_A_COMMIT.findall(text)[:3], by_subject if what else (), mentioned)
+        return next(filter(None, map(self._code.objects.tip, named)), None)
+
+    def _has_come_back(self, revert: str, what: str) -> bool:
+        """Whether a later commit has the same subject, or says that it applies it again. Its lines
+        may have been rewritten since, so they would not show that."""
+        what = _PULL_REQUEST.sub("", what)
+        later = takewhile(lambda row: row[0] != revert, self._subjects)
+        repeats = (subject for _, subject in later if what in subject)
+        latest = next(
+            (s for s in repeats if s == what or _IS_A_REVERT.match(s) or _APPLIES_AGAIN.match(s)),
+            "",
+        )
+        return latest == what or bool(_APPLIES_AGAIN.match(latest))
 
     def _show(self, commit: str) -> tuple[str, list[FileDiff]]:
         options = ("--format=%s", "-m", "--first-parent", "--no-show-signature", *PLAIN_PATCH)
@@ -87,22 +109,19 @@ class History:
     def _read(self, commit: str, time: datetime, subject: str, body: str) -> Revert | None:
         original = self._original(f"{subject}\n{body}")
         reason = _reason(subject, body)
-        if len(reason.split()) < _FEWEST_WORDS or not (original or _IS_A_REVERT.match(subject)):
+        if not original or len(_REFERENCE.sub("", reason).split()) < _FEWEST_WORDS:
             return None
-        files = self._show(commit)[1]
-        undone = {tried.opposite(mark): places for mark, places in tried.marks_of(files).items()}
-        what = quoted[1] if (quoted := _QUOTES_A_SUBJECT.match(subject)) else ""
-        if original:
-            what, theirs = self._show(original)
-            both = {mark: undone[mark] for mark in tried.marks_of(theirs) if mark in undone}
-            is_mostly_other_work = len(both) < _LEAST_UNDONE * len(undone)
-            undone = {} if is_mostly_other_work and not _IS_A_REVERT.match(subject) else both
+        files, (what, theirs) = self._show(commit)[1], self._show(original)
+        changed = {tried.opposite(mark): places for mark, places in tried.marks_of(files).items()}
+        undone = {mark: changed[mark] for mark in tried.marks_of(theirs) if mark in changed}
+        if len(undone) < _LEAST_UNDONE * len(changed) and not _IS_A_REVERT.match(subject):
+            return None
         paths = list(dict.fromkeys(place[0] for places in undone.values() for place in places))
         if not paths or len(files) > _MOST_FILES or _IS_A_REVERT.match(what):
             return None
         then = {path: self._hashes(commit, path) for path in paths}
         marks = tried.sample(undone, frozenset().union(*filter(None, then.values())))
-        if not self.still_stands(paths, marks):
+        if not self.still_stands(paths, marks) or self._has_come_back(commit, what):
             return None
         present = tuple(path for path in paths if self._at_tip(path) is not None)
         return Revert(commit, time, original, what, reason, present, tuple(marks))
@@ -112,10 +131,11 @@ class History:
         selection = ("--no-merges", "--reverse", "-i", "--grep=revert", self._tip)
         shape = ("-z", "--no-show-signature", "--format=%H%n%ct%n%s%n%b")
         rows = self._code.git.fields("log", *shape, *selection, *([f"^{after}"] if after else []))
+        taken_back = tuple(named for row in rows for named in _NAMES_A_COMMIT.findall(row))
         for done, row in enumerate(filter(None, rows), 1):
             commit, stamp, subject, body = f"{row}\n".split("\n", 3)
             may_be_one = _IS_A_REVERT.match(subject) or _NAMES_A_COMMIT.search(f"{subject}\n{body}")
-            if may_be_one and not _APPLIES_AGAIN.match(subject):
+            if may_be_one and not (_APPLIES_AGAIN.match(subject) or commit.startswith(taken_back)):
                 time = datetime.fromtimestamp(int(stamp), UTC)
                 if revert := self._read(commit, time, subject, body):
                     yield revert
@@ -127,4 +147,4 @@ def _reason(subject: str, body: str) -> str:
     said = " ".join(_BOILERPLATE.sub("", body.replace("\r\n", "\n")).split())
     if _QUOTES_A_SUBJECT.match(subject) or not (said or _GIVES_A_CAUSE.search(subject)):
         return said
-    return f"{subject.rstrip('.')}. {said}".strip()
+    return f"{_PULL_REQUEST.sub('', subject).rstrip('.')}. {said}".strip()

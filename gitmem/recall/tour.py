@@ -27,6 +27,8 @@ _CROWDED = 12
 _MOST_MISSES = 40
 # The whole project gets this many turns for each turn of a folder.
 _PROJECTS_TURNS = 3
+# A revert is about one past change, so most rules come before any of them.
+_TURNS_BEFORE_REVERTS = 8
 _HEADING = "What a newcomer to this project should know: stored data, each item with its id."
 _NAMED_FOLDERS = re.compile(r"(?:[^*?{\[/]+(?:/|$))*")
 
@@ -99,7 +101,8 @@ def _worth_telling(gate: Gate) -> Iterator[Entry]:
     for entry in {entry.id: entry for entry in found}.values():
         record = entry.record
         is_unconfirmed = (record.candidate and record.status == "open") or is_untrusted(record)
-        is_aside = record.mode_name or guides.is_background(record)
+        is_template = record.is_from_a_file and guides.is_template(record.thread or "")
+        is_aside = record.mode_name or guides.is_background(record) or is_template
         in_force = record.status in STANDING and not record.is_expired(gate.today)
         is_wanted = is_pinned_or_constitutional(record) or not (is_unconfirmed or is_aside)
         if in_force and is_wanted and _part_of(record):
@@ -171,6 +174,7 @@ def _in_turns(by_folder: dict[str, list[Entry]], top: str) -> list[Entry]:
         for entry in entries:
             turn = taken[part := _part_of(entry.record)] / (_PROJECTS_TURNS if folder == top else 1)
             taken[part] += 1
+            turn += _TURNS_BEFORE_REVERTS if entry.record.tried else 0
             turns.append((-1 if is_pinned_or_constitutional(entry.record) else turn, entry))
     return [entry for _, entry in sorted(turns, key=lambda pair: pair[0])]
 

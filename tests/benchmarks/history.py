@@ -72,15 +72,11 @@ def moved(text):
 
 
 def reapply(repo, memory):
-    """The patch is the commit that was reverted, or else the revert turned round."""
+    """The patch is the commit that was reverted."""
     lessons, caught = [e for e in memory.list(status="active") if e.record.tried], Counter()
     for lesson in lessons:
-        opening, _, rest = lesson.text.partition(" was tried, and reverted in ")
-        commit = (opening[-11:-1],) if opening.endswith(")") else ("-R", rest[:10])
-        prefixes = () if len(commit) == 1 else ("--src-prefix=b/", "--dst-prefix=a/")
-        text = repo.git(
-            "show", "--format=", "-m", "--first-parent", *PLAIN_PATCH, *prefixes, *commit
-        )
+        commit = lesson.text.partition(") was tried, and reverted in ")[0][-10:]
+        text = repo.git("show", "--format=", "-m", "--first-parent", *PLAIN_PATCH, commit)
         for name, change in (("as it was", text), ("moved", "\n".join(moved(text)))):
             results = memory.diff(patch=change).results
             caught[name] += any((f.id, f.reason) == (lesson.id, "reverted") for f in results)

@@ -83,3 +83,26 @@ def test_two_clones_learn_the_same_lesson_and_nothing_unpushed(repo, team):
     for clone in (repo, bob, repo):
         clone.run("sync")
     assert len(repo.json("list")["results"]) == 1
+
+
+@pytest.mark.parametrize("subject", ["Pool in db.py (#14)", 'Reapply "Pool in db.py"', None])
+def test_a_patch_that_came_back_in_other_words_is_left_out(repo, subject):
+    reverted = revert(repo)[1]
+    message = subject or f"Pool anew\n\nThis reverts commit {reverted}."
+    repo.commit({"db.py": "import pools\n"}, message)
+    assert lessons(repo) == []
+
+
+def test_a_commit_that_undoes_none_is_no_revert(repo):
+    repo.commit({"db.py": POOL})
+    repo.commit({"db.py": POOLED}, f"Revert the lock file when a step fails\n\n{REASON}")
+    assert lessons(repo) == []
+
+
+def test_a_lesson_returns_when_its_patch_is_taken_out_again(repo):
+    tried, _ = revert(repo, f"## Summary\n\n<!-- Say why. -->\n{REASON} See\nhttps://example.com/1")
+    [lesson] = lessons(repo)
+    assert lesson["text"].endswith(f": {REASON} See https://example.com/1")
+    for command, status in ((("cherry-pick", tried), "retired"), (("revert", "HEAD"), "active")):
+        repo.git(*command, "--no-edit"), lessons(repo)
+        assert repo.show(lesson["id"])["status"] == status

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from gitmem.agents.hooks import edits
 from gitmem.agents.protocol import HookEvent
@@ -51,16 +51,10 @@ def _folders_entered(command: str, start: Path) -> Iterator[Path]:
 def _about_to_be_committed(checkout: Checkout, command: str) -> dict[str, FileChange]:
     if checkout.work_tree is None or checkout.is_plain:
         return {}
-    taken = uncommitted(checkout.git, staged_only=False)
-    if not moments.stages_too(command):
-        # `git commit PATH` takes that file as it is, staged or not.
-        words = [word for simple in simple_commands(command) for word in simple]
-        named = {scopes.relative(word, checkout.start, checkout.work_tree) for word in words}
-        taken = uncommitted(checkout.git, staged_only=True) | {
-            path: change
-            for path, change in taken.items()
-            if named & {path, *map(str, PurePosixPath(path).parents)}
-        }
+    is_taken = scopes.is_committed_by(checkout, command)
+    in_the_tree = uncommitted(checkout.git, staged_only=False)
+    taken = {path: change for path, change in in_the_tree.items() if is_taken(path)}
+    taken = uncommitted(checkout.git, staged_only=True) | taken
     return {str(checkout.work_tree / path): change for path, change in taken.items()}
 
 

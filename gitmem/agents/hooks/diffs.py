@@ -6,7 +6,7 @@ from gitmem.agents.protocol import HookEvent
 from gitmem.diff import findings, patch, sources
 from gitmem.diff.sources import CodeChange
 from gitmem.index.ledger.conversations import Conversation
-from gitmem.recall.context import frame
+from gitmem.recall.context import frame, scopes
 from gitmem.recall.context.builder import ContextBuilder
 from gitmem.recall.shell import moments
 from gitmem.records.errors import InvalidInput
@@ -22,10 +22,7 @@ def _about_to_go(checkout: Checkout, command: str) -> CodeChange | None:
         if moments.matches(_OPENS_A_PULL_REQUEST, command):
             return sources.of_git(checkout)
         if "commit" in moments.moments_of(command):
-            is_all = moments.stages_too(command)
-            return (
-                sources.uncommitted(checkout) if is_all else sources.of_git(checkout, staged=True)
-            )
+            return sources.of_commit(checkout, scopes.is_committed_by(checkout, command))
     return None
 
 
@@ -33,7 +30,7 @@ def _looked_at(checkout: Checkout, event: HookEvent) -> CodeChange | None:
     if not moments.matches(_SHOWS_A_DIFF, event.command):
         return None
     # Gemini puts a label in front of the output.
-    return CodeChange(patch.parse(event.output.removeprefix("Output: ")), checkout.git)
+    return sources.from_the_top(checkout, patch.parse(event.output.removeprefix("Output: ")))
 
 
 def add_findings(builder: ContextBuilder, conversation: Conversation, event: HookEvent) -> None:

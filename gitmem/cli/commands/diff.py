@@ -1,5 +1,6 @@
 """The command that reviews a change to the code."""
 
+import codecs
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ from gitmem.cli import options, terminal
 from gitmem.cli.forward import has_input
 from gitmem.cli.terminal import say
 from gitmem.records.errors import InvalidInput
-from gitmem.records.text import count, decode, one_line
+from gitmem.records.text import count, one_line
 
 if TYPE_CHECKING:
     from gitmem.diff.findings import Reviewed
@@ -63,7 +64,9 @@ def diff(
     if range == "-" or (range is None and not staged and has_input()):
         if len(data := sys.stdin.buffer.read(LARGEST_PATCH + 1)) > LARGEST_PATCH:
             raise InvalidInput(f"the patch is over {LARGEST_PATCH:,} bytes", "split it up")
-        patch, range = decode(data) if data or range else None, None
+        # Its files may each have another encoding. PowerShell makes all of it UTF-16.
+        text = data.decode("utf-16" if data[:2] == codecs.BOM_UTF16_LE else "utf-8-sig", "replace")
+        patch, range = text if data or range else None, None
     with terminal.opened() as memory:
         reviewed = memory.diff(
             range, staged=staged, patch=patch, everything=everything, shared=bool(format)

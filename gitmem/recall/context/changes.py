@@ -12,10 +12,12 @@ from gitmem.store.git import Git
 
 @dataclass(frozen=True)
 class FileChange:
-    """`lines` is None if it cannot be told. `added` returns the new lines, if asked."""
+    """`lines` is None if it cannot be told. If asked, `added` returns the new lines, and `removed`
+    those that are gone."""
 
     lines: int | None = None
     added: Callable[[], str] = str
+    removed: Callable[[], str] = str
 
 
 def _count_changed(old: str, new: str) -> int:
@@ -26,13 +28,11 @@ def _count_changed(old: str, new: str) -> int:
         lines = text.splitlines()
         return Counter(lines), Counter(zip(["", *lines], [*lines, ""], strict=True))
 
-    (lines, pairs), (new_lines, new_pairs) = parts(old), parts(new)
-    return max(
-        (lines - new_lines).total(), (new_lines - lines).total(), (pairs - new_pairs).total() // 2
-    )
+    (lines, pairs), (later, new_pairs) = parts(old), parts(new)
+    return max((lines - later).total(), (later - lines).total(), (pairs - new_pairs).total() // 2)
 
 
-def _new_lines(old: str, new: str) -> str:
+def new_lines(old: str, new: str) -> str:
     """A line that only moves, or is only indented anew, is not new."""
     left, added = Counter(map(str.strip, old.splitlines())), []
     for line in new.splitlines():
@@ -43,7 +43,8 @@ def _new_lines(old: str, new: str) -> str:
 
 
 def between(old: str, new: str) -> FileChange:
-    return FileChange(_count_changed(old, new), functools.cache(lambda: _new_lines(old, new)))
+    added = functools.cache(lambda: new_lines(old, new))
+    return FileChange(_count_changed(old, new), added, lambda: new_lines(new, old))
 
 
 def by_shell(command: str, text_of: Callable[[str], str]) -> dict[str, FileChange]:
@@ -65,18 +66,18 @@ def _path_in(header: bytes) -> str:
     return name.decode(errors="surrogateescape")
 
 
-def _added_by_file(git: Git, *arguments: str) -> dict[str, str]:
+def _by_file(git: Git, *arguments: str) -> dict[str, FileChange]:
     marks = ("--output-indicator-old=<", "--output-indicator-new=>")
     patch = git.raw("diff", "-U0", "--no-prefix", "--no-color", "--no-textconv", *marks, *arguments)
     sides: dict[str, tuple[list[str], list[str]]] = {}
     path = ""
     for line in patch.split(b"\n"):
-        if line.startswith(b"+++ "):
+        if line.startswith((b"--- ", b"+++ ")) and line[4:] != b"/dev/null":
             path = _path_in(line[4:])
         elif line[:1] in (b"<", b">"):
             side = sides.setdefault(path, ([], []))[line[:1] == b">"]
             side.append(line[1:].decode(errors="replace"))
-    return {path: _new_lines(*map("\n".join, both)) for path, both in sides.items()}
+    return {path: between(*map("\n".join, both)) for path, both in sides.items()}
 
 
 def uncommitted(git: Git, *, staged_only: bool) -> dict[str, FileChange]:
@@ -88,11 +89,12 @@ def uncommitted(git: Git, *, staged_only: bool) -> dict[str, FileChange]:
     common = ("--no-ext-diff", "--no-relative", base, "--")
     rows = git.fields("diff", "--numstat", "-z", "--no-renames", *common)
     # A file that is only renamed adds no text.
-    added_by_file = functools.cache(lambda: _added_by_file(git, "--find-renames", *common))
+    by_file = functools.cache(lambda: _by_file(git, "--find-renames", *common))
 
     def change(added: str, gone: str, path: str) -> FileChange:
         lines = None if added == "-" else max(int(added), int(gone))
-        return FileChange(lines, lambda: added_by_file().get(path, ""))
+        texts = functools.cache(lambda: by_file().get(path, FileChange()))
+        return FileChange(lines, lambda: texts().added(), lambda: texts().removed())
 
     counted = (row.split("\t", 2) for row in rows if row)
     return {path: change(added, gone, path) for added, gone, path in counted}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gitmem.index.workspace import Workspace
 from gitmem.recall.context import scopes
-from gitmem.recall.context.changes import FileChange
+from gitmem.recall.context.changes import FileChange, new_lines
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.recall.shell import moments
@@ -130,10 +130,10 @@ def _unwanted_line(pattern: str, added: str) -> str | None:
     return added[added.rfind("\n", 0, start) + 1 : end] + added[end:].partition("\n")[0]
 
 
-def _against_change(record: Record, path: str, change: FileChange) -> Blocked | None:
-    if (paths := guarded_paths(record)) and not scopes.covers(paths, path):
-        return None
-    if record.guard_added and (line := _unwanted_line(record.guard_added, change.added())):
+def _against_change(record: Record, path: str, change: FileChange, gone: str) -> Blocked | None:
+    """`gone` are the lines that left any of the guarded files. To move one adds nothing."""
+    added = new_lines(gone, change.added()) if record.guard_added else ""
+    if record.guard_added and (line := _unwanted_line(record.guard_added, added)):
         return Blocked(record, f"what this adds to {path}", path, line.strip())
     if record.guard_lines:
         is_blocked = (change.lines or 0) > record.guard_lines
@@ -148,6 +148,11 @@ def against(record: Record, act: Act) -> Iterator[Blocked]:
         yield Blocked(record, "this command", offence=act.command)
     if _lacks_preparation(record, act):
         yield Blocked(record, "finishing now" if act.is_finishing else "this command")
-    for path, change in act.changes.items() if guards_changes(record) else ():
-        if blocked := _against_change(record, path, change):
+    if not guards_changes(record):
+        return
+    paths = guarded_paths(record)
+    guarded = {p: one for p, one in act.changes.items() if not paths or scopes.covers(paths, p)}
+    gone = "\n".join(one.removed() for one in guarded.values()) if record.guard_added else ""
+    for path, change in guarded.items():
+        if blocked := _against_change(record, path, change, gone):
             yield blocked

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from wcmatch import glob
 
@@ -64,6 +64,14 @@ def _names_found(folder: Path, path: str) -> int:
     """How many of the path's leading names exist under this folder."""
     steps = (Path(path), *Path(path).parents[:-1])
     return sum(os.path.lexists(folder / step) for step in steps)
+
+
+def is_committed_by(checkout: Checkout, command: str) -> Callable[[str], bool]:
+    """Whether a line that commits takes a file as it is in the work tree, staged or not."""
+    if (words := moments.staged_by(command)) is None:
+        return lambda path: True
+    named = {relative(word, checkout.start, checkout.work_tree) for word in words if word}
+    return lambda path: bool(named & {path, *map(str, PurePosixPath(path).parents)})
 
 
 def in_project(checkout: Checkout, path: str) -> str:

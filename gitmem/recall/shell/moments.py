@@ -56,7 +56,10 @@ _SETTING_UP = word_set(
 )
 _QUOTED_TEXT = re.compile(r"""(?<=\s)(["'])(?P<glob>\*(?:(?!\1).)+\*)\1""")
 _SEARCHED = 20_000
-_STAGES_TOO = re.compile(r"\bgit\b[^|;&]*\b(?:add|commit\b[^|;&]* (?:--all|-[a-z]*a))")
+_TAKES_ALL = {"add": {"-A", "--all", "-u", "--update"}, "commit": {"-a", "--all"}}
+# With these, the paths that a command names are not known.
+_IS_EXPANDED = re.compile(r"[$*?{:]")
+_LEAVES = re.compile(r"\b(?:cd|pushd|xargs|git -C)\s")
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
 _SAME_FLAG = {"-f": "--force", "-r": "--recursive", "-R": "--recursive"}
 
@@ -103,9 +106,20 @@ def moments_of(command: str) -> set[str]:
     return {moment for call in found for moment in _moments(call)}
 
 
-def stages_too(command: str) -> bool:
-    """Whether a line that commits takes more than what is staged now."""
-    return bool(_STAGES_TOO.search(command))
+def staged_by(command: str) -> list[str] | None:
+    """The paths that a line stages or commits by name. None if it may take any changed file."""
+    named: list[str] = []
+    for simple in parse(command):
+        call = Call(simple.words[0], simple.words[1:]) if simple.words else Call("", ())
+        verb = "".join(call.verbs[:1]) if call.program == "git" else ""
+        if verb in ("add", "commit"):
+            words = call.arguments[call.arguments.index(verb) + 1 :]
+            if _flags(words) & _TAKES_ALL[verb]:
+                return None
+            named += [word for word in words if verb == "commit" or word[:1] != "-"]
+            if verb == "add" and (_IS_EXPANDED.search(" ".join(words)) or _LEAVES.search(command)):
+                return None
+    return named
 
 
 def _fits(word: str, glob: str) -> bool:
