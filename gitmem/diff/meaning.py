@@ -38,10 +38,9 @@ _PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 _WITH_A_NAME = 0.25
 _WITH_A_BANNED_WORD = 0.3
 _WITH_SHARED_WORDS = 0.4
-# An instruction file has much that only describes, and nobody chose each line as a rule.
-_IMPORTED_WITH_SHARED_WORDS = 0.55
 _DIRECTS = re.compile(rf"(?i)\b(?:{NEGATION}|avoid|instead of|rather than|prefer|always|must)\b")
 
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]*")
 _ADDRESS = re.compile(r"\]\([^)]*\)|https?://\S+")
 _TOKEN = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
 _IS_CODE = re.compile(r"_|^[a-z]+[A-Z]|\w\w\.\w\w")
@@ -134,24 +133,22 @@ def _named(text: str, piece: Piece, common: Set[str]) -> tuple[str, int] | None:
     return None
 
 
-def _is_enough(record: Record, text: str, piece: Piece, cosine: float, is_named: bool) -> bool:
-    is_imported, (terms, banned) = record.is_from_a_file, _terms(text)
-    if guides.is_background(record) or (is_imported and piece.path.lower().endswith(_PROSE)):
+def _is_enough(record: Record, text: str, piece: Piece, cosine: float, name: str | None) -> bool:
+    terms, banned = _terms(text)
+    if not record.is_from_a_file:
+        least = _WITH_A_BANNED_WORD if banned & piece.terms else _WITH_SHARED_WORDS
+        return bool(name or (terms & piece.terms and cosine >= least))
+    # An instruction file has much that only describes, and nobody chose each line as a rule.
+    if not name or guides.is_background(record) or piece.path.lower().endswith(_PROSE):
         return False
-    if is_named and (_DIRECTS.search(text) or not is_imported):
-        return True
-    shared = len(terms & piece.terms)
-    if is_imported:
-        return shared >= 2 and cosine >= _IMPORTED_WITH_SHARED_WORDS
-    return shared > 0 and cosine >= (
-        _WITH_A_BANNED_WORD if banned & piece.terms else _WITH_SHARED_WORDS
-    )
+    is_telling = not _PLAIN_WORD.fullmatch(name) or bool(term_set(name) & banned)
+    return is_telling and bool(_DIRECTS.search(text))
 
 
 def _likeness(entry: Entry, piece: Piece, cosine: float, common: Set[str]) -> Likeness:
     text = _ADDRESS.sub("", entry.text[entry.record.own_from or 0 :])
     name, line = _named(text, piece, common) or (None, piece.line)
-    is_enough = _is_enough(entry.record, text, piece, cosine, bool(name))
+    is_enough = _is_enough(entry.record, text, piece, cosine, name)
     return Likeness(entry, piece.path, line, cosine, name, is_enough)
 
 
