@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gitmem import Memory
-from gitmem.cli import login_service
 from gitmem.index.ledger.ledger import Marks
+from gitmem.installation import login_service
 from gitmem.upkeep.journal_writer import own_reason
 from tests.repos import AGENT
 from tests.talks import Talk

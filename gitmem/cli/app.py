@@ -34,6 +34,7 @@ from gitmem.cli.commands import (
     review,
     team,
     tour,
+    uninstall,
     upkeep,
 )
 from gitmem.records.errors import GitmemError
@@ -109,6 +110,7 @@ _OTHERS: _Panels = {
         "hooks": check.hooks,
         "daemon": daemon.app,
         "disconnect": agents.disconnect,
+        "uninstall": uninstall.uninstall,
     },
     "For programs": {
         "hook": agents.hook,

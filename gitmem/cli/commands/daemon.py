@@ -80,17 +80,13 @@ def start(as_json: options.Json = False) -> None:
 @app.command()
 def stop(as_json: options.Json = False) -> None:
     """Stop it. It starts again on demand."""
-    from filelock import FileLock
+    from gitmem.installation.parts import stop_daemon
 
-    here = _serving()
-    was = ask(here, "stop")
-    if was["running"]:
-        with suppress(OSError), FileLock(f"{here}/gitmem/daemon", timeout=_BUSY_SECONDS):
-            pass  # it is gone once its lock is free
+    stopped = stop_daemon(Path(_serving()))
     if as_json:
-        terminal.as_json({"running": False, "pid": None, "stopped": was["pid"]})
+        terminal.as_json({"running": False, "pid": None, "stopped": stopped})
     else:
-        say("Stopped the daemon." if was["running"] else "The daemon was not running.")
+        say("Stopped the daemon." if stopped else "The daemon was not running.")
 
 
 @app.command()
@@ -107,7 +103,7 @@ def install(
     as_json: options.Json = False,
 ) -> None:
     """Write the systemd, launchd or Task Scheduler entry that starts it at login."""
-    from gitmem.cli import login_service
+    from gitmem.installation import login_service
 
     service = login_service.service_for(Path(repository()))
     if not dry_run:

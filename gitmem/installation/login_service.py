@@ -3,15 +3,18 @@
 import hashlib
 import os
 import plistlib
+import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 import platformdirs
 
+from gitmem.installation.parts import delete
 from gitmem.records.errors import StoreError
 from gitmem.records.layout import slug
 from gitmem.records.result import JsonResult
@@ -26,6 +29,7 @@ _PASSED_ON = (
     "GITMEM_DATA_DIR",
 )
 _RESTART_SECONDS = 60
+_NAME = re.compile(r"gitmem-([a-z0-9-]+-)?[0-9a-f]{8}")
 
 
 @dataclass(frozen=True)
@@ -114,15 +118,16 @@ def _task_scheduler(name: str, command: list[str], env: dict[str, str]) -> Servi
     )
 
 
+_WRITERS = {"darwin": _launchd, "win32": _task_scheduler}
+
+
 def service_for(repository: Path, platform: str = sys.platform) -> Service:
     project = repository.parent if repository.name == ".git" else repository
     mark = hashlib.sha256(os.fsencode(repository)).hexdigest()[:8]
     name = "-".join(filter(None, ["gitmem", slug(project.name, 32), mark]))
     command = [sys.executable, "-P", "-m", "gitmem.daemon", str(repository), "--stay"]
     env = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
-    return {"darwin": _launchd, "win32": _task_scheduler}.get(platform, _systemd)(
-        name, command, env
-    )
+    return _WRITERS.get(platform, _systemd)(name, command, env)
 
 
 def install(service: Service) -> None:
@@ -131,3 +136,25 @@ def install(service: Service) -> None:
         Path(service.path).write_bytes(service.content.encode(errors="surrogateescape"))
     except OSError as error:
         raise StoreError(f"cannot write {service.path}: {error.strerror}") from None
+
+
+def installed() -> list[Path]:
+    """The entries of all repositories."""
+    like = Path(service_for(Path()).path)
+    files = sorted(like.parent.glob(f"gitmem-*{like.suffix}"))
+    return [file for file in files if _NAME.fullmatch(file.stem)]
+
+
+def uninstall(files: Sequence[Path]) -> list[str]:
+    """Switch each off first, or the system would go on restarting it. Returns a line for each
+    that the system did not confirm, which is also so for one that was never on."""
+    notices = []
+    for file in files:
+        stop = _WRITERS.get(sys.platform, _systemd)(file.stem, [""], {}).stop
+        # The command is the one that `install` prints for a shell, and `_NAME` needs no quotes.
+        if subprocess.run(
+            stop, shell=True, stdin=subprocess.DEVNULL, capture_output=True
+        ).returncode:
+            notices.append(f"`{stop}` failed; if you had switched that service on, run it yourself")
+        delete([file, file.parent / "default.target.wants" / file.name])
+    return notices
