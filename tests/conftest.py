@@ -37,6 +37,10 @@ AGENT_VARIABLES = (
     "CODEX_",
     "GEMINI_",
     "CURSOR_",
+    "COPILOT_",
+    "QWEN_",
+    "OPENCODE_",
+    "CLINE_",
     "AI_AGENT",
     "AGENT",
     *MARKS,
@@ -122,7 +126,7 @@ def tmp_path(tmp_path):
 def no_agents(tmp_path_factory):
     """A folder for the start of the PATH, so that the reader never starts a developer's agent."""
     folder = tmp_path_factory.mktemp("no-agents")
-    for name in ("claude", "codex", "gemini"):
+    for name in ("claude", "codex", "gemini", "copilot", "qwen", "opencode", "cline"):
         (folder / name).write_text("#!/bin/sh\necho 'tests start no real agent' >&2\nexit 1\n")
         (folder / name).chmod(0o755)
     return folder

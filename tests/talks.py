@@ -39,7 +39,13 @@ SHELLS = {"gemini": "run_shell_command", "cursor": "Shell"}
 def told(reply):
     """The text that reaches the model, less the directive that every conversation gets."""
     specific = reply.get("hookSpecificOutput", {})
-    places = ("additional_context", "reason", "agent_message", "followup_message")
+    places = (
+        "additionalContext",
+        "additional_context",
+        "reason",
+        "agent_message",
+        "followup_message",
+    )
     found = [
         *map(reply.get, places),
         *map(specific.get, ("additionalContext", "permissionDecisionReason")),

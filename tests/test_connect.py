@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -17,6 +18,7 @@ from gitmem.agents.connect.json_text import JsonText
 from gitmem.agents.connect.run import usage_skill
 from gitmem.agents.profiles import AGENTS, USAGE_SKILL
 from tests.repos import ROOT, Repo
+from tests.talks import told
 
 PLUGIN = ROOT / "plugin"
 CLAUDE, GEMINI, CODEX = ".claude/settings.json", ".gemini/settings.json", ".codex/config.toml"
@@ -184,30 +186,66 @@ def test_the_users_own_status_line_and_entries_are_kept(fresh, home):
     assert read(fresh, CLAUDE) == own
 
 
+SHELLS = {"sh": ["-c"], "fish": ["-c"], "pwsh": ["-NoProfile", "-Command"], "cmd": ["/c"]}
+SHELLS["powershell"] = SHELLS["pwsh"]
+
+
+def in_shell(shell, command, folder, stdin=b"{}", path=()):
+    """With git on the PATH, and no gitmem."""
+    folders = [*path, Path(shutil.which("git")).parent, "/bin"]
+    env = os.environ | {"PATH": os.pathsep.join(map(str, folders))}
+    env |= {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    words = [shutil.which(shell), *SHELLS[shell], command]
+    line = f'cmd /s /c "{command}"' if shell == "cmd" else words
+    done = subprocess.run(line, env=env, cwd=folder, capture_output=True, input=stdin)
+    return done.returncode, done.stdout.decode().strip(), done.stderr
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_one_hook_command_serves_every_shell_and_never_blocks(repo, home, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    hook, for_cursor = (entries.hook_command(AGENTS[name]) for name in ("codex", "cursor"))
+    assert in_shell(shell, for_cursor, repo.path) == (0, "{}", b"")
+    repo.remember("Say 你好 first", "--kind", "decision")
+    repo.run("connect", "codex")
+    start = json.dumps({"hook_event_name": "SessionStart", "session_id": "é"}).encode()
+    status, answer, errors = in_shell(shell, hook, repo.path, start)
+    assert (status, errors) == (0, b"") and "Say 你好 first" in told(json.loads(answer))
+    (home / ".gitmem/bin/gitmem").write_bytes(b"#!/bin/sh\necho broken >&2; exit 2\n")
+    assert in_shell(shell, hook, repo.path) == (0, "", b"")
+
+
 @posix
-def test_the_hook_finds_gitmem_off_the_path_and_never_blocks(fresh, home):
-    def run(command):
-        env = {"HOME": home, "PATH": "/nowhere"}
-        done = subprocess.run(command, shell=True, env=env, capture_output=True, input=b"{}")
-        return done.returncode, done.stdout.decode(), done.stderr
-
-    hook = entries.hook_command("codex")
-    assert run(hook) == (0, "", b"") and run(entries.hook_command("cursor")) == (0, "{}\n", b"")
-    fresh.run("connect", "codex")
-    assert run(hook.replace("hook codex", "--version"))[1] == f"gitmem {__version__}\n"
-    (home / ".gitmem/bin/gitmem").write_text("#!/bin/sh\necho broken >&2; exit 2\n")
-    assert run(hook) == (0, "", b"")
+def test_without_the_launcher_the_one_on_the_path_runs_where_the_agent_is(fresh, tmp_path):
+    script = '#!/bin/sh\necho "$PWD $* $GIT_DIR$GIT_CONFIG_PARAMETERS"\n'
+    (own := Repo(tmp_path).write("bin/gitmem", script)).chmod(0o755)
+    inner = fresh.write("inner/file", "").parent
+    ran = in_shell("sh", entries.hook_command(AGENTS["codex"]), inner, path=[own.parent])
+    assert ran == (0, f"{inner} hook codex", b"")
 
 
-def test_a_connection_made_on_windows_is_known_elsewhere(fresh, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(entries, "_on_windows", lambda: True)
-        fresh.run("connect", "gemini")
-    assert read(fresh, GEMINI)["mcpServers"]["gitmem"]["command"] == "cmd"
+@pytest.mark.parametrize(
+    ("hook", "server"),
+    [
+        (
+            'PATH="$HOME/.gitmem/bin:$PATH" gitmem hook gemini 2>/dev/null || true',
+            ["sh", "-c", 'PATH="$HOME/.gitmem/bin:$PATH" exec gitmem mcp'],
+        ),
+        (
+            "~/.gitmem/bin/gitmem hook gemini; exit 0",
+            ["cmd", "/c", r"%USERPROFILE%\.gitmem\bin\gitmem.cmd", "mcp"],
+        ),
+    ],
+)
+def test_entries_for_one_system_are_replaced(fresh, hook, server):
+    hooks = {"AfterAgent": [{"hooks": [{"type": "command", "command": hook}]}]}
+    servers = {"gitmem": {"command": server[0], "args": server[1:]}}
+    fresh.write(GEMINI, json.dumps({"hooks": hooks, "mcpServers": servers}))
     fresh.run("connect", "gemini")
-    assert read(fresh, GEMINI)["hooks"]["AfterAgent"] == [
-        entries.hook_entry(AGENTS["gemini"], "AfterAgent")
-    ]
+    now = read(fresh, GEMINI)
+    assert now["hooks"]["AfterAgent"] == [entries.hook_entry(AGENTS["gemini"], "AfterAgent")]
+    assert now["mcpServers"]["gitmem"] == entries.server()
     fresh.run("disconnect", "gemini")
     assert fresh.git("status", "--porcelain") == ""
 
@@ -227,7 +265,7 @@ def test_the_plugin_agrees_with_connect(fresh):
 if __name__ == "__main__":
     hooks, servers = JsonText("", comments=False), JsonText("", comments=False)
     entries.add_hooks(hooks, AGENTS["claude-code"])
-    entries.add_server(servers)
+    entries.add_server(servers, "mcpServers")
     Repo(PLUGIN).write("hooks/hooks.json", hooks.text)
     Repo(PLUGIN).write(".mcp.json", servers.text)
     Repo(PLUGIN).write(f"skills/{USAGE_SKILL}/SKILL.md", usage_skill())

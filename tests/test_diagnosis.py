@@ -61,9 +61,10 @@ def test_codex_must_trust_the_project_and_each_hook(project, home, faults):
     assert list(faults()) == ["codex project trust", "codex hook trust"]
     file, codex = project.path / ".codex/hooks.json", AGENTS["codex"]
     config = f"[projects.'{project.path}']\ntrust_level = 'trusted'\n"
-    events = ("session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use")
+    events = ("session_start", "subagent_start", "user_prompt_submit", "pre_tool_use")
+    events += ("post_tool_use", "pre_compact", "stop", "session_end")
     hooks = entries.hooks_in(settings.load(file, codex), codex)
-    for event, hook in zip((*events, "pre_compact", "stop", "session_end"), hooks, strict=True):
+    for event, hook in zip(events, hooks, strict=True):
         config += f"[hooks.state.'{file}:{event}:0:0']\ntrusted_hash = '{trust.codex_hash(hook)}'\n"
     Repo(home).write(".codex/config.toml", config)
     assert faults() == {}

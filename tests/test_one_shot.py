@@ -21,7 +21,7 @@ seen = {"arguments": sys.argv[1:], "stdin": stdin, "env": dict(os.environ), "fol
 (pathlib.Path.home() / "seen").write_text(json.dumps(seen))
 """
 ITEMS = '[{"text": "用 pnpm"}]'
-each_agent = pytest.mark.parametrize("agent", MODELS)
+each_agent = pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini"])
 
 
 @pytest.fixture

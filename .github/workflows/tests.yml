@@ -34,4 +34,6 @@ jobs:
           key: models-${{ runner.os }}
       - run: python -m pip install --constraint requirements-dev.txt --editable ".[dev]"
       - run: python -m mypy
+      # First, since each system has its own shells, and one hook command has to serve them all.
+      - run: python -m pytest --quiet tests/test_connect.py -k every_shell
       - run: python -m pytest --quiet --numprocesses auto

@@ -63,7 +63,8 @@ class _Call:
 
     def finish(self, reply: str) -> None:
         # Cursor takes anything but JSON from a permission hook for a refusal.
-        sys.stdout.write(reply or ("{}" if self.agent == "cursor" else ""))
+        is_cursor = self.agent == "cursor" or b'"cursor_version"' in self.data
+        sys.stdout.write(reply or ("{}" if is_cursor else ""))
         sys.stdout.flush()
 
     def keep_the_deadline(self) -> None:

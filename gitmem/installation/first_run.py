@@ -44,7 +44,7 @@ def _sign_of(agent: Profile) -> Path | None:
     """An agent makes its settings folder when it first runs. The PATH would mislead, since editors
     are seldom on it, and other tools have the same names."""
     site, home = site_of(agent, None), Path.home()
-    places = [site.hooks, site.servers]
+    places = [site.hooks, *site.servers]
     places += [file.parent for file in places if file.parent != home]
     return next((place for place in reversed(places) if place.exists()), None)
 

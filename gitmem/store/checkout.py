@@ -72,6 +72,16 @@ class Checkout:
             return None, None
         return commit, ref.removeprefix("refs/heads/") if ref != "HEAD" else None
 
+    @property
+    def ignores_case(self) -> bool:
+        """Git finds this out about the disk when it makes the repository."""
+        return config.of(self.git_dir).get("core.ignorecase", "").lower() in (
+            "true",
+            "yes",
+            "on",
+            "1",
+        )
+
     @functools.cached_property
     def user(self) -> tuple[str, str]:
         """The name and email that git would commit with, or the login name where it has none."""

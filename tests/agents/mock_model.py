@@ -73,7 +73,25 @@ def _google(call, text, model):
     return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n"
 
 
-_PROTOCOLS = {"/v1/messages": _anthropic, "/v1/responses": _openai, "GenerateContent": _google}
+def _chat(call, text, model):
+    id, delta = next(_ids), {"role": "assistant", "content": text}
+    if call:
+        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+        made = {"index": 0, "id": f"call_{id}", "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [made]}
+    head = {"id": f"chat_{id}", "object": "chat.completion.chunk", "created": 1, "model": model}
+    last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
+    chunks = [{"choices": [{"index": 0, "delta": delta}]}, {"choices": [last], "usage": usage}]
+    return "".join(f"data: {json.dumps(head | chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+
+
+_PROTOCOLS = {
+    "/v1/messages": _anthropic,
+    "/v1/responses": _openai,
+    "/v1/chat/completions": _chat,
+    "GenerateContent": _google,
+}
 
 
 def _strings(value):
@@ -90,7 +108,7 @@ def _tool_names(tools):
         if inner is not None:
             yield from _tool_names(inner)
         else:
-            yield tool.get("name") or tool.get("type") or next(iter(tool))
+            yield tool.get("function", tool).get("name") or tool.get("type") or next(iter(tool))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
-from gitmem.agents.one_shot.command import SYSTEM_PROMPT
+from gitmem.agents.profiles.readers.command import SYSTEM_PROMPT
 from gitmem.store import timeouts
 from tests.agents.mock_model import Call, serving
 from tests.repos import Repo
@@ -25,6 +25,8 @@ def installed(program):
 
 
 class Program:
+    can_be_asked_to_go_on = True
+
     def __init__(self, repo, home):
         self.repo, self.home = repo, Repo(home)
         (home / "tmp").mkdir(exist_ok=True)
@@ -212,3 +214,32 @@ class Gemini(Program):
 
     def tool(self, name, **arguments):
         return Call(f"mcp_gitmem_{name}", arguments)
+
+
+class Copilot(Program):
+    name = "copilot"
+
+    def use(self, url):
+        self.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": url,
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+        }
+
+    def start(self, prompt, resume=False, options=()):
+        flags = ("--allow-all", *["--continue"] * resume, *options)
+        self.run("copilot", *flags, "-p", prompt, COPILOT_ALLOW_ALL="true")
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def touch(self, path):
+        return Call("view", {"path": str(self.repo.path / path)})
+
+    def create(self, path, text):
+        return Call("create", {"path": str(self.repo.path / path), "file_text": text})
+
+    def tool(self, name, **arguments):
+        return Call(f"gitmem-{name}", arguments)

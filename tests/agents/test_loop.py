@@ -8,7 +8,7 @@ import pytest
 from gitmem.agents.connect import entries
 from gitmem.agents.connect.diagnosis import connected
 from tests.agents.mock_model import Call
-from tests.agents.programs import ClaudeCode, Codex, Program
+from tests.agents.programs import ClaudeCode, Codex, Copilot, Program
 from tests.repos import ROOT
 
 RULE = "Never write customer names to the logs"
@@ -108,6 +108,47 @@ def test_a_sub_agent_gets_the_core(repo, home):
     requests = claude.talk("Delegate this", Call("Agent", task))
     (own,) = (request for request in requests if "Delegate this" not in request)
     assert "Look around" in own and RULE in own
+
+
+def test_a_sub_agent_of_codex_that_inherits_nothing_gets_the_core(repo, home):
+    codex = Codex(repo, home)
+    codex.connect()
+    task = {"task_name": "look", "message": "Look around", "fork_turns": "none"}
+    steps = Call("spawn_agent", task, "collaboration"), codex.shell("sleep 8")
+    options = ("--enable", "multi_agent_v2")
+    requests = codex.talk("Delegate this", *steps, options=options)
+    own = [request for request in requests if "Delegate this" not in request]
+    assert own and RULE in own[0]
+
+
+def test_a_sub_agent_of_copilot_gets_the_core(repo, home):
+    copilot = Copilot(repo, home)
+    copilot.connect()
+    task = {"description": "Look", "prompt": "Look around", "agent_type": "general-purpose"}
+    requests = copilot.talk("Delegate this", Call("task", task | {"name": "look"}))
+    (own,) = (request for request in requests if "Delegate this" not in request)
+    assert own.count(RULE) == 1
+
+
+@pytest.mark.parametrize("agents", [["claude-code"], ["claude-code", "copilot"]], ids="+".join)
+def test_with_the_hooks_of_claude_code_copilot_counts_each_event_once(repo, home, agents):
+    repo.remember(REMINDER, "--when", "commit")
+    repo.remember(STALE)
+    for name in agents:
+        repo.run("connect", name)
+    copilot = Copilot(repo, home)
+    commit = copilot.shell("echo ran >> attempts; git commit --allow-empty -m Tidy")
+    steps = copilot.shell("scripts/migrate-old.sh"), commit, commit
+    first, failed, blocked, *_ = copilot.talk("How do I run the migrations? Run them.", *steps)
+    assert [first.count(RULE), first.count(STALE), failed.count("Is that memory wrong?")] == [1] * 3
+    assert REMINDER in blocked and (repo.path / "attempts").read_text() == "ran\n"
+
+
+def test_angle_brackets_arrive_whole_or_explained(agent):
+    agent.repo.remember("Test with make test 2>&1", "--kind", "decision")
+    agent.connect()
+    (request,) = agent.talk("Hello")
+    assert "make test 2>&1" in request or "&lt; and &gt; stand for angle brackets" in request
 
 
 def test_the_plugin_does_the_same(repo, home):

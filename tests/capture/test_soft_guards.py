@@ -78,6 +78,13 @@ def test_an_edit_in_another_worktree_is_seen(repo, reader, place):
     assert is_denied(talk.before_edit(f"{place}/app.py", content="x"))
 
 
+def test_case_counts_only_where_the_disk_tells_it_apart(repo, reader):
+    talk = guarded(reader, guard_paths=["config.yaml"])
+    for ignores_case in (False, True):
+        repo.git("config", "core.ignoreCase", str(ignores_case).lower())
+        assert is_denied(talk.before_edit("Config.yaml", content="x")) == ignores_case
+
+
 def test_a_pattern_cannot_run_long(reader):
     talk = guarded(reader, guard_added="(a+)+b")
     assert not is_denied(talk.before_edit("a.txt", content="a" * 50_000))

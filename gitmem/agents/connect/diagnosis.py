@@ -11,21 +11,15 @@ from typing import Any
 from gitmem import __version__
 from gitmem.agents.connect import entries, settings, trust
 from gitmem.agents.connect.entries import Hook
-from gitmem.agents.connect.run import is_connected, server_of
+from gitmem.agents.connect.run import is_connected, server_in
 from gitmem.agents.connect.settings import peek
-from gitmem.agents.file_edits import real
+from gitmem.agents.file_edits import read_file, real
 from gitmem.agents.profiles import AGENTS, Profile, Site, site_of
 from gitmem.records.errors import InvalidInput
 from gitmem.records.text import one_line
 from gitmem.store import timeouts
 
 _SECONDS_TO_START = 10
-# A setting, and the value of it that silences every hook.
-_SWITCHES: dict[str, list[tuple[tuple[str, ...], bool]]] = {
-    "claude-code": [(("disableAllHooks",), True)],
-    "codex": [(("features", "hooks"), False), (("features", "codex_hooks"), False)],
-    "gemini": [(("hooksConfig", "enabled"), False)],
-}
 
 
 @dataclass(frozen=True)
@@ -47,7 +41,7 @@ def _layers(agent: Profile, root: Path | None) -> list[Path]:
     """The agent's general settings, the strongest first."""
     sites = [site_of(agent, place) for place in dict.fromkeys((root, None))]
     if agent.name == "codex":
-        return [site.servers for site in sites]
+        return [file for site in sites for file in site.servers]
     files = (file for site in sites for file in (site.status_line, site.hooks) if file)
     return list(dict.fromkeys(files))
 
@@ -112,7 +106,7 @@ def _events(site: Site, hooks: list[Hook]) -> Finding:
 
 def _switches(site: Site, root: Path | None) -> Finding:
     fault = fix = ""
-    for address, off in _SWITCHES.get(site.agent.name, ()):
+    for address, off in site.agent.switches.items():
         value, file = _setting(site.agent, root, *address)
         if value is off:
             fault, fix = f"{'.'.join(address)} switches all hooks off", f"remove it from {file}"
@@ -139,23 +133,30 @@ def _trust(site: Site, root: Path | None, hooks: list[Hook]) -> Iterator[Finding
     yield _finding(site, "hook trust", fault, "every hook is trusted", trust.CODEX_HOOKS)
 
 
-def _server(site: Site, root: Path | None) -> Finding:
-    entry = server_of(site)
+def _server(site: Site, servers: Path, root: Path | None) -> Finding:
+    entry = server_in(site, servers)
     if not entries.runs_server(entry):
-        return _finding(site, "MCP server", f"{site.servers} does not start `gitmem mcp`", "")
+        return _finding(site, "MCP server", f"{servers} does not start `gitmem mcp`", "")
     fault = fix = ""
     if entry.get("enabled") is False:
-        fault, fix = "it is switched off", f"remove `enabled` from its entry in {site.servers}"
+        fault, fix = "it is switched off", f"remove `enabled` from its entry in {servers}"
     for address in (("disabledMcpjsonServers",), ("mcp", "excluded")):
         names, file = _setting(site.agent, root, *address)
         if isinstance(names, list) and "gitmem" in names:
             fault, fix = f"{'.'.join(address)} lists it", f"take gitmem off that list in {file}"
-    return _finding(site, "MCP server", fault, f"registered in {site.servers}", fix)
+    return _finding(site, "MCP server", fault, f"registered in {servers}", fix)
 
 
-def _check(site: Site, root: Path | None) -> Iterator[Finding]:
+def _plugin(site: Site) -> Finding:
+    content = (read_file(site.hooks) or b"").replace(b"\r\n", b"\n")
+    is_current = content == entries.plugin(site.agent)
+    fault = None if is_current else f"{site.hooks} is missing, changed or of another version"
+    return _finding(site, "plugin", fault, f"{site.hooks} is up to date")
+
+
+def _hooks(site: Site, root: Path | None) -> Iterator[Finding]:
     try:
-        for file in (site.servers, *_layers(site.agent, root)):
+        for file in (*site.servers, *_layers(site.agent, root)):
             settings.load(file, site.agent)
         document = settings.load(site.hooks, site.agent)
         with settings.blaming(site.hooks):
@@ -167,10 +168,19 @@ def _check(site: Site, root: Path | None) -> Iterator[Finding]:
         yield _finding(site, "settings", unusable.cause, "", unusable.fix)
         return
     yield _finding(site, "settings", None, f"{site.hooks} can be read")
-    yield _events(site, hooks)
-    yield _switches(site, root)
+    if site.agent.events:
+        yield _events(site, hooks)
+        yield _switches(site, root)
     yield from _trust(site, root, hooks)
-    yield _server(site, root)
+
+
+def _check(site: Site, root: Path | None) -> Iterator[Finding]:
+    first, *others = [_plugin(site)] if site.agent.plugin else _hooks(site, root)
+    yield first
+    if not first.ok:
+        return
+    yield from others
+    yield from (_server(site, file, root) for file in site.servers)
     fault = None if site.skill.is_file() else f"{site.skill} is missing"
     yield _finding(site, "skill", fault, f"{site.skill} is there")
 

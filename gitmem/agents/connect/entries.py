@@ -2,13 +2,18 @@
 
 A team commits the settings, so those name no machine's path. They look in a folder under the home
 folder first, where `connect` leaves a script that does, and then on the PATH.
+
+One entry has to work in sh, fish, PowerShell and cmd, and a server's entry in none of them. So it
+is a git alias: git is there already, and runs an alias in sh, which on Windows it brings along.
 """
 
+import json
 import re
 import shlex
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +23,14 @@ from gitmem.agents.profiles import Profile
 from gitmem.records.errors import InvalidInput
 
 _FIND = 'PATH="$HOME/.gitmem/bin:$PATH"'
-_SERVERS: dict[bool, dict[str, Any]] = {
-    False: {"command": "sh", "args": ["-c", f"{_FIND} exec gitmem mcp"]},
-    True: {"command": "cmd", "args": ["/c", r"%USERPROFILE%\.gitmem\bin\gitmem.cmd", "mcp"]},
-}
+# With no repository, git stays in the agent's folder, and no fault of a repository can stop it.
+_GIT = ("git", "--git-dir=none", "-c")
+# What earlier versions wrote is still ours to replace and remove.
+_EARLIER_SERVERS: list[dict[str, Any]] = [
+    {"command": "sh", "args": ["-c", f"{_FIND} exec gitmem mcp"]},
+    {"command": "cmd", "args": ["/c", r"%USERPROFILE%\.gitmem\bin\gitmem.cmd", "mcp"]},
+]
+_PLUGIN_MARK = b"// Written by `gitmem connect`"
 _RUNS_GITMEM = r"\bgit[- ]?mem(?:\.exe|\.cmd)?[\"']?\s+"
 
 STATUS_LINE = {"type": "command", "command": f"{_FIND} gitmem statusline 2>/dev/null || true"}
@@ -49,31 +58,59 @@ def scripts() -> dict[Path, bytes]:
     return found
 
 
-def _hook_command(agent: str, windows: bool) -> str:
-    """It exits 0 whatever is installed: a status of 2 would block the agent."""
-    if windows and agent != "claude-code":  # PowerShell, where Claude Code has Git Bash
-        return f"~/.gitmem/bin/gitmem hook {agent}; exit 0"
-    # Cursor blocks a tool when the hook's answer is not JSON.
-    otherwise = "echo '{}'" if agent == "cursor" else "true"
-    return f"{_FIND} gitmem hook {agent} 2>/dev/null || {otherwise}"
+def _alias(arguments: str, then: str = "") -> str:
+    """It has no `$` or double quote, which a shell or an agent would expand or drop."""
+    own = "~/.gitmem/bin/gitmem"
+    run = f"if test -x {own}; then {own} {arguments}; else gitmem {arguments}; fi"
+    return f"alias.gitmem=!unset GIT_DIR GIT_CONFIG_PARAMETERS; {run}{then}"
 
 
-def hook_command(agent: str) -> str:
-    return _hook_command(agent, _on_windows())
+def hook_command(agent: Profile) -> str:
+    """It exits 0 whatever is installed, since another status may block the agent."""
+    then, end = " 2>/dev/null || true", " ; exit 0"
+    if agent.needs_an_answer:
+        then = " 2>/dev/null || echo '{}'"
+    if agent.blocks_by_exit_status:  # any answer is a refusal
+        then, end = " 2>/dev/null | grep . >&2 && exit 2; true", ""
+    return f'{" ".join(_GIT)} "{_alias(f"hook {agent.name}", then)}" gitmem{end}'
+
+
+def _program(arguments: str) -> list[str]:
+    return [*_GIT, _alias(arguments), "gitmem"]
 
 
 def server() -> dict[str, Any]:
-    return _SERVERS[_on_windows()]
+    command, *arguments = _program("mcp")
+    return {"command": command, "args": arguments}
 
 
-def is_our_hook(command: object, agent: str) -> bool:
-    return command in (_hook_command(agent, False), _hook_command(agent, True))
+def plugin(agent: Profile) -> bytes:
+    """For an agent that has no hooks, but loads a script."""
+    folder = resources.files("gitmem.agents.profiles")
+    parts = (folder.joinpath(name).read_text("utf-8") for name in ("plugin.js", str(agent.plugin)))
+    text = "\n".join(parts).replace("__HOOK__", json.dumps(_program(f"hook {agent.name}")))
+    return text.replace("__SERVER__", json.dumps(_program("mcp"))).encode()
+
+
+def is_our_plugin(content: bytes | None) -> bool:
+    return (content or b"").startswith(_PLUGIN_MARK)
+
+
+def is_our_hook(command: object, agent: Profile) -> bool:
+    earlier = f"{_FIND} gitmem hook {agent.name} 2>/dev/null || "
+    return command in (
+        hook_command(agent),
+        f"{earlier}true",
+        f"{earlier}echo '{{}}'",
+        f"~/.gitmem/bin/gitmem hook {agent.name}; exit 0",
+    )
 
 
 def is_our_server(entry: object) -> bool:
     """Keys that the user added, such as `env`, do not make it theirs."""
     return isinstance(entry, dict) and any(
-        all(entry.get(key) == value for key, value in form.items()) for form in _SERVERS.values()
+        all(entry.get(key) == value for key, value in form.items())
+        for form in (server(), *_EARLIER_SERVERS)
     )
 
 
@@ -127,14 +164,16 @@ def hooks_in(document: Document, agent: Profile) -> list[Hook]:
 def hook_entry(agent: Profile, event: str) -> dict[str, Any]:
     matcher = {"matcher": agent.events[event]} if agent.events[event] else {}
     timeout = agent.shorter_timeouts.get(event, agent.timeout)
-    handler = {"command": hook_command(agent.name), "timeout": timeout}
+    handler = {**agent.handler, "command": hook_command(agent), "timeout": timeout}
+    if agent.blocks_by_exit_status:  # PowerShell would turn the status into 1
+        handler["powershell"] = f"{hook_command(agent)}; exit $LASTEXITCODE"
     if not agent.groups_hooks:
         return handler | matcher
     return matcher | {"hooks": [{"type": "command", **handler}]}
 
 
 def _is_ours(hook: Hook, agent: Profile) -> bool:
-    return is_our_hook(hook.handler["command"], agent.name)
+    return is_our_hook(hook.handler["command"], agent)
 
 
 def _remove(document: JsonText, hooks: list[Hook]) -> None:
@@ -152,11 +191,12 @@ def add_hooks(document: JsonText, agent: Profile) -> None:
         for hook in hooks_in(document, agent)
         if _is_ours(hook, agent)
         and (hook.matcher, hook.handler["command"])
-        != (agent.events.get(hook.event, hook.matcher), hook_command(agent.name))
+        != (agent.events.get(hook.event, hook.matcher), hook_command(agent))
     ]
     _remove(document, outdated)
-    if not agent.groups_hooks and "version" not in document.data:
-        document.put(("version",), 1)
+    for key, value in agent.header.items():
+        if key not in document.data:
+            document.put((key,), value)
     present = {hook.event for hook in hooks_in(document, agent)}
     for event in agent.events:
         if event not in present:
@@ -166,32 +206,28 @@ def add_hooks(document: JsonText, agent: Profile) -> None:
 def remove_hooks(document: JsonText, agent: Profile) -> None:
     ours = [hook for hook in hooks_in(document, agent) if _is_ours(hook, agent)]
     _remove(document, ours)
-    if ours and document.data == {"version": 1}:
-        document.remove(("version",))
+    for key in agent.header if ours and document.data == agent.header else ():
+        document.remove((key,))
 
 
-def server_address(document: Document) -> tuple[str, str]:
-    return ("mcp_servers" if isinstance(document, TomlText) else "mcpServers", "gitmem")
-
-
-def add_server(document: Document) -> None:
-    address = server_address(document)
+def add_server(document: Document, key: str) -> None:
+    address = (key, "gitmem")
     entry = document.get(address, dict)
     if entry is None:
         passed = {"env_vars": _CODEX_VARIABLES} if isinstance(document, TomlText) else {}
         document.put(address, server() | passed)
     elif is_our_server(entry):
-        for key, value in server().items():
-            document.put((*address, key), value)
+        for name, value in server().items():
+            document.put((*address, name), value)
     elif not runs_server(entry):
         raise InvalidInput(
             'another MCP server there is named "gitmem"', "give that server a new name"
         )
 
 
-def remove_server(document: Document) -> None:
-    if is_our_server(document.get(server_address(document))):
-        document.remove(server_address(document))
+def remove_server(document: Document, key: str) -> None:
+    if is_our_server(document.get((key, "gitmem"))):
+        document.remove((key, "gitmem"))
 
 
 def is_our_status_line(entry: object) -> bool:

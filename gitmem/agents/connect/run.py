@@ -103,10 +103,12 @@ class Connection(JsonResult):
 
 def is_connected(site: Site) -> bool:
     """By its hooks or its server. A file that cannot be parsed counts if it names the hook."""
-    if entries.runs_server(server_of(site)):
+    if any(entries.runs_server(server_in(site, file)) for file in site.servers):
         return True
     with suppress(InvalidInput):
         content = read_file(site.hooks) or b""
+        if site.agent.plugin:
+            return entries.is_our_plugin(content)
         try:
             hooks = settings.parse(site.hooks, content, site.agent)
             return bool(entries.hooks_in(hooks, site.agent))
@@ -116,11 +118,8 @@ def is_connected(site: Site) -> bool:
     return False
 
 
-def server_of(site: Site) -> Any:
-    with suppress(InvalidInput):
-        document = settings.load(site.servers, site.agent)
-        return document.get(entries.server_address(document))
-    return None
+def server_in(site: Site, file: Path) -> Any:
+    return settings.peek(file, site.agent, site.servers[file], "gitmem")
 
 
 def usage_skill() -> bytes:
@@ -142,10 +141,10 @@ def _rewritten(site: Site, path: Path, content: bytes | None, *, connect: bool) 
     document = settings.parse(path, content, site.agent)
     original = document.text
     with settings.blaming(path):
-        if path == site.hooks and isinstance(document, JsonText):
+        if path == site.hooks and site.agent.events and isinstance(document, JsonText):
             (entries.add_hooks if connect else entries.remove_hooks)(document, site.agent)
-        if path == site.servers:
-            (entries.add_server if connect else entries.remove_server)(document)
+        if key := site.servers.get(path):
+            (entries.add_server if connect else entries.remove_server)(document, key)
         if path == site.status_line and isinstance(document, JsonText):
             wanted = connect and not _has_own_status_line(site)
             (entries.add_status_line if wanted else entries.remove_status_line)(document)
@@ -155,8 +154,22 @@ def _rewritten(site: Site, path: Path, content: bytes | None, *, connect: bool) 
     return None if is_left_empty else settings.encode(document, content)
 
 
+def _plugin_edit(site: Site, *, connect: bool) -> Edit:
+    before = read_file(site.hooks)
+    if before is not None and not entries.is_our_plugin(before):
+        if connect:
+            raise Refused(f"{site.hooks} is not gitmem's own", "give that plugin another name")
+        return Edit(site.hooks, before, before)
+    wanted = entries.plugin(site.agent) if connect else None
+    is_current = before and before.replace(b"\r\n", b"\n") == wanted
+    return Edit(site.hooks, before, before if is_current else wanted)
+
+
 def _settings_edits(site: Site, journal: Journal, *, connect: bool) -> Iterator[Edit]:
-    for path in dict.fromkeys(filter(None, (site.hooks, site.servers, site.status_line))):
+    if site.agent.plugin:
+        yield _plugin_edit(site, connect=connect)
+    hooks = None if site.agent.plugin else site.hooks
+    for path in dict.fromkeys(filter(None, (hooks, *site.servers, site.status_line))):
         before = read_file(path)
         after = _rewritten(site, path, before, connect=connect)
         if after != before and not connect:

@@ -28,7 +28,8 @@ def _table(value: object) -> dict[str, Any]:
 
 
 def _codex_config(*address: str) -> dict[str, Any]:
-    return _table(peek(site_of(AGENTS["codex"], None).servers, AGENTS["codex"], *address))
+    (config,) = site_of(AGENTS["codex"], None).servers
+    return _table(peek(config, AGENTS["codex"], *address))
 
 
 def _same_path(path: str | Path) -> str:
@@ -114,10 +115,4 @@ def steps(site: Site) -> list[str]:
         return [CODEX_PROJECT, CODEX_HOOKS] if is_untrusted else [CODEX_HOOKS]
     if name == "gemini":
         return [GEMINI_FOLDER] if root and not gemini_trusts_folder(root) else []
-    if name == "claude-code":
-        return (
-            ["when Claude Code asks about the project's MCP server gitmem, allow it"]
-            if root
-            else []
-        )
-    return ["trust the workspace in Cursor, and turn on gitmem in its MCP settings"]
+    return [*(site.agent.to_do_in_a_project if root else ()), *site.agent.to_do]

@@ -106,7 +106,7 @@ class HookHandler:
         builder = self._begin_answer()
         if event.source in ("", "startup", "clear") and self._has_project and not event.subagent:
             self._add_journal_request(builder)
-        return Reply(builder.deliver().text)
+        return self._as_context(builder)
 
     def prompt(self) -> Reply:
         """The user has sent a prompt."""
@@ -119,7 +119,7 @@ class HookHandler:
         if self._event.is_planning:
             builder.add_for_moment(["plan"])
         builder.add_for_prompt(prompt)
-        return Reply(builder.deliver().text)
+        return self._as_context(builder)
 
     def before(self) -> Reply:
         """A tool is about to run. Added context reaches the agent only with the tool's result, so
@@ -140,11 +140,9 @@ class HookHandler:
         if (must_read or objections.soft) and self._request.ledger.is_saved:
             why = [_BLOCKED_BY_A_RULE, *objections.soft] if objections.soft else [_BLOCKED]
             return Reply(f"{frame.framed(why)}\n{builder.deliver().text}".strip(), blocks=True)
-        if event.takes_context:
-            return Reply(builder.deliver().text)
-        self.conversation.checked = checked  # so that the next hook sends the retractions
-        builder.discard()
-        return Reply()
+        if not event.takes_context:
+            self.conversation.checked = checked  # so that the next hook sends the retractions
+        return self._as_context(builder)
 
     def after(self) -> Reply:
         """A tool has run."""
@@ -158,7 +156,7 @@ class HookHandler:
                 conversation.files = files[-_MOST_PATHS:]
         diffs.add_findings(builder, conversation, event)
         builder.add_for_paths(self._paths)
-        return Reply(builder.deliver().text)
+        return self._as_context(builder)
 
     def compacting(self) -> Reply:
         """The agent is about to replace its context with a summary."""
@@ -192,6 +190,13 @@ class HookHandler:
         self._request.ledger.unread.end_conversations()
         return Reply()
 
+    def _as_context(self, builder: ContextBuilder) -> Reply:
+        """What the agent would drop must not be noted as shown."""
+        if self._event.takes_context:
+            return Reply(builder.deliver().text)
+        builder.discard()
+        return Reply()
+
     def _guards(self) -> GuardCheck:
         return GuardCheck(self._request, self.conversation, self._event)
 
@@ -206,6 +211,8 @@ class HookHandler:
     def _begin_answer(self) -> ContextBuilder:
         """A builder with what comes first: the core, retractions and the checkpoint, where due."""
         builder, event = self._new_builder(), self._event
+        if not event.takes_context:
+            return builder
         lost_its_core = self.conversation.needs_core and not event.subagent
         if lost_its_core or event.step == "start":
             builder.add_core(self._topic, frame.MOST_BYTES)

@@ -66,7 +66,7 @@ def _report(done: "Connection", root: Path | None, summary: str, as_json: bool) 
 def connect(
     agent: Agent, user: Everywhere = False, dry_run: DryRun = False, as_json: options.Json = False
 ) -> None:
-    """Connect a coding agent: claude-code, codex, gemini or cursor.
+    """Connect a coding agent, such as claude-code, codex, copilot or cursor.
 
     It adds hooks, the MCP server and a short skill to the agent's settings. It is safe to run
     again.
@@ -77,7 +77,7 @@ def connect(
     done = connecting.connect(agent, root, dry_run=dry_run)
     if root and not _has_memory(root):
         done = replace(done, notices=("there is no memory yet; run `gitmem init`", *done.notices))
-    if root and root != Path.cwd() and agent in ("claude-code", "gemini"):
+    if root and root != Path.cwd() and AGENTS[agent].is_started_at_the_top:
         notice = f"start it in {root}: from a sub-folder it finds only what --user installs"
         done = replace(done, notices=(*done.notices, notice))
     summary = (

@@ -59,6 +59,7 @@ _AT_THE_TOP = {
     "codex": (("AGENTS.override.md", "AGENTS.md"),),
     "gemini": (("GEMINI.md",),),
     "cursor": (("AGENTS.md",), (".cursorrules",)),
+    "copilot": (("AGENTS.md",), (".github/copilot-instructions.md",)),
 }
 _IN_FOLDERS = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md", "cursor": "AGENTS.md"}
 _RULES = {"claude-code": ".claude/rules/**/*.md", "cursor": ".cursor/rules/**/*.mdc"}

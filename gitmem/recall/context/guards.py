@@ -3,7 +3,7 @@
 A guard blocks an act until a person overrides it. A soft guard blocks it once.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -33,12 +33,13 @@ _LONGEST_LESSON = 400
 @dataclass(frozen=True)
 class Act:
     """What is about to be done. `prepared` are the memories whose `guard_run` has succeeded since
-    the last edit."""
+    the last edit. On a disk that `ignores_case`, `Config.yaml` is `config.yaml`."""
 
     command: str = ""
     changes: Mapping[str, FileChange] = field(default_factory=dict)
     is_finishing: bool = False
     prepared: Collection[str] = ()
+    ignores_case: bool = False
 
 
 @dataclass(frozen=True)
@@ -150,8 +151,9 @@ def against(record: Record, act: Act) -> Iterator[Blocked]:
         yield Blocked(record, "finishing now" if act.is_finishing else "this command")
     if not guards_changes(record):
         return
-    paths = guarded_paths(record)
-    guarded = {p: one for p, one in act.changes.items() if not paths or scopes.covers(paths, p)}
+    fold: Callable[[str], str] = str.lower if act.ignores_case else str
+    paths = list(map(fold, guarded_paths(record)))
+    guarded = {p: c for p, c in act.changes.items() if not paths or scopes.covers(paths, fold(p))}
     gone = "\n".join(one.removed() for one in guarded.values()) if record.guard_added else ""
     for path, change in guarded.items():
         if blocked := _against_change(record, path, change, gone):

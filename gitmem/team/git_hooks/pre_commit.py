@@ -47,7 +47,7 @@ class Guarded:
             for file, change in act.changes.items()
             if (path := scopes.relative(file, checkout.start, _work_tree_of(checkout, file)))
         }
-        act, found = replace(act, changes=inside), []
+        act, found = replace(act, changes=inside, ignores_case=checkout.ignores_case), []
         for entry in self.entries:
             broken = list(guards.against(entry.record, act))
             if broken and guards.is_in_force(self.workspace, entry, self.now):

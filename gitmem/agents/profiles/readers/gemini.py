@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gitmem.agents.one_shot import command
-from gitmem.agents.one_shot.command import Answer, Call, Output, parsed, table
+from gitmem.agents.profiles.readers import command
+from gitmem.agents.profiles.readers.command import Answer, Call, Output, parsed, table
 
 MODEL = "flash"
 

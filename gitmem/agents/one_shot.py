@@ -1,8 +1,4 @@
-"""One request to an agent's own model, through that agent's one-shot command.
-
-A provider is one line that says where an agent sends words. It holds no secret. Each agent's module
-has `provider_of` for a hook, `reaches` for a command in an empty folder, and `ask`.
-"""
+"""One request to an agent's own model, through that agent's one-shot command."""
 
 import os
 import tempfile
@@ -10,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gitmem.agents.one_shot import claude, codex, gemini
-from gitmem.agents.one_shot.command import Answer, Call
+from gitmem.agents.profiles import AGENTS
+from gitmem.agents.profiles.readers.command import Answer, Call
 
 __all__ = ["MODELS", "Answer", "ask", "provider_of", "reaches"]
 
-_AGENTS = {"claude-code": claude, "codex": codex, "gemini": gemini}
+_AGENTS = {name: agent.reader for name, agent in AGENTS.items() if agent.reader}
 MODELS: dict[str, str] = {name: agent.MODEL for name, agent in _AGENTS.items()}
 
 

@@ -1,4 +1,4 @@
-"""What the three commands share: running one, and reading its settings and its output."""
+"""What the commands share: running one, and reading its settings and its output."""
 
 import json
 import shutil

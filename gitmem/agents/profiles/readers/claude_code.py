@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gitmem.agents.one_shot import command
-from gitmem.agents.one_shot.command import Answer, Call, parsed, table
+from gitmem.agents.profiles.readers import command
+from gitmem.agents.profiles.readers.command import Answer, Call, parsed, table
 
 MODEL = "haiku"
 

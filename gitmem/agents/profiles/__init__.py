@@ -1,0 +1,26 @@
+"""The agents that gitmem connects to. Each has a module here, with its profile and its parser."""
+
+from pathlib import Path
+
+from gitmem.agents.profiles import claude_code, codex, copilot, cursor, gemini
+from gitmem.agents.profiles.profile import USAGE_SKILL, Profile, Site
+from gitmem.records.errors import InvalidInput
+from gitmem.records.text import one_line
+
+__all__ = ["AGENTS", "USAGE_SKILL", "Profile", "Site", "profile_of", "site_of"]
+
+_MODULES = (claude_code, codex, gemini, cursor, copilot)
+AGENTS: dict[str, Profile] = {module.PROFILE.name: module.PROFILE for module in _MODULES}
+
+
+def profile_of(name: str) -> Profile:
+    if name not in AGENTS:
+        raise InvalidInput(
+            f"{one_line(name)!r} is not an agent that gitmem connects to",
+            f"choose one of {', '.join(AGENTS)}; for any other, run `gitmem export -o AGENTS.md`",
+        )
+    return AGENTS[name]
+
+
+def site_of(agent: Profile, root: Path | None) -> Site:
+    return agent.site(agent, root)
