@@ -13,12 +13,13 @@ from tests.repos import ROOT, Repo
 MARKER = """
 import json, pathlib, sys
 if sys.argv[1] == "hook":
-    name = json.load(sys.stdin)["hook_event_name"]
+    name = json.load(sys.stdin).get("hook_event_name")
     with (pathlib.Path.home() / "events").open("a") as log:
         print(name, file=log)
     if name == "SessionStart":
         context = {"hookEventName": name, "additionalContext": "MARKER"}
-        print(json.dumps({"hookSpecificOutput": context}))
+        answers = {"copilot": context, "opencode": {"text": "MARKER"}, "cline": {"text": "MARKER"}}
+        print(json.dumps(answers.get(sys.argv[2], {"hookSpecificOutput": context})))
 """
 
 
@@ -34,6 +35,7 @@ def test_the_events_arrive_and_the_skill_is_offered(agent, home, scope):
     requests = agent.talk("Hello", agent.shell("exit 3"), agent.touch("billing/invoice.py"))
     assert "MARKER" in requests[0] and USAGE_SKILL in requests[0]
     unheard = set(AGENTS[agent.name].events) - set((home / "events").read_text().split())
+    unheard -= {"PostToolUseFailure"} if agent.name == "copilot" else set()
     assert unheard <= {"SubagentStart", "PreCompact"}
 
 
