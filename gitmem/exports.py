@@ -39,6 +39,7 @@ from gitmem.records.errors import (
     Refused,
     StoreError,
 )
+from gitmem.records.following import Followed
 from gitmem.records.record import Entry, Record
 from gitmem.remember.eval_cases import CaseResult
 from gitmem.remember.neighbours import Neighbour
@@ -75,6 +76,7 @@ __all__ = [
     "Exported",
     "FieldChange",
     "Finding",
+    "Followed",
     "GitmemError",
     "Guard",
     "Imported",

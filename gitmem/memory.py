@@ -33,6 +33,7 @@ from gitmem.inbox.effects import Effects
 from gitmem.inbox.items import Item, inbox
 from gitmem.inbox.matter import Matter
 from gitmem.inbox.verdicts import Answers
+from gitmem.index.catalog import Catalog
 from gitmem.index.database import Progress
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.reads import Receipt
@@ -75,6 +76,7 @@ from gitmem.records.actor import parse_actor
 from gitmem.records.dates import parse_time
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_field, parse_store
+from gitmem.records.following import Followed
 from gitmem.records.kinds import WrapUp, unless_nothing
 from gitmem.records.policy import settings
 from gitmem.records.record import Kind, Record, Source, Status, StoreName, Tier
@@ -85,8 +87,9 @@ from gitmem.status import Overview, model_problems, overview, status_line
 from gitmem.store import timeouts
 from gitmem.store.checkout import NoMemory
 from gitmem.store.store import BRANCH
-from gitmem.team import check, publish, review, setup, undo
+from gitmem.team import check, follow, publish, review, setup, undo, upstream
 from gitmem.team.check import Checked
+from gitmem.team.forge import PullRequest
 from gitmem.team.git_hooks import install
 from gitmem.team.git_hooks.install import Installed
 from gitmem.team.git_hooks.pre_commit import note_whether_guarded
@@ -420,13 +423,19 @@ class Memory:
         kind: Kind | None = None,
         status: Status | None = None,
         store: StoreName | None = None,
+        followed: bool = False,
     ) -> _Listed:
-        """Memories of every status, oldest first."""
-        entries = self._workspace.catalog.entries(
+        """Memories of every status, oldest first. With `followed`, those of other repositories."""
+        if store and followed:
+            raise InvalidInput("a followed memory is in none of this project's stores")
+        wanted = functools.partial(
+            Catalog.entries,
             store=store and parse_store(store),
             kind=parse_field("kind", kind),
             status=parse_field("status", status),
         )
+        catalog = self._workspace.catalog
+        entries = catalog.in_followed(wanted) if followed else wanted(catalog)
         return listed(Gate.of(self._request()), entries, self._workspace.checkout)
 
     @in_any_folder
@@ -740,16 +749,46 @@ class Memory:
         That first time, `confirm` is told what will leave the machine, and may say no. Where the
         result is `stopped`, a person gives the `answer` "share" or "keep-back".
         """
-        synced = sync(
-            self._request(),
+        request, name = self._request(), parse_store(store)
+        own = functools.partial(
+            sync,
+            request,
             remote,
-            store=parse_store(store),
+            store=name,
             push=push,
             confirm=confirm,
             answer=parse_answer(answer),
         )
+        synced = follow.with_sync(request, remote, own) if name == "project" else own()
         self._pass_on_changes()
         return synced
+
+    @up_to_date
+    def follow(self, url: str, *, why: str | None = None) -> Followed:
+        """Use another repository's memory here, read-only, or agree to one that a teammate has
+        added. For people only."""
+        followed = follow.follow(self._request(), url, why)
+        self._pass_on_changes()
+        return followed
+
+    @up_to_date
+    def unfollow(self, url: str, *, why: str | None = None) -> Followed:
+        """Take a repository out of the policy, by its address or its name. For people only."""
+        stopped = follow.unfollow(self._request(), url, why)
+        self._pass_on_changes()
+        return stopped
+
+    @up_to_date
+    def following(self) -> Sequence[Followed]:
+        return follow.listed(self._workspace)
+
+    @up_to_date
+    def propose(
+        self, id: str, *, why: str, bad: bool = False, to: str | None = None
+    ) -> PullRequest:
+        """Propose a shared memory to a followed repository, or with `bad` the quarantine of one of
+        its own. For people only."""
+        return upstream.propose(self._request(), id, why, to=to, bad=bad)
 
     def _pass_on_changes(self) -> None:
         """Pass new skills on to the agents' files, and new guards to the git hook."""

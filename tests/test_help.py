@@ -23,7 +23,7 @@ def test_help_lists_the_everyday_commands_and_says_where_the_rest_are(fresh):
 
 def test_a_command_that_help_leaves_out_still_completes(fresh):
     completed = fresh.run(_GITMEM_COMPLETE="complete_bash", COMP_WORDS="gitmem p", COMP_CWORD="1")
-    assert sorted(completed.split()) == ["pause", "pin", "policy", "publish", "purge"]
+    assert sorted(completed.split()) == ["pause", "pin", "policy", "propose", "publish", "purge"]
 
 
 def test_the_rare_options_of_remember_have_a_panel_of_their_own(fresh):

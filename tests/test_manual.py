@@ -19,7 +19,7 @@ import pytest
 from rich.text import Text
 
 from gitmem.cli import main
-from tests.repos import AGENT, ROOT, Team, variables
+from tests.repos import AGENT, ROOT, Repo, Team, variables
 from tests.talks import Talk, is_denied, told
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -57,6 +57,12 @@ class Reader:
 
     def private_id(self):
         return self.repo.remember("We are moving office.", "--private")
+
+    def url(self):
+        other = Repo.create(self.repo.path.parent / "rules")
+        other.run("init")
+        self.known["followed_id"] = other.remember("The metrics collector is on port 4317.")
+        return other.path.as_uri()
 
     def name(self):
         count = self.repo.git("rev-list", "--count", "--all")

@@ -22,6 +22,7 @@ from gitmem.cli.commands import (
     demo,
     diff,
     files,
+    follow,
     guards,
     history,
     init,
@@ -99,6 +100,11 @@ _OTHERS: _Panels = {
         "eval": upkeep.evals,
         "improve": loops.improve,
         "calibration": loops.calibration,
+    },
+    "Follow other repositories": {
+        "follow": follow.follow,
+        "unfollow": follow.unfollow,
+        "propose": follow.propose,
     },
     "Configure": {
         "policy": project.policy,

@@ -156,6 +156,7 @@ def _brief(entry: Entry, warnings: tuple[str, ...] = ()) -> Result:
     return {
         **{name: fields[name] for name in _KEPT_FIELDS if name in fields},
         **entry.record.details,
+        **({"followed_from": origin} if (origin := entry.record.followed_from) else {}),
         "text": entry.text,
         "warnings": list(warnings),
     }

@@ -62,6 +62,7 @@ class Reviewed(JsonResult):
 def _finding(entry: Entry, path: str, line: int, reason: Reason, detail: str) -> DiffFinding:
     record = entry.record
     blocks = reason == "broken" and not record.guard_soft
+    detail += f"; from {record.followed_from}" if record.followed_from else ""
     return DiffFinding(
         entry.id, path, line, reason, record.kind, entry.store, entry.text, detail, blocks
     )

@@ -55,20 +55,22 @@ def of_friction(sides: Sequence[Entry]) -> Iterator[Choice]:
         yield from _OF_A_FAILURE
         return
     for number, (side, other) in enumerate(zip(sides, sides[::-1], strict=True), 1):
-        is_against_the_team = other.store == "project" != side.store
+        is_against_the_team = other.store == "project" and side.store in ("private", "user")
         if side.record.status not in STANDING:
             continue
         whom = " for me" if is_against_the_team else ""
         yield Choice(f"keep-{number}", f"Keep side {number}{whom}")
         if is_against_the_team:
             yield Choice(f"share-{number}", f"Keep side {number} for the team")
-    if sides:
+    if sides and all(side.store != "followed" for side in sides):
         yield Choice("scope", "Scope both", ("scopes", "why"))
     yield Choice("dismiss", "Both stand" if sides else "Dismiss")
 
 
 def of_memory(record: Record) -> Iterator[Choice]:
     """What a person can do to any memory that they come across."""
+    if record.followed_from:
+        return
     if record.status in STANDING:
         yield Choice("edit", "Edit", ("text",))
         yield Choice("outcome", "Report an outcome", ("outcome",))

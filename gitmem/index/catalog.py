@@ -1,9 +1,15 @@
-"""The search index. It records the commit that it reflects, and catches up by tree diff."""
+"""The search index. It records the commit that it reflects, and catches up by tree diff.
+
+Each followed repository has an index of its own. What finds a memory by its id, its text or a link
+looks there too. What lists memories does so only when asked, since upkeep must leave those alone.
+"""
 
 import functools
+import json
+import operator
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gitmem.index import database, indexer
@@ -70,24 +76,41 @@ _SCHEMA = _TABLES + "".join(
 _LINKS_TO_IDS = ("supersedes", "similar", "about")
 _RAW_KINDS = ("reference", "note", "friction", "prediction")
 _SHORTEST_PREFIX = 2
+# The links by which a followed memory loads. The others refer to files and people of its project.
+_FOLLOWED_LINKS = (*_LINKS_TO_IDS, "paths", "when", "guard", "mode", "measures")
+# The documents of each followed index have a range of this many numbers, below zero.
+_NUMBERS_EACH = 1 << 40
 
 
-@functools.lru_cache(maxsize=4096)
-def _cached_entry(*row: str) -> Entry:
-    return entry_from_row(row)
+def _entry(origin: str | None, *row: str) -> Entry:
+    entry = entry_from_row(row)
+    if origin:
+        record = Record.unchecked(vars(entry.record) | {"followed_from": origin})
+        return Entry(record, "followed", entry.path)
+    return entry
+
+
+_cached_entry = functools.lru_cache(maxsize=4096)(_entry)
 
 
 class Catalog:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
+    """The index of a followed repository has that repository's name as its `origin`."""
+
+    def __init__(
+        self, db: sqlite3.Connection, folder: Path | None = None, origin: str | None = None
+    ) -> None:
+        self.db, self.folder, self.origin = db, folder, origin
+        self.followed: Sequence[Catalog] = ()
+        # The followed memories that the policy sets aside.
+        self.ignored: Sequence[str] = ()
         # Shortcuts that `by_numbers` found for the gate. They are valid only inside `steady`.
         self._is_steady = False
         self._unlinked: set[str] = set()
         self._by_unique_text: dict[str, list[Entry]] = {}
 
     @classmethod
-    def open(cls, folder: Path) -> "Catalog":
-        return cls(database.open_database(folder / FILE_NAME, _SCHEMA))
+    def open(cls, folder: Path, origin: str | None = None) -> "Catalog":
+        return cls(database.open_database(folder / FILE_NAME, _SCHEMA), folder, origin)
 
     def scratch_copy(self) -> "Catalog":
         return Catalog(database.in_memory(_SCHEMA, self.db))
@@ -99,7 +122,9 @@ class Catalog:
             yield
             return
         try:
-            with database.transaction(self.db, write=False):
+            with database.transaction(self.db, write=False), ExitStack() as others:
+                for other in self.followed:
+                    others.enter_context(other.steady())
                 self._is_steady = True
                 yield
         finally:
@@ -166,10 +191,34 @@ class Catalog:
 
     def select(self, condition: str, *values: object) -> Iterator[Entry]:
         query = f"SELECT record, store, path FROM documents WHERE {condition}"
-        return map(entry_from_row, self.db.execute(query, values).fetchall())
+        return (_entry(self.origin, *row) for row in self.db.execute(query, values).fetchall())
+
+    def _among(self, ids: Sequence[str]) -> set[str]:
+        query = "SELECT id FROM documents WHERE id IN (SELECT value FROM json_each(?))"
+        return {id for (id,) in self.db.execute(query, (json.dumps(ids),))} if ids else set()
+
+    def in_followed(self, ask: Callable[["Catalog"], Iterable[Entry]]) -> list[Entry]:
+        """Ask each followed index. Of two memories with one id, only the nearer is seen."""
+        found = []
+        for at, other in enumerate(self.followed):
+            ids = [entry.id for entry in entries] if (entries := list(ask(other))) else []
+            hidden = {id for nearer in (self, *self.followed[:at]) for id in nearer._among(ids)}
+            found += [entry for entry in entries if entry.id not in hidden]
+        return found
+
+    def everywhere(self, ask: Callable[["Catalog"], Iterable[Entry]]) -> list[Entry]:
+        return [*ask(self), *self.in_followed(ask)]
 
     def get(self, id: str) -> Entry | None:
-        return next(self.select("id = ?", id), None)
+        return next((e for one in (self, *self.followed) for e in one.select("id = ?", id)), None)
+
+    def numbered(self) -> list[tuple["Catalog", int]]:
+        """Each index, with what is added to its documents' numbers. The lowest come first."""
+        indexes = enumerate((self, *self.followed))
+        return [(index, -at * _NUMBERS_EACH) for at, index in indexes][::-1]
+
+    def index_of(self, n: int) -> "Catalog":
+        return (self, *self.followed)[-(n // _NUMBERS_EACH)]
 
     def in_store(self, store: str, id: str) -> Entry | None:
         """Unlike `get`, this also finds a memory that is hidden by the same id in another store."""
@@ -180,9 +229,24 @@ class Catalog:
         return entry_from_row(row) if row else None
 
     def by_number(self, n: int) -> Entry:
-        return next(self.select("n = ?", n))
+        return next(self.select("n = ?", n)) if n >= 0 else self.by_numbers([n])[0]
 
     def by_numbers(self, numbers: Sequence[int]) -> list[Entry]:
+        """A followed memory that is hidden gives way to the nearer one with its id."""
+        found = {}
+        for index, base in self.numbered():
+            if own := [n - base for n in numbers if 0 <= n - base < _NUMBERS_EACH]:
+                for n, entry in zip(own, index._by_own_numbers(own), strict=True):
+                    is_hidden = base and self._home_of(entry.id) is not index
+                    found[n + base] = (is_hidden and self.get(entry.id)) or entry
+        return [found[n] for n in numbers]
+
+    def _home_of(self, id: str) -> "Catalog | None":
+        query = "SELECT 1 FROM documents WHERE id = ?"
+        indexes = (self, *self.followed)
+        return next((one for one in indexes if one.db.execute(query, (id,)).fetchone()), None)
+
+    def _by_own_numbers(self, numbers: Sequence[int]) -> list[Entry]:
         """Most memories have no link, and no other has their text. Finding that out here saves the
         gate four queries for each."""
         query = f"""
@@ -192,7 +256,7 @@ class Catalog:
             FROM documents AS own WHERE n IN ({", ".join("?" * len(numbers))})"""
         found = {}
         for *row, n, is_linked, has_copy in self.db.execute(query, numbers).fetchall():
-            found[n] = entry = _cached_entry(*row)
+            found[n] = entry = _cached_entry(self.origin, *row)
             if self._is_steady and not is_linked:
                 self._unlinked.add(entry.id)
             if self._is_steady and not has_copy:
@@ -207,7 +271,7 @@ class Catalog:
             return exact
         starts = "id >= ? AND id < ? AND store != 'reference' ORDER BY id LIMIT 6"
         for start in (prefix, prefix.lower()) if len(prefix) >= _SHORTEST_PREFIX else ():
-            found = list(self.select(starts, start, start + "\x7f"))
+            found = self.everywhere(operator.methodcaller("select", starts, start, start + "\x7f"))
             if len(found) == 1:
                 return found[0]
             if found:
@@ -229,7 +293,19 @@ class Catalog:
         return list(self.select(f"store != 'reference'{condition} {order}", *given.values()))
 
     def linking_to(self, id: str, relation: str) -> list[Entry]:
-        """The memories whose field `relation` names this id, oldest first."""
+        """The memories whose field `relation` names this id, oldest first.
+
+        A followed memory can replace, repeat or dispute only one of its own repository.
+        """
+        own = self._own_links_to(id, relation)
+        if not self.followed or relation not in _FOLLOWED_LINKS:
+            return own
+        home = self._home_of(id) if relation in _LINKS_TO_IDS else None
+        return own + self.in_followed(
+            lambda other: other._own_links_to(id, relation) if home in (None, other) else ()
+        )
+
+    def _own_links_to(self, id: str, relation: str) -> list[Entry]:
         if id in self._unlinked and relation in _LINKS_TO_IDS:
             return []
         origins = "SELECT origin FROM links WHERE target = ? AND relation = ?"
@@ -238,7 +314,9 @@ class Catalog:
     def targets(self, relation: str) -> list[str]:
         """Every value that the field `relation` has in some memory."""
         query = "SELECT DISTINCT target FROM links WHERE relation = ?"
-        return [target for (target,) in self.db.execute(query, (relation,))]
+        indexes = (self, *self.followed) if relation in _FOLLOWED_LINKS else (self,)
+        found = (target for one in indexes for (target,) in one.db.execute(query, (relation,)))
+        return list(dict.fromkeys(found))
 
     def count_links(self, relation: str) -> int:
         query = "SELECT count(*) FROM links WHERE relation = ?"
@@ -268,13 +346,17 @@ class Catalog:
 
     def failed_with(self, piece: str) -> list[Entry]:
         """Those with a failure on record, served or not, that contain this lower-case text."""
-        return list(self.select(f"{_HAS_FAILURE} AND instr(lower(record), ?)", piece))
+        condition = f"{_HAS_FAILURE} AND instr(lower(record), ?)"
+        return self.everywhere(lambda index: index.select(condition, piece))
 
     def authoritative(self) -> list[Entry]:
         return list(self.select("firm"))
 
     def with_text(self, text: str) -> list[Entry]:
         """The statements that have exactly this text. Notes are raw records, and not among them."""
+        return self.everywhere(lambda index: index.own_with_text(text))
+
+    def own_with_text(self, text: str) -> list[Entry]:
         if text in self._by_unique_text:
             return list(self._by_unique_text[text])
         condition = f"digest = ? AND kind NOT IN {_RAW_KINDS} ORDER BY created"

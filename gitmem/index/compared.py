@@ -1,6 +1,7 @@
 """Track which memories have been compared with their neighbours, and which still wait for it."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from gitmem.index import database
 from gitmem.index.catalog import Catalog, json_field
@@ -50,6 +51,36 @@ def advance_cursor(catalog: Catalog) -> None:
         done = catalog.db.execute(query).fetchone()
         done = done or catalog.db.execute("SELECT coalesce(max(n), 0) FROM documents").fetchone()
         catalog.set_mark(_CURSOR, str(done[0]))
+
+
+class Unseen(NamedTuple):
+    """The documents of a followed index that no memory here was compared with, by their numbers."""
+
+    mark: str
+    state: str
+    after: int
+    last: int
+
+
+def unseen_followed(catalog: Catalog) -> list[Unseen]:
+    found = []
+    for index, base in catalog.numbered()[:-1]:
+        last = index.db.execute("SELECT coalesce(max(n), 0) FROM documents").fetchone()[0]
+        mark, state = f"compared with {index.folder}", f"{index.commit_of('project')} {last}"
+        if (seen := catalog.commit_of(mark) or "0") != state:
+            # An index that was built again has numbered its documents anew.
+            after = n if (n := int(seen.split()[-1])) < last else 0
+            found.append(Unseen(mark, state, base + after, base + last))
+    return found
+
+
+def note_followed(catalog: Catalog, seen: Iterable[Unseen], near: Iterable[str]) -> None:
+    """Make the memories that are `near` those documents wait to be compared again."""
+    with database.transaction(catalog.db):
+        catalog.db.executemany("DELETE FROM compared WHERE id = ?", [(id,) for id in near])
+        catalog.set_mark(_CURSOR, None)
+        for one in seen:
+            catalog.set_mark(one.mark, one.state)
 
 
 def mark_words_only(catalog: Catalog) -> None:

@@ -22,6 +22,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 NO_ROW = -1
+_BEFORE_ALL = -(1 << 62)
 
 _KINDS = {kind: number for number, kind in enumerate((*get_args(Kind), "reference"))}
 _STORED = {
@@ -62,14 +63,21 @@ def until_changed(
 
 
 class Corpus:
-    """Rows are only appended. The row of a changed or removed document is marked not `present`."""
+    """Rows are only appended. The row of a changed or removed document is marked not `present`.
+
+    The rows of followed repositories come first. All rows are loaded again when one of those moves.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
+        self._followed: list[tuple[Catalog, dict[str, str]]] = []
+        self._clear()
+
+    def _clear(self) -> None:
         self._buffers = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
         self.rows: dict[str, NDArray[Any]] = dict(self._buffers)
         self.derived: dict[object, Any] = {}
-        self._threads: dict[str, int] = {}
+        self._threads: dict[tuple[int, str], int] = {}
         self._removals_seen: int | None = None
         self._changes = 0
         self._postings: dict[str, tuple[int, Rows, Scores]] = {}
@@ -80,16 +88,20 @@ class Corpus:
         return len(self.rows["n"])
 
     def _number_at(self, rows: Sequence[int] | Rows) -> int:
-        return int(self.rows["n"][rows[-1]]) if len(rows) else 0
+        return int(self.rows["n"][rows[-1]]) if len(rows) else _BEFORE_ALL
 
     def refresh(self) -> None:
         """Load what changed in the catalog. Call this and read the rows in one transaction."""
+        if (followed := [(one, one.marks("")) for one in self.catalog.followed]) != self._followed:
+            self._followed = followed
+            self._clear()
         known = len(self)
         gone = self._take_in_removals()
         query = f"SELECT {', '.join(_STORED)} FROM documents WHERE n > ? ORDER BY n"
-        added = self.catalog.db.execute(query, (self._number_at(range(known)),))
-        while documents := added.fetchmany(_PIECE):
-            self._append(documents)
+        for index, base in self.catalog.numbered():
+            added = index.db.execute(query, (self._number_at(range(known)) - base,))
+            while documents := added.fetchmany(_PIECE):
+                self._append(documents, base)
         if len(gone) or len(self) > known:
             self._changes += 1
             self.derived.clear()
@@ -107,10 +119,11 @@ class Corpus:
         self.rows["present"][gone] = False
         return gone
 
-    def _append(self, documents: Sequence[tuple[Any, ...]]) -> None:
+    def _append(self, documents: Sequence[tuple[Any, ...]], base: int) -> None:
         new: dict[str, Any] = dict(zip(_STORED, zip(*documents, strict=True), strict=True))
+        new["n"], threads = np.add(new["n"], base), self._threads
         new["thread"] = [
-            self._threads.setdefault(name, len(self._threads)) if name and kind == "note" else -1
+            threads.setdefault((base, name), len(threads)) if name and kind == "note" else -1
             for name, kind in zip(new["thread"], new["kind"], strict=True)
         ]
         new["kind"] = [_KINDS[kind] for kind in new["kind"]]
@@ -155,17 +168,22 @@ class Corpus:
     def entries(self, rows: Rows) -> list[Entry]:
         return self.catalog.by_numbers(self.rows["n"][rows].tolist())
 
+    def _postings_after(self, term: str, n: int) -> list[NDArray[np.int64]]:
+        # One string costs far less than a tuple for each document.
+        query = "SELECT group_concat(n + ?), group_concat(count) FROM postings"
+        found = [
+            index.db.execute(f"{query} WHERE term = ? AND n > ?", (base, term, n - base)).fetchone()
+            for index, base in self.catalog.numbered()
+        ]
+        texts = (",".join(filter(None, column)) for column in zip(*found, strict=True))
+        return [np.fromstring(text, np.int64, sep=",") for text in texts]
+
     def postings(self, term: str) -> tuple[Rows, Scores]:
         """Return the rows that contain a term, and how often each does."""
         nothing = (None, np.empty(0, np.intp), np.empty(0, np.float32))
         as_of, rows, counts = self._postings.get(term, nothing)
         if as_of != self._changes:
-            # One string costs far less than a tuple for each document.
-            query = "SELECT group_concat(n), group_concat(count) FROM postings"
-            found = self.catalog.db.execute(
-                f"{query} WHERE term = ? AND n > ?", (term, self._number_at(rows))
-            ).fetchone()
-            numbers, often = (np.fromstring(text or "", np.int64, sep=",") for text in found)
+            numbers, often = self._postings_after(term, self._number_at(rows))
             order, stays = np.argsort(numbers, kind="stable"), self.rows["present"][rows]
             rows = np.concatenate([rows[stays], np.searchsorted(self.rows["n"], numbers[order])])
             counts = np.concatenate([counts[stays], often[order]], dtype=np.float32)
@@ -209,7 +227,7 @@ class Corpus:
         result[rows] = best.take(threads)
         return result
 
-    def embed_more(self, cache: VectorCache, progress: Progress, most: int | None = None) -> bool:
+    def embed_more(self, own: VectorCache, progress: Progress, most: int | None = None) -> bool:
         """Embed the documents that have no vector yet, and return True once all have one.
 
         With `most`, take one short step that embeds at most that many. Raises `ModelUnavailable`.
@@ -217,7 +235,7 @@ class Corpus:
         self._vectors.reserve(len(self))
         first, to_do = self._embedded, len(self) - self._embedded
         while (start := self._embedded) < len(self):
-            end = min(len(self), start + _PIECE)
+            cache, end = self._piece_from(start, own)
             fresh = start + np.flatnonzero(self.rows["present"][start:end])
             if most and len(unsaved := cache.unsaved(self.rows["gist"][fresh].tolist())) > most:
                 fresh, end = fresh[: unsaved[most]], int(fresh[unsaved[most]])
@@ -227,15 +245,29 @@ class Corpus:
                 break
         return self._embedded == len(self)
 
+    def _piece_from(self, start: int, own: VectorCache) -> tuple[VectorCache, int]:
+        """The cache for the rows from `start` on, and where they end. A followed repository's
+        vectors are kept with its index."""
+        numbers, bases = self.rows["n"], [base for _, base in self.catalog.numbered()]
+        ends = [int(np.searchsorted(numbers, base)) for base in bases if base > numbers[start]]
+        index = self.catalog.index_of(int(numbers[start]))
+        cache = own.at(index.folder) if index.origin and index.folder else own
+        return cache, min(len(self), start + _PIECE, *ends)
+
     def _embed(self, rows: Rows, cache: VectorCache, progress: Progress) -> None:
         if len(rows):
             digests = self.rows["gist"][rows].tolist()
             self._vectors.put(
                 rows,
-                cache.by_digest(digests, lambda at: self.entry(rows[at]).record.gist, progress),
+                cache.by_digest(digests, lambda at: self._gist(rows[at]), progress),
             )
 
-    def vector(self, row: int) -> Vectors:
+    def _gist(self, row: int) -> str:
+        """The row's own, even where a nearer memory with its id hides it."""
+        index = self.catalog.index_of(n := int(self.rows["n"][row]))
+        return index.by_number(n - dict(self.catalog.numbered())[index]).record.gist
+
+    def vector(self, row: int | Rows) -> Vectors:
         return self._vectors.of(row)
 
     @until_changed

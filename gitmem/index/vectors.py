@@ -30,6 +30,17 @@ class VectorCache:
     def __init__(self, folder: Path, embedder: Embedder) -> None:
         self.embedder = embedder
         self.db = database.open_database(folder / FILE_NAME, _SCHEMA)
+        self._others: dict[Path, VectorCache] = {}
+
+    def at(self, folder: Path) -> "VectorCache":
+        """The cache in another folder, which uses the same model and is closed with this one."""
+        if folder not in self._others:
+            self._others[folder] = VectorCache(folder, self.embedder)
+        return self._others[folder]
+
+    def close(self) -> None:
+        for cache in (self, *self._others.values()):
+            cache.db.close()
 
     def _saved(self, keys: Sequence[bytes], column: str = "vector") -> dict[bytes, bytes]:
         found: dict[bytes, bytes] = {}

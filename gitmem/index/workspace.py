@@ -9,6 +9,7 @@ from gitmem.index import catalog, database, reference, timeline, vectors
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
 from gitmem.index.database import Progress, no_progress
+from gitmem.index.followed import Copy, agreement
 from gitmem.index.ledger.ledger import FILE_NAME as LEDGER_FILE
 from gitmem.index.ledger.ledger import Ledger
 from gitmem.index.models import entailment
@@ -19,6 +20,7 @@ from gitmem.records.errors import InvalidInput, StoreError
 from gitmem.records.layout import POLICY_PATH
 from gitmem.records.policy import DEFAULT_MODEL, Policy, parse_policy, typo_warning
 from gitmem.records.record import StoreName
+from gitmem.records.text import one_line
 from gitmem.store import folders, last_tip, past
 from gitmem.store.checkout import Checkout, NoMemory
 from gitmem.store.folders import user_store_folder
@@ -41,6 +43,8 @@ class Workspace:
             "private": Store("private", self.folder / "private.git"),
             "user": Store("user", user_store_folder()),
         }
+        # By address, the followed repositories that a person has agreed to in this clone.
+        self.copies: dict[str, Copy] = {}
         self.policy = Policy()
         self.policy_problem: str | None = None
         self.policy_typo: str | None = None
@@ -90,6 +94,24 @@ class Workspace:
             self._read_policy(store)
         for store in self.stores.values():
             self.catalog.catch_up(store, store.tip, self.progress)
+        self._catch_up_followed()
+
+    def _catch_up_followed(self) -> None:
+        agreed = [url for url in self.policy.follow_urls if agreement(self.folder, url).exists()]
+        for url in self.copies.keys() - agreed:
+            self.copies[url].close()
+        self.copies = {url: self.copies.get(url) or Copy(url) for url in agreed}
+        fetched = [copy for copy in self.copies.values() if copy.catch_up(self.progress)]
+        self.catalog.followed = [copy.catalog for copy in fetched]
+        self.catalog.ignored = self.policy.follow_ignore
+
+    def waiting_to_follow(self) -> list[str]:
+        return [
+            f"the policy follows {one_line(url, 200)!r}, which is not fetched until a person here "
+            "runs `gitmem follow` with that address"
+            for url in self.policy.follow_urls
+            if url not in self.copies
+        ]
 
     def catch_up_reference(self) -> None:
         folders = () if self.is_personal else self.policy.reference_folders
@@ -156,6 +178,12 @@ class Workspace:
                 "new commits wait for the edits in a checkout of gitmem/main to be committed"
             )
         notices += map(str, self.rewinds())
+        notices += self.waiting_to_follow()
+        notices += [
+            f"{copy.origin} is followed, but this machine has no copy; run `gitmem sync`"
+            for copy in self.copies.values()
+            if not copy.store.tip()
+        ]
         if problems := self.catalog.problems():
             (_, path, cause), *others = problems
             more = f" (and {len(others)} more: see `gitmem status`)" if others else ""
@@ -179,9 +207,10 @@ class Workspace:
         """Close the index files. They open again at the next use."""
         self.__dict__.pop("corpus", None)
         opened = [self.__dict__.pop(name, None) for name in ("catalog", "timeline", "ledger")]
-        for part in (*opened, self._vectors):
-            if part:
-                part.db.close()
+        for part in filter(None, opened):
+            part.db.close()
+        for other in filter(None, (self._vectors, *self.copies.values())):
+            other.close()
         self._vectors = None
 
     def follow_free_space(self) -> None:
@@ -204,3 +233,5 @@ class Workspace:
         self.close()
         for name in (catalog.FILE_NAME, timeline.FILE_NAME, vectors.FILE_NAME, *damaged):
             database.discard(self.folder / name)
+        for copy in self.copies.values():
+            copy.discard_index()

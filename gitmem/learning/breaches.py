@@ -67,7 +67,7 @@ def _candidates(request: Request, text: str) -> Iterator[Entry]:
 def broken(request: Request, text: str, trouble: str = "") -> Entry | None:
     """The rule, skill or regression that says what this advice says."""
     best: tuple[float, Entry | None] = (0, None)
-    for entry in _candidates(request, text):
+    for entry in (entry for entry in _candidates(request, text) if entry.store != "followed"):
         origins = _origins(request.workspace, entry.record)
         cosines = similar_advice.likeness(
             request.workspace, [text], [record.text for record in origins]

@@ -12,6 +12,7 @@ from gitmem.recall import gate
 from gitmem.recall.gate import group_of
 from gitmem.records import lifecycle
 from gitmem.records.errors import InvalidInput, Refused
+from gitmem.records.following import read_only
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.result import JsonResult
@@ -30,7 +31,8 @@ class Reported(JsonResult):
     """The result of reporting an outcome.
 
     The `quarantined` memories are withheld from now on. The `frictions` wait for a person, and so
-    does the `correction` if there is a `proposal`.
+    does the `correction` if there is a `proposal`. A followed memory is withheld in this clone
+    only, and is `suspended_by` a private lesson.
     """
 
     outcome: Outcome
@@ -40,6 +42,7 @@ class Reported(JsonResult):
     correction: str | None
     frictions: tuple[str, ...]
     proposal: str | None = None
+    suspended_by: str | None = None
 
 
 def _targets(
@@ -83,7 +86,7 @@ def after_failure(request: Request, entry: Entry, reason: str) -> list[Record]:
     # A protected rewording is served even when the rest of its group is not.
     still_served = [after, *(member.record for member in group_of(request.catalog, entry)[1:])]
     for member in still_served:
-        if member.status in STANDING and is_protected(member):
+        if member.status in STANDING and is_protected(member) and not member.followed_from:
             why = f"{request.actor} reported a failure, but this memory is still served: {said}"
             records += friction_for_a_person(request, member, why)
     if after.status == "quarantined" and lifecycle.is_exhausted(after):
@@ -151,6 +154,32 @@ def _correct_separately(request: Request, done: Reported, draft: Record, reason:
     return replace(done, correction=None)
 
 
+def _set_aside(request: Request, entry: Entry, reason: str, instead: str | None) -> Reported:
+    """A followed memory cannot be quarantined here, so a private lesson suspends it."""
+    record, origin = entry.record, entry.record.followed_from
+    if is_protected(record) and not request.is_person:
+        raise read_only(record)
+    if instead is not None:
+        drafts.new_record(request, instead, {})  # a text that is refused must change nothing
+    text = f"The memory {entry.id} from {origin} was wrong for this project: {reason}"
+    lesson = drafts.new_record(request, text, {"kind": "lesson", "tier": "strategic"})
+    records = (replace(lesson, suspends=(entry.id,), distinct=(entry.id,)),)
+    written = commit_plan(request, "private", Plan("remember", records, reason))
+    gate.clear_doubts(request.workspace, [entry])
+    request.workspace.catch_up()
+    correction = remember(request, instead, {"kind": record.kind}, why=reason) if instead else None
+    return Reported(
+        "bad",
+        (entry.id,),
+        written.commit,
+        (),
+        correction.id if correction else None,
+        (),
+        correction.proposal if correction else None,
+        lesson.id,
+    )
+
+
 def _validate(outcome: Outcome, instead: str | None) -> None:
     if outcome not in get_args(Outcome):
         raise InvalidInput(f"{one_line(outcome)!r} is not an outcome", "use good, unhelpful or bad")
@@ -172,6 +201,11 @@ def report(
     _validate(outcome, instead)
     request, reason = request.as_one_act(), parse_reason(why, required=outcome == "bad")
     targets = _targets(request.workspace, outcome, ids, receipt)
+    if outcome == "bad" and [entry.store for entry in targets] == ["followed"]:
+        return _set_aside(request, targets[0], reason, instead)
+    # A receipt may have shown followed memories too, and nothing is counted for those.
+    if not ids and not (targets := [entry for entry in targets if entry.store != "followed"]):
+        return Reported(outcome, (), None, (), None, ())
     draft = None
     if instead is not None:
         draft = drafts.new_record(request, instead, {}, like=targets[0].record)

@@ -32,7 +32,8 @@ def store_for(workspace: Workspace, friction: Entry, result: str, details: Detai
     """The store to commit to. It is the project store if a shared side may change."""
     sides = _sides(workspace, friction.record)
     if result == "kept" and not details.get("share"):
-        sides = winner_first(workspace, friction.record, details["keep"])[:1]
+        ordered = winner_first(workspace, friction.record, details["keep"])
+        sides = [side for side in ordered if side.store != "followed"][:1]
     is_shared = any(side.store == "project" for side in sides)
     return "project" if is_shared and result != "dismissed" else store_of(friction)
 
@@ -96,9 +97,12 @@ def keep_winner(
     """The changed records when `winner` is kept, and the loser and its rewordings give way.
 
     A private winner only suspends the team's memories on this machine, unless it is to be shared.
+    A followed memory cannot be changed, so it too is only suspended.
     """
     if winner.record.status not in STANDING:
         raise Refused(f"{winner.id} is {winner.record.status}, so it cannot be kept")
+    if winner.store == "followed":
+        return [lifecycle.retire(loser.record)]
     live = [m for m in group_of(request.catalog, loser) if m.record.status not in _ENDED]
     # Nobody was asked about these, so each gets a friction of its own.
     firm = [m for m in live if m.id not in (loser.id, winner.id) and _outranks(m, loser)]
@@ -108,9 +112,9 @@ def keep_winner(
         require_person(request, "share a private memory")
         kept, store = _in_place_of(request, winner.record, loser.record), "project"
         moved = [lifecycle.retire(winner.record)] if winner.store == "private" else []
-    suspended = [m.id for m in losers if m.store == "project" != store]
+    suspended = [m.id for m in losers if m.store in ("project", "followed") and m.store != store]
     replaced = [m.id for m in losers if m.store == store]
-    if loser.id in (*replaced, *suspended) and request.is_person:
+    if loser.id in (*replaced, *suspended) and request.is_person and loser.store != "followed":
         kept = _with_standing_of(kept, loser.record)
     kept = replace(
         lifecycle.seen_by(kept, request.actor),

@@ -13,6 +13,7 @@ from gitmem.index.ledger.failures import Suspicion
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.records import measurements
+from gitmem.records.following import prevails
 from gitmem.records.lifecycle import failure_note
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.rights import is_protected
@@ -82,7 +83,15 @@ def successors(catalog: Catalog, id: str) -> Iterator[Entry]:
 
 def failed_member(group: Sequence[Entry]) -> Record | None:
     """If one wording failed, the whole group is withheld, or the next would be served instead."""
-    return next((member.record for member in group if member.record.has_failed), None)
+    failed = [member.record for member in group if member.record.has_failed]
+    return min(failed, key=lambda record: bool(record.followed_from), default=None)
+
+
+def _may_suspend(catalog: Catalog, entry: Entry, id: str) -> bool:
+    other = catalog.get(id) if catalog.followed else None
+    if other and other.store == "followed":
+        return prevails(entry.record, other.record)
+    return entry.store in ("private", "user")
 
 
 def open_suspicions(workspace: Workspace) -> Iterator[tuple[Suspicion, Entry]]:
@@ -176,12 +185,14 @@ class Gate:
 
     @functools.cached_property
     def suspended(self) -> Mapping[str, str]:
-        """The memories that one of this user's private ones sets aside, each with its id."""
+        """The memories that one of this user's private ones sets aside, each with its id. The
+        project's own can set aside a followed one."""
         return {
             id: entry.id
             for entry in self.catalog.linking_to("", "suspends")
-            if entry.store in ("private", "user") and entry.record.status in STANDING
-            for id in (() if entry.record.is_expired(self.today) else entry.record.suspends)
+            if entry.record.status in STANDING and not entry.record.is_expired(self.today)
+            for id in entry.record.suspends
+            if _may_suspend(self.catalog, entry, id)
         }
 
     def why_withheld(self, entry: Entry) -> str | None:
@@ -200,7 +211,14 @@ class Gate:
             return f"expired after {record.expires}"
         if record.id in self.suspended:
             return f"suspended while {self.suspended[record.id]} applies"
-        if failed and not is_protected(record):
+        if record.followed_from and record.id in self.catalog.ignored:
+            return "set aside by this project's setting follow.ignore"
+        # What failed in a followed repository may well hold in this project.
+        if (
+            failed
+            and not is_protected(record)
+            and (record.followed_from or not failed.followed_from)
+        ):
             return f"quarantined as a rewording of {failed.id}, which {failure_note(failed)}"
         if record.id in self.missing and record.is_from_a_file:
             return f"withheld in this checkout, where {record.thread} no longer says it"

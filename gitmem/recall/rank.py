@@ -18,10 +18,11 @@ from gitmem.recall.gate import Gate, failed_member, group_of, successors
 from gitmem.recall.prompts.intent import is_unsettled
 from gitmem.records import measurements
 from gitmem.records.actor import is_person
+from gitmem.records.following import prevails
 from gitmem.records.lifecycle import failure_note
 from gitmem.records.measurements import is_final
 from gitmem.records.record import Entry, Record
-from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional
+from gitmem.records.rights import is_persons_decision, is_pinned_or_constitutional, is_untrusted
 
 _TRUST = 0.15
 _DECIDED = 0.04
@@ -98,6 +99,16 @@ def precedence(record: Record) -> tuple[object, ...]:
         is_final(record),
         -record.created.timestamp(),
     )
+
+
+def _is_own(record: Record) -> bool:
+    return not (record.followed_from or record.candidate or is_untrusted(record))
+
+
+def _stands(rival: Record, other: Record, *, is_earlier: bool) -> bool:
+    if bool(rival.followed_from) != bool(other.followed_from):
+        return not prevails(other, rival) if rival.followed_from else prevails(rival, other)
+    return (precedence(rival), is_earlier) > (precedence(other), not is_earlier)
 
 
 def in_order(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -216,7 +227,10 @@ class Shortlist:
     def _leader(self, members: list[Entry]) -> Entry:
         # The first wording links to no other, which tells it from those of the same second.
         oldest_first = sorted(members, key=lambda m: (len(m.record.similar), m.id))
-        return max(oldest_first, key=lambda m: (self._is_wanted(m), precedence(m.record)))
+        return max(
+            oldest_first,
+            key=lambda m: (self._is_wanted(m), _is_own(m.record), precedence(m.record)),
+        )
 
     def _add_group(self, candidate: Candidate, group: list[Entry]) -> None:
         failed = failed_member(group)
@@ -254,7 +268,8 @@ class _Dispute(NamedTuple):
     rival_stands: bool
 
     def warning(self) -> str:
-        id = self.rival.entry.id
+        id, origin = self.rival.entry.id, self.rival.entry.record.followed_from
+        id += f" from {origin}" if origin else ""
         if self.rival_stands:
             return f"disputed: it conflicts with {id}, which stands (friction {self.friction})"
         return f"disputed by {id}, but this one stands (friction {self.friction})"
@@ -271,15 +286,14 @@ class Packer:
 
     def _disputes(self, candidate: Candidate) -> Iterator[_Dispute]:
         """Each open friction whose other side is served. It names the earlier side first."""
-        own = precedence(candidate.entry.record)
+        own = candidate.entry.record
         for id in (candidate.entry.id, *candidate.rewordings):
             for friction in self._catalog.linking_to(id, "about"):
                 sides = friction.record.about if friction.record.status == "open" else ()
                 for other in sides:
                     rival = self._place(self._catalog.get(other))
                     if rival and rival is not candidate:
-                        theirs = precedence(rival.entry.record)
-                        stands = (theirs, other == sides[0]) > (own, id == sides[0])
+                        stands = _stands(rival.entry.record, own, is_earlier=other == sides[0])
                         yield _Dispute(friction.id, rival, stands)
 
     def _siblings(self, candidate: Candidate) -> list[Candidate]:

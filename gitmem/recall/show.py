@@ -118,7 +118,8 @@ def listed(gate: Gate, entries: Sequence[Entry], checkout: Checkout | None = Non
     """With a warning on each that a recall would withhold. With a `checkout`, also on each whose
     cited code has changed."""
     catalog, warnings = gate.catalog, Warnings(checkout, gate)
-    failed = {m.id: entry.record for entry in catalog.failed() for m in group_of(catalog, entry)}
+    failures = reversed(catalog.everywhere(Catalog.failed))
+    failed = {m.id: entry.record for entry in failures for m in group_of(catalog, entry)}
 
     def with_warnings(entry: Entry) -> Shown:
         record, place = entry.record, (entry.store, entry.path)

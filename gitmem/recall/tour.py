@@ -96,8 +96,9 @@ def _part_of(record: Record) -> str | None:
 
 
 def _worth_telling(gate: Gate) -> Iterator[Entry]:
-    catalog = gate.catalog
-    found = (*catalog.authoritative(), *catalog.standing("decision", *_PART_OF))
+    found = gate.catalog.everywhere(
+        lambda index: (*index.authoritative(), *index.standing("decision", *_PART_OF))
+    )
     for entry in {entry.id: entry for entry in found}.values():
         record = entry.record
         is_unconfirmed = (record.candidate and record.status == "open") or is_untrusted(record)
@@ -114,6 +115,7 @@ def _importance(entry: Entry) -> tuple[object, ...]:
     record = entry.record
     return (
         not is_pinned_or_constitutional(record),
+        entry.store == "followed",
         record.kind not in ("hold", "regression"),
         record.unhelpful - record.good - record.breaches - record.repeats,
         not (is_person(record.author) or record.reviewed or record.decided_by),

@@ -110,9 +110,19 @@ def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
     return merged(by_store)
 
 
+def _followed_events(workspace: Workspace, chain: Iterable[Entry]) -> Iterator[list[Event]]:
+    """Their history is in the copy of the repository that they come from."""
+    for copy in workspace.copies.values():
+        own = [entry for entry in chain if entry.record.followed_from == copy.origin]
+        if own and (tip := copy.store.tip()):
+            paths = [entry.path for entry in own]
+            commits = history.commits(copy.store.git, "--full-history", tip, "--", *paths)
+            yield events_in(copy.store, commits, {entry.id for entry in own})
+
+
 def why(workspace: Workspace, asked: str, today: date) -> Story:
     id = identify(workspace, asked, today)
     private = workspace.stores["private"]
     chain = [private_words.with_quote(private, entry) for entry in _chain(workspace.catalog, id)]
     events = events_of(workspace, {id, *(entry.id for entry in chain)})
-    return Story(id, tuple(chain), tuple(events))
+    return Story(id, tuple(chain), tuple(merged([events, *_followed_events(workspace, chain)])))

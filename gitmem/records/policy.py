@@ -52,6 +52,8 @@ class Policy:
     sync_timeout_seconds: int = 30
     sync_every_minutes: int = 5
     sync_push_everything: bool = False
+    follow_urls: tuple[str, ...] = ()
+    follow_ignore: tuple[str, ...] = ()
     agents_wrap_up: str = "trouble"
     agents_checklist: tuple[str, ...] = ()
     schedule_nightly: str = "23:00"
@@ -184,6 +186,12 @@ def _lines(value: object) -> tuple[str, ...]:
     return tuple(filter(None, (one_line(str(item), 200) for item in items)))
 
 
+def _words(value: object) -> tuple[str, ...]:
+    """Any value passes, or one bad address would make the whole policy unreadable."""
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    return tuple(dict.fromkeys(filter(None, (str(item).strip().rstrip("/") for item in items))))
+
+
 def _schedule(value: object) -> str:
     return str(value).strip().lower() if parse_schedule(value) else "off"
 
@@ -216,6 +224,8 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "sync.timeout_seconds": parse_count,
     "sync.every_minutes": parse_count,
     "sync.push_everything": parse_flag,
+    "follow.urls": _words,
+    "follow.ignore": _words,
     "agents.wrap_up": choice(Literal["trouble", "always", "never"]),
     "agents.checklist": _lines,
     "schedule.nightly": _schedule,

@@ -117,6 +117,8 @@ class Record:
     repeats: int = 0
     conversations: int = 1
     breaches: int = 0
+    # The name of the followed repository that it is read from. No file has this field.
+    followed_from: str | None = None
     # The fields of single kinds. Each keeps its JSON value as it was written, since the first
     # release let a file give these names any value.
     # Flags
@@ -266,7 +268,7 @@ class Entry:
     """
 
     record: Record
-    store: StoreName | Literal["reference"]
+    store: StoreName | Literal["reference", "followed"]
     path: str
 
     @property
@@ -283,4 +285,5 @@ class Entry:
         return self.record.told_to is not None and self.store in ("private", "user")
 
     def to_json(self) -> dict[str, Any]:
-        return {**self.record.to_json(), "store": self.store, "path": self.path}
+        origin = {"followed_from": name} if (name := self.record.followed_from) else {}
+        return {**self.record.to_json(), "store": self.store, **origin, "path": self.path}

@@ -144,7 +144,10 @@ def override(request: Request, id: str, why: str) -> Change:
     if all(other.id != entry.id for other in guards.standing(request.workspace)):
         raise Refused(f"{entry.id} has no guard")
     plan = Plan("override", reason=reason, title=entry.text, trailers={"About": entry.id})
-    written = commit_plan(request, store_of(entry), plan)
+    # The commit quotes the memory, which only those who follow it may read.
+    written = commit_plan(
+        request, "private" if entry.store == "followed" else store_of(entry), plan
+    )
     guards.override(request.workspace, entry.id, request.now)
     activity.note(request.folder, request.now, "guard", f"{entry.id} was overridden", ok=True)
     return Change.of(entry.id, "overridden", written)

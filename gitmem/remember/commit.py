@@ -9,6 +9,7 @@ from gitmem.index.workspace import Workspace
 from gitmem.recall import private_words
 from gitmem.records import violations
 from gitmem.records.errors import InvalidInput, Refused, StoreError
+from gitmem.records.following import read_only
 from gitmem.records.layout import POLICY_PATH
 from gitmem.records.plan import Plan
 from gitmem.records.policy import Policy, parse_policy
@@ -58,7 +59,14 @@ def parse_reason(reason: str | None, *, required: bool = False) -> str:
 def store_of(entry: Entry) -> StoreName:
     if entry.store == "reference":
         raise Refused(f"{entry.id} is a section of the project's docs", "edit that file instead")
+    if entry.store == "followed":
+        raise read_only(entry.record)
     return entry.store
+
+
+def _refuse_followed(plan: Plan) -> None:
+    if followed := next((record for record in plan.records if record.followed_from), None):
+        raise read_only(followed)
 
 
 def check_plan(
@@ -208,6 +216,7 @@ def commit_plan(
                 raise StoreError(problem)
             if tip is None or (plan := make_plan() if callable(make_plan) else make_plan) is None:
                 return Written()
+            _refuse_followed(plan)
             plan, elsewhere = frictions.settle(request, name, plan)
             plan = _as_part_of(act, request, name, plan, elsewhere)
             plan, left_out = privacy.split(request, name, with_cases(request.workspace, name, plan))

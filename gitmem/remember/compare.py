@@ -5,9 +5,13 @@ Such memories come from a sync, an approval, a large import or a commit made by 
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from gitmem.index import compared
+from gitmem.index.corpus import Mask
 from gitmem.index.indexer import is_authoritative
 from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.request import Request
@@ -32,7 +36,7 @@ LEAST_COSINE = 0.5
 def may_compare(record: Record, other: Record) -> bool:
     """Two lines of one imported file are meant to differ, so compare them only if one failed."""
     is_one_file = bool(record.ref and record.thread) and record.thread == other.thread
-    return other.has_failed or not is_one_file
+    return other.has_failed or bool(other.followed_from) or not is_one_file
 
 
 def worth_recording(record: Record, judged: Iterable[Judged]) -> list[Judged]:
@@ -63,6 +67,35 @@ def note_compared(workspace: Workspace, records: Iterable[Record]) -> None:
     _track_model(workspace)
     compared.mark_compared(workspace.catalog, records)
     compared.advance_cursor(workspace.catalog)
+
+
+def _near_any(workspace: Workspace, new: Mask) -> list[str]:
+    """The ids of this project's statements that are near one of these rows."""
+    corpus = workspace.corpus
+    own = np.flatnonzero(corpus.statements() & (corpus.rows["n"] > 0))
+    if len(own) and len(rows := np.flatnonzero(new & corpus.statements())):
+        with suppress(ModelUnavailable):
+            corpus.embed_more(workspace.vectors, workspace.progress)
+            others, calibrated = corpus.vector(rows), workspace.vectors.embedder.calibrated
+            pieces = np.array_split(own, len(own) // _BATCH + 1)
+            best = [(corpus.vector(piece) @ others.T).max(axis=1) for piece in pieces]
+            own = own[calibrated(np.concatenate(best)) >= LEAST_COSINE]
+        return [corpus.entry(row).id for row in own.tolist()]
+    return []
+
+
+def _wake_for_followed(workspace: Workspace) -> None:
+    """A followed memory is never changed, so what is near a new one is compared again instead."""
+    catalog, corpus = workspace.catalog, workspace.corpus
+    with catalog.steady():
+        unseen = compared.unseen_followed(catalog)
+        if not unseen:
+            return
+        corpus.refresh()
+        numbers = corpus.rows["n"]
+        new = np.any([(numbers > one.after) & (numbers <= one.last) for one in unseen], axis=0)
+        ids = _near_any(workspace, np.asarray(new))
+    compared.note_followed(catalog, unseen, ids)
 
 
 def _judge_neighbours(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judged]:
@@ -121,7 +154,7 @@ def _commit(request: Request, entry: Entry, judged: list[Judged]) -> list[Record
 def _from_the_private_side(entry: Entry, judged: list[Judged]) -> tuple[Entry, list[Judged]]:
     """Swap the sides if needed, so that the shared branch never links to a private memory."""
     other = judged[0]
-    if entry.store == "project" and other.entry.store != "project":
+    if entry.store == "project" and other.entry.store in ("private", "user"):
         return other.entry, [Judged(entry, other.verdict)]
     return entry, judged
 
@@ -146,6 +179,7 @@ def compare_a_few(request: Request, among: Iterable[str] | None = None) -> list[
     Return the frictions that were opened.
     """
     request.workspace.catch_up()
+    _wake_for_followed(request.workspace)
     catalog = request.catalog
     if among is None:
         entries = compared.waiting(catalog, AT_ONCE + 1)
@@ -159,6 +193,7 @@ def compare_a_few(request: Request, among: Iterable[str] | None = None) -> list[
 
 def compare_all(request: Request, seconds: float) -> list[Record]:
     """Compare waiting memories for about `seconds`. The next run continues from there."""
+    _wake_for_followed(request.workspace)
     opened, deadline = [], time.monotonic() + seconds
     while time.monotonic() < deadline and (entries := compared.waiting(request.catalog, _BATCH)):
         _track_model(request.workspace)

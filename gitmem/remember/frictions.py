@@ -58,7 +58,7 @@ def _consequences(request: Request, plan: Plan) -> Iterator[Record]:
         if record.kind == "friction" and record.status == "retired" and request.is_person:
             # Dismissing a report says that the memory is sound, so its warning goes too.
             for side in filter(None, map(lookup, record.about)):
-                if side.failure and side.status in STANDING:
+                if side.failure and side.status in STANDING and not side.followed_from:
                     yield lifecycle.cleared(side, by_person=True)
 
 
@@ -66,8 +66,14 @@ def _store_for(workspace: Workspace, record: Record, plan: Plan, store: StoreNam
     """Choose a record's store. A friction quotes its sides, so one across two stores is private."""
     stored = workspace.catalog.in_store(store, record.id) or workspace.catalog.get(record.id)
     # An import may bring in an id that another store has too.
-    if stored and stored.store != "reference" and (plan.op != "import" or record.about):
-        return stored.store
+    home = stored and stored.store
+    if (
+        home
+        and home != "reference"
+        and home != "followed"
+        and (plan.op != "import" or record.about)
+    ):
+        return home
     sides = map(workspace.catalog.get, record.about)
     return store if all(side is None or side.store == store for side in sides) else "private"
 

@@ -203,7 +203,7 @@ def _ids(entries: Sequence[Entry]) -> set[str]:
 def failure_repeated(workspace: Workspace, judged: Sequence[Judged]) -> Record | None:
     """Return the failed memory that the text repeats, if there is one."""
     groups = (group_of(workspace.catalog, j.entry) for j in judged if j.is_duplicate)
-    return next(filter(None, map(failed_member, groups)), None)
+    return next((r for r in map(failed_member, groups) if r and not r.followed_from), None)
 
 
 def failure_warning(failed: Record) -> str:

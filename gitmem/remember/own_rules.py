@@ -152,7 +152,7 @@ class _Keeper:
             and (not stored.expires or (draft.expires or stored.expires.max) <= stored.expires)
             and (self._store != "user" or entry.store == "user")
         )
-        is_served = not Gate.of(self._request).why_withheld(entry)
+        is_served = entry.store != "followed" and not Gate.of(self._request).why_withheld(entry)
         return is_same and binds and is_served and (reaches_as_far or is_this_prompts)
 
     def _result(self, entry: Entry | Record, action: str, written: Written) -> Remembered:

@@ -74,7 +74,11 @@ def replace_memories(
     # A second correction may well resemble the first failure, so only the same statement counts as
     # bringing that back.
     revived = [
-        j.entry.record for j in judged if j.verdict.relation == "same" and j.entry.record.has_failed
+        j.entry.record
+        for j in judged
+        if j.verdict.relation == "same"
+        and j.entry.record.has_failed
+        and j.entry.store != "followed"
     ]
     if revived and not request.is_person:
         raise Refused(neighbours.failure_warning(revived[0]), "only a person can bring that back")

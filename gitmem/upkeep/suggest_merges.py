@@ -110,7 +110,7 @@ def merges(run: Run) -> Iterator[Suggestion]:
     gate = Gate.of(run.request)
     seen: set[str] = set()
     for entry in filter(None, map(catalog.get, catalog.targets("similar"))):
-        if entry.id in seen:
+        if entry.id in seen or entry.store == "followed":
             continue
         group = group_of(catalog, entry)
         seen.update(member.id for member in group)

@@ -53,10 +53,11 @@ class Summary:
 
 def summary(request: Request) -> Summary:
     catalog, checkout = request.catalog, request.checkout
+    counts = [row for index, _ in catalog.numbered() for row in index.counts()]
     return Summary(
         project=(checkout.work_tree or checkout.common_dir).name,
         actor=request.actor,
-        memories=sum(count for store, _, _, count in catalog.counts() if store != "reference"),
+        memories=sum(count for store, _, _, count in counts if store != "reference"),
         to_review=len(inbox(request.workspace, request.now)),
         notices=tuple(request.workspace.notices()),
     )
@@ -138,8 +139,10 @@ def page(
     )
     values = [*wanted.values(), *(caseless(word) for word in words for _ in range(2))]
     with catalog.steady():
-        query = f"SELECT n FROM documents WHERE {condition} ORDER BY created DESC, id"
-        rows = catalog.db.execute(query, values).fetchall()
+        query = f"SELECT n + ? FROM documents WHERE {condition} ORDER BY created DESC, id"
+        # Followed memories come after the project's own, and are in none of its stores.
+        indexes = catalog.numbered()[::-1][: 1 if "store" in wanted else None]
+        rows = [row for index, base in indexes for row in index.db.execute(query, [base, *values])]
         pages = max(math.ceil(len(rows) / size), 1)
         number = min(number, pages)
         entries = [catalog.by_number(n) for (n,) in rows[(number - 1) * size : number * size]]
@@ -150,7 +153,9 @@ def page(
 def names_a_memory(catalog: Catalog, query: str) -> bool:
     """An id is not searched for, since memories that share its digits could outrank its own."""
     start = query.strip().lower()
-    return is_meant_as_an_id(catalog, start) and any(catalog.select("id GLOB ?", f"{start}*"))
+    return is_meant_as_an_id(catalog, start) and any(
+        catalog.everywhere(lambda index: index.select("id GLOB ?", f"{start}*"))
+    )
 
 
 def find(

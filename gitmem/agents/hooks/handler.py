@@ -241,7 +241,8 @@ class HookHandler:
     def _add_retractions(self, builder: ContextBuilder) -> None:
         """Skipped if nothing that the gate goes by has changed since this agent's last hook."""
         request, gate = self._request, builder.gate
-        commits = map(request.catalog.commit_of, request.stores)
+        commits = [*map(request.catalog.commit_of, request.stores)]
+        commits += [index.commit_of("project") for index in request.catalog.followed]
         state = repr([*commits, *sorted({*gate.refuted, *gate.missing}), request.today])
         if self.conversation.checked.get(self._event.subagent) != state:
             builder.add_retractions()

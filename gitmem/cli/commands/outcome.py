@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 
 def _print_outcome(done: "Reported") -> None:
+    if not done.ids:
+        say("That read showed only followed memories, and nothing is counted for those.")
+        return
     say(
         f"Recorded {done.outcome} for ",
         (", ".join(done.ids), "cyan"),
@@ -27,7 +30,14 @@ def _print_outcome(done: "Reported") -> None:
             "`gitmem remember --supersedes` replaces it."
         )
         say(f"Withheld from every read: {', '.join(done.quarantined)}.{way_out}")
-    if done.outcome == "bad" and (served := [id for id in done.ids if id not in done.quarantined]):
+    if done.suspended_by:
+        say(
+            f"It is followed, so it is withheld only in this clone, until {done.suspended_by} is "
+            f"retired. A person can tell its repository with `gitmem propose {done.ids[0]} --bad`."
+        )
+    elif done.outcome == "bad" and (
+        served := [id for id in done.ids if id not in done.quarantined]
+    ):
         say(f"Served with a warning, since only a person can quarantine it: {', '.join(served)}.")
     if done.correction:
         say("The correction is ", (done.correction, "cyan"), ".")

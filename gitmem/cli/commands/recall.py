@@ -30,6 +30,7 @@ def _marks(entry: Entry) -> str:
         "pinned" if record.pinned else "",
         "constitutional" if record.tier == "constitutional" else "",
         entry.store if entry.store in ("private", "user") else "",
+        f"from {record.followed_from}" if record.followed_from else "",
     ]
     return ", ".join(filter(None, marks))
 
@@ -131,12 +132,15 @@ def list_memories(
     status: options.StatusOption = None,
     private: options.Private = False,
     user: options.User = False,
+    followed: Annotated[
+        bool, options.flag("--followed", "List those of followed repositories instead.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """List all memories, oldest first."""
     wanted: dict[str, Any] = {"kind": kind, "status": status}
     with terminal.opened() as memory:
-        entries = memory.list(**wanted, store=options.store_of(private, user))
+        entries = memory.list(**wanted, store=options.store_of(private, user), followed=followed)
         notices = memory.notices()
     if as_json:
         terminal.as_json({"results": [entry.to_json() for entry in entries], "notices": notices})
@@ -151,7 +155,7 @@ def list_memories(
             for e in entries
         ]
         terminal.table(["id", "kind", "memory"], rows)
-    elif kind or status or private or user:
+    elif kind or status or private or user or followed:
         say("No memory matches.", to=sys.stderr)
     else:
         say('No memories yet. Add one with `gitmem remember "..."`.', to=sys.stderr)

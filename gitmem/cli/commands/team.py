@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from gitmem.team.sync.run import Synced
 
 
-def _say_pull_request(request: "PullRequest") -> None:
+def say_pull_request(request: "PullRequest") -> None:
     branch = (request.branch, "cyan")
     state = ("Pushed ", branch) if request.pushed else ("Nothing new to push to ", branch)
     if request.opened:
@@ -57,12 +57,15 @@ def _print_sync(done: "Synced") -> None:
         say(f"{came} from {done.remote}; {count(done.unshared, 'commit')} not yet shared.")
     elif done.received or done.sent:
         say(f"Synced with {done.remote}: {count(done.received, 'commit')} in, {done.sent:,} out.")
-    else:
+    elif done.remote:
         say(f"Up to date with {done.remote}.")
+    for one in done.followed:
+        came = f"{count(one.received, 'commit')} in" if one.received else "nothing new"
+        say(f"Following {one.origin}: {came}.")
     for violation in done.refused:
         say(("Taken back: ", "yellow"), f"{violation.path}: {violation.problem}")
     for request in done.pull_requests:
-        _say_pull_request(request)
+        say_pull_request(request)
     for notice in done.notices:
         say(_sentence(notice))
     if done.leaving:

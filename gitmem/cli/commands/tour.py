@@ -24,6 +24,7 @@ def _print_stop(stop: "Stop", *, is_widest: bool) -> None:
             scope = entry.record.where_and_when
             is_plain = not scope or scope == f"only for {stop.folder}/**"
             where = "" if is_plain else f" ({one_line(scope, 120)})"
+            where += f" (from {origin})" if (origin := entry.record.followed_from) else ""
             text = entry.text.replace("\n", "\n      ")
             say("    ", (entry.id, "cyan"), f"  {text}", (where, "dim"))
     if stop.omitted:

@@ -70,7 +70,7 @@ def _may_be_added(workspace: Workspace, store: Store, record: Record) -> bool:
     """Whether to add a line that has no old memory. It may have been purged or kept private."""
     if store.name == "private" or store.names_in(store.tip(), PURGES):
         return False
-    is_known = any(workspace.catalog.with_text(record.text))
+    is_known = any(workspace.catalog.own_with_text(record.text))
     return not (is_known or workspace.policy.keeps_private(record) or possible_secret_in(record))
 
 

@@ -71,6 +71,10 @@ def _is_lasting_own_rule(entry: Entry) -> bool:
     return entry.is_own_rule and entry.record.kind != "hold"
 
 
+def _binds(record: Record) -> bool:
+    return is_pinned_or_constitutional(record) or record.kind in ("hold", "regression")
+
+
 def _is_calibration(entry: Entry) -> bool:
     return entry.record.topic == CALIBRATION and entry.record.author == GITMEM
 
@@ -79,7 +83,7 @@ def _is_next_action(entry: Entry) -> bool:
     return entry.record.kind == "note" and entry.record.topic == NEXT_ACTION
 
 
-SECTIONS = (
+_OWN_SECTIONS = (
     Section("Constitutional rules", lambda entry: entry.record.tier == "constitutional", 0, 1),
     Section("Pinned", lambda entry: entry.record.pinned, 0, 1),
     Section("Regressions: never again", _unscoped(_of_kind("regression")), 3, 0.15),
@@ -92,7 +96,13 @@ SECTIONS = (
     Section("For the user to settle, at a natural break", _of_kind("friction"), 6, 0.12),
     Section("Next actions", _is_next_action, 7, 0.08),
 )
-_KINDS = ("regression", "rule", "skill", "hold", "friction")
+_KINDS = ("regression", "rule", "skill", "hold")
+# Followed memories have shares of their own, so that they cannot crowd out the project's.
+_FOLLOWED_SECTIONS = (
+    Section("Binding in followed repositories", lambda entry: _binds(entry.record), 3, 0.25),
+    Section("From followed repositories", lambda _: True, 9, 0.1),
+)
+SECTIONS = (*_OWN_SECTIONS[:6], *_FOLLOWED_SECTIONS, *_OWN_SECTIONS[6:])
 
 
 @dataclass(frozen=True)
@@ -137,7 +147,8 @@ def _friction_text(gate: Gate, record: Record) -> str:
         said = " ".join(side.text.split()) + (
             f" ({side.record.where_and_when})" if side.record.where_and_when else ""
         )
-        lines.append(side.id if is_hidden or len(said) > _BRIEF else f"{side.id}: {said}")
+        name = side.id + (f" from {origin}" if (origin := side.record.followed_from) else "")
+        lines.append(name if is_hidden or len(said) > _BRIEF else f"{name}: {said}")
     return "\n".join(lines)
 
 
@@ -179,7 +190,7 @@ class _Selection:
             reason = "one of its sides has expired"
         elif is_untrusted(entry.record):
             reason = "it is external, and no person has reviewed it"
-        elif is_pinned_or_constitutional(entry.record):
+        elif is_pinned_or_constitutional(entry.record) and entry.store != "followed":
             reason = ""
         elif wording := self._chosen_ids.intersection((served.entry.id, *served.rewordings)):
             reason = f"it is a rewording of {min(wording)}, which is in the core"
@@ -216,7 +227,10 @@ class _Selection:
 
 
 def section_of(entry: Entry) -> Section | None:
-    return next((section for section in SECTIONS if section.includes(entry)), None)
+    own = next((section for section in _OWN_SECTIONS if section.includes(entry)), None)
+    if own and entry.store == "followed":
+        return next(section for section in _FOLLOWED_SECTIONS if section.includes(entry))
+    return own
 
 
 def own_rules(catalog: Catalog) -> list[Entry]:
@@ -227,8 +241,8 @@ def own_rules(catalog: Catalog) -> list[Entry]:
 
 def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
     found = [
-        *catalog.authoritative(),
-        *catalog.standing(*_KINDS),
+        *catalog.everywhere(lambda index: (*index.authoritative(), *index.standing(*_KINDS))),
+        *catalog.standing("friction"),
         *own_rules(catalog),
         *catalog.entries(kind="decision", status="open"),
         *(e for topic in (NEXT_ACTION, CALIBRATION) for e in catalog.linking_to(topic, "topic")),

@@ -49,6 +49,8 @@ def _label(record: Record) -> str:
         marks.append(record.stance)
     if record.mode_name:
         marks.append(f"{record.mode_name} mode")
+    if record.followed_from:
+        marks.append(f"from {record.followed_from}")
     if is_untrusted(record):
         marks.append("UNTRUSTED")
     by = name if is_person(who) else f"agent {name}"

@@ -61,8 +61,9 @@ class Blocked:
         lesson = " ".join(lesson.split())
         if len(lesson) > _LONGEST_LESSON:
             lesson = f"see `gitmem show {self.record.id}`"
+        origin = f" from {name}" if (name := self.record.followed_from) else ""
         return (
-            f"{self.what} is blocked by the guard of {self.record.id}, which forbids "
+            f"{self.what} is blocked by the guard of {self.record.id}{origin}, which forbids "
             f'{printable(describe_guard(self.record))}. The lesson: "{printable(lesson)}"'
         )
 
@@ -100,12 +101,15 @@ def standing(workspace: Workspace) -> list[Entry]:
 def is_in_force(workspace: Workspace, entry: Entry, now: datetime) -> bool:
     if _is_lifted(workspace.ledger.marks.get(f"override {entry.id}") or "", now):
         return False
-    if not entry.record.guard_soft:  # nothing that is local can withhold such a guard
+    # Nothing that is local can withhold a hard guard of this project.
+    if not (entry.record.guard_soft or entry.record.followed_from):
         return not Gate.shared(workspace.catalog, now.date()).why_withheld(entry)
     # The two sides of a conflict would block every way of doing the thing.
     shortlist = Shortlist(gate := Gate.local(workspace, now.date()))
     served = not gate.why_withheld(entry) and shortlist.admit(Candidate(entry, {}))
-    return bool(served and not Packer(shortlist).standing_rivals(served))
+    rivals = Packer(shortlist).standing_rivals(served) if served else []
+    # A followed hard guard gives way to a rule of the project, but not to one person's.
+    return bool(served) and not any(entry.record.guard_soft or e.store == "project" for e in rivals)
 
 
 def is_preparation(record: Record, command: str) -> bool:

@@ -85,7 +85,9 @@ def note_whether_guarded(workspace: Workspace) -> None:
     mark = workspace.folder / _NO_GUARDS_FILE
     with suppress(OSError):
         guarded = workspace.catalog.linking_to("", "guard")
-        if any(not e.record.guard_soft for e in guarded) or any(enclosing(workspace.checkout)):
+        # Another project's sync may bring a followed guard at any time.
+        has_others = workspace.copies or any(enclosing(workspace.checkout))
+        if has_others or any(not e.record.guard_soft for e in guarded):
             mark.unlink(missing_ok=True)
         else:
             mark.write_text(workspace.catalog.commit_of("project") or "", encoding="ascii")

@@ -11,6 +11,7 @@ from gitmem.index.request import Request, require_person
 from gitmem.index.workspace import Workspace
 from gitmem.records import violations
 from gitmem.records.errors import GitmemError, InvalidInput, Refused, StoreError
+from gitmem.records.following import Followed
 from gitmem.records.record import StoreName
 from gitmem.records.result import JsonResult
 from gitmem.remember import compare, frictions
@@ -46,7 +47,7 @@ class Synced(JsonResult):
     `received`, `sent` and `unshared` count commits. `refused` lists changes that were fetched and
     then reverted. `unpurged` lists ids that were purged here but are still on the remote. `stopped`
     says why a person must answer before anything is pushed, and `leaving` lists what that question
-    is about.
+    is about. `followed` has the followed repositories. `remote` is empty if there are only those.
     """
 
     remote: str
@@ -60,6 +61,7 @@ class Synced(JsonResult):
     unpurged: tuple[str, ...] = ()
     stopped: str | None = None
     leaving: tuple[str, ...] = ()
+    followed: tuple[Followed, ...] = ()
 
 
 def remote_of(workspace: Workspace, store: Store, name: str | None) -> Remote | None:
