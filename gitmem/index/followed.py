@@ -6,8 +6,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
+from gitmem import channel
 from gitmem.index import catalog, database, vectors
 from gitmem.index.catalog import Catalog
 from gitmem.index.database import Progress
@@ -18,7 +17,7 @@ from gitmem.store.store import Store
 
 def followed_folder() -> Path:
     # Not in the cache, which may be emptied while the machine is offline.
-    return platformdirs.user_data_path("gitmem", appauthor=False) / "followed"
+    return Path(channel.data_folder(), "followed")
 
 
 def key_of(url: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gitmem.agents.connect import entries
 from gitmem.agents.connect.run import Journal
+from gitmem.index.followed import followed_folder
 from gitmem.installation import in_repository, login_service, parts
 from gitmem.installation.parts import Part, delete, existing
 from gitmem.store import folders
@@ -76,7 +77,7 @@ def _user(checkout: Checkout | None) -> Part:
 
 def found(checkout: Checkout | None) -> list[Part]:
     outside = folders.kept_outside(checkout.common_dir if checkout else None)
-    cache, followed = folders.cache_folder(), folders.copies_folder().with_name("followed")
+    cache, followed = folders.cache_folder(), followed_folder()
     launcher = [*entries.scripts(), Journal().path, cache / "error.log"]
     settings = "gitmem's entries in the agents' settings for all your projects"
     return [
