@@ -28,6 +28,7 @@ _FIXES = {
     "nightly": "run `gitmem run nightly` to see the whole error",
     "weekly": "run `gitmem run weekly` to see the whole error",
     "sync": "run `gitmem sync` to see the whole error",
+    "safe copy": "make gitmem's data folder writable, or name another in GITMEM_DATA_DIR",
 }
 
 

@@ -87,7 +87,7 @@ from gitmem.status import Overview, model_problems, overview, status_line
 from gitmem.store import timeouts
 from gitmem.store.checkout import NoMemory
 from gitmem.store.store import BRANCH
-from gitmem.team import check, follow, publish, review, setup, undo, upstream
+from gitmem.team import check, follow, publish, review, safe_copy, setup, undo, upstream
 from gitmem.team.check import Checked
 from gitmem.team.forge import PullRequest
 from gitmem.team.git_hooks import install
@@ -217,7 +217,13 @@ class Memory:
 
         def attempt() -> _R:
             self._catch_up()
-            return work()
+            private = self._workspace.stores["private"]
+            tip = private.tip()
+            try:
+                return work()
+            finally:
+                if private.tip() != tip:
+                    safe_copy.keep_level(self._workspace, self._now)
 
         with self._lock:
             was_personal = place.is_personal
@@ -249,6 +255,7 @@ class Memory:
         if project.is_waiting():
             land_waiting_writes(self._request())
         self._workspace.catch_up()
+        safe_copy.keep_level(self._workspace, self._now)
         notice.look(self._workspace, self._now)
 
     def init(self, *, download: bool = True) -> bool:

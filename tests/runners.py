@@ -64,6 +64,7 @@ def _machine(request):
         "PATH": os.pathsep.join(path),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GITMEM_USER_STORE": str(home.path / "user.git"),
+        "GITMEM_DATA_DIR": str(home.path / "data"),
     }
 
 

@@ -29,8 +29,10 @@ class Place:
         self._outside: NoMemory | None = None
         self._opened: dict[bool, Workspace] = {}
         self._own: list[Workspace] = []
+        # The daemon works in the personal folder, which git may refuse to find since it is bare.
+        is_stand_in = (path or Path.cwd()).resolve() == folders.personal_folder()
         try:
-            self._checkout = discover(path)
+            self._checkout = plain_folder(path) if is_stand_in else discover(path)
         except NoMemory as error:
             if not anywhere:
                 raise

@@ -32,6 +32,11 @@ def copies_list(common_dir: Path) -> Path:
     return common_dir / "gitmem" / "copies"
 
 
+def clone_name_file(folder: Path) -> Path:
+    """Tells a clone apart from those that shared its private store before it did."""
+    return folder / "clone"
+
+
 def kept_outside(common_dir: Path | None) -> dict[str, list[Path]]:
     """The existing folders that gitmem keeps outside any clone, apart from the user store.
 

@@ -61,6 +61,7 @@ def fate(case, folder):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GITMEM_USER_STORE"] = str(Path(scratch, "user.git"))
+        os.environ["GITMEM_DATA_DIR"] = str(Path(scratch, "data"))
         for name in SETS:
             found = cases(name)
             fates = [fate(case, Path(scratch, name, str(n))) for n, case in enumerate(found)]

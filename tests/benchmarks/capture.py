@@ -61,6 +61,7 @@ def rules_from(repo, prompt):
 def play(rows, folder):
     """Returns the rows with what became of each, and what `status` says of the reader."""
     os.environ["GITMEM_USER_STORE"] = str(folder / "user.git")
+    os.environ["GITMEM_DATA_DIR"] = str(folder / "data")
     repo = Repo.create(folder / "project")
     repo.run("init")
     talk = Talk(repo, "said")

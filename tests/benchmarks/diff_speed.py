@@ -23,6 +23,7 @@ MEMORIES, FILES, ROUNDS = 10_000, 50, 7
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(GITMEM_USER_STORE=f"{scratch}/user.git", GITMEM_ACTOR=stores.ACTOR)
+        os.environ["GITMEM_DATA_DIR"] = f"{scratch}/data"
         repo, chance, embedder = Repo(stores.ours(MEMORIES)), random.Random(0), Embedder()
         sources = [
             file.read_text().splitlines(True) for file in sorted(ROOT.glob("gitmem/**/*.py"))

@@ -91,6 +91,7 @@ def main():
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GITMEM_USER_STORE"] = str(Path(scratch, "user.git"))
+        os.environ["GITMEM_DATA_DIR"] = str(Path(scratch, "data"))
         os.environ["GITMEM_SETTINGS"] = str(settings := Path(scratch, "settings.toml"))
         settings.write_text("[capture]\nread = false\n")
         Repo(Path(scratch)).git("clone", "--quiet", "--shared", given.repository.resolve(), "code")

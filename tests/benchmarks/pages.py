@@ -52,6 +52,7 @@ def main():
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory())
         os.environ["GITMEM_USER_STORE"] = str(Path(scratch, "user.git"))
+        os.environ["GITMEM_DATA_DIR"] = str(Path(scratch, "data"))
         sites = {}
         for size in (SMALL, LARGE):
             memory = stack.enter_context(

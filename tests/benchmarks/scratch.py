@@ -15,6 +15,7 @@ def memory_of_files(files):
     """`files` maps a path in the repository to its text. All of them are imported."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["GITMEM_USER_STORE"] = str(Path(folder, "user.git"))
+        os.environ["GITMEM_DATA_DIR"] = str(Path(folder, "data"))
         subprocess.run(["git", "init", "--quiet", folder], check=True)
         for name, text in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)

@@ -48,6 +48,7 @@ def main():
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         os.environ["GITMEM_USER_STORE"] = str(scratch / "user.git")
+        os.environ["GITMEM_DATA_DIR"] = str(scratch / "data")
         memories = [stack.enter_context(_with_items(scratch / str(n), n)) for n in (FEW, MANY)]
         sites = [stack.enter_context(served(memory)) for memory in memories]
         few, many = (len(memory.inbox()) for memory in memories)

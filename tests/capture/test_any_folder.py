@@ -42,6 +42,7 @@ def folder(request, tmp_path, plain):
     assert files_of(folder) == before and failures() == []
 
 
+@pytest.mark.parametrize("folder", ["repository"], indirect=True)
 def test_a_user_memory_is_kept_seen_changed_and_dropped(folder, repo):
     assert folder.json("list", "--user")["results"] == []
     id = folder.remember(SHORT, "--user", "--kind", "rule")
@@ -60,6 +61,7 @@ def test_a_user_memory_is_kept_seen_changed_and_dropped(folder, repo):
     assert "five lines" not in Repo(folders.user_store_folder()).everything()
 
 
+@pytest.mark.parametrize("folder", ["plain folder"], indirect=True)
 def test_the_user_store_is_synced_and_imported_into(folder, tmp_path):
     folder.git("init", "--quiet", "--bare", remote := tmp_path / "mine.git")
     (notes := tmp_path / "mine.md").write_text(f"- {SHORT}\n")
@@ -90,6 +92,7 @@ def test_an_open_memory_moves_on_to_the_project(fresh):
         assert len(memory.list()) == 2
 
 
+@pytest.mark.parametrize("folder", ["repository"], indirect=True)
 def test_hooks_do_nothing_without_connect_user(folder):
     folder.remember(SHORT, "--user", "--kind", "rule")
     assert Talk(folder).send(0) == {}

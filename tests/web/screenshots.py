@@ -139,6 +139,7 @@ def photograph(browser, memory, pages, folder):
 def main(folder):
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         os.environ["GITMEM_USER_STORE"] = str(Path(scratch, "user.git"))
+        os.environ["GITMEM_DATA_DIR"] = str(Path(scratch, "data"))
         shop = Shop(Path(scratch, "sample-shop"))
         photograph(browser, shop.person, {"empty": "/"}, folder)
         shop.leave_work_for_a_person(shop.work_for_twelve_weeks())

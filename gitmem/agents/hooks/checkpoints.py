@@ -17,6 +17,7 @@ from gitmem.records.plan import Plan
 from gitmem.records.secrets.scan import without_secrets
 from gitmem.records.text import one_line, printable
 from gitmem.remember.commit import commit_plan
+from gitmem.store import copies, folders
 from gitmem.store.store import Store
 
 _FOLDER = ".gitmem/checkpoints"
@@ -35,7 +36,8 @@ def _folder(workspace: Workspace) -> str:
     """Named for git's own folder for the worktree, which stays when the worktree is moved."""
     checkout = workspace.checkout
     linked = checkout.git_dir != checkout.common_dir
-    return f"{_FOLDER}/{_hashed(checkout.git_dir.name) if linked else 'main'}"
+    clone = copies.lines_of(folders.clone_name_file(workspace.folder))
+    return f"{_FOLDER}/" + "-".join([_hashed(checkout.git_dir.name) if linked else "main", *clone])
 
 
 def _saved(workspace: Workspace, store: Store) -> dict[str, str]:

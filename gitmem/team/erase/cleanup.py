@@ -1,4 +1,4 @@
-"""Remove a memory from this clone: its refs, private store, ledger, index and git objects.
+"""Remove a memory from this clone: its refs, private store, safe copy, ledger, index and objects.
 
 Objects are deleted one by one. `git gc --prune=now` would also delete the user's dropped stashes,
 and objects that a commit in progress is about to use.
@@ -13,10 +13,10 @@ from gitmem.index.ledger import activity
 from gitmem.index.vectors import digest
 from gitmem.index.workspace import Workspace
 from gitmem.records.errors import Refused, StoreError
-from gitmem.store import history, last_tip
+from gitmem.store import copies, folders, history, last_tip
 from gitmem.store.git import GitFailed
 from gitmem.store.store import REF, Store, work_tree_on
-from gitmem.team.erase.rewrite import FullHistory, rewritten
+from gitmem.team.erase.rewrite import FullHistory, hashed_id, rewritten
 from gitmem.team.erase.traces import Traces
 
 _TIMEOUT_SECONDS = 3600
@@ -169,6 +169,58 @@ def _forget_locally(workspace: Workspace, traces: Traces, texts: list[str]) -> N
     workspace.vectors.forget([*map(digest, texts)])
 
 
+def _purges_file(store: Store) -> Path:
+    """Each line has a purged id, and the hashed ids of the commits that its purge replaced."""
+    return store.git_dir / "gitmem" / "purges"
+
+
+def _note_purge(store: Store, id: str, old_commits: Collection[str]) -> None:
+    if old_commits:
+        line = " ".join([id, *sorted(map(hashed_id, old_commits))])
+        copies.write_lines(_purges_file(store), [*copies.lines_of(_purges_file(store)), line])
+
+
+def _erase_from(store: Store, traces: Traces) -> None:
+    """For a private store or a safe copy."""
+    with store.writing():
+        done = _move_refs(store, _full_history(store), traces, {}, None)
+        _note_purge(store, traces.id, done.new_commits)
+        _delete_objects(store, traces.id)
+
+
+def _outside(workspace: Workspace, store: Store) -> list[Store]:
+    """The words behind a user memory are in the private store of wherever they were said."""
+    if store.name != "user":
+        return copies.related_to(workspace.stores["private"])
+    personal = Store("private", folders.personal_folder() / "gitmem" / "private.git")
+    return [*filter(Store.tip, [*copies.every(), personal])]
+
+
+def _erase_late(workspace: Workspace, store: Store, id: str) -> None:
+    pasts = map(_full_history, filter(Store.tip, [store, *workspace.stores.values()]))
+    traces = Traces(id, next(filter(None, (past.versions_of(id) for past in pasts)), ()))
+    entry = workspace.catalog.get(id)
+    _forget_locally(workspace, traces, [entry.text, entry.record.gist] if entry else [])
+    _erase_from(store, traces)
+    workspace.wipe_index()
+    workspace.catch_up()
+
+
+def share_purges(workspace: Workspace, copy: Store) -> None:
+    """Erase from the private store and its safe copy what was purged from only one of them, so
+    that joining them brings nothing back. Both must be locked."""
+    both = (workspace.stores["private"], copy)
+    purges = [*dict.fromkeys(line for one in both for line in copies.lines_of(_purges_file(one)))]
+    for store in both if purges else ():
+        tip, is_behind = store.tip(), False
+        commits = set(map(hashed_id, store.git.text("rev-list", tip).split() if tip else ()))
+        for id, *replaced in filter(None, map(str.split, purges)):
+            # Each purge rewrote the result of the last, so the later ones apply too.
+            if is_behind := is_behind or not commits.isdisjoint(replaced):
+                _erase_late(workspace, store, id)
+        copies.write_lines(_purges_file(store), purges)
+
+
 def erase_locally(
     workspace: Workspace,
     store: Store,
@@ -189,10 +241,12 @@ def erase_locally(
         _refuse_if_checked_out(store, {REF: ""})
         entry = workspace.catalog.get(id)
         _forget_locally(workspace, traces, [entry.text, entry.record.gist] if entry else [])
+        for other in _outside(workspace, store):
+            _erase_from(other, traces)
         if store is not private and private.tip():
-            with private.writing():
-                _move_refs(private, _full_history(private), traces, {}, None)
-                _delete_objects(private, id)
+            _erase_from(private, traces)
         done = _move_refs(store, past, traces, known, commit_marker)
+        if store is private:
+            _note_purge(private, id, done.new_commits)
         workspace.wipe_index()
         return Erased(traces, done.new_commits, done.dropped, _delete_objects(store, id))

@@ -40,6 +40,7 @@ def main() -> None:
     stores.CACHE.mkdir(parents=True, exist_ok=True)
     os.environ.pop("GITMEM_NO_DAEMON", None)
     os.environ |= {"GITMEM_USER_STORE": str(stores.CACHE / "none"), "GITMEM_ACTOR": stores.ACTOR}
+    os.environ["GITMEM_DATA_DIR"] = str(stores.CACHE / "data")
     largest, rounds = options.sizes[-1], options.rounds
     usual = min(options.sizes, key=lambda size: abs(size - 10_000))
     small = max([size for size in options.sizes[:-1] if size <= 1_000] or options.sizes[:1])

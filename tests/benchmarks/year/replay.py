@@ -173,6 +173,7 @@ class _Replay:
 def _apart_from_the_user(folder: Path) -> Iterator[None]:
     """Neither their memories, nor their drafting model, nor their time zone."""
     own = {"GITMEM_USER_STORE": "user.git", "GITMEM_SETTINGS": "settings.toml"}
+    own["GITMEM_DATA_DIR"] = "data"
     paths = {name: str(folder / ".git" / file) for name, file in own.items()}
     reset_zone = getattr(time, "tzset", lambda: None)
     with mock.patch.dict(os.environ, paths, TZ="UTC"):
