@@ -37,7 +37,9 @@ def test_after_removing_everything_all_is_as_it_was(fresh, home, tmp_path, switc
     fresh.commit({"AGENTS.md": "# Shop\n", ".claude/settings.json": '{ "model": "opus" }\n'})
     Repo(home).write(".codex/config.toml", '# Mine\nmodel = "o3"\n')
     before = contents(fresh.path, home)
-    fresh.run("init")
+    (org := Repo.create(tmp_path / "org")).run("init")
+    org.remember("The rent is due.", "--private")
+    fresh.run("init"), fresh.run("follow", org.path)
     for agent in AGENTS:
         fresh.run("connect", agent)
     fresh.run("connect", "codex", "--user")
@@ -58,11 +60,13 @@ def test_after_removing_everything_all_is_as_it_was(fresh, home, tmp_path, switc
     names = set(listed(fresh))
     assert names >= {"connections", "exports", "hooks", "service", "prompts", "private", "memory"}
     assert names >= {"user-connections", "other-prompts", "user", "models", "launcher"}
+    assert names >= {"other-private", "followed"} and len(listed(fresh)["private"]["places"]) == 2
     assert contents(fresh.path, home) == used
     done = fresh.json("uninstall", "all", "--yes", "--export", tmp_path / "saved")
     assert set(done["removed"]) == names and "gitmem-project-" in switches.read_text()
     assert contents(fresh.path, home) == before and contents(team.remote.path) == remote
     assert not listed(fresh)
+    assert "rent" in next(tmp_path.glob("saved/other-private-*.jsonl")).read_text()
 
     other = Repo.create(tmp_path / "other")
     other.git("fetch", tmp_path / "saved/project.bundle", "refs/heads/*:refs/heads/*")

@@ -22,7 +22,7 @@ from gitmem.team.git_hooks import install, scripts
 
 # The files of gitmem's folder that are not of the part `memory`.
 _OF_PROMPTS = ("ledger.sqlite*", "activity.jsonl*")
-_OF_PRIVATE = ("private.git", "copies")
+_OF_PRIVATE = ("private.git", "copies", "clone")
 _OF_HOOKS = ("hooks",)
 _INDEX = ("index-*.sqlite*", "timeline-*.sqlite*", "vectors-*.sqlite*")
 

@@ -120,7 +120,7 @@ def init(
         else:
             offer_files(overview)
             if created:
-                say("\nNext: gitmem connect claude-code (or codex, gemini or cursor)")
+                say("\nNext: gitmem connect claude-code (its --help lists the other agents)")
                 say(f"      {_REMEMBER}")
     if overview.model_problem and not as_json:
         terminal.notices([f"recall will use keywords only: {overview.model_problem}"])
