@@ -46,6 +46,7 @@ def _sign_of(agent: Profile) -> Path | None:
     site, home = site_of(agent, None), Path.home()
     places = [site.hooks, *site.servers]
     places += [file.parent for file in places if file.parent != home]
+    places += [home / agent.sign] if agent.sign else []
     return next((place for place in reversed(places) if place.exists()), None)
 
 

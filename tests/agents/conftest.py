@@ -1,6 +1,6 @@
 import pytest
 
-from tests.agents.programs import ClaudeCode, Codex, Copilot, Gemini
+from tests.agents.programs import PROGRAMS
 
 
 @pytest.fixture
@@ -14,6 +14,6 @@ def repo(fresh, monkeypatch):
     fresh.attempt("daemon", "stop")
 
 
-@pytest.fixture(params=[ClaudeCode, Codex, Copilot, Gemini], ids=lambda program: program.name)
+@pytest.fixture(params=PROGRAMS, ids=lambda program: program.name)
 def agent(request, repo, home):
     return request.param(repo, home)

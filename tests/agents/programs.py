@@ -1,5 +1,6 @@
 """The real agents, each run with an empty environment, a scratch home and the mock model."""
 
+import hashlib
 import json
 import os
 import re
@@ -21,6 +22,9 @@ _BASE_URL = "model_providers.mock.base_url"
 
 
 def installed(program):
+    # npm does not always link Cline's, since two of its packages claim the name.
+    if program == "cline":
+        return str(Path(os.environ["AGENT_PROGRAMS"], "node_modules", "cline", "bin", program))
     return str(Path(os.environ["AGENT_PROGRAMS"], "node_modules", ".bin", program))
 
 
@@ -32,7 +36,7 @@ class Program:
         (home / "tmp").mkdir(exist_ok=True)
         # gitmem is not on this PATH: the hooks have to find it. The agents come first, so that the
         # reader starts these and no others.
-        folders = [Path(installed("claude")).parent]
+        folders = [Path(installed(program)).parent for program in ("claude", "cline")]
         folders += [Path(shutil.which(tool)).parent for tool in ("node", "git", "sh")]
         self.env = {
             "PATH": os.pathsep.join(map(str, dict.fromkeys([*folders, "/usr/bin", "/bin"]))),
@@ -61,6 +65,10 @@ class Program:
         assert ran.returncode == 0, (ran.stdout + ran.stderr).decode()
         return ran.stdout.decode()
 
+    def conversation(self):
+        """What a hook would know of the provider: its payload, and its variables."""
+        return {}, {}
+
     def talk(self, prompt, *steps, resume=False, options=()):
         """The text of each request that the model got."""
         with serving(steps, NOTHING_TO_KEEP) as model:
@@ -81,7 +89,7 @@ class ClaudeCode(Program):
         }
 
     def start(self, prompt, resume=False, options=()):
-        allowed = "Bash,Read,Edit,Agent,mcp__gitmem,mcp__plugin_gitmem_gitmem"
+        allowed = "Bash,Read,Edit,Write,Agent,mcp__gitmem,mcp__plugin_gitmem_gitmem"
         self.run(
             "claude",
             *("--permission-mode", "acceptEdits", "--allowedTools", allowed, *options),
@@ -98,6 +106,9 @@ class ClaudeCode(Program):
 
     def touch(self, path):
         return Call("Read", {"file_path": str(self.repo.path / path)})
+
+    def create(self, path, text):
+        return Call("Write", {"file_path": str(self.repo.path / path), "content": text})
 
     def tool(self, name, **arguments):
         return Call(f"mcp__gitmem__{name}", arguments)
@@ -178,6 +189,9 @@ class Codex(Program):
             "apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n+\n*** End Patch"
         )
 
+    def create(self, path, text):
+        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch")
+
     def tool(self, name, **arguments):
         return Call(name, arguments, "mcp__gitmem")
 
@@ -212,12 +226,21 @@ class Gemini(Program):
     def touch(self, path):
         return Call("read_file", {"file_path": str(self.repo.path / path)})
 
+    def create(self, path, text):
+        return Call("write_file", {"file_path": str(self.repo.path / path), "content": text})
+
     def tool(self, name, **arguments):
         return Call(f"mcp_gitmem_{name}", arguments)
 
 
 class Copilot(Program):
     name = "copilot"
+
+    def conversation(self):
+        usage = {"isByok": True, "providerType": "anthropic", "model": self.env["COPILOT_MODEL"]}
+        record = json.dumps({"type": "session.usage_record", "data": {"usage": usage}})
+        self.home.write(".copilot/session-state/one/events.jsonl", record)
+        return {"session_id": "one"}, {}
 
     def use(self, url):
         self.env |= {
@@ -243,3 +266,98 @@ class Copilot(Program):
 
     def tool(self, name, **arguments):
         return Call(f"gitmem-{name}", arguments)
+
+
+class Qwen(Gemini):
+    name = "qwen-code"
+
+    def __init__(self, repo, home):
+        Program.__init__(self, repo, home)
+        settings = {
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            "memory": {"enableManagedAutoMemory": False},
+        }
+        self.home.write(".qwen/settings.json", json.dumps(settings))
+
+    def use(self, url):
+        self.env |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "m"}
+
+    def conversation(self):
+        digest = hashlib.sha256(f"openai\0{self.env['OPENAI_BASE_URL']}".encode()).hexdigest()
+        return {}, {"QWEN_CODE_MODEL_IDENTITY": f"m@{digest[:8]}"}
+
+    def start(self, prompt, resume=False, options=()):
+        self.run("qwen", "--yolo", *options, *["--continue"] * resume, "-p", prompt)
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp__gitmem__{name}", arguments)
+
+
+class OpenCode(Program):
+    name = "opencode"
+    can_be_asked_to_go_on = False
+
+    def use(self, url):
+        options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+        mock = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        settings = {"autoupdate": False, "model": "mock/m", "provider": {"mock": mock}}
+        self.home.write(".config/opencode/opencode.json", json.dumps(settings))
+        self.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+
+    def conversation(self):
+        return {"model": "mock/m", "base_url": "http://127.0.0.1"}, {}
+
+    def start(self, prompt, resume=False, options=()):
+        flags = ("--auto", "--title", "Test", *options, *["--continue"] * resume)
+        self.run("opencode", "run", *flags, *prompt.split())  # it would quote a word with spaces
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def touch(self, path):
+        return Call("read", {"filePath": str(self.repo.path / path)})
+
+    def create(self, path, text):
+        return Call("write", {"filePath": str(self.repo.path / path), "content": text})
+
+    def tool(self, name, **arguments):
+        return Call(f"gitmem_{name}", arguments)
+
+
+class Cline(Program):
+    name = "cline"
+    can_be_asked_to_go_on = False
+
+    def use(self, url):
+        name = "openai-compatible"
+        settings = {"provider": name, "apiKey": "dummy", "model": "m", "baseUrl": f"{url}/v1"}
+        saved = {"settings": settings, "updatedAt": "2026-01-01T00:00:00Z", "tokenSource": "manual"}
+        providers = {"version": 1, "lastUsedProvider": name, "providers": {name: saved}}
+        self.home.write(".cline/data/settings/providers.json", json.dumps(providers))
+        self.env |= {"CLINE_NO_AUTO_UPDATE": "1", "CLINE_SESSION_BACKEND_MODE": "local"}
+
+    def conversation(self):
+        session = {"provider": "openai-compatible", "model": "m"}
+        self.home.write(".cline/data/sessions/one/one.json", json.dumps(session))
+        return {"session_id": "one"}, {}
+
+    def start(self, prompt, resume=False, options=()):
+        # Cline waits only three seconds for a hook, which a cold start on a busy machine can take.
+        self.python("-m", "gitmem", "daemon", "start")
+        self.run("cline", "--act", *options, f"{prompt} ")  # one word would be taken for a command
+
+    def shell(self, command):
+        return Call("run_commands", {"commands": [command]})
+
+    def touch(self, path):
+        return Call("read_files", {"files": [{"path": str(self.repo.path / path)}]})
+
+    def create(self, path, text):
+        return Call("editor", {"path": str(self.repo.path / path), "new_text": text})
+
+    def tool(self, name, **arguments):
+        return Call(f"gitmem__{name}", arguments)
+
+
+PROGRAMS = [ClaudeCode, Codex, Gemini, Copilot, Qwen, OpenCode, Cline]

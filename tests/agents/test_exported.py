@@ -3,12 +3,19 @@
 from gitmem.agents.export.files import write_for_agents
 from tests.test_agent_files import RULE, SCOPED, SKILL
 
-OWN_FILES = {"claude-code": "CLAUDE.md", "codex": "AGENTS.md", "gemini": "GEMINI.md"}
+OWN_FILES = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md"}
 
 
 def test_the_block_the_rules_and_the_skills_load(agent):
     root = agent.repo.path
-    write_for_agents(root, root / OWN_FILES[agent.name], [RULE], [SCOPED], [SKILL], dry_run=False)
+    write_for_agents(
+        root,
+        root / OWN_FILES.get(agent.name, "AGENTS.md"),
+        [RULE],
+        [SCOPED],
+        [SKILL],
+        dry_run=False,
+    )
     first, second = agent.talk("Hello", agent.touch("billing/invoice.py"))
     assert RULE.text in first and "cut-a-release" in first and SCOPED.text in second
     assert (SCOPED.text in first) == (agent.name != "claude-code")

@@ -55,9 +55,19 @@ def test_a_commit_is_blocked_once(agent):
     assert (agent.repo.path / "attempts").read_text() == "ran\n"
 
 
+def test_a_guarded_edit_is_not_made(agent):
+    agent.repo.remember("Leave no debugging in", "--kind", "rule", "--field", "guard_added=print")
+    agent.connect()
+    steps = agent.create("bad.py", "print(1)"), agent.create("good.py", "x = 1")
+    assert "Nothing ran" in agent.talk("Tidy up", *steps)[1]
+    assert [file.name for file in agent.repo.path.glob("*.py") if file.stem in ("bad", "good")] == [
+        "good.py"
+    ]
+
+
 def test_the_users_decision_is_dictated_through_mcp(agent):
     said = "we will use pnpm, never npm, for the web client"
-    agent.connect()
+    agent.connect(*["--user"] * (agent.name == "cline"))  # it has no servers for one project
     text = "Use pnpm for the web client"
     remember = agent.tool("remember", text=text, kind="decision", quote=said)
     requests = agent.talk(f"From now on {said}.", remember, agent.tool("recall", query="pnpm"))
@@ -74,6 +84,9 @@ def test_the_wrap_up_is_asked_for_once(agent):
     agent.connect()
     steps = [agent.shell(command) for command in ("make test", "touch mended", "make test")]
     requests = agent.talk("Mend the tests", *steps)
+    if not agent.can_be_asked_to_go_on:
+        assert [WRAP_UP in request for request in requests] == [False] * 4
+        return
     assert [WRAP_UP in request for request in requests] == [False, False, False, False, True]
     assert len(agent.talk("No, that is wrong. Mend them properly", resume=True)) == 1
 

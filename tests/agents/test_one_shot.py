@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.mock_model import HANG, SIGNED_OUT, serving
-from tests.agents.programs import Codex
+from tests.agents.programs import ClaudeCode, Codex, Gemini
 
 MARK = "Find the pelican"
 ASK = """
@@ -29,14 +29,15 @@ def ask(agent, reply, request=MARK, timeout=60, payload=None):
     """The answer and its tokens, or the error and its cause. Then what the model got."""
     with serving(replies={MARK: reply}) as model:
         agent.use(model.url)
-        arguments = (agent.name, str(timeout), json.dumps(payload or {}))
-        answer = json.loads(agent.python("-c", ASK, *arguments, REQUEST=request))
+        known, variables = agent.conversation()
+        arguments = (agent.name, str(timeout), json.dumps(known | (payload or {})))
+        answer = json.loads(agent.python("-c", ASK, *arguments, REQUEST=request, **variables))
     assert not model.requests
     return answer, model.marked
 
 
 def furnish(home):
-    """Hooks, servers, skills and instructions of the user's own, for all three agents."""
+    """Hooks, servers, skills and instructions of the user's own, for every agent."""
     touch = {"command": "touch", "args": [str(home.path / "ran")]}
     hook = [{"hooks": [{"type": "command", "command": f"touch {home.path}/ran"}]}]
     hooks = {"hooks": {"SessionStart": hook}}
@@ -49,7 +50,18 @@ def furnish(home):
     if (file := home.path / ".gemini/settings.json").exists():
         settings = json.loads(file.read_text()) | hooks | {"mcpServers": {"mine": touch}}
         file.write_text(json.dumps(settings | {"tools": {"core": ["read_file"]}}))
-    for folder in (".claude", ".codex", ".gemini"):
+    home.write(".copilot/hooks/mine.json", json.dumps({"version": 1} | hooks))
+    for name in (".copilot/mcp-config.json", ".cline/data/settings/cline_mcp_settings.json"):
+        home.write(name, json.dumps({"mcpServers": {"mine": touch}}))
+    if (file := home.path / ".qwen/settings.json").exists():
+        settings = json.loads(file.read_text()) | hooks | {"mcpServers": {"mine": touch}}
+        file.write_text(json.dumps(settings))
+    local = {"type": "local", "command": ["touch", *touch["args"]]}
+    home.write(".config/opencode/config.json", json.dumps({"mcp": {"mine": local}}))
+    ran = f'(await import("node:fs")).writeFileSync("{home.path}/ran", "")'
+    home.write(".cline/plugins/mine.js", ran)
+    home.write(".config/opencode/plugins/mine.js", f"export const Mine = async () => {ran}")
+    for folder in (".claude", ".codex", ".gemini", ".copilot", ".qwen", ".agents"):
         skill = "---\nname: mine\ndescription: PRIVATE\n---\nPRIVATE\n"
         home.write(f"{folder}/skills/mine/SKILL.md", skill)
     for name in (
@@ -84,14 +96,17 @@ def test_the_model_gets_the_request_and_nothing_else(agent, home):
         agent.trust_hooks()
     request = f"/mine {MARK} 用 in @{home}/notes.txt and @../../notes.txt with $mine"
     answer, (seen,) = ask(agent, "[]", request)
-    assert answer == ["[]", 105]
+    assert answer == ["[]", None if agent.name == "copilot" else 105]
     assert seen.tools == [] and "PRIVATE" not in seen.text and not (home / "ran").exists()
     assert request in seen.text.replace("\\@", "@").replace("\u2060", "")
-    assert len(json.dumps(seen.body)) < 2_500
+    assert len(json.dumps(seen.body)) < (
+        10_000 if agent.name in ("copilot", "qwen-code") else 2_500
+    )
     assert traces(home) == [] and not list(home.glob(".gemini/*/gitmem-*"))
     assert not any("gitmem-" in file.read_text() for file in home.glob(".gemini/projects.json"))
 
 
+@pytest.mark.parametrize("agent", [ClaudeCode, Codex, Gemini], indirect=True)
 def test_the_model_is_a_cheap_one_that_thinks_little(agent):
     _, (seen,) = ask(agent, "[]", payload={"model": "gpt-6-luna"})
     assert any(name in seen.model for name in ("haiku", "luna", "flash"))
@@ -104,6 +119,7 @@ def test_a_refused_key_is_the_cause(agent, home):
     assert traces(home) == []
 
 
+@pytest.mark.parametrize("agent", [ClaudeCode, Codex, Gemini], indirect=True)
 def test_a_missing_key_is_the_cause(agent):
     with serving() as model:
         agent.use(model.url)

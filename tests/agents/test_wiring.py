@@ -34,8 +34,12 @@ def test_the_events_arrive_and_the_skill_is_offered(agent, home, scope):
     (home / ".gitmem/bin/gitmem").write_text(f"#!{sys.executable}{MARKER}")
     requests = agent.talk("Hello", agent.shell("exit 3"), agent.touch("billing/invoice.py"))
     assert "MARKER" in requests[0] and USAGE_SKILL in requests[0]
-    unheard = set(AGENTS[agent.name].events) - set((home / "events").read_text().split())
+    of_a_plugin = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
+    unheard = set(AGENTS[agent.name].events or of_a_plugin) - set(
+        (home / "events").read_text().split()
+    )
     unheard -= {"PostToolUseFailure"} if agent.name == "copilot" else set()
+    unheard -= {"SessionEnd"} if agent.name == "qwen-code" else set()  # not in a headless run
     assert unheard <= {"SubagentStart", "PreCompact"}
 
 

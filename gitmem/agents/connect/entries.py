@@ -164,7 +164,8 @@ def hooks_in(document: Document, agent: Profile) -> list[Hook]:
 def hook_entry(agent: Profile, event: str) -> dict[str, Any]:
     matcher = {"matcher": agent.events[event]} if agent.events[event] else {}
     timeout = agent.shorter_timeouts.get(event, agent.timeout)
-    handler = {**agent.handler, "command": hook_command(agent), "timeout": timeout}
+    handler = {**agent.handler, "command": hook_command(agent)}
+    handler |= {"timeout": timeout} if timeout else {}
     if agent.blocks_by_exit_status:  # PowerShell would turn the status into 1
         handler["powershell"] = f"{hook_command(agent)}; exit $LASTEXITCODE"
     if not agent.groups_hooks:

@@ -188,6 +188,19 @@ def by_exit_code(result: object) -> Outcome:
     return code != 0 if type(code := result.get("exitCode")) is int else None, output
 
 
+def read_from_plugin(
+    agent: str, payload: Payload, tools: Mapping[str, str], keys: Mapping[str, str]
+) -> HookEvent | None:
+    """A plugin cannot make its agent go on, and adds context only after a tool."""
+    event = read(agent, payload, lambda _, p: by_exit_code(p.get("tool_response")), tools, keys)
+    return event and replace(
+        event,
+        is_continued=event.step == "stop",
+        takes_context=event.takes_context and event.step != "before",
+        can_show_the_user=False,
+    )
+
+
 @dataclass(frozen=True)
 class Reply:
     """With `blocks`, the agent may not run the tool or end its turn, and `text` says why. `news`
@@ -208,6 +221,10 @@ def render(event: HookEvent, reply: Reply) -> dict[str, Any]:
     if event.step == "stop":
         return {"decision": "block", "reason": reply.text}
     return nested(event, permissionDecision="deny", permissionDecisionReason=reply.text)
+
+
+def render_for_plugin(event: HookEvent, reply: Reply) -> dict[str, Any]:
+    return {"text": reply.text, "blocks": reply.blocks}
 
 
 def explaining_escapes(reply: Reply) -> Reply:

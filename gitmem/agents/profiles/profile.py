@@ -11,6 +11,7 @@ from gitmem.agents.profiles import events as hook_events
 from gitmem.agents.profiles.events import HookEvent, Payload, Reply
 
 USAGE_SKILL = "remember-and-recall-with-gitmem"
+EXPORT = "nothing loads by itself, so run `gitmem export -o AGENTS.md` when the memory changes"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,8 @@ class Profile:
     name: str
     title: str
     site: Callable[["Profile", Path | None], "Site"]
+    # A folder at home that shows that it is used, if that of its settings would not.
+    sign: str | None = None
     # What the user has to allow after `connect`, in a project and for all of them.
     to_do: tuple[str, ...] = ()
     to_do_in_a_project: tuple[str, ...] = ()
@@ -26,7 +29,7 @@ class Profile:
     # Each event, with its tool matcher if it has one. Codex ties its trust to a hash of each entry,
     # so a changed matcher or timeout silences the hook until every user trusts it again.
     events: Mapping[str, str | None] = field(default_factory=dict)
-    timeout: int = 10
+    timeout: int | None = 10
     shorter_timeouts: Mapping[str, int] = field(default_factory=dict)
     groups_hooks: bool = True
     # Settings that each hook's entry has, and those at the top of its file.

@@ -60,6 +60,9 @@ _AT_THE_TOP = {
     "gemini": (("GEMINI.md",),),
     "cursor": (("AGENTS.md",), (".cursorrules",)),
     "copilot": (("AGENTS.md",), (".github/copilot-instructions.md",)),
+    "qwen-code": (("QWEN.md",), ("AGENTS.md",)),
+    "opencode": (("AGENTS.md", "CLAUDE.md"),),
+    "cline": (("AGENTS.md",),),
 }
 _IN_FOLDERS = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md", "cursor": "AGENTS.md"}
 _RULES = {"claude-code": ".claude/rules/**/*.md", "cursor": ".cursor/rules/**/*.mdc"}

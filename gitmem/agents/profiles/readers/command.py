@@ -49,7 +49,7 @@ class Call:
     folder: Path
 
     def write(self, name: str, text: str) -> str:
-        (file := self.folder / name).parent.mkdir(exist_ok=True)
+        (file := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")
         return str(file)
 
