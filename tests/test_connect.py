@@ -265,7 +265,7 @@ def test_the_plugin_agrees_with_connect(fresh):
 if __name__ == "__main__":
     hooks, servers = JsonText("", comments=False), JsonText("", comments=False)
     entries.add_hooks(hooks, AGENTS["claude-code"])
-    entries.add_server(servers, "mcpServers")
+    entries.add_server(servers, "mcpServers", AGENTS["claude-code"])
     Repo(PLUGIN).write("hooks/hooks.json", hooks.text)
     Repo(PLUGIN).write(".mcp.json", servers.text)
     Repo(PLUGIN).write(f"skills/{USAGE_SKILL}/SKILL.md", usage_skill())

@@ -42,7 +42,8 @@ class Readers:
         if not self.settings.read:
             self.why_off = "capture.read is false in your settings"
         self.uses_own_model = self.model.is_set and self.model.allow_private
-        self.agents = sorted(Journal().told & one_shot.MODELS.keys())
+        told = Journal().told  # those with a cheap model come first
+        self.agents = [agent for agent in one_shot.MODELS if agent in told]
 
     def names(self) -> list[str]:
         if self.why_off:

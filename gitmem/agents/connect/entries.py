@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.agents.connect.json_text import Address, JsonText
-from gitmem.agents.connect.settings import Document, TomlText
+from gitmem.agents.connect.settings import Document
 from gitmem.agents.profiles import Profile
 from gitmem.records.errors import InvalidInput
 
@@ -126,14 +126,6 @@ def runs_server(entry: object) -> bool:
     return bool(re.search(rf"{_RUNS_GITMEM}mcp\b", words))
 
 
-# Codex gives a server almost no environment. Without these it would look for the model and the
-# user's store in other places than the hooks do.
-_CODEX_VARIABLES = [
-    *("GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_NO_DAEMON", "GITMEM_TOPIC", "GITMEM_USER_STORE"),
-    *("GITMEM_DATA_DIR", "XDG_CACHE_HOME", "XDG_DATA_HOME"),
-]
-
-
 @dataclass(frozen=True)
 class Hook:
     """A handler that runs `gitmem hook`. `position` is its group, then its place in the group."""
@@ -211,12 +203,11 @@ def remove_hooks(document: JsonText, agent: Profile) -> None:
         document.remove((key,))
 
 
-def add_server(document: Document, key: str) -> None:
+def add_server(document: Document, key: str, agent: Profile) -> None:
     address = (key, "gitmem")
     entry = document.get(address, dict)
     if entry is None:
-        passed = {"env_vars": _CODEX_VARIABLES} if isinstance(document, TomlText) else {}
-        document.put(address, server() | passed)
+        document.put(address, server() | dict(agent.server))
     elif is_our_server(entry):
         for name, value in server().items():
             document.put((*address, name), value)

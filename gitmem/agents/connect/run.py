@@ -143,8 +143,10 @@ def _rewritten(site: Site, path: Path, content: bytes | None, *, connect: bool) 
     with settings.blaming(path):
         if path == site.hooks and site.agent.events and isinstance(document, JsonText):
             (entries.add_hooks if connect else entries.remove_hooks)(document, site.agent)
-        if key := site.servers.get(path):
-            (entries.add_server if connect else entries.remove_server)(document, key)
+        if path in site.servers and connect:
+            entries.add_server(document, site.servers[path], site.agent)
+        elif path in site.servers:
+            entries.remove_server(document, site.servers[path])
         if path == site.status_line and isinstance(document, JsonText):
             wanted = connect and not _has_own_status_line(site)
             (entries.add_status_line if wanted else entries.remove_status_line)(document)

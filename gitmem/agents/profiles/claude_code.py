@@ -64,5 +64,6 @@ PROFILE = Profile(
     switches={("disableAllHooks",): True},
     parse=lambda payload: events.read("claude-code", payload, _outcome),
     render=_render,
+    needs_an_answer=True,  # for Cursor, which runs these hooks too
     reader=reader,
 )

@@ -46,6 +46,7 @@ PROFILE = Profile(
         "Cline has no MCP servers for one project; `cline mcp install gitmem -- gitmem mcp` adds "
         "gitmem's tools for all of them",
     ),
+    server={"timeout": 60},  # or it gives up on a start that takes ten seconds
     plugin="cline.js",
     parse=_parse,
     render=events.render_for_plugin,

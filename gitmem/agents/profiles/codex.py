@@ -15,6 +15,12 @@ from gitmem.importing.transcripts import codex_exit_code
 
 _MATCHER = "^(Bash|apply_patch|update_plan|mcp__gitmem__.*)$"
 _TOOLS = {"update_plan": "EnterPlanMode"}
+# Codex gives a server almost no environment. Without these it would look for the model and the
+# user's store in other places than the hooks do.
+_VARIABLES = [
+    *("GITMEM_MODEL", "GITMEM_MODEL_DIR", "GITMEM_NO_DAEMON", "GITMEM_TOPIC", "GITMEM_USER_STORE"),
+    *("GITMEM_DATA_DIR", "XDG_CACHE_HOME", "XDG_DATA_HOME"),
+]
 
 
 def _site(agent: Profile, root: Path | None) -> Site:
@@ -40,6 +46,7 @@ PROFILE = Profile(
     },
     shorter_timeouts={"SessionEnd": 3},  # Codex warns of a longer one at every start
     switches={("features", "hooks"): False, ("features", "codex_hooks"): False},
+    server={"env_vars": _VARIABLES},
     allows_byte_order_mark=False,
     parse=lambda payload: events.read("codex", payload, _outcome, _TOOLS),
     reader=reader,

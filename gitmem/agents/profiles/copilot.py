@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,6 @@ _TOOLS = {
     "create_file": "Write",
     "replace_string_in_file": "Edit",
     "insert_edit_into_file": "Edit",
-    "multi_replace_string_in_file": "MultiEdit",
 }
 _KEYS = {
     "file_text": "content",
@@ -58,6 +58,17 @@ def _outcome(event: HookEvent, payload: Payload) -> Outcome:
     return ended[1] != "0" if ended else None, output or text_in(payload, "tool_response")
 
 
+def _as_patch(replacements: list[object]) -> str:
+    """One call of the editor's may change several files."""
+    files: dict[str, list[str]] = {}
+    for one in replacements:
+        for sign, key in (("-", "oldString"), ("+", "newString")):
+            lines = [sign + line for line in text_in(one, key).split("\n")]
+            files.setdefault(text_in(one, "filePath"), []).extend(lines)
+    sections = ("\n".join([f"*** Update File: {path}", *lines]) for path, lines in files.items())
+    return "\n".join(["*** Begin Patch", *sections])
+
+
 def _in_common_form(payload: Payload) -> Payload:
     # A sub-agent has a session of its own.
     common = {
@@ -73,6 +84,8 @@ def _in_common_form(payload: Payload) -> Payload:
     given = payload.get("tool_input")
     # OpenAI's models edit by a patch, which is the tool's whole input.
     patch = given if isinstance(given, str) else text_in(given, "input", "patch")
+    if isinstance(given, Mapping) and isinstance(given.get("replacements"), list):
+        patch = _as_patch(given["replacements"])
     if patch.lstrip().startswith("*** Begin Patch"):
         common |= {"tool_name": "apply_patch", "tool_input": {"command": patch}}
     return common

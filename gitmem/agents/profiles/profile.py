@@ -32,9 +32,10 @@ class Profile:
     timeout: int | None = 10
     shorter_timeouts: Mapping[str, int] = field(default_factory=dict)
     groups_hooks: bool = True
-    # Settings that each hook's entry has, and those at the top of its file.
+    # Further settings of each hook's entry, of the top of its file, and of the server's entry.
     handler: Mapping[str, Any] = field(default_factory=dict)
     header: Mapping[str, Any] = field(default_factory=dict)
+    server: Mapping[str, Any] = field(default_factory=dict)
     # A setting, and the value of it that silences every hook.
     switches: Mapping[tuple[str, ...], bool] = field(default_factory=dict)
     allows_comments: bool = False

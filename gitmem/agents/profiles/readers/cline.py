@@ -20,6 +20,7 @@ _NO_TOOLS = """export default {
 };
 """
 _BEFORE_MODEL = " model="
+_JOINER = "\u2060"
 
 
 def _data(environment: Mapping[str, str]) -> Path:
@@ -61,13 +62,17 @@ def ask(call: Call) -> Answer:
         "CLINE_SESSION_BACKEND_MODE": "local",
         "CLINE_NO_AUTO_UPDATE": "1",
     }
-    options = [f"--provider={address.partition(' ')[0]}", f"--model={call.model or model}"]
+    chosen = {"provider": address.partition(" ")[0], "model": call.model or model}
+    options = [f"--{name}={value}" for name, value in chosen.items() if value]
     options += ["--system", command.SYSTEM_PROMPT, "The request follows."]
-    output = call.run([*_COMMAND.split(), *options], call.request, kept)
+    request = call.request.replace("@", f"@{_JOINER}")  # or @path would attach that file
+    output = call.run([*_COMMAND.split(), *options], request, kept)
     lines = f"{output.errors}\n{output.text}".split("\n")
     last = {str(event.get("type")): event for event in map(table, map(parsed, lines))}
     result = table(last, "run_result")
     if output.has_failed or result.get("finishReason") != "completed":
         raise output.failure(table(last, "error").get("message") or result.get("text"))
     tokens = command.total(table(result, "usage"), "inputTokens", "outputTokens")
-    return Answer(str(result.get("text") or ""), tokens or None)
+    return Answer(
+        re.sub(rf"@({_JOINER}|\\u2060)", "@", str(result.get("text") or "")), tokens or None
+    )

@@ -41,13 +41,15 @@ def ask(call: Call) -> Answer:
     listing = call.run(["opencode", "debug", "config", "--pure"], "", environment)
     if not (settings := table(parsed(listing.as_plain_text().text))):
         raise listing.failure("it did not show its settings")
-    if host != command.host(table(settings, "provider", name, "options").get("baseURL")):
+    if name and host != command.host(table(settings, "provider", name, "options").get("baseURL")):
         raise OSError(f"outside the project, opencode has another address for {name}")
     off = {"mcp": {server: {"enabled": False} for server in table(settings, "mcp")}}
     given = table(parsed(os.environ.get("OPENCODE_CONFIG_CONTENT", "")))
     environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(given | _SETTINGS | off)
-    chosen = f"{name}/{call.model.removeprefix(f'{name}/')}" if call.model else model
-    output = call.run([*_COMMAND.split(), f"--model={chosen}"], call.request, environment)
+    if call.model:  # it stays with the conversation's provider
+        model = f"{name}/{call.model.removeprefix(f'{name}/')}" if name else call.model
+    options = [f"--model={model}"] if model else []
+    output = call.run([*_COMMAND.split(), *options], call.request, environment)
     last = {str(e.get("type")): e for e in map(table, map(parsed, output.text.split("\n")))}
     if output.has_failed or "error" in last:
         raise output.failure(table(last, "error", "error", "data").get("message"))
