@@ -18,7 +18,7 @@ from gitmem.records.text import one_line
 # These change with ordinary use, and would not alter a person's verdict.
 _INCIDENTAL = frozenset({*COUNTS, "used", "last_shown", "trust", "similar"})
 _NAMED = ("status", "kind", "tier", "pinned", "paths", "when", "expires", "refresh", "guard_soft")
-_READERS = {"project": "your team", "private": "this clone", "user": "all your projects"}
+_READERS = {"project": "your team", "private": "you alone", "user": "all your projects"}
 
 
 @dataclass(frozen=True)
