@@ -250,3 +250,14 @@ def test_an_agent_is_told_only_of_what_it_commits(shop):
     shop.write("billing/tax.py", CHANGED), shop.write("README.md", "Teapots.\n")
     assert not is_denied(Talk(shop).before("git add README.md && git commit -m Docs"))
     assert is_denied(Talk(shop).before("git commit -m Tax billing/tax.py"))
+
+
+def test_an_instruction_file_counts_by_its_scope_only_in_a_small_folder(repo):
+    files = {f"web/page_{n}.ts": "" for n in range(20)} | {"billing/tax.py": TAX}
+    rules = {
+        "web/AGENTS.md": "- Always keep components small.\n",
+        "billing/AGENTS.md": f"- {ROUNDING}\n",
+    }
+    repo.commit(files | rules), repo.run("import", ".")
+    repo.write("web/page_1.ts", "let a = 1\n"), repo.write("billing/tax.py", CHANGED)
+    assert [finding["text"] for finding in repo.json("diff")["results"]] == [ROUNDING]

@@ -10,6 +10,7 @@ from gitmem.diff import meaning, tried
 from gitmem.diff.meaning import Likeness
 from gitmem.diff.patch import FileDiff, Hunk
 from gitmem.diff.sources import CodeChange
+from gitmem.diff.vocabulary import is_broad
 from gitmem.index import queries
 from gitmem.index.request import Request
 from gitmem.recall import cites
@@ -140,11 +141,16 @@ def _score(one: Likeness) -> float:
     return score + (_FOR_A_PIN if is_pinned_or_constitutional(record) else 0)
 
 
-def _applies(one: Likeness) -> bool:
+def _applies(request: Request, one: Likeness) -> bool:
     record = one.entry.record
     if record.kind not in meaning.KINDS or record.when or record.mode_name or record.candidate:
         return False
-    return scopes.covers(record.paths, one.path) if record.paths else one.is_enough
+    if not (record.paths and scopes.covers(record.paths, one.path)):
+        return one.is_enough and not record.paths
+    # Every line of a large folder's instruction file would be named for every change there.
+    root = request.checkout.work_tree
+    is_general = record.is_from_a_file and root and is_broad(record.paths, root, request.today)
+    return one.is_enough or not is_general
 
 
 def _applying(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:
@@ -152,7 +158,8 @@ def _applying(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Ent
     for file in files:
         at = (file.path, file.first_line)
         found += [Likeness(entry, *at, 0, None, False) for entry in scoped.at(file.path)]
-    for one in sorted(filter(_applies, found), key=lambda one: (-_score(one), one.entry.id)):
+    applying = (one for one in found if _applies(request, one))
+    for one in sorted(applying, key=lambda one: (-_score(one), one.entry.id)):
         paths = one.entry.record.paths
         detail = f"it is for {', '.join(paths)}" if paths else "it is about what this changes"
         detail = f"it names `{one.name}`" if one.name else detail
