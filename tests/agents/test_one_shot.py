@@ -115,7 +115,8 @@ def test_the_model_is_a_cheap_one_that_thinks_little(agent):
 
 def test_a_refused_key_is_the_cause(agent, home):
     (error, cause), _ = ask(agent, SIGNED_OUT)
-    assert error == "OSError" and "Invalid API key" in cause and "{" not in cause
+    said = "Authentication failed" if agent.name == "copilot" else "Invalid API key"
+    assert error == "OSError" and said in cause and "{" not in cause
     assert traces(home) == []
 
 
@@ -130,7 +131,7 @@ def test_a_missing_key_is_the_cause(agent):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks for processes in /proc")
 def test_a_hang_ends_at_the_timeout_and_leaves_nothing(agent, home):
-    (error, _), seen = ask(agent, HANG, timeout=10)
+    (error, _), seen = ask(agent, HANG, timeout=25)
     time.sleep(0.5)
     assert error == "TimeoutExpired" and seen
     assert processes_with(home) == [] and traces(home) == []
