@@ -73,13 +73,13 @@ def test_a_rule_said_once_is_kept_loaded_and_enforced(agent):
 
 @pytest.mark.parametrize(
     ("reply", "cause"),
-    [(HANG, "no answer in 20 seconds"), (SIGNED_OUT, "Invalid API key"), ("Lovely day.", "JSON")],
+    [(HANG, "no answer in 45 seconds"), (SIGNED_OUT, "Invalid API key"), ("Lovely day.", "JSON")],
     ids=["hangs", "signed-out", "rubbish"],
 )
 def test_a_failed_reader_is_shown_and_its_prompt_is_read_later(agent, reply, cause):
     if agent.name == "copilot":
         pytest.skip("with a provider of the user's own, the daemon cannot start its reader")
-    agent.home.write(settings_file(), "[capture]\ntimeout_seconds = 20\n")
+    agent.home.write(settings_file(), "[capture]\ntimeout_seconds = 45\n")
     with serving(replies={READING: reply} | NOTHING_TO_KEEP) as model:
         agent.use(model.url)
         agent.start(PROMPT)
