@@ -38,6 +38,8 @@ def reaches(provider: str, environment: Mapping[str, str]) -> bool:
 def ask(call: Call) -> Answer:
     model, _, host = call.provider.partition(" ")
     name, environment = model.partition("/")[0], os.environ | _VARIABLES
+    # It may end with a lock still held there, for which the user's next start would wait a minute.
+    environment["XDG_STATE_HOME"] = str(call.folder / "state")
     listing = call.run(["opencode", "debug", "config", "--pure"], "", environment)
     if not (settings := table(parsed(listing.as_plain_text().text))):
         raise listing.failure("it did not show its settings")
