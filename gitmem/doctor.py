@@ -81,7 +81,7 @@ def _of_agents(root: Path | None) -> list[Finding]:
         "agents",
         False,
         "none is connected",
-        "run `gitmem connect claude-code`, or codex, gemini or cursor",
+        "run `gitmem connect claude-code`; `gitmem connect --help` names the other agents",
     )
     return diagnosis.diagnose(root) or [unconnected]
 

@@ -214,7 +214,7 @@ def wrap_up(
 
 
 def hook(
-    agent: Annotated[str, typer.Argument(help="claude-code, codex, gemini or cursor.")],
+    agent: Annotated[str, typer.Argument(help="The agent, by the name that `connect` takes.")],
 ) -> None:
     """Answer one of an agent's hook events.
 
