@@ -261,3 +261,11 @@ def test_an_instruction_file_counts_by_its_scope_only_in_a_small_folder(repo):
     repo.commit(files | rules), repo.run("import", ".")
     repo.write("web/page_1.ts", "let a = 1\n"), repo.write("billing/tax.py", CHANGED)
     assert [finding["text"] for finding in repo.json("diff")["results"]] == [ROUNDING]
+
+
+def test_a_picture_gets_a_rule_that_was_written_for_it_and_no_instruction_file(repo):
+    files = {f"web/page_{n}.ts": "" for n in range(20)}
+    repo.commit(files | {"billing/AGENTS.md": f"- {ROUNDING}\n"}), repo.run("import", ".")
+    small = rule(repo, "Keep pictures under 100 KB.", "--path", "**/*.png")
+    (repo.path / "billing/chart.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
+    assert [finding["id"] for finding in repo.json("diff")["results"]] == [small]

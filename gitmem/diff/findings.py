@@ -157,7 +157,9 @@ def _applying(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Ent
     found, scoped = meaning.likenesses(request, files), scopes.PathScopes(request.catalog)
     for file in files:
         at = (file.path, file.first_line)
-        found += [Likeness(entry, *at, 0, None, False) for entry in scoped.at(file.path)]
+        # An instruction file speaks of a folder's text, and not of a picture that lies in it.
+        covering = (e for e in scoped.at(file.path) if file.hunks or not e.record.is_from_a_file)
+        found += [Likeness(entry, *at, 0, None, False) for entry in covering]
     applying = (one for one in found if _applies(request, one))
     for one in sorted(applying, key=lambda one: (-_score(one), one.entry.id)):
         paths = one.entry.record.paths
