@@ -267,5 +267,7 @@ def test_a_picture_gets_a_rule_that_was_written_for_it_and_no_instruction_file(r
     files = {f"web/page_{n}.ts": "" for n in range(20)}
     repo.commit(files | {"billing/AGENTS.md": f"- {ROUNDING}\n"}), repo.run("import", ".")
     small = rule(repo, "Keep pictures under 100 KB.", "--path", "**/*.png")
-    (repo.path / "billing/chart.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
+    (repo.path / "billing/chart.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
+    )
     assert [finding["id"] for finding in repo.json("diff")["results"]] == [small]

@@ -5,6 +5,8 @@ import select
 import shutil
 import socket
 import socketserver
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -183,3 +185,24 @@ def test_a_proxy_that_fails_is_named_without_its_password(hub, models, monkeypat
 def test_a_folder_that_cannot_be_written_is_named(hub, models):
     models.write_text("")
     assert f"cannot write to {models}" in failure(models)
+
+
+# It stops before the import if telemetry is on, so that a failing test reports to nobody.
+LOADS_THE_MODEL = """
+import os, sys
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        os.getenv("ORT_DISABLE_TELEMETRY") or os._exit(1)
+sys.addaudithook(watch)
+from gitmem.index.models.embedder import Embedder
+Embedder().load(insist=True)
+"""
+
+
+def test_running_a_model_leaves_no_telemetry(tmp_path, monkeypatch):
+    for name in ("GITMEM_MODEL", "ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    (home := tmp_path / "mine").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    subprocess.run([sys.executable, "-c", LOADS_THE_MODEL], check=True)
+    assert not list(home.rglob("*onnxruntime*"))
