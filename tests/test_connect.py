@@ -269,3 +269,19 @@ if __name__ == "__main__":
     Repo(PLUGIN).write("hooks/hooks.json", hooks.text)
     Repo(PLUGIN).write(".mcp.json", servers.text)
     Repo(PLUGIN).write(f"skills/{USAGE_SKILL}/SKILL.md", usage_skill())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"servers": {"x": {"command": "a,}",},}}',
+        '{\n  "servers": {\n    "x": {"args": [1,],}, // mine\n  },\n}\n',
+        '{\n  "inputs": [],\n}\n',
+    ],
+)
+def test_trailing_commas_are_read_and_kept_where_comments_are(text):
+    document = JsonText(text, comments=True)
+    document.put(("servers", "gitmem"), {"command": "git"})
+    assert JsonText(document.text, comments=True).data["servers"]["gitmem"] == {"command": "git"}
+    document.remove(("servers", "gitmem"))
+    assert document.text == text

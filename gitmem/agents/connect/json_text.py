@@ -18,6 +18,7 @@ _BLANK = " \t\r\n"
 _STRING_OR_COMMENT = re.compile(
     r'(?P<comment>//[^\r\n]*|/\*[\s\S]*?\*/)|"(?:[^"\\\n]|\\.)*+"?|/\*[\s\S]*'
 )
+_STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[{]\s*+,|(?P<comma>,)(?=\s*+[\]}])')
 _LINE_END = re.compile(r"[\r\n]")
 _TOKEN = re.compile(r"[^\s,:]")
 _DECODER = json.JSONDecoder()
@@ -78,7 +79,11 @@ class JsonText:
             raise InvalidInput(f"it nests deeper than {_MAX_DEPTH} levels")
 
     def _load(self) -> None:
-        self._bare = without_comments(self.text)
+        """An editor that allows comments also allows a comma after the last item."""
+        self._with_commas = without_comments(self.text)
+        self._bare = _STRING_OR_LAST_COMMA.sub(
+            lambda match: " " if match["comma"] else match[0], self._with_commas
+        )
         self.data: dict[str, Any] = json.loads(self._bare) if self._bare.strip(_BLANK) else {}
 
     def _splice(self, *changes: tuple[int, int, str]) -> None:
@@ -150,7 +155,10 @@ class JsonText:
             new = f"\n{label}{json.dumps(value, indent=step)}".replace("\n", self._newline + margin)
             new, until = (new, after) if items else (new + self._newline + outer, close)
         end = items[-1].end if items else after
-        self._splice((end, until, ("," if items else "") + self.text[end:after] + new))
+        if "," in self._with_commas[end:close]:
+            self._splice((after, until, f"{new},"))
+        else:
+            self._splice((end, until, ("," if items else "") + self.text[end:after] + new))
 
     def put(self, address: tuple[str, ...], value: object) -> None:
         """Set a member, and make the objects above it."""
@@ -175,15 +183,17 @@ class JsonText:
         item, container = self._find(address), self._find(address[:-1])
         items = self._items(container)
         rest = self.text[container.value + 1 : item.start] + self.text[item.end : container.end - 1]
-        if not rest.strip():
+        if rest.strip() in ("", ","):
             if len(address) > 1:
                 self.remove(address[:-1])
             else:
                 self._splice((container.value + 1, container.end - 1, ""))
             return
         start, cuts = len(self.text[: item.start].rstrip(_BLANK)), []
-        if len(items) > 1:
-            comma = self._bare.index(",", items[-2].end if item == items[-1] else item.end)
+        comma = self._with_commas.find(",", item.end, container.end)
+        if comma < 0 and len(items) > 1:
+            comma = self._bare.index(",", items[-2].end)
+        if comma >= 0:
             cuts.append((comma, comma + 1, ""))
         follows_comment = self._bare[start - 1] == " "
         if follows_comment and not re.match(r"[ \t,]*\r?\n", self.text[item.end :]):
