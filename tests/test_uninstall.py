@@ -148,3 +148,13 @@ def test_settings_that_cannot_be_read_do_not_stop_the_rest(repo):
     repo.write(".codex/hooks.json", "{")
     ran = repo.attempt("uninstall", "connections", "--yes")
     assert "Codex cannot be disconnected" in ran.err and not (repo.path / ".claude").exists()
+
+
+def test_private_memories_are_exported_once_and_other_clones_are_named(repo, tmp_path):
+    repo.remember("The staging password is in my notes", "--private")
+    said = repo.run("uninstall", "private", "--yes", "--export", str(tmp_path / "out"))
+    assert "other clone" in said
+    assert sorted(f.name for f in (tmp_path / "out").iterdir()) == [
+        "private.bundle",
+        "private.jsonl",
+    ]

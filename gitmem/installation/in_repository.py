@@ -17,7 +17,7 @@ from gitmem.records.errors import InvalidInput
 from gitmem.store import folders
 from gitmem.store.checkout import Checkout
 from gitmem.store.git import Git
-from gitmem.store.store import is_being_rebased, work_tree_on
+from gitmem.store.store import Store, is_being_rebased, work_tree_on
 from gitmem.team.git_hooks import install, scripts
 
 # The files of gitmem's folder that are not of the part `memory`.
@@ -25,6 +25,10 @@ _OF_PROMPTS = ("ledger.sqlite*", "activity.jsonl*")
 _OF_PRIVATE = ("private.git", "copies", "clone")
 _OF_HOOKS = ("hooks",)
 _INDEX = ("index-*.sqlite*", "timeline-*.sqlite*", "vectors-*.sqlite*")
+_OTHER_CLONES = (
+    "any other clone of this project on this machine keeps its own private memories and brings "
+    "them back here, so remove `private` in each before you use one again"
+)
 
 
 def _own(checkout: Checkout, patterns: Sequence[str]) -> list[Path]:
@@ -116,12 +120,17 @@ def _private(checkout: Checkout) -> Part:
         folders.kept_outside(checkout.common_dir)["project"],
     )
 
-    def remove() -> None:
+    notices = [_OTHER_CLONES] if copies else []
+
+    def remove() -> list[str]:
         delete(copies)
         delete(_own(checkout, _OF_PRIVATE), checkout.common_dir)
         delete_index(checkout.common_dir)
+        return notices
 
-    stores = {"private" if s in own else f"private-{s.stem}": s for s in (*own, *copies)}
+    tips = [Store("private", store).tip() for store in own]
+    differing = (copy for copy in copies if Store("private", copy).tip() not in tips)
+    stores = {"private" if s in own else f"private-{s.stem}": s for s in (*own, *differing)}
     stores = {name: store for name, store in stores.items() if parts.tips_in(store)}
     return Part(
         "private",
@@ -130,6 +139,7 @@ def _private(checkout: Checkout) -> Part:
         remove,
         stores,
         "your private memories of this project" if stores else None,
+        notices=notices,
     )
 
 
