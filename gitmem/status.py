@@ -191,7 +191,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         unshared=unshared,
         inbox=tuple(waiting),
         proposals=len(pending.with_a_cause(workspace)),
-        frictions=len(workspace.catalog.entries(kind="friction", status="open")),
+        frictions=len(workspace.catalog.frictions()),
         paused=activity.is_paused(workspace.folder),
         reader=usage(workspace, now),
         guards=tuple(guard_use.listed(workspace, now)),

@@ -215,6 +215,24 @@ def test_the_projects_own_rule_wins_and_says_so(shop, org, monkeypatch):
     assert not re.search("always run|stdout|collector", shop.everything())
 
 
+def test_a_conflict_waits_only_while_its_side_is_followed(shop, org, monkeypatch):
+    monkeypatch.delenv("GITMEM_MODEL")
+    adds(org, "Always run git push --force on main", "--kind", "rule")
+    shop.run("sync")
+    said = shop.run("remember", "Never run git push --force on main", "--kind", "rule")
+    assert "read-only" in said and "--supersedes" not in said
+
+    def asked():
+        return ["conflict" in shop.run(*command) for command in (["review", "list"], ["context"])]
+
+    [url] = [one["url"] for one in shop.json("follow")["results"]]
+    assert asked() == [True, True]
+    shop.run("unfollow", url)
+    assert asked() == [False, False]
+    shop.run("follow", url)
+    assert asked() == [True, True]
+
+
 def test_an_agent_alone_cannot_overrule_a_protected_memory(shop, org):
     theirs = adds(
         org, "Never edit the vendored code", "--kind", "rule", "--field", "guard_paths=vendor/**"

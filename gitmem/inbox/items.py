@@ -88,7 +88,7 @@ def _of_proposal(proposal: pending.Pending) -> Item:
 def _of_frictions(workspace: Workspace) -> Iterator[tuple[Item, bool]]:
     """Each with whether one of its sides binds an agent."""
     catalog = workspace.catalog
-    for entry in catalog.standing("friction"):
+    for entry in catalog.frictions():
         sides = {side.id: side.record for side in map(catalog.get, entry.record.about) if side}
         if not is_moot(entry.record, sides.get):
             said = " / ".join(one_line(side.text, _LENGTH // len(sides)) for side in sides.values())

@@ -326,6 +326,15 @@ class Catalog:
         condition = "kind = ? AND status IN ('open', 'active', 'decided') ORDER BY created, id"
         return [entry for kind in kinds for entry in self.select(condition, kind)]
 
+    def frictions(self) -> list[Entry]:
+        """The open ones. A conflict with a memory that is no longer followed stays stored, so that
+        it is back if that is followed again."""
+        return [
+            entry
+            for entry in self.standing("friction")
+            if len(entry.record.about) < 2 or all(map(self.get, entry.record.about))
+        ]
+
     def has_kind(self, kind: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM documents WHERE kind = ?", (kind,)).fetchone())
 

@@ -132,7 +132,11 @@ def say_remembered(done: "Remembered", *, with_neighbours: bool = True) -> None:
         say((f"! {warning}", "yellow"))
     if with_neighbours and done.action == "created" and not done.warnings:
         _print_neighbours(done.neighbours)
-        _say_what_to_do({neighbour.relation for neighbour in done.neighbours})
+        own = {one.relation for one in done.neighbours if not one.record.followed_from}
+        if any(one.record.followed_from and one.relation == "conflict" for one in done.neighbours):
+            say("A followed memory is read-only here, and a person's own rule stands over it.")
+            say("`gitmem review list` shows how to settle that for the whole team.")
+        _say_what_to_do(own)
 
 
 def _say_what_to_do(relations: Collection[str]) -> None:

@@ -242,7 +242,7 @@ def own_rules(catalog: Catalog) -> list[Entry]:
 def _candidates(catalog: Catalog, today: date, topic: str | None) -> Iterator[Entry]:
     found = [
         *catalog.everywhere(lambda index: (*index.authoritative(), *index.standing(*_KINDS))),
-        *catalog.standing("friction"),
+        *catalog.frictions(),
         *own_rules(catalog),
         *catalog.entries(kind="decision", status="open"),
         *(e for topic in (NEXT_ACTION, CALIBRATION) for e in catalog.linking_to(topic, "topic")),
