@@ -158,3 +158,9 @@ def test_private_memories_are_exported_once_and_other_clones_are_named(repo, tmp
         "private.bundle",
         "private.jsonl",
     ]
+
+
+def test_a_skill_that_two_agents_share_is_listed(repo):
+    repo.run("connect", "codex"), repo.run("connect", "opencode")
+    [part] = repo.json("uninstall", "connections", "--dry-run")["parts"]
+    assert any(place.endswith("SKILL.md") for place in part["places"])

@@ -12,9 +12,9 @@ from typing import Any
 from filelock import FileLock
 
 from gitmem import channel
-from gitmem.agents.connect.run import disconnect
-from gitmem.agents.file_edits import remove_empty_folders
-from gitmem.agents.profiles import AGENTS
+from gitmem.agents.connect.run import disconnect, is_usage_skill
+from gitmem.agents.file_edits import read_file, remove_empty_folders
+from gitmem.agents.profiles import AGENTS, site_of
 from gitmem.records.errors import GitmemError
 from gitmem.records.text import count
 from gitmem.store.git import Git
@@ -121,6 +121,9 @@ def connections(name: str, about: str, roots: Sequence[Path | None]) -> Part:
                 continue
             found.append((agent.name, root))
             files += (*planned.written, *planned.removed)
+            # A skill that agents share goes with the last of them, which no one dry run shows.
+            skill = site_of(agent, root).skill
+            files += [str(skill)] if is_usage_skill(read_file(skill)) else []
 
     def remove() -> list[str]:
         for agent, root in found:

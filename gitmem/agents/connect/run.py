@@ -126,7 +126,7 @@ def usage_skill() -> bytes:
     return (shipped("templates") / "usage-skill.md").read_text(encoding="utf-8").encode()
 
 
-def _is_usage_skill(content: bytes | None) -> bool:
+def is_usage_skill(content: bytes | None) -> bool:
     return file_mark((content or b"").decode(errors="replace")) == "connected"
 
 
@@ -227,7 +227,7 @@ def connect(agent: str, root: Path | None, *, dry_run: bool = False) -> Connecti
     site, journal = site_of(profile_of(agent), root), Journal()
     edits = list(_settings_edits(site, journal, connect=True))
     skill = read_file(site.skill)
-    if skill is not None and not _is_usage_skill(skill):
+    if skill is not None and not is_usage_skill(skill):
         raise Refused(f"{site.skill} is not gitmem's own", "give that skill another name")
     if (skill or b"").replace(b"\r\n", b"\n") != usage_skill():  # git may check it out as CRLF
         edits.append(Edit(site.skill, skill, usage_skill()))
@@ -249,7 +249,7 @@ def disconnect(agent: str, root: Path | None, *, dry_run: bool = False) -> Conne
     site, journal = site_of(profile_of(agent), root), Journal()
     edits = list(_settings_edits(site, journal, connect=False))
     skill = read_file(site.skill)
-    if _is_usage_skill(skill) and not _shares_skill(site):
+    if is_usage_skill(skill) and not _shares_skill(site):
         edits.append(Edit(site.skill, skill, None))
     this = (agent, str(root or ""))
     if this in journal.connections:
