@@ -263,6 +263,19 @@ def test_an_instruction_file_counts_by_its_scope_only_in_a_small_folder(repo):
     assert [finding["text"] for finding in repo.json("diff")["results"]] == [ROUNDING]
 
 
+def test_a_long_instruction_file_counts_only_by_what_it_names(repo):
+    things = ("refunds", "coupons", "currencies", "receipts", "audits")
+    lines = [
+        *(f"Always ask the owner about {thing}." for thing in things),
+        "Never call `to_float`.",
+    ]
+    files = {f"web/page_{n}.ts": "" for n in range(30)} | {"billing/tax.py": TAX}
+    repo.commit(files | {"billing/AGENTS.md": "".join(f"- {line}\n" for line in lines)})
+    repo.run("import", ".")
+    repo.write("billing/tax.py", f"{TAX}total = to_float(amount)\n")
+    assert [finding["text"] for finding in repo.json("diff")["results"]] == lines[-1:]
+
+
 def test_a_picture_gets_a_rule_that_was_written_for_it_and_no_instruction_file(repo):
     files = {f"web/page_{n}.ts": "" for n in range(20)}
     repo.commit(files | {"billing/AGENTS.md": f"- {ROUNDING}\n"}), repo.run("import", ".")

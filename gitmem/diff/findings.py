@@ -1,7 +1,8 @@
 """`gitmem diff`: the findings on a change, the most important first."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -141,26 +142,35 @@ def _score(one: Likeness) -> float:
     return score + (_FOR_A_PIN if is_pinned_or_constitutional(record) else 0)
 
 
-def _applies(request: Request, one: Likeness) -> bool:
+def _by_scope_alone(request: Request, covering: Sequence[Entry], file: FileDiff) -> set[str]:
+    """The ids of the memories for a file that need no other sign. A long instruction file, or that
+    of a large folder, is mostly about something else, and none is about a picture."""
+    root = request.checkout.work_tree
+    lines = Counter(entry.record.paths for entry in covering if entry.record.is_from_a_file)
+    narrow = {
+        paths
+        for paths, n in lines.items()
+        if file.hunks and n <= _USUAL_LIMIT and not (root and is_broad(paths, root, request.today))
+    }
+    return {e.id for e in covering if not e.record.is_from_a_file or e.record.paths in narrow}
+
+
+def _applies(one: Likeness, by_scope: Set[str]) -> bool:
     record = one.entry.record
     if record.kind not in meaning.KINDS or record.when or record.mode_name or record.candidate:
         return False
-    if not (record.paths and scopes.covers(record.paths, one.path)):
-        return one.is_enough and not record.paths
-    # Every line of a large folder's instruction file would be named for every change there.
-    root = request.checkout.work_tree
-    is_general = record.is_from_a_file and root and is_broad(record.paths, root, request.today)
-    return one.is_enough or not is_general
+    is_in_scope = not record.paths or scopes.covers(record.paths, one.path)
+    return one.entry.id in by_scope or (one.is_enough and is_in_scope)
 
 
 def _applying(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:
     found, scoped = meaning.likenesses(request, files), scopes.PathScopes(request.catalog)
+    by_scope: dict[str, set[str]] = {}
     for file in files:
-        at = (file.path, file.first_line)
-        # An instruction file speaks of a folder's text, and not of a picture that lies in it.
-        covering = (e for e in scoped.at(file.path) if file.hunks or not e.record.is_from_a_file)
-        found += [Likeness(entry, *at, 0, None, False) for entry in covering]
-    applying = (one for one in found if _applies(request, one))
+        covering = list(scoped.at(file.path))
+        by_scope[file.path] = _by_scope_alone(request, covering, file)
+        found += [Likeness(e, file.path, file.first_line, 0, None, False) for e in covering]
+    applying = (one for one in found if _applies(one, by_scope[one.path]))
     for one in sorted(applying, key=lambda one: (-_score(one), one.entry.id)):
         paths = one.entry.record.paths
         detail = f"it is for {', '.join(paths)}" if paths else "it is about what this changes"
