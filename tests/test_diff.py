@@ -284,3 +284,18 @@ def test_a_picture_gets_a_rule_that_was_written_for_it_and_no_instruction_file(r
         b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
     )
     assert [finding["id"] for finding in repo.json("diff")["results"]] == [small]
+
+
+def test_a_guard_ignores_case_where_the_disk_does(shop):
+    rule(shop, "Leave the settings alone.", "--field", "guard_paths=config.yaml")
+    shop.write("Config.yaml", "debug: true\n")
+    assert shop.attempt("diff").status == 0
+    shop.git("config", "core.ignoreCase", "true")
+    assert shop.attempt("diff").status == 1
+
+
+def test_too_many_new_files_are_refused_and_not_passed_over(shop):
+    rule(shop, "Leave the vendored code alone.", "--field", "guard_paths=vendor/**")
+    for name in [*(f"out/{n}.txt" for n in range(500)), "vendor/lib.py"]:
+        shop.write(name, "x = 1\n")
+    assert "more than 500 new files" in shop.refuses("diff")

@@ -80,7 +80,8 @@ def _broken(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry
         return
     by_path = {file.path: file for file in files}
     changes = {file.old_path: FileChange() for file in files}  # to move a file is to change it
-    act = guards.Act(changes=changes | {file.path: _as_file_change(file) for file in files})
+    changes |= {file.path: _as_file_change(file) for file in files}
+    act = guards.Act(changes=changes, ignores_case=request.checkout.ignores_case)
     for entry in guarded:
         blocked = list(guards.against(entry.record, act))[:_MOST_PLACES]
         for one in blocked if guards.is_in_force(request.workspace, entry, request.now) else ():

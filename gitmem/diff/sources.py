@@ -39,9 +39,15 @@ def _diff(git: Git, *arguments: str) -> list[FileDiff]:
     return patch.parse(output.decode(errors="replace"))
 
 
-def _untracked(root: Path) -> Iterator[FileDiff]:
+def _untracked(root: Path, is_taken: Callable[[str], bool] = bool) -> Iterator[FileDiff]:
     names = Git(root).fields("ls-files", "-z", "--others", "--exclude-standard")
-    for name in [name for name in names if name and not name.endswith("/")][:_MOST_NEW_FILES]:
+    names = [name for name in names if name and not name.endswith("/") and is_taken(name)]
+    if len(names) > _MOST_NEW_FILES:
+        raise InvalidInput(
+            f"the work tree has more than {_MOST_NEW_FILES} new files",
+            "have git ignore or add them, or give a range or --staged",
+        )
+    for name in names:
         lines, file = [], root / name
         with suppress(OSError, InvalidInput):  # a binary file is a change with no lines
             if not file.is_symlink() and file.stat().st_size <= _LARGEST_NEW_FILE:
@@ -141,6 +147,6 @@ def of_commit(checkout: Checkout, is_taken: Callable[[str], bool]) -> CodeChange
     git, root = checkout.git, checkout.work_tree
     if root is None or _merging(git):
         return CodeChange([], git)
-    in_the_tree = [*_diff(git, checkout.head()[0] or _nothing(git)), *_untracked(root)]
-    files = [*_diff(git, "--cached"), *(file for file in in_the_tree if is_taken(file.path))]
+    taken = (one for one in _diff(git, checkout.head()[0] or _nothing(git)) if is_taken(one.path))
+    files = [*_diff(git, "--cached"), *taken, *_untracked(root, is_taken)]
     return CodeChange(list({file.path: file for file in files}.values()), git)
