@@ -15,7 +15,7 @@ from gitmem.records.errors import InvalidInput, NotFound, StoreError
 from gitmem.records.secrets.scan import without_secrets
 from gitmem.records.text import count, one_line
 from gitmem.store import timeouts
-from gitmem.team.forge import Forge, forge_environment
+from gitmem.team.forge import Forge, forge_environment, host_in
 
 _PROGRAMS = {"github": ("gh", "GH_HOST"), "gitlab": ("glab", "GITLAB_HOST")}
 _PAGE = 100
@@ -54,8 +54,8 @@ class ForgeApi:
             cause = f"the reviews are fetched with `{self._name}`, which is not installed"
             raise InvalidInput(cause, f"install it, and run `{self._name} auth login`")
         self._program, self._env = program, forge_environment()
-        # `--hostname` takes no port. The user's own value may also name a protocol.
-        if self._env.get(variable, "").split("://")[-1].rstrip("/").lower() != forge.host:
+        # `--hostname` takes no port.
+        if host_in(variable) != forge.host:
             self._env[variable] = forge.host
         self._env |= {"NO_COLOR": "1", "CLICOLOR_FORCE": "0", "GH_FORCE_TTY": ""}
         self._waits_until: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 from gitmem.index import queries
 from gitmem.index.workspace import Workspace
@@ -19,10 +19,11 @@ from gitmem.records.rights import is_moot, is_protected
 from gitmem.records.text import one_line
 from gitmem.team import pending
 
+# First what misleads or blocks an agent now, and last what can wait.
 Kind = Literal[
-    "friction",
     "proposal",
     "decision",
+    "friction",
     "quarantine",
     "rule",
     "hold",
@@ -31,20 +32,7 @@ Kind = Literal[
     "prediction",
     "candidate",
 ]
-# First what misleads or blocks an agent now, and last what can wait.
-_ORDER = (
-    "firm friction",
-    "proposal",
-    "decision",
-    "friction",
-    "quarantine",
-    "rule",
-    "hold",
-    "guard",
-    "suggestion",
-    "prediction",
-    "candidate",
-)
+_ORDER = ("firm friction", *get_args(Kind))
 # A new rule applies anyway, and a lapsed hold has ended, so neither waits for ever.
 _RECENT = timedelta(days=14)
 _LENGTH = 120

@@ -13,14 +13,13 @@ from gitmem.records import lifecycle
 from gitmem.records.errors import InvalidInput, Refused
 from gitmem.records.fields import parse_globs
 from gitmem.records.layout import new_id
-from gitmem.records.record import STANDING, Entry, Record, StoreName
+from gitmem.records.record import ENDED, STANDING, Entry, Record, StoreName
 from gitmem.records.rights import is_pinned_or_constitutional, is_protected
 from gitmem.records.text import one_line
 from gitmem.remember import frictions
 from gitmem.remember.commit import store_of
 
 Details = Mapping[str, Any]
-_ENDED = ("superseded", "retired")
 _SIGNS_OF_A_PATH = frozenset("/.*?[{!")
 
 
@@ -103,7 +102,7 @@ def keep_winner(
         raise Refused(f"{winner.id} is {winner.record.status}, so it cannot be kept")
     if winner.store == "followed":
         return [lifecycle.retire(loser.record)]
-    live = [m for m in group_of(request.catalog, loser) if m.record.status not in _ENDED]
+    live = [m for m in group_of(request.catalog, loser) if m.record.status not in ENDED]
     # Nobody was asked about these, so each gets a friction of its own.
     firm = [m for m in live if m.id not in (loser.id, winner.id) and _outranks(m, loser)]
     losers = [m for m in live if m.id != winner.id and m not in firm]

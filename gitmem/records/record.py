@@ -28,6 +28,7 @@ GuardedMoment = Literal["commit", "push", "deploy", "finish"]
 StoreName = Literal["project", "private", "user"]
 
 STANDING: tuple[Status, ...] = ("open", "active", "decided")
+ENDED = ("superseded", "retired")
 STARTING_TRUST: dict[Source, float] = {
     "direct": 1.0,
     "observed": 0.8,

@@ -7,7 +7,7 @@ from typing import Any
 from gitmem.records.actor import is_person
 from gitmem.records.codec import field_changes
 from gitmem.records.guard import GUARD_FIELDS, has_guard
-from gitmem.records.record import COUNTS, STANDING, Record
+from gitmem.records.record import COUNTS, ENDED, STANDING, Record
 
 # How much each count rose or fell. It may also contain `trust`, which moves with the counts.
 Growth = Mapping[str, float]
@@ -25,7 +25,6 @@ _REPORT = frozenset({"failure", "failed"})
 _SILENCING = frozenset(
     {"text", "kind", "tier", "expires", "paths", "when", "source", "check", "decays"}
 )
-_ENDED = ("superseded", "retired")
 
 
 def growth(before: Record | None, after: Record) -> dict[str, float]:
@@ -107,7 +106,7 @@ def _protection_name(record: Record) -> str:
 
 def is_moot(friction: Record, lookup: Lookup) -> bool:
     """Whether one side has been superseded or retired, so that nothing is left to settle."""
-    return any((side := lookup(id)) and side.status in _ENDED for id in friction.about)
+    return any((side := lookup(id)) and side.status in ENDED for id in friction.about)
 
 
 def _restricted_friction_change(before: Record, changed: set[str], lookup: Lookup) -> str | None:

@@ -93,9 +93,14 @@ def _ssh_host(git: Git, alias: str) -> str:
     return host if is_alias else alias
 
 
+def host_in(variable: str) -> str:
+    """The user's own value may also name a protocol."""
+    return os.environ.get(variable, "").split("://")[-1].rstrip("/").lower()
+
+
 def _kind(host: str) -> Kind:
     for kind, variable in _HOST_VARIABLES.items():
-        if os.environ.get(variable, "").split("://")[-1].rstrip("/").lower() == host:
+        if host_in(variable) == host:
             return kind
     return next((kind for kind, name in _HOST_NAMES.items() if re.search(name, host)), "unknown")
 

@@ -8,7 +8,7 @@ from gitmem.records import proposal_file
 from gitmem.records.actor import GITMEM
 from gitmem.records.codec import field_changes
 from gitmem.records.layout import is_memory_path
-from gitmem.records.record import Record
+from gitmem.records.record import ENDED, Record
 from gitmem.records.rights import content_changes
 from gitmem.remember.proposals import Named, waiting_in
 from gitmem.store import history
@@ -16,7 +16,6 @@ from gitmem.store.history import Commit
 from gitmem.store.revisions import Revision, revisions
 from gitmem.store.store import Store
 
-_ENDED = ("superseded", "retired")
 # gitmem's suggestions rest on these, so a change of one answers the suggestion.
 _CAUSES = frozenset({"status", "failure", "refresh"})
 _MOST_KEPT = 2_000
@@ -83,7 +82,7 @@ def _is_answered(revision: Revision, now: Record, *, is_suggestion: bool) -> boo
         return True
     if before is None:
         return False
-    has_ended = now.status in _ENDED and before.status not in _ENDED
+    has_ended = now.status in ENDED and before.status not in ENDED
     return has_ended or (is_suggestion and not _CAUSES.isdisjoint(field_changes(before, now)))
 
 
