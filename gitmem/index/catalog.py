@@ -23,7 +23,7 @@ from gitmem.records.text import one_line, printable
 from gitmem.store import history
 from gitmem.store.store import Store
 
-FILE_NAME = "index-3.sqlite"
+FILE_NAME = "index-4.sqlite"
 
 # `files` has every file, and `documents` has one of them for each id. A document's row is replaced
 # and never updated, so another process can catch up from `n` and `removed`. The column `firm` is
@@ -38,7 +38,7 @@ CREATE TABLE IF NOT EXISTS documents (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, store TEXT, path TEXT, kind TEXT,
     status TEXT, thread TEXT, position INTEGER, created INTEGER, firm INTEGER, failed INTEGER,
     length INTEGER, asks INTEGER, dated INTEGER, digest BLOB, gist BLOB, terms TEXT,
-    record TEXT);
+    record TEXT, is_foreign INTEGER);
 CREATE INDEX IF NOT EXISTS documents_by_thread ON documents (thread, position);
 CREATE INDEX IF NOT EXISTS documents_by_digest ON documents (digest);
 CREATE INDEX IF NOT EXISTS documents_by_kind ON documents (kind, status);

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gitmem.index import database
+from gitmem.index.keywords import language_terms
+from gitmem.index.language import is_foreign
 from gitmem.index.terms import label_terms, terms
 from gitmem.index.vectors import digest
 from gitmem.records import measurements
@@ -91,18 +93,18 @@ def _drop_document(db: sqlite3.Connection, id: str) -> None:
 def _add_document(db: sqlite3.Connection, entry: Entry, saved: str) -> None:
     record = entry.record
     details = [str(record.details.get(name, "")) for name in _SEARCHED_FIELDS]
-    words = terms(
-        "\n".join([record.text, record.topic or "", *measurements.labels(record), *details])
-    )
+    text = "\n".join([record.text, record.topic or "", *measurements.labels(record), *details])
+    words = terms(text)
     counts = Counter(words + (label_terms(record.text) if record.kind == "note" else []))
+    counts.update(language_terms(text))
     values = (
         *(record.id, entry.store, entry.path, record.kind, record.status, record.thread),
         *(record.position, int(record.created.timestamp()), is_authoritative(record)),
         *(record.has_failed, len(words)),
         *("?" in record.text, bool(_MENTIONS_TIME.search(record.text)), digest(record.text)),
-        *(digest(record.gist), json.dumps(list(counts)), saved),
+        *(digest(record.gist), json.dumps(list(counts)), saved, is_foreign(record.text)),
     )
-    n = db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 17})", values).lastrowid
+    n = db.execute(f"INSERT INTO documents VALUES (NULL{', ?' * 18})", values).lastrowid
     if record.status not in STANDING:  # if it returns, compare it with what came meanwhile
         db.execute("DELETE FROM compared WHERE id = ?", (record.id,))
     postings = [(term, n, count) for term, count in counts.items()]

@@ -4,7 +4,7 @@ import functools
 import importlib.util
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 ENGLISH = "en"
 
@@ -24,10 +24,17 @@ _ONLY_ENGLISH = frozenset(
     """the and with that this not are you from should must when what which how why never always
     before after does have were they it""".split()  # noqa: SIM905
 )
+_POSSIBLE = 0.15
 _LIKELY = 0.4
 _SURE = 0.9
 _RULED_OUT = 0.05
 _FEWEST_WORDS = 3
+
+
+class _Told(NamedTuple):
+    language: str | None = None
+    is_foreign: bool = False
+    possible: tuple[str, ...] = ()
 
 
 @functools.cache
@@ -77,39 +84,43 @@ def _by_script(prose: str, words: list[str]) -> str | None:
 
 
 @functools.lru_cache(maxsize=256)
-def _told(sample: str) -> tuple[str | None, bool]:
-    """The likeliest language, and whether it is surely not English."""
+def _told(sample: str) -> _Told:
     prose = _NOT_PROSE.sub(" ", sample).casefold()[:_LONGEST_SAMPLE]
     words = _WORD.findall(prose)
     if not prose.isascii() and (language := _by_script(prose, words)):
-        return language, language != ENGLISH
+        return _Told(language, language != ENGLISH, (language,))
     if not words:
-        return None, False
+        return _Told()
     if len(_ONLY_ENGLISH.intersection(words)) * 8 >= len(words):
-        return ENGLISH, False
+        return _Told(ENGLISH)
     chances = _chances(words)
     language, chance = next(iter(chances.items()))
-    if chance < _LIKELY:
-        return None, False
-    if language == ENGLISH:
-        return ENGLISH, False
+    possible = tuple(one for one in chances if one != ENGLISH and chances[one] >= _POSSIBLE)
+    if language == ENGLISH or chance < _LIKELY:
+        return _Told(language if chance >= _LIKELY else None, False, possible)
     # The model takes a few technical words for almost any language, so it needs witnesses.
     witnesses = sum(_is_witness(word, language) for word in set(words))
     if not witnesses:
-        return None, False
+        return _Told(None, False, possible)
     is_sure = chance >= _SURE or (witnesses > 1 and chances.get(ENGLISH, 0) < _RULED_OUT)
-    return language, is_sure and len({word for word in words if len(word) > 1}) >= _FEWEST_WORDS
+    is_long_enough = len({word for word in words if len(word) > 1}) >= _FEWEST_WORDS
+    return _Told(language, is_sure and is_long_enough, possible)
 
 
 def _sample(text: str) -> str:
-    return _CODE_BLOCK.sub(" ", text[:_LONGEST_TEXT])[: 4 * _LONGEST_SAMPLE]
+    return _CODE_BLOCK.sub(" ", text[:_LONGEST_TEXT])[: 4 * _LONGEST_SAMPLE].strip()
 
 
 def language_of(text: str) -> str | None:
     """The language that a text is probably in, or None if it is too short or technical to tell."""
-    return _told(_sample(text))[0]
+    return _told(_sample(text)).language
 
 
 def is_foreign(text: str) -> bool:
     """Whether a text is surely in another language than English. In doubt, it is not."""
-    return _told(_sample(text))[1]
+    return _told(_sample(text)).is_foreign
+
+
+def possible_languages(text: str) -> tuple[str, ...]:
+    """The languages besides English that a text may be in, the likeliest first."""
+    return _told(_sample(text)).possible

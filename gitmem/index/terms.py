@@ -1,9 +1,9 @@
-"""Turn text into search terms. Memories and queries go through the same function."""
+"""Turn text into terms, in the same way whatever its language. `keywords` adds to these."""
 
 import functools
 import re
 import unicodedata
-from collections.abc import Set
+from collections.abc import Iterator, Set
 
 from py_rust_stemmers import SnowballStemmer
 
@@ -43,6 +43,13 @@ _IRREGULAR = dict(
     won>win written>write wrote>write""".split()  # noqa: SIM905
 )
 _STEMMER = SnowballStemmer("english")
+# A word in one of these scripts is stemmed by its script, whatever the text around it.
+_BY_SCRIPT = (
+    (re.compile("[\u0400-\u04ff]"), SnowballStemmer("russian")),
+    (re.compile("[\u0370-\u03ff]"), SnowballStemmer("greek")),
+    (re.compile("[\u0600-\u06ff]"), SnowballStemmer("arabic")),
+    (re.compile("[\u0b80-\u0bff]"), SnowballStemmer("tamil")),
+)
 
 
 def stem(word: str) -> str:
@@ -50,18 +57,34 @@ def stem(word: str) -> str:
     return str(_STEMMER.stem_word(word))
 
 
+def without_accents(word: str) -> str:
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
+
+
+def _stem_by_script(word: str) -> str:
+    for script, stemmer in () if word.isascii() else _BY_SCRIPT:
+        if script.match(word):
+            return without_accents(stemmer.stem_word(word.replace("ё", "е"))) or word
+    word = without_accents(word)
+    return stem(_IRREGULAR.get(word, word))
+
+
 def _stems(words: list[str]) -> list[str]:
-    kept = (word for word in map(str.casefold, words) if word not in _STOP_WORDS)
-    return [stem(_IRREGULAR.get(word, word)) for word in kept]
+    return [_stem_by_script(word) for word in map(str.casefold, words) if word not in _STOP_WORDS]
+
+
+def pieces_of(token: str) -> list[str]:
+    return re.findall(r"[^-_./:@+#]+", token)
 
 
 @functools.lru_cache(maxsize=50_000)
-def _token_terms(token: str) -> tuple[str, ...]:
+def token_terms(token: str) -> tuple[str, ...]:
     """Return an identifier and its parts, so that `userid` and `user` both find `db/userId.py`."""
-    if not token.isascii():
-        token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", token)))
-    pieces = re.findall(r"[^-_./:@+#]+", token)
-    terms = _stems(pieces)
+    terms = _stems(pieces_of(token))
+    token = without_accents(token)
+    pieces = pieces_of(token)
     if pieces != [token]:
         wholes = [token, *re.findall(r"[^/:@]+", token), *re.findall(r"[^/:@.]+", token)]
         terms += [whole.casefold() for whole in dict.fromkeys(wholes) if whole not in pieces]
@@ -72,6 +95,11 @@ def _token_terms(token: str) -> tuple[str, ...]:
     return tuple(term[:_LONGEST_TERM] for term in terms)
 
 
+def tokens(text: str) -> Iterator[re.Match[str]]:
+    """Words and identifiers. The group `run` has characters of a script without spaces."""
+    return _TOKEN.finditer(_CLITIC.sub("", unicodedata.normalize("NFKC", text)))
+
+
 def terms(text: str, *, is_query: bool = False) -> list[str]:
     """Return the stems of the text without stop words. No character acts as a search operator.
 
@@ -79,13 +107,13 @@ def terms(text: str, *, is_query: bool = False) -> list[str]:
     that a query of one character finds it.
     """
     found: list[str] = []
-    for match in _TOKEN.finditer(_CLITIC.sub("", unicodedata.normalize("NFKC", text))):
+    for match in tokens(text):
         if run := match["run"]:
             found += [run[at : at + 2] for at in range(len(run) - 1)]
             if not is_query or len(run) == 1:
                 found += run
         else:
-            found += _token_terms(match[0])
+            found += token_terms(match[0])
     return found
 
 

@@ -10,8 +10,9 @@ from datetime import date, timedelta
 import numpy as np
 
 from gitmem.index.corpus import Corpus, Mask, Rows, Scores, until_changed
+from gitmem.index.keywords import STEMMED, Keyword, as_language, keywords
 from gitmem.index.models.embedder import Vectors
-from gitmem.index.terms import as_label, terms
+from gitmem.index.terms import as_label
 from gitmem.index.vectors import VectorCache
 from gitmem.records.dates import MONTH_NAME, add_months, month_number, parse_date
 from gitmem.records.errors import InvalidInput
@@ -37,8 +38,25 @@ class KeywordScores:
     has_label: Mask
 
 
-def _query_terms(query: str) -> list[str]:
-    found = list(dict.fromkeys(terms(query, is_query=True)))
+@until_changed
+def languages_of(corpus: Corpus) -> frozenset[str]:
+    """The languages in Latin script, besides English, that some memory is surely in."""
+    return frozenset(one for one in STEMMED if len(corpus.postings(as_language(one))[0]))
+
+
+def _postings(corpus: Corpus, forms: Keyword) -> tuple[Rows, Scores]:
+    """The rows that have a word in any of its forms, and how often each does."""
+    if len(forms) == 1:
+        return corpus.postings(forms[0])
+    most = np.zeros(len(corpus), np.float32)
+    for rows, counts in map(corpus.postings, forms):
+        most[rows] = np.maximum(most[rows], counts)
+    return np.flatnonzero(most), most[most > 0]
+
+
+def _keywords(corpus: Corpus, query: str) -> list[Keyword]:
+    languages = languages_of(corpus)
+    found = keywords(query, languages) or keywords(query, languages, keep_stop_words=True)
     half = _MAX_TERMS // 2
     return found if len(found) <= _MAX_TERMS else found[:half] + found[-half:]
 
@@ -80,8 +98,9 @@ def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
     has_identifier, has_label = np.zeros((2, len(corpus)), np.bool_)
     spread = _Spread(corpus)
     weights = [np.full(2, 1e-6, np.float32)]
-    for term in _query_terms(query):
-        rows, counts = corpus.postings(term)
+    for forms in _keywords(corpus, query):
+        term = forms[0]
+        rows, counts = _postings(corpus, forms)
         is_note = notes[rows]
         in_notes = np.count_nonzero(is_note)
         containing = np.array([max(len(rows) - in_notes, 1), max(in_notes, 1)])

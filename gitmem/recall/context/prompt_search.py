@@ -1,12 +1,13 @@
 """Search for the memories that bear on a prompt, when the agent has not asked for any."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
-from gitmem.index.terms import terms
+from gitmem.index.keywords import keywords
 from gitmem.index.workspace import Workspace
 from gitmem.recall import search
 from gitmem.recall.gate import Gate
 from gitmem.recall.prompts import intent, prose
+from gitmem.recall.relevance import languages_of
 from gitmem.recall.search import Match
 
 _PER_PROMPT = 5
@@ -18,17 +19,17 @@ _SHORT_PROMPT = 200
 _MOST_SENTENCES = 6
 
 
-def _subjects(texts: Iterable[str]) -> list[str]:
-    return [subject for subject in map(intent.subject_of, texts) if terms(subject, is_query=True)]
+def _subjects(texts: Iterable[str], languages: Set[str]) -> list[str]:
+    return [subject for subject in map(intent.subject_of, texts) if keywords(subject, languages)]
 
 
-def _queries(prompt: str) -> list[str]:
+def _queries(prompt: str, languages: Set[str]) -> list[str]:
     sentences = prose.sentences(prompt) if len(prompt) > _SHORT_PROMPT else []
-    sentences = _subjects(text for text in sentences if not intent.is_small_talk(text))
+    sentences = _subjects((text for text in sentences if not intent.is_small_talk(text)), languages)
     half = _MOST_SENTENCES // 2
     if len(sentences) > _MOST_SENTENCES:
         sentences = sentences[:half] + sentences[-half:]
-    return list(dict.fromkeys([*_subjects([prompt[:_LONGEST_QUERY]]), *sentences]))
+    return list(dict.fromkeys([*_subjects([prompt[:_LONGEST_QUERY]], languages), *sentences]))
 
 
 def search_for_prompt(
@@ -37,7 +38,10 @@ def search_for_prompt(
     """The matches, best first, and the ids of the memories that matched but are withheld."""
     matches: dict[str, Match] = {}
     withheld: list[str] = []
-    for query in _queries(prompt):
+    with workspace.corpus.catalog.steady():
+        workspace.corpus.refresh()
+        languages = languages_of(workspace.corpus)
+    for query in _queries(prompt, languages):
         found = search.recall(
             workspace, workspace.corpus, query, k=_PER_PROMPT, gate=gate, statements_only=True
         )
