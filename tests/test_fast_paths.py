@@ -1,8 +1,10 @@
 """What is done a quicker way gives the same answer as the plain way."""
 
+import re
 from dataclasses import asdict
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,8 +16,9 @@ from gitmem.index.vector_table import VectorTable
 from gitmem.recall.relevance import score_keywords
 from gitmem.recall.search import best_first
 from gitmem.records import frontmatter
-from gitmem.records.fields import record_from_json
+from gitmem.records.fields import parse_fields, record_from_json
 from gitmem.records.policy import DEFAULT_MODEL
+from gitmem.records.secrets import by_shape
 from gitmem.store import history
 from gitmem.store.folders import model_folder
 from gitmem.store.objects import FILE_MODE, TreeEntry
@@ -116,3 +119,20 @@ def test_many_files_make_the_tree_that_single_ones_make(repo):
     for parent in (repo.tip, None):
         singly = history.with_files(store.objects, parent, entries | gone)
         assert store.objects.write_many_files(parent, files | gone) == singly
+
+
+@given(st.from_regex(by_shape._ANY_TOKEN, fullmatch=True))
+def test_the_quick_test_passes_over_no_shape_of_token(token):
+    assert re._parser.parse(by_shape._ANY_TOKEN).getwidth()[0] >= by_shape.SHORTEST_TOKEN
+    assert by_shape.has_token_shape(f"see {token} there")
+
+
+def test_a_value_that_was_parsed_before_does_not_stand_in_for_one_of_another_type():
+    assert parse_fields({"trust": 1, "hits": 1}) == {"trust": 1.0, "hits": 1}
+    with pytest.raises(gitmem.GitmemError):
+        parse_fields({"hits": True})
+    assert [frontmatter.dump({"x": x}) for x in (1, True, "1")] == [
+        "x: 1\n",
+        "x: true\n",
+        'x: "1"\n',
+    ]

@@ -201,8 +201,8 @@ def _with_key(change: Change) -> Record:
     if record.id:
         return record
     if record.ref:
-        return replace(record, digest=digest(record.text))
-    return replace(record, ref=_content_ref(change))
+        return record.with_values(digest=digest(record.text))
+    return record.with_values(ref=_content_ref(change))
 
 
 def _versions(record: Record, known: StoredRecords, ids_in_files: set[str]) -> list[Record]:

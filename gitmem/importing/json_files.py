@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from typing import Any
@@ -22,7 +23,9 @@ _LOOSE = re.compile(r'("(?:\\.|[^"\\\n])*")|//.*|/\*[\s\S]*?\*/|,(?=(?:\s|//.*+)
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values = dict(pairs)
-    if any(values[key] is not value and values[key] != value for key, value in pairs):
+    if len(values) < len(pairs) and any(
+        values[key] is not value and values[key] != value for key, value in pairs
+    ):
         raise ValueError("a key is set twice, to different values")
     return values
 
@@ -36,6 +39,8 @@ def looks_like_json(text: str) -> bool:
 
 def _decode(text: str) -> list[object]:
     """The values in a piece of JSON, which may have comments and trailing commas."""
+    with suppress(ValueError):
+        return [_DECODER.decode(text)]
     text = _LOOSE.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     values, end = [], 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):

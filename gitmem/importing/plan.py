@@ -59,7 +59,7 @@ def _complete(change: Change, known: StoredRecords, new_id: Callable[[Record], s
         position = known.next_position[record.thread] if position is None else position
     if record.thread and position is not None:
         known.next_position[record.thread] = max(known.next_position[record.thread], position + 1)
-    change.record = replace(record, id=record.id or new_id(record), position=position)
+    change.record = record.with_values(id=record.id or new_id(record), position=position)
 
 
 def _superseding(record: Record, targets: tuple[str, ...]) -> Record:

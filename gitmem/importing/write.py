@@ -243,7 +243,8 @@ class StoreImport:
         return replace(_plan(records, self._import_plan.records, source), files=marks)
 
     def _linked(self) -> Plan | None:
-        plan = self._decide()
+        with self._request.catalog.steady():
+            plan = self._decide()
         if plan is None:
             return None
         asked = [record for record in plan.records if record.about]

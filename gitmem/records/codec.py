@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from gitmem.records import frontmatter
 from gitmem.records.errors import InvalidInput
-from gitmem.records.fields import DATE_FIELDS, MAX_TEXT, build_record, parse_fields, respelt_keys
+from gitmem.records.fields import DATE_FIELDS, MAX_TEXT, parse_fields, respelt_keys, with_defaults
 from gitmem.records.layout import id_of_path, kind_of_path
 from gitmem.records.record import LEADING_FIELDS, TRAILING_FIELDS, Record
 from gitmem.records.text import decode
@@ -37,7 +37,9 @@ def parse(data: bytes, path: str, birth: Birth = _unknown_origin) -> Record:
     fields = {"kind": kind_of_path(path), **parse_fields(raw)}
     names_its_origin = "author" in fields and "created" in fields
     author, created = _unknown_origin() if names_its_origin else birth()
-    return build_record(body, fields, id=id_of_path(path), author=author, created=created)
+    return with_defaults(
+        body, fields, id=fields.get("id") or id_of_path(path), author=author, created=created
+    )
 
 
 def id_in(data: bytes, path: str) -> str:

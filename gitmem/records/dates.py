@@ -17,6 +17,7 @@ _MONTHS = (
 MONTH_NAME = "(?:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + ")"
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
+_AS_STORED = re.compile(r"\d{4}-\d\d-\d\dT[\d:+Z]+")
 _SHORT_YEAR = re.compile(r"(\d\d?)/(\d\d?)/(\d\d)")
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
@@ -64,7 +65,7 @@ def _parse(value: object) -> date | datetime:
         return value
     text = " ".join(str(value).split())
     try:
-        if day := _written_date(text.lower()):
+        if not _AS_STORED.fullmatch(text) and (day := _written_date(text.lower())):
             return day
         return datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
     except ValueError:

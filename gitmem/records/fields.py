@@ -5,6 +5,7 @@ that silently matches nothing is worse than no guard.
 """
 
 import difflib
+import functools
 import json
 import math
 import re
@@ -250,6 +251,8 @@ _DECLARED = frozenset({*_PARSERS, *DETAIL_FIELDS})
 
 def _has_conflict_markers(text: str) -> bool:
     """Markers inside a code fence do not count, because there they are an example."""
+    if "<" not in text:
+        return False
     prose = "".join(re.split(r"(?m)^ *(?:```|~~~)", text)[::2])
     return all(re.search(rf"(?m)^{mark}{{7}}( |$)", prose) for mark in "<>")
 
@@ -287,15 +290,19 @@ def field_name(key: str) -> str:
     return spelt if spelt in _PARSERS else key
 
 
+@functools.lru_cache(maxsize=256)
+def _nearest_field(key: str) -> str:
+    if (name := field_name(key)) in _PARSERS:
+        return name
+    near = difflib.get_close_matches(key.casefold(), _OFTEN_MISSPELT, n=1, cutoff=0.7)
+    return near[0] if near else name
+
+
 def _intended_field(key: str, value: object, candidates: Collection[str]) -> str | None:
     """Return the field that an unknown key was probably meant to be, if its value fits."""
-    name = field_name(key)
-    if name not in _PARSERS:
-        near = difflib.get_close_matches(key.casefold(), _OFTEN_MISSPELT, n=1, cutoff=0.7)
-        name = near[0] if near else name
-    with suppress(InvalidInput):
-        if name in candidates and parse_field(name, value):
-            return name
+    if (name := _nearest_field(key)) in candidates:
+        with suppress(InvalidInput):
+            return name if parse_field(name, value) else None
     return None
 
 
@@ -305,7 +312,7 @@ def respelt_keys(raw: Mapping[str, object]) -> dict[str, str]:
     A file with all the required fields was written by gitmem, so such a key may be a custom field.
     There it counts only if it would stop the memory from being served.
     """
-    is_complete = all(name in raw for name in _REQUIRED)
+    is_complete = all(map(raw.__contains__, _REQUIRED))
     respelt = {}
     for key, value in raw.items():
         if key in _PARSERS:
@@ -317,9 +324,19 @@ def respelt_keys(raw: Mapping[str, object]) -> dict[str, str]:
     return respelt
 
 
+# Most memories have the same few values in these fields, so each is parsed once.
+_RECURRING = frozenset({"status", "kind", "tier", "source", "author", "trust", "position", *COUNTS})
+_parse_recurring = functools.lru_cache(maxsize=512, typed=True)(parse_field)
+
+
 def parse_fields(raw: Mapping[str, object], *, today: date | None = None) -> dict[str, Any]:
     """Convert every field to its proper type. Blank ones are dropped, and unknown ones kept."""
-    values = {_key(name): parse_field(name, value, today=today) for name, value in raw.items()}
+    values = {
+        name if name in _DECLARED else _key(name): _parse_recurring(name, value)
+        if name in _RECURRING and type(value) in (str, int, float)
+        else parse_field(name, value, today=today)
+        for name, value in raw.items()
+    }
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -327,15 +344,21 @@ def build_record(
     text: object, raw: Mapping[str, object], *, id: str, author: str, created: datetime
 ) -> Record:
     """Build a record from `raw`. Missing fields come from the keywords and the kind's defaults."""
-    values: dict[str, Any] = {"id": id, "author": author, "created": created, "kind": "fact"}
-    values |= parse_fields(raw)
+    return with_defaults(text, parse_fields(raw), id=id, author=author, created=created)
+
+
+def with_defaults(
+    text: object, parsed: Mapping[str, Any], *, id: str, author: str, created: datetime
+) -> Record:
+    """As `build_record`, for fields that `parse_fields` has returned."""
+    values = {"id": id, "author": author, "created": created, "kind": "fact", **parsed}
     kind = values["kind"]
     values.setdefault("status", _FIRST_STATUS.get(kind, "active"))
     values.setdefault("tier", "strategic" if kind in _STRATEGIC_KINDS else "operational")
     values.setdefault("source", "direct" if is_person(values["author"]) else "inferred")
     values.setdefault("trust", STARTING_TRUST[values["source"]])
     extra = {name: values.pop(name) for name in list(values) if name not in _DECLARED}
-    return Record(text=parse_text(text), extra=extra, **values)
+    return Record.unchecked(values | {"text": parse_text(text), "extra": extra})
 
 
 def with_fields(record: Record, changes: Mapping[str, object]) -> Record:

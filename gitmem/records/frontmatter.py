@@ -4,6 +4,7 @@ Reading never turns text such as `3.10` or `no` into another type. Rewriting a k
 lines as they are.
 """
 
+import functools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -142,9 +143,17 @@ def _line(key: str, value: object, comment: str = "") -> str:
     return f"{_flow(key)}: {_flow(value)}{comment}\n"
 
 
+# Most of a file's lines are the same in many files.
+_short_line = functools.lru_cache(maxsize=512, typed=True)(_line)
+
+
+def _is_short(value: object) -> bool:
+    return type(value) is int or (type(value) is str and len(value) < 40)
+
+
 def dump(values: Mapping[str, object]) -> str:
     """Write one line for each key, so that changing one field gives a diff of one line."""
-    return "".join(_line(key, value) for key, value in values.items())
+    return "".join([(_short_line if _is_short(v) else _line)(key, v) for key, v in values.items()])
 
 
 def _end(node: yaml.Node) -> yaml.Mark:

@@ -1,8 +1,10 @@
 """The record of one memory, and the entry that says where it is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from datetime import date, datetime
+from itertools import compress
+from operator import itemgetter, ne
 from typing import Any, Literal
 
 from gitmem.records.dates import format_time
@@ -171,19 +173,24 @@ class Record:
     def unchecked(cls, values: Mapping[str, Any]) -> "Record":
         """A quicker `Record(**values)`, which is slow because it sets frozen fields one by one."""
         record = object.__new__(cls)
-        vars(record).update(_DEFAULTS, hits=0)
-        vars(record).update(values)
+        object.__setattr__(record, "__dict__", {**_UNSET, **values})
         return record
+
+    def with_values(self, **values: object) -> "Record":
+        """A quicker `dataclasses.replace`, for loops over many records."""
+        return self.unchecked(vars(self) | values)
 
     def fields(self) -> dict[str, Any]:
         """The fields that are set, as JSON values, in the order of the file."""
-        return {**self._named(LEADING_FIELDS), **self.details, **self._named(TRAILING_FIELDS)}
+        values = vars(self)
+        return {**_leading(values), **self.details, **_trailing(values)}
 
     @property
     def details(self) -> dict[str, Any]:
         """The fields of its kind that are set, and those that gitmem does not know."""
         values = vars(self)
-        own = {name: values[name] for name in DETAIL_FIELDS if values.get(name) is not None}
+        names = filter(values.__contains__, DETAIL_FIELDS)
+        own = {name: values[name] for name in names if values[name] is not None}
         return {**own, **self.extra}
 
     def with_details(self, values: Mapping[str, object]) -> "Record":
@@ -235,14 +242,6 @@ class Record:
         """Whether a bad outcome took it out of service, and no revalidation has cleared it."""
         return self.status == "quarantined" or (bool(self.failure) and self.status not in STANDING)
 
-    def _named(self, names: tuple[str, ...]) -> dict[str, Any]:
-        values, default_of = vars(self), _DEFAULTS.get
-        return {
-            name: value if type(value) is str else _json_value(value)
-            for name in names
-            if (value := values[name]) != default_of(name, MISSING)
-        }
-
 
 DETAIL_FIELDS = tuple(f.name for f in fields(Record) if f.type is object)
 # A field at its default is left out of the file, except `hits`, which every record shows.
@@ -251,6 +250,7 @@ _DEFAULTS = {
     for f in fields(Record)
     if f.default is not MISSING and f.name not in ("hits", *DETAIL_FIELDS)
 }
+_UNSET = {**_DEFAULTS, "hits": 0}
 
 
 def _json_value(value: object) -> object:
@@ -259,6 +259,18 @@ def _json_value(value: object) -> object:
     if isinstance(value, date):
         return value.isoformat()
     return list(value) if isinstance(value, tuple) else value
+
+
+def _picker(names: tuple[str, ...]) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
+    """Return a function that gives those of the named values that are set, as JSON values."""
+    get, defaults = itemgetter(*names), [_DEFAULTS.get(name, MISSING) for name in names]
+    return lambda values: {
+        name: value if type(value := values[name]) in (str, int) else _json_value(value)
+        for name in compress(names, map(ne, get(values), defaults))
+    }
+
+
+_leading, _trailing = _picker(LEADING_FIELDS), _picker(TRAILING_FIELDS)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ def _encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
-    head = data[:4096]
+    if 0 not in (head := data[:4096]):
+        return "utf-8"
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if abs(odd - even) > len(head) / 8:
         return "utf-16-le" if odd > even else "utf-16-be"
@@ -56,7 +57,8 @@ def decode(data: bytes) -> str:
     text = text.rstrip("\x00\x1a")
     if "\x00" in text:
         raise InvalidInput("this is a binary file, not text")
-    return _NEWLINE.sub("\n", text.lstrip("\ufeff"))
+    text = text.lstrip("\ufeff")
+    return _NEWLINE.sub("\n", text) if "\r" in text else text
 
 
 def tidy(text: str) -> str:

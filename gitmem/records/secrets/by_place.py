@@ -226,13 +226,15 @@ def _row_has_secret(roles: list[Role | None], cells: list[str], least: Look) -> 
 def tables(text: str) -> Iterator[Finding]:
     """Find a cell under or beside a label, in Markdown, CSV or columns separated by blanks."""
     heads: list[Role | None] = []
-    if not ("\n" in text or "|" in text):
+    if not ("\n" in text or "|" in text) or not ("|" in text or mentions(text, ",|;|\t|  ")):
         return
     for line in re.finditer(r".+", text):
         if not line[0].strip(" |:+=-"):
             continue
-        cells = _cells(line[0])
-        roles = [_role(cell) if len(cells) > 1 and cells[-1] else None for cell in cells]
+        if len(cells := _cells(line[0])) == 1:
+            heads = []
+            continue
+        roles = [_role(cell) if cells[-1] else None for cell in cells]
         is_row = len(cells) == len(heads)
         # A word beside a label is the next heading, or in a wide table a type.
         least = Look.WORD if is_row and len(cells) == 2 else Look.INVENTED

@@ -53,6 +53,8 @@ _PREFIXED = (
     r"(?:gsk_|xai-|pplx-|r8_|shp(?:at|ss|ca|pa)_|lin_api_|sbp_|glsa_|sntry[su]_|xkeysib-|ntn_"
     r"|dp\.(?:st|pt)\.|ATATT3|PMAK-|NRAK-|sq0(?:atp|csp)-|tskey-[a-z]+-)(?P<body>[\w.=-]{26,})"
 )
+# No token is shorter than this, and none contains a blank.
+SHORTEST_TOKEN = 15
 _ANY_TOKEN = f"{_EDGE}(?:{'|'.join(_TOKENS.values())}|{_PREFIXED})"
 # The header alone is how people describe a key; key material or an end line makes it one.
 _PEM = (
@@ -86,7 +88,8 @@ _PUBLIC_START = (
 
 
 def has_token_shape(text: str) -> bool:
-    return bool(re.search(_ANY_TOKEN, text))
+    long_words = " ".join([word for word in text.split() if len(word) >= SHORTEST_TOKEN])
+    return bool(long_words and re.search(_ANY_TOKEN, long_words))
 
 
 def known_shapes(text: str) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 The value's place in the text decides which of these looks count as a secret.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 from enum import IntEnum
@@ -243,9 +244,14 @@ def is_local(text: str) -> bool:
     return bool(re.search(_LOOPBACK, text))
 
 
+@functools.cache
+def _each(cues: str) -> list[str]:
+    return cues.split("|")
+
+
 def mentions(lower: str, cues: str) -> bool:
     """Test for any of the cues. This is far quicker than compiling and running a pattern."""
-    return any(map(lower.__contains__, cues.split("|")))
+    return any(map(lower.__contains__, _each(cues)))
 
 
 def before(text: str, at: int, reach: int = REACH) -> str:
