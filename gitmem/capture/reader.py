@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from gitmem.agents import one_shot
@@ -12,6 +12,8 @@ from gitmem.agents.connect.run import Journal
 from gitmem.agents.profiles import AGENTS
 from gitmem.capture.answer import UselessAnswer, items_in
 from gitmem.index.ledger.capture import ReaderCall
+from gitmem.index.ledger.conversations import KEPT
+from gitmem.index.ledger.ledger import Ledger
 from gitmem.index.request import Request
 from gitmem.recall.context import frame
 from gitmem.records.dates import format_time
@@ -48,12 +50,20 @@ class Readers:
     def names(self) -> list[str]:
         if self.why_off:
             return []
+        return ["your own [model]"] if self.uses_own_model else list(map(self.name_of, self.agents))
+
+    def name_of(self, agent: str) -> str:
         if self.uses_own_model:
-            return ["your own [model]"]
-        return [
-            f"{AGENTS[agent].title} ({self._model_of(agent) or one_shot.MODELS[agent]})"
-            for agent in self.agents
-        ]
+            return "a [model] of the user's own"
+        return f"{AGENTS[agent].title} ({self._model_of(agent) or one_shot.MODELS[agent]})"
+
+    def in_use(self, ledger: Ledger, now: datetime) -> list[tuple[str, str]]:
+        """Each agent that can read, with the provider of its latest conversation."""
+        if self.uses_own_model:
+            return [] if self.why_off else [("model", "")]
+        recent = reversed(ledger.conversations.since(now - KEPT))
+        latest = {c.agent: c.provider for c in recent if c.provider}
+        return [(agent, provider) for agent, provider in latest.items() if not self.why_none(agent)]
 
     def why_none(self, agent: str) -> str | None:
         """Why nothing can read what was said to this agent."""

@@ -65,6 +65,11 @@ def fits_a_request(rule: Entry) -> bool:
     return len(rule.text) <= _RULE_LENGTH
 
 
+def for_pairs(pairs: Sequence[tuple[str, str]]) -> str:
+    listed = [{"id": str(n), "one": one, "other": other} for n, (one, other) in enumerate(pairs, 1)]
+    return request_for(("pairs",), {"pairs": listed})
+
+
 def for_rules(rules: Sequence[Entry]) -> str:
     listed = [
         {"id": rule.id, "text": " ".join(filter(None, [rule.text, rule.record.where_and_when]))}

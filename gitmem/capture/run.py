@@ -1,4 +1,4 @@
-"""`gitmem run capture`: read the unread prompts in batches, and then draft guards."""
+"""`gitmem run capture`: read the unread prompts in batches, draft guards, and judge pairs."""
 
 import os
 from collections.abc import Sequence
@@ -7,14 +7,13 @@ from itertools import accumulate
 
 from filelock import FileLock, Timeout
 
-from gitmem.capture import drafting, requests, schedule
+from gitmem.capture import drafting, pairs, requests, schedule
 from gitmem.capture.answer import UselessAnswer
 from gitmem.capture.findings import Findings
 from gitmem.capture.reader import ReaderFailed, Readers
 from gitmem.channel import READING
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.capture import UnreadPrompt
-from gitmem.index.ledger.conversations import KEPT
 from gitmem.index.request import Request
 from gitmem.records.errors import Refused
 from gitmem.records.text import count
@@ -78,7 +77,8 @@ class _Capture:
             self.steps.append(JobStep("read", f"{count(read, 'prompt')} to {agent}"))
         return not prompts
 
-    def draft(self, agent: str, provider: str, most_calls: int | None) -> None:
+    def draft(self, agent: str, provider: str, most_calls: int | None) -> bool:
+        """False if the reader failed."""
         request, readers = self._request, self._readers
         rules = drafting.undrafted(request, None if readers.uses_own_model else agent)
         starts = range(0, len(rules), _MOST_RULES)[:most_calls]
@@ -88,26 +88,33 @@ class _Capture:
                 self.steps += drafting.save(request, batch, items)
         except (ReaderFailed, UselessAnswer) as error:
             self.notices.append(f"guards could not be drafted yet: {error}")
+            return False
+        return True
 
-
-def _to_draft_with(request: Request, readers: Readers) -> list[tuple[str, str]]:
-    """Each agent that can read, with the provider of its latest conversation."""
-    if readers.uses_own_model:
-        return [] if readers.why_off else [("model", "")]
-    recent = reversed(request.ledger.conversations.since(request.now - KEPT))
-    latest = {c.agent: c.provider for c in recent if c.provider}
-    return [
-        (agent, provider)
-        for agent, provider in latest.items()
-        if not readers.why_none(agent) and readers.reaches(agent, provider, os.environ)
-    ]
+    def judge_pairs(self, agent: str, provider: str) -> None:
+        request, readers, asked = self._request, self._readers, 0
+        pairs.drop_settled(request)
+        try:
+            while not self._is_paused() and (
+                batch := pairs.next_batch(request.workspace, readers, agent, request.now)
+            ):
+                self.steps += pairs.judge(request, readers, agent, provider, batch)
+                asked += len(batch)
+        except (ReaderFailed, UselessAnswer) as error:
+            self.notices.append(f"memories could not be compared yet: {error}")
+        if asked:
+            self.steps.append(JobStep("read", f"{count(asked, 'pair')} of memories to {agent}"))
 
 
 def _run(request: Request, due_for: str | None) -> _Capture:
     readers = Readers()
     capture = _Capture(request, readers)
     wanted = list(dict.fromkeys(row[:2] for row in request.ledger.unread.waiting()))
-    drafters = _to_draft_with(request, readers)
+    drafters = [
+        one
+        for one in readers.in_use(request.ledger, request.now)
+        if readers.reaches(*one, os.environ)
+    ]
     if due_for:
         wanted = [
             (agent, provider)
@@ -117,8 +124,11 @@ def _run(request: Request, due_for: str | None) -> _Capture:
         drafters = wanted[:1]
     failed = {agent for agent, provider in wanted if not capture.read(agent, provider)}
     for agent, provider in drafters:
-        if agent not in failed and not (failed and readers.uses_own_model):
-            capture.draft(agent, provider, 1 if due_for else None)
+        is_sound = agent not in failed and not (failed and readers.uses_own_model)
+        if not (is_sound and capture.draft(agent, provider, 1 if due_for else None)):
+            continue
+        if not due_for or schedule.has_pairs_due(request.workspace, readers, agent, request.now):
+            capture.judge_pairs(agent, provider)
     return capture
 
 
@@ -132,6 +142,8 @@ def run(request: Request, *, dry_run: bool, due_for: str | None = None) -> JobRe
     if dry_run:
         unread = sum(row[-1] for row in request.ledger.unread.waiting())
         steps = [JobStep("read", count(unread, "prompt"))] if unread else []
+        if waiting := request.ledger.pairs.waiting():
+            steps.append(JobStep("read", f"up to {count(len(waiting), 'pair')} of memories"))
         return JobReport("capture", dry_run, tuple(steps), ())
     try:
         with FileLock(request.folder / "capture", timeout=_WAIT_SECONDS):

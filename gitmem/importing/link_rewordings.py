@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gitmem.index.language import is_foreign
 from gitmem.index.models.embedder import ModelUnavailable, Vectors
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
@@ -67,7 +68,9 @@ class _Pool:
 def compared_in_full(records: Sequence[Record], restored: Collection[str]) -> list[Record]:
     """The records that `link_batch` compares with everything, so that they need no second pass."""
     new = _statements(records)
-    return [record for record in new if record.id not in restored] if len(new) <= AT_ONCE else []
+    if len(new) > AT_ONCE or any(is_foreign(record.text) for record in new):
+        return []
+    return [record for record in new if record.id not in restored]
 
 
 def _statements(records: Sequence[Record]) -> list[Record]:

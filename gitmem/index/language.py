@@ -35,6 +35,7 @@ class _Told(NamedTuple):
     language: str | None = None
     is_foreign: bool = False
     possible: tuple[str, ...] = ()
+    chance: float = 0
 
 
 @functools.cache
@@ -101,10 +102,10 @@ def _told(sample: str) -> _Told:
     # The model takes a few technical words for almost any language, so it needs witnesses.
     witnesses = sum(_is_witness(word, language) for word in set(words))
     if not witnesses:
-        return _Told(None, False, possible)
+        return _Told(None, False, possible, chance)
     is_sure = chance >= _SURE or (witnesses > 1 and chances.get(ENGLISH, 0) < _RULED_OUT)
     is_long_enough = len({word for word in words if len(word) > 1}) >= _FEWEST_WORDS
-    return _Told(language, is_sure and is_long_enough, possible)
+    return _Told(language, is_sure and is_long_enough, possible, chance)
 
 
 def _sample(text: str) -> str:
@@ -119,6 +120,11 @@ def language_of(text: str) -> str | None:
 def is_foreign(text: str) -> bool:
     """Whether a text is surely in another language than English. In doubt, it is not."""
     return _told(_sample(text)).is_foreign
+
+
+def sounds_foreign(text: str) -> bool:
+    """Whether the model alone is sure of another language, as it is for a rare English text too."""
+    return _told(_sample(text)).chance >= _SURE
 
 
 def possible_languages(text: str) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from gitmem.records.fields import parse_text, with_fields, with_text
 from gitmem.records.guard import has_guard, without_guard
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Record
-from gitmem.remember import dictation, neighbours, soft_guards
+from gitmem.remember import dictation, neighbours, soft_guards, uncompared
 from gitmem.remember.commit import commit_plan, parse_reason, store_of
 from gitmem.remember.drafts import checked_fields, with_tier_named
 from gitmem.remember.results import Change
@@ -37,6 +37,7 @@ def relinked(request: Request, before: Record, after: Record) -> list[Record]:
     if says[0] == says[1] or after.status not in STANDING or after.kind == "friction":
         return [after]
     judged = neighbours.find(request.workspace, after)
+    judged = uncompared.as_before(request.workspace, before, after, judged)
     still = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
     rivals = {j.entry.id for j in judged if j.is_conflict}
     incoming = {entry.id for entry in request.catalog.linking_to(after.id, "similar")}

@@ -20,8 +20,8 @@ from gitmem.recall.gate import group_of
 from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, Entry, Record
 from gitmem.records.violations import Author
-from gitmem.remember import neighbours
-from gitmem.remember.commit import check_plan, commit_plan, store_of
+from gitmem.remember import neighbours, uncompared
+from gitmem.remember.commit import Written, check_plan, commit_plan, store_of
 from gitmem.remember.neighbours import Judged
 
 RULE = "compare"
@@ -98,12 +98,12 @@ def _wake_for_followed(workspace: Workspace) -> None:
     compared.note_followed(catalog, unseen, ids)
 
 
-def _judge_neighbours(workspace: Workspace, entry: Entry, *, with_all: bool) -> list[Judged]:
+def _judge_neighbours(request: Request, entry: Entry, *, with_all: bool) -> list[Judged]:
     """Judge an entry against its neighbours.
 
     Unless `with_all` is set, a neighbour that still waits is skipped, so each pair is judged once.
     """
-    record, catalog = entry.record, workspace.catalog
+    record, workspace, catalog = entry.record, request.workspace, request.catalog
     own = {member.id for member in group_of(catalog, entry)}
 
     def is_due(other: Entry) -> bool:
@@ -117,10 +117,12 @@ def _judge_neighbours(workspace: Workspace, entry: Entry, *, with_all: bool) -> 
         for n, e in enumerate(due)
         if n < _CANDIDATES or is_authoritative(e.record) or e.record.has_failed
     ]
-    return worth_recording(record, neighbours.judge(workspace, record, nearest[: _CANDIDATES * 2]))
+    judged = neighbours.judge(workspace, record, nearest[: _CANDIDATES * 2])
+    uncompared.note(request, record, judged, in_bulk=True)
+    return worth_recording(record, judged)
 
 
-def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Plan | None:
+def _plan(request: Request, entry: Entry, judged: list[Judged], reason: str) -> Plan | None:
     now = request.catalog.get(entry.id)
     if now is None or now.text != entry.text or now.record.status not in STANDING:
         return None
@@ -134,21 +136,26 @@ def _plan(request: Request, entry: Entry, judged: list[Judged]) -> Plan | None:
     if not records:
         return None
     found = "a conflict" if opened else "a rewording"
-    return Plan(RULE, tuple(records), title=f"Found {found} of {entry.id}", rule=RULE)
+    # This puts the reason into the history of both sides, though a friction changes neither.
+    about = {"About": " ".join(side.id for side in (entry, *(j.entry for j in judged)))}
+    title = f"Found {found} of {entry.id}"
+    return Plan(RULE, tuple(records), reason, title, RULE, trailers=about if reason else {})
 
 
-def _commit(request: Request, entry: Entry, judged: list[Judged]) -> list[Record]:
-    """Commit the links and frictions for one entry, and return the frictions that it opened."""
+def _commit(
+    request: Request, entry: Entry, judged: list[Judged], reason: str = ""
+) -> tuple[Written, list[Record]]:
+    """Commit the links and frictions for one entry. Also return the frictions that it opened."""
     opened: list[Record] = []
 
     def make_plan() -> Plan | None:
-        plan = _plan(request, entry, judged)
+        plan = _plan(request, entry, judged, reason)
         opened[:] = [record for record in plan.records if record.about] if plan else []
         return plan
 
-    commit_plan(request, store_of(entry), make_plan)
+    written = commit_plan(request, store_of(entry), make_plan)
     request.workspace.catch_up()
-    return opened
+    return written, opened
 
 
 def _from_the_private_side(entry: Entry, judged: list[Judged]) -> tuple[Entry, list[Judged]]:
@@ -159,14 +166,21 @@ def _from_the_private_side(entry: Entry, judged: list[Judged]) -> tuple[Entry, l
     return entry, judged
 
 
+def record_verdict(
+    request: Request, entry: Entry, judged: Judged, reason: str
+) -> tuple[Written, list[Record]]:
+    """Commit another judge's verdict on a pair. `reason` says who that was."""
+    return _commit(request.as_gitmem(), *_from_the_private_side(entry, [judged]), reason)
+
+
 def _compare(request: Request, entries: Sequence[Entry], *, with_all: bool = False) -> list[Record]:
     opened = []
     for done, entry in enumerate(entries, 1):
-        judged = _judge_neighbours(request.workspace, entry, with_all=with_all)
+        judged = _judge_neighbours(request, entry, with_all=with_all)
         here = [j for j in judged if j.entry.store == entry.store]
         for some in (here, *([j] for j in judged if j.entry.store != entry.store)):
             if some:
-                opened += _commit(request.as_gitmem(), *_from_the_private_side(entry, some))
+                opened += _commit(request.as_gitmem(), *_from_the_private_side(entry, some))[1]
         compared.mark_compared(request.catalog, [entry.record])
         request.workspace.progress("Comparing", done, len(entries))
     compared.advance_cursor(request.catalog)

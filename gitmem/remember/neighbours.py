@@ -1,6 +1,6 @@
 """Compare a text with stored memories, link its rewordings, and open frictions for conflicts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -38,6 +38,7 @@ class Neighbour(Entry):
     relation: Literal["duplicate", "conflict", "related"]
     similarity: float
     reason: str
+    compared: bool = True
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -47,6 +48,7 @@ class Neighbour(Entry):
             "reason": self.reason,
             "similarity": self.similarity,
             "status": self.record.status,
+            "compared": self.compared,
         }
 
 
@@ -114,7 +116,7 @@ def near(
     return list({entry.id: entry for entry in found}.values())
 
 
-def _adjusted_by_fields(record: Record, other: Record, verdict: Verdict) -> Verdict:
+def adjusted_by_fields(record: Record, other: Record, verdict: Verdict) -> Verdict:
     """Correct the verdict on two texts by what their records' fields say."""
     if scopes_differ(record, other) and verdict.relation != "unrelated":
         return Verdict("related", verdict.similarity, "for other files or moments")
@@ -166,9 +168,7 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
     texts = [entry.text for entry in live]
     verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
     judged = [
-        Judged(
-            e, _adjusted_by_fields(record, e.record, _adjusted_for_headings(record, e.record, v))
-        )
+        Judged(e, adjusted_by_fields(record, e.record, _adjusted_for_headings(record, e.record, v)))
         for e, v in zip(live, verdicts, strict=True)
     ]
     return sorted(judged, key=lambda j: (_ORDER.index(j.verdict.relation), -j.verdict.similarity))
@@ -181,15 +181,23 @@ def find(workspace: Workspace, record: Record) -> list[Judged]:
     return judge(workspace, record, near(workspace, record))
 
 
+def uncompared(judged: Iterable[Judged]) -> list[Judged]:
+    """The nearest few of those that the judge could not read."""
+    unread = [j for j in judged if not j.verdict.is_compared]
+    return sorted(unread, key=lambda j: -j.verdict.similarity)[:_RELATED_SHOWN]
+
+
 def for_writer(judged: Sequence[Judged]) -> tuple[Neighbour, ...]:
     """Choose the neighbours to report: all duplicates and conflicts, and a few related ones."""
-    related = [j for j in judged if j.verdict.relation == "related"][:_RELATED_SHOWN]
+    related = [j for j in judged if j.verdict.relation == "related" and j.verdict.is_compared]
+    related = [*related[:_RELATED_SHOWN], *uncompared(judged)]
     return tuple(
         Neighbour(
             **vars(j.entry),
             relation="duplicate" if j.is_duplicate else "conflict" if j.is_conflict else "related",
             similarity=round(j.verdict.similarity, 3),
             reason=j.verdict.reason,
+            compared=j.verdict.is_compared,
         )
         for j in judged
         if j.is_duplicate or j.is_conflict or j in related
@@ -210,7 +218,7 @@ def failure_warning(failed: Record) -> str:
     return f"this repeats {failed.id}, which {failure_note(failed)}"
 
 
-def _in_dispute(workspace: Workspace, one: Collection[str], other: Collection[str]) -> bool:
+def in_dispute(workspace: Workspace, one: Collection[str], other: Collection[str]) -> bool:
     """Whether there is already a friction between the two groups, either open or dismissed."""
     known = (f.record for id in one for f in workspace.catalog.linking_to(id, "about"))
     return any(set(friction.about) & set(other) - set(one) for friction in known)
@@ -230,7 +238,7 @@ def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[R
     duplicates = [j.entry for j in judged if j.is_duplicate]
     for entry in sorted(duplicates, key=lambda e: not failed_member(groups[e.id])):
         members = _ids(groups[entry.id])
-        clashes = entry.id in opposed or _in_dispute(request.workspace, own, members)
+        clashes = entry.id in opposed or in_dispute(request.workspace, own, members)
         if len(links) < _MOST_LINKS and (entry.record.has_failed or not clashes):
             links.append(entry.id)
             own |= members
@@ -241,7 +249,7 @@ def linked(request: Request, record: Record, judged: Sequence[Judged]) -> list[R
         for rival in sorted(rivals, key=lambda j: precedence(j.entry.record), reverse=True):
             group = groups[rival.entry.id]
             withheld = gate.why_withheld_given(rival.entry.record, failed_member(group))
-            is_new = not _in_dispute(request.workspace, own, _ids(group)) and not any(
+            is_new = not in_dispute(request.workspace, own, _ids(group)) and not any(
                 _ids(group).intersection(f.about) for f in opened
             )
             id = frictions.conflict_id(group, ours)

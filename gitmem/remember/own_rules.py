@@ -24,7 +24,7 @@ from gitmem.records.record import STANDING, Entry, Record, StoreName
 from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.sharing import quotation
 from gitmem.records.text import folded, one_line
-from gitmem.remember import compare, drafts, neighbours, quotes, soft_guards
+from gitmem.remember import compare, drafts, neighbours, quotes, soft_guards, uncompared
 from gitmem.remember.commit import Written, commit_plan, store_of
 from gitmem.remember.dictation import is_related
 from gitmem.remember.neighbours import Judged
@@ -262,6 +262,10 @@ class _Keeper:
         record, earlier = plan.records[0], self._earlier_words()
         written = commit_plan(request, self._store, plan)
         compare.note_compared(request.workspace, [record])
+        # The model that found the rule has already looked at these.
+        looked_at = () if self._told.against is None else self._told.compared
+        others = [one for one in self._judged if one.entry.id not in looked_at]
+        uncompared.note(request, record, others, in_bulk=False)
         # One commit cannot change two stores.
         for entry in earlier:
             if entry.store != self._store and not self._outlives(entry):

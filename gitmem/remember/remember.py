@@ -15,7 +15,7 @@ from gitmem.records.plan import Plan
 from gitmem.records.record import STANDING, STARTING_TRUST, Entry, Record, StoreName
 from gitmem.records.rights import is_pinned_or_constitutional
 from gitmem.records.text import one_line
-from gitmem.remember import compare, drafts, neighbours, privacy, supersede
+from gitmem.remember import compare, drafts, neighbours, privacy, supersede, uncompared
 from gitmem.remember.commit import Written, commit_plan, parse_reason
 from gitmem.remember.dictation import check_states, dictated
 from gitmem.remember.neighbours import Judged, Neighbour
@@ -110,9 +110,11 @@ class _Planner:
         return reinforce_plan(self._request, self._draft, stored, self._reason)
 
     def _first_attempt(self, attached: str | None = None) -> Record | None:
-        """Find what an earlier call stored: this exact text, with a link or an open friction."""
+        """Find what an earlier call stored: this exact text, with a link, an open friction, or a
+        neighbour that could not be compared."""
         for entry in self._request.catalog.with_text(self._draft.text):
             others = neighbours.attached_to(self._request.workspace, entry.record)
+            others |= self._request.ledger.pairs.others_of(entry.id)
             is_here = entry.store == self._store and entry.record.status in STANDING
             if is_here and (attached in others if attached else others):
                 return entry.record
@@ -158,6 +160,7 @@ class _Planner:
                 "revalidate it, or correct it with --supersedes",
             )
         apart = {j.entry.id for j in judged if j.is_duplicate or j.is_conflict}
+        apart |= {j.entry.id for j in neighbours.uncompared(judged)}
         apart |= neighbours.attached_to(self._request.workspace, record)
         self.judged = [j for j in judged if j.entry.id not in apart]
         record = replace(record, distinct=tuple(sorted({*record.distinct, *apart})))
@@ -252,6 +255,7 @@ def remember(
     written = commit_plan(request, name, make_plan)
     if written.plan and not written.proposal and written.plan.op != "reinforce":
         compare.note_compared(request.workspace, written.plan.records[:1])
+        uncompared.note(request, written.plan.records[0], planner.judged, in_bulk=False)
     return _result(request, planner, written, name, warnings)
 
 

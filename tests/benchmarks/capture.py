@@ -81,21 +81,35 @@ def play(rows, folder):
     return played, repo.json("status")["reader"]
 
 
-def measure(rows, command, length):
+def add_model_options(parser):
+    model = parser.add_mutually_exclusive_group(required=True)
+    model.add_argument("--command", help="a model command")
+    model.add_argument("--folder", type=Path, help="a folder for requests and answers")
+
+
+def read_with(given, scratch):
+    """Make the model that the options name the reader, in an environment of its own."""
+    if given.folder:
+        given.folder.mkdir(parents=True, exist_ok=True)
+    command = given.command or [sys.executable, "-c", THROUGH_A_FOLDER, str(given.folder.resolve())]
+    settings, identity = Path(scratch, "settings.toml"), Path(scratch, "gitconfig")
+    settings.write_text(f"[model]\ncommand = {json.dumps(command)}\nallow_private = true\n")
+    identity.write_text("[user]\nname = benchmark\nemail = benchmark@example.com\n")
+    os.environ.update(
+        GITMEM_SETTINGS=str(settings),
+        GIT_CONFIG_GLOBAL=str(identity),
+        GITMEM_MODEL_DIR=str(model_folder()),
+        GITMEM_NO_DAEMON="1",
+        GITMEM_CEILING_PID=str(os.getpid()),
+        GITMEM_NOW="2026-03-03T12:00:00Z",
+    )
+
+
+def measure(rows, given):
     played, used = [], Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        settings, identity = Path(scratch, "settings.toml"), Path(scratch, "gitconfig")
-        settings.write_text(f"[model]\ncommand = {json.dumps(command)}\nallow_private = true\n")
-        identity.write_text("[user]\nname = benchmark\nemail = benchmark@example.com\n")
-        os.environ.update(
-            GITMEM_SETTINGS=str(settings),
-            GIT_CONFIG_GLOBAL=str(identity),
-            GITMEM_MODEL_DIR=str(model_folder()),
-            GITMEM_NO_DAEMON="1",
-            GITMEM_CEILING_PID=str(os.getpid()),
-            GITMEM_NOW="2026-03-03T12:00:00Z",
-        )
-        for number, conversation in enumerate(conversations(rows, length)):
+        read_with(given, scratch)
+        for number, conversation in enumerate(conversations(rows, given.length)):
             done, reader = play(conversation, Path(scratch, str(number)))
             played += done
             used.update({name: reader[name] for name in ("calls", "tokens", "unread")})
@@ -127,9 +141,7 @@ def report(played, used):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    model = parser.add_mutually_exclusive_group(required=True)
-    model.add_argument("--command", help="a model command")
-    model.add_argument("--folder", type=Path, help="a folder for requests and answers")
+    add_model_options(parser)
     parser.add_argument("--data", type=Path, default=DATA, help="labelled prompts, as JSON Lines")
     parser.add_argument("--length", type=int, default=5, help="prompts in a conversation")
     parser.add_argument("--errors", action="store_true", help="print the cases that went wrong")
@@ -137,15 +149,7 @@ def main():
     if not given.data.is_file():
         sys.exit(f"{given.data} was not found; name a file of labelled prompts with --data")
     rows = [json.loads(line) for line in given.data.read_text(encoding="utf-8").splitlines()]
-    if given.folder:
-        given.folder.mkdir(parents=True, exist_ok=True)
-    through_folder = [
-        sys.executable,
-        "-c",
-        THROUGH_A_FOLDER,
-        str(Path(given.folder or ".").resolve()),
-    ]
-    played, used = measure(rows, given.command or through_folder, given.length)
+    played, used = measure(rows, given)
     if used["unread"]:
         print(f"{used['unread']} prompts got no usable answer, and count as not kept")
     print(*report(played, used), sep="\n")

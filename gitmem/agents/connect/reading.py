@@ -17,6 +17,7 @@ class CaptureSettings:
 
     read: bool = True
     daily_calls: int = 100
+    daily_pairs: int = 200
     timeout_seconds: int | float = 120
     models: dict = field(default_factory=dict)  # type: ignore[type-arg]
 
@@ -43,5 +44,6 @@ def notice(agent: Profile) -> str:
         f"to keep the rules that you type, gitmem passes your prompts back to {agent.title} "
         f"({MODELS[agent.name]}, with no tools) in the background, on your account. That is about "
         f"2,000 tokens a call, and at most {CaptureSettings.daily_calls} calls a day in a project. "
+        "It also compares the memories that are not in English. "
         f"To turn it off, put `read = false` under [capture] in {settings_file()}"
     )

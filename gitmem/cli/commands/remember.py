@@ -29,6 +29,8 @@ def _print_neighbours(neighbours: "Sequence[Neighbour]") -> None:
             marks.append(neighbour.record.status)
         if neighbour.relation == "conflict":
             marks.append(neighbour.reason)
+        if not neighbour.compared:
+            marks.append("not compared")
         say(
             (f"  {neighbour.relation:<10}", "dim" if neighbour.relation == "related" else "yellow"),
             (neighbour.id, "cyan"),
@@ -132,7 +134,11 @@ def say_remembered(done: "Remembered", *, with_neighbours: bool = True) -> None:
         say((f"! {warning}", "yellow"))
     if with_neighbours and done.action == "created" and not done.warnings:
         _print_neighbours(done.neighbours)
-        own = {one.relation for one in done.neighbours if not one.record.followed_from}
+        own = {
+            one.relation if one.compared else "unread"
+            for one in done.neighbours
+            if not one.record.followed_from
+        }
         if any(one.record.followed_from and one.relation == "conflict" for one in done.neighbours):
             say("A followed memory is read-only here, and a person's own rule stands over it.")
             say("`gitmem review list` shows how to settle that for the whole team.")
@@ -145,6 +151,11 @@ def _say_what_to_do(relations: Collection[str]) -> None:
     elif "duplicate" in relations:
         say("You need do nothing: these seem to say the same, so a search shows only one of them.")
         say("If you know better, run the same command again with one of:")
+    elif "unread" in relations:
+        say("gitmem compares only English by itself, and leaves the rest to the reader, if any.")
+        say(
+            "If one of these says the same or the opposite, run the same command again with one of:"
+        )
     else:
         if relations:
             say("You need do nothing: a related memory is only on the same subject.")

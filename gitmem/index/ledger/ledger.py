@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from gitmem.index import database
-from gitmem.index.ledger import capture, conversations, failures, guards, reads
+from gitmem.index.ledger import capture, conversations, failures, guards, pairs, reads
 from gitmem.records.layout import new_id
 from gitmem.store import timeouts
 
@@ -72,6 +72,7 @@ _SCHEMA = "".join(
         failures.MISTAKES_SCHEMA,
         failures.SUSPICIONS_SCHEMA,
         guards.GUARDS_SCHEMA,
+        pairs.PAIRS_SCHEMA,
         reads.HITS_SCHEMA,
         reads.RECEIPTS_SCHEMA,
         _MARKS_SCHEMA,
@@ -96,6 +97,7 @@ class Ledger:
         self.marks = Marks(self.db)
         self.mistakes = failures.Mistakes(self.db)
         self.news = capture.News(self.db)
+        self.pairs = pairs.Pairs(self.db)
         self.reader_calls = capture.ReaderCalls(self.db)
         self.receipts = reads.Receipts(self.db)
         self.suspicions = failures.Suspicions(self.db)
@@ -141,4 +143,5 @@ class Ledger:
             self.loads.forget(self.conversations.forget_the_old(now))
             self.mistakes.forget_the_old(now)
             self.blocks.forget_the_old(now)
+            self.pairs.forget_the_old(now)
             capture.forget_the_old(self.db, now)

@@ -7,6 +7,14 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
+from gitmem.index.language import (
+    ENGLISH,
+    is_foreign,
+    language_of,
+    possible_languages,
+    sounds_foreign,
+    stop_words,
+)
 from gitmem.index.models.embedder import Embed, Vectors
 from gitmem.index.models.entailment import Read
 from gitmem.index.terms import overlap
@@ -14,7 +22,7 @@ from gitmem.records.sentences import split_sentences
 from gitmem.remember.sameness.differences import Difference, contrast, first_difference
 from gitmem.remember.sameness.identity import same_letters, surely_same
 from gitmem.remember.sameness.quantities import fold_quantities
-from gitmem.remember.sameness.tokens import Token, tokenise
+from gitmem.remember.sameness.tokens import GRAMMAR, Token, tokenise
 from gitmem.remember.sameness.wording import only_reordered, seems_reworded
 
 Relation = Literal["same", "similar", "conflict", "related", "unrelated"]
@@ -35,6 +43,7 @@ _MOST_TOKENS = 200
 _MOST_SPLIT_CHARACTERS = 20_000
 # Fewer words than this lean on their heading: "Timeout: 30 seconds".
 _FEWEST_WORDS_ALONE = 4
+_NOT_COMPARED = "not compared, since one is not in English, so it may say the same or the opposite"
 _CODE = re.compile(r"```|~~~|^(?: {2,}|\t)\S|[{};]$|\w\(", re.MULTILINE)
 
 
@@ -43,6 +52,7 @@ class Verdict:
     relation: Relation
     similarity: float  # the cosine, or without a model the share of words in common
     reason: str
+    is_compared: bool = True  # False if a text is not in English, so that they may well conflict
 
 
 @dataclass
@@ -52,6 +62,7 @@ class _Pair:
     # The two texts less the heading and sentences that they share, and the cosine of those.
     unshared: tuple[str, str]
     cosine: float | None
+    is_english: bool
     is_worth_reading: bool = False
     difference: Difference | None = None
     link: Link | None = None
@@ -67,17 +78,32 @@ def _overlap(one: str, other: str) -> float:
 
 
 @functools.lru_cache(maxsize=512)
+def _tokens(text: str) -> list[Token]:
+    return fold_quantities(tokenise(text))
+
+
+@functools.lru_cache(maxsize=512)
+def _is_english(text: str) -> bool:
+    """A short text may be too little to tell a language by. If it has signs of another, it needs
+    a word of English grammar that the other lacks."""
+    text = text[:_MOST_CHARACTERS]
+    letters = [character for character in text if character.isalpha()]
+    if is_foreign(text) or sum(not letter.isascii() for letter in letters) > len(letters) / 10:
+        return False
+    if language_of(text) == ENGLISH or not (possible := possible_languages(text)):
+        return True
+    tokens = [token for token in _tokens(text) if not token.quoted and len(token.word) > 1]
+    words = {token.word.casefold() for token in tokens}
+    grammar = {token.word for token in tokens if token.is_a(*GRAMMAR)}
+    theirs = words & frozenset().union(*map(stop_words, possible))
+    has_their_words = bool(theirs - stop_words(ENGLISH)) or not all(map(str.isascii, letters))
+    return bool(grammar - theirs) or not (has_their_words or sounds_foreign(text))
+
+
 def _english_tokens(text: str) -> list[Token]:
     """Empty for a long text, or one in another language."""
-    if len(text) > _MOST_CHARACTERS:
-        return []
-    letters = [character for character in text if character.isalpha()]
-    if sum(not letter.isascii() for letter in letters) > len(letters) / 10:
-        return []
-    tokens = fold_quantities(tokenise(text))
-    foreign = sum(token.is_a("foreign") and token.shown.islower() for token in tokens)
-    english = sum(token.is_a("auxiliary", "function", "filler", "preposition") for token in tokens)
-    return [] if len(tokens) > _MOST_TOKENS or foreign > english / 2 else tokens
+    tokens = _tokens(text) if len(text) <= _MOST_CHARACTERS and _is_english(text) else []
+    return tokens if len(tokens) <= _MOST_TOKENS else []
 
 
 def _below_heading(one: str, other: str) -> tuple[str, str]:
@@ -119,7 +145,11 @@ def _pairs(text: str, others: Sequence[str], embed: Embed | None) -> list[_Pair]
     similarity = cosine if vectors else _overlap
     return [
         _Pair(
-            similarity(text, other), _is_same(text, other), rest, cosine(*rest) if vectors else None
+            similarity(text, other),
+            _is_same(text, other),
+            rest,
+            cosine(*rest) if vectors else None,
+            all(map(_is_english, (text, other, *rest))),
         )
         for other, rest in zip(others, unshared, strict=True)
     ]
@@ -127,7 +157,7 @@ def _pairs(text: str, others: Sequence[str], embed: Embed | None) -> list[_Pair]
 
 def _judge_by_words(pair: _Pair) -> None:
     ones, others = map(_english_tokens, pair.unshared)
-    if pair.is_same or not (ones and others):
+    if pair.is_same or not (pair.is_english and ones and others):
         return
     if only_reordered(ones, others):
         pair.link = "similar"
@@ -189,6 +219,8 @@ def _verdict(pair: _Pair) -> Verdict:
     if pair.link == "conflict":
         reason = pair.difference.reason if pair.difference else contrast(*pair.unshared)
         return Verdict("conflict", pair.similarity, reason)
+    if not pair.is_english:
+        return Verdict("related", pair.similarity, _NOT_COMPARED, is_compared=False)
     if pair.similarity < _RELATED:
         return Verdict("unrelated", pair.similarity, "it is on another subject")
     reason = pair.difference.reason if pair.difference else "it is on the same subject"
