@@ -121,6 +121,9 @@ class DaemonMemory(Memory):
         due: dict[str, str] = {job: job for job, _ in jobs.due(self._workspace, self._now())}
         for first in () if due else compared.waiting(self._workspace.catalog, 1):
             due["compare"] = f"compare {first.id} {hash(first.text)}"
+        timeline, store = self._workspace.timeline, self._workspace.stores["project"]
+        if not due and timeline.is_far_behind(store):  # every job reads the history first
+            due["compare"] = f"history after {timeline.read_through(store)}"
         return due
 
     def due_to_be_read(self) -> list[tuple[str, str]]:

@@ -94,7 +94,7 @@ def with_private_reasons(workspace: Workspace, commits: Iterable[Commit]) -> Ite
 def events_of(workspace: Workspace, ids: set[str]) -> list[Event]:
     """All that happened to these memories, oldest first."""
     by_store = []
-    for store in workspace.stores.values():
+    for store in workspace.stores.values() if ids else ():
         workspace.timeline.catch_up(store)
         oids = workspace.timeline.commits_of(ids, store.name)
         commits = {

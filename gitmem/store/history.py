@@ -1,6 +1,7 @@
 """Read commits and trees, and what changed between them."""
 
-from collections import defaultdict
+import os
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -94,6 +95,9 @@ def with_files(objects: Objects, base: str | None, files: Mapping[str, TreeEntry
 
 
 _FORMAT = "--format=%H%x00%P%x00%an%x00%ae%x00%at%x00%B"
+_RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-notes", "--no-color", "--no-relative")
+_COMMITS_IN_A_PIECE = 4000
+_MOST_GITS = 4
 _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -123,16 +127,7 @@ def _entry(mode: str, oid: str) -> TreeEntry | None:
 
 def commits(git: Git, *selection: str) -> Iterator[Commit]:
     """The commits that `git log` selects, oldest first. A merge lists no changes."""
-    options = (
-        "-z",
-        "--raw",
-        "--no-abbrev",
-        "--no-renames",
-        "--no-notes",
-        "--no-color",
-        "--no-relative",
-    )
-    fields = git.fields("log", *options, "--date-order", "--reverse", _FORMAT, *selection)
+    fields = git.fields("log", *_RAW, "--date-order", "--reverse", _FORMAT, *selection)
     at = 0
     while at < len(fields):
         oid, parents, author, email, stamp, message = fields[at : at + 6]
@@ -152,6 +147,48 @@ def commits(git: Git, *selection: str) -> Iterator[Commit]:
             parse_message(message),
             tuple(changes),
         )
+
+
+class Outline(NamedTuple):
+    """`versions` has the path and blob of each regular file that it changed, before and after."""
+
+    oid: str
+    message: str
+    versions: list[tuple[str, str]]
+
+
+def _outlines_in(log: str) -> Iterator[Outline]:
+    fields = iter(log.split("\0")[:-1])
+    versions: list[tuple[str, str]] = []
+    for field in fields:
+        if " " not in field:
+            versions = []
+            yield Outline(field.strip(), next(fields), versions)
+            continue
+        (old_mode, new_mode, old, new, _), path = field.lstrip("\n:").split(), next(fields)
+        if old_mode.startswith("100"):
+            versions.append((path, old))
+        if new_mode.startswith("100"):
+            versions.append((path, new))
+
+
+def outlines(git: Git, span: str) -> Iterator[list[Outline]]:
+    """A quicker `commits` for a long history, in pieces. While the caller works on one piece, git
+    compares the trees of the next ones on other cores."""
+    from concurrent.futures import Future, ThreadPoolExecutor  # hooks never need it
+
+    oids = git.raw("rev-list", "--date-order", "--reverse", span).splitlines(keepends=True)
+    command = ("log", *_RAW, "--format=%H%x00%B", "--no-walk=unsorted", "--stdin")
+    gits = min(os.cpu_count() or 1, _MOST_GITS)
+    with ThreadPoolExecutor(gits) as pool:
+        logs: deque[Future[str]] = deque()
+        for start in range(0, len(oids), _COMMITS_IN_A_PIECE):
+            piece = b"".join(oids[start : start + _COMMITS_IN_A_PIECE])
+            logs.append(pool.submit(git.text, *command, stdin=piece))
+            if len(logs) > gits:
+                yield list(_outlines_in(logs.popleft().result()))
+        for log in logs:
+            yield list(_outlines_in(log.result()))
 
 
 def tip_at(git: Git, tip: str, moment: datetime) -> str | None:

@@ -1,6 +1,7 @@
 """Run a job, and tell when one is due. The steps of the nightly job are listed here."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import get_args
 
@@ -12,7 +13,7 @@ from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.cites import CitedCode
 from gitmem.records.dates import Schedule, format_time, parse_schedule, parse_time
-from gitmem.records.errors import InvalidInput, Refused
+from gitmem.records.errors import InvalidInput, Refused, StoreError
 from gitmem.records.text import count, one_line
 from gitmem.remember import compare, frictions
 from gitmem.store import packing
@@ -59,6 +60,13 @@ _GRACE = timedelta(hours=1)
 _NEW_CLONE = timedelta(days=14)
 
 
+def _read_history(workspace: Workspace) -> None:
+    """So that `why` need not. A partial clone that is offline cannot, and the job goes on."""
+    for store in workspace.stores.values():
+        with suppress(StoreError):
+            workspace.timeline.catch_up(store)
+
+
 def _compare(run: Run) -> None:
     if run.dry_run:
         return
@@ -86,6 +94,7 @@ def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
     try:
         with FileLock(request.folder / "job", timeout=_WAIT_SECONDS):
             request.workspace.catch_up()
+            _read_history(request.workspace)
             _compare(running)
             if job != "compare":
                 (nightly if job == "nightly" else weekly)(running)
