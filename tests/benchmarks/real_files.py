@@ -32,20 +32,20 @@ def files_of(repository: Path) -> dict[str, str]:
     }
 
 
-def _words(text: str) -> str:
+def words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text))
 
 
 def answers(memory: Memory, files: dict[str, str], pointers: list[str]) -> set[str]:
     """The ids of the memories that hold one of the lines, or a sentence of it."""
-    texts = {entry.id: _words(entry.text) for entry in memory.list()}
+    texts = {entry.id: words(entry.text) for entry in memory.list()}
     found: set[str] = set()
     for pointer in pointers:
         ending, number = pointer.split(":")
         file = min((name for name in files if name.endswith(ending)), key=len)
         line = re.sub(r"^\s*\d+\. ", "", files[file].splitlines()[int(number) - 1])
         for piece in (line, max(line.split(". "), key=len)):
-            if holders := {id for id, text in texts.items() if _words(piece) in text}:
+            if holders := {id for id, text in texts.items() if words(piece) in text}:
                 break
         assert holders, f"no memory holds {pointer}"
         found |= holders
