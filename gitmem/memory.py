@@ -97,7 +97,7 @@ from gitmem.team.purge import Purged, purge
 from gitmem.team.review import Proposal
 from gitmem.team.sync.questions import Answer, parse_answer
 from gitmem.team.sync.run import Synced, find_teams_memory, land_waiting_writes, sync
-from gitmem.upkeep import jobs, journal_files, language_model
+from gitmem.upkeep import embed, jobs, journal_files, language_model
 from gitmem.upkeep.journal_files import Journal
 from gitmem.upkeep.report import Job, JobReport
 
@@ -979,6 +979,8 @@ class Memory:
         request = self._request()
         if job == "capture":
             return capture.run(request, dry_run=dry_run, due_for=due_for)
+        if job == "embed":
+            return embed.run(request, dry_run=dry_run)
         if request.workspace.is_personal:
             raise NoMemory
         done = jobs.run(request, job, dry_run=dry_run)

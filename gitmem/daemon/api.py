@@ -6,12 +6,13 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from gitmem.capture import schedule
-from gitmem.index import catalog, compared
+from gitmem.index import backlog, catalog, compared
 from gitmem.index.ledger import ledger
 from gitmem.index.models import entailment
-from gitmem.index.models.embedder import Embedder, ModelUnavailable
+from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable
 from gitmem.index.workspace import Workspace
 from gitmem.memory import Memory, up_to_date
 from gitmem.records.policy import DEFAULT_MODEL
@@ -105,13 +106,29 @@ class DaemonMemory(Memory):
         give_back_memory()
 
     @up_to_date
-    def embed_some(self) -> bool:
-        """True once there is nothing more to do."""
-        workspace = self._workspace
+    def embed_some(self) -> Literal["more", "done", "left"]:
+        """A large backlog is left to a process of its own, so that it holds up no request."""
+        workspace, cache = self._workspace, self._workspace.vectors
         with suppress(ModelUnavailable), timeouts.in_hook(), workspace.catalog.steady():
             workspace.corpus.refresh()
-            return workspace.corpus.embed_more(workspace.vectors, workspace.progress, _AT_A_TIME)
-        return True
+            cache.embedder.load()
+            if workspace.corpus.lacks_more_than(backlog.AT_ONCE, cache, ahead=True):
+                backlog.start(workspace)
+                if backlog.is_being_worked_on(workspace):
+                    return "left"
+            if not workspace.corpus.embed_more(cache, workspace.progress, _AT_A_TIME):
+                return "more"
+        return "done"
+
+    @up_to_date
+    def is_far_behind(self) -> bool:
+        workspace = self._workspace
+        with workspace.catalog.steady():
+            workspace.corpus.refresh()
+            is_off = workspace.vectors.embedder.name == NO_MODEL
+            return not is_off and workspace.corpus.lacks_more_than(
+                backlog.AT_ONCE, workspace.vectors
+            )
 
     @up_to_date
     def due_jobs(self) -> dict[str, str]:

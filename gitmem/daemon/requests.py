@@ -10,6 +10,8 @@ from typing import Any
 from gitmem.cli import app, hook, mcp_tools
 from gitmem.index import detect_agent
 
+_NEVER_WAIT = ("recall", "context", "why", "show", "statusline")
+
 
 class _Captured(io.StringIO):
     def __init__(self, *, is_terminal: bool) -> None:
@@ -50,6 +52,13 @@ def command(arguments: list[str], terminals: tuple[bool, bool, int]) -> tuple[in
         except SystemExit as exit:
             status = int(exit.code or 0)
     return status, out.getvalue(), err.getvalue()
+
+
+def waits_for_vectors(kind: str, details: list[Any]) -> bool:
+    """Whether a request may have to compare a text with every memory."""
+    if kind == "hook":
+        return False
+    return (details[0][0] if kind == "command" else details[0]) not in _NEVER_WAIT
 
 
 def answer(repository: str, kind: str, details: list[Any]) -> object:

@@ -79,9 +79,10 @@ class Server:
         self._stays |= kind == "stay"
         if kind in ("stop", "stay", "status"):
             return self._status()
-        # While there is much to embed, a command is better off by itself, with a progress bar.
-        is_unfit = version != gitmem.__version__ or (kind == "command" and self._is_far_behind)
-        if is_unfit or self._stop.is_set():
+        if version != gitmem.__version__ or self._stop.is_set():
+            return None
+        # It would hold up every hook here. By itself, it also has a progress bar.
+        if requests.waits_for_vectors(kind, details) and self._lacks_many_vectors():
             return None
         self._last_request, self._requests = time.monotonic(), self._requests + 1
         self._serves_agents |= kind != "command"
@@ -89,6 +90,12 @@ class Server:
             self._note_hook(details[0], details[1], environment)
         with requests.as_client(folder, environment):
             return requests.answer(repository, kind, details)
+
+    def _lacks_many_vectors(self) -> bool:
+        with suppress(GitmemError):
+            is_possible = self._is_behind or self._is_far_behind
+            return is_possible and DaemonMemory(self._repository).is_far_behind()
+        return False
 
     def _note_hook(self, agent: str, event: bytes, environment: Mapping[str, str]) -> None:
         if b"essionStart" in event:
@@ -147,7 +154,8 @@ class Server:
 
     def _warm_a_little(self) -> None:
         self._is_behind = False  # a failure must not be tried again without end
-        self._is_far_behind = self._is_behind = not DaemonMemory(self._repository).embed_some()
+        state = DaemonMemory(self._repository).embed_some()
+        self._is_behind, self._is_far_behind = state == "more", state == "left"
 
     def _load_model(self) -> None:
         """Its imports take seconds, and hooks are served by keywords meanwhile."""

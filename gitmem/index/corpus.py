@@ -1,14 +1,16 @@
 """The index as arrays with one row for each document, so that a query scores all at once."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, islice
 from typing import Any, Concatenate, ParamSpec, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gitmem.index.catalog import Catalog
-from gitmem.index.database import Progress, part_of
+from gitmem.index.database import Progress, no_progress, part_of
 from gitmem.index.models.embedder import Vectors
 from gitmem.index.vector_table import VectorTable, is_estimated, with_room
 from gitmem.index.vectors import VectorCache
@@ -62,6 +64,14 @@ def until_changed(
     return kept
 
 
+@dataclass
+class _Embedded:
+    """One model's vectors. The table has those of the rows before `end`."""
+
+    table: VectorTable = field(default_factory=VectorTable)
+    end: int = 0
+
+
 class Corpus:
     """Rows are only appended. The row of a changed or removed document is marked not `present`.
 
@@ -81,8 +91,7 @@ class Corpus:
         self._removals_seen: int | None = None
         self._changes = 0
         self._postings: dict[str, tuple[int, Rows, Scores]] = {}
-        self._vectors = VectorTable()
-        self._embedded = 0
+        self._main, self._second = _Embedded(), _Embedded()
 
     def __len__(self) -> int:
         return len(self.rows["n"])
@@ -227,23 +236,55 @@ class Corpus:
         result[rows] = best.take(threads)
         return result
 
+    def _embedded(self, by: VectorCache | None) -> _Embedded:
+        return self._second if by and by.is_second else self._main
+
     def embed_more(self, own: VectorCache, progress: Progress, most: int | None = None) -> bool:
         """Embed the documents that have no vector yet, and return True once all have one.
 
         With `most`, take one short step that embeds at most that many. Raises `ModelUnavailable`.
         """
-        self._vectors.reserve(len(self))
-        first, to_do = self._embedded, len(self) - self._embedded
-        while (start := self._embedded) < len(self):
+        embedded = self._embedded(own)
+        embedded.table.reserve(len(self))
+        first, to_do = embedded.end, len(self) - embedded.end
+        while (start := embedded.end) < len(self):
             cache, end = self._piece_from(start, own)
             fresh = start + np.flatnonzero(self.rows["present"][start:end])
             if most and len(unsaved := cache.unsaved(self.rows["gist"][fresh].tolist())) > most:
                 fresh, end = fresh[: unsaved[most]], int(fresh[unsaved[most]])
-            self._embed(fresh, cache, part_of(progress, start - first, end - first, to_do))
-            self._embedded = end
+            if len(fresh):
+                part = part_of(progress, start - first, end - first, to_do)
+                embedded.table.put(fresh, self._vectors_of(fresh, cache, part))
+            embedded.end = end
             if most:
                 break
-        return self._embedded == len(self)
+        return embedded.end == len(self)
+
+    def _unsaved(self, own: VectorCache) -> Iterator[Rows]:
+        start = self._embedded(own).end
+        while start < len(self):
+            cache, end = self._piece_from(start, own)
+            rows = start + np.flatnonzero(self.rows["present"][start:end])
+            yield rows[cache.unsaved(self.rows["gist"][rows].tolist())]
+            start = end
+
+    def unembedded(self, own: VectorCache) -> Rows:
+        """The rows for which no process has computed a vector yet."""
+        return np.concatenate([np.empty(0, np.intp), *self._unsaved(own)])
+
+    def lacks_more_than(self, most: int, own: VectorCache, *, ahead: bool = False) -> bool:
+        """With `ahead`, look no further than the next step of `embed_more` would."""
+        pieces = islice(self._unsaved(own), 1 if ahead else None)
+        is_possible = len(self) - self._embedded(own).end > most
+        return is_possible and any(n > most for n in accumulate(map(len, pieces)))
+
+    def save_vectors(self, numbers: Rows, own: VectorCache) -> None:
+        """Embed these documents, without loading their vectors. Raises `ModelUnavailable`."""
+        rows = np.flatnonzero(np.isin(self.rows["n"], numbers) & self.rows["present"])
+        while len(rows):
+            cache, end = self._piece_from(int(rows[0]), own)
+            self._vectors_of(rows[rows < end], cache, no_progress)
+            rows = rows[rows >= end]
 
     def _piece_from(self, start: int, own: VectorCache) -> tuple[VectorCache, int]:
         """The cache for the rows from `start` on, and where they end. A followed repository's
@@ -254,21 +295,17 @@ class Corpus:
         cache = own.at(index.folder) if index.origin and index.folder else own
         return cache, min(len(self), start + _PIECE, *ends)
 
-    def _embed(self, rows: Rows, cache: VectorCache, progress: Progress) -> None:
-        if len(rows):
-            digests = self.rows["gist"][rows].tolist()
-            self._vectors.put(
-                rows,
-                cache.by_digest(digests, lambda at: self._gist(rows[at]), progress),
-            )
+    def _vectors_of(self, rows: Rows, cache: VectorCache, progress: Progress) -> Vectors:
+        digests = self.rows["gist"][rows].tolist()
+        return cache.by_digest(digests, lambda at: self._gist(rows[at]), progress)
 
     def _gist(self, row: int) -> str:
         """The row's own, even where a nearer memory with its id hides it."""
         index = self.catalog.index_of(n := int(self.rows["n"][row]))
         return index.by_number(n - dict(self.catalog.numbered())[index]).record.gist
 
-    def vector(self, row: int | Rows) -> Vectors:
-        return self._vectors.of(row)
+    def vector(self, row: int | Rows, by: VectorCache | None = None) -> Vectors:
+        return self._embedded(by).table.of(row)
 
     @until_changed
     def _classes(self) -> Rows:
@@ -278,13 +315,16 @@ class Corpus:
         classes: Rows = (kinds * rows["present"]).astype(np.intp)
         return classes
 
-    def cosines(self, query: Vectors, also: Callable[[], Rows] | None = None) -> Scores:
+    def cosines(
+        self, query: Vectors, also: Callable[[], Rows] | None = None, by: VectorCache | None = None
+    ) -> Scores:
         """Return each document's cosine with the query. Call `embed_more` first.
 
         In a large store, those of distant documents are estimates, except for the rows from `also`.
         """
-        cosines = self._vectors.cosines(query, self._classes())
+        table = self._embedded(by).table
+        cosines = table.cosines(query, self._classes())
         if also and is_estimated(len(self)):
             rows = also()
-            cosines[rows] = self._vectors.exact(query, rows)
+            cosines[rows] = table.exact(query, rows)
         return cosines

@@ -27,8 +27,10 @@ def digest(text: str) -> bytes:
 
 
 class VectorCache:
-    def __init__(self, folder: Path, embedder: Embedder) -> None:
-        self.embedder = embedder
+    """One that `is_second` has the multilingual model, in a project that uses it too."""
+
+    def __init__(self, folder: Path, embedder: Embedder, *, is_second: bool = False) -> None:
+        self.embedder, self.is_second = embedder, is_second
         self.db = database.open_database(folder / FILE_NAME, _SCHEMA)
         self._others: dict[Path, VectorCache] = {}
 
@@ -60,6 +62,14 @@ class VectorCache:
         self.db.executemany("DELETE FROM vectors WHERE digest = ?", [(key,) for key in digests])
         database.compact(self.db)
 
+    def _compute(self, texts: dict[bytes, str]) -> dict[bytes, bytes]:
+        vectors = self.embedder.embed([*texts.values()])
+        found = dict(zip(texts, (vector.tobytes() for vector in vectors), strict=True))
+        rows = [(self.embedder.name, *pair) for pair in found.items()]
+        with database.transaction(self.db):
+            self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+        return found
+
     def of(self, texts: Sequence[str], progress: Progress = no_progress) -> Vectors:
         """Return one row for each text. Raises `ModelUnavailable`."""
         return self.by_digest([*map(digest, texts)], texts.__getitem__, progress)
@@ -79,11 +89,10 @@ class VectorCache:
         missing = sorted(texts, key=lambda key: len(texts[key]))
         for start in range(0, len(missing), _SAVE_EVERY):
             keys = missing[start : start + _SAVE_EVERY]
-            vectors = self.embedder.embed([texts[key] for key in keys])
-            found.update(zip(keys, (vector.tobytes() for vector in vectors), strict=True))
-            rows = [(self.embedder.name, key, found[key]) for key in keys]
-            with database.transaction(self.db):
-                self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            if start:  # another process may be at the same work
+                found |= self._saved(keys)
+            if still_missing := {key: texts[key] for key in keys if key not in found}:
+                found |= self._compute(still_missing)
             progress("Embedding", start + len(keys), len(missing))
         joined = b"".join(found[key] for key in digests)
         return np.frombuffer(joined, dtype=np.float32).reshape(len(digests), -1)

@@ -52,6 +52,7 @@ class Workspace:
         self.shows_progress = progress is not None
         self._vectors: VectorCache | None = None
         self._had_room = True
+        self.moves_when_embedded = 0
 
     @functools.cached_property
     def catalog(self) -> Catalog:

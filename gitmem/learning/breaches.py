@@ -61,6 +61,7 @@ def _candidates(request: Request, text: str) -> Iterator[Entry]:
                 k=_CANDIDATES,
                 kind=kind,
                 gate=gate,
+                waits=True,
             ).results
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gitmem.index import backlog
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus, Mask, Rows, Scores
 from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable
@@ -163,9 +164,13 @@ def parse_query(query: str) -> str:
 class Search:
     """The scores of one query. Make and use it inside one read transaction."""
 
-    def __init__(self, workspace: Workspace, corpus: Corpus, query: str, today: date) -> None:
+    def __init__(
+        self, workspace: Workspace, corpus: Corpus, query: str, today: date, *, waits: bool = False
+    ) -> None:
         corpus.refresh()
         self.corpus = corpus
+        # Nothing in the background computes the vectors of a past state.
+        self._waits = waits or corpus is not workspace.corpus
         self.notices: list[str] = []
         self._entries: dict[int, Entry] = {}
         self._words = score_keywords(corpus, query)
@@ -177,6 +182,8 @@ class Search:
         if not self.corpus.rows["present"].any() or not embedder.understands(query):
             return None
         try:
+            if not self._waits and backlog.is_left_for_later(workspace, workspace.vectors):
+                raise ModelUnavailable(backlog.COMING)
             query_vector = embedder.embed([query])[0]
             self.corpus.embed_more(workspace.vectors, workspace.progress)
         except ModelUnavailable as cause:
@@ -239,11 +246,12 @@ def recall(
     kind: str | None = None,
     statements_only: bool = False,
     rerank: bool = False,
+    waits: bool = False,
 ) -> Recall:
     """`gate` is for the same catalog as `corpus`. With `statements_only`, raw notes and sections
-    of the docs are left out."""
+    of the docs are left out. A search that `waits` computes however many vectors are missing."""
     with corpus.catalog.steady():
-        search = Search(workspace, corpus, query, gate.today)
+        search = Search(workspace, corpus, query, gate.today, waits=waits)
         wanted = corpus.statements() if statements_only else _searchable(corpus, kind)
         shortlist = Shortlist(gate, kind)
         for among, places in (

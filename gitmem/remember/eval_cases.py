@@ -110,7 +110,7 @@ class CaseRunner:
     def _served(self, query: str) -> dict[str, str]:
         """The text of each id."""
         found = search.recall(
-            self._workspace, self._workspace.corpus, query, k=_TOP, gate=self._gate
+            self._workspace, self._workspace.corpus, query, k=_TOP, gate=self._gate, waits=True
         )
         return {id: match.text for match in found.results for id in (match.id, *match.rewordings)}
 

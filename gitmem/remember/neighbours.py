@@ -1,12 +1,14 @@
 """Compare a text with stored memories, link its rewordings, and open frictions for conflicts."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from gitmem.index.corpus import Mask, Scores
+from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.gate import Gate, are_apart, failed_member, group_of, scopes_differ
@@ -78,11 +80,12 @@ def warm_up(workspace: Workspace, text: str) -> None:
 def _closeness(workspace: Workspace, text: str, least_cosine: float) -> Scores:
     """Score every document. A score of zero or more means that it is near enough to be judged."""
     corpus, embed = workspace.corpus, workspace.embedding_for(text)
-    if embed is None:
-        return score_keywords(corpus, text).coverage - _LEAST_COVERAGE
-    corpus.embed_more(workspace.vectors, workspace.progress)
-    cosines = corpus.cosines(embed([text])[0])
-    return workspace.vectors.embedder.calibrated(cosines) - least_cosine
+    with suppress(ModelUnavailable):  # a hook cannot wait for many vectors
+        if embed:
+            corpus.embed_more(workspace.vectors, workspace.progress)
+            cosines = corpus.cosines(embed([text])[0])
+            return workspace.vectors.embedder.calibrated(cosines) - least_cosine
+    return score_keywords(corpus, text).coverage - _LEAST_COVERAGE
 
 
 def _closest(closeness: Scores, among: Mask, count: int) -> list[int]:

@@ -88,7 +88,7 @@ def _summary(steps: list[JobStep]) -> str:
 def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
     if job not in get_args(Job):
         raise InvalidInput(
-            f"{one_line(job)!r} is not a job", "use nightly, weekly, compare or capture"
+            f"{one_line(job)!r} is not a job", "use nightly, weekly, compare, capture or embed"
         )
     running = Run(request.as_gitmem(), dry_run, Drafter(is_wanted=not dry_run))
     try:

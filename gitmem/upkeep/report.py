@@ -11,7 +11,7 @@ from gitmem.records.result import JsonResult
 from gitmem.remember.commit import commit_plan
 from gitmem.upkeep.language_model import Drafter
 
-Job = Literal["nightly", "weekly", "compare", "capture"]
+Job = Literal["nightly", "weekly", "compare", "capture", "embed"]
 
 
 @dataclass(frozen=True)

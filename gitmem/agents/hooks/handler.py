@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gitmem.agents.export.run import update_skill_files
-from gitmem.agents.hooks import checkpoints, commands, conflicts, diffs, listening
+from gitmem.agents.hooks import checkpoints, commands, conflicts, diffs, listening, models
 from gitmem.agents.hooks.before_tool import GuardCheck
 from gitmem.agents.protocol import HookEvent, Reply
 from gitmem.index.ledger import activity
@@ -276,5 +276,6 @@ def handle(request: Request, event: HookEvent, topic: str | None) -> Reply:
         reply: Reply = getattr(handler, event.step)()
         request.ledger.conversations.save(handler.conversation)
         if event.can_show_the_user:
+            models.queue_news(request)
             reply = replace(reply, news=listening.take_news(request))
     return reply

@@ -28,8 +28,8 @@ def run(
     job: Annotated[
         str,
         typer.Argument(
-            metavar="nightly|weekly|compare|capture",
-            autocompletion=lambda: ["nightly", "weekly", "compare", "capture"],
+            metavar="nightly|weekly|compare|capture|embed",
+            autocompletion=lambda: ["nightly", "weekly", "compare", "capture", "embed"],
         ),
     ],
     dry_run: Annotated[
@@ -43,7 +43,7 @@ def run(
     `nightly` counts uses, retires memories that are unused or expired, and writes the journal.
     `weekly` proposes merges and cleanups. Both begin with `compare`, which looks for conflicts
     among memories that have not been compared yet. `capture` has a model read the prompts that are
-    still unread, and keeps the rules in them.
+    still unread, and keeps the rules in them. `embed` computes the vectors that are missing.
     """
     chosen: Any = job.lower()
     if due_for:  # the daemon may stop this process, and the reader must then end too

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tests.benchmarks import models
 from tests.benchmarks.peers import PEERS, available
-from tests.benchmarks.speed import bulk, calls, disk, processes, report, stores
+from tests.benchmarks.speed import bulk, calls, disk, fresh_clone, processes, report, stores
 
-_PARTS = ("calls", "processes", "daemon", "import", "why", "nightly")
+_PARTS = ("calls", "processes", "daemon", "import", "clone", "why", "nightly")
 
 
 def _options() -> argparse.Namespace:
@@ -55,6 +55,7 @@ def main() -> None:
         "processes": processes.commands(usual, rounds),
         "daemon": processes.daemon(largest),
         "import": bulk.importing(usual),
+        "clone": fresh_clone.first_recall(min(largest, 3_000)),
         "why": bulk.why(max(largest // 100, 10), max(largest, 100), rounds),
         "nightly": bulk.nightly(small, largest, max(rounds // 10, 3)),
     }
