@@ -1,28 +1,59 @@
-// Cline gives a hook three seconds. An answer that comes later is added by the next hook.
+// Cline gives a hook three seconds, and has no setting for that. A memory that comes later is added
+// by the next hook. An act whose check is late is put off, and its repeat gets that check's answer.
 const PATIENCE = 2500;
+const MOST_PUT_OFF = 3;
+const ACTS = new Set(["run_commands", "editor", "apply_patch"]);
+const NOT_YET =
+  "Nothing ran, since gitmem is still checking this call against the project's rules. " +
+  "Make exactly the same call again.";
 
 let session = {};
 let queue = Promise.resolve();
+// After a check that never ended, nothing is put off until gitmem answers in time again.
+let isStuck = false;
 const started = new Set();
 const refused = new Set();
 const answered = [];
+const checks = new Map();
 
-// Events go one after another. This waits for them as long as it may.
-async function tell(...events) {
-  let refusal;
-  let isLate = false;
-  for (const [name, event] of events) {
-    queue = queue.then(async () => {
-      const reply = await send(name, event);
-      if (!reply.blocks) answered.push(reply);
-      else if (!isLate) refusal = reply.text;
-    });
-  }
+// Events go one after another. Resolves to the reply.
+function enqueue(name, event) {
+  queue = queue.then(async () => {
+    const reply = await send(name, event);
+    if (!reply.blocks) answered.push(reply);
+    return reply;
+  });
+  return queue;
+}
+
+// Resolves to nothing if the reply is late.
+async function inTime(reply) {
   let timer;
-  await Promise.race([queue, new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE)))]);
-  clearTimeout(timer);
-  isLate = true;
-  return refusal;
+  const late = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE)));
+  return Promise.race([reply, late]).finally(() => clearTimeout(timer));
+}
+
+async function tell(...events) {
+  for (const [name, event] of events) enqueue(name, event);
+  await inTime(queue);
+}
+
+// Why the call must not run now, if it must not.
+async function objection(event) {
+  const key = JSON.stringify(event);
+  const check = checks.get(key) ?? { reply: enqueue("PreToolUse", event), putOff: 0 };
+  checks.delete(key);
+  const reply = await inTime(check.reply);
+  if (reply) {
+    if (!check.putOff) isStuck = false;
+    return reply.blocks ? reply.text : undefined;
+  }
+  isStuck ||= check.putOff >= MOST_PUT_OFF;
+  if (isStuck || !ACTS.has(event.tool_name)) return undefined;
+  check.putOff += 1;
+  check.reply.then(({ blocks }) => (check.hasPassed = !blocks));
+  checks.set(key, check);
+  return NOT_YET;
 }
 
 const context = () => {
@@ -74,6 +105,7 @@ export default {
       if (said && !event.agent_id) {
         events.push(["UserPromptSubmit", { ...event, permission_mode: said[1], prompt: said[2] }]);
       }
+      if (!event.agent_id) checks.clear();
       await tell(...events);
       return context();
     },
@@ -82,14 +114,19 @@ export default {
       const inputs = inputsOf(toolName, input);
       const command = inputs.map((one) => one?.command).join("\n");
       const tool_input = toolName === "run_commands" ? { command } : inputs[0];
-      const reason = await tell(["PreToolUse", { ...about(snapshot), tool_name: toolName, tool_input }]);
+      const reason = await objection({ ...about(snapshot), tool_name: toolName, tool_input });
       if (!reason) return context();
       refused.add(toolCallId);
       return { skip: true, reason };
     },
 
     async afterTool({ snapshot, toolCall: { toolName, toolCallId }, input, result }) {
-      if (!refused.delete(toolCallId) && !result.isError) {
+      const hasRun = !refused.delete(toolCallId);
+      // What passed before another act ran may not pass now. A refusal waits to be read.
+      for (const [key, check] of hasRun && ACTS.has(toolName) ? checks : []) {
+        if (check.hasPassed) checks.delete(key);
+      }
+      if (hasRun && !result.isError) {
         const call = { ...about(snapshot), tool_name: toolName };
         const events = inputsOf(toolName, input).map((tool_input, n) => [
           "PostToolUse",
