@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.diff import patch
+from gitmem.diff import sources
+from gitmem.store import patch
 from tests.repos import AGENT, Repo
 from tests.talks import Talk, is_denied, told
 
@@ -299,3 +300,41 @@ def test_too_many_new_files_are_refused_and_not_passed_over(shop):
     for name in [*(f"out/{n}.txt" for n in range(500)), "vendor/lib.py"]:
         shop.write(name, "x = 1\n")
     assert "more than 500 new files" in shop.refuses("diff")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+def test_a_large_new_file_is_read_to_its_end(shop, encoding):
+    id = rule(shop, "No debugger in the code.", "--field", "guard_added=breakpoint")
+    text = f"# 这是生成的文件 {'-' * 1000}\n" * 1100 + "breakpoint()\n"
+    (shop.path / "table.py").write_bytes(text.encode(encoding))
+    assert found(shop) == [(id, "table.py", 1101, "broken")]
+
+
+def test_new_text_that_is_too_large_is_refused_but_not_a_binary_file(shop, monkeypatch):
+    monkeypatch.setattr(sources, "LARGEST_PATCH", 10_000)
+    (shop.path / "film.mp4").write_bytes(bytes(20_000))
+    assert shop.run("diff") == ""
+    shop.write("dump.sql", "x\n" * 10_000)
+    assert "dump.sql takes the change over" in shop.refuses("diff")
+
+
+@pytest.mark.parametrize("command", ["git add -A && git commit -m Tax", "gh pr create"])
+def test_an_agent_gets_findings_among_many_new_files(shop, command):
+    shop.remember("It is rounded once.", "--cites", "billing/tax.py:2-3")
+    rule(shop, "Leave the vendored code alone.", "--path", "vendor/**")
+    for name in [*(f"out/{n}/page.txt" for n in range(501)), "vendor/lib.py"]:
+        shop.write(name, "x = 1\n")
+    shop.write("billing/tax.py", CHANGED)
+    answer = str(Talk(shop).before(command))
+    assert "rounded once" in answer and "vendored code" in answer
+
+
+@pytest.mark.parametrize("name", ["a b.py", "b/ü.py", 'say "hi".py', "caf\udce9.py"])
+def test_a_guard_reads_what_is_staged_in_a_file_of_any_name(shop, name):
+    rule(shop, "No debugger in the code.", "--field", "guard_added=breakpoint")
+    try:
+        shop.write(name, "breakpoint()\n")
+    except OSError:
+        pytest.skip("this file system has no such names")
+    shop.git("add", "--all")
+    assert is_denied(Talk(shop).before("git commit -m Debug"))

@@ -4,19 +4,18 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from gitmem.diff import meaning, tried
 from gitmem.diff.meaning import Likeness
-from gitmem.diff.patch import FileDiff, Hunk
 from gitmem.diff.sources import CodeChange
 from gitmem.diff.vocabulary import is_broad
 from gitmem.index import queries
 from gitmem.index.request import Request
 from gitmem.recall import cites
 from gitmem.recall.context import guards, scopes
-from gitmem.recall.context.changes import FileChange, between
+from gitmem.recall.context.changes import FileChange, of_hunks
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import Candidate, Packer, Shortlist
 from gitmem.records.guard import describe_guard
@@ -24,6 +23,7 @@ from gitmem.records.record import Entry
 from gitmem.records.result import JsonResult
 from gitmem.records.rights import is_pinned_or_constitutional, is_untrusted
 from gitmem.store.git import Git, GitFailed
+from gitmem.store.patch import FileDiff, Hunk
 
 Reason = Literal["broken", "reverted", "stale", "applies"]
 _USUAL_LIMIT = 5
@@ -70,17 +70,12 @@ def _finding(entry: Entry, path: str, line: int, reason: Reason, detail: str) ->
     )
 
 
-def _as_file_change(file: FileDiff) -> FileChange:
-    old, new = ("\n".join(line.text for line in side) for side in (file.removed, file.added))
-    return replace(between(old, new), lines=max(len(file.added), len(file.removed)))
-
-
 def _broken(request: Request, files: Sequence[FileDiff]) -> Iterator[tuple[Entry, DiffFinding]]:
     if not (guarded := guards.standing(request.workspace)):
         return
     by_path = {file.path: file for file in files}
     changes = {file.old_path: FileChange() for file in files}  # to move a file is to change it
-    changes |= {file.path: _as_file_change(file) for file in files}
+    changes |= {file.path: of_hunks(file.hunks) for file in files}
     act = guards.Act(changes=changes, ignores_case=request.checkout.ignores_case)
     for entry in guarded:
         blocked = list(guards.against(entry.record, act))[:_MOST_PLACES]

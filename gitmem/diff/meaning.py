@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from gitmem.diff.patch import FileDiff, Line
 from gitmem.diff.vocabulary import common_words, words_of
 from gitmem.index.corpus import Scores
 from gitmem.index.models.embedder import ModelUnavailable
@@ -24,6 +23,7 @@ from gitmem.recall.search import highest
 from gitmem.records.negation import NEGATION
 from gitmem.records.record import Entry, Record
 from gitmem.store import timeouts
+from gitmem.store.patch import FileDiff, Line
 
 # Lessons are left out. Each is about one past change, and seldom about the next one in that file.
 KINDS = ("rule", "decision", "regression", "hold")

@@ -1,27 +1,25 @@
 """Get the change that was asked about from git, or from a patch."""
 
+import codecs
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmem.diff import patch
-from gitmem.diff.patch import FileDiff, Hunk, Line
 from gitmem.recall.branches import Branches
 from gitmem.records.errors import InvalidInput
 from gitmem.records.text import decode, one_line
+from gitmem.store import patch, timeouts
 from gitmem.store.checkout import Checkout
 from gitmem.store.git import Git, GitFailed
+from gitmem.store.patch import PLAIN_PATCH, FileDiff, Hunk, Line
 
 LARGEST_PATCH = 50_000_000
-# These keep the user's settings from changing what git prints.
-PLAIN_PATCH = (
-    *("-U0", "--find-renames", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv"),
-    *("--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
-)
 _MOST_NEW_FILES = 500
-_LARGEST_NEW_FILE = 1_000_000
+_NEW_BYTES_IN_A_HOOK = 2_000_000
+# git too takes a file for binary if it has a zero byte this near its start.
+_SNIFFED = 8000
 
 
 @dataclass(frozen=True)
@@ -39,21 +37,59 @@ def _diff(git: Git, *arguments: str) -> list[FileDiff]:
     return patch.parse(output.decode(errors="replace"))
 
 
-def _untracked(root: Path, is_taken: Callable[[str], bool] = bool) -> Iterator[FileDiff]:
+def _new_names(root: Path, is_taken: Callable[[str], bool]) -> list[str]:
+    """A hook takes the files that have the least company, since the rest are likely a build's."""
     names = Git(root).fields("ls-files", "-z", "--others", "--exclude-standard")
     names = [name for name in names if name and not name.endswith("/") and is_taken(name)]
-    if len(names) > _MOST_NEW_FILES:
+    if len(names) <= _MOST_NEW_FILES:
+        return names
+    if not timeouts.is_in_hook():
         raise InvalidInput(
             f"the work tree has more than {_MOST_NEW_FILES} new files",
             "have git ignore or add them, or give a range or --staged",
         )
-    for name in names:
-        lines, file = [], root / name
-        with suppress(OSError, InvalidInput):  # a binary file is a change with no lines
-            if not file.is_symlink() and file.stat().st_size <= _LARGEST_NEW_FILE:
-                lines = decode(file.read_bytes()).splitlines()
-        added = [Line(number, text) for number, text in enumerate(lines, 1)]
-        yield FileDiff(name, name, hunks=[Hunk(1, 0, "", added)] if added else [])
+    folders = {name: name.split("/")[:-1] for name in names}
+    places = {n: ["/".join(parts[:2]), "/".join(parts[:1])] for n, parts in folders.items()}
+    company = Counter(place for both in places.values() for place in set(both))
+    return sorted(names, key=lambda n: [company[place] for place in places[n]])[:_MOST_NEW_FILES]
+
+
+def _text_size(file: Path) -> int:
+    """Zero for a link or a binary file, which is a change with no lines."""
+    if file.is_symlink() or not file.is_file():
+        return 0
+    with file.open("rb") as opened:
+        start = opened.read(_SNIFFED)
+    is_text = b"\0" not in start or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return file.stat().st_size if is_text else 0
+
+
+def _lines(data: bytes) -> list[Line]:
+    try:
+        text = decode(data)
+    except InvalidInput:  # as in git's patch, what is ASCII can still be read
+        text = data.decode(errors="replace")
+    return [Line(n, line) for n, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
+
+
+def _untracked(root: Path, is_taken: Callable[[str], bool] = bool) -> Iterator[FileDiff]:
+    """A file that cannot be read is refused, except in a hook, which goes by its name alone."""
+    left = _NEW_BYTES_IN_A_HOOK if timeouts.is_in_hook() else LARGEST_PATCH
+    for name in _new_names(root, is_taken):
+        hunks, problem = [], None
+        try:
+            if (size := _text_size(root / name)) > left:
+                problem = f"takes the change over {LARGEST_PATCH:,} bytes"
+            elif size:
+                hunks, left = [Hunk(1, 0, "", _lines((root / name).read_bytes()))], left - size
+        except OSError as error:
+            problem = f"cannot be read: {error.strerror}"
+        if problem and not timeouts.is_in_hook():
+            raise InvalidInput(
+                f"the new file {one_line(name, 200)} {problem}",
+                "have git ignore it, or give a range or --staged",
+            )
+        yield FileDiff(name, name, hunks=hunks)
 
 
 def _commit(git: Git, name: str) -> str:

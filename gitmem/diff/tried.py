@@ -10,8 +10,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from gitmem.diff.patch import FileDiff
 from gitmem.records.record import Record
+from gitmem.store.patch import FileDiff
 
 _SAMPLE = 24
 # A shorter line, such as `return 0;`, is in any patch.

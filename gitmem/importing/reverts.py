@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain, takewhile
 
-from gitmem.diff import patch, tried
-from gitmem.diff.patch import FileDiff
-from gitmem.diff.sources import PLAIN_PATCH
+from gitmem.diff import tried
 from gitmem.index.database import Progress
+from gitmem.store import patch
+from gitmem.store.patch import PLAIN_PATCH, FileDiff
 from gitmem.store.store import Store
 
 _NAMES_A_COMMIT = re.compile(

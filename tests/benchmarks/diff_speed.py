@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gitmem.diff import patch
 from gitmem.index.models.embedder import Embedder
+from gitmem.store import patch
 from tests.benchmarks.speed import stores
 from tests.benchmarks.speed.timing import in_turns, timed
 from tests.repos import ROOT, Repo

@@ -16,8 +16,8 @@ from statistics import mean
 from time import perf_counter
 
 from gitmem import Memory
-from gitmem.diff import patch
-from gitmem.diff.sources import PLAIN_PATCH
+from gitmem.store import patch
+from gitmem.store.patch import PLAIN_PATCH
 from tests.repos import Repo
 
 REPLAYED, SAMPLED = 300, 100

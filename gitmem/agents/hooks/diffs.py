@@ -3,23 +3,23 @@
 from contextlib import suppress
 
 from gitmem.agents.protocol import HookEvent
-from gitmem.diff import findings, patch, sources
+from gitmem.diff import findings, sources
 from gitmem.diff.sources import CodeChange
 from gitmem.index.ledger.conversations import Conversation
 from gitmem.recall.context import frame, scopes
 from gitmem.recall.context.builder import ContextBuilder
 from gitmem.recall.shell import moments
 from gitmem.records.errors import InvalidInput
+from gitmem.store import patch
 from gitmem.store.checkout import Checkout
 
 _SHOWS_A_DIFF = "git diff\ngit show\ngit log -p\ngh pr diff\nglab mr diff"
-_OPENS_A_PULL_REQUEST = "gh pr create\nglab mr create"
 _MOST_KEPT = 500
 
 
 def _about_to_go(checkout: Checkout, command: str) -> CodeChange | None:
     with suppress(InvalidInput):  # such as a shallow clone, which is no reason to stop the agent
-        if moments.matches(_OPENS_A_PULL_REQUEST, command):
+        if moments.matches("\n".join(moments.OPENING_A_PULL_REQUEST), command):
             return sources.of_git(checkout)
         if "commit" in moments.moments_of(command):
             return sources.of_commit(checkout, scopes.is_committed_by(checkout, command))

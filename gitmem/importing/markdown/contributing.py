@@ -8,8 +8,6 @@ from pathlib import PurePosixPath
 from gitmem.importing.markdown.blocks import Section
 from gitmem.importing.markdown.passages import ends_in_a_colon
 
-OPENING_A_PULL_REQUEST = ("gh pr create", "glab mr create")
-
 _CONDUCT = re.compile(r"(?i)\W*(?:\d+\W+)?(?:our |contributor covenant )?code of conduct\W*")
 # With these, Sphinx and MkDocs show the project's guide as a page of its docs.
 _INCLUDES = re.compile(r"```\{(?:include|toctree)\}|-+8<-+|\{%-?\s*include|\{!|\{\{#include")

@@ -17,6 +17,7 @@ from gitmem.importing.markdown.passages import LONGEST_LEAD
 from gitmem.importing.markdown.sections import FileContext, looks_like_log, read_statements
 from gitmem.recall.context import agent_files
 from gitmem.recall.context.marks import without_own_output
+from gitmem.recall.shell.moments import OPENING_A_PULL_REQUEST
 from gitmem.records import frontmatter
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import literal_glob
@@ -199,7 +200,7 @@ def read_markdown(
     page = read_page(_COLOUR_CODE.sub("", text))
     described = page.text("name") and page.text("description")
     if format == "template":
-        when = contributing.OPENING_A_PULL_REQUEST
+        when = OPENING_A_PULL_REQUEST
         fields = {**_BY_PEOPLE, "kind": "rule", "topic": "pull requests", "when": when}
         whole = contributing.template_text(_COLOUR_CODE.sub("", text), origin.path)
         yield from _document(whole, fields, origin)

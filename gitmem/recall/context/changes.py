@@ -1,12 +1,12 @@
 """How much of a file changes, and what text is added to it."""
 
-import codecs
 import functools
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from gitmem.recall.shell.files import files_written
+from gitmem.store import patch
 from gitmem.store.git import Git
 
 
@@ -58,26 +58,19 @@ def by_shell(command: str, text_of: Callable[[str], str]) -> dict[str, FileChang
     return {path: between(old.get(path, ""), text) for path, text in new.items()}
 
 
-def _path_in(header: bytes) -> str:
-    """git ends a name that has a space with a tab, and quotes an unusual one as C does."""
-    name = header.removesuffix(b"\t")
-    if name.startswith(b'"'):
-        name = codecs.escape_decode(name[1:-1])[0]
-    return name.decode(errors="surrogateescape")
+def of_hunks(hunks: Sequence[patch.Hunk]) -> FileChange:
+    old = [line.text for hunk in hunks for line in hunk.removed]
+    new = [line.text for hunk in hunks for line in hunk.added]
+    return replace(between("\n".join(old), "\n".join(new)), lines=max(len(old), len(new)))
 
 
-def _by_file(git: Git, *arguments: str) -> dict[str, FileChange]:
-    marks = ("--output-indicator-old=<", "--output-indicator-new=>")
-    patch = git.raw("diff", "-U0", "--no-prefix", "--no-color", "--no-textconv", *marks, *arguments)
-    sides: dict[str, tuple[list[str], list[str]]] = {}
-    path = ""
-    for line in patch.split(b"\n"):
-        if line.startswith((b"--- ", b"+++ ")) and line[4:] != b"/dev/null":
-            path = _path_in(line[4:])
-        elif line[:1] in (b"<", b">"):
-            side = sides.setdefault(path, ([], []))[line[:1] == b">"]
-            side.append(line[1:].decode(errors="replace"))
-    return {path: between(*map("\n".join, both)) for path, both in sides.items()}
+def _by_file(git: Git, base: str) -> dict[str, FileChange]:
+    hunks: dict[str, list[patch.Hunk]] = {}
+    output = git.raw("diff", *patch.PLAIN_PATCH, base, "--")
+    # A file that becomes a link is in the patch twice.
+    for file in patch.parse(output.decode(errors="replace")):
+        hunks.setdefault(file.path, []).extend(file.hunks)
+    return {path: of_hunks(some) for path, some in hunks.items()}
 
 
 def uncommitted(git: Git, *, staged_only: bool) -> dict[str, FileChange]:
@@ -86,14 +79,16 @@ def uncommitted(git: Git, *, staged_only: bool) -> dict[str, FileChange]:
         return {}
     has_head = git.maybe("rev-parse", "--quiet", "--verify", "HEAD")
     base = "--cached" if staged_only or not has_head else "HEAD"
-    common = ("--no-ext-diff", "--no-relative", base, "--")
-    rows = git.fields("diff", "--numstat", "-z", "--no-renames", *common)
+    rows = git.fields(
+        "diff", "--numstat", "-z", "--no-renames", "--no-ext-diff", "--no-relative", base, "--"
+    )
     # A file that is only renamed adds no text.
-    by_file = functools.cache(lambda: _by_file(git, "--find-renames", *common))
+    by_file = functools.cache(lambda: _by_file(git, base))
 
     def change(added: str, gone: str, path: str) -> FileChange:
         lines = None if added == "-" else max(int(added), int(gone))
-        texts = functools.cache(lambda: by_file().get(path, FileChange()))
+        in_the_patch = path.encode(errors="surrogateescape").decode(errors="replace")
+        texts = functools.cache(lambda: by_file().get(in_the_patch, FileChange()))
         return FileChange(lines, lambda: texts().added(), lambda: texts().removed())
 
     counted = (row.split("\t", 2) for row in rows if row)

@@ -19,10 +19,11 @@ from gitmem.records.fields import LONGEST_PATTERN
 
 # No command is the moment `plan`: it is an agent's planning mode or its list of tasks.
 MOMENTS = ("commit", "push", "test", "deploy", "plan")
+OPENING_A_PULL_REQUEST = ("gh pr create", "glab mr create")
 
 _STARTS = {
     "commit": "git commit, jj commit, hg commit, svn commit, cz commit",
-    "push": "git push, jj git push, hg push, gh pr create, glab mr create",
+    "push": ", ".join(("git push, jj git push, hg push", *OPENING_A_PULL_REQUEST)),
     "test": """pytest, py.test, unittest, tox, nox, nose2, jest, vitest, mocha, ava, karma, rspec,
         phpunit, pest, ctest, bats, behave, go test, gotestsum, cargo test, cargo nextest, npm t,
         dotnet test, deno test, swift test, flutter test, dart test, zig test, zig build test,

@@ -1,6 +1,7 @@
 """What the commands share: running one, and reading its settings and its output."""
 
 import json
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -66,6 +67,16 @@ class Call:
         )
         text, errors = (said.decode(errors="replace").strip() for said in (ran.stdout, ran.stderr))
         return Output(name, ran.returncode != 0, text, errors)
+
+
+def escape_at_signs(request: str) -> str:
+    """Or Gemini CLI and its fork, Qwen Code, would attach the file that an @path names."""
+    return re.sub(r"(?<!\\)@", r"\\@", request)
+
+
+def unescape_at_signs(answer: str) -> str:
+    """The model saw the backslash before each @, and copies it into quotes."""
+    return re.sub(r"\\{1,2}@", "@", answer)
 
 
 def text_of(file: Path) -> str:

@@ -97,7 +97,7 @@ def _run(call: Call, tools: list[str]) -> Output:
     variables["GEMINI_SYSTEM_MD"] = call.write(".gemini/system.md", command.SYSTEM_PROMPT)
     # After a failure it leaves a report there, with the whole request.
     variables |= dict.fromkeys(("TMPDIR", "TEMP"), str(call.folder))
-    request = re.sub(r"(?<!\\)@", r"\\@", call.request)  # or @path would attach that file
+    request = command.escape_at_signs(call.request)
     try:
         return call.run([*_COMMAND.split(), "--model", call.model or MODEL], request, variables)
     finally:
@@ -122,7 +122,6 @@ def ask(call: Call) -> Answer:
         raise output.failure(error.get("message"))
     models = table(result, "stats", "models").values()
     tokens = sum(command.total(table(model, "tokens"), "total") for model in models)
-    # The model saw the backslash before each @, and copies it into quotes.
     return Answer(
-        re.sub(r"\\{1,2}@", "@", str(result.get("response", output.text))), tokens or None
+        command.unescape_at_signs(str(result.get("response", output.text))), tokens or None
     )

@@ -65,7 +65,7 @@ def ask(call: Call) -> Answer:
     kept = {n: value for n, value in os.environ.items() if not n.startswith("QWEN_CODE_")}
     # After a failure it leaves a report there, with the whole request.
     kept |= dict.fromkeys(("TMPDIR", "TEMP", "QWEN_RUNTIME_DIR"), str(call.folder))
-    request = re.sub(r"(?<!\\)@", r"\\@", call.request)  # or @path would attach that file
+    request = command.escape_at_signs(call.request)
     words = [*_COMMAND.split(), *options, "--exclude-tools"]
     output = call.run([*words, _TOOLS], request, kept)
     if output.has_failed and re.search(r"400.*tools", output.errors + output.text[-2000:]):
@@ -77,5 +77,5 @@ def ask(call: Call) -> Answer:
         return output.as_plain_text()
     if output.has_failed or result.get("is_error"):
         raise output.failure(table(result, "error").get("message") or result.get("result"))
-    text = re.sub(r"\\{1,2}@", "@", str(result.get("result") or ""))
+    text = command.unescape_at_signs(str(result.get("result") or ""))
     return Answer(text, command.total(table(result, "usage"), "total_tokens") or None)

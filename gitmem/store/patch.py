@@ -7,6 +7,11 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
+# These keep the user's settings from changing what git prints.
+PLAIN_PATCH = (
+    *("-U0", "--find-renames", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv"),
+    *("--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
+)
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NO_FILE = "/dev/null"
