@@ -16,12 +16,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
-from typing import get_args
 
 from gitmem import Memory
 from gitmem.index import catalog
 from gitmem.recall.prompts.prose import own_words
-from gitmem.upkeep.report import Job
 from tests.benchmarks import real_files
 from tests.benchmarks.languages import labels
 from tests.benchmarks.languages.labels import LANGUAGE_OF, LANGUAGES, SETS, Prompt
@@ -30,6 +28,8 @@ from tests.repos import SHARED
 
 Files = dict[str, str]
 
+# An import repeats a heading or an introduction in every memory under it.
+_MOST_HOLDERS = 8
 _NOISE = "noise"
 # None of the real prompts was typed in these projects.
 _NOISE_STORES = ("modelcontextprotocol-python-sdk", "zjackz-askjeff")
@@ -70,8 +70,15 @@ def _let_it_switch(memory: Memory, prompts: Sequence[Prompt]) -> None:
     """Leave the store as it is once gitmem has met these languages and its daemon has caught up."""
     for prompt in [prompt for prompt in prompts if prompt.language != "en"][:5]:
         memory.context(prompt=prompt.text)
-    if "embed" in get_args(Job):
-        memory.run("embed")
+    memory.run("embed")
+
+
+def _holders(texts: dict[str, str], phrase: str) -> list[str]:
+    ids = [id for id, text in texts.items() if labels.holds(text, phrase)]
+    if len(ids) <= _MOST_HOLDERS:
+        return ids
+    print(f"{phrase!r} does not count, because {len(ids)} memories hold it", file=sys.stderr)
+    return []
 
 
 def _outcomes(memory: Memory, files: Files, prompts: Sequence[Prompt]) -> Iterator[Outcome]:
@@ -81,7 +88,7 @@ def _outcomes(memory: Memory, files: Files, prompts: Sequence[Prompt]) -> Iterat
         if prompt.is_from_real_files:
             right = real_files.answers(memory, files, list(prompt.rules))
         else:
-            right = {id for rule in prompt.rules for id in texts if labels.holds(texts[id], rule)}
+            right = {id for phrase in prompt.rules for id in _holders(texts, phrase)}
         context = memory.context(prompt=prompt.text)
         served = [texts[id] for id in context.ids]
         has_a_rule = bool(right.intersection(context.ids))
@@ -166,7 +173,8 @@ def _print_errors(outcomes: Iterable[Outcome]) -> None:
             for rule in prompt.rules:
                 print(f"    wanted: {rule}")
             for text in one.served:
-                print(f"    served: {' '.join(text.split())[:120]}")
+                # The end, since many memories begin with the same headings.
+                print(f"    served: {' '.join(text.split())[-120:]}")
     print()
 
 
