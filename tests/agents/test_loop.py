@@ -8,7 +8,7 @@ import pytest
 from gitmem.agents.connect import entries
 from gitmem.agents.connect.diagnosis import connected
 from tests.agents.mock_model import Call
-from tests.agents.programs import ClaudeCode, Codex, Copilot, Program
+from tests.agents.programs import ClaudeCode, Cline, Codex, Copilot, Program
 from tests.repos import ROOT
 
 RULE = "Never write customer names to the logs"
@@ -196,3 +196,16 @@ def test_the_inspector_lists_and_calls_the_tools(repo, home):
     }
     answer = inspect("tools/call", "--tool-name", "recall", "--tool-arg", "query=sessions")
     assert not answer.get("isError") and DECISION in json.dumps(answer["structuredContent"])
+
+
+def test_cline_puts_an_act_off_while_its_check_is_late(repo, home):
+    repo.remember("Use pnpm", "--kind", "rule", "--field", "guard_command=touch")
+    cline = Cline(repo, home)
+    cline.connect()
+    plugin = repo.path / ".cline/plugins/gitmem.js"
+    slow = 'if (name === "PreToolUse") await new Promise((go) => setTimeout(go, 3000));\n'
+    send = "const reply = await send("
+    plugin.write_text(plugin.read_text().replace(send, slow + send))
+    _, late, *_, last = cline.talk("Tidy up", *[cline.shell("touch ran")] * 3)
+    assert "still checking" in late and "Do it another way" in last
+    assert not (repo.path / "ran").exists()
