@@ -15,10 +15,9 @@ from hypothesis import settings
 
 from gitmem.index import database
 from gitmem.index.detect_agent import MARKS
-from gitmem.index.models import embedder, entailment
-from gitmem.index.models.deberta import Deberta
-from gitmem.index.models.embedder import Embedder, ModelUnavailable
-from gitmem.index.models.onnx_embedder import DefaultModel
+from gitmem.index.models import entailment, runner
+from gitmem.index.models.built_in import English, Entailment, Multilingual
+from gitmem.index.models.embedder import MULTILINGUAL_MODEL, Embedder, ModelUnavailable
 from gitmem.store.folders import model_folder
 from tests.model_cache import cached
 from tests.repos import AGENT, FACT, ROOT, Repo, Team
@@ -80,9 +79,10 @@ def run_folder(tmp_path_factory, worker_id):
 def model(run_folder):
     """The real models, downloaded once into the user's own cache."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(embedder, "_MAX_THREADS", 1)
-        patch.setattr(DefaultModel, "embed", cached(DefaultModel.embed, run_folder / "vectors"))
-        patch.setattr(Deberta, "read", cached(Deberta.read, run_folder / "readings"))
+        patch.setattr(runner, "_MAX_THREADS", 1)
+        patch.setattr(English, "embed", cached(English.embed, run_folder / "vectors"))
+        patch.setattr(Multilingual, "embed", cached(Multilingual.embed, run_folder / "others"))
+        patch.setattr(Entailment, "read", cached(Entailment.read, run_folder / "readings"))
         with FileLock(run_folder / "download.lock"):
             Embedder().load(insist=True)
             with suppress(ModelUnavailable):  # only the tests that ask for `read` need it
@@ -93,8 +93,9 @@ def model(run_folder):
 @pytest.fixture
 def uncached(model, monkeypatch):
     """For tests of the models' own arithmetic: every call is computed."""
-    monkeypatch.setattr(DefaultModel, "embed", DefaultModel.embed.__wrapped__)
-    monkeypatch.setattr(Deberta, "read", Deberta.read.__wrapped__)
+    monkeypatch.setattr(English, "embed", English.embed.__wrapped__)
+    monkeypatch.setattr(Multilingual, "embed", Multilingual.embed.__wrapped__)
+    monkeypatch.setattr(Entailment, "read", Entailment.read.__wrapped__)
 
 
 @pytest.fixture(scope="session")
@@ -104,6 +105,15 @@ def read(model):
     except ModelUnavailable as cause:
         pytest.skip(str(cause))
     return lambda pairs: entailment.load().read(pairs)
+
+
+@pytest.fixture(scope="session")
+def multilingual(model, run_folder):
+    try:
+        with FileLock(run_folder / "download.lock"):
+            return Embedder(MULTILINGUAL_MODEL).load(insist=True)
+    except ModelUnavailable as cause:
+        pytest.skip(str(cause))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -147,7 +147,7 @@ def test_half_a_model_leaves_keywords_and_the_hub_is_not_asked_at_every_search(r
 def test_init_in_python_fetches_the_second_model_too(fresh, hub, models, monkeypatch):
     share(embedder.MODEL, models)
     monkeypatch.setattr(entailment, "MODEL", TINY)
-    monkeypatch.setattr("gitmem.index.models.deberta.Deberta", read_weights)
+    monkeypatch.setattr("gitmem.index.models.built_in.Entailment", read_weights)
     with gitmem.Memory(fresh.path) as memory:
         assert memory.init(download=False) and not hub.asked
         hub.status = 403

@@ -11,33 +11,16 @@ from hypothesis import strategies as st
 import gitmem
 from gitmem.index import vector_table
 from gitmem.index.corpus import Corpus
-from gitmem.index.models import embedder
 from gitmem.index.vector_table import VectorTable
 from gitmem.recall.relevance import score_keywords
 from gitmem.recall.search import best_first
 from gitmem.records import frontmatter
 from gitmem.records.fields import parse_fields, record_from_json
-from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.records.secrets import by_shape
 from gitmem.store import history
-from gitmem.store.folders import model_folder
 from gitmem.store.objects import FILE_MODE, TreeEntry
 from gitmem.store.store import Store
 from tests.benchmarks.speed import texts
-
-
-def test_the_default_model_gives_fastembeds_vectors(uncached):
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-
-    batch = ["Deploy on Tuesdays.", "", "naïve café " * 3, "[SEP] a_b", "x1 " * 400]
-    source = ModelSource(hf=DEFAULT_MODEL)
-    TextEmbedding.add_custom_model("pinned", PoolingType.MEAN, True, source, 384, "onnx/model.onnx")
-    files = str(embedder.MODEL.folder(model_folder()))
-    theirs = TextEmbedding("pinned", str(model_folder()), specific_model_path=files)
-    ours = embedder.Embedder()
-    assert type(ours.load()).__name__ == "DefaultModel"
-    assert np.allclose(ours.embed(batch), list(theirs.embed(batch)), atol=1e-5)
 
 
 def test_sign_bits_find_the_nearest_of_each_class(monkeypatch):

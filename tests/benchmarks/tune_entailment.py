@@ -12,7 +12,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 HERE = Path(__file__).resolve().parent
-TUNING = HERE.parents[1] / "gitmem" / "index" / "models" / "deberta-tuning.npz"
+TUNING = HERE.parents[1] / "gitmem" / "index" / "models" / "graphs" / "deberta-tuning.npz"
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 # The model's own classes: contradiction, entailment and neutral.
 CLASSES = {"conflict": 0, "same": 1, "compatible": 2, "different": 2}

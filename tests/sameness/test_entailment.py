@@ -6,14 +6,13 @@ import pytest
 from tokenizers import Tokenizer
 
 from gitmem.index.models import entailment
-from gitmem.index.models.deberta import Pieces
 from gitmem.remember.sameness import compare
 from gitmem.store.folders import hub_cache, model_folder
 from tests.benchmarks.sameness.pairs import PAIRS, read_pairs
 from tests.repos import AGENT
 from tests.sameness.relations import relations
 
-# As transformers and peft work them out, from the same weights.
+# As transformers and peft work them out, from the same weights before they are quantised.
 REFERENCE = {
     ("The bucket is private.", "Anyone can read the bucket."): [0.914, 0.008, 0.078],
     ("Builds are reproducible.", "Build the same source twice and you get identical output."): [
@@ -71,20 +70,19 @@ def lacking(tmp_path):
 
 def test_it_gives_what_torch_gives_alone_or_in_a_batch(read, uncached):
     for pair, together in zip(REFERENCE, read(list(REFERENCE)), strict=True):
-        assert together == pytest.approx(REFERENCE[pair], abs=0.005)
+        assert together == pytest.approx(REFERENCE[pair], abs=0.08)
         assert read([pair])[0] == pytest.approx(together, abs=1e-4)
 
 
 def test_it_cuts_text_as_the_models_own_tokenizer_does(read):
     file = snapshot(model_folder()) / "tokenizer.json"
-    own, whole = Pieces(file), Tokenizer.from_file(str(file))
+    own, whole = entailment.load(), Tokenizer.from_file(str(file))
     for text in [*ODD_TEXTS, *(pair.a for pair in read_pairs(PAIRS / "limits.tsv")[::10])]:
-        assert own.of(text) == whole.encode(text, add_special_tokens=False).ids, text
+        assert own.tokens(text) == whole.encode(text, add_special_tokens=False).ids, text
 
 
 def test_a_separator_in_a_text_is_only_letters(read):
-    pieces = Pieces(snapshot(model_folder()) / "tokenizer.json")
-    assert min(pieces.of("a [SEP] b [CLS]")) > 3
+    assert min(entailment.load().tokens("a [SEP] b [CLS] [MASK] [UNK]")) > 3
 
 
 def test_a_pair_that_would_be_cut_short_is_not_read(read):

@@ -2,8 +2,6 @@
 
 import functools
 import json
-import os
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -26,19 +24,17 @@ Embed = Callable[[Sequence[str]], Vectors]
 MODEL = hub.Published(
     DEFAULT_MODEL,
     "751bff37182d3f1213fa05d7196b954e230abad9",
-    # With the last three, fastembed can load the same folder.
-    (
-        "tokenizer.json",
-        "onnx/model.onnx",
-        "config.json",
-        "tokenizer_config.json",
-        "special_tokens_map.json",
-    ),
+    ("tokenizer.json", "onnx/model.onnx", "config.json"),
+)
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL = hub.Published(
+    MULTILINGUAL_MODEL,
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    ("config.json", "sentencepiece.bpe.model", "model.safetensors"),
 )
 NO_MODEL = "none"
 BATCH_SIZE = 16
 
-_MAX_THREADS = 4
 # The default model was trained on 256 tokens, so more only costs time.
 _MAX_CHARACTERS = 1200
 _UNRELATED = (
@@ -51,8 +47,9 @@ _UNRELATED = (
 )
 
 
-# The first load is too slow for a hook, because of its imports. A later one is quick enough.
-_was_ever_loaded = threading.Event()
+# A model's first load is too slow for a hook, because of its imports and because it may have to
+# be built. A later one is quick enough.
+_ever_loaded: set[str] = set()
 
 
 class Model(Protocol):
@@ -72,12 +69,13 @@ def _fastembed() -> "type[TextEmbedding]":
 @functools.cache
 def _open(name: str, folder: str, *, offline: bool, show: bool = False) -> Model:
     """Raises `ModelUnavailable`."""
-    models, threads = Path(folder), min(os.cpu_count() or 1, _MAX_THREADS)
-    if name == DEFAULT_MODEL:
-        from gitmem.index.models.onnx_embedder import DefaultModel
+    from gitmem.index.models import built_in, runner  # a hook without a model never needs them
 
-        load = functools.partial(DefaultModel, threads=threads)
-        return MODEL.open(load, models, download=not offline, show=show)
+    models, threads = Path(folder), runner.threads()
+    if name == DEFAULT_MODEL:
+        return MODEL.open(built_in.English, models, download=not offline, show=show)
+    if name == MULTILINGUAL_MODEL:
+        return MULTILINGUAL.open(built_in.Multilingual, models, download=not offline, show=show)
     hub_name = _hub_name(name)
     if offline:
         try:
@@ -148,7 +146,7 @@ class Embedder:
         if self.name == NO_MODEL:
             raise ModelUnavailable("the embedding model is switched off")
         if self._model is None:
-            if timeouts.is_in_hook() and not _was_ever_loaded.is_set():
+            if timeouts.is_in_hook() and self.name not in _ever_loaded:
                 raise ModelUnavailable("the model is not loaded, and a hook cannot wait for it")
             models = model_folder()
             try:
@@ -158,7 +156,7 @@ class Embedder:
                 if not download or should_wait or timeouts.is_in_hook():
                     raise
                 self._model = _open(self.name, str(models), offline=False, show=self._show_download)
-            _was_ever_loaded.set()
+            _ever_loaded.add(self.name)
         return self._model
 
     def release(self) -> None:

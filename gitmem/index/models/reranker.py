@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from gitmem.index.models.cross_encoder import CrossEncoder
+from gitmem.index.models.built_in import Reranker
 from gitmem.index.models.download import Published
 from gitmem.store.folders import model_folder
 
@@ -11,10 +11,10 @@ MODEL = Published("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d
 
 
 @functools.cache
-def _open(models: Path) -> CrossEncoder:
-    return MODEL.open(CrossEncoder, models, download=True)
+def _open(models: Path) -> Reranker:
+    return MODEL.open(Reranker, models, download=True)
 
 
-def load_reranker() -> CrossEncoder:
+def load_reranker() -> Reranker:
     """Load the model, downloading it at first use. Raises `ModelUnavailable`."""
     return _open(model_folder())
