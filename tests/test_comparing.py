@@ -1,7 +1,12 @@
 """Conflicts are found wherever two memories meet."""
 
+from dataclasses import replace
+from functools import partial
+
 import pytest
 
+import gitmem
+from gitmem.remember import neighbours
 from tests.repos import AGENT, Team
 from tests.talks import Talk
 
@@ -93,3 +98,18 @@ def test_a_private_rival_takes_nothing_out_of_an_export(repo):
     repo.remember(REDIS, "--kind", "decision", "--private", "--tier", "constitutional")
     repo.run("export", "-o", "AGENTS.md")
     assert POSTGRES in (repo.path / "AGENTS.md").read_text()
+
+
+def test_a_crowd_of_look_alikes_is_passed_over_but_not_a_conflict_or_a_decision_in_it(repo):
+    parts = ("service", "worker", "page", "queue", "client", "script")
+    things = ("old logs", "stale tokens", "user images", "price lists", "audit events")
+    crowd = [f"The billing {part} keeps {thing}." for part in parts for thing in things]
+    rival, decided = "Billing reports are sent on Mondays.", "The billing gateway keeps receipts."
+    records = [*({"text": t} for t in (*crowd, rival)), {"text": decided, "kind": "decision"}]
+    repo.load(records, GITMEM_MODEL="none")
+    with gitmem.Memory(repo.path) as memory:
+        record = replace(memory.list()[0].record, text="Billing reports are sent on Fridays.")
+        near = partial(neighbours.near, memory._workspace, record, least_cosine=0.35, most=20)
+        assert len(near()) >= 20
+        kept = {entry.text for entry in near(without_crowd=True)}
+        assert kept >= {rival, decided} and len(kept) < 5

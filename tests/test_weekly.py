@@ -3,6 +3,9 @@ import sys
 import frontmatter
 import pytest
 
+import gitmem
+from gitmem.learning import similar_advice
+from gitmem.upkeep import suggest_skills
 from gitmem.upkeep.suggest_merges import with_every_detail
 from tests.repos import AGENT
 from tests.talks import Talk, is_denied, told
@@ -343,3 +346,28 @@ def test_an_agents_remark_is_not_merged_into_a_persons_decision(repo):
     found = repo.json("remember", remark, actor=AGENT)
     assert [(n["id"], n["relation"]) for n in found["neighbours"]] == [(decision, "duplicate")]
     assert "rewordings" not in week(repo, 1)
+
+
+def test_two_wrap_ups_are_judged_once_and_again_when_one_changes(repo, monkeypatch):
+    advice = [
+        "Run the migrations before the tests.",
+        "Run the linter before the tests.",
+        "Always apply the migrations before running tests.",
+    ]
+    repo.load([{"text": text, "kind": "lesson", "wrap_up": True} for text in advice])
+    asked, is_same = [], similar_advice.is_same
+    monkeypatch.setattr(similar_advice, "is_same", lambda *p: asked.append(p) or is_same(*p))
+    monkeypatch.setattr(suggest_skills, "_has_its_models", lambda _: True)
+    with gitmem.Memory(repo.path) as memory:
+
+        def pairs():
+            asked.clear()
+            lessons = sorted(memory.list(kind="lesson"), key=lambda entry: entry.text)
+            return suggest_skills._same_pairs(memory._workspace, "project", lessons)
+
+        assert (0, 2) in (first := pairs()) and asked
+        assert pairs() == first and not asked
+        [linter] = [entry for entry in memory.list() if "linter" in entry.text]
+        memory.edit(linter.id, new := "Run the linters before the tests.")
+        pairs()
+        assert asked and all(new in (one[0], other[0]) for _, one, other, _ in asked)

@@ -45,6 +45,7 @@ CREATE INDEX IF NOT EXISTS documents_by_kind ON documents (kind, status);
 CREATE INDEX IF NOT EXISTS firm_documents ON documents (n) WHERE firm;
 CREATE INDEX IF NOT EXISTS failed_documents ON documents (n) WHERE failed;
 CREATE TABLE IF NOT EXISTS compared (id TEXT PRIMARY KEY, says TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS advice_pairs (store TEXT, digest BLOB, is_same INTEGER);
 CREATE TABLE IF NOT EXISTS removed (n INTEGER);
 CREATE TABLE IF NOT EXISTS postings (
     term TEXT, n INTEGER, count INTEGER, PRIMARY KEY (term, n)) WITHOUT ROWID;

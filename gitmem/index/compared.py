@@ -1,6 +1,6 @@
 """Track which memories have been compared with their neighbours, and which still wait for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from gitmem.index import database
@@ -31,7 +31,8 @@ def waiting(catalog: Catalog, most: int) -> list[Entry]:
 
 
 def is_waiting(catalog: Catalog, id: str) -> bool:
-    return any(catalog.select(f"id = ? AND {_IS_WAITING}", id))
+    query = f"SELECT 1 FROM documents WHERE id = ? AND {_IS_WAITING}"
+    return bool(catalog.db.execute(query, (id,)).fetchone())
 
 
 def mark_compared(catalog: Catalog, records: Iterable[Record]) -> None:
@@ -51,6 +52,20 @@ def advance_cursor(catalog: Catalog) -> None:
         done = catalog.db.execute(query).fetchone()
         done = done or catalog.db.execute("SELECT coalesce(max(n), 0) FROM documents").fetchone()
         catalog.set_mark(_CURSOR, str(done[0]))
+
+
+def advice_verdicts(catalog: Catalog, store: str) -> dict[bytes, bool]:
+    """Whether two pieces of advice were found to be the same, by a digest of the question."""
+    query = "SELECT digest, is_same FROM advice_pairs WHERE store = ?"
+    return {key: bool(is_same) for key, is_same in catalog.db.execute(query, (store,))}
+
+
+def keep_advice_verdicts(catalog: Catalog, store: str, verdicts: Mapping[bytes, bool]) -> None:
+    """These replace the store's earlier ones, so that no pair outlasts its memories."""
+    rows = [(store, *verdict) for verdict in verdicts.items()]
+    with database.transaction(catalog.db):
+        catalog.db.execute("DELETE FROM advice_pairs WHERE store = ?", (store,))
+        catalog.db.executemany("INSERT INTO advice_pairs VALUES (?, ?, ?)", rows)
 
 
 class Unseen(NamedTuple):

@@ -110,7 +110,16 @@ def _judge_neighbours(request: Request, entry: Entry, *, with_all: bool) -> list
         is_later = not with_all and compared.is_waiting(catalog, other.id)
         return other.id not in own and may_compare(record, other.record) and not is_later
 
-    others = neighbours.near(workspace, record, least_cosine=LEAST_COSINE, most=_CANDIDATES * 5)
+    # Only the entailment model makes a pair dear, and missing a firm or failed one costs the most.
+    is_dear = workspace.judging_models(record.text)[1] is not None
+    is_usual = not (is_authoritative(record) or record.has_failed)
+    others = neighbours.near(
+        workspace,
+        record,
+        least_cosine=LEAST_COSINE,
+        most=_CANDIDATES * 5,
+        without_crowd=is_dear and is_usual,
+    )
     due = list(filter(is_due, others))
     nearest = [
         e

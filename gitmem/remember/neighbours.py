@@ -24,6 +24,8 @@ _CANDIDATES = 10
 # Failed and authoritative memories get extra places, since missing one of those costs the most.
 _RESERVED_PLACES = 3
 _LEAST_COSINE = 0.35
+# Of some 3,000 labelled rewordings and conflicts, hidden among other memories, these lose none.
+_ABOVE_THE_CROWD, _ALWAYS_JUDGED = 0.1, 0.7
 _LEAST_COVERAGE = 0.3
 _ORDER = ("same", "conflict", "similar", "related", "unrelated")
 _RELATED_SHOWN = 3
@@ -101,8 +103,12 @@ def near(
     *,
     least_cosine: float = _LEAST_COSINE,
     most: int = _CANDIDATES,
+    without_crowd: bool = False,
 ) -> list[Entry]:
-    """Return the memories that the judge should look at, the nearest first."""
+    """Return the memories that the judge should look at, the nearest first.
+
+    `without_crowd` leaves out those that are hardly nearer than the last of `most` look-alikes.
+    """
     corpus, catalog = workspace.corpus, workspace.catalog
     with catalog.steady():
         corpus.refresh()
@@ -111,6 +117,10 @@ def near(
         closeness = _closeness(workspace, record.text, least_cosine)
         close = statements & (closeness >= 0)
         rows = _closest(closeness, close, most)
+        if without_crowd and len(crowd := _closest(closeness, statements, most)) == most:
+            least = min(closeness[crowd[-1]] + _ABOVE_THE_CROWD, _ALWAYS_JUDGED - least_cosine)
+            is_kept = (closeness >= least) | corpus.rows["failed"] | corpus.rows["firm"]
+            rows = [row for row in rows if is_kept[row]]
         for flag in ("failed", "firm"):
             rows += _closest(closeness, close & corpus.rows[flag], _RESERVED_PLACES)
         found = corpus.entries(np.array(list(dict.fromkeys(rows)), np.intp))

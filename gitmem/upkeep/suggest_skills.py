@@ -6,7 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from gitmem.index import queries
+from gitmem import __version__
+from gitmem.index import compared, queries
+from gitmem.index.models import entailment
+from gitmem.index.models.embedder import ModelUnavailable
+from gitmem.index.vectors import digest
+from gitmem.index.workspace import Workspace
 from gitmem.learning import similar_advice
 from gitmem.recall.gate import Gate
 from gitmem.recall.why import events_of
@@ -35,21 +40,47 @@ _DRAFT = (
 )
 
 
-def _clusters(run: Run, lessons: Sequence[Entry]) -> Iterator[list[Entry]]:
+def _has_its_models(workspace: Workspace) -> bool:
+    try:
+        workspace.vectors.embedder.load(download=False)
+        if workspace.wants_entailment:
+            entailment.load()
+    except ModelUnavailable:
+        return False
+    return True
+
+
+def _same_pairs(
+    workspace: Workspace, store: str, lessons: Sequence[Entry]
+) -> list[tuple[int, int]]:
+    """A pair is judged once. That is repeated only if a model was missing, or the judge changes."""
+    said = [(entry.text, similar_advice.trouble_of(entry.record)) for entry in lessons]
+    judge = (__version__, workspace.vectors.embedder.name, workspace.wants_entailment)
+    known = compared.advice_verdicts(workspace.catalog, store)
+    verdicts, pairs = {}, []
+    for a, b, cosine in similar_advice.near_pairs(workspace, [t for t, _ in said], _NEIGHBOURS):
+        key = digest(repr((judge, said[a], said[b])))
+        verdicts[key] = (
+            known[key]
+            if key in known
+            else similar_advice.is_same(workspace, said[a], said[b], cosine)
+        )
+        if verdicts[key]:
+            pairs.append((a, b))
+    if verdicts != known and _has_its_models(workspace):
+        compared.keep_advice_verdicts(workspace.catalog, store, verdicts)
+    return pairs
+
+
+def _clusters(run: Run, store: str, lessons: Sequence[Entry]) -> Iterator[list[Entry]]:
     """Each is one lesson with those that are the same as it, so that no chain drifts off its
     subject."""
-    said = [(entry.text, similar_advice.trouble_of(entry.record)) for entry in lessons]
     place = {entry.id: n for n, entry in enumerate(lessons)}
     same: dict[int, set[int]] = {n: {n} for n in range(len(lessons))}
     pairs = [
         (n, place[id]) for n, e in enumerate(lessons) for id in e.record.similar if id in place
     ]
-    near = similar_advice.near_pairs(run.request.workspace, [text for text, _ in said], _NEIGHBOURS)
-    for a, b in pairs + [
-        (a, b)
-        for a, b, cosine in near
-        if similar_advice.is_same(run.request.workspace, said[a], said[b], cosine)
-    ]:
+    for a, b in pairs + _same_pairs(run.request.workspace, store, lessons):
         same[a].add(b)
         same[b].add(a)
     taken: set[int] = set()
@@ -117,7 +148,7 @@ def skills(run: Run) -> Iterator[Suggestion]:
         if not (is_protected(e.record) or gate.why_withheld(e))
     ]
     for store in run.request.stores:
-        for lessons in _clusters(run, [entry for entry in wrap_ups if entry.store == store]):
+        for lessons in _clusters(run, store, [entry for entry in wrap_ups if entry.store == store]):
             if sum(entry.record.conversations for entry in lessons) < _TIMES:
                 continue
             ids = tuple(entry.id for entry in lessons)

@@ -12,7 +12,7 @@ from tests.benchmarks import models
 from tests.benchmarks.peers import PEERS, available
 from tests.benchmarks.speed import bulk, calls, disk, fresh_clone, processes, report, stores
 
-_PARTS = ("calls", "processes", "daemon", "import", "clone", "why", "nightly")
+_PARTS = ("calls", "processes", "daemon", "import", "clone", "why", "nightly", "weekly")
 
 
 def _options() -> argparse.Namespace:
@@ -58,6 +58,7 @@ def main() -> None:
         "clone": fresh_clone.first_recall(min(largest, 3_000)),
         "why": bulk.why(max(largest // 100, 10), max(largest, 100), rounds),
         "nightly": bulk.nightly(small, largest, max(rounds // 10, 3)),
+        "weekly": bulk.weekly(*((30, 100) if options.quick else (300, 3000))),
     }
     rows += [row for part in others if part in options.only for row in others[part]]
     rows += disk.branch(options.year) if options.year else ()

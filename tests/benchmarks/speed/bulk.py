@@ -1,5 +1,9 @@
-"""A large import, `why` on a long history, and the nightly job."""
+"""A large import, `why` on a long history, and the nightly and weekly jobs."""
 
+import os
+import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,6 +21,7 @@ from tests.benchmarks.speed.timing import Row, in_turns, ratio_row, timed
 _MEMORIES = 100
 _OWN_EVENTS = 10
 _WRITES_IN_A_DAY = 2
+_CHANGES_IN_A_WEEK = 30
 
 
 def importing(size: int) -> Iterator[Row]:
@@ -80,7 +85,13 @@ def why(short: int, long: int, rounds: int) -> Iterator[Row]:
         times = in_turns(subjects, repeat(""), rounds)
     costs = (times[long].median, times[short].median)
     yield ratio_row(f"`why` with {long:,} commits", *costs, f"with {short:,}", 3)
-    yield Row("The first `why` in a clone, which reads that history", f"{first_time:.1f} s")
+    yield Row("A `why` in a new clone, before any job has read that history", f"{first_time:.1f} s")
+    shutil.rmtree(folder / ".git" / "gitmem")
+    with gitmem.Memory(folder) as memory:
+        memory.run("compare")  # the daemon starts this in a new clone
+    with gitmem.Memory(folder) as memory:
+        prepared = timed(memory.why)(id)
+    yield Row("The first `why` after that job", f"{prepared:.2f} s", "1 s", prepared <= 1)
 
 
 class _Days:
@@ -105,3 +116,54 @@ def nightly(small: int, large: int, rounds: int) -> Iterator[Row]:
         times = in_turns({size: days[size].night for size in days}, repeat(""), rounds)
     costs = (times[large].median, times[small].median)
     yield ratio_row(f"A nightly job at {large:,}", *costs, f"at {small:,}", 3)
+
+
+def _with_wrap_ups(folder: Path, size: int) -> None:
+    """Every third lesson is from a wrap-up, since the weekly job also compares those."""
+    records = texts.records(size)
+    lessons = [record for record in records if record["kind"] == "lesson"]
+    for record in lessons[::3]:
+        record["wrap_up"] = "true"
+    with patch.object(texts, "records", lambda _: records):
+        stores.fill(folder, size)
+
+
+def _cpu_of_a_week(folder: Path, week: int) -> float:
+    """In a process of its own, as the daemon runs it, and with all that this starts."""
+    now = datetime(2025, 2, 2, 12, tzinfo=UTC) + timedelta(weeks=week)
+    variables = os.environ | {"GITMEM_NOW": now.isoformat(), "GITMEM_NO_DAEMON": "1"}
+    before = sum(os.times()[2:4])
+    command = [sys.executable, "-m", "gitmem", "run", "weekly"]
+    subprocess.run(command, cwd=folder, env=variables, check=True, capture_output=True)
+    return sum(os.times()[2:4]) - before
+
+
+def _add_a_teammates_week(folder: Path) -> None:
+    """Memories that this clone has not compared yet, a third of them from wrap-ups."""
+    stream = []
+    for n, text in enumerate(islice(texts.new_statements("weekly"), _CHANGES_IN_A_WEEK)):
+        content = f"---\nwrap_up: true\n---\n{text}\n" if n % 3 == 0 else f"{text}\n"
+        parent = "" if n else "refs/heads/gitmem/main^0"
+        stream.append(stores.commit_stream("Add a lesson", f"lessons/{n}.md", content, parent))
+    stores.git(folder, "fast-import", "--quiet", stdin=b"".join(stream))
+
+
+def weekly(small: int, large: int) -> Iterator[Row]:
+    """The first run has every memory to compare, as after a large import or in a new clone."""
+    costs = {}
+    for size in (small, large):
+        folder = stores.copy_of(f"weekly-{size}", lambda f, n=size: _with_wrap_ups(f, n))
+        stores.say(f"Timing the weekly job at {size:,}")
+        first, quiet = _cpu_of_a_week(folder, 0), _cpu_of_a_week(folder, 1)
+        _add_a_teammates_week(folder)
+        costs[size] = first, quiet, _cpu_of_a_week(folder, 2)
+    names = (
+        "The first weekly job",
+        "A quiet week's",
+        f"A week's with {_CHANGES_IN_A_WEEK} changes",
+    )
+    for name, cost, base, most in zip(
+        names, costs[large], costs[small], (large / small, 3, 3), strict=True
+    ):
+        figure = f"{cost:.1f} CPU s, {cost / base:.2f} × at {small:,} ({base:.1f} CPU s)"
+        yield Row(f"{name}, at {large:,}", figure, f"{most:g} ×", cost <= most * base)
