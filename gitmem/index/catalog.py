@@ -265,6 +265,11 @@ class Catalog:
                 self._by_unique_text[entry.text] = [] if is_raw else [entry]
         return [found[n] for n in numbers]
 
+    def is_known_alone(self, entry: Entry) -> bool:
+        """Whether `by_numbers` has found that no memory links to it or has its text."""
+        is_unique = entry.text in self._by_unique_text
+        return is_unique and entry.id in self._unlinked and not self.followed
+
     def find(self, prefix: str) -> Entry:
         """The memory with this id, or the only one whose id starts so."""
         prefix = printable(prefix.strip())

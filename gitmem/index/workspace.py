@@ -91,10 +91,11 @@ class Workspace:
             last_tip.follow(self.stores[name], tip)
         if tips["project"] is None and not self.is_personal:
             raise NoMemory
-        for store in self.stores.values():
-            self._read_policy(store)
-        for store in self.stores.values():
-            self.catalog.catch_up(store, store.tip, self.progress)
+        for name, store in self.stores.items():
+            self._read_policy(store, tips[name])
+        for name, store in self.stores.items():
+            if self.catalog.commit_of(name) != tips[name]:
+                self.catalog.catch_up(store, store.tip, self.progress)
         self._catch_up_followed()
 
     def _catch_up_followed(self) -> None:
@@ -141,9 +142,8 @@ class Workspace:
             self.corpus.refresh()
             self.corpus.embed_more(self.vectors, self.progress)
 
-    def _read_policy(self, store: Store) -> None:
+    def _read_policy(self, store: Store, tip: str | None) -> None:
         """Check a store's format version. Only the project store's settings are used."""
-        tip = store.tip()
         if self._policy_commits.get(store.name) == tip:
             return
         data = (tip and store.read(tip, POLICY_PATH)) or b""

@@ -54,6 +54,8 @@ def _linked(catalog: Catalog, record: Record) -> Iterator[Entry]:
 
 def group_of(catalog: Catalog, entry: Entry) -> list[Entry]:
     """The memory first, then all its rewordings, in any status."""
+    if not entry.record.similar and catalog.is_known_alone(entry):
+        return [entry]
     # A note has no group, but it is withheld if it repeats a failed memory word for word.
     if entry.record.kind == "note":
         return [entry, *(copy for copy in catalog.with_text(entry.text) if copy.record.has_failed)]

@@ -4,6 +4,7 @@ libgit2 would give other answers: it ignores `includeIf "hasconfig:…"` and `GI
 Running git for each call would make a warm recall take over half as long again.
 """
 
+import io
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -33,8 +34,8 @@ _kept: dict[Path, _Reading] = {}
 
 
 def _content(file: Path) -> bytes | None:
-    with suppress(OSError):
-        return file.read_bytes()
+    with suppress(OSError), io.FileIO(file) as opened:  # every call reads it, so unbuffered
+        return opened.readall()
     return None
 
 

@@ -109,6 +109,8 @@ def _create(address: str, checkout: Checkout, project: Store) -> Path:
 
 def of_clone(checkout: Checkout, project: Store, *, create: bool) -> list[Store]:
     """The copies of this project, with those from a time when this folder had no remote."""
+    if not (create or folders.copies_folder().is_dir()):
+        return []
     own, remote = _path_address(checkout.common_dir), _remote_address(checkout)
     found = _at(remote or own, checkout, project)
     if remote and not found and (checkout.common_dir / "shallow").exists():

@@ -4,6 +4,8 @@ The record is a plain file. Its commits are also in the reflog of `GITMEM_HEAD`,
 `git gc` from pruning them. That name is outside `refs/`, so no push sends it, not even a mirror's.
 """
 
+import functools
+import io
 import os
 import re
 import time
@@ -24,14 +26,19 @@ _OID = re.compile(r"(?m)^(?:[0-9a-f]{40}|[0-9a-f]{64})$")
 _RENEW_SECONDS = 7 * 24 * 3600
 
 
+@functools.lru_cache(maxsize=64)
+def _file_in(git_dir: Path) -> Path:
+    return git_dir / "gitmem" / "last-tip"
+
+
 def _file(store: "Store") -> Path:
-    return store.git_dir / "gitmem" / "last-tip"
+    return _file_in(store.git_dir)
 
 
 def _read(store: "Store") -> list[str]:
     """The last tip, then those that the branch was moved away from."""
-    with suppress(OSError):
-        return _OID.findall(_file(store).read_text("ascii", "replace"))
+    with suppress(OSError), io.FileIO(_file(store)) as file:  # every call reads it, so unbuffered
+        return _OID.findall(file.readall().decode("ascii", "replace").replace("\r", "\n"))
     return []
 
 
