@@ -41,6 +41,10 @@ def _of_memory(overview: Overview) -> Iterator[Finding]:
         yield Finding("model", False, overview.model_problem, "run `gitmem init` while online")
     else:
         yield Finding("model", True, overview.model_problem or f"{overview.model} loads")
+    if second := overview.multilingual:
+        fix = "run `gitmem run embed` while online, or `gitmem policy recall.multilingual false`"
+        is_ok = second.state != "missing"
+        yield Finding("model", is_ok, str(second), None if is_ok else fix)
     if overview.entailment_problem:
         fix = "run `gitmem init` while online, or `gitmem policy sameness.entailment false`"
         yield Finding("model", False, overview.entailment_problem, fix)

@@ -4,6 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar
@@ -59,7 +60,7 @@ from gitmem.learning.outcome import Outcome, Reported, report
 from gitmem.learning.resolve import Resolved
 from gitmem.learning.revalidate import revalidate
 from gitmem.learning.wrap_up import WrappedUp
-from gitmem.recall import search, why
+from gitmem.recall import languages, search, why
 from gitmem.recall.context import builder, inspect
 from gitmem.recall.context.builder import Context, ContextQuery
 from gitmem.recall.context.inspect import Inspection, Rehearsal
@@ -273,6 +274,12 @@ class Memory:
     @up_to_date
     def _download_models(self) -> None:
         model_problems(self._workspace, download=True)
+
+    @in_any_folder
+    def announce_download(self) -> Sequence[str]:
+        """Have the multilingual model downloaded in the background, if it is needed and missing.
+        The first time, this returns what the person must be told."""
+        return languages.announcement(self._request())
 
     def is_used_by_person(self) -> bool:
         """Whether the caller is a person, and not an agent."""
@@ -638,7 +645,10 @@ class Memory:
             done = combine(done, reverts.learn(request, store, dry_run=dry_run))
         if fetched:
             done = combine(done, learn_from_reviews(request, fetched, store, dry_run=dry_run))
-        return old_prompts.read(request, done, dry_run=dry_run) if transcripts else done
+        if transcripts:
+            done = old_prompts.read(request, done, dry_run=dry_run)
+        said = () if dry_run else languages.announcement(request)
+        return replace(done, notices=(*done.notices, *said))
 
     def export(
         self, *, format: Literal["jsonl", "markdown"] = "jsonl", store: StoreName = "project"

@@ -1,18 +1,20 @@
 """`gitmem status`: what is stored, and what needs attention."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 from gitmem.capture.usage import ReaderUsage, usage
 from gitmem.importing.draft import Problem
 from gitmem.importing.formats import recognised
 from gitmem.inbox.items import Item, inbox
 from gitmem.inbox.open_loops import OpenLoop, open_loops
+from gitmem.index import backlog, multilingual
 from gitmem.index.ledger import activity
 from gitmem.index.ledger.activity import Activity
 from gitmem.index.models import entailment
@@ -20,6 +22,7 @@ from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.workspace import Workspace
 from gitmem.learning import guard_use
 from gitmem.learning.guard_use import Guard
+from gitmem.recall import languages
 from gitmem.recall.context.agent_files import is_only_mentions
 from gitmem.recall.context.guides import is_guide
 from gitmem.recall.context.marks import without_own_output
@@ -53,6 +56,25 @@ _OFTEN_IGNORED = (
 
 
 @dataclass(frozen=True)
+class Multilingual(JsonResult):
+    """The second model, which this clone uses `because` of its memories or its prompts."""
+
+    model: str
+    because: str
+    state: Literal["ready", "downloading", "missing"]
+    problem: str | None = None
+
+    def __str__(self) -> str:
+        why = f"since some {self.because} are not in English"
+        if self.state == "ready":
+            return f"{self.model} is used too, {why}"
+        if self.state == "downloading":
+            return f"{self.model} (480 MB) is being downloaded, {why}"
+        problem = self.problem or "it is not downloaded yet"
+        return f"{self.model} (480 MB) is wanted, {why}, but {problem}"
+
+
+@dataclass(frozen=True)
 class Overview(JsonResult):
     """`importable` are the project's instruction files that no memory came from.
 
@@ -72,6 +94,7 @@ class Overview(JsonResult):
     model: str
     model_problem: str | None
     entailment_problem: str | None
+    multilingual: Multilingual | None
     remote: str | None
     unshared: int
     inbox: tuple[Item, ...]
@@ -121,6 +144,29 @@ def model_problems(workspace: Workspace, *, download: bool) -> tuple[str | None,
     except ModelUnavailable as cause:
         return None, str(cause)
     return None, None
+
+
+def _multilingual(workspace: Workspace, *, download: bool) -> Multilingual | None:
+    workspace.choose_models()
+    if not workspace.wants_multilingual:
+        return None
+    embedder, because = (
+        workspace.second_vectors.embedder,
+        multilingual.cause(workspace.ledger.marks),
+    )
+    found = functools.partial(Multilingual, embedder.name, str(because))
+    was_announced = languages.was_announced(workspace)
+    if (
+        was_announced
+        and backlog.is_being_worked_on(workspace)
+        and not backlog.is_downloaded(embedder.name)
+    ):
+        return found("downloading")
+    try:
+        embedder.load(download=download and was_announced, insist=download)
+    except ModelUnavailable as cause:
+        return found("missing", str(cause) if was_announced else None)
+    return found("ready")
 
 
 def _latest_activity(workspace: Workspace, now: datetime) -> tuple[Activity, ...]:
@@ -213,6 +259,7 @@ def overview(workspace: Workspace, now: datetime, *, download: bool = False) -> 
         model=workspace.vectors.embedder.name,
         model_problem=model_problem,
         entailment_problem=entailment_problem,
+        multilingual=_multilingual(workspace, download=download),
         importable=instruction_files(workspace.checkout, workspace.catalog.has_thread),
         problems=_unreadable_files(workspace),
     )

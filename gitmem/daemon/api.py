@@ -12,7 +12,8 @@ from gitmem.capture import schedule
 from gitmem.index import backlog, catalog, compared
 from gitmem.index.ledger import ledger
 from gitmem.index.models import entailment
-from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable
+from gitmem.index.models.embedder import MULTILINGUAL_MODEL, NO_MODEL, Embedder, ModelUnavailable
+from gitmem.index.vectors import VectorCache
 from gitmem.index.workspace import Workspace
 from gitmem.memory import Memory, up_to_date
 from gitmem.records.policy import DEFAULT_MODEL
@@ -102,33 +103,45 @@ class DaemonMemory(Memory):
 
     def release_model(self) -> None:
         self._workspace.vectors.embedder.release()
+        if self._workspace.wants_multilingual:
+            self._workspace.second_vectors.embedder.release()
         entailment.release()
         give_back_memory()
 
+    def _caches(self) -> list[VectorCache]:
+        """Those of the models that are switched on, and at hand."""
+        workspace = self._workspace
+        workspace.corpus.refresh()
+        workspace.choose_models(workspace.corpus)
+        has_second = workspace.wants_multilingual and backlog.is_downloaded(MULTILINGUAL_MODEL)
+        caches = [workspace.vectors, *([workspace.second_vectors] if has_second else [])]
+        return [cache for cache in caches if cache.embedder.name != NO_MODEL]
+
     @up_to_date
-    def embed_some(self) -> Literal["more", "done", "left"]:
-        """A large backlog is left to a process of its own, so that it holds up no request."""
-        workspace, cache = self._workspace, self._workspace.vectors
-        with suppress(ModelUnavailable), timeouts.in_hook(), workspace.catalog.steady():
-            workspace.corpus.refresh()
-            cache.embedder.load()
-            if workspace.corpus.lacks_more_than(backlog.AT_ONCE, cache, ahead=True):
-                backlog.start(workspace)
-                if backlog.is_being_worked_on(workspace):
-                    return "left"
-            if not workspace.corpus.embed_more(cache, workspace.progress, _AT_A_TIME):
-                return "more"
+    def embed_some(self) -> Literal["more", "done", "left", "unloaded"]:
+        """A large backlog is left to a process of its own, so that it holds up no request.
+        "unloaded" means that the multilingual model has to be loaded first."""
+        workspace = self._workspace
+        with timeouts.in_hook(), workspace.catalog.steady():
+            for cache in self._caches():
+                try:
+                    cache.embedder.load()
+                    if workspace.corpus.lacks_more_than(backlog.AT_ONCE, cache, ahead=True):
+                        backlog.start(workspace)
+                        if backlog.is_being_worked_on(workspace):
+                            return "left"
+                    if not workspace.corpus.embed_more(cache, workspace.progress, _AT_A_TIME):
+                        return "more"
+                except ModelUnavailable:
+                    if cache.is_second:
+                        return "unloaded"
         return "done"
 
     @up_to_date
     def is_far_behind(self) -> bool:
-        workspace = self._workspace
-        with workspace.catalog.steady():
-            workspace.corpus.refresh()
-            is_off = workspace.vectors.embedder.name == NO_MODEL
-            return not is_off and workspace.corpus.lacks_more_than(
-                backlog.AT_ONCE, workspace.vectors
-            )
+        with self._workspace.catalog.steady():
+            lacks = self._workspace.corpus.lacks_more_than
+            return any(lacks(backlog.AT_ONCE, cache) for cache in self._caches())
 
     @up_to_date
     def due_jobs(self) -> dict[str, str]:

@@ -19,6 +19,7 @@ from gitmem.daemon.background import Background
 from gitmem.daemon.listener import Listener
 from gitmem.daemon.reading import Reading
 from gitmem.index.ledger import activity
+from gitmem.index.models.embedder import MULTILINGUAL_MODEL
 from gitmem.index.place import keeper
 from gitmem.index.request import current_time
 from gitmem.records.errors import GitmemError
@@ -145,23 +146,37 @@ class Server:
         else:
             self._is_behind = True
 
+    def _may_try(self, what: str) -> bool:
+        if is_due := time.monotonic() - self._tried.get(what, -float("inf")) > _RETRY_SECONDS:
+            self._tried[what] = time.monotonic()
+        return is_due
+
     def _run_due_jobs(self, daemon_memory: DaemonMemory) -> None:
         """A timer would miss a job when the machine sleeps or its clock changes."""
         for job, cause in daemon_memory.due_jobs().items():
-            if time.monotonic() - self._tried.get(cause, -float("inf")) > _RETRY_SECONDS:
-                self._tried[cause] = time.monotonic()
+            if self._may_try(cause):
                 self._background.soon("run", job)
 
     def _warm_a_little(self) -> None:
         self._is_behind = False  # a failure must not be tried again without end
         state = DaemonMemory(self._repository).embed_some()
         self._is_behind, self._is_far_behind = state == "more", state == "left"
+        if state == "unloaded" and self._may_try(MULTILINGUAL_MODEL):
+            self._load_model(MULTILINGUAL_MODEL)
 
-    def _load_model(self) -> None:
-        """Its imports take seconds, and hooks are served by keywords meanwhile."""
-        with suppress(Exception):
-            DaemonMemory.load_model(self._sync_state.model if self._sync_state else None)
-        self._work.put(lambda: setattr(self, "_has_model", True))
+    def _load_model(self, name: str | None) -> None:
+        """That can take seconds, and hooks are served by keywords meanwhile."""
+
+        def loaded() -> None:
+            self._has_model = self._is_behind = True
+
+        def load() -> None:
+            with suppress(Exception):
+                DaemonMemory.load_model(name)
+            self._work.put(loaded)
+
+        self._has_model = False
+        threading.Thread(target=load, daemon=True).start()
 
     def _attempt(self, work: Callable[[], None]) -> None:
         try:
@@ -185,7 +200,7 @@ class Server:
         try:
             watcher.start()
             self._attempt(self._check_for_work)
-            threading.Thread(target=self._load_model, daemon=True).start()
+            self._load_model(self._sync_state.model if self._sync_state else None)
             while not self._stop.is_set():
                 has_time = self._has_model and self._is_behind and self._work.empty()
                 self._attempt(self._warm_a_little if has_time else self._work.get())

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from gitmem import channel
 from gitmem.index import database
-from gitmem.index.models.embedder import MODEL, NO_MODEL
+from gitmem.index.models.embedder import MODEL, MULTILINGUAL, NO_MODEL
 from gitmem.index.vectors import VectorCache
 from gitmem.index.workspace import Workspace
 from gitmem.records.actor import GITMEM
@@ -35,7 +35,7 @@ _RETRY_SECONDS = 600
 
 def is_downloaded(name: str) -> bool:
     """This can tell only for gitmem's own models."""
-    own = [model for model in (MODEL,) if model.name == name]
+    own = [model for model in (MODEL, MULTILINGUAL) if model.name == name]
     return any(all((m.folder(model_folder()) / file).exists() for file in m.files) for m in own)
 
 

@@ -112,3 +112,12 @@ def reset_if_words_only(catalog: Catalog) -> None:
             catalog.db.execute("DELETE FROM compared")
             catalog.set_mark(_CURSOR, None)
             catalog.set_mark(_BY_WORDS, None)
+
+
+def reset_foreign(catalog: Catalog) -> None:
+    """Make the memories that are not in English wait again, now that a model can read them."""
+    with database.transaction(catalog.db):
+        catalog.db.execute(
+            "DELETE FROM compared WHERE id IN (SELECT id FROM documents WHERE is_foreign)"
+        )
+        catalog.set_mark(_CURSOR, None)

@@ -39,6 +39,7 @@ _STORED = {
     "asks": "?",
     "dated": "?",
     "gist": "V16",
+    "is_foreign": "?",
 }
 _COLUMNS = {**_STORED, "present": "?", "previous": "i8", "next": "i8"}
 # Documents load in pieces, because a process seldom gives back the memory of its peak.
@@ -169,6 +170,12 @@ class Corpus:
     def statements(self) -> Mask:
         """The rows that assert something, and so can repeat or contradict another."""
         mask: Mask = self.rows["present"] & ~self.of_kind("note", "friction", "reference")
+        return mask
+
+    @until_changed
+    def foreign(self) -> Mask:
+        """The rows that are surely not in English."""
+        mask: Mask = self.rows["present"] & self.rows["is_foreign"]
         return mask
 
     def entry(self, row: int) -> Entry:

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from datetime import datetime
 
-from gitmem.index import catalog, database, reference, timeline, vectors
+from gitmem.index import catalog, database, multilingual, reference, timeline, vectors
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus
 from gitmem.index.database import Progress, no_progress
@@ -13,7 +13,7 @@ from gitmem.index.followed import Copy, agreement
 from gitmem.index.ledger.ledger import FILE_NAME as LEDGER_FILE
 from gitmem.index.ledger.ledger import Ledger
 from gitmem.index.models import entailment
-from gitmem.index.models.embedder import Embed, Embedder, ModelUnavailable
+from gitmem.index.models.embedder import MULTILINGUAL_MODEL, Embed, Embedder, ModelUnavailable
 from gitmem.index.timeline import Timeline
 from gitmem.index.vectors import VectorCache
 from gitmem.records.errors import InvalidInput, StoreError
@@ -77,6 +77,40 @@ class Workspace:
             self._vectors = VectorCache(self.folder, embedder)
         return self._vectors
 
+    @functools.cached_property
+    def second_vectors(self) -> VectorCache:
+        embedder = Embedder(MULTILINGUAL_MODEL, show_download=self.shows_progress)
+        return VectorCache(self.folder, embedder, is_second=True)
+
+    @property
+    def may_be_multilingual(self) -> bool:
+        """Every policy names the default model from the start, so that is nobody's choice."""
+        is_chosen = os.environ.get("GITMEM_MODEL") or self.policy.recall_model != DEFAULT_MODEL
+        return self.policy.recall_multilingual and not is_chosen
+
+    @property
+    def wants_multilingual(self) -> bool:
+        return self.may_be_multilingual and bool(multilingual.cause(self.ledger.marks))
+
+    def choose_models(self, refreshed: Corpus | None = None) -> None:
+        """Switch the multilingual model on, if the memories call for it."""
+        if not self.may_be_multilingual:
+            return
+        if refreshed is None:
+            with self.catalog.steady():
+                self.corpus.refresh()
+        corpus = self.corpus if refreshed is None else refreshed
+        if multilingual.memories_call_for_it(corpus) and not self.wants_multilingual:
+            multilingual.switch_on(self.ledger.marks, "memories")
+
+    def multilingual(self) -> VectorCache | None:
+        """The multilingual model's vectors, if it is wanted and loads. This downloads nothing."""
+        with suppress(ModelUnavailable):
+            if self.wants_multilingual:
+                self.second_vectors.embedder.load(download=False)
+                return self.second_vectors
+        return None
+
     @property
     def moves(self) -> int:
         return sum(store.moves for store in self.stores.values())
@@ -120,7 +154,7 @@ class Workspace:
         reference.catch_up(self.catalog, self.checkout.work_tree, folders, self.progress)
 
     def embedding_for(self, text: str) -> Embed | None:
-        """Return the embedding function, or None if there is no model that can read this text."""
+        """Return the embedding function, or None if the main model cannot read this text."""
         with suppress(ModelUnavailable):
             if self.vectors.embedder.understands(text):
                 self.vectors.embedder.load()
@@ -140,7 +174,10 @@ class Workspace:
         """Embed every memory that has no vector yet. Raises `ModelUnavailable`."""
         with self.catalog.steady():
             self.corpus.refresh()
+            self.choose_models(self.corpus)
             self.corpus.embed_more(self.vectors, self.progress)
+            if second := self.multilingual():
+                self.corpus.embed_more(second, self.progress)
 
     def _read_policy(self, store: Store, tip: str | None) -> None:
         """Check a store's format version. Only the project store's settings are used."""
@@ -210,7 +247,8 @@ class Workspace:
         opened = [self.__dict__.pop(name, None) for name in ("catalog", "timeline", "ledger")]
         for part in filter(None, opened):
             part.db.close()
-        for other in filter(None, (self._vectors, *self.copies.values())):
+        second = self.__dict__.pop("second_vectors", None)
+        for other in filter(None, (self._vectors, second, *self.copies.values())):
             other.close()
         self._vectors = None
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gitmem.index import meaning
 from gitmem.index.models.embedder import Vectors
 from gitmem.index.terms import overlap, term_set
 from gitmem.index.workspace import Workspace
@@ -30,8 +31,8 @@ def specifics(text: str) -> set[str]:
 
 def likeness(workspace: Workspace, texts: Sequence[str], others: Sequence[str]) -> Vectors:
     """A matrix of cosines between `texts` and `others`. Without a model, it uses shared words."""
-    if embed := workspace.embedding_for(" ".join(texts[:5])):
-        return workspace.vectors.embedder.calibrated(embed(texts) @ embed(others).T)
+    if cache := meaning.cache_for(workspace, " ".join(texts[:5])):
+        return cache.embedder.calibrated(cache.of(texts) @ cache.of(others).T)
     rows, columns = ([term_set(text) for text in side] for side in (texts, others))
     return np.array([[overlap(a, b) for b in columns] for a in rows], np.float32)
 

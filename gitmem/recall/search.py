@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from gitmem.index import backlog
+from gitmem.index import backlog, meaning
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus, Mask, Rows, Scores
-from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable
+from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable, Vectors
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
+from gitmem.recall import languages
 from gitmem.recall.gate import Gate
 from gitmem.recall.rank import Candidate, Packer, Shortlist, in_order, rank
 from gitmem.recall.receipts import leave_receipt
@@ -173,25 +174,39 @@ class Search:
         self._waits = waits or corpus is not workspace.corpus
         self.notices: list[str] = []
         self._entries: dict[int, Entry] = {}
+        self._vectors_by: meaning.Part | None = None
         self._words = score_keywords(corpus, query)
         self.cosines = self._cosines(workspace, query)
         self.relevance: Relevance = score_relevance(corpus, query, self._words, self.cosines, today)
 
     def _cosines(self, workspace: Workspace, query: str) -> Scores | None:
-        embedder = workspace.vectors.embedder
-        if not self.corpus.rows["present"].any() or not embedder.understands(query):
-            return None
-        try:
-            if not self._waits and backlog.is_left_for_later(workspace, workspace.vectors):
-                raise ModelUnavailable(backlog.COMING)
-            query_vector = embedder.embed([query])[0]
-            self.corpus.embed_more(workspace.vectors, workspace.progress)
-        except ModelUnavailable as cause:
-            self.notices.append(f"searched by keywords only: {cause}")
-            return None
+        """A memory that no model can compare with the query gets zero."""
+        cosines = None
+        for part in meaning.parts(workspace, self.corpus, query):
+            try:
+                own = self._cosines_of(workspace, part, query)
+            except ModelUnavailable as cause:
+                some = "" if cosines is None else "text that is not in English was "
+                self.notices.append(f"{some}searched by keywords only: {cause}")
+                break
+            self._vectors_by = self._vectors_by or part
+            cosines = own if cosines is None else np.where(part.rows, own, cosines)
+        return cosines
+
+    def _cosines_of(self, workspace: Workspace, part: meaning.Part, query: str) -> Scores:
+        corpus, cache = self.corpus, part.cache
+        if not self._waits and backlog.is_left_for_later(workspace, cache):
+            raise ModelUnavailable(backlog.COMING)
+        query_vector = cache.embedder.embed([query])[0]
+        corpus.embed_more(cache, workspace.progress)
         by_keywords = functools.partial(highest, self._words.with_nearby, _EXACT_BY_KEYWORDS)
-        cosines = embedder.calibrated(self.corpus.cosines(query_vector, by_keywords))
-        return admit_near_misses(self.corpus, workspace.vectors, query_vector, cosines)
+        cosines = cache.embedder.calibrated(corpus.cosines(query_vector, by_keywords, cache))
+        return admit_near_misses(corpus, cache, query_vector, cosines * part.rows)
+
+    def _vector(self, row: int) -> Vectors | None:
+        """Two models' vectors cannot be compared, so only those of the first are given."""
+        part = self._vectors_by
+        return self.corpus.vector(row, part.cache) if part and part.rows[row] else None
 
     def candidates(self, among: Mask, expected: int = _SPARE_CANDIDATES) -> Iterator[Candidate]:
         """The relevant memories, most relevant first, and the newest first among equals."""
@@ -203,7 +218,7 @@ class Search:
                 self._entries |= zip(unread, self.corpus.entries(np.array(unread)), strict=True)
             values = zip(*(scores[batch].tolist() for scores in parts.values()), strict=True)
             for row, own in zip(rows, values, strict=True):
-                vector = None if self.cosines is None else self.corpus.vector(row)
+                vector = self._vector(row)
                 yield Candidate(self._entries[row], dict(zip(parts, own, strict=True)), vector)
 
 
@@ -305,6 +320,7 @@ def answer(
     workspace, query = request.workspace, parse_query(query)
     if k < 1:
         raise InvalidInput("k must be 1 or more")
+    languages.note_prompt(workspace, query, request.ledger.receipts.latest_queries)
     if as_of is None:
         workspace.catch_up_reference()
         corpus, gate = workspace.corpus, Gate.of(request)
@@ -315,4 +331,5 @@ def answer(
     wanted = kind if kind == "reference" else parse_field("kind", kind)
     found = recall(workspace, corpus, query, k=k, kind=wanted, gate=gate, rerank=rerank)
     ids = [match.id for match in found.results]
-    return replace(found, receipt=leave_receipt(request, query, ids, ids if as_of is None else ()))
+    receipt = leave_receipt(request, query, ids, ids if as_of is None else ())
+    return replace(found, receipt=receipt, notices=found.notices + languages.announcement(request))

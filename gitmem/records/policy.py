@@ -38,6 +38,7 @@ class Policy:
     tiers_refresh_months: int = 3
     checks_timeout_seconds: int = 60
     recall_model: str = DEFAULT_MODEL
+    recall_multilingual: bool = True
     sameness_entailment: bool = True
     reference_folders: tuple[str, ...] = ()
     budgets_core_tokens: int = MOST_CORE_TOKENS
@@ -214,6 +215,7 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "tiers.refresh_months": parse_count,
     "checks.timeout_seconds": parse_count,
     "recall.model": _name,
+    "recall.multilingual": parse_flag,
     "sameness.entailment": parse_flag,
     "reference.folders": _folders,
     "budgets.core_tokens": parse_count,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from gitmem.index import meaning
 from gitmem.index.request import Request
 from gitmem.index.terms import share_in, term_set, terms
 from gitmem.index.workspace import Workspace
@@ -98,8 +99,12 @@ def is_related(workspace: Workspace, passage: str, text: str) -> bool:
     said, stored = term_set(passage), term_set(text)
     if max(share_in(said, stored), share_in(stored, said)) >= _LEAST_SHARED:
         return True
-    embed = workspace.embedding_for(passage)
-    return embed is not None and float(embed([passage])[0] @ embed([text])[0]) >= _LEAST_COSINE
+    if not (cache := meaning.cache_for(workspace, passage, text)):
+        return False
+    return (
+        float(cache.embedder.calibrated(cache.of([passage]) @ cache.of([text]).T)[0, 0])
+        >= _LEAST_COSINE
+    )
 
 
 def _is_about(things: Iterable[str], record: Record) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gitmem.index import meaning
 from gitmem.index.corpus import Mask, Scores
 from gitmem.index.models.embedder import ModelUnavailable
 from gitmem.index.request import Request
@@ -73,21 +74,33 @@ class Judged:
 
 
 def warm_up(workspace: Workspace, text: str) -> None:
-    """Load the model and embed the texts, which is slow, before the writers' lock is taken."""
+    """Load the models and embed the texts, which is slow, before the writers' lock is taken."""
     if embed := workspace.embedding_for(text):
         embed([text])
-        workspace.embed_everything()
+    with workspace.catalog.steady():
+        workspace.corpus.refresh()
+        for cache, _ in _parts(workspace, text):
+            cache.of([text])
+            workspace.corpus.embed_more(cache, workspace.progress)
+
+
+def _parts(workspace: Workspace, text: str) -> list[meaning.Part]:
+    found = meaning.parts(workspace, workspace.corpus, text)
+    return [part for part in found if part.cache.is_second or workspace.embedding_for(text)]
 
 
 def _closeness(workspace: Workspace, text: str, least_cosine: float) -> Scores:
     """Score every document. A score of zero or more means that it is near enough to be judged."""
-    corpus, embed = workspace.corpus, workspace.embedding_for(text)
-    with suppress(ModelUnavailable):  # a hook cannot wait for many vectors
-        if embed:
-            corpus.embed_more(workspace.vectors, workspace.progress)
-            cosines = corpus.cosines(embed([text])[0])
-            return workspace.vectors.embedder.calibrated(cosines) - least_cosine
-    return score_keywords(corpus, text).coverage - _LEAST_COVERAGE
+    corpus = workspace.corpus
+    closeness, unread = np.zeros(len(corpus), np.float32), corpus.statements()
+    for cache, rows in _parts(workspace, text):
+        with suppress(ModelUnavailable):  # a hook cannot wait for many vectors
+            corpus.embed_more(cache, workspace.progress)
+            cosines = cache.embedder.calibrated(corpus.cosines(cache.of([text])[0], by=cache))
+            closeness, unread = np.where(rows, cosines - least_cosine, closeness), unread & ~rows
+    if unread.any():
+        closeness[unread] = score_keywords(corpus, text).coverage[unread] - _LEAST_COVERAGE
+    return closeness
 
 
 def _closest(closeness: Scores, among: Mask, count: int) -> list[int]:

@@ -1,27 +1,51 @@
 """The job `embed`: compute the vectors that are missing. A read starts it in the background."""
 
-from gitmem.index import backlog
+from gitmem.index import backlog, compared
 from gitmem.index.models.embedder import NO_MODEL, ModelUnavailable
 from gitmem.index.request import Request
+from gitmem.index.vectors import VectorCache
+from gitmem.recall import languages
+from gitmem.records.actor import GITMEM
 from gitmem.records.errors import Refused
 from gitmem.records.text import count
 from gitmem.upkeep.report import JobReport, JobStep
 
 
+def _caches(request: Request) -> list[VectorCache]:
+    """Whoever runs the job by hand asks for the download. Otherwise it must have been announced."""
+    workspace = request.workspace
+    may_download = request.actor != GITMEM or languages.was_announced(workspace)
+    has_second = workspace.wants_multilingual and (
+        may_download or backlog.is_downloaded(workspace.second_vectors.embedder.name)
+    )
+    return [workspace.vectors, *([workspace.second_vectors] if has_second else [])]
+
+
+def _embed(request: Request, cache: VectorCache) -> int:
+    is_new = cache.is_second and not backlog.is_downloaded(cache.embedder.name)
+    cache.embedder.load(insist=True)
+    if is_new:
+        compared.reset_foreign(request.catalog)
+    return backlog.work_off(request.workspace, cache)
+
+
 def run(request: Request, *, dry_run: bool) -> JobReport:
-    workspace, cache = request.workspace, request.workspace.vectors
-    if cache.embedder.name == NO_MODEL:
+    workspace = request.workspace
+    if workspace.vectors.embedder.name == NO_MODEL:
         return JobReport("embed", dry_run, (), ("the embedding model is switched off",))
     workspace.catch_up_reference()
+    workspace.choose_models()
     if dry_run:
-        with workspace.catalog.steady():
-            workspace.corpus.refresh()
-            number = len(workspace.corpus.unembedded(cache))
+        numbers = {cache: len(workspace.corpus.unembedded(cache)) for cache in _caches(request)}
     else:
         try:
             with backlog.working(workspace):
-                number = backlog.work_off(workspace, cache)
+                numbers = {cache: _embed(request, cache) for cache in _caches(request)}
         except ModelUnavailable as cause:
             raise Refused(str(cause)) from None
-    step = JobStep("embed", f"{count(number, 'vector')} with {cache.embedder.name}")
-    return JobReport("embed", dry_run, (step,) if number else (), ())
+    steps = (
+        JobStep("embed", f"{count(number, 'vector')} with {cache.embedder.name}")
+        for cache, number in numbers.items()
+        if number
+    )
+    return JobReport("embed", dry_run, tuple(steps), ())

@@ -12,6 +12,7 @@ from gitmem.index.ledger import activity
 from gitmem.index.ledger.conversations import Conversation
 from gitmem.index.request import Request
 from gitmem.learning.failures import blame
+from gitmem.recall import languages
 from gitmem.recall.context import frame, modes, scopes
 from gitmem.recall.context.agent_files import AgentFiles
 from gitmem.recall.context.builder import ContextBuilder
@@ -83,6 +84,7 @@ class HookHandler:
             has_just_started=event.step == "start",
         )
         self.conversation.was_paused |= self._is_paused
+        self.conversation.can_show_the_user |= event.can_show_the_user
         if event.transcript and not event.subagent:
             self.conversation.transcript = str(event.transcript)
 
@@ -111,6 +113,9 @@ class HookHandler:
     def prompt(self) -> Reply:
         """The user has sent a prompt."""
         prompt, builder = self._event.prompt, self._begin_answer()
+        if not (self._is_paused or self._event.subagent):
+            earlier = self._request.ledger.conversations.latest_prompts
+            languages.note_prompt(self._request.workspace, prompt, earlier)
         if not self._is_paused:
             listening.note_prompt(builder, self.conversation, self._event)
         self._guards().start_turn()
@@ -223,6 +228,11 @@ class HookHandler:
         self._add_directive(builder)
         self._add_retractions(builder)
         self._restore_checkpoint(builder)
+        if not (self.conversation.can_show_the_user or event.subagent):
+            languages.announce(
+                self._request.workspace,
+                lambda text: builder.add_notice(languages.for_an_agent(text)),
+            )
         return builder
 
     def _add_directive(self, builder: ContextBuilder) -> None:
@@ -276,6 +286,6 @@ def handle(request: Request, event: HookEvent, topic: str | None) -> Reply:
         reply: Reply = getattr(handler, event.step)()
         request.ledger.conversations.save(handler.conversation)
         if event.can_show_the_user:
-            models.queue_news(request)
-            reply = replace(reply, news=listening.take_news(request))
+            news = (listening.take_news(request), models.news(request))
+            reply = replace(reply, news="\n".join(filter(None, news)))
     return reply

@@ -122,6 +122,8 @@ def init(
             if created:
                 say("\nNext: gitmem connect claude-code (its --help lists the other agents)")
                 say(f"      {_REMEMBER}")
+        if not as_json:
+            terminal.notices(memory.announce_download())
     if overview.model_problem and not as_json:
         terminal.notices([f"recall will use keywords only: {overview.model_problem}"])
     if overview.entailment_problem and not as_json:

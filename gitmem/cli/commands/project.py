@@ -82,6 +82,8 @@ def status(as_json: options.Json = False) -> None:
         "waiting": f"{waiting}; see `gitmem review list`" if waiting else "nothing",
         "search": f"keywords only: {problem}" if problem else f"keywords and {overview.model}",
     }
+    if overview.multilingual:
+        lines["languages"] = str(overview.multilingual)
     if overview.entailment_problem:
         lines["sameness"] = f"{WEAKER_JUDGE}: {overview.entailment_problem}"
     for name, line in lines.items():

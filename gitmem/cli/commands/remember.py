@@ -112,6 +112,8 @@ def remember(
             why=why,
             quote=quote,
         )
+        if not as_json:
+            terminal.notices(memory.announce_download())
     if as_json:
         terminal.as_json(done.to_json())
     else:

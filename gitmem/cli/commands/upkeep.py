@@ -43,7 +43,8 @@ def run(
     `nightly` counts uses, retires memories that are unused or expired, and writes the journal.
     `weekly` proposes merges and cleanups. Both begin with `compare`, which looks for conflicts
     among memories that have not been compared yet. `capture` has a model read the prompts that are
-    still unread, and keeps the rules in them. `embed` computes the vectors that are missing.
+    still unread, and keeps the rules in them. `embed` computes the vectors that are missing, and
+    first downloads the multilingual model (480 MB) if this project needs it.
     """
     chosen: Any = job.lower()
     if due_for:  # the daemon may stop this process, and the reader must then end too

@@ -41,6 +41,7 @@ class Conversation:
     transcript: str | None = None
     is_calling_gitmem: bool = False
     has_just_started: bool = False
+    can_show_the_user: bool = False
     needs_core: bool = False
     needs_checkpoint: bool = False
     needs_directive: bool = False
@@ -115,6 +116,11 @@ class Conversations:
         """Oldest first."""
         query = "SELECT time, text FROM prompts WHERE session = ? ORDER BY rowid"
         return [Prompt(*row) for row in self._db.execute(query, (session,))]
+
+    def latest_prompts(self, most: int) -> list[str]:
+        """Of all conversations."""
+        query = "SELECT text FROM prompts ORDER BY rowid DESC LIMIT ?"
+        return [text for (text,) in self._db.execute(query, (most,))]
 
     def forget_the_old(self, now: datetime) -> list[str]:
         query = "SELECT session FROM conversations WHERE last < ?"

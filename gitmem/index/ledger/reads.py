@@ -113,6 +113,10 @@ class Receipts:
             self._db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?)", values)
         return id
 
+    def latest_queries(self, most: int) -> list[str]:
+        query = "SELECT query FROM receipts ORDER BY rowid DESC LIMIT ?"
+        return [text for (text,) in self._db.execute(query, (most,))]
+
     def get(self, id: str) -> Receipt:
         with suppress(sqlite3.Error):
             query = "SELECT * FROM receipts WHERE id = ?"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gitmem.index.language import is_foreign
 from gitmem.index.models import download as hub
 from gitmem.index.models.download import ModelUnavailable as ModelUnavailable
 from gitmem.records.policy import DEFAULT_MODEL
@@ -125,10 +126,12 @@ class Embedder:
         return unit
 
     def understands(self, text: str) -> bool:
-        """The default model knows English. To it, any two texts in another script look alike."""
+        """The default model knows English. To it, any two texts in another language look alike."""
+        if self.name != DEFAULT_MODEL:
+            return True
         letters = [character for character in text[:_MAX_CHARACTERS] if character.isalpha()]
         latin = sum(character < "\u0250" for character in letters)
-        return self.name != DEFAULT_MODEL or latin * 2 > len(letters)
+        return latin * 2 > len(letters) and not is_foreign(text)
 
     def calibrated(self, cosines: Vectors) -> Vectors:
         """Convert cosines to the default model's scale, where unrelated texts score about zero."""

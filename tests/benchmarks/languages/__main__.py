@@ -69,7 +69,7 @@ def _store(folder: Path, files: Files) -> Iterator[Memory]:
 def _let_it_switch(memory: Memory, prompts: Sequence[Prompt]) -> None:
     """Leave the store as it is once gitmem has met these languages and its daemon has caught up."""
     for prompt in [prompt for prompt in prompts if prompt.language != "en"][:5]:
-        memory.context(prompt=prompt.text)
+        memory.recall(prompt.text)
     memory.run("embed")
 
 
