@@ -33,11 +33,13 @@ def threads() -> int:
     return min(os.cpu_count() or 1, _MAX_THREADS)
 
 
-def _session(graph: Path | bytes, save_as: Path | None = None) -> onnxruntime.InferenceSession:
+def _session(
+    graph: Path | bytes, cores: int | None = None, save_as: Path | None = None
+) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # errors are raised as well as logged
-    options.intra_op_num_threads = threads()
+    options.intra_op_num_threads = cores or threads()
     # Otherwise its threads spin on after a query, on the cores that the search needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # The graphs are written as they run best, and a saved one must suit any processor.
@@ -84,7 +86,8 @@ def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
 class Runner:
     """A model, built from its downloaded `folder` if need be. Raises if that is broken."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, cores: int | None = None) -> None:
+        self._cores = cores
         built = folder / f"{_PREFIX}{_VERSION}-{onnxruntime.__version__}"
         # The runtime's and the tokenizers' errors share no base class.
         with suppress(Exception):
@@ -102,10 +105,10 @@ class Runner:
         # The folder is read-only or its disk is full, so this process has a copy of its own.
         files = self.build(folder)
         self.load_tokenizer(folder, files.__getitem__)
-        self._session = _session(files[GRAPH])
+        self._session = _session(files[GRAPH], cores)
 
     def _open(self, built: Path) -> None:
-        self._session = _session(built / GRAPH)
+        self._session = _session(built / GRAPH, self._cores)
         self.load_tokenizer(built.parent, lambda name: (built / name).read_bytes())
 
     def build(self, folder: Path) -> Files:
