@@ -5,7 +5,6 @@ opposite: notes, open decisions, and operational facts and lessons.
 """
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -15,6 +14,7 @@ import numpy as np
 from gitmem.index.indexer import is_authoritative
 from gitmem.index.models.embedder import Vectors
 from gitmem.recall.gate import Gate, failed_member, group_of, successors
+from gitmem.recall.opinions import is_unbacked, leaning
 from gitmem.recall.prompts.intent import is_unsettled
 from gitmem.records import measurements
 from gitmem.records.actor import is_person
@@ -39,11 +39,17 @@ _NEAR_THE_BEST = 0.75
 _SAME_POINT = 0.65
 _NEAR_ITS_POINT = 0.5
 _SAME_SUBJECT = 0.4
+# An opinion often names only the alternative, so it has little in common with the decision.
+_SAME_FIELD = 0.2
 # This much chatter is a crowd. With this mean cosine among its members, it is repetitive.
 _CROWD = 8
 _REPETITIVE = 0.55
 _LEAD = 0.01
-_CONCRETE = re.compile(r"[\d_/`]|--\w|\w\.\w")
+# With this cosine, a remark is worded much like the query.
+_ECHOES = 0.6
+# Leanings. Of the statements between these two, many only contradict a decision.
+_PLAIN_FACT = 0.0
+_OPINION = 0.35
 
 
 @dataclass
@@ -55,6 +61,7 @@ class Candidate:
     vector: Vectors | None = None
     warnings: list[str] = field(default_factory=list)
     rewordings: tuple[str, ...] = ()
+    leaning: float | None = None
 
     @property
     def score(self) -> float:
@@ -63,6 +70,18 @@ class Candidate:
     @property
     def relevance(self) -> float:
         return sum(part for name, part in self.parts.items() if name not in _NOT_RELEVANCE)
+
+    @property
+    def echoes(self) -> bool:
+        return self.parts.get("meaning", 0) >= _ECHOES
+
+    @property
+    def is_opinion(self) -> bool:
+        return self.leaning is not None and self.leaning >= _OPINION
+
+    @property
+    def is_plain_answer(self) -> bool:
+        return self.leaning is not None and self.leaning < _PLAIN_FACT and self.echoes
 
 
 def _is_reviewed(record: Record) -> bool:
@@ -141,15 +160,13 @@ def _is_repetitive(crowd: Sequence[Candidate]) -> bool:
     return float(pairs) / (len(vectors) * (len(vectors) - 1)) >= _REPETITIVE
 
 
-def _gives_way(remark: Record, authoritative: Record, likeness: float) -> bool:
+def _gives_way(other: Candidate, authoritative: Record, likeness: float) -> bool:
+    remark = other.entry.record
     if remark.kind == "note" or (likeness >= _SAME_SUBJECT and is_unsettled(remark.text)):
         return True
-    # It came later, names nothing that could be looked up, and nobody has ever used it.
-    is_opinion = remark.created >= authoritative.created and not (
-        remark.hits or _CONCRETE.search(remark.text)
-    )
+    is_afterthought = remark.created >= authoritative.created and is_unbacked(remark)
     return remark.trust < authoritative.trust and likeness >= (
-        _NEAR_ITS_POINT if is_opinion else _SAME_POINT
+        _NEAR_ITS_POINT if is_afterthought and not other.is_plain_answer else _SAME_POINT
     )
 
 
@@ -166,8 +183,26 @@ def _chatter_over(
     return [
         other
         for other, likeness in above
-        if _gives_way(other.entry.record, authoritative.entry.record, likeness)
+        if _gives_way(other, authoritative.entry.record, likeness)
     ]
+
+
+def read_leanings(candidates: Sequence[Candidate], model: str) -> None:
+    """Call this before `rank`, with the name of the model that made their vectors."""
+    has_decision = any(is_authoritative(c.entry.record) for c in candidates)
+    for candidate in candidates:
+        if (has_decision or candidate.echoes) and _is_chatter(record := candidate.entry.record):
+            candidate.leaning = leaning(record, candidate.vector, model)
+
+
+def _settled_by(opinion: Candidate, authoritative: Sequence[Candidate]) -> Candidate | None:
+    """The most relevant on its subject. An opinion that echoes the query helps to choose it."""
+    # What a person stores is more often meant as an instruction, which can sound like an opinion.
+    least = _SAME_SUBJECT if is_person(opinion.entry.record.author) else _SAME_FIELD
+    near = [c for c in authoritative if _likeness(c, opinion) >= least]
+    return max(
+        near, key=lambda c: c.relevance + opinion.echoes * _likeness(c, opinion), default=None
+    )
 
 
 def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -177,12 +212,17 @@ def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
         candidate.parts["outcomes"] = _outcomes(candidate.entry.record)
     chatter = [(c, c.score) for c in candidates if _is_chatter(c.entry.record)]
     best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
-    for authoritative in candidates:
-        eligible = (
-            is_authoritative(authoritative.entry.record)
-            and authoritative.relevance >= _NEAR_THE_BEST * best
-        )
-        if eligible and (outranking := _chatter_over(authoritative, chatter)):
+    eligible = [
+        c
+        for c in candidates
+        if is_authoritative(c.entry.record) and c.relevance >= _NEAR_THE_BEST * best
+    ]
+    settled = [(c, _settled_by(c, eligible)) for c in candidates if c.is_opinion]
+    for authoritative in eligible:
+        outranking = _chatter_over(authoritative, chatter) + [
+            opinion for opinion, by in settled if by is authoritative and opinion.score >= by.score
+        ]
+        if outranking:
             # The lead grows with its own score, so that lifted memories keep their order.
             top = max(other.score for other in outranking)
             authoritative.parts["standing"] = (

@@ -18,7 +18,7 @@ from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import languages
 from gitmem.recall.gate import Gate
-from gitmem.recall.rank import Candidate, Packer, Shortlist, in_order, rank
+from gitmem.recall.rank import Candidate, Packer, Shortlist, in_order, rank, read_leanings
 from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.relevance import Relevance, admit_near_misses, score_keywords, score_relevance
 from gitmem.recall.show import Warnings
@@ -102,6 +102,9 @@ _AUTHORITATIVE_CANDIDATES = 10
 _FEWEST_WITHHELD = 5
 # However large the store, the best matches by keywords get their exact cosines.
 _EXACT_BY_KEYWORDS = 600
+# So many opinions each bring the nearest decision along, if it has this cosine with them.
+_MOST_OPINIONS = 3
+_ARGUES_WITH = 0.35
 
 
 @dataclass(frozen=True)
@@ -211,6 +214,17 @@ class Search:
     def candidates(self, among: Mask, expected: int = _SPARE_CANDIDATES) -> Iterator[Candidate]:
         """The relevant memories, most relevant first, and the newest first among equals."""
         running = np.flatnonzero(self.relevance.in_running & among)
+        return self._read(running, expected)
+
+    def decisions_on(self, remarks: Sequence[Candidate], among: Mask) -> Iterator[Candidate]:
+        """A question about an alternative may match the opinion that favours it, and have nothing
+        in common with the decision that ruled it out."""
+        echoes = [c.vector for c in remarks if c.is_opinion and c.echoes and c.vector is not None]
+        for vector in echoes[:_MOST_OPINIONS] if among.any() else ():
+            likeness = (self.corpus.cosines(vector) - _ARGUES_WITH) * among
+            yield from self._read(highest(likeness, 1), 1)
+
+    def _read(self, running: Rows, expected: int) -> Iterator[Candidate]:
         parts, created = self.relevance.parts, self.corpus.rows["created"]
         for batch in best_first(running, self.relevance.total, created, expected):
             rows = batch.tolist()
@@ -276,6 +290,9 @@ def recall(
             (wanted & corpus.rows["firm"], _AUTHORITATIVE_CANDIDATES),
         ):
             shortlist.take(search.candidates(among, places), places)
+        read_leanings(shortlist.served, workspace.vectors.embedder.name)
+        for decision in search.decisions_on(shortlist.served, wanted & corpus.rows["firm"]):
+            shortlist.admit(decision)
         if rerank:
             embedder = workspace.vectors.embedder
             search.notices += _rerank(corpus.catalog, embedder, query, shortlist.served)
@@ -304,7 +321,9 @@ def best_match(workspace: Workspace, query: str, today: date) -> Entry | None:
             for among in groups
             for candidate in islice(search.candidates(among), _SPARE_CANDIDATES)
         }
-        return next((candidate.entry for candidate in rank(list(found.values()))), None)
+        candidates = list(found.values())
+        read_leanings(candidates, workspace.vectors.embedder.name)
+        return next((candidate.entry for candidate in rank(candidates)), None)
 
 
 def answer(
