@@ -45,10 +45,13 @@ class Month:
 
 @dataclass
 class Arm:
-    """`repeats` tells of each one after a report. `retirements` counts them by `why`'s rule."""
+    """`repeats` tells of each one after a report. `retirements` counts them by `why`'s rule.
+    `overtaken` tells of each time that a decision did not lead, though it had in the first month.
+    """
 
     months: list[Month] = field(default_factory=list)
     repeats: list[str] = field(default_factory=list)
+    overtaken: list[str] = field(default_factory=list)
     retirements: Counter[str] = field(default_factory=Counter)
     suggestions: Counter[str] = field(default_factory=Counter)
     answers: Counter[str] = field(default_factory=Counter)
@@ -68,6 +71,7 @@ class _Replay:
         self._memory, self._folder, self._loop = memory, folder, loop
         self._draw = random.Random(seed)
         self._decisions: dict[str, Decision] = {}
+        self._led_at_first: list[str] = []
         self._failed: set[str] = set()
         self._reported: dict[str, tuple[date, str]] = {}
         self.arm = Arm()
@@ -132,14 +136,21 @@ class _Replay:
         memory, month, decisions = self._memory, self.arm.months[-1], self._decisions
         core = memory.context()
         answers = {
-            id: [match.id for match in memory.recall(decision.question, k=5).results]
+            id: memory.recall(decision.question, k=5).results
             for id, decision in decisions.items()
             if decision.question
         }
         month.active = sum(entry.record.status in STANDING for entry in memory.list())
         month.core_tokens = tokens(core.text)
-        month.recall = mean(id in found for id, found in answers.items())
-        month.first = mean(found[:1] == [id] for id, found in answers.items())
+        month.recall = mean(id in [m.id for m in found] for id, found in answers.items())
+        leading = [id for id, found in answers.items() if found and found[0].id == id]
+        month.first = len(leading) / len(answers)
+        self._led_at_first = self._led_at_first or leading
+        self.arm.overtaken += [
+            f"{month.name}: {decisions[id].question!r}, by {[m.text for m in answers[id][:1]]}"
+            for id in self._led_at_first
+            if id not in leading
+        ]
         month.decisions_in_core = len(decisions.keys() & set(core.ids)) / len(decisions)
 
     def live(self, name: str, days: Sequence[Day]) -> None:

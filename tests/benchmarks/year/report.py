@@ -35,6 +35,7 @@ def table(arm: Arm) -> Iterator[str]:
         if counts := getattr(arm, name):
             yield f"{name}: " + "; ".join(f"{what} {n}" for what, n in counts.most_common())
     yield from (f"repeat on {account}" for account in arm.repeats)
+    yield from (f"overtaken in {account}" for account in arm.overtaken)
 
 
 def targets(arm: Arm) -> Iterator[tuple[str, bool, str]]:
