@@ -65,10 +65,12 @@ class _Pool:
         )
 
 
-def compared_in_full(records: Sequence[Record], restored: Collection[str]) -> list[Record]:
+def compared_in_full(
+    workspace: Workspace, records: Sequence[Record], restored: Collection[str]
+) -> list[Record]:
     """The records that `link_batch` compares with everything, so that they need no second pass."""
     new = _statements(records)
-    if len(new) > AT_ONCE or any(is_foreign(record.text) for record in new):
+    if len(new) > AT_ONCE or workspace.wants_multilingual or any(is_foreign(r.text) for r in new):
         return []
     return [record for record in new if record.id not in restored]
 

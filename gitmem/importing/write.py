@@ -259,8 +259,9 @@ class StoreImport:
         written = Written(self._decide()) if dry_run else self._commit()
         wanted, new_ids = self._import_plan, {record.id for record in self._import_plan.records}
         if written.commit and not timeouts.is_in_hook():
+            workspace = self._request.workspace
             compare.note_compared(
-                self._request.workspace, compared_in_full(wanted.records, self._restored)
+                workspace, compared_in_full(workspace, wanted.records, self._restored)
             )
         changed = []
         if written.plan:

@@ -53,9 +53,11 @@ def worth_recording(record: Record, judged: Iterable[Judged]) -> list[Judged]:
 
 
 def _track_model(workspace: Workspace) -> None:
-    """Note when the model is missing, so that everything is compared again once it is there."""
+    """Note when a model is missing, so that everything is compared again once it is there."""
     try:
         workspace.vectors.embedder.load(download=False)
+        if workspace.wants_multilingual:
+            workspace.second_vectors.embedder.load(download=False)
         compared.reset_if_words_only(workspace.catalog)
     except ModelUnavailable:
         compared.mark_words_only(workspace.catalog)

@@ -97,7 +97,9 @@ def _closeness(workspace: Workspace, text: str, least_cosine: float) -> Scores:
         with suppress(ModelUnavailable):  # a hook cannot wait for many vectors
             corpus.embed_more(cache, workspace.progress)
             cosines = cache.embedder.calibrated(corpus.cosines(cache.of([text])[0], by=cache))
-            closeness, unread = np.where(rows, cosines - least_cosine, closeness), unread & ~rows
+            # The multilingual model puts many true pairs lower than the English one would.
+            least = min(least_cosine, _LEAST_COSINE) if cache.is_second else least_cosine
+            closeness, unread = np.where(rows, cosines - least, closeness), unread & ~rows
     if unread.any():
         closeness[unread] = score_keywords(corpus, text).coverage[unread] - _LEAST_COVERAGE
     return closeness
@@ -176,6 +178,22 @@ def _adjusted_for_headings(record: Record, other: Record, verdict: Verdict) -> V
     return replace(bare, similarity=verdict.similarity) if bare.relation == "conflict" else verdict
 
 
+def _with_cosines(
+    workspace: Workspace, text: str, others: Sequence[str], verdicts: list[Verdict]
+) -> list[Verdict]:
+    """Only the multilingual model can say how near the texts are that the judge could not read."""
+    unread = [at for at, verdict in enumerate(verdicts) if not verdict.is_compared]
+    if unread and (cache := workspace.multilingual()):
+        with suppress(ModelUnavailable):
+            vectors = cache.of([text, *(others[at] for at in unread)])
+            cosines = cache.embedder.calibrated(vectors[1:] @ vectors[0]).clip(0, 1)
+            found = dict(zip(unread, cosines.tolist(), strict=True))
+            return [
+                replace(v, similarity=found.get(at, v.similarity)) for at, v in enumerate(verdicts)
+            ]
+    return verdicts
+
+
 def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list[Judged]:
     """Judge the record against each of the others, and sort by `_ORDER`.
 
@@ -193,6 +211,7 @@ def judge(workspace: Workspace, record: Record, others: Sequence[Entry]) -> list
         return []
     texts = [entry.text for entry in live]
     verdicts = sameness.compare(record.text, texts, *workspace.judging_models(record.text))
+    verdicts = _with_cosines(workspace, record.text, texts, verdicts)
     judged = [
         Judged(e, adjusted_by_fields(record, e.record, _adjusted_for_headings(record, e.record, v)))
         for e, v in zip(live, verdicts, strict=True)

@@ -15,6 +15,7 @@ from itertools import groupby
 from pathlib import Path
 
 from gitmem import Memory
+from gitmem.index.models.embedder import MULTILINGUAL_MODEL, Embedder
 from tests.benchmarks.capture import add_model_options, read_with
 from tests.repos import Repo
 
@@ -58,6 +59,7 @@ def main():
     add_model_options(parser)
     parser.add_argument("--errors", action="store_true", help="print the cases that went wrong")
     given, totals = parser.parse_args(), Counter()
+    Embedder(MULTILINGUAL_MODEL).load(insist=True)
     with PAIRS.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     with tempfile.TemporaryDirectory() as scratch:

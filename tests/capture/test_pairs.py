@@ -63,6 +63,16 @@ def test_a_conflict_opens_a_friction_that_an_edit_does_not_lose(memory, reader):
     assert [set(friction.about) for friction in frictions(memory)] == [{first.id, second.id}]
 
 
+def test_an_imported_english_rule_is_compared_with_a_russian_one(memory, reader, multilingual):
+    russian = "База данных копируется каждую ночь."
+    first, *_ = map(memory.remember, (russian, "Кнопки всегда синие.", "Отвечай коротко и ясно."))
+    english = "The database is backed up once a week."
+    memory.import_files([reader.repo.write("AGENTS.md", f"- {english}\n")]), memory.run("compare")
+    read(memory, reader, "conflict")
+    assert asked(reader) == [[(russian, english)]] and first.id in frictions(memory)[0].about
+    assert next(n for n in memory.known(english) if n.id == first.id).similarity >= 0.35
+
+
 def test_only_a_changed_text_is_asked_about_again(memory, reader):
     _, second = memory.remember(NIGHTLY), memory.remember(WEEKLY)
     tip = reader.repo.tip
