@@ -70,7 +70,10 @@ def compared_in_full(
 ) -> list[Record]:
     """The records that `link_batch` compares with everything, so that they need no second pass."""
     new = _statements(records)
-    if len(new) > AT_ONCE or workspace.wants_multilingual or any(is_foreign(r.text) for r in new):
+    if not 0 < len(new) <= AT_ONCE or any(is_foreign(record.text) for record in new):
+        return []
+    workspace.choose_models()
+    if workspace.wants_multilingual:  # it has only the main model's vectors
         return []
     return [record for record in new if record.id not in restored]
 
