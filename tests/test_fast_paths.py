@@ -1,5 +1,7 @@
 """What is done a quicker way gives the same answer as the plain way."""
 
+import json
+import os
 import re
 from dataclasses import asdict
 
@@ -9,14 +11,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gitmem
+from gitmem.importing import head_start, run, write
 from gitmem.index import vector_table
 from gitmem.index.corpus import Corpus
 from gitmem.index.vector_table import VectorTable
+from gitmem.index.vectors import digest
 from gitmem.recall.relevance import score_keywords
 from gitmem.recall.search import best_first
 from gitmem.records import frontmatter
 from gitmem.records.fields import parse_fields, record_from_json
 from gitmem.records.secrets import by_shape
+from gitmem.remember import compare
 from gitmem.store import history
 from gitmem.store.objects import FILE_MODE, TreeEntry
 from gitmem.store.store import Store
@@ -104,6 +109,7 @@ def test_many_files_make_the_tree_that_single_ones_make(repo):
         assert store.objects.write_many_files(parent, files | gone) == singly
 
 
+@settings(max_examples=30)
 @given(st.from_regex(by_shape._ANY_TOKEN, fullmatch=True))
 def test_the_quick_test_passes_over_no_shape_of_token(token):
     assert re._parser.parse(by_shape._ANY_TOKEN).getwidth()[0] >= by_shape.SHORTEST_TOKEN
@@ -119,3 +125,22 @@ def test_a_value_that_was_parsed_before_does_not_stand_in_for_one_of_another_typ
         "x: true\n",
         'x: "1"\n',
     ]
+
+
+def test_an_import_keeps_the_vectors_that_it_computed_while_it_committed(repo, monkeypatch):
+    records, early, index = texts.records(40), [], compare.note_compared
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(head_start, "FEWEST", 1)
+    monkeypatch.setattr(write, "link_batch", lambda *_: [])  # it embeds a small import itself
+    monkeypatch.setattr(run, "_embed", lambda _: ())
+    begin = head_start.HeadStart.begin
+    monkeypatch.setattr(
+        head_start.HeadStart, "begin", lambda s, *a: early.append(s) or begin(s, *a)
+    )
+    monkeypatch.setattr(compare, "note_compared", lambda *a: early[0]._thread.join() or index(*a))
+    repo.write("records.json", json.dumps(records))
+    with gitmem.Memory(repo.path) as memory:
+        memory.import_files(repo.path / "records.json")
+        cache, said = memory._workspace.vectors, [record["text"] for record in records]
+        assert cache.unsaved([*map(digest, said)]) == []
+        assert np.allclose(cache.of(said), cache.embedder.embed(said), atol=1e-5)

@@ -63,8 +63,11 @@ class VectorCache:
         database.compact(self.db)
 
     def _compute(self, texts: dict[bytes, str]) -> dict[bytes, bytes]:
-        vectors = self.embedder.embed([*texts.values()])
-        found = dict(zip(texts, (vector.tobytes() for vector in vectors), strict=True))
+        return self.save(dict(zip(texts, self.embedder.embed([*texts.values()]), strict=True)))
+
+    def save(self, vectors: dict[bytes, Vectors]) -> dict[bytes, bytes]:
+        """Save these under their digests, and return them as they are saved."""
+        found = {key: vector.tobytes() for key, vector in vectors.items()}
         rows = [(self.embedder.name, *pair) for pair in found.items()]
         with database.transaction(self.db):
             self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)

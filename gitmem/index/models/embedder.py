@@ -118,6 +118,16 @@ class Embedder:
         self._show_download = show_download
         self._model: Model | None = None
 
+    @classmethod
+    def on_fewer_cores(cls, most: int) -> "Embedder":
+        """The default model, to run beside other work. Raises `ModelUnavailable`."""
+        from gitmem.index.models import built_in, runner
+
+        embedder = cls()
+        opening = functools.partial(built_in.English, cores=min(most, runner.threads()))
+        embedder._model = MODEL.open(opening, model_folder(), download=False, show=False)
+        return embedder
+
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one row for each text. Raises `ModelUnavailable`."""
         clipped = [text[:_MAX_CHARACTERS] for text in texts]

@@ -20,37 +20,38 @@ from tests.benchmarks.speed.timing import Row, in_turns, ratio_row, timed
 
 _MEMORIES = 100
 _OWN_EVENTS = 10
+_EMBEDDED_AT_ONCE = 256
 _WRITES_IN_A_DAY = 2
 _CHANGES_IN_A_WEEK = 30
 
 
-def importing(size: int) -> Iterator[Row]:
-    """The embedding is timed inside the import, so both see the same machine."""
-    spans: list[tuple[float, float]] = []
-    embed = Embedder.embed
+def _embedding(statements: list[str]) -> float:
+    """The model alone, on all the cores that it uses, with texts of one length together."""
+    embedder, ordered = Embedder(), sorted(statements, key=len)
+    embedder.load()
+    pieces = (
+        ordered[at : at + _EMBEDDED_AT_ONCE] for at in range(0, len(ordered), _EMBEDDED_AT_ONCE)
+    )
+    return sum(map(timed(embedder.embed), pieces))
 
-    def watched(embedder: Embedder, batch: list[str]) -> object:
-        start, vectors = time.perf_counter(), embed(embedder, batch)
-        spans.append((start, time.perf_counter()))
-        return vectors
+
+def importing(size: int) -> Iterator[Row]:
+    """Half of the embedding is timed before the import and half after, in case the load changes."""
 
     def progress(task: str, done: int, total: int) -> None:
         if task == "Indexing":
             indexed[0] = time.perf_counter()
 
     stores.say("Timing an import")
-    Embedder().load()
-    indexed = [0.0]
+    statements, indexed = [record["text"] for record in texts.records(size)], [0.0]
     with tempfile.TemporaryDirectory(dir=stores.CACHE) as name:
         file = stores.start_project(Path(name), size)
-        memory = gitmem.Memory(name, actor=stores.ACTOR, progress=progress)
-        with memory, patch.object(Embedder, "embed", watched):
+        embedding = _embedding(statements[::2])
+        with gitmem.Memory(name, actor=stores.ACTOR, progress=progress) as memory:
             start = time.perf_counter()
             assert memory.import_files(file).created == size
-            whole = time.perf_counter() - start
-    embedding = sum(end - begin for begin, end in spans)
-    # The index is committed before anything more is embedded.
-    findable = next((begin for begin, _ in spans if begin > indexed[0]), start + whole) - start
+            whole, findable = time.perf_counter() - start, indexed[0] - start
+        embedding += _embedding(statements[1::2])
     for what, cost, most in (("findable by keyword", findable, 0.25), ("all done", whole, 1.3)):
         figure = f"{cost:.1f} s, {cost / embedding:.2f} × embedding them ({embedding:.1f} s)"
         yield Row(f"Import of {size:,}, {what}", figure, f"{most} ×", cost <= most * embedding)

@@ -1,0 +1,58 @@
+"""Begin to embed a large import on the spare cores, while one core commits and indexes it."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from gitmem.index.models.embedder import Embedder, ModelUnavailable, Vectors
+from gitmem.index.vectors import VectorCache, digest
+from gitmem.records.policy import DEFAULT_MODEL
+from gitmem.records.record import Record
+from gitmem.store import timeouts
+
+# Fewer are committed before the model has loaded.
+FEWEST = 500
+# Stopping waits for one such step.
+_STEP = 64
+
+
+class HeadStart:
+    """It stops at the end of its `with` block. The vectors stay in memory until `save`, because
+    SQLite would make this thread wait for the interpreter at every row."""
+
+    def __init__(self) -> None:
+        self._thread: threading.Thread | None = None
+        self._stop = threading.Event()
+        self._done: dict[bytes, Vectors] = {}
+
+    def __enter__(self) -> "HeadStart":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        if self._thread:
+            self._thread.join()
+
+    def begin(self, cache: VectorCache, records: Sequence[Record]) -> None:
+        spare = (os.cpu_count() or 1) - 1
+        is_possible = spare and cache.embedder.name == DEFAULT_MODEL and not timeouts.is_in_hook()
+        if self._thread or len(records) < FEWEST or not is_possible:
+            return
+        texts = list(dict.fromkeys(record.gist for record in records))
+        if missing := [texts[at] for at in cache.unsaved([*map(digest, texts)])]:
+            self._thread = threading.Thread(target=self._embed, args=(missing, spare), daemon=True)
+            self._thread.start()
+
+    def _embed(self, texts: list[str], cores: int) -> None:
+        texts.sort(key=len)
+        with suppress(ModelUnavailable):  # the import downloads it later, or says why not
+            embedder = Embedder.on_fewer_cores(cores)
+            while texts and not self._stop.is_set():
+                step, texts[:_STEP] = texts[:_STEP], []
+                self._done.update(zip(map(digest, step), embedder.embed(step), strict=True))
+
+    def save(self, cache: VectorCache) -> None:
+        if self._done and cache.embedder.name == DEFAULT_MODEL:
+            cache.save(self._done)
+        self._done = {}
