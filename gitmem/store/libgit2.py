@@ -1,5 +1,6 @@
 """The same objects and refs through pygit2, which saves a process for each step of a write."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,22 @@ from gitmem.store.objects import Objects, Signature, TreeEntry
 
 # Above this many blobs, one pack is quicker than syncing each to disk.
 _LOOSE_LIMIT = 32
+_USUAL_ENTRY = re.compile(rb"(?:100644|40000) [^\0]+\0.{20}", re.DOTALL)
 FAILURES = (pygit2.GitError, OSError, KeyError, ValueError)
+
+
+@functools.lru_cache(maxsize=4096)
+def _usual_entry(raw: bytes) -> tuple[str, TreeEntry]:
+    mode, _, name = raw[:-21].partition(b" ")
+    return name.decode(), TreeEntry(int(mode, 8), raw[-20:].hex())
+
+
+@functools.lru_cache(maxsize=32)
+def _usual_tree(raw: bytes) -> Mapping[str, TreeEntry] | None:
+    """None if it has anything but plain files and folders. A folder's versions share nearly all
+    their entries, so this is many times quicker than asking pygit2 for each."""
+    entries = _USUAL_ENTRY.findall(raw)
+    return dict(map(_usual_entry, entries)) if sum(map(len, entries)) == len(raw) else None
 
 
 def open_repository(git_dir: Path) -> pygit2.Repository:
@@ -39,9 +55,11 @@ class Libgit2Objects(Objects):
     def has_commit(self, oid: str) -> bool:
         return bool(re.fullmatch("[0-9a-f]{40}", oid)) and oid in self._repo
 
-    def tree(self, oid: str) -> dict[str, TreeEntry]:
+    def tree(self, oid: str) -> Mapping[str, TreeEntry]:
         try:
             tree = self._repo[oid].peel(pygit2.Tree)
+            if (usual := _usual_tree(tree.read_raw())) is not None:
+                return usual
             return {str(entry.name): TreeEntry(entry.filemode, str(entry.id)) for entry in tree}
         except FAILURES:
             return super().tree(oid)

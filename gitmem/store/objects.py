@@ -72,7 +72,7 @@ class Objects:
     def has_commit(self, oid: str) -> bool:
         return self.tip(oid) is not None
 
-    def tree(self, oid: str) -> dict[str, TreeEntry]:
+    def tree(self, oid: str) -> Mapping[str, TreeEntry]:
         """The entries of a tree, or of a commit's top folder."""
         entries = {}
         for line in self.git.raw("ls-tree", "-z", oid).split(b"\0")[:-1]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 
 from gitmem.records.codec import id_in
@@ -25,8 +26,17 @@ class Snapshot:
         self._files: dict[str, bytes] = {}
         self._paths: defaultdict[str, set[str]] = defaultdict(set)
 
+    def step_to(self, commit: history.Commit) -> None:
+        """A commit that follows this one has its changes with it, which saves comparing trees."""
+        if commit.parents == (self._commit,):
+            self._apply(commit.oid, commit.changes)
+        else:
+            self.move_to(commit.oid)
+
     def move_to(self, commit: str) -> None:
-        changed = history.changed_files(self._store.objects, self._commit, commit)
+        self._apply(commit, history.changed_files(self._store.objects, self._commit, commit))
+
+    def _apply(self, commit: str, changed: Iterable[history.FileChange]) -> None:
         changes = [change for change in changed if is_memory_path(change.path)]
         new = {path: entry.oid for path, _, entry in changes if entry and entry.is_file}
         for path, _, _ in changes:

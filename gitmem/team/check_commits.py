@@ -248,7 +248,7 @@ class Checker:
         return vouched.author.is_person
 
     def _step(self, commit: Commit, state: _State) -> _State:
-        self._snapshot.move_to(commit.oid)
+        self._snapshot.step_to(commit)
         policy = self._policy_before(commit, state)
         by_agent = self._by_agent and commit.oid in self._new
         if check_rules.is_purge(commit) and self._is_a_persons_purge(commit):

@@ -2,12 +2,14 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+
+import pygit2
 
 from gitmem.index import backlog
 from tests.benchmarks.speed import stores, texts
@@ -36,10 +38,28 @@ def _recall(folder: Path, question: str) -> tuple[bool, float, float]:
     return is_coming, seconds, sum(after[2:4]) - sum(before[2:4])
 
 
+def _spread_over_commits(folder: Path) -> None:
+    """Write the branch's last commit, which is the import, again as one commit for each memory."""
+    start = stores.git(folder, "rev-parse", "gitmem/main^")
+    paths = stores.git(folder, "diff-tree", "-r", "--name-only", start, "gitmem/main").split()
+    tree = pygit2.Repository(str(folder)).revparse_single("gitmem/main").peel(pygit2.Tree)
+    commits = (
+        stores.commit_stream("Add a memory", path, tree[path].data.decode(), "" if at else start)
+        for at, path in enumerate(paths)
+    )
+    stores.git(folder, "fast-import", "--quiet", "--force", stdin=b"".join(commits))
+
+
 def first_recall(size: int) -> Iterator[Row]:
+    """A clone checks every commit that it is given, so the length of the history counts."""
     origin = stores.ours(size)
-    clone = origin.with_name(f"clone-{size}")
-    shutil.rmtree(clone, ignore_errors=True)
+    yield from _of_a_clone(origin, f"{size:,} imported memories")
+    _spread_over_commits(origin)
+    yield from _of_a_clone(origin, f"{size:,}, each with a commit of its own")
+
+
+def _of_a_clone(origin: Path, described: str) -> Iterator[Row]:
+    clone = Path(tempfile.mkdtemp(dir=origin.parent))
     stores.git(origin, "clone", "--quiet", "--no-local", ".", str(clone))
     stores.say("Timing a fresh clone")
     question, start = next(texts.questions("clone")), time.perf_counter()
@@ -47,7 +67,7 @@ def first_recall(size: int) -> Iterator[Row]:
         is_coming, seconds, of_processor = _recall(clone, question)
         said = "by keywords" if is_coming else "with vectors"
         figure = f"{seconds:.1f} s ({of_processor:.1f} CPU seconds), {said}"
-        measure = f"The first recall in a fresh clone of {size:,}"
+        measure = f"The first recall in a fresh clone of {described}"
         yield Row(measure, figure, f"{_TARGET_SECONDS} s", seconds <= _TARGET_SECONDS)
         slowest = 0.0
         while is_coming:
