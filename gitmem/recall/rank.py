@@ -47,8 +47,8 @@ _REPETITIVE = 0.55
 _LEAD = 0.01
 # With this cosine, a remark is worded much like the query.
 _ECHOES = 0.6
-# Leanings. Of the statements between these two, many only contradict a decision.
-_PLAIN_FACT = 0.0
+# Leanings. Between these two, a remark's likeness to the decision settles it.
+_PLAIN_FACT = 0.15
 _OPINION = 0.35
 
 
