@@ -320,6 +320,7 @@ def _intended_protection(key: str) -> str | None:
     return next((one for one in protecting if one.endswith(f".{last}")), None)
 
 
+@functools.lru_cache(maxsize=16)
 def typo_warning(data: bytes) -> str | None:
     """Warn of a misspelt setting that was meant to protect something. The file must parse."""
     for key, _ in _flatten(_tables(data)):

@@ -1,26 +1,13 @@
-"""Settles which models a run uses. A write does without a missing one, which would skew it."""
-
-import argparse
-import os
+"""Makes sure that a run has the default models. A write does without one, which would skew it."""
 
 from gitmem.index.models import entailment
-from gitmem.index.models.embedder import ModelUnavailable
-from gitmem.store.folders import cache_folder
+from gitmem.index.models.embedder import Embedder, ModelUnavailable
 
 
-def add_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--no-entailment", action="store_true", help="judge writes without the entailment model"
-    )
-
-
-def prepare(options: argparse.Namespace) -> None:
-    if options.no_entailment:
-        # The daemon and every other child process inherit this.
-        os.environ["GITMEM_MODEL_DIR"] = str(cache_folder() / "models-without-entailment")
-        return
+def prepare() -> None:
     try:
+        Embedder(show_download=True).load(insist=True)
         entailment.load(download=True, show=True)
     except ModelUnavailable as cause:
-        raise SystemExit(f"{cause}\nTo run without that model, give --no-entailment.") from None
+        raise SystemExit(str(cause)) from None
     entailment.release()

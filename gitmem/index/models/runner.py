@@ -20,7 +20,7 @@ GRAPH = "model.onnx"
 Files = dict[str, bytes]
 
 # Raise it when a graph or the tuning changes.
-_VERSION = 1
+_VERSION = 2
 _PREFIX = "built-"
 # Another installation, with another runtime, may still use its own build.
 _KEPT_SECONDS = 30 * 86_400

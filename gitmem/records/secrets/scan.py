@@ -8,6 +8,7 @@ machine.
 Every hook imports this, so patterns are kept as text and compiled when they are first needed.
 """
 
+import functools
 from collections.abc import Iterator, Mapping
 
 from gitmem.records.errors import Refused
@@ -65,6 +66,8 @@ def find_secret(text: str) -> str | None:
     return next((found.kind for found in _sure(_normalised(text)) if found.is_sure), None)
 
 
+# A write asks twice: to choose its store, and again before the commit.
+@functools.lru_cache(maxsize=1)
 def possible_secret(text: str) -> str | None:
     """Return the kind of the first certain or likely secret in `text`, such as "a password"."""
     return next((found.kind for found in _possible(_normalised(text))), None)

@@ -31,8 +31,8 @@ Link = Literal["similar", "conflict"]
 # The least probabilities that the entailment model must give, chosen on limits.tsv.
 LEAST_CONFLICT = 0.8
 LEAST_REWORDING = 0.6
-# This is enough where the words alone would link the pair in the same way.
-LEAST_SUPPORT = 0.4
+# These are enough where the words alone would link the pair in the same way.
+LEAST_SUPPORT = {"conflict": 0.4, "similar": 0.3}
 # Reading this many pairs takes about as long as the rest of a write.
 MOST_IN_DOUBT = 4
 _LEAST_COSINE_TO_READ = 0.35
@@ -176,10 +176,10 @@ def _by_model(pair: _Pair, answer: Vectors) -> Link | None:
     conflict, rewording, _ = answer
     if pair.link == "conflict":
         # Where it sees a rewording, it has overlooked the one change.
-        return "conflict" if conflict + rewording >= LEAST_SUPPORT else None
+        return "conflict" if conflict + rewording >= LEAST_SUPPORT[pair.link] else None
     if conflict >= LEAST_CONFLICT:
         return "conflict"
-    least = LEAST_SUPPORT if pair.link else LEAST_REWORDING
+    least = LEAST_SUPPORT[pair.link] if pair.link else LEAST_REWORDING
     return "similar" if rewording >= least and not pair.difference else None
 
 

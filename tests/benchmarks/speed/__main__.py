@@ -12,7 +12,7 @@ from tests.benchmarks import models
 from tests.benchmarks.peers import PEERS, available
 from tests.benchmarks.speed import bulk, calls, disk, fresh_clone, processes, report, stores
 
-_PARTS = ("calls", "processes", "daemon", "import", "clone", "why", "nightly", "weekly")
+_PARTS = ("calls", "processes", "daemon", "projects", "import", "clone", "why", "nightly", "weekly")
 
 
 def _options() -> argparse.Namespace:
@@ -26,7 +26,6 @@ def _options() -> argparse.Namespace:
     parser.add_argument(
         "--year", type=Path, help="a repository from `python -m tests.benchmarks.year --keep`"
     )
-    models.add_option(parser)
     options = parser.parse_args()
     options.sizes = sorted(options.sizes or [100, 1_000, 10_000, 100_000][: 4 - 2 * options.quick])
     options.rounds = max(options.rounds or (10 if options.quick else 50), 5)
@@ -36,7 +35,7 @@ def _options() -> argparse.Namespace:
 
 def main() -> None:
     options = _options()
-    models.prepare(options)
+    models.prepare()
     stores.CACHE.mkdir(parents=True, exist_ok=True)
     os.environ.pop("GITMEM_NO_DAEMON", None)
     os.environ |= {"GITMEM_USER_STORE": str(stores.CACHE / "none"), "GITMEM_ACTOR": stores.ACTOR}
@@ -54,6 +53,7 @@ def main() -> None:
     others = {
         "processes": processes.commands(usual, rounds),
         "daemon": processes.daemon(largest),
+        "projects": processes.projects(usual),
         "import": bulk.importing(usual),
         "clone": fresh_clone.first_recall(min(largest, 3_000)),
         "why": bulk.why(max(largest // 100, 10), max(largest, 100), rounds),

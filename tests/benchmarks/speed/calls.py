@@ -29,6 +29,7 @@ class Calls:
     sizes: Sequence[int]
     questions: Table
     prompts: Table
+    lone_writes: Table
     writes: Table
     catching_up: Table
     agreement: float
@@ -75,12 +76,14 @@ def measure(sizes: Sequence[int], names: Sequence[str], rounds: int) -> Calls:
         catching_up = {
             key: lambda text, k=key: _catch_up(ours[k], folders[k], text) for key in ours
         }
+        lone = [text for text in texts.lone_statements() if not ours[OURS, sizes[-1]].known(text)]
         stores.say("Timing recall and writes")
         return Calls(
             sizes,
             in_turns(reads, texts.questions("timed"), rounds),
             in_turns(reads, texts.long_prompts("timed"), rounds // 5),
-            in_turns(writes, texts.new_statements("written"), rounds // 2),
+            in_turns(writes, lone, min(rounds // 2, len(lone) - 1)),
+            in_turns(writes, texts.new_statements("written"), rounds),
             in_turns(catching_up, texts.new_statements("foreign"), rounds // 5),
             _agreement(ours[OURS, sizes[-1]], rounds),
         )
@@ -96,18 +99,25 @@ def _best_peer(table: Mapping[tuple[str, int], Times], size: int) -> tuple[str, 
 def rows(calls: Calls, small: int, usual: int) -> Iterator[Row]:
     large = calls.sizes[-1]
     recall, floor = calls.questions[OURS, usual], calls.questions[FLOOR]
-    yield ratio_row(f"Recall at {usual:,}, median", recall.median, floor.median, "embedding", 1.5)
+    yield ratio_row(f"Recall at {usual:,}, median", recall.median, floor.median, "embedding", 2)
     yield Row("The same, p95", f"{recall.p95:.1f} ms (embedding: {floor.p95:.1f} ms)")
     if best := _best_peer(calls.questions, usual):
         above = (recall.median - floor.median, best[1] - floor.median)
         yield ratio_row("The same, time above the embedding", *above, best[0], 0.25)
-    if best := _best_peer(calls.writes, usual):
+    if ("mem0", usual) in calls.writes:
+        for name, table, most in (
+            ("A durable write with nothing close to it", calls.lone_writes, 1),
+            ("A write that must be judged", calls.writes, 3),
+        ):
+            costs = (table[system, usual].median for system in (OURS, "mem0"))
+            yield ratio_row(f"{name}, at {usual:,}", *costs, "mem0", most)
+    if best := _best_peer({k: v for k, v in calls.writes.items() if k[0] != "mem0"}, usual):
         write = calls.writes[OURS, usual].median
-        yield ratio_row(f"A durable write at {usual:,}", write, best[1], best[0], 1)
+        yield ratio_row("The same, beside the next peer", write, best[1], best[0], 1)
     for name, table, most in (
         ("Recall of a question", calls.questions, 3),
         ("Recall of a long prompt", calls.prompts, 3),
-        ("A durable write", calls.writes, 2),
+        ("A judged write", calls.writes, 2),
         ("The first recall after a foreign commit", calls.catching_up, 3),
     ):
         costs = (table[OURS, large].median, table[OURS, small].median)

@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count, islice
 from pathlib import Path
+
+import psutil
 
 from gitmem import channel
 from gitmem.agents.connect import entries
@@ -95,15 +98,38 @@ def _cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def _use(folder: Path) -> None:
+    """Enough to load everything that a day's work loads."""
+    for text in (*islice(texts.questions("daemon"), 20), next(texts.long_prompts("daemon"))):
+        _run(folder, _CONSOLE_SCRIPT, "recall", text)
+    for text in islice(texts.new_statements("daemon"), 5):
+        _run(folder, _CONSOLE_SCRIPT, "remember", text)
+
+
+def projects(size: int, count: int = 8) -> Iterator[Row]:
+    """Memory that the daemons share is counted once, as their proportional set sizes do."""
+    if sys.platform != "linux":
+        return
+    first = stores.ours(size)
+    folders = [shutil.copytree(first, f"{first}-{n}", symlinks=True) for n in range(count)]
+    with ExitStack() as stack:
+        stores.say(f"Opening {count} projects")
+        daemons = [psutil.Process(stack.enter_context(_daemon(Path(f)))) for f in folders]
+        for folder in folders:
+            _use(Path(folder))
+        sizes = [daemon.memory_full_info() for daemon in daemons]
+    total, own = sum(one.pss for one in sizes) / 1e6, max(one.uss for one in sizes) / 1e6
+    figure = f"{total:,.0f} MB together, and {own:.0f} MB for each further one"
+    yield Row(f"The daemons of {count} projects of {size:,}", figure, "1,000 MB", total < 1000)
+
+
 def daemon(size: int) -> Iterator[Row]:
     if sys.platform != "linux":
         return
     folder = stores.ours(size)
     with _daemon(folder, release_after=_IDLE_SECONDS) as pid:
         stores.say("Watching the daemon")
-        for text in (*islice(texts.questions("daemon"), 20), next(texts.long_prompts("daemon"))):
-            _run(folder, _CONSOLE_SCRIPT, "recall", text)
-        _run(folder, _CONSOLE_SCRIPT, "remember", next(texts.new_statements("daemon")))
+        _use(folder)
         time.sleep(1)
         in_use, peak, before = _megabytes(pid, "VmRSS"), _megabytes(pid, "VmHWM"), _cpu_seconds(pid)
         time.sleep(_IDLE_SECONDS - 2)

@@ -13,7 +13,12 @@ def _markdown(lines: Sequence[Sequence[str]]) -> str:
 
 
 def _panels(calls: Calls) -> dict[str, Table]:
-    return {"A question": calls.questions, "A long prompt": calls.prompts, "A write": calls.writes}
+    return {
+        "A question": calls.questions,
+        "A long prompt": calls.prompts,
+        "A write with nothing close": calls.lone_writes,
+        "A judged write": calls.writes,
+    }
 
 
 def _systems(table: Table) -> list[str]:
@@ -40,8 +45,8 @@ def plot(calls: Calls, file: Path) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    panels = figure.subplots(1, 3, sharey=True)
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
+    panels = figure.subplots(1, 4, sharey=True)
     for axes, (title, table) in zip(panels, _panels(calls).items(), strict=True):
         for name in _systems(table):
             sizes = [size for size in calls.sizes if (name, size) in table]

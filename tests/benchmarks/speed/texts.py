@@ -137,3 +137,20 @@ def long_prompts(seed: str) -> Iterator[str]:
     for _ in count():
         shapes = chance.choices(_REQUESTS, k=_SENTENCES_IN_A_PROMPT)
         yield " ".join(_filled(shape, chance) for shape in shapes)
+
+
+_FAR_APART = """Otters sleep holding paws. Saffron comes from crocus flowers. Jupiter has a red
+spot. Violins have four strings. Glaciers carve deep valleys. Chess began in India. Honey never
+spoils. Penguins cannot fly. Marble is a soft stone. Tides follow the moon. Bamboo grows a metre a
+day. Camels keep fat in their humps. Oslo lies on a fjord. Sonnets have fourteen lines. Copper turns
+green outdoors. Owls hunt at dusk. Marathons honour a Greek runner. Tulips were once dearer than
+houses. Volcanoes make fertile soil. Silk is spun by caterpillars. Thunder follows lightning. Judo
+means the gentle way. Maples give sweet sap. Pharaohs were buried with gold. Octopuses have three
+hearts. Espresso needs finely ground beans. Wool stays warm when wet. Rembrandt painted himself
+often. Salmon swim upstream to spawn. Bicycles need oiled chains. Tango comes from Argentina.
+Mushrooms like damp cellars. Knights wore heavy armour. Diamonds scratch glass."""
+
+
+def lone_statements() -> Iterator[str]:
+    """Each is on a subject of its own, so nothing is close to it."""
+    return iter(re.findall(r"\w[^.]+\.", " ".join(_FAR_APART.split())))

@@ -29,7 +29,6 @@ def _options() -> argparse.Namespace:
         "--report", action="store_true", help="run nothing, and report on the runs in KEEP"
     )
     parser.add_argument("--plot", type=Path, help="where to draw; it needs the `bench` extra")
-    models.add_option(parser)
     options = parser.parse_args()
     if not 1 <= options.days <= _DAYS:
         parser.error(f"--days must be from 1 to {_DAYS}")
@@ -45,7 +44,7 @@ def _options() -> argparse.Namespace:
 def main() -> None:
     options, arms = _options(), {}
     if not options.report:
-        models.prepare(options)
+        models.prepare()
     days = script(options.days, options.seed)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.loop:
