@@ -13,7 +13,6 @@ from gitmem.store.objects import Objects, Signature, TreeEntry
 # Above this many blobs, one pack is quicker than syncing each to disk.
 _LOOSE_LIMIT = 32
 _USUAL_ENTRY = re.compile(rb"(?:100644|40000) [^\0]+\0.{20}", re.DOTALL)
-_TREES_KEPT = 16
 FAILURES = (pygit2.GitError, OSError, KeyError, ValueError)
 
 
@@ -36,13 +35,6 @@ def open_repository(git_dir: Path) -> pygit2.Repository:
     return pygit2.Repository(str(git_dir), RepositoryOpenFlag.NO_SEARCH)
 
 
-def _entries(repo: pygit2.Repository, oid: str) -> dict[str, TreeEntry]:
-    tree = repo[oid].peel(pygit2.Tree)
-    if (usual := _usual_tree(tree.read_raw())) is not None:
-        return usual
-    return {str(entry.name): TreeEntry(entry.filemode, str(entry.id)) for entry in tree}
-
-
 class Libgit2Objects(Objects):
     """Where libgit2 fails, git tries: it can fetch a missing object, or name the cause."""
 
@@ -50,8 +42,6 @@ class Libgit2Objects(Objects):
         super().__init__(git_dir)
         pygit2.settings.enable_fsync_gitdir(True)
         self._repo = open_repository(git_dir)
-        # A write reads the same few folders again and again, and so does the next one.
-        self._tree = functools.lru_cache(_TREES_KEPT)(functools.partial(_entries, self._repo))
 
     def tip(self, ref: str) -> str | None:
         try:
@@ -67,7 +57,10 @@ class Libgit2Objects(Objects):
 
     def tree(self, oid: str) -> Mapping[str, TreeEntry]:
         try:
-            return self._tree(oid)
+            tree = self._repo[oid].peel(pygit2.Tree)
+            if (usual := _usual_tree(tree.read_raw())) is not None:
+                return usual
+            return {str(entry.name): TreeEntry(entry.filemode, str(entry.id)) for entry in tree}
         except FAILURES:
             return super().tree(oid)
 

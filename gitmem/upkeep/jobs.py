@@ -9,7 +9,6 @@ from filelock import FileLock, Timeout
 
 from gitmem.index import queries
 from gitmem.index.ledger import activity
-from gitmem.index.models import entailment
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall.cites import CitedCode
@@ -93,7 +92,7 @@ def run(request: Request, job: Job, *, dry_run: bool) -> JobReport:
         )
     running = Run(request.as_gitmem(), dry_run, Drafter(is_wanted=not dry_run))
     try:
-        with FileLock(request.folder / "job", timeout=_WAIT_SECONDS), entailment.on_one_core():
+        with FileLock(request.folder / "job", timeout=_WAIT_SECONDS):
             request.workspace.catch_up()
             _read_history(request.workspace)
             _compare(running)

@@ -2,10 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-from gitmem.index.models import entailment
+from gitmem.index.models import entailment, runner
 from gitmem.remember.sameness import compare
 from gitmem.store.folders import hub_cache, model_folder
 from tests.benchmarks.sameness.pairs import PAIRS, read_pairs
@@ -163,3 +164,10 @@ def test_without_it_plain_conflicts_are_still_found_and_the_user_is_told(
     assert "sameness.entailment false" in fresh.attempt("doctor", **lacking).out
     fresh.run("policy", "sameness.entailment", "false", "--why", "No network")
     assert json.loads(fresh.run("status", "--json", **lacking))["entailment_problem"] is None
+
+
+def test_pairs_that_several_cores_read_come_back_in_order(read, uncached, monkeypatch):
+    pairs = [*REFERENCE, *IMPLIED_CONFLICTS, *FREE_REWORDINGS[1:]]
+    on_one = read(pairs)
+    monkeypatch.setattr(runner, "threads", lambda: 3)
+    assert np.allclose(read(pairs), on_one, atol=0.02)

@@ -88,6 +88,10 @@ class Entailment(Runner):
     _START, _END = 1, 2
     _VOCABULARY = "tokenizer.model"
 
+    def __init__(self, folder: Path) -> None:
+        # Its steps are too small to share between cores, so each core reads pairs of its own.
+        super().__init__(folder, cores=1)
+
     def build(self, folder: Path) -> Files:
         from gitmem.index.models.graphs import deberta
 
@@ -105,5 +109,5 @@ class Entailment(Runner):
         too long, since what is cut off could change the answer."""
         end = self._END
         cut = [[self._START, *self.tokens(a), end, *self.tokens(b), end] for a, b in pairs]
-        answers = iter(self.run([ids for ids in cut if len(ids) <= self._LONGEST]))
+        answers = iter(self.run_side_by_side([ids for ids in cut if len(ids) <= self._LONGEST]))
         return [next(answers) if len(ids) <= self._LONGEST else None for ids in cut]

@@ -1,9 +1,6 @@
 """Load the entailment model. Every caller must be able to do without it."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,29 +15,16 @@ MODEL = Published("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff3
 
 Read = Callable[[Sequence[tuple[str, str]]], Sequence[Vectors | None]]
 
-_loaded: "dict[tuple[Path, int | None], Entailment]" = {}
-_cores: ContextVar[int | None] = ContextVar("cores", default=None)
-
-
-@contextmanager
-def on_one_core() -> Iterator[None]:
-    """For work that nobody waits for. More cores answer sooner, at up to twice the CPU time."""
-    token = _cores.set(1)
-    try:
-        yield
-    finally:
-        _cores.reset(token)
+_loaded: "dict[Path, Entailment]" = {}
 
 
 def load(*, download: bool = False, show: bool = False) -> "Entailment":
     """Raises `ModelUnavailable`. It is too large for a write to wait for its download."""
     from gitmem.index.models.built_in import Entailment  # reads never need its imports
 
-    key = models, cores = model_folder(), _cores.get()
-    if key not in _loaded:
-        opening = functools.partial(Entailment, cores=cores)
-        _loaded[key] = MODEL.open(opening, models, download=download, show=show)
-    return _loaded[key]
+    if (models := model_folder()) not in _loaded:
+        _loaded[models] = MODEL.open(Entailment, models, download=download, show=show)
+    return _loaded[models]
 
 
 def read(pairs: Sequence[tuple[str, str]]) -> Sequence[Vectors | None]:

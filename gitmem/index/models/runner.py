@@ -8,6 +8,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,6 +41,7 @@ def _session(
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # errors are raised as well as logged
     options.intra_op_num_threads = cores or threads()
+    options.enable_mem_pattern = False  # it would plan anew for every length of text
     # Otherwise its threads spin on after a query, on the cores that the search needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # The graphs are written as they run best, and a saved one must suit any processor.
@@ -131,3 +133,12 @@ class Runner:
             [answers] = self._session.run(None, {"ids": ids, "mask": mask, "types": kinds})
             rows |= zip(batch, answers, strict=True)
         return [rows[at] for at in range(len(texts))]
+
+    def run_side_by_side(self, texts: Sequence[Sequence[int]]) -> list[NDArray[np.float32]]:
+        """As `run`, with a share of the texts for each core."""
+        if (count := min(len(texts), threads())) < 2:
+            return self.run(texts)
+        with ThreadPoolExecutor(count - 1) as pool:
+            others = pool.map(self.run, [texts[start::count] for start in range(1, count)])
+            shares = [self.run(texts[::count]), *others]
+        return [shares[at % count][at // count] for at in range(len(texts))]
