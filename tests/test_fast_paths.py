@@ -23,7 +23,7 @@ from gitmem.records.fields import parse_fields, record_from_json
 from gitmem.records.secrets import by_shape
 from gitmem.remember import compare
 from gitmem.store import history
-from gitmem.store.objects import FILE_MODE, TreeEntry
+from gitmem.store.objects import FILE_MODE, Objects, TreeEntry
 from gitmem.store.store import Store
 from tests.benchmarks.speed import texts
 
@@ -144,3 +144,13 @@ def test_an_import_keeps_the_vectors_that_it_computed_while_it_committed(repo, m
         cache, said = memory._workspace.vectors, [record["text"] for record in records]
         assert cache.unsaved([*map(digest, said)]) == []
         assert np.allclose(cache.of(said), cache.embedder.embed(said), atol=1e-5)
+
+
+@pytest.mark.parametrize("odd_mode", ["100644", "100755", "120000", "160000"])
+def test_a_tree_is_read_as_git_reads_it(fresh, odd_mode):
+    fresh.commit({"zwei wörter.md": "a", "规则/100644 x.md": "b"})
+    blob = fresh.git("rev-parse", "HEAD:app.py")
+    fresh.git("update-index", "--add", "--cacheinfo", f"{odd_mode},{blob},odd")
+    tree, git_dir = fresh.git("write-tree"), fresh.path / ".git"
+    assert len(by_git := Objects(git_dir).tree(tree)) == 4
+    assert Store("project", git_dir).objects.tree(tree) == by_git

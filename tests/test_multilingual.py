@@ -8,6 +8,7 @@ import pytest
 
 from gitmem.index import backlog
 from gitmem.index.models.embedder import MODEL, MULTILINGUAL_MODEL
+from gitmem.recall import search
 from gitmem.records.actor import GITMEM
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.store.folders import hub_cache, model_folder
@@ -152,3 +153,12 @@ def test_the_daemon_loads_it_for_hooks(repo, multilingual, daemon):
     assert eventually(
         lambda: ENGLISH[0] in told(Talk(repo, next(sessions)).send(1, prompt=PROMPTS[2]))
     )
+
+
+def test_no_opinion_is_read_from_the_multilingual_models_vectors(repo, multilingual, monkeypatch):
+    store(repo, *ENGLISH, *CHINESE)
+    monkeypatch.setattr(search, "read_leanings", lambda _, model: models.append(model))
+    models = []
+    for query in (PROMPTS[2], "How often is the database backed up?"):
+        found(repo, query)
+    assert models == [MULTILINGUAL_MODEL, DEFAULT_MODEL]

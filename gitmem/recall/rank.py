@@ -147,7 +147,7 @@ def _is_chatter(record: Record) -> bool:
 def _likeness(one: Candidate, other: Candidate) -> float:
     if one.vector is None or other.vector is None:
         return _SAME_SUBJECT  # they matched the same keywords, which is all that is known
-    return float(one.vector @ other.vector)
+    return float(one.vector.dot(other.vector))
 
 
 def _is_repetitive(crowd: Sequence[Candidate]) -> bool:
@@ -173,18 +173,18 @@ def _gives_way(other: Candidate, authoritative: Record, likeness: float) -> bool
 def _chatter_over(
     authoritative: Candidate, chatter: Sequence[tuple[Candidate, float]]
 ) -> list[Candidate]:
-    """The chatter that must not outrank this authoritative memory. A lone fact that answers a
-    different question still may."""
-    own = authoritative.score
-    above = [(other, _likeness(authoritative, other)) for other, score in chatter if score >= own]
-    on_subject = sum(likeness >= _SAME_SUBJECT for _, likeness in above)
-    if on_subject >= _CROWD or _is_repetitive([other for other, _ in above]):
-        return [other for other, _ in above]
-    return [
-        other
-        for other, likeness in above
-        if _gives_way(other, authoritative.entry.record, likeness)
-    ]
+    """The highest of the chatter that must not outrank this authoritative memory, if there is any.
+    A lone fact that answers a different question still may. `chatter` has the highest first."""
+    own, record = authoritative.score, authoritative.entry.record
+    above = [other for other, score in chatter if score >= own]
+    if not above or _gives_way(above[0], record, _likeness(authoritative, above[0])):
+        return above[:1]
+    likenesses = [_likeness(authoritative, other) for other in above]
+    on_subject = sum(likeness >= _SAME_SUBJECT for likeness in likenesses)
+    if on_subject >= _CROWD or _is_repetitive(above):
+        return above[:1]
+    pairs = zip(above, likenesses, strict=True)
+    return next(([other] for other, likeness in pairs if _gives_way(other, record, likeness)), [])
 
 
 def read_leanings(candidates: Sequence[Candidate], model: str) -> None:
@@ -210,13 +210,15 @@ def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
     for candidate in candidates:
         candidate.parts["authority"] = authority(candidate.entry.record)
         candidate.parts["outcomes"] = _outcomes(candidate.entry.record)
-    chatter = [(c, c.score) for c in candidates if _is_chatter(c.entry.record)]
-    best = max((c.relevance for c in candidates if not _is_chatter(c.entry.record)), default=0)
-    eligible = [
-        c
-        for c in candidates
-        if is_authoritative(c.entry.record) and c.relevance >= _NEAR_THE_BEST * best
-    ]
+    chatter, others = [], []
+    for c in candidates:
+        if _is_chatter(c.entry.record):
+            chatter.append((c, c.score))
+        else:
+            others.append((c, c.relevance))
+    chatter.sort(key=lambda pair: -pair[1])
+    least = _NEAR_THE_BEST * max((relevance for _, relevance in others), default=0)
+    eligible = [c for c, own in others if own >= least and is_authoritative(c.entry.record)]
     settled = [(c, _settled_by(c, eligible)) for c in candidates if c.is_opinion]
     for authoritative in eligible:
         outranking = _chatter_over(authoritative, chatter) + [
@@ -273,6 +275,13 @@ class Shortlist:
         )
 
     def _add_group(self, candidate: Candidate, group: list[Entry]) -> None:
+        own = candidate.entry.record
+        if len(group) == 1 and not (own.has_failed or self._gate.why_withheld_given(own, None)):
+            self._place_of[own.id] = alone = Candidate(
+                group[0], dict(candidate.parts), candidate.vector
+            )
+            self.served.append(alone)
+            return
         failed = failed_member(group)
         reasons = {m.id: self._gate.why_withheld_given(m.record, failed) for m in group}
         passed = [member for member in group if reasons[member.id] is None]

@@ -99,6 +99,8 @@ MAX_QUERY = 100_000
 # Authority can reorder this many beyond the places asked for.
 _SPARE_CANDIDATES = 30
 _AUTHORITATIVE_CANDIDATES = 10
+# Some rows fill no place. Reading a few more at once saves a second, larger batch.
+_SPARE_ROWS = 2
 _FEWEST_WITHHELD = 5
 # However large the store, the best matches by keywords get their exact cosines.
 _EXACT_BY_KEYWORDS = 600
@@ -176,7 +178,7 @@ class Search:
         # Nothing in the background computes the vectors of a past state.
         self._waits = waits or corpus is not workspace.corpus
         self.notices: list[str] = []
-        self._entries: dict[int, Entry] = {}
+        self._given: list[int] = []
         self._vectors_by: meaning.Part | None = None
         self._words = score_keywords(corpus, query)
         self.cosines = self._cosines(workspace, query)
@@ -206,15 +208,24 @@ class Search:
         cosines = cache.embedder.calibrated(corpus.cosines(query_vector, by_keywords, cache))
         return admit_near_misses(corpus, cache, query_vector, cosines * part.rows)
 
-    def _vector(self, row: int) -> Vectors | None:
+    @property
+    def model(self) -> str:
+        """The name of the model that made the candidates' vectors."""
+        return self._vectors_by.cache.embedder.name if self._vectors_by else NO_MODEL
+
+    def _vectors(self, rows: Rows) -> list[Vectors | None]:
         """Two models' vectors cannot be compared, so only those of the first are given."""
-        part = self._vectors_by
-        return self.corpus.vector(row, part.cache) if part and part.rows[row] else None
+        if not (part := self._vectors_by):
+            return [None] * len(rows)
+        pairs = zip(self.corpus.vector(rows, part.cache), part.rows[rows].tolist(), strict=True)
+        return [vector if is_read else None for vector, is_read in pairs]
 
     def candidates(self, among: Mask, expected: int = _SPARE_CANDIDATES) -> Iterator[Candidate]:
-        """The relevant memories, most relevant first, and the newest first among equals."""
-        running = np.flatnonzero(self.relevance.in_running & among)
-        return self._read(running, expected)
+        """The relevant memories that no earlier call gave: the most relevant first, and the newest
+        first among equals."""
+        running = self.relevance.in_running & among
+        running[self._given] = False
+        return self._read(np.flatnonzero(running), expected)
 
     def decisions_on(self, remarks: Sequence[Candidate], among: Mask) -> Iterator[Candidate]:
         """A question about an alternative may match the opinion that favours it, and have nothing
@@ -227,13 +238,11 @@ class Search:
     def _read(self, running: Rows, expected: int) -> Iterator[Candidate]:
         parts, created = self.relevance.parts, self.corpus.rows["created"]
         for batch in best_first(running, self.relevance.total, created, expected):
-            rows = batch.tolist()
-            if unread := [row for row in rows if row not in self._entries]:
-                self._entries |= zip(unread, self.corpus.entries(np.array(unread)), strict=True)
             values = zip(*(scores[batch].tolist() for scores in parts.values()), strict=True)
-            for row, own in zip(rows, values, strict=True):
-                vector = self._vector(row)
-                yield Candidate(self._entries[row], dict(zip(parts, own, strict=True)), vector)
+            found = (batch.tolist(), self.corpus.entries(batch), values, self._vectors(batch))
+            for row, entry, own, vector in zip(*found, strict=True):
+                self._given.append(row)
+                yield Candidate(entry, dict(zip(parts, own, strict=True)), vector)
 
 
 def _match(candidate: Candidate, warnings: Warnings) -> Match:
@@ -289,8 +298,8 @@ def recall(
             (wanted & ~corpus.of_kind("note"), k),
             (wanted & corpus.rows["firm"], _AUTHORITATIVE_CANDIDATES),
         ):
-            shortlist.take(search.candidates(among, places), places)
-        read_leanings(shortlist.served, workspace.vectors.embedder.name)
+            shortlist.take(search.candidates(among, places + _SPARE_ROWS), places)
+        read_leanings(shortlist.served, search.model)
         for decision in search.decisions_on(shortlist.served, wanted & corpus.rows["firm"]):
             shortlist.admit(decision)
         if rerank:
@@ -315,14 +324,14 @@ def best_match(workspace: Workspace, query: str, today: date) -> Entry | None:
     with corpus.catalog.steady():
         search = Search(workspace, corpus, query, today)
         memories = corpus.rows["present"] & ~corpus.of_kind("reference", "friction")
-        groups = (memories, memories & corpus.rows["firm"])
+        groups = [search.candidates(among) for among in (memories, memories & corpus.rows["firm"])]
         found = {
             candidate.entry.id: candidate
-            for among in groups
-            for candidate in islice(search.candidates(among), _SPARE_CANDIDATES)
+            for group in groups
+            for candidate in islice(group, _SPARE_CANDIDATES)
         }
         candidates = list(found.values())
-        read_leanings(candidates, workspace.vectors.embedder.name)
+        read_leanings(candidates, search.model)
         return next((candidate.entry for candidate in rank(candidates)), None)
 
 
