@@ -83,10 +83,12 @@ def test_a_model_is_built_once_and_again_if_that_is_damaged(download, monkeypatc
     assert weights.stat().st_size > 1e6
 
 
-def test_a_model_runs_from_a_folder_that_cannot_be_written(download, monkeypatch):
-    def full(_):
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr(runner.os, "fsync", full)
+@pytest.mark.parametrize("has_cache", [True, False])
+def test_a_model_runs_from_a_folder_that_cannot_be_written(download, monkeypatch, has_cache):
+    (download / "build.lock").mkdir()  # permissions would not stop root
+    cache = download / "cache"
+    cache.mkdir() if has_cache else cache.touch()
+    monkeypatch.setattr(runner, "cache_folder", lambda: cache)
     assert English(download).embed(TEXTS[:1], 1)[0].shape == (384,)
     assert not list(download.glob("built-*"))
+    assert len(list(cache.glob("built/*/built-*/weights"))) == has_cache

@@ -4,6 +4,7 @@ The built weights are saved as the runtime lays them out, and are mapped and not
 processes on a machine share one copy of them.
 """
 
+import functools
 import os
 import shutil
 import time
@@ -16,6 +17,8 @@ import numpy as np
 import onnxruntime
 from filelock import FileLock
 from numpy.typing import NDArray
+
+from gitmem.store.folders import cache_folder
 
 GRAPH = "model.onnx"
 Files = dict[str, bytes]
@@ -90,28 +93,36 @@ class Runner:
 
     def __init__(self, folder: Path, cores: int | None = None) -> None:
         self._cores = cores
-        built = folder / f"{_PREFIX}{_VERSION}-{onnxruntime.__version__}"
-        # The runtime's and the tokenizers' errors share no base class.
-        with suppress(Exception):
-            self._open(built)
+        self._folder, name = folder, f"{_PREFIX}{_VERSION}-{onnxruntime.__version__}"
+        # A folder of models that several people share may be read-only.
+        places = (folder / name, cache_folder() / "built" / folder.name / name)
+        if any(map(self._opens, places)):
             return
         if not folder.is_dir():
             raise FileNotFoundError(folder)
-        with suppress(Exception), FileLock(folder / "build.lock"):
-            try:
-                self._open(built)  # another process may have built it meanwhile
-            except Exception:
-                _save(self.build(folder), built)
-                self._open(built)
-            return
-        # The folder is read-only or its disk is full, so this process has a copy of its own.
-        files = self.build(folder)
-        self.load_tokenizer(folder, files.__getitem__)
-        self._session = _session(files[GRAPH], cores)
+        files = functools.cache(lambda: self.build(folder))
+        for built in places:
+            with suppress(Exception):
+                built.parent.mkdir(parents=True, exist_ok=True)
+                with FileLock(built.with_name("build.lock")):
+                    if not self._opens(built):  # another process may have built it meanwhile
+                        _save(files(), built)
+                        self._open(built)
+                return
+        # Nothing can be written, as in a sandbox, so this process has a copy of its own.
+        self.load_tokenizer(folder, files().__getitem__)
+        self._session = _session(files()[GRAPH], cores)
+
+    def _opens(self, built: Path) -> bool:
+        # The runtime's and the tokenizers' errors share no base class.
+        with suppress(Exception):
+            self._open(built)
+            return True
+        return False
 
     def _open(self, built: Path) -> None:
         self._session = _session(built / GRAPH, self._cores)
-        self.load_tokenizer(built.parent, lambda name: (built / name).read_bytes())
+        self.load_tokenizer(self._folder, lambda name: (built / name).read_bytes())
 
     def build(self, folder: Path) -> Files:
         """The graph, and any other file that is made from the download."""
