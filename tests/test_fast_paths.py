@@ -68,6 +68,7 @@ def test_a_corpus_that_followed_changes_scores_as_a_new_one(repo, monkeypatch):
         new = Corpus(followed.catalog)
         new.refresh()
         one, other = (vars(score_keywords(corpus, query)) for corpus in (followed, new))
+    assert one.pop("count") == other.pop("count")
     for name, scores in other.items():
         assert np.allclose(one[name][followed.rows["present"]], scores), name
 

@@ -17,7 +17,8 @@ MEMORIES = {
     "Las contraseñas se guardan cifradas en la bóveda": ["cifrar contraseña", "boveda"],
     "Os pagamentos são validados antes de serem enviados": ["validar pagamento"],
     "日志必须包含请求编号": ["那么我们的日志是怎么样的呢"],
-    "画像は必ず圧縮してからアップロードする": ["画像をどうやって圧縮すればいいですか"],
+    "画像は必ず圧縮してからアップロードする": ["画像をどうやって圧縮すればいいですか", "圧縮"],
+    "鍵はサーバーのビルドスクリプトに永続化しない": ["鍵はどこ？", "ビルドとサーバ"],
     "Tag each release by hand": ["tag", "tags"],
 }
 
@@ -42,6 +43,8 @@ def test_function_words_match_nothing(by_words):
         "¿Se venden las manzanas en la tienda?",
         "Перед обедом на всех хватит супа?",
         "ご飯は食べてからにする",
+        "続けてください",
+        "アップルパイとロードバイク",
     ]:
         assert by_words.json("recall", query)["results"] == [], query
 

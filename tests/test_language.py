@@ -34,6 +34,7 @@ def test_another_language_is_told_among_english_terms(text, language):
         "",
         "🎉 !!!",
         "no sudo",
+        "lead-ins above",
         "rm bin dir",
         "del os env var",
         "Use pnpm, not npm",

@@ -17,6 +17,7 @@ _NOT_PROSE = re.compile(
     r"|(?<![!-~])[!-~]*?(?:[_/\\=@<>{}$\d]|\w\.\w|[a-z][A-Z]|[A-Z]{2}|--)[!-~]*"
 )
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0eff])+")
+_WHOLE_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _OTHER_SCRIPT = re.compile(r"[\u0370-\u1dff\u3040-\ud7af\U00020000-\U0002ffff]+")
 _KANA, _HAN = re.compile("[\u3040-\u30ff]"), re.compile("[\u3400-\u9fff]")
 # No other common language has these, so most English text never needs the model.
@@ -27,7 +28,7 @@ _ONLY_ENGLISH = frozenset(
 _POSSIBLE = 0.15
 _LIKELY = 0.4
 _SURE = 0.9
-_RULED_OUT = 0.05
+_RULED_OUT = 0.1
 _FEWEST_WORDS = 3
 
 
@@ -100,12 +101,13 @@ def _told(sample: str) -> _Told:
     if language == ENGLISH or chance < _LIKELY:
         return _Told(language if chance >= _LIKELY else None, False, possible)
     # The model takes a few technical words for almost any language, so it needs witnesses.
-    witnesses = sum(_is_witness(word, language) for word in set(words))
+    witnesses = sum(_is_witness(word, language) for word in set(_WHOLE_WORD.findall(prose)))
     if not witnesses:
         return _Told(None, False, possible, chance)
-    is_sure = chance >= _SURE or (witnesses > 1 and chances.get(ENGLISH, 0) < _RULED_OUT)
-    is_long_enough = len({word for word in words if len(word) > 1}) >= _FEWEST_WORDS
-    return _Told(language, is_sure and is_long_enough, possible, chance)
+    length = len({word for word in words if len(word) > 2})
+    is_well_attested = witnesses > 1 or length >= 2 * _FEWEST_WORDS
+    is_sure = chance >= _SURE or (is_well_attested and chances.get(ENGLISH, 0) < _RULED_OUT)
+    return _Told(language, is_sure and length >= _FEWEST_WORDS, possible, chance)
 
 
 def _sample(text: str) -> str:

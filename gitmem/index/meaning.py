@@ -44,7 +44,8 @@ def parts(workspace: Workspace, corpus: Corpus, text: str) -> list[Part]:
     if is_english and workspace.wants_multilingual:
         is_english = language_of(text) in (None, ENGLISH)
     second = workspace.multilingual() if has_foreign or not is_english else None
-    if not is_english:
+    # Among many in another language, a memory that is too short to tell is probably in it too.
+    if not is_english or (second and multilingual.is_mostly_foreign(corpus)):
         return [Part(second, _everything(corpus))] if second else []
     if not second and multilingual.is_mostly_foreign(corpus) and language_of(text) != ENGLISH:
         return []

@@ -2,10 +2,11 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import islice
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from gitmem.records.errors import InvalidInput
 _K1 = 1.2
 _B = 0.4
 _MAX_TERMS = 64
+_MAX_FRAGMENTS = 200
 # No memory contains every word of a long prompt, so its rarest few count as the whole.
 _WHOLE_QUERY_TERMS = 8
 # A word that is in every memory cannot rank them, but still shows that one is on the subject.
@@ -31,11 +33,16 @@ _IDENTIFIER = re.compile(r"_|^--|\w/\w+\W|[a-z]\d\d|\w\w\.[a-z]{2}")
 
 @dataclass(frozen=True)
 class KeywordScores:
+    """`own` is a share of the whole query. `in_rare_words` is the same score, counted in words that
+    only one memory has. `count` is the number of the query's words."""
+
     own: Scores
     with_nearby: Scores
     coverage: Scores
     has_identifier: Mask
     has_label: Mask
+    in_rare_words: Scores
+    count: int
 
 
 @until_changed
@@ -47,7 +54,12 @@ def languages_of(corpus: Corpus) -> frozenset[str]:
 def _postings(corpus: Corpus, forms: Keyword) -> tuple[Rows, Scores]:
     """The rows that have a word in any of its forms, and how often each does."""
     if len(forms) == 1:
-        return corpus.postings(forms[0])
+        first, *others = forms[0].split(" ")
+        rows, counts = corpus.postings(first)
+        for term in others:
+            has_it = np.isin(rows, corpus.postings(term)[0])
+            rows, counts = rows[has_it], counts[has_it]
+        return rows, counts
     most = np.zeros(len(corpus), np.float32)
     for rows, counts in map(corpus.postings, forms):
         most[rows] = np.maximum(most[rows], counts)
@@ -69,6 +81,11 @@ def _pools(corpus: Corpus) -> tuple[Rows, Rows, Scores]:
     sizes = np.bincount(pool[present], minlength=2).clip(1)
     mean_lengths = (np.bincount(pool[present], lengths[present], 2) / sizes).clip(1)
     return pool, sizes, (_K1 * (1 - _B + _B * lengths / mean_lengths[pool])).astype(np.float32)
+
+
+def _rarity(among: Rows | int, containing: Rows | int) -> Scores:
+    rarity: Scores = np.log1p((among - containing + 0.5) / (containing + 0.5), dtype=np.float32)
+    return rarity
 
 
 class _Spread:
@@ -104,7 +121,7 @@ def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
         is_note = notes[rows]
         in_notes = np.count_nonzero(is_note)
         containing = np.array([max(len(rows) - in_notes, 1), max(in_notes, 1)])
-        weights.append(np.log1p((sizes - containing + 0.5) / (containing + 0.5), dtype=np.float32))
+        weights.append(_rarity(sizes, containing))
         weight = np.where(is_note, weights[-1][1], weights[-1][0])
         scores = weight * counts * (_K1 + 1) / (counts + damping[rows])
         own[rows] += scores
@@ -117,7 +134,21 @@ def score_keywords(corpus: Corpus, query: str) -> KeywordScores:
     nearby = own * ~notes + spread.total[:-1]
     whole = np.sort(weights, axis=0)[-_WHOLE_QUERY_TERMS:].sum(axis=0).take(pool)
     coverage /= whole + _FOR_ANY_WORD * min(len(weights) - 1, _WHOLE_QUERY_TERMS)
-    return KeywordScores(own / whole, nearby / whole, coverage, has_identifier, has_label)
+    rare = own / _rarity(sizes[0], 1)
+    return KeywordScores(
+        own / whole, nearby / whole, coverage, has_identifier, has_label, rare, len(weights) - 1
+    )
+
+
+def score_fragments(corpus: Corpus, fragments: Mapping[str, float]) -> Scores:
+    """As `KeywordScores.in_rare_words`, for parts of words. Each has its share of a word."""
+    _, sizes, damping = _pools(corpus)
+    notes, total = corpus.of_kind("note"), np.zeros(len(corpus), np.float32)
+    for fragment, share in islice(fragments.items(), _MAX_FRAGMENTS):
+        rows, counts = corpus.postings(fragment)
+        weight = share * _rarity(sizes[0], int(np.count_nonzero(~notes[rows])))
+        total[rows] += weight * counts * (_K1 + 1) / (counts + damping[rows])
+    return total / _rarity(sizes[0], 1)
 
 
 _DAY = r"\d\d?(?:st|nd|rd|th)?"

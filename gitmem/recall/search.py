@@ -13,11 +13,18 @@ import numpy as np
 from gitmem.index import backlog, meaning
 from gitmem.index.catalog import Catalog
 from gitmem.index.corpus import Corpus, Mask, Rows, Scores
-from gitmem.index.models.embedder import NO_MODEL, Embedder, ModelUnavailable, Vectors
+from gitmem.index.models.embedder import (
+    MULTILINGUAL_MODEL,
+    NO_MODEL,
+    Embedder,
+    ModelUnavailable,
+    Vectors,
+)
 from gitmem.index.request import Request
 from gitmem.index.workspace import Workspace
 from gitmem.recall import languages
 from gitmem.recall.gate import Gate
+from gitmem.recall.prompts import bearing
 from gitmem.recall.rank import Candidate, Packer, Shortlist, in_order, rank, read_leanings
 from gitmem.recall.receipts import leave_receipt
 from gitmem.recall.relevance import Relevance, admit_near_misses, score_keywords, score_relevance
@@ -171,18 +178,38 @@ class Search:
     """The scores of one query. Make and use it inside one read transaction."""
 
     def __init__(
-        self, workspace: Workspace, corpus: Corpus, query: str, today: date, *, waits: bool = False
+        self,
+        workspace: Workspace,
+        corpus: Corpus,
+        query: str,
+        today: date,
+        *,
+        waits: bool = False,
+        is_prompt: bool = False,
     ) -> None:
         corpus.refresh()
         self.corpus = corpus
         # Nothing in the background computes the vectors of a past state.
         self._waits = waits or corpus is not workspace.corpus
+        self._is_prompt, self._is_only_chat = is_prompt, False
         self.notices: list[str] = []
         self._given: list[int] = []
         self._vectors_by: meaning.Part | None = None
         self._words = score_keywords(corpus, query)
         self.cosines = self._cosines(workspace, query)
-        self.relevance: Relevance = score_relevance(corpus, query, self._words, self.cosines, today)
+        self.relevance = self._relevance(query, today)
+
+    def _relevance(self, query: str, today: date) -> Relevance:
+        corpus, words, cosines = self.corpus, self._words, self.cosines
+        if cosines is not None and self._is_prompt:
+            found = bearing.score_bearing(corpus, query, words, cosines)
+            return replace(found, in_running=found.in_running & (not self._is_only_chat))
+        found = score_relevance(corpus, query, words, cosines, today)
+        if cosines is None or not corpus.foreign().any():
+            return found
+        # The multilingual model misses more, so words count for as much as they do in a prompt.
+        bears = bearing.score_bearing(corpus, query, words, cosines).in_running
+        return replace(found, in_running=found.in_running | (bears & corpus.foreign()))
 
     def _cosines(self, workspace: Workspace, query: str) -> Scores | None:
         """A memory that no model can compare with the query gets zero."""
@@ -205,6 +232,11 @@ class Search:
         query_vector = cache.embedder.embed([query])[0]
         corpus.embed_more(cache, workspace.progress)
         by_keywords = functools.partial(highest, self._words.with_nearby, _EXACT_BY_KEYWORDS)
+        if self._is_prompt:
+            self._is_only_chat |= bearing.is_only_chat(cache.embedder, query_vector)
+        if self._is_prompt or cache.embedder.name == MULTILINGUAL_MODEL:
+            subject = bearing.without_chat(cache.embedder, query_vector)
+            return corpus.cosines(subject, by_keywords, cache) * part.rows
         cosines = cache.embedder.calibrated(corpus.cosines(query_vector, by_keywords, cache))
         return admit_near_misses(corpus, cache, query_vector, cosines * part.rows)
 
@@ -282,15 +314,16 @@ def recall(
     k: int,
     gate: Gate,
     kind: str | None = None,
-    statements_only: bool = False,
+    is_prompt: bool = False,
     rerank: bool = False,
     waits: bool = False,
 ) -> Recall:
-    """`gate` is for the same catalog as `corpus`. With `statements_only`, raw notes and sections
-    of the docs are left out. A search that `waits` computes however many vectors are missing."""
+    """`gate` is for the same catalog as `corpus`. A prompt is scored in its own way, and gets
+    no raw notes or sections of the docs.
+    A search that `waits` computes however many vectors are missing."""
     with corpus.catalog.steady():
-        search = Search(workspace, corpus, query, gate.today, waits=waits)
-        wanted = corpus.statements() if statements_only else _searchable(corpus, kind)
+        search = Search(workspace, corpus, query, gate.today, waits=waits, is_prompt=is_prompt)
+        wanted = corpus.statements() if is_prompt else _searchable(corpus, kind)
         shortlist = Shortlist(gate, kind)
         for among, places in (
             (wanted, k + _SPARE_CANDIDATES),

@@ -145,7 +145,11 @@ class Embedder:
 
     def calibrated(self, cosines: Vectors) -> Vectors:
         """Convert cosines to the default model's scale, where unrelated texts score about zero."""
-        return (cosines - self._baseline) / np.float32(1 - self._baseline)
+        return self.scaled(cosines - self._baseline)
+
+    def scaled(self, differences: Vectors) -> Vectors:
+        """Convert differences between cosines to the default model's scale."""
+        return differences / np.float32(1 - self._baseline)
 
     @functools.cached_property
     def _baseline(self) -> float:

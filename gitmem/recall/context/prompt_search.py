@@ -43,7 +43,7 @@ def search_for_prompt(
         languages = languages_of(workspace.corpus)
     for query in _queries(prompt, languages):
         found = search.recall(
-            workspace, workspace.corpus, query, k=_PER_PROMPT, gate=gate, statements_only=True
+            workspace, workspace.corpus, query, k=_PER_PROMPT, gate=gate, is_prompt=True
         )
         best = max((match.score for match in found.results), default=0)
         for match in found.results:
