@@ -1,8 +1,13 @@
-"""What the prompt hook serves in other languages, with the real multilingual model."""
+"""What the prompt hook serves, with the real models."""
+
+import tomllib
+from pathlib import Path
 
 import pytest
 
 import gitmem
+from gitmem.recall.prompts.intent import subject_of
+from tests.benchmarks import questions
 
 GERMAN = [
     "Bitte niemals Passwörter in das Protokoll schreiben.",
@@ -52,3 +57,14 @@ def test_stop_words_alone_get_nothing_without_a_model(monkeypatch, request):
     assert served("Und was ist jetzt mit dem da?") == []
     assert served("Wie wird das Wetter morgen?") == []
     assert served("Wie speichern wir einen Betrag?") == [GERMAN[3]]
+
+
+def test_a_short_prompt_gets_all_that_recall_would_give(repo):
+    labels = tomllib.loads(Path(questions.__file__).with_suffix(".toml").read_text("utf-8"))
+    repo.load({"text": text} for text in labels["answered"])
+    asked = [one for ones in labels["answered"].values() for one in ones if len(one.split()) < 5]
+    asked = [one for one in asked if subject_of(one) == one]
+    with gitmem.Memory(repo.path) as memory:
+        answers = {one: found[0].id for one in asked if (found := memory.recall(one).results)}
+        missed = [one for one, id in answers.items() if id not in memory.context(prompt=one).ids]
+    assert len(answers) > 10 and missed == []

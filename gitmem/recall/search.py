@@ -191,19 +191,47 @@ class Search:
         self.corpus = corpus
         # Nothing in the background computes the vectors of a past state.
         self._waits = waits or corpus is not workspace.corpus
-        self._is_prompt, self._is_only_chat = is_prompt, False
         self.notices: list[str] = []
         self._given: list[int] = []
-        self._vectors_by: meaning.Part | None = None
         self._words = score_keywords(corpus, query)
-        self.cosines = self._cosines(workspace, query)
-        self.relevance = self._relevance(query, today)
+        self._embedded = self._embed(workspace, query)
+        self._vectors_by = self._embedded[0][0] if self._embedded else None
+        as_a_prompt = is_prompt and self._embedded
+        self.relevance = (
+            self._for_prompt(query, today) if as_a_prompt else self._asked(query, today)
+        )
 
-    def _relevance(self, query: str, today: date) -> Relevance:
-        corpus, words, cosines = self.corpus, self._words, self.cosines
-        if cosines is not None and self._is_prompt:
-            found = bearing.score_bearing(corpus, query, words, cosines)
-            return replace(found, in_running=found.in_running & (not self._is_only_chat))
+    def _embed(self, workspace: Workspace, query: str) -> list[tuple[meaning.Part, Vectors]]:
+        """The query's vector from each model that reads some of the memories."""
+        found: list[tuple[meaning.Part, Vectors]] = []
+        try:
+            for part in meaning.parts(workspace, self.corpus, query):
+                if not self._waits and backlog.is_left_for_later(workspace, part.cache):
+                    raise ModelUnavailable(backlog.COMING)
+                vector = part.cache.embedder.embed([query])[0]
+                self.corpus.embed_more(part.cache, workspace.progress)
+                found.append((part, vector))
+        except ModelUnavailable as cause:
+            some = "text that is not in English was " if found else ""
+            self.notices.append(f"{some}searched by keywords only: {cause}")
+        return found
+
+    def _cosines(self, *, without_chat: bool) -> Scores:
+        """A memory that no model can compare with the query gets zero."""
+        corpus, total = self.corpus, np.zeros(len(self.corpus), np.float32)
+        by_keywords = functools.partial(highest, self._words.with_nearby, _EXACT_BY_KEYWORDS)
+        for (cache, rows), vector in self._embedded:
+            if without_chat or cache.embedder.name == MULTILINGUAL_MODEL:
+                subject = bearing.without_chat(cache.embedder, vector)
+                total += corpus.cosines(subject, by_keywords, cache) * rows
+            else:
+                own = cache.embedder.calibrated(corpus.cosines(vector, by_keywords, cache))
+                total += admit_near_misses(corpus, cache, vector, own * rows)
+        return total
+
+    def _asked(self, query: str, today: date) -> Relevance:
+        corpus, words = self.corpus, self._words
+        cosines = self._cosines(without_chat=False) if self._embedded else None
         found = score_relevance(corpus, query, words, cosines, today)
         if cosines is None or not corpus.foreign().any():
             return found
@@ -211,34 +239,14 @@ class Search:
         bears = bearing.score_bearing(corpus, query, words, cosines).in_running
         return replace(found, in_running=found.in_running | (bears & corpus.foreign()))
 
-    def _cosines(self, workspace: Workspace, query: str) -> Scores | None:
-        """A memory that no model can compare with the query gets zero."""
-        cosines = None
-        for part in meaning.parts(workspace, self.corpus, query):
-            try:
-                own = self._cosines_of(workspace, part, query)
-            except ModelUnavailable as cause:
-                some = "" if cosines is None else "text that is not in English was "
-                self.notices.append(f"{some}searched by keywords only: {cause}")
-                break
-            self._vectors_by = self._vectors_by or part
-            cosines = own if cosines is None else np.where(part.rows, own, cosines)
-        return cosines
-
-    def _cosines_of(self, workspace: Workspace, part: meaning.Part, query: str) -> Scores:
-        corpus, cache = self.corpus, part.cache
-        if not self._waits and backlog.is_left_for_later(workspace, cache):
-            raise ModelUnavailable(backlog.COMING)
-        query_vector = cache.embedder.embed([query])[0]
-        corpus.embed_more(cache, workspace.progress)
-        by_keywords = functools.partial(highest, self._words.with_nearby, _EXACT_BY_KEYWORDS)
-        if self._is_prompt:
-            self._is_only_chat |= bearing.is_only_chat(cache.embedder, query_vector)
-        if self._is_prompt or cache.embedder.name == MULTILINGUAL_MODEL:
-            subject = bearing.without_chat(cache.embedder, query_vector)
-            return corpus.cosines(subject, by_keywords, cache) * part.rows
-        cosines = cache.embedder.calibrated(corpus.cosines(query_vector, by_keywords, cache))
-        return admit_near_misses(corpus, cache, query_vector, cosines * part.rows)
+    def _for_prompt(self, prompt: str, today: date) -> Relevance:
+        cosines = self._cosines(without_chat=True)
+        found = bearing.score_bearing(self.corpus, prompt, self._words, cosines)
+        if any(bearing.is_only_chat(part.cache.embedder, own) for part, own in self._embedded):
+            return replace(found, in_running=np.zeros_like(found.in_running))
+        if self._words.count > bearing.LIKE_A_QUERY:
+            return found
+        return replace(found, in_running=found.in_running | self._asked(prompt, today).in_running)
 
     @property
     def model(self) -> str:

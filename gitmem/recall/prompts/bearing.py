@@ -32,10 +32,13 @@ _ONLY_CHAT = 0.65
 # The multilingual model finds texts on different subjects more alike than the English one does.
 _MULTILINGUAL_SCALE = 0.9
 
+# A prompt of so few words is often a question in other words, and also gets what `recall` gives.
+LIKE_A_QUERY = 4
+
 _KEYWORDS = 0.33
 _WITH_FRAGMENTS = 0.75
 # The floor for a few memories, what ten times as many add to it, and the most that it can be.
-_FLOOR, _PER_TENFOLD, _HIGHEST_FLOOR = 0.24, 0.1, 0.45
+_FLOOR, _PER_TENFOLD, _HIGHEST_FLOOR = 0.24, 0.1, 0.42
 # A prompt with more words than this is close to more memories by chance.
 _SHORT_PROMPT, _PER_DOUBLING = 6, 0.035
 
