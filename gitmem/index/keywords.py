@@ -93,7 +93,7 @@ def _japanese(word: str) -> list[str]:
     """Katakana spells out sounds, so a word in it needs all its pairs. Its last "ー" is optional.
     A kanji that stands alone is another word than the same one in a compound."""
     if _KANA.match(word):
-        return [" ".join(_pairs(word.rstrip("ー") or word))]
+        return [" ".join(_pairs(word[:_LONGEST_WORD].rstrip("ー") or "ー"))]
     return _pairs(word) if len(word) > 1 else [f"{_ALONE}{word}"]
 
 
