@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gitmem.index.language import is_foreign
 from gitmem.index.models.embedder import Vectors
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.records.record import Record
@@ -35,10 +34,11 @@ def leaning(record: Record, vector: Vectors | None, model: str) -> float | None:
     """How much something stored as a fact reads as an opinion: 0 for the average fact, and 1 for
     the average opinion. None if that cannot be told, or if it must not count as one.
 
-    A replacement, or a line of the team's own files, was put there on purpose.
+    A replacement, or a line of the team's own files, was put there on purpose. A search gives no
+    vector of the default model for a text in another language.
     """
     if vector is None or model != DEFAULT_MODEL or record.kind != "fact":
         return None
     if record.supersedes or record.is_from_a_file or not is_unbacked(record):
         return None
-    return None if is_foreign(record.text) else float(vector @ _weights()[:-1] + _weights()[-1])
+    return float(vector @ _weights()[:-1] + _weights()[-1])
