@@ -200,9 +200,13 @@ def _settled_by(opinion: Candidate, authoritative: Sequence[Candidate]) -> Candi
     # What a person stores is more often meant as an instruction, which can sound like an opinion.
     least = _SAME_SUBJECT if is_person(opinion.entry.record.author) else _SAME_FIELD
     near = [c for c in authoritative if _likeness(c, opinion) >= least]
-    return max(
-        near, key=lambda c: c.relevance + opinion.echoes * _likeness(c, opinion), default=None
-    )
+
+    def fit(candidate: Candidate) -> float:
+        # A successor has the vector of what it replaced, which may have been an opinion too.
+        helps = opinion.echoes and "replaces" not in candidate.parts
+        return candidate.relevance + helps * _likeness(candidate, opinion)
+
+    return max(near, key=fit, default=None)
 
 
 def rank(candidates: Sequence[Candidate]) -> list[Candidate]:
