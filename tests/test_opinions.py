@@ -58,3 +58,11 @@ def test_an_explicit_act_lets_the_newer_memory_lead(repo, act):
     elif act == "good outcome":
         repo.run("outcome", "good", said)
     assert repo.recall(QUESTION)[:2] == [said, decided]
+
+
+def test_a_remark_that_another_decision_replaced_does_not_draw_that_one_ahead(repo):
+    decided = decide(repo, "Python tests are written with pytest, for its fixtures.")
+    old = remark(repo, "Friday deploys are fine with good tests.")
+    repo.remember("We do not deploy on Fridays.", "--kind", "decision", "--supersedes", old)
+    remark(repo, "Another test framework might run faster.")
+    assert repo.recall("Which test framework should I use?")[0] == decided
