@@ -21,7 +21,6 @@ from gitmem.recall.search import best_first
 from gitmem.records import frontmatter
 from gitmem.records.fields import parse_fields, record_from_json
 from gitmem.records.secrets import by_shape
-from gitmem.remember import compare
 from gitmem.store import history
 from gitmem.store.objects import FILE_MODE, Objects, TreeEntry
 from gitmem.store.store import Store
@@ -128,22 +127,27 @@ def test_a_value_that_was_parsed_before_does_not_stand_in_for_one_of_another_typ
     ]
 
 
-def test_an_import_keeps_the_vectors_that_it_computed_while_it_committed(repo, monkeypatch):
-    records, early, index = texts.records(40), [], compare.note_compared
+def test_an_import_keeps_the_vectors_of_its_head_start_except_for_refused_lines(repo, monkeypatch):
+    said = [record["text"] for record in texts.records(40)]
+    refused, begin = "This line has a status that does not exist.", head_start.HeadStart.begin
+    lines = [
+        *({"text": text} for text in said),
+        {"text": refused, "status": "x"},
+        {"text": "\ud800"},
+    ]
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     monkeypatch.setattr(head_start, "FEWEST", 1)
-    monkeypatch.setattr(write, "link_batch", lambda *_: [])  # it embeds a small import itself
-    monkeypatch.setattr(run, "_embed", lambda _: ())
-    begin = head_start.HeadStart.begin
     monkeypatch.setattr(
-        head_start.HeadStart, "begin", lambda s, *a: early.append(s) or begin(s, *a)
+        head_start.HeadStart, "begin", lambda s, *a: begin(s, *a) or s._thread.join()
     )
-    monkeypatch.setattr(compare, "note_compared", lambda *a: early[0]._thread.join() or index(*a))
-    repo.write("records.json", json.dumps(records))
+    # Nothing else embeds them.
+    monkeypatch.setattr(write, "link_batch", lambda *_: [])
+    monkeypatch.setattr(run, "_embed", lambda *_: ())
+    repo.write("lines.json", json.dumps(lines))
     with gitmem.Memory(repo.path) as memory:
-        memory.import_files(repo.path / "records.json")
-        cache, said = memory._workspace.vectors, [record["text"] for record in records]
-        assert cache.unsaved([*map(digest, said)]) == []
+        assert len(memory.import_files(repo.path / "lines.json").problems) == 2
+        cache = memory._workspace.vectors
+        assert cache.unsaved([*map(digest, [refused, *said])]) == [0]
         assert np.allclose(cache.of(said), cache.embedder.embed(said), atol=1e-5)
 
 

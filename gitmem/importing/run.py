@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from gitmem.importing.draft import Draft
 from gitmem.importing.followed import BEFORE_ANY_COMMIT, is_ahead_of, paths_in
+from gitmem.importing.head_start import HeadStart
 from gitmem.importing.stores import choose_stores, shareable_files
 from gitmem.importing.write import Imported, Source, StoreImport, combine, store_candidates
 from gitmem.index.models.embedder import ModelUnavailable
@@ -144,9 +145,14 @@ def import_files(
     root = request.checkout.work_tree or request.checkout.common_dir
     paths, on_file = paths or [root], partial(request.workspace.progress, "Reading")
     files_read = read_sources(paths, root, on_file, shareable_files(request.checkout))
-    done = _write_to_stores(
-        request, paths, root, files_read, store=store, dry_run=dry_run, reason=reason
-    )
+    with HeadStart() as head_start:
+        if not dry_run:
+            head_start.begin(request.workspace, files_read.drafts)
+        done = _write_to_stores(
+            request, paths, root, files_read, store=store, dry_run=dry_run, reason=reason
+        )
+    if done.commit:
+        head_start.save(request.workspace.vectors, done.records)
     is_top = any(path.resolve() == root.resolve() for path in paths)
     agent_notes = read_agent_notes(root, notes=is_top, transcripts=transcripts, on_file=on_file)
     done = combine(done, _import_candidates(request, agent_notes, dry_run=dry_run, why=why))

@@ -10,7 +10,6 @@ from gitmem.importing.candidates import is_unreviewed_candidate, without_known
 from gitmem.importing.changes import is_whole_export
 from gitmem.importing.draft import Draft, Problem, as_candidate
 from gitmem.importing.followed import TRAILER, marker_files, paths_in
-from gitmem.importing.head_start import HeadStart
 from gitmem.importing.link_rewordings import compared_in_full, link_batch
 from gitmem.importing.plan import ImportPlan, NeedsReview, plan_import
 from gitmem.importing.removed_lines import LEFT
@@ -154,7 +153,6 @@ class StoreImport:
         self._drafts, self._source = drafts, source
         self._import_plan = ImportPlan([], 0, [], [])
         self._proposing = False
-        self._head_start = HeadStart()
         self._restored = {str(draft.fields["id"]) for draft in drafts if is_whole_export(draft)}
 
     def _permit(self, record: Record, replaced: Sequence[Record]) -> None:
@@ -251,27 +249,20 @@ class StoreImport:
             return None
         asked = [record for record in plan.records if record.about]
         found = link_batch(self._request, self._import_plan.records, self._restored)
-        self._head_start.begin(self._request.workspace.vectors, self._import_plan.records)
         new = (r for r in found if all(set(r.about) != set(one.about) for one in asked))
         return plan.including(*new)
 
     def _commit(self) -> Written:
         return commit_plan(self._request, self._store, self._linked)
 
-    def _commit_and_index(self) -> Written:
-        workspace = self._request.workspace
-        with self._head_start:
-            written = self._commit()
-            if not written.commit or timeouts.is_in_hook():
-                return written
-            compared = compared_in_full(workspace, self._import_plan.records, self._restored)
-            compare.note_compared(workspace, compared)
-        self._head_start.save(workspace.vectors)
-        return written
-
     def run(self, *, dry_run: bool) -> Imported:
-        written = Written(self._decide()) if dry_run else self._commit_and_index()
+        written = Written(self._decide()) if dry_run else self._commit()
         wanted, new_ids = self._import_plan, {record.id for record in self._import_plan.records}
+        if written.commit and not timeouts.is_in_hook():
+            workspace = self._request.workspace
+            compare.note_compared(
+                workspace, compared_in_full(workspace, wanted.records, self._restored)
+            )
         changed = []
         if written.plan:
             changed = [record for record in written.plan.records if record.id not in new_ids]
