@@ -69,7 +69,7 @@ class Multilingual(JsonResult):
         if self.state == "ready":
             return f"{self.model} is used too, {why}"
         if self.state == "downloading":
-            return f"{self.model} (480 MB) is being downloaded, {why}"
+            return f"{self.model} (480 MB) is on its way, {why}"
         problem = self.problem or "it is not downloaded yet"
         return f"{self.model} (480 MB) is wanted, {why}, but {problem}"
 

@@ -1,14 +1,19 @@
 """gitmem takes up the multilingual model by itself, and English projects do not pay for it."""
 
+import functools
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+import gitmem
 from gitmem.index import backlog
+from gitmem.index.models.download import Published
 from gitmem.index.models.embedder import MODEL, MULTILINGUAL_MODEL
-from gitmem.recall import search
+from gitmem.recall import languages, search
 from gitmem.records.actor import GITMEM
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.store.folders import hub_cache, model_folder
@@ -162,3 +167,39 @@ def test_no_opinion_is_read_from_the_multilingual_models_vectors(repo, multiling
     for query in (PROMPTS[2], "How often is the database backed up?"):
         found(repo, query)
     assert models == [MULTILINGUAL_MODEL, DEFAULT_MODEL]
+
+
+def test_english_around_a_pasted_message_changes_nothing(repo, starts):
+    store(repo, *ENGLISH)
+    for _ in range(2):
+        for prompt in (
+            "user reports: Не удалось подключиться к серверу, попробуйте позже",
+            "what does 数据库连接失败 mean",
+            "why do we get Verbindung zum Server fehlgeschlagen here",
+            "customer says: Die Rechnung wurde nicht gesendet",
+        ):
+            found(repo, prompt)
+    assert repo.json("status")["multilingual"] is None and not starts
+
+
+def test_a_refusal_just_after_the_announcement_stops_the_download(repo, starts, monkeypatch):
+    store(repo, *GERMAN)
+    assert "in a minute" in repo.attempt("recall", "Was gilt für die Passwörter?").err
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setattr(Published, "_download", lambda *_, **__: pytest.fail("it was refused"))
+    refuse = functools.partial(repo.start, "policy", "recall.multilingual", "false", actor="human:alice")
+    waiting = SimpleNamespace(time=time.time, sleep=lambda _: refuse().communicate())
+    monkeypatch.setattr(languages, "time", waiting)
+    assert MULTILINGUAL_MODEL not in repo.run("run", "embed", actor=GITMEM)
+    assert repo.json("status")["multilingual"] is None
+
+
+def test_an_instruction_file_in_another_language_gives_rules(repo):
+    lines = ["Niemals Secrets ausgeben.", "Node darf nie im Dockerfile landen."]
+    english = "The server is written in Python."
+    repo.write("CLAUDE.md", "# Hinweise zum Projekt\n\n" + "".join(f"- {x}\n" for x in lines))
+    repo.write("AGENTS.md", f"{english}\n")
+    repo.run("import", "CLAUDE.md", "AGENTS.md")
+    with gitmem.Memory(repo.path) as memory:
+        kinds = {entry.text.rpartition(": ")[2]: entry.record.kind for entry in memory.list()}
+    assert kinds == dict.fromkeys(lines, "rule") | {english: "fact"}

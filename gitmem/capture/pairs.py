@@ -121,7 +121,8 @@ def _act(request: Request, question: Question, verdict: Verdict, judge: str) -> 
     if not (now := _question(request.workspace, question.pair)):
         return
     verdict = neighbours.adjusted_by_fields(now.entry.record, now.other.record, verdict)
-    reason = f"The reader, {judge}, judged this, since the local judge reads only English."
+    found = "conflict" if verdict.relation == "conflict" else "say the same"
+    reason = f"The reader, {judge}, found that {now.entry.id} and {now.other.id} {found}."
     for judged in compare.worth_recording(now.entry.record, [Judged(now.other, verdict)]):
         written, opened = compare.record_verdict(request, now.entry, judged, reason)
         for friction in opened:

@@ -54,7 +54,7 @@ class Readers:
 
     def name_of(self, agent: str) -> str:
         if self.uses_own_model:
-            return "a [model] of the user's own"
+            return "the model that the user has set"
         return f"{AGENTS[agent].title} ({self._model_of(agent) or one_shot.MODELS[agent]})"
 
     def in_use(self, ledger: Ledger, now: datetime) -> list[tuple[str, str]]:

@@ -103,7 +103,9 @@ class _Capture:
         except (ReaderFailed, UselessAnswer) as error:
             self.notices.append(f"memories could not be compared yet: {error}")
         if asked:
-            self.steps.append(JobStep("read", f"{count(asked, 'pair')} of memories to {agent}"))
+            self.steps.append(
+                JobStep("read", f"{count(asked, 'pair')} of memories, by {readers.name_of(agent)}")
+            )
 
 
 def _run(request: Request, due_for: str | None) -> _Capture:

@@ -159,7 +159,7 @@ def _cosines(workspace: Workspace, pieces: Sequence[Piece]) -> Iterator[Scores |
         corpus.embed_more(workspace.vectors, workspace.progress)
         vectors = embedder.embed([piece.words for piece in pieces])
     for at, piece in enumerate(pieces):
-        if vectors is None or not embedder.understands(piece.words):
+        if vectors is None or not embedder.knows_the_script(piece.words):
             yield None
         else:
             yield embedder.calibrated(corpus.cosines(vectors[at]))
@@ -173,15 +173,16 @@ def likenesses(request: Request, files: Sequence[FileDiff]) -> list[Likeness]:
         if not (wanted := corpus.of_kind(*KINDS)).any():
             return []
         common = common_words(work_tree, request.today) if work_tree else frozenset()
+        unread = corpus.foreign() & request.workspace.vectors.embedder.is_english
         pieces, entry_at = pieces_of(files, common), functools.cache(corpus.entry)
         for piece, cosines in zip(pieces, _cosines(request.workspace, pieces), strict=False):
-            rows = set() if cosines is None else set(highest(cosines * wanted, _NEAREST))
+            rows = set() if cosines is None else set(highest(cosines * wanted * ~unread, _NEAREST))
             tokens = _TOKEN.findall(" ".join(line.text[:200] for line in piece.added))
             for term in term_set(" ".join(set(tokens))):
                 having = corpus.postings(term)[0]
                 rows.update(having if len(having) <= _MOST_WITH_A_TERM else ())
             for row in (int(row) for row in rows if wanted[row]):
-                cosine = _WITH_A_NAME if cosines is None else float(cosines[row])
+                cosine = _WITH_A_NAME if cosines is None or unread[row] else float(cosines[row])
                 if cosine >= _WITH_A_NAME:
                     found.append(_likeness(entry_at(row), piece, cosine, common))
     return found

@@ -124,6 +124,17 @@ def is_foreign(text: str) -> bool:
     return _told(_sample(text)).is_foreign
 
 
+def is_wholly_foreign(text: str) -> bool:
+    """Unlike English around a pasted message, as in "why do we get ..." or "user reports: ..."."""
+    prose = _NOT_PROSE.sub(" ", _sample(text))
+    lead, *rest = re.split(r":\s", prose, maxsplit=1)
+    has_english_lead = (
+        bool(rest) and lead.isascii() and " " in lead.strip() and not is_foreign(lead)
+    )
+    has_english = has_english_lead or _ONLY_ENGLISH.intersection(_WORD.findall(prose.casefold()))
+    return is_foreign(text) and not has_english
+
+
 def sounds_foreign(text: str) -> bool:
     """Whether the model alone is sure of another language, as it is for a rare English text too."""
     return _told(_sample(text)).chance >= _SURE

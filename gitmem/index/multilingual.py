@@ -8,7 +8,7 @@ import numpy as np
 
 from gitmem.index.corpus import Corpus, until_changed
 from gitmem.index.database import is_damaged
-from gitmem.index.language import is_foreign
+from gitmem.index.language import is_wholly_foreign
 from gitmem.index.ledger.ledger import Marks
 
 Cause = Literal["memories", "prompts"]
@@ -50,4 +50,4 @@ def memories_call_for_it(corpus: Corpus) -> bool:
 
 
 def prompts_call_for_it(latest: Iterable[str]) -> bool:
-    return sum(map(is_foreign, set(latest))) >= _FEWEST
+    return sum(map(is_wholly_foreign, set(latest))) >= _FEWEST

@@ -1,5 +1,6 @@
 """Notice prompts in other languages, and say what will be downloaded for them before it is."""
 
+import time
 from collections.abc import Callable, Sequence
 
 from gitmem.index import backlog, multilingual
@@ -13,12 +14,13 @@ from gitmem.recall.receipts import conversation_of
 from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.store.folders import model_folder
 
+SECONDS_TO_REFUSE = 60
 _TOLD = "told of the multilingual model"
 _ANNOUNCEMENT = (
-    "Some {cause} here are not in English, so gitmem is about to download the model "
+    "Some {cause} here are not in English, so in a minute gitmem will try to download the model "
     f"{MULTILINGUAL_MODEL} (480 MB) in the background. Until then, it finds such text by keywords. "
-    f"To do without it, set GITMEM_MODEL={DEFAULT_MODEL}, or for the whole team run "
-    "`gitmem policy recall.multilingual false`."
+    "To stop that for the whole team, run `gitmem policy recall.multilingual false`. "
+    f"For you alone, set GITMEM_MODEL={DEFAULT_MODEL}."
 )
 
 
@@ -34,6 +36,14 @@ def was_announced(workspace: Workspace) -> bool:
     return workspace.ledger.marks.get(_TOLD) is not None
 
 
+def wait_for_a_refusal(workspace: Workspace) -> None:
+    """Give the person the minute that the announcement promises."""
+    told = float(workspace.ledger.marks.get(_TOLD) or 0)
+    while workspace.wants_multilingual and 0 <= time.time() - told < SECONDS_TO_REFUSE:
+        time.sleep(1)
+        workspace.catch_up()
+
+
 def announce(workspace: Workspace, say: Callable[[str], bool]) -> None:
     """Have the model downloaded, if it is wanted and missing. The first time, `say` must tell the
     person, and return whether it could."""
@@ -45,7 +55,7 @@ def announce(workspace: Workspace, say: Callable[[str], bool]) -> None:
     if not was_announced(workspace):
         if not say(_ANNOUNCEMENT.format(cause=multilingual.cause(marks))):
             return
-        marks.set(_TOLD, "")
+        marks.set(_TOLD, str(time.time()))
     if not failed_just_now(model_folder(), MULTILINGUAL_MODEL):
         backlog.start(workspace)
 

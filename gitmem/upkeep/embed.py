@@ -1,5 +1,7 @@
 """The job `embed`: compute the vectors that are missing. A read starts it in the background."""
 
+import os
+
 from gitmem.index import backlog, compared
 from gitmem.index.models.embedder import NO_MODEL, ModelUnavailable
 from gitmem.index.request import Request
@@ -23,6 +25,10 @@ def _caches(request: Request) -> list[VectorCache]:
 
 def _embed(request: Request, cache: VectorCache) -> int:
     is_new = cache.is_second and not backlog.is_downloaded(cache.embedder.name)
+    if is_new and request.actor == GITMEM and not os.environ.get("HF_HUB_OFFLINE"):
+        languages.wait_for_a_refusal(request.workspace)
+        if not request.workspace.wants_multilingual:
+            return 0
     cache.embedder.load(insist=True)
     if is_new:
         compared.reset_foreign(request.catalog)

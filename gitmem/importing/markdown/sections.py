@@ -12,6 +12,7 @@ from gitmem.importing.markdown import wording
 from gitmem.importing.markdown.blocks import Section
 from gitmem.importing.markdown.statements import MAX_UNSPLIT, Statement, split_blocks
 from gitmem.importing.markdown.wording import take_tags
+from gitmem.index.language import ENGLISH, language_of
 from gitmem.recall.context.guides import is_about_style
 from gitmem.records.hidden_text import STRUCK, is_struck, without_struck
 from gitmem.records.record import Kind
@@ -132,12 +133,19 @@ def _context(place: _Headings, statement: Statement) -> str:
     return f"{context}{statement.lead}\n" if statement.lead else context
 
 
+def _is_in_another_language(text: str, headings: tuple[str, ...]) -> bool:
+    return (language_of(text) or language_of(" ".join([*headings, text]))) not in (None, ENGLISH)
+
+
 def _kind(format: Format, place: _Headings, statement: Statement) -> Kind:
     if format == "log" or place.story:
         return "lesson"
     is_style = format == "guide" and is_about_style(" ".join(place.headings))
-    default: Kind = "rule" if format == "rules" or is_style else "fact"
     text = " ".join([*(lead for _, lead in place.leads[-1:]), statement.lead, statement.body])
+    # An order cannot be told from a description in a language that we do not read. An agent's
+    # instruction file is mostly orders.
+    is_unread = format == "instructions" and _is_in_another_language(text, place.headings)
+    default: Kind = "rule" if format == "rules" or is_style or is_unread else "fact"
     kind = wording.kind_of(text.strip(), place.headings, default)
     # A lead-in or a tag may say that this is an example or was rejected, so it is not a decision
     # then.

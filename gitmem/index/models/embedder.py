@@ -135,13 +135,19 @@ class Embedder:
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
         return unit
 
-    def understands(self, text: str) -> bool:
-        """The default model knows English. To it, any two texts in another language look alike."""
-        if self.name != DEFAULT_MODEL:
-            return True
+    @property
+    def is_english(self) -> bool:
+        return self.name == DEFAULT_MODEL
+
+    def knows_the_script(self, text: str) -> bool:
+        """This is all that can be asked of code, whose words may pass for any language."""
         letters = [character for character in text[:_MAX_CHARACTERS] if character.isalpha()]
         latin = sum(character < "\u0250" for character in letters)
-        return latin * 2 > len(letters) and not is_foreign(text)
+        return not self.is_english or latin * 2 > len(letters)
+
+    def understands(self, text: str) -> bool:
+        """To the English model, any two texts in another language look alike."""
+        return self.knows_the_script(text) and not (self.is_english and is_foreign(text))
 
     def calibrated(self, cosines: Vectors) -> Vectors:
         """Convert cosines to the default model's scale, where unrelated texts score about zero."""
