@@ -187,7 +187,9 @@ def test_a_refusal_just_after_the_announcement_stops_the_download(repo, starts, 
     assert "in a minute" in repo.attempt("recall", "Was gilt für die Passwörter?").err
     monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setattr(Published, "_download", lambda *_, **__: pytest.fail("it was refused"))
-    refuse = functools.partial(repo.start, "policy", "recall.multilingual", "false", actor="human:alice")
+    refuse = functools.partial(
+        repo.start, "policy", "recall.multilingual", "false", actor="human:alice"
+    )
     waiting = SimpleNamespace(time=time.time, sleep=lambda _: refuse().communicate())
     monkeypatch.setattr(languages, "time", waiting)
     assert MULTILINGUAL_MODEL not in repo.run("run", "embed", actor=GITMEM)

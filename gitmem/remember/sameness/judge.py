@@ -31,8 +31,8 @@ Link = Literal["similar", "conflict"]
 # The least probabilities that the entailment model must give, chosen on limits.tsv.
 LEAST_CONFLICT = 0.8
 LEAST_REWORDING = 0.6
-# These are enough where the words alone would link the pair in the same way.
-LEAST_SUPPORT = {"conflict": 0.4, "similar": 0.3}
+# This is enough where the words alone would link the pair in the same way.
+LEAST_SUPPORT = 0.4
 # Reading this many pairs takes about as long as the rest of a write.
 MOST_IN_DOUBT = 4
 _LEAST_COSINE_TO_READ = 0.35
@@ -44,6 +44,8 @@ _MOST_SPLIT_CHARACTERS = 20_000
 # Fewer words than this lean on their heading: "Timeout: 30 seconds".
 _FEWEST_WORDS_ALONE = 4
 _NOT_COMPARED = "not compared, since one is not in English, so it may say the same or the opposite"
+_SAYS_PORT = re.compile(r"(?i)\bport\b")
+_COLON_BEFORE_A_PORT = re.compile(r"(?<=[A-Za-z]):(?=\d{2,5}\b)")
 _CODE = re.compile(r"```|~~~|^(?: {2,}|\t)\S|[{};]$|\w\(", re.MULTILINE)
 
 
@@ -176,16 +178,23 @@ def _by_model(pair: _Pair, answer: Vectors) -> Link | None:
     conflict, rewording, _ = answer
     if pair.link == "conflict":
         # Where it sees a rewording, it has overlooked the one change.
-        return "conflict" if conflict + rewording >= LEAST_SUPPORT[pair.link] else None
+        return "conflict" if conflict + rewording >= LEAST_SUPPORT else None
     if conflict >= LEAST_CONFLICT:
         return "conflict"
-    least = LEAST_SUPPORT[pair.link] if pair.link else LEAST_REWORDING
+    least = LEAST_SUPPORT if pair.link else LEAST_REWORDING
     return "similar" if rewording >= least and not pair.difference else None
 
 
+def _for_the_model(*texts: str) -> tuple[str, str]:
+    """In a set order, so that it does not matter which text was written first."""
+    # The model does not know that "db:5432" is port 5432, and so suspects a conflict.
+    if any(_SAYS_PORT.search(text) for text in texts):
+        texts = tuple(_COLON_BEFORE_A_PORT.sub(" port ", text) for text in texts)
+    return min(texts), max(texts)
+
+
 def _ask(read: Read, pairs: Sequence[_Pair]) -> None:
-    # In a set order, so that it does not matter which text was written first.
-    answers = read([(min(pair.unshared), max(pair.unshared)) for pair in pairs]) if pairs else []
+    answers = read([_for_the_model(*pair.unshared) for pair in pairs]) if pairs else []
     for pair, answer in zip(pairs, answers, strict=True):
         if answer is not None:
             pair.link = _by_model(pair, answer)
