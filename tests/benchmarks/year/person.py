@@ -35,6 +35,8 @@ def review(memory: gitmem.Memory, truth: dict[Subject, str], draw: random.Random
         if draw.random() < _ANSWERS:
             try:
                 answers[_answer(memory, proposal, truth)] += 1
+            except gitmem.NotFound:  # an earlier answer settled this one too
+                answers["overtaken"] += 1
             except gitmem.Refused:
                 memory.decline(proposal.name, why="Things have moved on since.")
                 answers["overtaken"] += 1
