@@ -159,3 +159,11 @@ def test_a_tree_is_read_as_git_reads_it(fresh, odd_mode):
     tree, git_dir = fresh.git("write-tree"), fresh.path / ".git"
     assert len(by_git := Objects(git_dir).tree(tree)) == 4
     assert Store("project", git_dir).objects.tree(tree) == by_git
+
+
+def test_a_table_that_was_quantised_still_gives_true_cosines_for_a_few_rows(monkeypatch):
+    monkeypatch.setattr(vector_table, "ALL_EXACT_UP_TO", 4)
+    table, vectors = VectorTable(), np.eye(8, 384, dtype=np.float32)
+    table.reserve(8)
+    table.put(np.arange(8), vectors)
+    assert np.allclose(table.cosines(vectors[1], np.ones(3, np.intp)), [0, 1, 0], atol=1e-4)

@@ -104,7 +104,8 @@ class VectorTable:
     def cosines(self, query: Vectors, classes: NDArray[np.intp]) -> Vectors:
         """Return a cosine for each row of `classes`. Class 0 is for rows that do not matter."""
         if not is_estimated(len(classes)):
-            return _dot(self._vectors[: len(classes)], query)
+            scale = _INT16_SCALE if self._is_quantised else 1
+            return _dot(self._vectors[: len(classes)], query / scale)
         distances = self._distances(query, len(classes))
         span = int(distances.max()) + 1
         cells = classes * span + distances

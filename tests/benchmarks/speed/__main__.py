@@ -6,6 +6,7 @@ The first run builds its stores, which takes a quarter of an hour. They are kept
 import argparse
 import os
 import shutil
+from itertools import chain
 from pathlib import Path
 
 from tests.benchmarks import models
@@ -47,20 +48,23 @@ def main() -> None:
     if "calls" in options.only:
         measured = calls.measure(options.sizes, options.peers, rounds)
         rows += calls.rows(measured, small, usual)
+        stores.say(report.targets(rows))
         print(report.by_size(measured), end="\n\n", flush=True)
         if options.plot:
             report.plot(measured, options.plot)
     others = {
         "processes": processes.commands(usual, rounds),
         "daemon": processes.daemon(largest),
-        "projects": processes.projects(usual),
+        "projects": chain(processes.projects(small), processes.projects(usual)),
         "import": bulk.importing(usual),
         "clone": fresh_clone.first_recall(min(largest, 3_000)),
         "why": bulk.why(max(largest // 100, 10), max(largest, 100), rounds),
         "nightly": bulk.nightly(small, largest, max(rounds // 10, 3)),
         "weekly": bulk.weekly(*((30, 100) if options.quick else (300, 3000))),
     }
-    rows += [row for part in others if part in options.only for row in others[part]]
+    for row in (row for part in others if part in options.only for row in others[part]):
+        stores.say(f"{row.measure}: {row.figure}")
+        rows.append(row)
     rows += disk.branch(options.year) if options.year else ()
     print(report.targets(rows))
     if hasattr(os, "getloadavg"):

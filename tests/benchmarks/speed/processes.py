@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -111,12 +112,13 @@ def projects(size: int, count: int = 8) -> Iterator[Row]:
     if sys.platform != "linux":
         return
     first = stores.ours(size)
-    folders = [shutil.copytree(first, f"{first}-{n}", symlinks=True) for n in range(count)]
+    parent = Path(tempfile.mkdtemp(dir=first.parent))
+    folders = [shutil.copytree(first, parent / str(n), symlinks=True) for n in range(count)]
     with ExitStack() as stack:
         stores.say(f"Opening {count} projects")
-        daemons = [psutil.Process(stack.enter_context(_daemon(Path(f)))) for f in folders]
+        daemons = [psutil.Process(stack.enter_context(_daemon(f))) for f in folders]
         for folder in folders:
-            _use(Path(folder))
+            _use(folder)
         sizes = [daemon.memory_full_info() for daemon in daemons]
     total, own = sum(one.pss for one in sizes) / 1e6, max(one.uss for one in sizes) / 1e6
     figure = f"{total:,.0f} MB together, and {own:.0f} MB for each further one"

@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import gitmem
-from gitmem.index import vectors
+from gitmem.index import compared, vectors
 from gitmem.index.models.embedder import Embedder
 from gitmem.store.folders import cache_folder
 from tests.benchmarks.peers import open_peer
@@ -81,7 +81,15 @@ def fill(folder: Path, size: int) -> None:
 
 
 def ours(size: int) -> Path:
-    return copy_of(f"gitmem-{size}", lambda folder: fill(folder, size))
+    """As it is once the daemon has compared what was imported, so no job runs beside a timing."""
+    folder = copy_of(f"gitmem-{size}", lambda folder: fill(folder, size))
+    with gitmem.Memory(folder, actor=ACTOR) as memory:
+        memory._workspace.catch_up()
+        catalog = memory._workspace.catalog
+        compared.reset_if_words_only(catalog)  # or the first write would
+        compared.mark_compared(catalog, (entry.record for entry in compared.waiting(catalog, size)))
+        compared.advance_cursor(catalog)
+    return folder
 
 
 def theirs(name: str, size: int) -> Path:
