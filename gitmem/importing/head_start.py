@@ -11,7 +11,6 @@ from gitmem.index.vectors import VectorCache, digest
 from gitmem.index.workspace import Workspace
 from gitmem.records.errors import InvalidInput
 from gitmem.records.fields import parse_fields, parse_text
-from gitmem.records.policy import DEFAULT_MODEL
 from gitmem.records.record import Record
 from gitmem.store import timeouts
 
@@ -48,7 +47,7 @@ class HeadStart:
 
     def begin(self, workspace: Workspace, drafts: Sequence[Draft]) -> None:
         spare, cache = (os.cpu_count() or 1) - 1, workspace.vectors
-        is_possible = spare and cache.embedder.name == DEFAULT_MODEL and not timeouts.is_in_hook()
+        is_possible = spare and cache.embedder.is_english and not timeouts.is_in_hook()
         # To compare them with failed memories, the import embeds them all before it commits.
         if len(drafts) < FEWEST or not is_possible or workspace.catalog.failed():
             return
@@ -67,6 +66,6 @@ class HeadStart:
 
     def save(self, cache: VectorCache, stored: Sequence[Record]) -> None:
         """Nothing is kept of a draft that was refused."""
-        if self._done and cache.embedder.name == DEFAULT_MODEL:
+        if self._done and cache.embedder.is_english:
             keys = (digest(record.gist) for record in stored)
             cache.save({key: self._done[key] for key in keys if key in self._done})

@@ -11,7 +11,6 @@ from gitmem.index.corpus import Corpus, Mask, until_changed
 from gitmem.index.language import ENGLISH, language_of
 from gitmem.index.vectors import VectorCache
 from gitmem.index.workspace import Workspace
-from gitmem.records.policy import DEFAULT_MODEL
 
 
 class Part(NamedTuple):
@@ -36,7 +35,7 @@ def parts(workspace: Workspace, corpus: Corpus, text: str) -> list[Part]:
     main, present = workspace.vectors, corpus.rows["present"]
     if not present.any():
         return []
-    if main.embedder.name != DEFAULT_MODEL:
+    if not main.embedder.is_english:
         return [Part(main, _everything(corpus))]
     workspace.choose_models(corpus)
     is_english, has_foreign = main.embedder.understands(text), corpus.foreign().any()

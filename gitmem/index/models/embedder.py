@@ -159,7 +159,7 @@ class Embedder:
 
     @functools.cached_property
     def _baseline(self) -> float:
-        if self.name == DEFAULT_MODEL:
+        if self.is_english:
             return 0.0
         vectors = self.embed(_UNRELATED)
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
