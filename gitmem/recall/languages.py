@@ -19,8 +19,8 @@ _TOLD = "told of the multilingual model"
 _ANNOUNCEMENT = (
     "Some {cause} here are not in English, so in a minute gitmem will try to download the model "
     f"{MULTILINGUAL_MODEL} (480 MB) in the background. Until then, it finds such text by keywords. "
-    "To stop that for the whole team, run `gitmem policy recall.multilingual false`. "
-    f"For you alone, set GITMEM_MODEL={DEFAULT_MODEL}."
+    "To stop that, run `gitmem policy recall.multilingual false`, which is for the whole team. "
+    f"With GITMEM_MODEL={DEFAULT_MODEL}, you alone do not use the model."
 )
 
 
